@@ -1,0 +1,50 @@
+package dev.sluice.cli;
+
+import dev.sluice.client.SluiceClient;
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Endpoint;
+import dev.sluice.message.InvalidMessageException;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+
+/** How to find the agent. These options go before or after any command. */
+final class AgentOptions {
+    @Option(
+            names = "--config",
+            paramLabel = "FILE",
+            scope = ScopeType.INHERIT,
+            description =
+                    "The agent's configuration. By default application.properties, here, in config/ or in /etc/sluice/.")
+    @Nullable
+    Path config;
+
+    @Option(
+            names = "--url",
+            paramLabel = "URL",
+            scope = ScopeType.INHERIT,
+            description = "The agent's address. By default SLUICE_URL, or else as in its configuration.")
+    @Nullable
+    String url;
+
+    static AgentOptions of(CommandSpec command) {
+        return ((Main) command.root().userObject()).agent;
+    }
+
+    SluiceClient client() {
+        SluiceClient.Builder builder = SluiceClient.builder();
+        String address = url != null ? url : System.getenv("SLUICE_URL");
+        if (address == null || config != null) {
+            // The local agent's token is not for just any address, unless the user names both.
+            Endpoint endpoint = Endpoint.read(ConfigFile.find(config));
+            builder.serviceUrl(endpoint.url()).token(endpoint.token().orElse(null));
+        }
+        try {
+            return (address == null ? builder : builder.serviceUrl(address)).build();
+        } catch (IllegalArgumentException e) {
+            throw new InvalidMessageException("--url", String.valueOf(e.getMessage()));
+        }
+    }
+}

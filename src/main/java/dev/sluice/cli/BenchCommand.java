@@ -1,0 +1,4 @@
+package dev.sluice.cli;
+
+@picocli.CommandLine.Command(name = "bench")
+final class BenchCommand {}

@@ -1,0 +1,73 @@
+package dev.sluice.cli;
+
+import dev.sluice.client.AgentHttp;
+import dev.sluice.client.SluiceClient;
+import dev.sluice.message.Input;
+import dev.sluice.message.Json;
+import dev.sluice.message.Lines;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.StringJoiner;
+import java.util.concurrent.Callable;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** A command that talks to a running agent. */
+abstract class ClientCommand implements Callable<Integer> {
+    static final int DONE = 0;
+    static final int FAILED = 1;
+
+    @Spec
+    @SuppressWarnings("NullAway.Init") // Set by picocli.
+    CommandSpec spec;
+
+    @Option(names = "--json", description = "Print JSON, one object a line.")
+    boolean json;
+
+    final Terminal out = new Terminal();
+
+    abstract int run(SluiceClient client) throws IOException;
+
+    @Override
+    public final Integer call() throws IOException {
+        try {
+            return run(AgentOptions.of(spec).client());
+        } finally {
+            out.flush();
+        }
+    }
+
+    /** Prints the agent's answer as it is, or else in words. */
+    final void print(Json answer, String words) {
+        if (json) {
+            out.json(answer);
+        } else {
+            out.text(words);
+        }
+    }
+
+    static void eachLine(SluiceClient client, String method, String path, Consumer<Json> action) throws IOException {
+        try (InputStream answer = client.http().stream(method, path)) {
+            Lines lines = new Lines(Input.of(answer, Integer.MAX_VALUE));
+            for (ByteBuffer line = lines.next(); line != null; line = lines.next()) {
+                action.accept(Json.parse(Arrays.copyOfRange(line.array(), line.position(), line.limit())));
+            }
+        }
+    }
+
+    /** A query string of names and values in turn, without those whose value is null. */
+    static String query(@Nullable Object... pairs) {
+        StringJoiner query = new StringJoiner("&", "?", "").setEmptyValue("");
+        for (int i = 0; i < pairs.length; i += 2) {
+            if (pairs[i + 1] != null) {
+                query.add(pairs[i] + "=" + AgentHttp.escape(String.valueOf(pairs[i + 1])));
+            }
+        }
+        return query.toString();
+    }
+}

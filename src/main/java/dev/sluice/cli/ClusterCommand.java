@@ -1,0 +1,58 @@
+package dev.sluice.cli;
+
+import dev.sluice.client.AgentHttp;
+import dev.sluice.client.SluiceClient;
+import dev.sluice.message.Json;
+import java.io.IOException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "cluster",
+        description = "Pause, resume or forget a cluster.",
+        subcommands = {ClusterCommand.Pause.class, ClusterCommand.Resume.class, ClusterCommand.Forget.class})
+final class ClusterCommand {
+    abstract static class Action extends ClientCommand {
+        @Parameters(paramLabel = "CLUSTER")
+        String cluster = "";
+
+        abstract String describe(Json answer);
+
+        @Override
+        int run(SluiceClient client) throws IOException {
+            Json answer = client.http().call("POST", "/v1/clusters/" + AgentHttp.escape(cluster) + "/" + spec.name());
+            print(answer, cluster + " " + describe(answer));
+            return DONE;
+        }
+    }
+
+    @Command(
+            name = "pause",
+            description = "Send it nothing until it is resumed, also across restarts.",
+            footer = "%nExample:%n  sluice cluster pause cloud")
+    static final class Pause extends Action {
+        @Override
+        String describe(Json answer) {
+            return "is paused";
+        }
+    }
+
+    @Command(name = "resume", description = "Send to it again.", footer = "%nExample:%n  sluice cluster resume cloud")
+    static final class Resume extends Action {
+        @Override
+        String describe(Json answer) {
+            return "is resumed";
+        }
+    }
+
+    @Command(
+            name = "forget",
+            description = "Discard, for good, all that waits for a cluster that is no longer configured.",
+            footer = "%nExample:%n  sluice cluster forget old-cloud")
+    static final class Forget extends Action {
+        @Override
+        String describe(Json answer) {
+            return "is forgotten, and " + Terminal.count(answer.number("dropped"), "message") + " dropped";
+        }
+    }
+}

@@ -1,0 +1,104 @@
+package dev.sluice.cli;
+
+import dev.sluice.client.MessageId;
+import dev.sluice.client.Reader;
+import dev.sluice.client.ReaderBuilder;
+import dev.sluice.client.SluiceClient;
+import dev.sluice.client.SluiceException;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.MessageJson;
+import dev.sluice.message.StoredMessage;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "consume",
+        description = "Print a topic's messages: new ones as they come, or those that are stored.",
+        footer = "%nExamples:%n  sluice consume readings --keys%n  sluice consume readings --from-beginning --json")
+final class ConsumeCommand extends ClientCommand {
+    @Parameters(paramLabel = "TOPIC")
+    String topic = "";
+
+    @Option(names = "--from-beginning", description = "Print what is stored, and end.")
+    boolean fromBeginning;
+
+    @Option(
+            names = "--from",
+            paramLabel = "POSITION",
+            description = "Print what is stored from this position, and end.")
+    @Nullable
+    Long from;
+
+    @Option(
+            names = {"-f", "--follow"},
+            description = "Do not end, but wait for new messages.")
+    boolean follow;
+
+    @Option(
+            names = {"-n", "--limit"},
+            paramLabel = "N",
+            description = "End after this many messages.")
+    long limit = Long.MAX_VALUE;
+
+    @Option(names = "--keys", description = "Print each key before its value.")
+    boolean keys;
+
+    @Option(names = "--key-separator", paramLabel = "TEXT", description = "What stands between them. By default a tab.")
+    @Nullable
+    String keySeparator;
+
+    @Override
+    int run(SluiceClient client) throws IOException {
+        if (fromBeginning && from != null) {
+            throw new InvalidMessageException(null, "give only one of --from-beginning and --from");
+        }
+        ReaderBuilder builder =
+                client.newReader().topic(topic).startMessageId(fromBeginning ? MessageId.earliest : MessageId.latest);
+        boolean ends = !follow && (fromBeginning || from != null);
+        long end = ends ? client.http().call("GET", "/v1/topics/" + topic).number("nextPosition") : Long.MAX_VALUE;
+        int outcome = DONE;
+        try (Reader reader = (from == null ? builder : builder.startPosition(from)).create()) {
+            long printed = 0;
+            while (printed < limit && (!ends || reader.hasMessageAvailable())) {
+                try {
+                    StoredMessage message = next(reader);
+                    if (message.getPosition() >= end) {
+                        break;
+                    }
+                    print(message);
+                    printed++;
+                } catch (SluiceException.Gap gap) {
+                    Terminal.error(Terminal.describe(gap));
+                    outcome = FAILED;
+                }
+            }
+        }
+        return outcome;
+    }
+
+    private StoredMessage next(Reader reader) throws SluiceException {
+        StoredMessage ready = reader.readNext(0, TimeUnit.MILLISECONDS);
+        if (ready != null) {
+            return ready;
+        }
+        out.flush();
+        return reader.readNext();
+    }
+
+    private void print(StoredMessage message) {
+        if (json) {
+            out.json(MessageJson.of(message));
+            return;
+        }
+        if (keys || keySeparator != null) {
+            out.data(message.getKeyBytes());
+            out.plain(keySeparator == null ? "\t" : keySeparator.replace("\\t", "\t"));
+        }
+        out.data(message.getData());
+        out.plain("\n");
+    }
+}

@@ -1,0 +1,128 @@
+package dev.sluice.cli;
+
+import dev.sluice.client.AgentHttp;
+import dev.sluice.client.SluiceClient;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.Json;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "dead-letters",
+        description = "Manage messages that a broker will never take.",
+        subcommands = {
+            DeadLettersCommand.ListAll.class,
+            DeadLettersCommand.Show.class,
+            DeadLettersCommand.Replay.class,
+            DeadLettersCommand.Purge.class
+        })
+final class DeadLettersCommand {
+    private static final String PATH = "/v1/dead-letters";
+
+    abstract static class Filtered extends ClientCommand {
+        @Option(names = "--cluster", description = "Only this cluster's.")
+        @Nullable
+        String cluster;
+
+        @Option(names = "--topic", description = "Only this topic's.")
+        @Nullable
+        String topic;
+    }
+
+    @Command(
+            name = "list",
+            description = "Print id, time, size and reason, with tabs between.",
+            footer = "%nExample:%n  sluice dead-letters list --cluster cloud")
+    static final class ListAll extends Filtered {
+        @Option(
+                names = {"-n", "--limit"},
+                paramLabel = "N",
+                description = "At most this many.")
+        @Nullable
+        Long limit;
+
+        @Override
+        int run(SluiceClient client) throws IOException {
+            eachLine(client, "GET", PATH + query("cluster", cluster, "topic", topic, "limit", limit), letter -> {
+                if (!json) {
+                    out.plain(letter.text("id") + "\t" + Instant.ofEpochMilli(letter.number("time")) + "\t"
+                            + letter.number("size") + "\t");
+                }
+                print(letter, letter.text("reason"));
+            });
+            return DONE;
+        }
+    }
+
+    @Command(
+            name = "show",
+            description = "Print one's value, and its reason on standard error. With --json, all of it.",
+            footer = "%nExample:%n  sluice dead-letters show cloud:photos:17 > photo.jpg")
+    static final class Show extends ClientCommand {
+        @Parameters(paramLabel = "ID")
+        String id = "";
+
+        @Override
+        int run(SluiceClient client) throws IOException {
+            Json letter = client.http().call("GET", PATH + "/" + AgentHttp.escape(id));
+            if (json) {
+                out.json(letter);
+            } else {
+                Terminal.note(letter.text("reason"));
+                out.data(letter.object("message").bytes("value"));
+                out.plain(Terminal.isScreen(1) ? "\n" : "");
+            }
+            return DONE;
+        }
+    }
+
+    abstract static class Removal extends Filtered {
+        @Parameters(paramLabel = "ID")
+        List<String> ids = new ArrayList<>();
+
+        @Option(names = "--all", description = "Every one.")
+        boolean all;
+
+        int remove(SluiceClient client, String verb, String done) throws IOException {
+            if (ids.isEmpty() != (all || cluster != null || topic != null)) {
+                throw new InvalidMessageException(null, "give ids, or else --cluster, --topic or --all");
+            }
+            List<String> queries = ids.isEmpty()
+                    ? List.of(query("cluster", cluster, "topic", topic))
+                    : ids.stream().map(id -> query("id", id)).toList();
+            for (String query : queries) {
+                Json answer = client.http().call("POST", PATH + "/" + verb + query);
+                print(answer, Terminal.count(answer.number(done), "message") + " " + done);
+            }
+            return DONE;
+        }
+    }
+
+    @Command(
+            name = "replay",
+            description = "Send them again, to their cluster alone and with their old sluice-id.",
+            footer = "%nExample:%n  sluice dead-letters replay --topic photos")
+    static final class Replay extends Removal {
+        @Override
+        int run(SluiceClient client) throws IOException {
+            return remove(client, "replay", "replayed");
+        }
+    }
+
+    @Command(
+            name = "purge",
+            description = "Discard them for good.",
+            footer = "%nExample:%n  sluice dead-letters purge cloud:photos:17")
+    static final class Purge extends Removal {
+        @Override
+        int run(SluiceClient client) throws IOException {
+            return remove(client, "purge", "purged");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+package dev.sluice.cli;
+
+import dev.sluice.config.ConfigException;
+import dev.sluice.message.InvalidMessageException;
+import io.quarkus.runtime.annotations.QuarkusMain;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.HelpCommand;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The entry point. */
+@QuarkusMain
+@Command(
+        name = "sluice",
+        scope = ScopeType.INHERIT,
+        mixinStandardHelpOptions = true,
+        version = "sluice " + Main.VERSION,
+        sortOptions = false,
+        abbreviateSynopsis = true,
+        usageHelpWidth = 100,
+        description = "Keeps messages safe on this device, and forwards them to Kafka and Pulsar when the link allows.",
+        subcommands = {
+            RunCommand.class,
+            SendCommand.class,
+            ConsumeCommand.class,
+            TableCommand.class,
+            StatusCommand.class,
+            FlushCommand.class,
+            DelayedCommand.class,
+            DeadLettersCommand.class,
+            ClusterCommand.class,
+            BenchCommand.class,
+            HelpCommand.class
+        })
+public final class Main {
+    static final String VERSION = "0.1.0";
+
+    @CommandLine.Mixin
+    AgentOptions agent = new AgentOptions();
+
+    public static void main(String... args) {
+        if (Arrays.stream(args).anyMatch(arg -> arg.indexOf('\uFFFD') >= 0)) {
+            Terminal.error("an argument is not text in this locale; set LANG=C.UTF-8, or use a file or base64");
+            System.exit(ExitCode.USAGE);
+        }
+        System.exit(new CommandLine(new Main())
+                // A message may well start with an at sign.
+                .setExpandAtFiles(false)
+                .setParameterExceptionHandler(Main::wrongUsage)
+                .setExecutionExceptionHandler((error, command, parsed) -> failed(error))
+                .execute(args));
+    }
+
+    private static int wrongUsage(ParameterException error, String[] args) {
+        Terminal.error(String.valueOf(error.getMessage()));
+        if (!UnmatchedArgumentException.printSuggestions(
+                error, error.getCommandLine().getErr())) {
+            Terminal.note("Try: " + error.getCommandLine().getCommandSpec().qualifiedName() + " --help");
+        }
+        return ExitCode.USAGE;
+    }
+
+    private static int failed(Exception error) throws Exception {
+        if (error instanceof Terminal.ReaderGone) {
+            return ExitCode.OK;
+        }
+        if (error instanceof UncheckedIOException && error.getCause() instanceof IOException cause) {
+            return failed(cause);
+        }
+        if (!(error instanceof IOException
+                || error instanceof ConfigException
+                || error instanceof InvalidMessageException)) {
+            throw error;
+        }
+        Terminal.error(Terminal.describe(error));
+        return error instanceof InvalidMessageException ? ExitCode.USAGE : ExitCode.SOFTWARE;
+    }
+}

@@ -1,0 +1,42 @@
+package dev.sluice.cli;
+
+import dev.sluice.Agent;
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
+import dev.sluice.store.StoreException;
+import io.quarkus.runtime.Quarkus;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "run",
+        description = "Run the agent, until SIGTERM or Ctrl-C.",
+        footer = "%nExample:%n  sluice run --config /etc/sluice/application.properties")
+final class RunCommand implements Callable<Integer> {
+    @Spec
+    @SuppressWarnings("NullAway.Init") // Set by picocli.
+    CommandSpec spec;
+
+    @Override
+    public Integer call() {
+        ConfigFile file = ConfigFile.find(AgentOptions.of(spec).config);
+        Settings settings = Settings.read(file);
+        for (String key : file.keys()) {
+            if (key.startsWith("quarkus.")) {
+                System.setProperty(key, file.get(key).orElseThrow());
+            }
+        }
+        System.setProperty("quarkus.http.host", settings.http().host());
+        System.setProperty("quarkus.http.port", Integer.toString(settings.http().port()));
+        try {
+            Agent.prepare(settings);
+        } catch (StoreException e) {
+            Terminal.error(String.valueOf(e.getMessage()));
+            return ClientCommand.FAILED;
+        }
+        Quarkus.run();
+        return ClientCommand.DONE;
+    }
+}

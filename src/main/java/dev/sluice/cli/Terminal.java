@@ -1,0 +1,135 @@
+package dev.sluice.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.Json;
+import dev.sluice.message.Text;
+import java.io.BufferedOutputStream;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Standard output for data, and standard error for the rest. Data is exact, except that a terminal gets it escaped. */
+final class Terminal {
+    /** The program that read the output has ended, as head does. */
+    static final class ReaderGone extends RuntimeException {
+        private static final long serialVersionUID = 1;
+    }
+
+    private final OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
+    private final boolean onScreen = isScreen(1);
+
+    static boolean isScreen(int descriptor) {
+        try {
+            return Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
+                    .toString()
+                    .matches("/dev/(pts/|tty|console).*");
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    static void error(String message) {
+        note("sluice: " + message);
+    }
+
+    static void note(String message) {
+        errors().println(Text.printable(message));
+    }
+
+    /** Shows a line that the next one replaces, and only on a terminal. An empty one clears it. */
+    static void progress(String message) {
+        if (isScreen(2)) {
+            errors().print("\r" + Text.printable(message) + "\033[K");
+        }
+    }
+
+    private static PrintStream errors() {
+        return new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
+    }
+
+    static String describe(Throwable error) {
+        if (error instanceof NoSuchFileException || error instanceof AccessDeniedException) {
+            return error.getMessage()
+                    + (error instanceof NoSuchFileException ? ": no such file" : ": permission denied");
+        }
+        return String.valueOf(error.getMessage());
+    }
+
+    static String count(long number, String noun) {
+        return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
+    }
+
+    /** Users' bytes, with no newline. A null is shown as the word. */
+    void data(byte @Nullable [] bytes) {
+        byte[] shown = bytes == null ? "null".getBytes(UTF_8) : bytes;
+        write(onScreen ? Text.printable(new String(shown, UTF_8)).getBytes(UTF_8) : shown);
+    }
+
+    /** The program's own text, with no newline. */
+    void plain(String text) {
+        write(text.getBytes(UTF_8));
+    }
+
+    void text(String line) {
+        plain(Text.printable(line) + "\n");
+    }
+
+    void json(Json object) {
+        write(onScreen ? (Text.printable(object.toString()) + "\n").getBytes(UTF_8) : object.toLine());
+    }
+
+    /** Aligned columns, of which those with numbers only are flush right. The first row holds the headings. */
+    void table(List<List<String>> rows) {
+        List<String> formats = IntStream.range(0, rows.get(0).size())
+                .mapToObj(column -> {
+                    int width = rows.stream()
+                            .mapToInt(row -> row.get(column).length())
+                            .max()
+                            .orElse(1);
+                    boolean numbers = rows.stream()
+                            .skip(1)
+                            .allMatch(row -> row.get(column).matches("[\\d,.]+|-"));
+                    return "%" + (numbers ? "" : "-") + Math.max(1, width) + "s";
+                })
+                .toList();
+        for (List<String> row : rows) {
+            text(IntStream.range(0, row.size())
+                    .mapToObj(column -> String.format(formats.get(column), row.get(column)))
+                    .collect(Collectors.joining("  "))
+                    .stripTrailing());
+        }
+    }
+
+    void flush() {
+        try {
+            out.flush();
+        } catch (IOException e) {
+            throw translate(e);
+        }
+    }
+
+    private void write(byte[] bytes) {
+        try {
+            out.write(bytes);
+        } catch (IOException e) {
+            throw translate(e);
+        }
+    }
+
+    private static RuntimeException translate(IOException error) {
+        return "Broken pipe".equals(error.getMessage()) ? new ReaderGone() : new UncheckedIOException(error);
+    }
+}

@@ -1,0 +1,155 @@
+package dev.sluice.client;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.Json;
+import dev.sluice.message.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.HttpURLConnection;
+import java.net.Proxy;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.nio.ByteBuffer;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Plain requests to the agent, for what the library has no method for. Thread-safe. */
+public final class AgentHttp {
+    private static final int CONNECT_MILLIS = 5_000;
+    private static final int ANSWER_MILLIS = 60_000;
+    private static final long MAX_RETRY_PAUSE_MILLIS = 500;
+
+    interface Attempt<T> {
+        T run() throws SluiceException;
+    }
+
+    private final String url;
+    private final @Nullable String token;
+
+    AgentHttp(String url, @Nullable String token) {
+        String full = (url.contains("://") ? url : "http://" + url).replaceFirst("/+$", "");
+        if (!full.matches("https?://[^\\s/?#@]+(/[^\\s?#]*)?")
+                || URI.create(full).getHost() == null) {
+            throw new IllegalArgumentException(Text.quote(url) + " is not an address such as http://127.0.0.1:7470");
+        }
+        this.url = full;
+        this.token = token;
+    }
+
+    /** Escapes bytes for a path or a query. */
+    public static String escape(byte[] bytes) {
+        return URLEncoder.encode(new String(bytes, ISO_8859_1), ISO_8859_1)
+                .replace("+", "%20")
+                .replace(".", "%2E");
+    }
+
+    public static String escape(String text) {
+        return escape(text.getBytes(UTF_8));
+    }
+
+    /** Makes a request without a body, and gives the object that answers it. */
+    public Json call(String method, String path) throws SluiceException {
+        return answer(connect(method, path, ANSWER_MILLIS));
+    }
+
+    public Json post(String path, String mediaType, ByteBuffer body) throws SluiceException {
+        HttpURLConnection connection = connect("POST", path, ANSWER_MILLIS);
+        connection.setRequestProperty("Content-Type", mediaType);
+        connection.setDoOutput(true);
+        try (OutputStream out = connection.getOutputStream()) {
+            out.write(body.array(), body.position(), body.remaining());
+        } catch (IOException e) {
+            throw unreachable(e);
+        }
+        return answer(connection);
+    }
+
+    /** Makes a request whose answer may be long, or long in coming. */
+    public InputStream stream(String method, String path) throws SluiceException {
+        return body(connect(method, path, 0));
+    }
+
+    HttpURLConnection connect(String method, String path, int answerMillis) throws SluiceException {
+        try {
+            HttpURLConnection connection =
+                    (HttpURLConnection) URI.create(url + path).toURL().openConnection(Proxy.NO_PROXY);
+            connection.setRequestMethod(method);
+            connection.setConnectTimeout(CONNECT_MILLIS);
+            connection.setReadTimeout(answerMillis);
+            connection.setInstanceFollowRedirects(false);
+            if (token != null) {
+                connection.setRequestProperty("Authorization", "Bearer " + token);
+            }
+            return connection;
+        } catch (IOException e) {
+            throw unreachable(e);
+        }
+    }
+
+    InputStream body(HttpURLConnection connection) throws SluiceException {
+        int status;
+        Json problem = new Json();
+        try {
+            status = connection.getResponseCode();
+            if (status == HttpURLConnection.HTTP_OK) {
+                return connection.getInputStream();
+            }
+            try (InputStream error = connection.getErrorStream()) {
+                if (error != null && "application/problem+json".equals(connection.getContentType())) {
+                    problem = Json.parse(error.readAllBytes());
+                }
+            }
+        } catch (IOException e) {
+            throw unreachable(e);
+        }
+        if (status >= 500 && (status != 503 || problem.flag("mayBeStored"))) {
+            throw new SluiceException.Unreachable("the agent at " + url + " failed: " + problem.text("detail"), null);
+        }
+        throw problem.has("mark")
+                ? new SluiceException.SequenceConflict(problem)
+                : new SluiceException.Refused(status, problem);
+    }
+
+    private Json answer(HttpURLConnection connection) throws SluiceException {
+        InputStream body = body(connection);
+        try (body) {
+            return Json.parse(body.readAllBytes());
+        } catch (IOException e) {
+            throw unreachable(e);
+        }
+    }
+
+    SluiceException.Unreachable unreachable(IOException cause) {
+        return new SluiceException.Unreachable("no agent answers at " + url + " (" + cause.getMessage() + ")", cause);
+    }
+
+    static boolean isPassing(SluiceException error) {
+        return error instanceof SluiceException.Unreachable
+                || (error instanceof SluiceException.Refused refused && refused.status() == 503);
+    }
+
+    /** Tries until it works, is refused for good, or the time is up. */
+    static <T> T retrying(long startNanos, long timeoutMillis, Attempt<T> attempt) throws SluiceException {
+        for (long pause = 10; ; pause = Math.min(2 * pause, MAX_RETRY_PAUSE_MILLIS)) {
+            try {
+                return attempt.run();
+            } catch (SluiceException e) {
+                if (!isPassing(e)) {
+                    throw e;
+                }
+                if (timeoutMillis > 0
+                        && TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos) >= timeoutMillis) {
+                    throw e;
+                }
+            }
+            try {
+                Thread.sleep(pause);
+            } catch (InterruptedException e) {
+                throw SluiceException.interrupted(e);
+            }
+        }
+    }
+}

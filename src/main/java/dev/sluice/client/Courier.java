@@ -1,0 +1,89 @@
+package dev.sluice.client;
+
+import dev.sluice.message.Json;
+import dev.sluice.message.Wire;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes a producer's batches to the agent, one request at a time, so that order needs no more care. A retry repeats its
+ * request exactly, which is how the agent knows it. It belongs to the producer's own thread.
+ */
+final class Courier {
+    private final AgentHttp http;
+    private final ProducerBuilder.Options options;
+    private final String session = UUID.randomUUID().toString();
+    private long requests;
+    private volatile long lastSequenceId;
+    private volatile @Nullable SluiceException stoppedBy;
+    private @Nullable SluiceException firstFailure;
+
+    Courier(AgentHttp http, ProducerBuilder.Options options, long mark) {
+        this.http = http;
+        this.options = options;
+        this.lastSequenceId = mark;
+    }
+
+    long lastSequenceId() {
+        return lastSequenceId;
+    }
+
+    @Nullable
+    SluiceException stoppedBy() {
+        return stoppedBy;
+    }
+
+    /** Settles every message of the batch, and gives the first failure, if there was one. */
+    @Nullable
+    SluiceException deliver(PendingBatch batch) {
+        firstFailure = null;
+        deliver(batch, 0, batch.count());
+        return firstFailure;
+    }
+
+    private void deliver(PendingBatch batch, int start, int to) {
+        int from = start;
+        while (from < to) {
+            SluiceException earlier = stoppedBy;
+            if (earlier != null) {
+                fail(batch, from, to, earlier);
+                return;
+            }
+            try {
+                Json answer = post(batch, from, to);
+                lastSequenceId = Math.max(lastSequenceId, batch.sequenceId(to - 1));
+                batch.succeed(from, to, answer);
+                return;
+            } catch (SluiceException e) {
+                if (!(e instanceof SluiceException.Refused refused && refused.problem.has("index"))) {
+                    fail(batch, from, to, e);
+                    return;
+                }
+                // A bad message fails alone.
+                int bad = (int) Math.min(to - 1L, from + refused.problem.number("index"));
+                deliver(batch, from, bad);
+                fail(batch, bad, bad + 1, e);
+                from = bad + 1;
+            }
+        }
+    }
+
+    private Json post(PendingBatch batch, int from, int to) throws SluiceException {
+        String path = "/v1/topics/" + options.topic() + "/messages"
+                + (options.name() == null ? "?session=" + session + "&request=" + requests++ : "");
+        return AgentHttp.retrying(
+                batch.createdAt,
+                options.sendTimeoutMillis(),
+                () -> http.post(path, Wire.MEDIA_TYPE, batch.body(from, to)));
+    }
+
+    private void fail(PendingBatch batch, int from, int to, SluiceException cause) {
+        if (firstFailure == null) {
+            firstFailure = cause;
+        }
+        if (options.stopOnFailure() && stoppedBy == null) {
+            stoppedBy = cause;
+        }
+        batch.fail(from, to, cause);
+    }
+}

@@ -1,0 +1,259 @@
+package dev.sluice.client;
+
+import dev.sluice.message.ByteWriter;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.Message;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends messages to one topic, in the order of the calls, and each once, also across a restart of the agent.
+ * Thread-safe.
+ *
+ * <p>A message leaves at once if nothing is in flight. Otherwise it joins the next batch. Futures complete on the
+ * producer's own thread, where nothing may wait for this producer.
+ */
+public final class Producer implements SluiceClient.Part {
+    private final SluiceClient client;
+    private final ProducerBuilder.Options options;
+    private final long markAtStart;
+    private final Courier courier;
+    private final Thread thread = new Thread(this::run, "sluice-producer");
+
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition hasWork = lock.newCondition();
+    private final Condition settled = lock.newCondition();
+    private final Deque<PendingBatch> waiting = new ArrayDeque<>();
+    private final Deque<ByteWriter> spareBuffers = new ArrayDeque<>();
+    private long pendingBytes;
+    private long queuedMessages;
+    private long settledMessages;
+    private long lastQueuedId = Message.UNSET;
+    private @Nullable SluiceException unreportedFailure;
+    private @Nullable SluiceException stoppedBy;
+    private boolean closed;
+
+    private Producer(SluiceClient client, ProducerBuilder.Options options, long mark) {
+        this.client = client;
+        this.options = options;
+        this.markAtStart = mark;
+        this.courier = new Courier(client.http(), options, mark);
+    }
+
+    static Producer start(SluiceClient client, ProducerBuilder.Options options, long mark) {
+        Producer producer = new Producer(client, options, mark);
+        client.parts.add(producer);
+        producer.thread.setDaemon(true);
+        producer.thread.start();
+        return producer;
+    }
+
+    public String getTopic() {
+        return options.topic();
+    }
+
+    public @Nullable String getProducerName() {
+        return options.name();
+    }
+
+    /** The highest sequence id that is stored, also from before this program started, or -1. */
+    public long getLastSequenceId() {
+        return courier.lastSequenceId();
+    }
+
+    public TypedMessageBuilder newMessage() {
+        return new TypedMessageBuilder(this);
+    }
+
+    public MessageId send(byte[] value) throws SluiceException {
+        return newMessage().value(value).send();
+    }
+
+    public MessageId send(String value) throws SluiceException {
+        return newMessage().value(value).send();
+    }
+
+    /** Returns once the message is synced to the agent's disk. */
+    public MessageId send(Message message) throws SluiceException {
+        checkNotOwnThread();
+        try {
+            return sendAsync(message).get();
+        } catch (InterruptedException e) {
+            throw SluiceException.interrupted(e);
+        } catch (ExecutionException e) {
+            SluiceException cause =
+                    e.getCause() instanceof SluiceException known ? known : new SluiceException(e.toString(), e);
+            cause.thrown = true;
+            throw cause;
+        }
+    }
+
+    public CompletableFuture<MessageId> sendAsync(byte[] value) {
+        return newMessage().value(value).sendAsync();
+    }
+
+    public CompletableFuture<MessageId> sendAsync(String value) {
+        return newMessage().value(value).sendAsync();
+    }
+
+    /**
+     * Encodes the message, so that its buffer is free again on return. Blocks while the producer's buffer is full. A
+     * named producer gives a message without a sequence id the next one.
+     *
+     * @throws InvalidMessageException if its sequence id is not above the last that this producer was given
+     */
+    public CompletableFuture<MessageId> sendAsync(Message message) {
+        lock.lock();
+        try {
+            awaitRoom();
+            Message numbered = number(message);
+            PendingBatch batch = batchFor(numbered.getSequenceId());
+            lastQueuedId = Math.max(lastQueuedId, numbered.getSequenceId());
+            pendingBytes -= batch.count() == 0 ? 0 : batch.memoryBytes();
+            CompletableFuture<MessageId> result = batch.add(numbered);
+            pendingBytes += batch.memoryBytes();
+            queuedMessages++;
+            return result;
+        } catch (SluiceException e) {
+            remember(closed ? null : e);
+            stoppedBy = options.stopOnFailure() ? e : null;
+            return CompletableFuture.failedFuture(e);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /**
+     * Waits until all that was sent before is settled.
+     *
+     * @throws SluiceException the first failure since the last flush, so that none goes unseen
+     */
+    public void flush() throws SluiceException {
+        checkNotOwnThread();
+        lock.lock();
+        try {
+            long target = queuedMessages;
+            while (settledMessages < target) {
+                settled.await();
+            }
+            SluiceException failure = unreportedFailure;
+            unreportedFailure = null;
+            if (failure != null && !failure.thrown) {
+                throw failure;
+            }
+        } catch (InterruptedException e) {
+            throw SluiceException.interrupted(e);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Takes no more messages, and flushes. */
+    @Override
+    public void close() throws SluiceException {
+        lock.lock();
+        try {
+            closed = true;
+            hasWork.signal();
+            settled.signalAll();
+        } finally {
+            lock.unlock();
+        }
+        client.parts.remove(this);
+        flush();
+    }
+
+    private void awaitRoom() throws SluiceException {
+        long left =
+                Thread.currentThread().equals(thread) ? 0 : TimeUnit.MILLISECONDS.toNanos(options.blockTimeoutMillis());
+        while (true) {
+            SluiceException stop = stoppedBy != null ? stoppedBy : courier.stoppedBy();
+            if (stop != null || closed) {
+                throw stop != null ? stop : new SluiceException("the producer is closed", null);
+            }
+            if (pendingBytes < Math.max(1, options.maxPendingBytes())) {
+                return;
+            }
+            if (left <= 0) {
+                throw new SluiceException.BufferFull(
+                        "the producer's buffer of " + options.maxPendingBytes() + " bytes stayed full for "
+                                + options.blockTimeoutMillis() + " ms; the agent is away, full or slow");
+            }
+            try {
+                left = settled.awaitNanos(left);
+            } catch (InterruptedException e) {
+                throw SluiceException.interrupted(e);
+            }
+        }
+    }
+
+    private Message number(Message message) {
+        long id = message.getSequenceId();
+        if (id != Message.UNSET && id <= lastQueuedId) {
+            throw new InvalidMessageException("sequenceId", "must rise, but " + id + " follows " + lastQueuedId);
+        }
+        if (options.name() == null) {
+            return message.getProducerName() == null ? message : message.from(null, id);
+        }
+        return message.from(options.name(), id != Message.UNSET ? id : Math.max(lastQueuedId, markAtStart) + 1);
+    }
+
+    private PendingBatch batchFor(long sequenceId) {
+        PendingBatch last = waiting.peekLast();
+        // Ids up to the mark will be refused or found to be duplicates, and must not take new ones with them.
+        boolean crossesMark = lastQueuedId <= markAtStart && sequenceId > markAtStart;
+        if (last != null && !last.isFull() && !crossesMark) {
+            return last;
+        }
+        PendingBatch fresh = new PendingBatch(spareBuffers.isEmpty() ? new ByteWriter() : spareBuffers.pop());
+        waiting.add(fresh);
+        hasWork.signal();
+        return fresh;
+    }
+
+    private void run() {
+        for (PendingBatch batch = take(); batch != null; batch = take()) {
+            SluiceException failure = courier.deliver(batch);
+            lock.lock();
+            try {
+                pendingBytes -= batch.memoryBytes();
+                settledMessages += batch.count();
+                remember(failure);
+                spareBuffers.push(batch.recycle());
+                settled.signalAll();
+            } finally {
+                lock.unlock();
+            }
+        }
+    }
+
+    private @Nullable PendingBatch take() {
+        lock.lock();
+        try {
+            while (waiting.isEmpty() && !closed) {
+                hasWork.awaitUninterruptibly();
+            }
+            return waiting.poll();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void remember(@Nullable SluiceException failure) {
+        if (unreportedFailure == null || unreportedFailure.thrown) {
+            unreportedFailure = failure;
+        }
+    }
+
+    private void checkNotOwnThread() {
+        if (Thread.currentThread().equals(thread)) {
+            throw new IllegalStateException("a callback cannot wait for its own producer");
+        }
+    }
+}

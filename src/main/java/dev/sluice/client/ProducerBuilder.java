@@ -1,0 +1,81 @@
+package dev.sluice.client;
+
+import dev.sluice.message.Message;
+import dev.sluice.message.Names;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Settings for a {@link Producer}. */
+public final class ProducerBuilder {
+    record Options(
+            String topic,
+            @Nullable String name,
+            long sendTimeoutMillis,
+            long maxPendingBytes,
+            long blockTimeoutMillis,
+            boolean stopOnFailure) {}
+
+    private final SluiceClient client;
+    private @Nullable String topic;
+    private @Nullable String name;
+    private long sendTimeoutMillis = 120_000;
+    private long maxPendingBytes = 4 << 20;
+    private long blockTimeoutMillis = 120_000;
+    private boolean stopOnFailure;
+
+    ProducerBuilder(SluiceClient client) {
+        this.client = client;
+    }
+
+    public ProducerBuilder topic(String topicName) {
+        topic = Names.check("topic", topicName);
+        return this;
+    }
+
+    /** A named producer's sequence ids are remembered, so that the program can resume. One at a time may use a name. */
+    public ProducerBuilder producerName(String producerName) {
+        name = Names.check("producerName", producerName);
+        return this;
+    }
+
+    /** How long to keep trying while the agent is away or full. By default two minutes; 0 is for ever. */
+    public ProducerBuilder sendTimeout(long timeout, TimeUnit unit) {
+        sendTimeoutMillis = unit.toMillis(timeout);
+        return this;
+    }
+
+    /** The size of the buffer for messages that are not yet acknowledged. By default 4 MiB. */
+    public ProducerBuilder maxPendingBytes(long bytes) {
+        maxPendingBytes = bytes;
+        return this;
+    }
+
+    /** How long a send waits for room in the buffer. By default two minutes; with 0 it fails at once. */
+    public ProducerBuilder blockTimeout(long timeout, TimeUnit unit) {
+        blockTimeoutMillis = unit.toMillis(timeout);
+        return this;
+    }
+
+    /** Whether all messages after a failed one fail too, so that what is stored has no holes. By default not. */
+    public ProducerBuilder stopOnFailure(boolean stop) {
+        stopOnFailure = stop;
+        return this;
+    }
+
+    /** A named producer first asks the agent for its mark. An unnamed one needs no agent yet. */
+    public Producer create() throws SluiceException {
+        if (topic == null) {
+            throw new IllegalStateException("a producer needs a topic");
+        }
+        Options options =
+                new Options(topic, name, sendTimeoutMillis, maxPendingBytes, blockTimeoutMillis, stopOnFailure);
+        String producerName = name;
+        long mark = producerName == null
+                ? Message.UNSET
+                : AgentHttp.retrying(
+                        System.nanoTime(),
+                        sendTimeoutMillis,
+                        () -> client.getLastSequenceId(options.topic, producerName));
+        return Producer.start(client, options, mark);
+    }
+}

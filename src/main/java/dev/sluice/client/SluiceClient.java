@@ -1,0 +1,116 @@
+package dev.sluice.client;
+
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The way to one agent. Thread-safe.
+ *
+ * <pre>{@code
+ * try (SluiceClient client = SluiceClient.builder().build();
+ *         Producer producer = client.newProducer().topic("readings").create()) {
+ *     producer.newMessage().key("oven-1").value("230").send();
+ * }
+ * }</pre>
+ */
+public final class SluiceClient implements AutoCloseable {
+    /** A producer or a reader. */
+    interface Part extends AutoCloseable {
+        @Override
+        void close() throws SluiceException;
+    }
+
+    private final AgentHttp http;
+    final Set<Part> parts = ConcurrentHashMap.newKeySet();
+
+    private SluiceClient(AgentHttp http) {
+        this.http = http;
+    }
+
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    public ProducerBuilder newProducer() {
+        return new ProducerBuilder(this);
+    }
+
+    public ReaderBuilder newReader() {
+        return new ReaderBuilder(this);
+    }
+
+    /** Cancels a delayed message for good, and says whether that came in time. */
+    public boolean cancelDelayed(String delayedId) throws SluiceException {
+        try {
+            return http.call("DELETE", "/v1/delayed/" + AgentHttp.escape(delayedId))
+                    .flag("cancelled");
+        } catch (SluiceException.Refused e) {
+            if (e.problem.has("cancelled")) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    /** The highest sequence id stored from a named producer, or -1. */
+    public long getLastSequenceId(String topic, String producerName) throws SluiceException {
+        return http.call("GET", markPath(topic, producerName)).number("mark");
+    }
+
+    /** Lets a named producer count from 0 again. */
+    public void resetSequenceId(String topic, String producerName) throws SluiceException {
+        http.call("DELETE", markPath(topic, producerName));
+    }
+
+    public AgentHttp http() {
+        return http;
+    }
+
+    /** Closes its producers, which flush, and its readers. */
+    @Override
+    public void close() throws SluiceException {
+        SluiceException failure = null;
+        for (Part part : List.copyOf(parts)) {
+            try {
+                part.close();
+            } catch (SluiceException e) {
+                failure = failure == null ? e : failure;
+            }
+        }
+        if (failure != null) {
+            throw failure;
+        }
+    }
+
+    private static String markPath(String topic, String producerName) {
+        return "/v1/topics/" + AgentHttp.escape(topic) + "/producers/" + AgentHttp.escape(producerName);
+    }
+
+    /** Settings for a client. */
+    public static final class Builder {
+        private String serviceUrl = Objects.requireNonNullElse(System.getenv("SLUICE_URL"), "http://127.0.0.1:7470");
+        private @Nullable String token = System.getenv("SLUICE_TOKEN");
+
+        private Builder() {}
+
+        /** By default {@code SLUICE_URL}, or else {@code http://127.0.0.1:7470}. */
+        public Builder serviceUrl(String url) {
+            serviceUrl = url;
+            return this;
+        }
+
+        /** The agent's {@code sluice.token}, if it has one. By default {@code SLUICE_TOKEN}. */
+        public Builder token(@Nullable String secret) {
+            token = secret;
+            return this;
+        }
+
+        /** Makes no connection yet. */
+        public SluiceClient build() {
+            return new SluiceClient(new AgentHttp(serviceUrl, token));
+        }
+    }
+}

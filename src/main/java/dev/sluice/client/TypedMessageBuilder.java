@@ -1,0 +1,26 @@
+package dev.sluice.client;
+
+import dev.sluice.message.MessageFields;
+import java.util.concurrent.CompletableFuture;
+
+/** A message under construction that its producer can send. */
+public final class TypedMessageBuilder extends MessageFields<TypedMessageBuilder> {
+    private final Producer producer;
+
+    TypedMessageBuilder(Producer producer) {
+        this.producer = producer;
+    }
+
+    @Override
+    protected TypedMessageBuilder self() {
+        return this;
+    }
+
+    public MessageId send() throws SluiceException {
+        return producer.send(build());
+    }
+
+    public CompletableFuture<MessageId> sendAsync() {
+        return producer.sendAsync(build());
+    }
+}

@@ -1,0 +1,123 @@
+package dev.sluice.config;
+
+import dev.sluice.message.NamedFields;
+import dev.sluice.message.Names;
+import dev.sluice.message.Text;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/**
+ * One upstream cluster. {@code docs/configuration.md} explains each key.
+ *
+ * @param maxRate in bytes a second, or 0 for no limit
+ * @param client settings for the stock client, which its connector checks
+ */
+public record ClusterSettings(
+        String name,
+        String type,
+        String servers,
+        boolean exactlyOnce,
+        List<String> reaches,
+        String acks,
+        String compression,
+        long requestTimeoutMillis,
+        long lingerMillis,
+        int batchBytes,
+        long windowBytes,
+        long maxRate,
+        String topicTemplate,
+        String keyHash,
+        String anchorTopic,
+        Credentials credentials,
+        Map<String, String> client) {
+
+    private static final String HOST = "(?:\\[[0-9A-Za-z:.%]+]|[A-Za-z0-9._-]+)";
+    private static final String PORT =
+            ":(?:[1-9]\\d{0,3}|[1-5]\\d{4}|6[0-4]\\d{3}|65[0-4]\\d\\d|655[0-2]\\d|6553[0-5])";
+    private static final Pattern KAFKA_SERVERS = Pattern.compile("%1$s%2$s(?:,%1$s%2$s)*".formatted(HOST, PORT));
+    private static final Pattern PULSAR_SERVERS =
+            Pattern.compile("pulsar(?:\\+ssl)?://%1$s(?:%2$s)?(?:,%1$s(?:%2$s)?)*/?".formatted(HOST, PORT));
+    private static final List<String> KAFKA_ONLY = List.of(
+            "delivery", "acks", "anchor-topic", "tls", "sasl-mechanism", "username", "password", "password-file");
+    private static final List<String> PULSAR_ONLY = List.of("reaches", "token", "token-file");
+
+    public String upstreamTopic(String topic) {
+        return topicTemplate.replace("{topic}", topic);
+    }
+
+    public String key(String setting) {
+        return "sluice.cluster." + name + "." + setting;
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+
+    static ClusterSettings read(ConfigFile file, String name, String agentName) {
+        Section section = new Section(file, "sluice.cluster." + name + ".");
+        section.checked("type", () -> Names.check("", name));
+        if (name.equals("none")) {
+            throw section.problem("type", "a cluster cannot be named none, which stands for no cluster");
+        }
+        String servers = String.join(",", NamedFields.names(section.required("servers")));
+        boolean kafka = (servers.startsWith("pulsar") && servers.contains("://")
+                        ? section.choice("type", "pulsar", "kafka")
+                        : section.choice("type", "kafka", "pulsar"))
+                .equals("kafka");
+        if (!(kafka ? KAFKA_SERVERS : PULSAR_SERVERS).matcher(servers).matches()) {
+            throw section.problem(
+                    "servers", "must be of the form " + (kafka ? "host:9092,other:9092" : "pulsar://host:6650"));
+        }
+        for (String foreign : kafka ? PULSAR_ONLY : KAFKA_ONLY) {
+            if (section.text(foreign).isPresent()) {
+                throw section.problem(foreign, "is for " + (kafka ? "Pulsar" : "Kafka") + " clusters only");
+            }
+        }
+        boolean exactlyOnce =
+                section.choice("delivery", "at-least-once", "exactly-once").equals("exactly-once");
+        String acks = section.choice("acks", "all", "1", "0");
+        if (exactlyOnce && !acks.equals("all")) {
+            throw section.problem("acks", "must be all for exactly-once delivery");
+        }
+        Credentials credentials = Credentials.read(section);
+        if (!kafka && credentials.tls() && !servers.startsWith("pulsar+ssl")) {
+            throw section.problem("servers", "must start with pulsar+ssl:// for the TLS files to be used");
+        }
+        return new ClusterSettings(
+                name,
+                kafka ? "kafka" : "pulsar",
+                servers,
+                exactlyOnce,
+                section.names("reaches"),
+                acks,
+                section.choice("compression", "zstd", "lz4", "snappy", kafka ? "gzip" : "zlib", "none"),
+                Math.min(section.millis("request-timeout", 10_000, 500), 3_600_000),
+                section.millis("linger", 0, 0),
+                (int) section.bytes("batch-size", 256 << 10, 1 << 10, 1 << 20),
+                section.bytes("window", 12 << 20, 16 << 10, 256 << 20),
+                section.bytes("max-rate", 0, 100, Long.MAX_VALUE),
+                template(section, kafka, agentName),
+                kafka
+                        ? section.choice("key-hash", "murmur2", "crc32", "fnv1a")
+                        : section.choice("key-hash", "java-string", "murmur3"),
+                section.checked(
+                        "anchor-topic",
+                        () -> Names.check("", section.plainText("anchor-topic").orElse("sluice-cursors"))),
+                credentials,
+                section.below(Schema.CLIENT));
+    }
+
+    private static String template(Section section, boolean kafka, String agentName) {
+        String template = section.plainText("topic-template").orElse("{topic}").replace("{name}", agentName);
+        String sample = template.replace("{topic}", "t");
+        String simpleName = kafka ? sample : sample.replaceFirst("^(persistent://)?[\\w.=:-]+/[\\w.=:-]+/", "");
+        if (!simpleName.matches("[A-Za-z0-9._-]+")) {
+            throw section.problem(
+                    "topic-template",
+                    Text.quote(template) + " does not give a topic's name; it may use {name} and {topic}");
+        }
+        return template;
+    }
+}

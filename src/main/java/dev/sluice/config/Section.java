@@ -1,0 +1,132 @@
+package dev.sluice.config;
+
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.NamedFields;
+import dev.sluice.message.Names;
+import dev.sluice.message.Text;
+import dev.sluice.message.Times;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Typed values of the keys under one prefix. */
+record Section(ConfigFile file, String prefix) {
+    private static final Pattern SIZE = Pattern.compile("(?i)(\\d{1,15}(?:\\.\\d{1,3})?) ?(?:([KMGT])i?)?B?(?:/s)?");
+
+    Optional<String> text(String name) {
+        Optional<String> value = file.get(prefix + name);
+        if (value.isPresent() && value.get().isEmpty()) {
+            throw problem(name, "is blank; give a value or remove the key");
+        }
+        return value;
+    }
+
+    /** A value that nothing else would check, so that a slip in it would pass unseen. */
+    Optional<String> plainText(String name) {
+        return text(name).map(value -> {
+            if (value.matches("(?s)([\"']).*\\1|.*\\s#.*")) {
+                throw problem(name, "quotes and comments after a value would be part of it; remove them");
+            }
+            return value;
+        });
+    }
+
+    String required(String name) {
+        return plainText(name).orElseThrow(() -> problem(name, "is missing"));
+    }
+
+    Optional<Path> path(String name) {
+        return plainText(name).map(Path::of);
+    }
+
+    /** One of the choices, of which the first is the default. */
+    String choice(String name, String... choices) {
+        String value = plainText(name).orElse(choices[0]).toLowerCase(Locale.ROOT);
+        if (!List.of(choices).contains(value)) {
+            throw problem(name, Text.quote(value) + " is not one of " + String.join(", ", choices));
+        }
+        return value;
+    }
+
+    List<String> names(String name) {
+        List<String> names = plainText(name).map(NamedFields::names).orElse(List.of());
+        return names.stream()
+                .map(item -> checked(name, () -> Names.check("", item)))
+                .distinct()
+                .toList();
+    }
+
+    long number(String name, long fallback, long min, long max) {
+        long value = plainText(name)
+                .map(text -> checked(name, () -> NamedFields.wholeNumber("", text)))
+                .orElse(fallback);
+        if (value < min || value > max) {
+            throw problem(name, "must be from " + min + " to " + max);
+        }
+        return value;
+    }
+
+    long millis(String name, long fallback, long min) {
+        long value = plainText(name)
+                .map(text -> checked(name, () -> Times.duration("", text.equals("0") ? "0s" : text)))
+                .orElse(fallback);
+        if (value != fallback && value < min) {
+            throw problem(name, "must be at least " + min + "ms");
+        }
+        return Math.min(value, Long.MAX_VALUE / 4);
+    }
+
+    long bytes(String name, long fallback, long min, long max) {
+        long value = plainText(name).map(text -> parseBytes(name, text)).orElse(fallback);
+        if (value != fallback && (value < min || value > max)) {
+            throw problem(name, "must be at " + (value < min ? "least " + min : "most " + max) + " bytes");
+        }
+        return value;
+    }
+
+    private long parseBytes(String name, String text) {
+        Matcher size = SIZE.matcher(text);
+        if (!size.matches()) {
+            throw problem(name, Text.quote(text) + " is not a size: write bytes, or as in 64K, 500M or 2G");
+        }
+        int power = size.group(2) == null ? 0 : "KMGT".indexOf(size.group(2).toUpperCase(Locale.ROOT)) + 1;
+        return Math.round(Double.parseDouble(size.group(1)) * (1L << (10 * power)));
+    }
+
+    /** The keys below a further prefix, without it. */
+    Map<String, String> below(String name) {
+        Map<String, String> found = new TreeMap<>();
+        String variable = ConfigFile.variable(prefix + name) + "_";
+        file.variables().stream()
+                .filter(other -> other.startsWith(variable))
+                .filter(other -> file.keys().stream().map(ConfigFile::variable).noneMatch(other::equals))
+                .forEach(other -> found.put(
+                        other.substring(variable.length())
+                                .toLowerCase(Locale.ROOT)
+                                .replace('_', '.'),
+                        file.get(other).orElseThrow()));
+        file.keys().stream()
+                .filter(key -> key.startsWith(prefix + name))
+                .forEach(key -> found.put(
+                        key.substring((prefix + name).length()), file.get(key).orElseThrow()));
+        return found;
+    }
+
+    <T> T checked(String name, Supplier<T> parse) {
+        try {
+            return parse.get();
+        } catch (InvalidMessageException e) {
+            throw problem(name, e.reason());
+        }
+    }
+
+    ConfigException problem(String name, String problem) {
+        return new ConfigException(prefix + name, problem);
+    }
+}

@@ -1,0 +1,81 @@
+package dev.sluice.config;
+
+import dev.sluice.message.Names;
+import dev.sluice.message.Text;
+import io.smallrye.common.net.HostName;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
+
+/**
+ * The whole configuration, checked.
+ *
+ * @param tables the topic of each table
+ */
+public record Settings(
+        String name,
+        Endpoint http,
+        Path storePath,
+        long maxStoreBytes,
+        int maxMessageBytes,
+        Map<String, ClusterSettings> clusters,
+        Map<String, TopicSettings> topics,
+        Map<String, String> tables) {
+
+    /** No setting allows a larger message. */
+    public static final int MESSAGE_BYTES_CEILING = 16 << 20;
+
+    public static Settings read(ConfigFile file) {
+        Schema.refuseUnknownKeys(file);
+        Section top = new Section(file, "sluice.");
+        String name = top.plainText("name")
+                .map(given -> top.checked("name", () -> Names.check("", given)))
+                .orElseGet(HostName::getHostName);
+        top.number("kafka.port", 7471, 0, 65_535);
+        Endpoint http = Endpoint.read(file);
+        if (!Endpoint.isLoopback(http.host()) && http.token().isEmpty()) {
+            throw new ConfigException(
+                    "quarkus.http.host", "on an address other than loopback, sluice.token must be set");
+        }
+        Map<String, ClusterSettings> clusters =
+                each(file, "cluster", cluster -> ClusterSettings.read(file, cluster, name));
+        return new Settings(
+                name,
+                http,
+                top.path("store.path").orElse(Path.of("data")),
+                top.bytes("store.max-size", 1L << 30, 1 << 20, Long.MAX_VALUE),
+                (int) top.bytes("max-message-size", 8 << 20, 1, MESSAGE_BYTES_CEILING),
+                clusters,
+                each(file, "topic", topic -> TopicSettings.read(file, topic, clusters.keySet())),
+                each(file, "table", table -> topicOfTable(file, table)));
+    }
+
+    public TopicSettings topic(String topic) {
+        return topics.getOrDefault(topic, TopicSettings.DEFAULT);
+    }
+
+    /** Where a topic's untagged messages go. */
+    public List<String> clustersOf(String topic) {
+        return topic(topic).clusters().orElseGet(() -> List.copyOf(clusters.keySet()));
+    }
+
+    public static String unknownCluster(String cluster, Collection<String> known) {
+        return "no cluster is named " + Text.quote(cluster) + "; "
+                + (known.isEmpty() ? "none is configured" : "the known ones are " + String.join(", ", known));
+    }
+
+    private static String topicOfTable(ConfigFile file, String table) {
+        Section section = new Section(file, "sluice.table." + table + ".");
+        section.checked("topic", () -> Names.check("", table));
+        return section.checked("topic", () -> Names.check("", section.required("topic")));
+    }
+
+    private static <T> Map<String, T> each(ConfigFile file, String kind, Function<String, T> read) {
+        Map<String, T> all = new TreeMap<>();
+        Schema.names(file, kind).forEach(name -> all.put(name, read.apply(name)));
+        return all;
+    }
+}

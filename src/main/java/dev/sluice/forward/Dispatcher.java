@@ -1,0 +1,340 @@
+package dev.sluice.forward;
+
+import dev.sluice.config.ClusterSettings;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides what one cluster is sent, and when. It belongs to one thread.
+ *
+ * <p>Lanes share one connection. A failure ends it, since only that surely stops what was queued behind. A lane that
+ * may be the cause then retries on a second connection, a parcel at a time, so that its failures cost others nothing.
+ */
+final class Dispatcher {
+    private static final long MAX_PARCEL_BYTES = 256 << 10;
+    private static final long MAX_BACKOFF_MILLIS = 3_000;
+    private static final long IDLE_MILLIS = TimeUnit.MINUTES.toMillis(5);
+    private static final Comparator<Lane> URGENCY =
+            Comparator.<Lane>comparingInt(lane -> -lane.settings.priority()).thenComparingLong(lane -> lane.lastTurn);
+
+    private final World world;
+    private final ClusterSettings settings;
+    private final Condition condition;
+    private final RandomGenerator random;
+    private final Window window;
+    private final Pacer pacer;
+    private final Patience patience;
+    private final Backoff backoff = new Backoff(MAX_BACKOFF_MILLIS);
+    private final Set<Lane> active = new LinkedHashSet<>();
+    private final Slot shared = new Slot(false);
+    private final Slot trial = new Slot(true);
+    private boolean paused;
+    private boolean stopping;
+    private long turns;
+    private long wakeAt;
+
+    /** The place of one of the two connections, which is empty while that is closed. */
+    private static final class Slot {
+        final boolean forSuspects;
+
+        @Nullable
+        Channel channel;
+
+        Slot(boolean forSuspects) {
+            this.forSuspects = forSuspects;
+        }
+
+        long bytesInFlight() {
+            return channel == null ? 0 : channel.bytesInFlight();
+        }
+    }
+
+    Dispatcher(World world, ClusterSettings settings, Condition condition, RandomGenerator random) {
+        this.world = world;
+        this.settings = settings;
+        this.condition = condition;
+        this.random = random;
+        this.window = new Window(world, settings.windowBytes());
+        this.pacer = new Pacer(settings.maxRate());
+        this.patience = new Patience(settings.requestTimeoutMillis());
+    }
+
+    /** The lane has had this many messages in all. */
+    void queued(Lane lane, long total) {
+        lane.queued(total, world.now() + settings.lingerMillis());
+        if (!lane.isDone()) {
+            active.add(lane);
+        }
+    }
+
+    /** Ends the linger of all that is waiting. */
+    void hurry() {
+        active.forEach(lane -> lane.lingerUntil = Long.MIN_VALUE);
+    }
+
+    void pause(boolean pause) {
+        paused = pause;
+    }
+
+    /** Sends nothing more, but goes on taking acks and saving cursors. */
+    void stop() {
+        stopping = true;
+    }
+
+    boolean isSettled() {
+        return window.isSaved() && shared.bytesInFlight() + trial.bytesInFlight() == 0;
+    }
+
+    void disconnect() {
+        close(shared);
+        close(trial);
+    }
+
+    /** Does all that can be done now, and gives the time at which there may be more even if nothing happens. */
+    long step() {
+        wakeAt = Long.MAX_VALUE;
+        for (Slot slot : List.of(shared, trial)) {
+            watch(slot);
+        }
+        pacer.update(world.now(), world.wireBytes(), shared.bytesInFlight() + trial.bytesInFlight());
+        if (!stopping) {
+            active.forEach(this::expire);
+        }
+        if (!stopping && !paused && !active.isEmpty() && isDue(backoff.until())) {
+            feed(trial);
+            feed(shared);
+        }
+        for (Slot slot : List.of(shared, trial)) {
+            watch(slot);
+        }
+        wakeAt = Math.min(wakeAt, window.saveIfDue(stopping));
+        for (Lane lane : active.stream().filter(Lane::isDone).toList()) {
+            active.remove(lane);
+            condition.drained(lane.topic, active.isEmpty());
+        }
+        Channel any = shared.channel != null ? shared.channel : trial.channel;
+        condition.activity(
+                paused ? "paused" : any == null ? "idle" : any.heardAt == Long.MIN_VALUE ? "connecting" : "connected");
+        return wakeAt;
+    }
+
+    /** A ttl frees space even while nothing can be sent. */
+    private void expire(Lane lane) {
+        if (lane.settings.ttlMillis() > 0 && lane.unsent() > 0 && !lane.hasFlights() && isDue(lane.nextExpiryAt)) {
+            Stretch stretch = read(lane, 0);
+            if (stretch != null) {
+                lane.nextExpiryAt = world.now() + stretch.expiresIn();
+                wakeAt = Math.min(wakeAt, lane.nextExpiryAt);
+                skip(lane, stretch);
+            }
+        }
+    }
+
+    private void feed(Slot slot) {
+        while (true) {
+            Channel channel = slot.channel;
+            boolean room = channel != null && hasRoom(slot, channel);
+            Lane lane = active.stream()
+                    .filter(candidate -> candidate.suspect == slot.forSuspects && candidate.unsent() > 0)
+                    .filter(candidate -> isDue(candidate.readyAt()))
+                    .filter(candidate -> channel == null
+                            || (channel.admitted.contains(candidate) ? room : !channel.probing.containsKey(candidate)))
+                    .min(URGENCY)
+                    .orElse(null);
+            if (lane == null || (channel != null && channel.demand == 0)) {
+                return;
+            }
+            if (channel == null) {
+                Channel opened = new Channel(settings.windowBytes(), world.now());
+                slot.channel = opened;
+                world.open(opened);
+            } else if (channel.admitted.contains(lane)) {
+                send(slot, channel, lane);
+            } else {
+                probe(slot, channel, lane);
+            }
+        }
+    }
+
+    private boolean hasRoom(Slot slot, Channel channel) {
+        return channel.hasRoom()
+                && !(slot.forSuspects && channel.bytesInFlight() > 0)
+                && window.hasRoom()
+                && isDue(world.now() + pacer.waitMillis(shared.bytesInFlight() + trial.bytesInFlight()));
+    }
+
+    private void probe(Slot slot, Channel channel, Lane lane) {
+        channel.demand--;
+        channel.probing.put(lane, world.now());
+        world.send(channel, Parcel.probe(lane.topic), fault -> {
+            if (slot.channel != channel || channel.probing.remove(lane) == null) {
+                return;
+            }
+            if (fault != null && fault.scope() != Fault.Scope.TOPIC) {
+                fail(slot, fault);
+                return;
+            }
+            channel.heardAt = channel.usedAt = world.now();
+            if (fault == null) {
+                channel.admitted.add(lane);
+            } else {
+                condition.reached();
+                block(lane, fault.reason());
+            }
+        });
+    }
+
+    private void send(Slot slot, Channel channel, Lane lane) {
+        lane.lastTurn = ++turns;
+        Stretch stretch =
+                read(lane, Math.min(MAX_PARCEL_BYTES, Math.min(channel.maxParcelBytes(), pacer.maxParcelBytes())));
+        Parcel parcel = stretch == null ? null : stretch.parcel();
+        if (stretch == null || parcel == null) {
+            if (stretch != null) {
+                skip(lane, stretch);
+            }
+            return;
+        }
+        Flight flight = new Flight(lane, stretch, world.now(), channel.bytesInFlight() + stretch.bytes());
+        flight.oversized = stretch.bytes() > 2 * channel.maxParcelBytes();
+        window.sent(flight);
+        channel.sent(flight);
+        channel.demand--;
+        world.send(channel, parcel, fault -> {
+            if (slot.channel != channel) {
+                return;
+            }
+            if (fault == null) {
+                acked(channel, flight);
+            } else if (fault.scope() == Fault.Scope.TOPIC) {
+                close(slot);
+                condition.reached();
+                suspect(lane, fault.reason());
+            } else {
+                fail(slot, fault);
+            }
+        });
+    }
+
+    private @Nullable Stretch read(Lane lane, long maxBytes) {
+        try {
+            return world.read(lane, maxBytes);
+        } catch (Fault unreadable) {
+            block(lane, unreadable.reason());
+            lane.nextExpiryAt = lane.backoff.until();
+            return null;
+        }
+    }
+
+    private void skip(Lane lane, Stretch stretch) {
+        Flight flight = new Flight(lane, stretch, world.now(), 0);
+        window.sent(flight);
+        window.acked(flight);
+    }
+
+    private void acked(Channel channel, Flight flight) {
+        channel.heardAt = channel.usedAt = world.now();
+        channel.acked(flight, world.now());
+        window.acked(flight);
+        pacer.acked(flight.stretch.bytes());
+        patience.acked(flight, world.now());
+        backoff.succeeded();
+        flight.lane.backoff.succeeded();
+        flight.lane.suspect = false;
+        flight.lane.stalls = 0;
+        condition.delivered(flight.lane.topic);
+    }
+
+    /** The clients are told never to give up, so every timeout is here. */
+    private void watch(Slot slot) {
+        Channel channel = slot.channel;
+        if (channel == null) {
+            return;
+        }
+        Flight oldest = channel.oldest();
+        Map.Entry<Lane, Long> probe =
+                channel.probing.entrySet().stream().findFirst().orElse(null);
+        if (oldest != null && isDue(oldest.sentAt + patience.millisFor(oldest))) {
+            stalled(slot, channel, oldest);
+        } else if (oldest == null && probe != null && isDue(probe.getValue() + settings.requestTimeoutMillis())) {
+            if (channel.heardAt < probe.getValue()) {
+                fail(slot, silence());
+            } else {
+                // It answered others, but may have gone since. Only a fresh connection can tell.
+                close(slot);
+                probe.getKey().suspect = true;
+                probe.getKey().backoff.failed(world.now(), random);
+            }
+            wakeAt = world.now();
+        } else if (channel.isQuiet()
+                && (paused
+                        || (slot.forSuspects && active.stream().noneMatch(lane -> lane.suspect))
+                        || isDue(channel.usedAt + IDLE_MILLIS))) {
+            close(slot);
+        }
+    }
+
+    private void stalled(Slot slot, Channel channel, Flight oldest) {
+        List<Lane> suspects = channel.suspects(oldest);
+        if (suspects.isEmpty()) {
+            fail(slot, silence());
+            return;
+        }
+        close(slot);
+        for (Lane lane : suspects) {
+            lane.stalls++;
+            lane.suspect = true;
+        }
+        if (slot.forSuspects) {
+            block(oldest.lane, "the broker knows the topic but does not acknowledge its messages");
+        }
+        wakeAt = world.now();
+    }
+
+    private Fault silence() {
+        return new Fault(
+                Fault.Scope.LINK,
+                "no answer from " + settings.servers() + " within " + settings.requestTimeoutMillis() + " ms");
+    }
+
+    private void suspect(Lane lane, String reason) {
+        lane.suspect = true;
+        block(lane, reason);
+    }
+
+    private void block(Lane lane, String reason) {
+        lane.backoff.failed(world.now(), random);
+        wakeAt = Math.min(wakeAt, lane.backoff.until());
+        condition.topicFailed(lane.topic, reason);
+    }
+
+    private void fail(Slot slot, Fault fault) {
+        close(slot);
+        backoff.failed(world.now(), random);
+        wakeAt = Math.min(wakeAt, backoff.until());
+        condition.clusterFailed(fault);
+    }
+
+    private void close(Slot slot) {
+        Channel channel = slot.channel;
+        if (channel != null) {
+            slot.channel = null;
+            channel.lanesInFlight().forEach(window::rewind);
+            world.close(channel);
+        }
+    }
+
+    /** Whether the time has come. If not, the dispatcher will be woken for it. */
+    private boolean isDue(long time) {
+        if (time > world.now()) {
+            wakeAt = Math.min(wakeAt, time);
+        }
+        return time <= world.now();
+    }
+}

@@ -1,0 +1,76 @@
+package dev.sluice.forward;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.store.LaneState;
+import dev.sluice.store.Store;
+import dev.sluice.store.TopicState;
+import java.util.NavigableMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** What a connector may know of the agent and ask of it, for one cluster. Any thread may call it. */
+public final class Uplink {
+    private final Store store;
+    private final String agentName;
+    private final ClusterSettings settings;
+    private final AtomicLong wireBytes = new AtomicLong();
+
+    public Uplink(Store store, String agentName, ClusterSettings settings) {
+        this.store = store;
+        this.agentName = agentName;
+        this.settings = settings;
+    }
+
+    public ClusterSettings settings() {
+        return settings;
+    }
+
+    public String agentName() {
+        return agentName;
+    }
+
+    /** The random id of this start. */
+    public long run() {
+        return store.run();
+    }
+
+    public long wallClock() {
+        return store.clocks().now().wall();
+    }
+
+    /** The position before which nothing of the topic will be sent again. */
+    public long cursor(String topic) {
+        TopicState state = store.topic(topic);
+        LaneState lane = state == null ? null : state.lanes().get(settings.name());
+        return lane == null ? 0 : lane.cursor();
+    }
+
+    /** The position from which nothing of the topic has ever been sent. */
+    public long end(String topic) {
+        return store.end(topic);
+    }
+
+    public byte @Nullable [] note(String name) {
+        return store.lanes().note(settings.name(), name);
+    }
+
+    /** Keeps the connector's own state. It is synced after all that was asked for earlier. */
+    public CompletableFuture<?> saveNote(String name, byte @Nullable [] content) {
+        return store.update(commit -> store.lanes().setNote(commit, settings.name(), name, content));
+    }
+
+    /** Sends messages that the cluster will never take to the dead letters: for each position, the reason. */
+    public CompletableFuture<?> condemn(String topic, NavigableMap<Long, String> reasons) {
+        return store.update(commit -> store.deadLetters().condemn(commit, settings.name(), topic, reasons));
+    }
+
+    /** Counts bytes that were written to the network. */
+    public void wrote(long bytes) {
+        wireBytes.addAndGet(bytes);
+    }
+
+    public long wireBytes() {
+        return wireBytes.get();
+    }
+}

@@ -1,0 +1,27 @@
+package dev.sluice.forward;
+
+import dev.sluice.config.Settings;
+import dev.sluice.store.Store;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.eclipse.microprofile.config.Config;
+import org.eclipse.microprofile.reactive.messaging.spi.ConnectorFactory;
+
+/** The uplink of each configured cluster. A cluster's name is the name of its channel. */
+public final class Uplinks {
+    private final Map<String, Uplink> byName = new TreeMap<>();
+
+    public Uplinks(Store store, Settings settings) {
+        settings.clusters().forEach((name, cluster) -> byName.put(name, new Uplink(store, settings.name(), cluster)));
+    }
+
+    public Uplink of(Config channel) {
+        return Objects.requireNonNull(
+                byName.get(channel.getValue(ConnectorFactory.CHANNEL_NAME_ATTRIBUTE, String.class)));
+    }
+
+    Iterable<Uplink> all() {
+        return byName.values();
+    }
+}

@@ -1,0 +1,176 @@
+package dev.sluice.http;
+
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpServerRequest;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.BiFunction;
+
+/**
+ * Reads request bodies within a budget of memory. A small one is read at once. A large one waits its turn, unread, so
+ * that TCP holds its sender back, and keeps its share until it is stored.
+ */
+final class Bodies {
+    static final int MAX_BYTES = 32 << 20;
+    private static final int SMALL_BYTES = 64 << 10;
+    /** One body of the largest size, or of unknown size, does not hold up all others. */
+    private static final int BUDGET_BYTES = MAX_BYTES + (8 << 20);
+
+    private static final long STALL_MILLIS = 30_000;
+    /** Beyond this, checking and compressing a body would keep other connections of the event loop waiting. */
+    private static final int EVENT_LOOP_BYTES = 2 << 20;
+
+    private record Claim(int bytes, Runnable granted) {}
+
+    private final Queue<Claim> waiting = new ArrayDeque<>();
+    private long claimedBytes;
+
+    /** Reads the body, gives its array and length to {@code use}, and completes as the result of that does. */
+    <T> CompletionStage<T> read(Exchange exchange, BiFunction<byte[], Integer, CompletionStage<T>> use) {
+        return new Body<>(exchange, use).start();
+    }
+
+    private synchronized void claim(Claim claim) {
+        waiting.add(claim);
+        release(0);
+    }
+
+    private synchronized void release(int bytes) {
+        claimedBytes -= bytes;
+        while (!waiting.isEmpty() && claimedBytes + waiting.element().bytes <= BUDGET_BYTES) {
+            claimedBytes += waiting.element().bytes;
+            waiting.remove().granted.run();
+        }
+    }
+
+    private static Problem tooLarge() {
+        return new Problem(
+                413, "a request may have at most " + MAX_BYTES + " bytes; send it in parts, as sluice send does");
+    }
+
+    /** One body. It belongs to the connection's event loop. */
+    private final class Body<T> {
+        private final Exchange exchange;
+        private final HttpServerRequest request;
+        private final BiFunction<byte[], Integer, CompletionStage<T>> use;
+        private final CompletableFuture<T> result = new CompletableFuture<>();
+        private byte[] bytes = new byte[0];
+        private int length;
+        private int declared;
+        private boolean claimed;
+        private boolean complete;
+
+        Body(Exchange exchange, BiFunction<byte[], Integer, CompletionStage<T>> use) {
+            this.exchange = exchange;
+            this.request = exchange.request();
+            this.use = use;
+        }
+
+        CompletionStage<T> start() {
+            String header = request.getHeader(HttpHeaders.CONTENT_LENGTH);
+            long announced = header == null ? 0 : Query.notNegative("Content-Length", header);
+            if (announced > MAX_BYTES) {
+                throw tooLarge();
+            }
+            String coding = request.getHeader(HttpHeaders.CONTENT_ENCODING);
+            if (coding != null && !coding.equalsIgnoreCase("identity")) {
+                throw new Problem(415, "the body is compressed; send it as it is, without Content-Encoding");
+            }
+            declared = (int) announced;
+            if (exchange.names(HttpHeaders.EXPECT, "100-continue")) {
+                request.response().writeContinue();
+            }
+            request.handler(this::append).endHandler(unused -> end()).exceptionHandler(this::cutOff);
+            if (declared > SMALL_BYTES) {
+                waitForRoom(declared);
+            } else {
+                request.resume();
+            }
+            return result;
+        }
+
+        private void waitForRoom(int share) {
+            claimed = true;
+            request.pause();
+            claim(new Claim(
+                    share,
+                    () -> exchange.context().runOnContext(unused -> {
+                        var released = result.whenComplete((value, error) -> release(share));
+                        if (request.response().closed()) {
+                            cutOff(new IllegalStateException());
+                        } else if (!released.isDone()) {
+                            watch(-1);
+                            request.resume();
+                        }
+                    })));
+        }
+
+        /** A sender that stalls must give its share back. */
+        private void watch(int earlierLength) {
+            if (!complete && length == earlierLength) {
+                result.completeExceptionally(new Problem(408, "the body stopped arriving"));
+            } else if (!complete) {
+                int now = length;
+                long timer = exchange.context().owner().setTimer(STALL_MILLIS, unused -> watch(now));
+                var unused = result.whenComplete(
+                        (value, error) -> exchange.context().owner().cancelTimer(timer));
+            }
+        }
+
+        private void append(Buffer chunk) {
+            int needed = length + chunk.length();
+            if (needed > MAX_BYTES) {
+                result.completeExceptionally(tooLarge());
+            }
+            if (result.isDone()) {
+                bytes = new byte[0];
+                return;
+            }
+            if (needed > bytes.length) {
+                bytes = Arrays.copyOf(
+                        bytes, declared >= needed ? declared : Math.min(MAX_BYTES, Math.max(needed, 2 * length)));
+            }
+            chunk.getBytes(bytes, length);
+            length = needed;
+            if (length > SMALL_BYTES && !claimed) {
+                waitForRoom(MAX_BYTES);
+            }
+        }
+
+        private void cutOff(Throwable cause) {
+            if (!complete) {
+                result.completeExceptionally(new Problem(400, "the body was cut off"));
+            }
+        }
+
+        private void end() {
+            complete = true;
+            if (result.isDone()) {
+                return;
+            }
+            if (length > EVENT_LOOP_BYTES) {
+                exchange.context().executeBlocking(this::hand, false);
+            } else {
+                hand();
+            }
+        }
+
+        private CompletionStage<T> hand() {
+            byte[] body = bytes;
+            bytes = new byte[0];
+            return CompletableFuture.completedStage(body)
+                    .thenCompose(whole -> use.apply(whole, length))
+                    .whenComplete((value, error) -> {
+                        if (error == null) {
+                            result.complete(value);
+                        } else {
+                            result.completeExceptionally(error);
+                        }
+                    });
+        }
+    }
+}

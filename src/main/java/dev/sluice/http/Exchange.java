@@ -1,0 +1,90 @@
+package dev.sluice.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.Json;
+import io.netty.buffer.Unpooled;
+import io.vertx.core.Context;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
+import java.util.List;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
+
+/** One request and its answer. It belongs to the connection's event loop. */
+record Exchange(Context context, HttpServerRequest request, List<String> pathParts, Query query) {
+    static final String JSON = "application/json";
+    static final String JSON_LINES = "application/x-ndjson";
+
+    byte[] pathBytes(int index) {
+        return Query.decodePath(pathParts.get(index));
+    }
+
+    String pathText(int index) {
+        return new String(pathBytes(index), UTF_8);
+    }
+
+    boolean names(CharSequence header, String mediaType) {
+        String value = request.getHeader(header);
+        return value != null && value.regionMatches(true, 0, mediaType, 0, mediaType.length());
+    }
+
+    void reply(Json body) {
+        reply(JSON, body.toLine());
+    }
+
+    void reply(String mediaType, byte[] body) {
+        head(request, mediaType).end(wrap(body));
+    }
+
+    <T> void replyWhen(CompletionStage<T> result, Function<T, Json> describe) {
+        result.whenComplete((value, error) -> context.runOnContext(unused -> {
+            if (error != null) {
+                fail(request, error);
+            } else {
+                guard(() -> reply(describe.apply(value)));
+            }
+        }));
+    }
+
+    void stream(String mediaType, Feed feed) {
+        new Pump(this, head(request, mediaType).setChunked(true), feed).start();
+    }
+
+    void guard(Runnable step) {
+        try {
+            step.run();
+        } catch (RuntimeException | OutOfMemoryError e) {
+            fail(request, e);
+        }
+    }
+
+    static void fail(HttpServerRequest request, Throwable error) {
+        Problem problem = Problem.of(error);
+        HttpServerResponse response = request.response();
+        if (response.headWritten()) {
+            // All that can still be said is that the answer is not whole.
+            request.connection().close();
+        } else if (!response.closed()) {
+            if (problem.status == 503) {
+                response.putHeader(HttpHeaders.RETRY_AFTER, "1");
+            }
+            head(request, "application/problem+json")
+                    .setStatusCode(problem.status)
+                    .end(wrap(problem.body.toLine()));
+        }
+    }
+
+    @SuppressWarnings("deprecation") // The other ways to make a Buffer copy the bytes.
+    static Buffer wrap(byte[] bytes) {
+        return Buffer.buffer(Unpooled.wrappedBuffer(bytes));
+    }
+
+    private static HttpServerResponse head(HttpServerRequest request, String mediaType) {
+        return request.response()
+                .putHeader(HttpHeaders.CONTENT_TYPE, mediaType)
+                .putHeader("x-content-type-options", "nosniff");
+    }
+}

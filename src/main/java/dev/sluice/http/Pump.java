@@ -1,0 +1,81 @@
+package dev.sluice.http;
+
+import io.vertx.core.AsyncResult;
+import io.vertx.core.http.HttpServerResponse;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** Moves a feed to a response. It belongs to the connection's event loop. */
+final class Pump {
+    private final Exchange exchange;
+    private final HttpServerResponse response;
+    private final Feed feed;
+    private final AtomicBoolean woken = new AtomicBoolean();
+    private boolean asleep;
+    private boolean over;
+
+    Pump(Exchange exchange, HttpServerResponse response, Feed feed) {
+        this.exchange = exchange;
+        this.response = response;
+        this.feed = feed;
+    }
+
+    void start() {
+        feed.open(() -> {
+            if (!woken.getAndSet(true)) {
+                exchange.context().runOnContext(unused -> resume());
+            }
+        });
+        if (response.closed()) {
+            finish();
+            return;
+        }
+        response.closeHandler(unused -> finish());
+        pull();
+    }
+
+    private void resume() {
+        if (asleep && woken.get()) {
+            asleep = false;
+            pull();
+        }
+    }
+
+    private void pull() {
+        if (!over) {
+            woken.set(false);
+            exchange.context()
+                    .<byte @Nullable []>executeBlocking(feed::next, false)
+                    .onComplete(this::push);
+        }
+    }
+
+    private void push(AsyncResult<byte @Nullable []> piece) {
+        if (over) {
+            return;
+        }
+        byte[] bytes = piece.result();
+        if (piece.failed()) {
+            finish();
+            Exchange.fail(exchange.request(), piece.cause());
+        } else if (bytes == null) {
+            finish();
+            response.end();
+        } else if (bytes.length > 0) {
+            response.write(Exchange.wrap(bytes)).onSuccess(written -> pull());
+        } else {
+            if (!response.headWritten()) {
+                response.writeHead();
+            }
+            asleep = true;
+            resume();
+        }
+    }
+
+    private void finish() {
+        if (!over) {
+            over = true;
+            feed.close();
+        }
+    }
+}

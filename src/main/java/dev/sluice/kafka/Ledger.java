@@ -1,0 +1,148 @@
+package dev.sluice.kafka;
+
+import dev.sluice.forward.Fault;
+import dev.sluice.forward.Uplink;
+import dev.sluice.message.ByteReader;
+import dev.sluice.message.ByteWriter;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.stream.IntStream;
+
+/**
+ * The durable side of exactly-once delivery to one cluster, shared by its connections.
+ *
+ * <p>Before a transaction commits, the cursors that it would move are synced here under a number, and the transaction
+ * carries that number as a consumer offset. If the outcome is then lost with the link or the process, fencing the
+ * transactional id settles it and the offset tells which way. One offset thus serves any number of topics.
+ *
+ * <p>Transactional ids hold the run's random id, so no two agents share one, even as clones. An offset other than the
+ * very number recorded proves nothing, and the transaction is sent again.
+ */
+final class Ledger {
+    private static final String NOTE = "transactions";
+
+    /** Asks the broker about an id that no connection uses any more. */
+    interface Broker {
+        /** Fences the id, and gives the number of its last committed transaction, or -1. */
+        long settle(String transactionalId) throws InterruptedException, ExecutionException;
+    }
+
+    /** One transactional id, and the transaction whose outcome may be unknown. */
+    static final class Account {
+        final String id;
+        volatile boolean abandoned;
+        private boolean used;
+        private long number;
+        private Map<String, Long> intended = Map.of();
+
+        private Account(String id) {
+            this.id = id;
+        }
+    }
+
+    private final Uplink uplink;
+    private final List<Account> accounts = new ArrayList<>();
+    /** For each topic, the position before which all is committed upstream, until the local cursor is there too. */
+    private final Map<String, Long> committed = new HashMap<>();
+
+    private long lastNumber;
+
+    Ledger(Uplink uplink) {
+        this.uplink = uplink;
+        byte[] note = uplink.note(NOTE);
+        if (note != null) {
+            ByteReader in = new ByteReader(note);
+            committed.putAll(readPositions(in));
+            accounts.addAll(in.list(() -> {
+                Account account = new Account(in.text());
+                account.number = in.varint();
+                account.intended = readPositions(in);
+                account.used = true;
+                account.abandoned = true;
+                return account;
+            }));
+        }
+    }
+
+    /** Ids are used again once settled, so that a flapping link does not litter the broker with them. */
+    synchronized Account open() {
+        accounts.removeIf(account -> account.abandoned && !account.used);
+        String prefix = "sluice-" + uplink.agentName() + "-" + HexFormat.of().toHexDigits(uplink.run()) + "-";
+        Account account = new Account(IntStream.iterate(0, slot -> slot + 1)
+                .mapToObj(slot -> prefix + slot)
+                .filter(id -> accounts.stream().noneMatch(other -> other.id.equals(id)))
+                .findFirst()
+                .orElseThrow());
+        accounts.add(account);
+        return account;
+    }
+
+    /** Records the id before its first transaction, so that a later run can abort one that was left open. */
+    synchronized void use(Account account) {
+        checkLive(account);
+        account.used = true;
+        save();
+    }
+
+    /** Finds out how the transactions of dead connections ended. Nothing may be sent before that. */
+    synchronized void settleAbandoned(Broker broker) throws InterruptedException, ExecutionException {
+        for (Account account : List.copyOf(accounts)) {
+            if (account.abandoned && account.used) {
+                if (broker.settle(account.id) == account.number) {
+                    confirm(account);
+                }
+                accounts.remove(account);
+                save();
+            }
+        }
+    }
+
+    synchronized long committedBefore(String topic) {
+        return committed.getOrDefault(topic, 0L);
+    }
+
+    /** Syncs what a transaction is about to commit, and gives its number. */
+    synchronized long intend(Account account, Map<String, Long> ends) {
+        checkLive(account);
+        account.number = ++lastNumber;
+        account.intended = Map.copyOf(ends);
+        save();
+        return account.number;
+    }
+
+    synchronized void confirm(Account account) {
+        account.intended.forEach((topic, end) -> committed.merge(topic, end, Math::max));
+        account.intended = Map.of();
+    }
+
+    private static void checkLive(Account account) {
+        if (account.abandoned) {
+            throw new Fault(Fault.Scope.LINK, "the connection was closed");
+        }
+    }
+
+    private void save() {
+        committed.entrySet().removeIf(topic -> uplink.cursor(topic.getKey()) >= topic.getValue());
+        ByteWriter out = new ByteWriter();
+        writePositions(committed, out);
+        out.list(
+                accounts.stream().filter(account -> account.used).toList(),
+                account -> writePositions(account.intended, out.text(account.id).varint(account.number)));
+        uplink.saveNote(NOTE, out.toArray()).join();
+    }
+
+    private static void writePositions(Map<String, Long> positions, ByteWriter out) {
+        out.list(positions.entrySet(), topic -> out.text(topic.getKey()).varint(topic.getValue()));
+    }
+
+    private static Map<String, Long> readPositions(ByteReader in) {
+        Map<String, Long> positions = new HashMap<>();
+        in.list(() -> Map.entry(in.text(), in.varint()))
+                .forEach(topic -> positions.put(topic.getKey(), topic.getValue()));
+        return positions;
+    }
+}

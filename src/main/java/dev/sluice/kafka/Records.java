@@ -1,0 +1,83 @@
+package dev.sluice.kafka;
+
+import dev.sluice.forward.Parcel;
+import dev.sluice.forward.Stamps;
+import dev.sluice.forward.Uplink;
+import dev.sluice.message.KeyValueEncodingType;
+import dev.sluice.message.Message;
+import dev.sluice.message.StoredMessage;
+import java.util.Locale;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeader;
+import org.jspecify.annotations.Nullable;
+
+/** Where a message lands in a Kafka topic, and where each of its fields does. */
+final class Records {
+    private static final int FRAMING_BYTES = 32;
+
+    private final String topic;
+    private final KeyHash hash;
+    private final Header source;
+
+    Records(Uplink uplink, String localTopic) {
+        this.topic = uplink.settings().upstreamTopic(localTopic);
+        this.hash = KeyHash.valueOf(uplink.settings().keyHash().toUpperCase(Locale.ROOT));
+        this.source = new RecordHeader(Stamps.SOURCE, Stamps.bytes(uplink.agentName()));
+    }
+
+    String topic() {
+        return topic;
+    }
+
+    /** Keyless messages take turns by a count that is stored, so that restarts favour no partition. */
+    int partition(Parcel.Item item, int partitions) {
+        if (partitions == 1) {
+            return 0;
+        }
+        byte[] key = item.message().hasKey()
+                ? item.message().getKeyBytes()
+                : item.message().getOrderingKey();
+        return key != null && hash.routes(key) ? hash.partition(key, partitions) : (int) (item.ordinal() % partitions);
+    }
+
+    ProducerRecord<byte[], byte[]> record(StoredMessage message, int partition, long timestamp) {
+        ProducerRecord<byte[], byte[]> record =
+                new ProducerRecord<>(topic, partition, timestamp, message.getKeyBytes(), message.getData());
+        Headers headers = record.headers();
+        message.getHeaders().forEach(header -> headers.add(header.name(), header.bytes()));
+        headers.add(Stamps.ID, message.getIdBytes()).add(source);
+        if (message.hasOrderingKey()) {
+            headers.add(Stamps.ORDERING_KEY, message.getOrderingKey());
+        }
+        String producer = message.getProducerName();
+        if (producer != null) {
+            headers.add(Stamps.PRODUCER, Stamps.bytes(producer));
+        }
+        if (message.getSequenceId() != Message.UNSET) {
+            headers.add(Stamps.SEQUENCE_ID, Stamps.bytes(message.getSequenceId()));
+        }
+        KeyValueEncodingType keyValue = message.getKeyValueEncodingType();
+        if (keyValue != null) {
+            headers.add(Stamps.KEY_VALUE, Stamps.bytes(keyValue.name().toLowerCase(Locale.ROOT)));
+        }
+        if (timestamp != message.getEventTime()) {
+            headers.add(Stamps.EVENT_TIME, Stamps.bytes(message.getEventTime()));
+        }
+        return record;
+    }
+
+    /** At least what the record takes in a batch that is not compressed. */
+    static long size(ProducerRecord<byte[], byte[]> record) {
+        long size = FRAMING_BYTES + length(record.key()) + length(record.value());
+        for (Header header : record.headers()) {
+            size += 8 + 3L * header.key().length() + length(header.value());
+        }
+        return size;
+    }
+
+    private static long length(byte @Nullable [] bytes) {
+        return bytes == null ? 0 : bytes.length;
+    }
+}

@@ -1,0 +1,60 @@
+package dev.sluice.kafka;
+
+import dev.sluice.forward.Fault;
+import dev.sluice.forward.Session;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+
+/** Finds out about one topic without ever blocking the session's thread, which all topics share. */
+record TopicProbe(Session session, Clients clients, String topic) {
+    private static final long POLL_MILLIS = 10;
+    private static final long CREATION_POLL_MILLIS = 100;
+    /** How often to look again for a topic that the broker may be creating. */
+    private static final int CREATION_POLLS = 15;
+
+    /** Completes once the producer can send to the topic without waiting for metadata. */
+    CompletionStage<TopicRules> run() {
+        clients.partitionsIfKnown(topic);
+        CompletionStage<TopicRules> early = rules();
+        return exists(CREATION_POLLS)
+                .thenComposeAsync(exists -> producerKnows(), session.executor())
+                .thenCompose(known -> early)
+                .thenCompose(rules -> rules.known() ? early : rules());
+    }
+
+    CompletionStage<TopicRules> rules() {
+        ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+        return clients.admin
+                .describeConfigs(List.of(resource))
+                .all()
+                .toCompletionStage()
+                .handle((all, error) ->
+                        error == null ? TopicRules.of(Objects.requireNonNull(all.get(resource))) : TopicRules.ASSUMED);
+    }
+
+    private CompletionStage<Boolean> exists(int pollsLeft) {
+        return clients.admin
+                .describeTopics(List.of(topic))
+                .allTopicNames()
+                .toCompletionStage()
+                .thenApply(found -> true)
+                .exceptionallyCompose(error -> pollsLeft > 0
+                                && Fault.causes(error).anyMatch(UnknownTopicOrPartitionException.class::isInstance)
+                        ? later(CREATION_POLL_MILLIS).thenCompose(unused -> exists(pollsLeft - 1))
+                        : CompletableFuture.failedStage(error));
+    }
+
+    private CompletionStage<Boolean> producerKnows() {
+        return clients.partitionsIfKnown(topic).isPresent()
+                ? CompletableFuture.completedStage(true)
+                : later(POLL_MILLIS).thenComposeAsync(unused -> producerKnows(), session.executor());
+    }
+
+    private CompletionStage<Void> later(long millis) {
+        return CompletableFuture.runAsync(() -> {}, session.after(millis));
+    }
+}

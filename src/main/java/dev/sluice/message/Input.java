@@ -1,0 +1,108 @@
+package dev.sluice.message;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+
+/**
+ * Text that people or programs saved, as a window of bytes over an array or a stream. Offsets count from the start of
+ * the input. It reads no further than asked, so what is typed is seen at once.
+ */
+public final class Input {
+    private static final byte[] UTF8_MARK = {(byte) 0xEF, (byte) 0xBB, (byte) 0xBF};
+    private static final int READ_BYTES = 64 << 10;
+
+    private final InputStream stream;
+    private final int maxItemBytes;
+    private byte[] window;
+    private long windowStart;
+    private int filled;
+    private long keepFrom;
+
+    private Input(InputStream stream, int maxItemBytes, byte[] window, int filled) {
+        this.stream = stream;
+        this.maxItemBytes = maxItemBytes;
+        this.window = window;
+        this.filled = filled;
+    }
+
+    public static Input of(byte[] bytes, int length) {
+        return new Input(InputStream.nullInputStream(), Integer.MAX_VALUE, bytes, length);
+    }
+
+    /** Input whose lines or objects are each at most {@code maxItemBytes} long. */
+    public static Input of(InputStream stream, int maxItemBytes) {
+        return new Input(stream, maxItemBytes, new byte[READ_BYTES], 0);
+    }
+
+    /** The offset of the first byte after a byte-order mark. */
+    long textStart() {
+        if (startsWith((byte) 0xFF, (byte) 0xFE) || startsWith((byte) 0xFE, (byte) 0xFF)) {
+            throw new InvalidMessageException(null, "the input is UTF-16; save it as UTF-8");
+        }
+        return startsWith(UTF8_MARK) ? UTF8_MARK.length : 0;
+    }
+
+    byte[] window() {
+        return window;
+    }
+
+    int index(long offset) {
+        return (int) (offset - windowStart);
+    }
+
+    long end() {
+        return windowStart + filled;
+    }
+
+    byte[] copy(long from, long to) {
+        return Arrays.copyOfRange(window, index(from), index(to));
+    }
+
+    /** Lets the window move past everything before this offset. */
+    void release(long offset) {
+        keepFrom = offset;
+    }
+
+    /** Reads more, and says whether there was any. */
+    boolean fill() {
+        try {
+            int first = stream.read();
+            if (first < 0) {
+                return false;
+            }
+            makeRoom();
+            window[filled++] = (byte) first;
+            filled += Math.max(0, stream.read(window, filled, Math.min(stream.available(), window.length - filled)));
+            return true;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private void makeRoom() {
+        int dropped = index(keepFrom);
+        int kept = filled - dropped;
+        if (kept > maxItemBytes) {
+            throw InvalidMessageException.overLimit(
+                    null, "the message is over the limit of " + maxItemBytes + " bytes");
+        }
+        if (window.length - filled < READ_BYTES / 2) {
+            byte[] target = kept > window.length / 2 ? new byte[window.length * 2] : window;
+            System.arraycopy(window, dropped, target, 0, kept);
+            window = target;
+            windowStart = keepFrom;
+            filled = kept;
+        }
+    }
+
+    private boolean startsWith(byte... mark) {
+        for (int i = 0; i < mark.length; i++) {
+            if ((i == filled && !fill()) || window[i] != mark[i]) {
+                return false;
+            }
+        }
+        return true;
+    }
+}

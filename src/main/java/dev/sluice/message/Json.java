@@ -1,0 +1,183 @@
+package dev.sluice.message;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonFactoryBuilder;
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.core.util.JsonRecyclerPools;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The agent's answers as maps and lists. The library reads them with jackson-core alone, so that it stays small. */
+public final class Json {
+    public static final JsonFactory FACTORY = new JsonFactoryBuilder()
+            // With detection on, the parser may switch to characters and lose its byte offsets.
+            .disable(JsonFactory.Feature.CHARSET_DETECTION)
+            .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+            .enable(JsonWriteFeature.COMBINE_UNICODE_SURROGATES_IN_UTF8)
+            .recyclerPool(JsonRecyclerPools.newBoundedPool(8))
+            .rootValueSeparator("")
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxNestingDepth(1_000)
+                    .maxStringLength(Integer.MAX_VALUE)
+                    .build())
+            .build();
+
+    /** Stands for null where a field or an item must be there all the same. */
+    public static final Object NULL = JsonToken.VALUE_NULL;
+
+    private final Map<String, Object> fields = new LinkedHashMap<>();
+
+    public Json() {}
+
+    /** Adds text, a number, a boolean, an object or a list of them. A null is left out. */
+    public Json put(String name, @Nullable Object value) {
+        if (value != null) {
+            fields.put(name, value);
+        }
+        return this;
+    }
+
+    /** Adds bytes as text if they are UTF-8, and otherwise under the same name with "Base64" after it. */
+    public Json putBytes(String name, byte @Nullable [] bytes) {
+        if (bytes == null) {
+            return this;
+        }
+        String text = Text.decode(bytes);
+        return text != null ? put(name, text) : put(name + "Base64", bytes);
+    }
+
+    /** As {@link #put}, but a null is written. */
+    public Json putNullable(String name, @Nullable Object value) {
+        return put(name, value == null ? NULL : value);
+    }
+
+    public List<String> names() {
+        return List.copyOf(fields.keySet());
+    }
+
+    public boolean has(String name) {
+        return fields.containsKey(name) && !NULL.equals(fields.get(name));
+    }
+
+    /** The number, or 0 if there is none. */
+    public long number(String name) {
+        return fields.get(name) instanceof Number number ? number.longValue() : 0;
+    }
+
+    public boolean flag(String name) {
+        return Objects.equals(fields.get(name), true);
+    }
+
+    /** The text, or an empty one if there is none. */
+    public String text(String name) {
+        return fields.get(name) instanceof String text ? text : "";
+    }
+
+    /** The inverse of {@link #putBytes}. */
+    public byte @Nullable [] bytes(String name) {
+        if (has(name + "Base64")) {
+            return Base64.getDecoder().decode(text(name + "Base64"));
+        }
+        return has(name) ? text(name).getBytes(UTF_8) : null;
+    }
+
+    /** The object, or an empty one if there is none. */
+    public Json object(String name) {
+        return fields.get(name) instanceof Json object ? object : new Json();
+    }
+
+    /** The list, or an empty one if there is none. */
+    public List<?> list(String name) {
+        return fields.get(name) instanceof List<?> list ? list : List.of();
+    }
+
+    /** The object on one line, with its newline. */
+    public byte[] toLine() {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream(256);
+        try (JsonGenerator out = FACTORY.createGenerator(bytes)) {
+            write(this, out);
+            out.writeRaw('\n');
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return bytes.toByteArray();
+    }
+
+    @Override
+    public String toString() {
+        return new String(toLine(), UTF_8).strip();
+    }
+
+    public static Json parse(byte[] bytes) throws IOException {
+        try (JsonParser in = FACTORY.createParser(bytes)) {
+            if (in.nextToken() != JsonToken.START_OBJECT) {
+                throw new IOException("expected a JSON object");
+            }
+            return (Json) read(in);
+        }
+    }
+
+    /** Why a text is not JSON, without the parser's hints to programmers. */
+    public static String reason(JsonProcessingException e) {
+        return Text.printable(e.getOriginalMessage()
+                .replaceFirst("(?s)( \\((start marker|for \\w+ starting) at |: enable `|, from `).*", ""));
+    }
+
+    private static Object read(JsonParser in) throws IOException {
+        return switch (in.currentToken()) {
+            case START_OBJECT -> {
+                Json object = new Json();
+                for (String name = in.nextFieldName(); name != null; name = in.nextFieldName()) {
+                    in.nextToken();
+                    object.put(name, read(in));
+                }
+                yield object;
+            }
+            case START_ARRAY -> {
+                List<Object> items = new ArrayList<>();
+                while (in.nextToken() != JsonToken.END_ARRAY) {
+                    items.add(read(in));
+                }
+                yield items;
+            }
+            case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> in.getNumberValue();
+            case VALUE_TRUE, VALUE_FALSE -> in.getBooleanValue();
+            case VALUE_NULL -> NULL;
+            default -> in.getText();
+        };
+    }
+
+    private static void write(Object value, JsonGenerator out) throws IOException {
+        if (value instanceof Json object) {
+            out.writeStartObject();
+            for (Map.Entry<String, Object> field : object.fields.entrySet()) {
+                out.writeFieldName(field.getKey());
+                write(field.getValue(), out);
+            }
+            out.writeEndObject();
+        } else if (value instanceof List<?> items) {
+            out.writeStartArray();
+            for (Object item : items) {
+                write(item, out);
+            }
+            out.writeEndArray();
+        } else {
+            out.writeObject(NULL.equals(value) ? null : value);
+        }
+    }
+}

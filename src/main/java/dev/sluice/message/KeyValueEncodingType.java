@@ -1,0 +1,9 @@
+package dev.sluice.message;
+
+/** Where the key of a {@link KeyValue} travels, as in Pulsar. */
+public enum KeyValueEncodingType {
+    /** In the payload, before the value. The message's own key is free for another use. */
+    INLINE,
+    /** As the message's key. */
+    SEPARATED
+}

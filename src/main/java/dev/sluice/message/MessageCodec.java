@@ -1,0 +1,152 @@
+package dev.sluice.message;
+
+import java.util.concurrent.TimeUnit;
+
+/**
+ * A message in bytes: a varint with one bit for each field that is present, then those fields in the order of their
+ * bits. Messages do not refer to each other, so joining two runs of them is a concatenation.
+ *
+ * <p>Bits 13 to 16 are set aside for an explicit partition, a hash scheme, encryption marks and an original id. A
+ * reader refuses a bit that it does not know.
+ */
+public final class MessageCodec {
+    private static final int VALUE = 1;
+    private static final int KEY = 1 << 1;
+    private static final int EVENT_TIME = 1 << 2;
+    private static final int HEADERS = 1 << 3;
+    private static final int SEQUENCE_ID = 1 << 4;
+    private static final int PRODUCER = 1 << 5;
+    private static final int CLUSTERS = 1 << 6;
+    private static final int REPLICATION_DISABLED = 1 << 7;
+    private static final int ORDERING_KEY = 1 << 8;
+    private static final int DELIVER_AT = 1 << 9;
+    private static final int DELIVER_AFTER = 1 << 10;
+    private static final int INLINE = 1 << 11;
+    private static final int SEPARATED = 1 << 12;
+    private static final long KNOWN = (1 << 13) - 1;
+
+    private MessageCodec() {}
+
+    public static void write(Message message, ByteWriter out) {
+        out.varint(flags(message));
+        if (message.value != null) {
+            out.sized(message.value);
+        }
+        if (message.key != null) {
+            out.sized(message.key);
+        }
+        writeIfSet(message.eventTime, out);
+        if (!message.headers.isEmpty()) {
+            out.list(message.headers, header -> writeHeader(header, out));
+        }
+        writeIfSet(message.sequenceId, out);
+        if (message.producer != null) {
+            out.text(message.producer);
+        }
+        if (!message.clusters.isEmpty()) {
+            out.list(message.clusters, out::text);
+        }
+        if (message.orderingKey != null) {
+            out.sized(message.orderingKey);
+        }
+        writeIfSet(message.deliverAt, out);
+        writeIfSet(message.deliverAfter, out);
+    }
+
+    /** Reads a message that came from outside, and so must pass every rule. It shares the reader's array. */
+    public static Message read(ByteReader in) {
+        MessageBuilder fields = readFields(in);
+        fields.replicationClusters(fields.clusters);
+        if (fields.keyValue == KeyValueEncodingType.INLINE) {
+            KeyValue.decodeInline(fields.value);
+        }
+        return fields.build();
+    }
+
+    /** Reads a message that the agent has accepted. It shares the reader's array. */
+    public static StoredMessage read(ByteReader in, long run, long position, long publishTime) {
+        return new StoredMessage(readFields(in), run, position, publishTime);
+    }
+
+    /** Writes a message with its place in the log. */
+    public static void writeStored(StoredMessage message, ByteWriter out) {
+        out.fixed(message.run(), Long.BYTES).varint(message.getPosition()).varint(message.getPublishTime());
+        write(message, out);
+    }
+
+    public static StoredMessage readStored(ByteReader in) {
+        return read(in, in.fixed(Long.BYTES), in.varint(), in.varint());
+    }
+
+    private static int flags(Message message) {
+        return (message.value != null ? VALUE : 0)
+                | (message.key != null ? KEY : 0)
+                | (message.eventTime != Message.UNSET ? EVENT_TIME : 0)
+                | (!message.headers.isEmpty() ? HEADERS : 0)
+                | (message.sequenceId != Message.UNSET ? SEQUENCE_ID : 0)
+                | (message.producer != null ? PRODUCER : 0)
+                | (!message.clusters.isEmpty() ? CLUSTERS : 0)
+                | (message.replicationDisabled ? REPLICATION_DISABLED : 0)
+                | (message.orderingKey != null ? ORDERING_KEY : 0)
+                | (message.deliverAt != Message.UNSET ? DELIVER_AT : 0)
+                | (message.deliverAfter != Message.UNSET ? DELIVER_AFTER : 0)
+                | (message.keyValue == KeyValueEncodingType.INLINE ? INLINE : 0)
+                | (message.keyValue == KeyValueEncodingType.SEPARATED ? SEPARATED : 0);
+    }
+
+    private static MessageBuilder readFields(ByteReader in) {
+        long flags = in.varint();
+        if ((flags & ~KNOWN) != 0 || (has(flags, INLINE) && has(flags, SEPARATED))) {
+            throw ByteReader.damaged("a message has fields that this version does not know");
+        }
+        MessageBuilder fields = new MessageBuilder();
+        fields.value = has(flags, VALUE) ? in.view() : null;
+        fields.key = has(flags, KEY) ? in.sized() : null;
+        if (has(flags, EVENT_TIME)) {
+            fields.eventTime(in.varint());
+        }
+        if (has(flags, HEADERS)) {
+            fields.headers = in.list(MessageFields.MAX_HEADERS, () -> readHeader(in));
+        }
+        if (has(flags, SEQUENCE_ID)) {
+            fields.sequenceId(in.varint());
+        }
+        fields.producer = has(flags, PRODUCER) ? in.text() : null;
+        if (has(flags, CLUSTERS)) {
+            fields.clusters = in.list(MessageFields.MAX_CLUSTERS, in::text);
+        }
+        fields.replicationDisabled = has(flags, REPLICATION_DISABLED);
+        fields.orderingKey = has(flags, ORDERING_KEY) ? in.sized() : null;
+        if (has(flags, DELIVER_AT)) {
+            fields.deliverAt(in.varint());
+        }
+        if (has(flags, DELIVER_AFTER)) {
+            fields.deliverAfter(in.varint(), TimeUnit.MILLISECONDS);
+        }
+        if (has(flags, INLINE | SEPARATED)) {
+            fields.keyValue = has(flags, INLINE) ? KeyValueEncodingType.INLINE : KeyValueEncodingType.SEPARATED;
+        }
+        return fields;
+    }
+
+    private static void writeHeader(Header header, ByteWriter out) {
+        out.text(header.name()).varint(header.value == null ? 0 : 1);
+        if (header.value != null) {
+            out.sized(header.value);
+        }
+    }
+
+    private static Header readHeader(ByteReader in) {
+        return new Header(in.text(), in.varint() == 0 ? null : in.sized());
+    }
+
+    private static void writeIfSet(long number, ByteWriter out) {
+        if (number != Message.UNSET) {
+            out.varint(number);
+        }
+    }
+
+    private static boolean has(long flags, int flag) {
+        return (flags & flag) != 0;
+    }
+}

@@ -1,0 +1,48 @@
+package dev.sluice.message;
+
+import java.util.Locale;
+
+/** Writes a message as the object that {@link MessageObjects} reads. */
+public final class MessageJson {
+    private MessageJson() {}
+
+    public static Json of(StoredMessage message) {
+        return addFields(
+                        message,
+                        new Json().put("position", message.getPosition()).put("id", message.getId()))
+                .put("publishTime", message.getPublishTime());
+    }
+
+    public static Json addFields(Message message, Json object) {
+        object.putBytes("key", message.key);
+        KeyValue pair = message.getKeyValue();
+        byte[] value = pair == null ? message.getData() : pair.getValue();
+        if (value == null) {
+            object.put("value", Json.NULL);
+        }
+        object.putBytes("value", value);
+        if (pair != null && message.keyValue != null) {
+            object.put("keyValue", message.keyValue.name().toLowerCase(Locale.ROOT));
+            object.putBytes("keyValueKey", pair.getKey());
+        }
+        object.putBytes("orderingKey", message.orderingKey);
+        if (!message.headers.isEmpty()) {
+            Json properties = new Json();
+            for (Header header : message.headers) {
+                properties.putNullable(header.name(), header.text());
+            }
+            object.put("properties", properties);
+        }
+        putIfSet(object, "eventTime", message.getEventTime());
+        putIfSet(object, "deliverAt", message.deliverAt);
+        object.put("deliverAfter", message.deliverAfter == Message.UNSET ? null : message.deliverAfter + "ms");
+        object.put("producer", message.producer);
+        putIfSet(object, "sequenceId", message.sequenceId);
+        object.put("clusters", message.clusters.isEmpty() ? null : message.clusters);
+        return object.put("disableReplication", message.replicationDisabled ? true : null);
+    }
+
+    private static void putIfSet(Json object, String name, long number) {
+        object.put(name, number == Message.UNSET ? null : number);
+    }
+}

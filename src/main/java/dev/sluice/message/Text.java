@@ -1,0 +1,49 @@
+package dev.sluice.message;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.Arrays;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Users' text on its way into bytes, out of them, and onto a screen. */
+public final class Text {
+    private static final int MAX_QUOTED_CHARS = 80;
+    private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\u202A-\\u202E\\u2066-\\u2069]");
+
+    private Text() {}
+
+    /** Unlike {@link String#getBytes}, refuses half a surrogate pair rather than turn it into a question mark. */
+    static byte[] encode(String field, CharBuffer text) {
+        try {
+            ByteBuffer bytes = UTF_8.newEncoder().encode(text);
+            return Arrays.copyOf(bytes.array(), bytes.limit());
+        } catch (CharacterCodingException e) {
+            throw new InvalidMessageException(field, "the text holds half of a surrogate pair");
+        }
+    }
+
+    /** The text that the bytes spell, or null if they are not UTF-8. */
+    public static @Nullable String decode(byte[] bytes) {
+        try {
+            return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+        } catch (CharacterCodingException e) {
+            return null;
+        }
+    }
+
+    /** The text with everything escaped that could steer a terminal or forge a log line. */
+    public static String printable(String text) {
+        return CONTROL.matcher(text)
+                .replaceAll(found -> "\\\\u%04x".formatted((int) found.group().charAt(0)));
+    }
+
+    /** The text as an error message should cite it. */
+    public static String quote(String text) {
+        return "'" + printable(text.length() > MAX_QUOTED_CHARS ? text.substring(0, MAX_QUOTED_CHARS) + "..." : text)
+                + "'";
+    }
+}

@@ -1,0 +1,103 @@
+package dev.sluice.pulsar;
+
+import dev.sluice.config.ClusterSettings;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundHandlerAdapter;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.nio.NioEventLoopGroup;
+import io.netty.util.HashedWheelTimer;
+import io.netty.util.Timer;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.opentelemetry.api.OpenTelemetry;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongConsumer;
+import javax.net.ssl.SSLException;
+import org.apache.pulsar.client.impl.ClientCnx;
+import org.apache.pulsar.client.impl.ConnectionPool;
+import org.apache.pulsar.client.impl.PulsarClientImpl;
+import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
+import org.apache.pulsar.client.impl.metrics.InstrumentProvider;
+import org.jboss.logging.Logger;
+
+/**
+ * The stock client, on one NIO thread, with two things that it does not tell by itself: how many bytes it writes, and
+ * that a TLS handshake has failed.
+ */
+final class Connection {
+    private static final Logger LOG = Logger.getLogger(Connection.class);
+
+    final PulsarClientImpl client;
+    /** Never completes, unless with the failure of a handshake. */
+    final CompletableFuture<Boolean> tlsFailure = new CompletableFuture<>();
+
+    private final EventLoopGroup loop = new NioEventLoopGroup(1, new DefaultThreadFactory("pulsar-io", true));
+    /** The client's own would tick a thousand times a second. */
+    private final Timer timer =
+            new HashedWheelTimer(new DefaultThreadFactory("pulsar-timer", true), 100, TimeUnit.MILLISECONDS);
+
+    Connection(ClusterSettings cluster, LongConsumer wrote) throws IOException {
+        try {
+            ClientConfigurationData config = ClientSettings.client(cluster);
+            config.setOpenTelemetry(OpenTelemetry.noop());
+            InstrumentProvider metrics = new InstrumentProvider(config.getOpenTelemetry());
+            ConnectionPool pool = new ConnectionPool(metrics, config, loop, () -> new Watched(metrics, config, wrote));
+            client = PulsarClientImpl.builder()
+                    .conf(config)
+                    .eventLoopGroup(loop)
+                    .connectionPool(pool)
+                    .timer(timer)
+                    .build();
+        } catch (IOException | RuntimeException e) {
+            stopThreads();
+            throw e;
+        }
+    }
+
+    void close() {
+        try {
+            client.getCnxPool().close();
+            client.shutdown();
+        } catch (Exception e) {
+            LOG.debug("The Pulsar client did not close cleanly", e);
+        }
+        stopThreads();
+    }
+
+    private void stopThreads() {
+        timer.stop();
+        var unused = loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
+    }
+
+    private final class Watched extends ClientCnx {
+        private final LongConsumer wrote;
+
+        Watched(InstrumentProvider metrics, ClientConfigurationData config, LongConsumer wrote) {
+            super(metrics, config, loop);
+            this.wrote = wrote;
+        }
+
+        @Override
+        public void channelActive(ChannelHandlerContext context) throws Exception {
+            context.pipeline().addFirst(new ChannelOutboundHandlerAdapter() {
+                @Override
+                public void write(ChannelHandlerContext next, Object message, ChannelPromise promise) throws Exception {
+                    wrote.accept(message instanceof ByteBuf bytes ? bytes.readableBytes() : 0);
+                    super.write(next, message, promise);
+                }
+            });
+            super.channelActive(context);
+        }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable error) throws Exception {
+            if (error instanceof SSLException || error.getCause() instanceof SSLException) {
+                tlsFailure.completeExceptionally(error);
+            }
+            super.exceptionCaught(context, error);
+        }
+    }
+}

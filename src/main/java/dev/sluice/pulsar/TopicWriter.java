@@ -1,0 +1,208 @@
+package dev.sluice.pulsar;
+
+import dev.sluice.forward.Fault;
+import dev.sluice.forward.Parcel;
+import dev.sluice.forward.Session;
+import dev.sluice.forward.Uplink;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.apache.pulsar.client.api.Producer;
+import org.apache.pulsar.client.impl.PulsarClientImpl;
+import org.eclipse.microprofile.reactive.messaging.Message;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Cuts one topic's parcels into Pulsar's batches, and sends them. A topic's policy may refuse a batch for its size and
+ * then store the next, which would hide the first behind the broker's mark. So a batch that is much larger than any
+ * that was accepted is waited for.
+ */
+final class TopicWriter {
+    private static final long LOOKUP_LIFE_NANOS = TimeUnit.SECONDS.toNanos(30);
+    private static final CompletableFuture<Boolean> NOW = CompletableFuture.completedFuture(true);
+
+    private record Batch(Producer<byte[]> producer, List<Parcel.Item> items, long bytes) {}
+
+    private final Session session;
+    private final Uplink uplink;
+    private final PulsarClientImpl client;
+    private final String localTopic;
+    private final String topic;
+    private final Fields fields;
+    private final Routes routes;
+    private final Schemas schemas;
+    private @Nullable Producers producers;
+    private long lookedUpAt;
+    private long acceptedBytes;
+    private long maxBatchBytes;
+
+    TopicWriter(Session session, Uplink uplink, PulsarClientImpl client, String localTopic) {
+        this.session = session;
+        this.uplink = uplink;
+        this.client = client;
+        this.localTopic = localTopic;
+        this.topic = uplink.settings().upstreamTopic(localTopic);
+        this.fields = new Fields(uplink);
+        this.routes = new Routes(uplink, localTopic);
+        this.schemas = new Schemas(client, topic);
+        this.maxBatchBytes = uplink.settings().batchBytes();
+    }
+
+    CompletableFuture<?> lookUp() {
+        return client.getNumberOfPartitions(topic)
+                .thenAcceptAsync(
+                        partitions -> {
+                            routes.observe(partitions);
+                            lookedUpAt = System.nanoTime();
+                        },
+                        session.executor());
+    }
+
+    CompletableFuture<?> send(Message<Parcel> parcel) {
+        List<Parcel.Item> items = parcel.getPayload().takeItems();
+        List<CompletableFuture<?>> acks = new ArrayList<>();
+        CompletableFuture<?> ready = CompletableFuture.allOf(
+                System.nanoTime() - lookedUpAt < LOOKUP_LIFE_NANOS ? NOW : lookUp(), schemas.prepareFor(items));
+        return then(ready, () -> sendByRoute(parcel, items, acks)).thenRun(() -> {
+            var unused = CompletableFuture.allOf(acks.toArray(CompletableFuture<?>[]::new))
+                    .thenRun(parcel::ack);
+        });
+    }
+
+    /** Sends those items that share the first one's route, and then the rest. */
+    private CompletableFuture<?> sendByRoute(
+            Message<Parcel> parcel, List<Parcel.Item> items, List<CompletableFuture<?>> acks) {
+        if (items.isEmpty()) {
+            return NOW;
+        }
+        Route route = routes.at(items.get(0).position());
+        boolean whole = route.equals(routes.at(items.get(items.size() - 1).position()));
+        List<Parcel.Item> alike = whole
+                ? items
+                : items.stream()
+                        .takeWhile(item -> route.equals(routes.at(item.position())))
+                        .toList();
+        Map<Integer, List<Parcel.Item>> byPartition = new TreeMap<>();
+        alike.forEach(item -> byPartition
+                .computeIfAbsent(route.partition(item), unused -> new ArrayList<>())
+                .add(item));
+
+        Producers earlier = producers;
+        long run = parcel.getPayload().run();
+        Producers current = earlier != null && earlier.serve(route, run)
+                ? earlier
+                : new Producers(uplink, client, topic, route, run);
+        producers = current;
+        CompletableFuture<?> open = then(
+                earlier == null || earlier == current ? NOW : earlier.close(),
+                () -> current.open(byPartition.keySet()));
+        CompletableFuture<?> sent = then(open, () -> {
+            Deque<Batch> batches = new ArrayDeque<>();
+            byPartition.forEach((partition, part) -> cut(current.get(partition), part, batches));
+            return sendBatches(parcel, batches, acks);
+        });
+        return then(sent, () -> sendByRoute(parcel, items.subList(alike.size(), items.size()), acks));
+    }
+
+    private void cut(Producers.Open open, List<Parcel.Item> items, Deque<Batch> into) {
+        int start = 0;
+        while (start < items.size() && items.get(start).position() <= open.mark()) {
+            start++;
+        }
+        long bytes = 0;
+        for (int i = start; i < items.size(); i++) {
+            long size = Fields.size(items.get(i).message());
+            if (i > start
+                    && (bytes + size > maxBatchBytes
+                            || !Fields.mayShareBatch(
+                                    items.get(start).message(), items.get(i).message()))) {
+                into.add(new Batch(open.producer(), items.subList(start, i), bytes));
+                start = i;
+                bytes = 0;
+            }
+            bytes += size;
+        }
+        if (start < items.size()) {
+            into.add(new Batch(open.producer(), items.subList(start, items.size()), bytes));
+        }
+    }
+
+    private CompletableFuture<?> sendBatches(
+            Message<Parcel> parcel, Deque<Batch> batches, List<CompletableFuture<?>> acks) {
+        while (!batches.isEmpty() && !session.isOver()) {
+            Batch batch = batches.remove();
+            CompletableFuture<?> stored = write(batch);
+            if (batch.bytes > acceptedBytes + acceptedBytes / 4) {
+                return stored.handleAsync((done, error) -> judge(batch, error, batches), session.executor())
+                        .thenCompose(unused -> sendBatches(parcel, batches, acks));
+            }
+            acks.add(stored.whenComplete((done, error) -> {
+                if (error != null) {
+                    session.executor().execute(() -> failBehind(parcel, error));
+                }
+            }));
+        }
+        // Never completing keeps a parcel that was cut short from being acknowledged.
+        return session.isOver() ? new CompletableFuture<>() : NOW;
+    }
+
+    /** All messages of a batch share their fate, unless the client cuts it anew. So each one's is heeded. */
+    private CompletableFuture<?> write(Batch batch) {
+        CompletableFuture<?>[] results = new CompletableFuture<?>[batch.items.size()];
+        for (int i = 0; i < results.length; i++) {
+            results[i] = fields.build(batch.producer, batch.items.get(i)).sendAsync();
+        }
+        var unused = batch.producer.flushAsync();
+        return results[results.length - 1].thenCompose(last -> {
+            for (CompletableFuture<?> result : results) {
+                if (!result.isDone() || result.isCompletedExceptionally()) {
+                    return CompletableFuture.allOf(results);
+                }
+            }
+            return CompletableFuture.completedFuture(null);
+        });
+    }
+
+    /** Learns from a batch that went alone. */
+    private boolean judge(Batch batch, @Nullable Throwable error, Deque<Batch> batches) {
+        if (error == null) {
+            acceptedBytes = batch.bytes;
+        } else if (!Faults.isTooLarge(error)) {
+            throw Faults.explain(error);
+        } else if (batch.items.size() == 1) {
+            // Synced before anything passes it, or a crash would leave it behind the mark as if delivered.
+            uplink.condemn(
+                            localTopic,
+                            new TreeMap<>(
+                                    Map.of(batch.items.get(0).position(), "too large: " + Fault.rootMessage(error))))
+                    .join();
+        } else {
+            maxBatchBytes = batch.bytes / 2;
+            for (int i = batch.items.size() - 1; i >= 0; i--) {
+                Parcel.Item item = batch.items.get(i);
+                batches.addFirst(new Batch(batch.producer, List.of(item), Fields.size(item.message())));
+            }
+        }
+        return true;
+    }
+
+    private void failBehind(Message<Parcel> parcel, Throwable error) {
+        if (Faults.leavesHole(error)) {
+            routes.distrustMarks();
+        }
+        session.fail(parcel, error);
+    }
+
+    /** Goes on at once if it can, and otherwise later on the session's thread. */
+    private CompletableFuture<?> then(CompletableFuture<?> first, Supplier<CompletableFuture<?>> next) {
+        return first.isDone()
+                ? first.thenCompose(done -> next.get())
+                : first.thenComposeAsync(done -> next.get(), session.executor());
+    }
+}

@@ -1,0 +1,61 @@
+package dev.sluice.store;
+
+import dev.sluice.message.ByteReader;
+import dev.sluice.message.ByteWriter;
+import dev.sluice.message.StoredMessage;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One value of a topic's log. All but the messages themselves can be read without decompressing.
+ *
+ * @param run the id of the start that appended it, plus the topic's number, so that ids differ between topics too
+ * @param acceptedAt the wall clock when its messages were accepted
+ * @param appendedAt the store's elapsed time when it joined the log
+ * @param replayOf where its one message first stood, if it is a dead letter on its second way
+ */
+public record Batch(
+        long run,
+        long first,
+        long acceptedAt,
+        long appendedAt,
+        @Nullable Origin replayOf,
+        Chunk chunk) {
+    /** What a message's id is made of. */
+    public record Origin(long run, long position) {}
+
+    /** The position after its last message. */
+    public long end() {
+        return first + chunk.count();
+    }
+
+    public List<StoredMessage> messages() {
+        return replayOf == null
+                ? chunk.messages(run, first, acceptedAt)
+                : chunk.messages(replayOf.run, replayOf.position, acceptedAt);
+    }
+
+    byte[] encode() {
+        ByteWriter out = new ByteWriter(chunk.storedBytes() + 96);
+        out.varint(replayOf == null ? 0 : 1)
+                .fixed(run, Long.BYTES)
+                .varint(acceptedAt)
+                .varint(appendedAt);
+        if (replayOf != null) {
+            out.fixed(replayOf.run, Long.BYTES).varint(replayOf.position);
+        }
+        chunk.write(out);
+        return out.toArray();
+    }
+
+    static Batch decode(TopicState topic, byte[] key, byte[] value) {
+        ByteReader in = new ByteReader(value);
+        boolean replay = in.varint() != 0;
+        long run = in.fixed(Long.BYTES);
+        long acceptedAt = in.varint();
+        long appendedAt = in.varint();
+        Origin origin = replay ? new Origin(in.fixed(Long.BYTES), in.varint()) : null;
+        Chunk chunk = topic.bound(Chunk.read(in));
+        return new Batch(run, Keys.lastNumber(key) + 1 - chunk.count(), acceptedAt, appendedAt, origin, chunk);
+    }
+}

@@ -1,0 +1,70 @@
+package dev.sluice.store;
+
+import dev.sluice.message.ByteWriter;
+import dev.sluice.message.Message;
+import dev.sluice.message.MessageCodec;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/** Encodes messages into chunks, on the sender's thread so that the writer has less to do. */
+public final class ChunkBuilder {
+    static final int FULL_BYTES = 128 << 10;
+
+    private final List<String> defaults;
+    private final Predicate<String> isCluster;
+    private final ByteWriter raw;
+    private Map<String, Integer> tagged = new HashMap<>();
+    private int count;
+    private int untagged;
+    private int local;
+
+    /** {@code isCluster} tells the tags that name a destination from those that a destination replicates to. */
+    public ChunkBuilder(List<String> defaults, Predicate<String> isCluster, int expectedBytes) {
+        this.defaults = defaults;
+        this.isCluster = isCluster;
+        this.raw = new ByteWriter(Math.min(expectedBytes, FULL_BYTES) + Math.min(expectedBytes / 8 + 32, 4096));
+    }
+
+    /** Adds a message and gives its encoding, which is valid until the next call. */
+    public ByteBuffer add(Message message) {
+        int start = raw.size();
+        MessageCodec.write(message, raw);
+        count++;
+        if (Destinations.of(message, defaults).isEmpty()) {
+            local++;
+        } else if (message.getReplicationClusters().isEmpty()) {
+            untagged++;
+        } else {
+            for (String tag : message.getReplicationClusters()) {
+                if (isCluster.test(tag)) {
+                    tagged.merge(tag, 1, Integer::sum);
+                }
+            }
+        }
+        return ByteBuffer.wrap(raw.array(), start, raw.size() - start);
+    }
+
+    public boolean isEmpty() {
+        return count == 0;
+    }
+
+    public boolean isFull() {
+        return raw.size() >= FULL_BYTES;
+    }
+
+    /** The messages added so far. The builder is then empty. */
+    public Chunk take() {
+        if (untagged > 0) {
+            defaults.forEach(cluster -> tagged.merge(cluster, untagged, Integer::sum));
+        }
+        byte[] payload = raw.size() < Chunk.SMALL_BYTES ? raw.toArray() : Compression.shrink(raw.array(), raw.size());
+        Chunk chunk = new Chunk(count, new Destinations(defaults, tagged, local), raw.size(), ByteBuffer.wrap(payload));
+        raw.truncate(0);
+        tagged = new HashMap<>();
+        count = untagged = local = 0;
+        return chunk;
+    }
+}

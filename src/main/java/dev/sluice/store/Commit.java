@@ -1,0 +1,189 @@
+package dev.sluice.store;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The changes that will share one write and one sync. It belongs to the writer's thread, and works on copies of the
+ * store's state, so that dropping it leaves no trace.
+ */
+public final class Commit {
+    final Database.Writes writes;
+    final Schedule.Heads heads;
+    long nextNumber;
+
+    private final Store store;
+    private final Clocks.Now now;
+    private final Map<String, TopicState> topics = new HashMap<>();
+    private final Map<String, Tail> tails = new HashMap<>();
+    private final List<Runnable> afterSync = new ArrayList<>();
+    private int newTopics;
+    private long unsealedBytes;
+
+    /** Small chunks at the end of a topic, which will be one batch. */
+    private static final class Tail {
+        final List<Chunk> chunks = new ArrayList<>();
+        final long first;
+        final long acceptedAt;
+        int rawBytes;
+
+        Tail(long first, long acceptedAt) {
+            this.first = first;
+            this.acceptedAt = acceptedAt;
+        }
+
+        boolean takes(Chunk chunk, long time) {
+            return chunk.isSmall()
+                    && time == acceptedAt
+                    && rawBytes < ChunkBuilder.FULL_BYTES
+                    && chunk.destinations()
+                            .defaults()
+                            .equals(chunks.get(0).destinations().defaults());
+        }
+    }
+
+    Commit(Store store, Database.Writes writes, long nextNumber) {
+        this.store = store;
+        this.writes = writes;
+        this.nextNumber = nextNumber;
+        this.now = store.clocks().now();
+        this.heads = store.schedule().heads().copy();
+    }
+
+    public Clocks.Now now() {
+        return now;
+    }
+
+    /** Refuses a sender's request for which there is no room. Other changes draw on the reserve. */
+    public void admit(String topic, long bytes) {
+        store.space().check(bytes() + bytes);
+        if (!topics.containsKey(topic) && store.topic(topic) == null && topicCount() >= Store.MAX_TOPICS) {
+            throw new Refusal("the store already has " + Store.MAX_TOPICS + " topics, which is the limit");
+        }
+    }
+
+    /** Appends newly accepted messages, and gives the position of the first. */
+    public long append(String topic, Chunk chunk) {
+        TopicState state = topic(topic);
+        chunk.destinations()
+                .counts()
+                .forEach((cluster, count) -> state.lane(cluster).add(Counter.ACCEPTED, count));
+        return enqueue(state, chunk, now.wall());
+    }
+
+    long enqueue(TopicState topic, Chunk chunk, long acceptedAt) {
+        Tail tail = tails.get(topic.name());
+        if (tail != null && !tail.takes(chunk, acceptedAt)) {
+            sealTail(topic);
+        }
+        long first = occupy(topic, chunk);
+        if (chunk.isSmall()) {
+            tail = tails.computeIfAbsent(topic.name(), unused -> new Tail(first, acceptedAt));
+            tail.chunks.add(chunk);
+            tail.rawBytes += chunk.rawBytes();
+            unsealedBytes += chunk.rawBytes();
+        } else {
+            put(topic, first, acceptedAt, null, chunk);
+        }
+        return first;
+    }
+
+    void enqueueReplay(TopicState topic, Chunk chunk, long acceptedAt, Batch.Origin origin) {
+        sealTail(topic);
+        put(topic, occupy(topic, chunk), acceptedAt, origin, chunk);
+    }
+
+    private long occupy(TopicState topic, Chunk chunk) {
+        long first = topic.end;
+        long end = first + chunk.count();
+        chunk.destinations()
+                .counts()
+                .forEach((cluster, count) -> topic.lane(cluster).queue(count, first, end));
+        topic.end = end;
+        topic.stored += chunk.count();
+        return first;
+    }
+
+    private void sealTail(TopicState topic) {
+        Tail tail = tails.remove(topic.name());
+        if (tail != null) {
+            unsealedBytes -= tail.rawBytes;
+            put(topic, tail.first, tail.acceptedAt, null, Chunk.join(tail.chunks));
+        }
+    }
+
+    private void put(TopicState topic, long first, long acceptedAt, Batch.@Nullable Origin origin, Chunk chunk) {
+        Batch batch = new Batch(store.run() + topic.id, first, acceptedAt, now.elapsed(), origin, chunk);
+        writes.put(Family.LOG, Keys.batch(topic.id, batch.end() - 1), batch.encode());
+        if (origin == null) {
+            store.appendListener().appended(this, topic.name(), batch);
+        }
+    }
+
+    /** Deletes a key, and has the janitor give its space back. */
+    void delete(Family family, byte[] key, long valueBytes) {
+        writes.delete(family, key);
+        store.janitor().deleted(family, key.length + valueBytes);
+    }
+
+    /** This commit's own copy of a topic, which is created if need be. */
+    TopicState topic(String name) {
+        return topics.computeIfAbsent(name, unused -> {
+            TopicState current = store.topic(name);
+            if (current != null) {
+                return current.copy();
+            }
+            newTopics++;
+            return new TopicState(topicCount(), name);
+        });
+    }
+
+    /** Changes every lane of a cluster. */
+    void eachLane(String cluster, Consumer<TopicState> change) {
+        Map<String, TopicState> all = new HashMap<>();
+        store.topics().forEach(topic -> all.put(topic.name(), topic));
+        all.putAll(topics);
+        all.values().stream()
+                .filter(topic -> topic.lanes().containsKey(cluster))
+                .forEach(topic -> change.accept(topic(topic.name())));
+    }
+
+    private int topicCount() {
+        return store.topics().size() + newTopics;
+    }
+
+    /** Runs on the writer's thread once the commit is on disk, before any caller is answered. */
+    public void afterSync(Runnable action) {
+        afterSync.add(action);
+    }
+
+    /** Makes the commit record the time even if nothing else changes. */
+    public void saveClocks() {
+        writes.put(Family.DEFAULT, Keys.CLOCKS, new Totals(now, nextNumber).encode());
+    }
+
+    public long bytes() {
+        return writes.bytes() + unsealedBytes;
+    }
+
+    /** Completes the writes, and gives the topics as they will then be. */
+    Collection<TopicState> seal() {
+        for (TopicState topic : topics.values()) {
+            sealTail(topic);
+            writes.put(Family.DEFAULT, Keys.of(Keys.TOPICS, topic.name()), topic.encode());
+        }
+        if (writes.bytes() > 0) {
+            saveClocks();
+        }
+        return topics.values();
+    }
+
+    void synced() {
+        afterSync.forEach(Runnable::run);
+    }
+}

@@ -1,0 +1,11 @@
+package dev.sluice.store;
+
+/** The column families. Their names, in lower case, are part of the format. */
+enum Family {
+    /** Small records about everything else; see {@link Keys}. */
+    DEFAULT,
+    LOG,
+    SCHEDULE,
+    ROWS,
+    DEAD_LETTERS
+}

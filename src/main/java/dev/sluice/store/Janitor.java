@@ -1,0 +1,149 @@
+package dev.sluice.store;
+
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLongArray;
+import org.jboss.logging.Logger;
+
+/** The thread that trims logs, expires marks, measures the folder and gives deleted space back to the disk. */
+final class Janitor implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(Janitor.class);
+    private static final long TICK_MILLIS = 500;
+    private static final long MARKS_EVERY_MILLIS = TimeUnit.HOURS.toMillis(1);
+    // Compacting writes too, so it waits for plenty of garbage, or for some and a lull.
+    private static final long PLENTY_BYTES = 32 << 20;
+    private static final long SOME_BYTES = 256 << 10;
+    private static final long LULL_MILLIS = 5_000;
+
+    private final Store store;
+    private final Database database;
+    private final Trimmer trimmer;
+    private final Thread thread = new Thread(this::run, "sluice-janitor");
+    private final CountDownLatch stop = new CountDownLatch(1);
+    private final AtomicLongArray deletedBytes = new AtomicLongArray(Family.values().length);
+
+    // Owned by the janitor's thread.
+    private final Map<Integer, Trimmer.Trimmed> trimmed = new HashMap<>();
+    private long garbageBytes;
+    private long lastGarbageAt;
+    private long nextMarksAt;
+    /** The last run may have deleted more than it gave back. */
+    private boolean inherited = true;
+
+    private boolean complained;
+
+    Janitor(Store store, Database database, Trimmer trimmer) {
+        this.store = store;
+        this.database = database;
+        this.trimmer = trimmer;
+    }
+
+    void start() {
+        thread.start();
+    }
+
+    /** Notes bytes that were deleted outside the log. */
+    void deleted(Family family, long bytes) {
+        deletedBytes.addAndGet(family.ordinal(), bytes);
+    }
+
+    private void run() {
+        try {
+            while (!stop.await(trimmer.isUnfinished() ? 0 : TICK_MILLIS, TimeUnit.MILLISECONDS)) {
+                try {
+                    tick();
+                    complained = false;
+                } catch (StoreException | CompletionException e) {
+                    if (!complained && stop.getCount() > 0) {
+                        LOG.errorf("Cannot tidy the store: %s", e.getMessage());
+                    }
+                    complained = true;
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    void tick() {
+        long now = store.clocks().now().elapsed();
+        Space space = store.space();
+        if (space.isStale()) {
+            space.measure();
+        }
+        // Garbage goes first: nothing is shed for space that is only waiting to be given back.
+        if (space.isShort() && (inherited || garbageBytes > 0)) {
+            reclaim();
+        }
+        boolean shortOfSpace = space.isShort();
+        space.relieved();
+        trimmer.round(shortOfSpace).forEach(this::remember);
+        noteGarbage(now);
+        if (garbageBytes >= (shortOfSpace ? 1 : now - lastGarbageAt >= LULL_MILLIS ? SOME_BYTES : PLENTY_BYTES)) {
+            reclaim();
+        }
+        if (now >= nextMarksAt) {
+            nextMarksAt = now + MARKS_EVERY_MILLIS;
+            store.marks().expireSessions(store);
+        }
+    }
+
+    private void remember(Trimmer.Trimmed more) {
+        deleted(Family.LOG, more.bytes());
+        trimmed.merge(
+                more.topicId(),
+                more,
+                (a, b) -> new Trimmer.Trimmed(
+                        a.topicId(),
+                        Math.min(a.first(), b.first()),
+                        Math.max(a.end(), b.end()),
+                        a.bytes() + b.bytes()));
+    }
+
+    private void noteGarbage(long now) {
+        long total = 0;
+        for (int i = 0; i < deletedBytes.length(); i++) {
+            total += deletedBytes.get(i);
+        }
+        lastGarbageAt = total > garbageBytes ? now : lastGarbageAt;
+        garbageBytes = total;
+    }
+
+    private void reclaim() {
+        Set<Family> families = EnumSet.noneOf(Family.class);
+        for (Family family : Family.values()) {
+            if (deletedBytes.getAndSet(family.ordinal(), 0) > 0 || (inherited && family != Family.ROWS)) {
+                families.add(family);
+            }
+        }
+        garbageBytes = 0;
+        database.flush();
+        if (!inherited && families.remove(Family.LOG)) {
+            trimmed.forEach((topic, range) ->
+                    database.compact(Family.LOG, Keys.batch(topic, range.first()), Keys.batch(topic, range.end())));
+        }
+        families.forEach(family -> database.compact(family, null, null));
+        trimmed.clear();
+        inherited = false;
+        store.space().measure();
+        // A stuck topic can pin the blob files that it shares with delivered ones.
+        long pinned = database.pinnedBlobBytes();
+        if (pinned > store.space().usedBytes() / 2
+                && pinned > Math.min(PLENTY_BYTES, store.space().maxBytes() / 4)) {
+            database.rewriteBlobs();
+            store.space().measure();
+        }
+    }
+
+    @Override
+    public void close() {
+        stop.countDown();
+        database.cancelCompaction();
+        Threads.join(thread);
+    }
+}

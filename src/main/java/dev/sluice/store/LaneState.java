@@ -1,0 +1,97 @@
+package dev.sluice.store;
+
+import dev.sluice.message.ByteReader;
+import dev.sluice.message.ByteWriter;
+
+/** How far one cluster has got in one topic. Only a commit changes it, and only its own copy. */
+public final class LaneState {
+    /** Every message for this cluster before this position is settled. */
+    long cursor;
+    /** Every batch before this position was looked at for trimming after the cursor had passed it. */
+    long swept;
+    /** The user gave up on the cluster, so what still falls due for it is dropped. */
+    boolean forgotten;
+
+    private final long[] counters = new long[Counter.values().length];
+
+    LaneState(long position) {
+        cursor = position;
+        swept = position;
+    }
+
+    public long cursor() {
+        return cursor;
+    }
+
+    public boolean isForgotten() {
+        return forgotten;
+    }
+
+    public long count(Counter counter) {
+        return counters[counter.ordinal()];
+    }
+
+    public long pending() {
+        return count(Counter.QUEUED) - count(Counter.SETTLED);
+    }
+
+    void add(Counter counter, long messages) {
+        counters[counter.ordinal()] += messages;
+    }
+
+    void move(long messages, Counter from, Counter to) {
+        add(from, -messages);
+        add(to, messages);
+    }
+
+    /** Takes over all that another lane holds. */
+    void absorb(LaneState other) {
+        cursor = pending() == 0 ? other.cursor : Math.min(cursor, other.cursor);
+        swept = Math.min(swept, cursor);
+        for (int i = 0; i < counters.length; i++) {
+            counters[i] += other.counters[i];
+        }
+    }
+
+    /** Counts messages that join the log at {@code first}, in a chunk that ends at {@code end}. */
+    void queue(int messages, long first, long end) {
+        if (pending() == 0) {
+            cursor = first;
+        }
+        add(Counter.QUEUED, messages);
+        if (forgotten) {
+            dropPending(end);
+        }
+    }
+
+    void dropPending(long end) {
+        add(Counter.DROPPED, pending());
+        add(Counter.SETTLED, pending());
+        cursor = end;
+    }
+
+    LaneState copy() {
+        LaneState copy = new LaneState(cursor);
+        copy.swept = swept;
+        copy.forgotten = forgotten;
+        System.arraycopy(counters, 0, copy.counters, 0, counters.length);
+        return copy;
+    }
+
+    void write(ByteWriter out) {
+        out.varint(cursor).varint(swept).varint(forgotten ? 1 : 0).varint(counters.length);
+        for (long counter : counters) {
+            out.varint(counter);
+        }
+    }
+
+    static LaneState read(ByteReader in) {
+        LaneState lane = new LaneState(in.varint());
+        lane.swept = in.varint();
+        lane.forgotten = in.varint() != 0;
+        for (int i = 0, stored = in.count(); i < stored; i++) {
+            lane.counters[i] = in.varint();
+        }
+        return lane;
+    }
+}

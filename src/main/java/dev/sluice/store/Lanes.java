@@ -1,0 +1,89 @@
+package dev.sluice.store;
+
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Changes to lanes, and the notes that are kept for each cluster. */
+public final class Lanes {
+    /**
+     * A stretch of a lane that needs no more sending.
+     *
+     * @param settled how many messages the lane has settled in all, up to {@code cursor}
+     * @param expired how many of the new ones were not sent, since their ttl had run out
+     */
+    public record Progress(String topic, long cursor, long settled, long expired, long retimed) {}
+
+    private final Database database;
+
+    Lanes(Database database) {
+        this.database = database;
+    }
+
+    public void advance(Commit commit, String cluster, Progress progress) {
+        TopicState topic = commit.topic(progress.topic);
+        LaneState lane = topic.lane(cluster);
+        long passed = progress.settled - lane.count(Counter.SETTLED);
+        if (passed < 0 || passed > lane.pending() || progress.cursor > topic.end) {
+            throw new IllegalStateException("lane " + cluster + " cannot make " + progress);
+        }
+        long dead = lane.count(Counter.CONDEMNED) == 0
+                ? 0
+                : DeadLetters.positions(commit.writes, cluster, topic, lane.cursor, progress.cursor)
+                        .size();
+        long expired = Math.min(progress.expired, passed - dead);
+        lane.cursor = Math.max(lane.cursor, progress.cursor);
+        lane.add(Counter.SETTLED, passed);
+        lane.move(dead, Counter.CONDEMNED, Counter.DEAD_LETTERS);
+        lane.add(Counter.EXPIRED, expired);
+        lane.add(Counter.DELIVERED, passed - dead - expired);
+        lane.add(Counter.RETIMED, progress.retimed);
+    }
+
+    /** At a start that has clusters: binds the messages that wait for one, and takes forgotten clusters back. */
+    public void configure(
+            Commit commit,
+            Iterable<TopicState> topics,
+            List<String> clusters,
+            Function<String, List<String>> defaults) {
+        for (TopicState topic : topics) {
+            for (String cluster : clusters) {
+                LaneState lane = topic.lanes().get(cluster);
+                if (lane != null && lane.forgotten) {
+                    commit.topic(topic.name()).lane(cluster).forgotten = false;
+                }
+            }
+            if (topic.lanes().containsKey(TopicState.standIn(topic))) {
+                commit.topic(topic.name()).bind(defaults.apply(topic.name()));
+            }
+        }
+    }
+
+    /** Drops all that waits for a cluster, and gives the number of messages. Its dead letters go on their own. */
+    public long forget(Commit commit, String cluster) {
+        long[] dropped = {0};
+        commit.eachLane(cluster, topic -> {
+            LaneState lane = topic.lane(cluster);
+            dropped[0] += lane.pending() + (lane.forgotten ? 0 : lane.count(Counter.DELAYED));
+            for (long position : DeadLetters.positions(commit.writes, cluster, topic, lane.cursor, topic.end)) {
+                commit.writes.delete(Family.DEAD_LETTERS, DeadLetters.key(cluster, topic, position));
+                lane.add(Counter.CONDEMNED, -1);
+            }
+            lane.dropPending(topic.end);
+            lane.forgotten = true;
+        });
+        return dropped[0];
+    }
+
+    public byte @Nullable [] note(String cluster, String name) {
+        return database.get(Family.DEFAULT, Keys.of(Keys.NOTES, cluster, name));
+    }
+
+    public void setNote(Commit commit, String cluster, String name, byte @Nullable [] content) {
+        if (content == null) {
+            commit.writes.delete(Family.DEFAULT, Keys.of(Keys.NOTES, cluster, name));
+        } else {
+            commit.writes.put(Family.DEFAULT, Keys.of(Keys.NOTES, cluster, name), content);
+        }
+    }
+}

@@ -1,0 +1,206 @@
+package dev.sluice.store;
+
+import dev.sluice.message.ByteReader;
+import dev.sluice.message.ByteWriter;
+import dev.sluice.message.StoredMessage;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Delayed messages, on disk in due order. Memory holds only where each clock's queue begins. */
+public final class Schedule {
+    private static final long RELEASE_BYTES = 512 << 10;
+    private static final int ENTRY_WEIGHT = 256;
+
+    /** Messages of one request that fall due together. It is filed under its last id. */
+    public record Entry(DelayId last, String topic, long acceptedAt, Chunk chunk) {
+        public DelayId first() {
+            return last.plus(1L - chunk.count());
+        }
+
+        public List<StoredMessage> messages() {
+            return chunk.messages(0, 0, acceptedAt);
+        }
+
+        private byte[] encode() {
+            ByteWriter out =
+                    new ByteWriter(chunk.storedBytes() + 64).text(topic).varint(acceptedAt);
+            chunk.write(out);
+            return out.toArray();
+        }
+
+        private static Entry decode(byte[] key, byte[] value) {
+            ByteReader in = new ByteReader(value);
+            return new Entry(DelayId.read(new ByteReader(key)), in.text(), in.varint(), Chunk.read(in));
+        }
+    }
+
+    /** For each clock, an id at or before its first entry. Seeking from there skips the remains of released ones. */
+    public static final class Heads {
+        private static final long NEVER = Long.MAX_VALUE / 2;
+
+        private DelayId wall = new DelayId(true, 0, 0);
+        private DelayId delay = new DelayId(false, 0, 0);
+
+        private DelayId of(boolean onWall) {
+            return onWall ? wall : delay;
+        }
+
+        private void set(DelayId id) {
+            if (id.onWall()) {
+                wall = id;
+            } else {
+                delay = id;
+            }
+        }
+
+        public Heads copy() {
+            Heads copy = new Heads();
+            copy.set(wall);
+            copy.set(delay);
+            return copy;
+        }
+
+        /** How long nothing will fall due. */
+        public long millisLeft(Clocks.Now now) {
+            return Math.min(wall.millisLeft(now), delay.millisLeft(now));
+        }
+
+        public boolean isEmpty() {
+            return wall.due() == NEVER && delay.due() == NEVER;
+        }
+    }
+
+    private final Database database;
+    private volatile Heads heads = new Heads();
+
+    Schedule(Database database) {
+        this.database = database;
+    }
+
+    /** The heads as of the last commit. Copy them before a walk. */
+    public Heads heads() {
+        return heads;
+    }
+
+    void publish(Heads committed) {
+        heads = committed;
+    }
+
+    /** Holds newly accepted messages until they are due, and gives the id of the first. */
+    public DelayId add(Commit commit, String topic, boolean onWall, long due, Chunk chunk) {
+        DelayId first = new DelayId(onWall, due, commit.nextNumber);
+        commit.nextNumber += chunk.count();
+        put(
+                commit,
+                new Entry(first.plus(chunk.count() - 1L), topic, commit.now().wall(), chunk));
+        TopicState state = commit.topic(topic);
+        state.delayed += chunk.count();
+        chunk.destinations().counts().forEach((cluster, count) -> {
+            state.lane(cluster).add(Counter.ACCEPTED, count);
+            state.lane(cluster).add(Counter.DELAYED, count);
+        });
+        return first;
+    }
+
+    /** Moves a bounded amount of what is due to the logs, in due order. */
+    public void release(Commit commit) {
+        List<Entry> due = new ArrayList<>();
+        long[] bytes = {0};
+        walk(commit.writes, commit.heads, commit.now(), entry -> {
+            boolean take = bytes[0] < RELEASE_BYTES && entry.last.millisLeft(commit.now()) <= 0;
+            bytes[0] += entry.chunk.rawBytes() + ENTRY_WEIGHT;
+            return take && due.add(entry);
+        });
+        for (Entry entry : due) {
+            TopicState topic = commit.topic(entry.topic);
+            Chunk chunk = topic.bound(entry.chunk);
+            commit.delete(Family.SCHEDULE, entry.last.key(), chunk.storedBytes());
+            topic.delayed -= chunk.count();
+            chunk.destinations()
+                    .counts()
+                    .forEach((cluster, count) -> topic.lane(cluster).add(Counter.DELAYED, -count));
+            commit.enqueue(topic, chunk, entry.acceptedAt);
+        }
+    }
+
+    /** Removes a message, and says whether it was still there. */
+    public boolean cancel(Commit commit, DelayId id) {
+        Entry entry = firstFrom(commit.writes, id, new DelayId(id.onWall(), id.due() + 1, 0).key());
+        if (entry == null || entry.first().number() > id.number()) {
+            return false;
+        }
+        TopicState topic = commit.topic(entry.topic);
+        Destinations destinations = topic.bound(entry.chunk).destinations();
+        List<StoredMessage> messages = entry.messages();
+        int index = (int) (id.number() - entry.first().number());
+        commit.delete(Family.SCHEDULE, entry.last.key(), entry.chunk.storedBytes());
+        keep(commit, entry, destinations, messages.subList(0, index), id.plus(-1));
+        keep(commit, entry, destinations, messages.subList(index + 1, messages.size()), entry.last);
+        topic.delayed--;
+        destinations.counts().keySet().stream()
+                .filter(cluster -> destinations.includes(messages.get(index), cluster))
+                .forEach(cluster -> topic.lane(cluster).move(1, Counter.DELAYED, Counter.CANCELLED));
+        return true;
+    }
+
+    private void keep(Commit commit, Entry entry, Destinations destinations, List<StoredMessage> part, DelayId last) {
+        if (!part.isEmpty()) {
+            ChunkBuilder chunk = new ChunkBuilder(
+                    destinations.defaults(), destinations.counts()::containsKey, entry.chunk.rawBytes());
+            part.forEach(chunk::add);
+            put(commit, new Entry(last, entry.topic, entry.acceptedAt, chunk.take()));
+        }
+    }
+
+    private void put(Commit commit, Entry entry) {
+        commit.writes.put(Family.SCHEDULE, entry.last.key(), entry.encode());
+        if (DelayId.ON_ONE_CLOCK.compare(entry.last, commit.heads.of(entry.last.onWall())) < 0) {
+            commit.heads.set(entry.last);
+        }
+    }
+
+    /** Shows entries in due order from {@code from}, which is moved past each one that the visitor takes. */
+    public void walk(Heads from, Clocks.Now now, Predicate<Entry> takes) {
+        walk(database, from, now, takes);
+    }
+
+    private static void walk(View view, Heads from, Clocks.Now now, Predicate<Entry> takes) {
+        Comparator<DelayId> dueOrder =
+                Comparator.<DelayId>comparingLong(id -> id.millisLeft(now)).thenComparingLong(DelayId::number);
+        Stream.of(true, false).forEach(onWall -> {
+            Entry head = firstFrom(view, from.of(onWall), endOfClock(onWall));
+            from.set(head == null ? new DelayId(onWall, Heads.NEVER, 0) : head.last);
+        });
+        boolean[] going = {true};
+        while (going[0] && !from.isEmpty()) {
+            // Goes along the clock that is first, until the other's turn comes.
+            boolean onWall = from.delay.due() == Heads.NEVER
+                    || (from.wall.due() != Heads.NEVER && dueOrder.compare(from.wall, from.delay) < 0);
+            byte[] start = from.of(onWall).key();
+            from.set(new DelayId(onWall, Heads.NEVER, 0));
+            view.scan(Family.SCHEDULE, start, endOfClock(onWall), (key, value) -> {
+                Entry entry = Entry.decode(key, value);
+                boolean turn = dueOrder.compare(entry.last, from.of(!onWall)) < 0;
+                going[0] = !turn || takes.test(entry);
+                if (!turn || !going[0]) {
+                    from.set(entry.last);
+                }
+                return turn && going[0];
+            });
+        }
+    }
+
+    private static @Nullable Entry firstFrom(View view, DelayId from, byte[] to) {
+        List<Entry> found = new ArrayList<>();
+        view.scan(Family.SCHEDULE, from.key(), to, (key, value) -> !found.add(Entry.decode(key, value)));
+        return found.isEmpty() ? null : found.get(0);
+    }
+
+    private static byte[] endOfClock(boolean onWall) {
+        return new DelayId(onWall, Long.MAX_VALUE, 0).key();
+    }
+}

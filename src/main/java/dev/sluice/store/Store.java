@@ -1,0 +1,201 @@
+package dev.sluice.store;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The way to everything on disk. Any thread may call it. */
+public final class Store implements AutoCloseable {
+    public static final int FORMAT_VERSION = 1;
+    static final int MAX_TOPICS = 20_000;
+
+    /** Adds to a commit whatever must be stored together with a batch. */
+    public interface AppendListener {
+        void appended(Commit commit, String topic, Batch batch);
+    }
+
+    private final Folder folder;
+    private final Database database;
+    private final long run = new SecureRandom().nextLong();
+    private final Map<String, TopicState> topics = new ConcurrentHashMap<>();
+    private final List<Consumer<TopicState>> topicListeners = new CopyOnWriteArrayList<>();
+    private final Clocks clocks;
+    private final Space space;
+    private final Schedule schedule;
+    private final Writer writer;
+    private final Readers readers = new Readers();
+    private final Janitor janitor;
+    private volatile AppendListener appendListener = (commit, topic, batch) -> {};
+
+    private Store(
+            Folder folder, Database database, long maxBytes, Function<String, Retention> retention, TimeSource time) {
+        this.folder = folder;
+        this.database = database;
+        database.scanPrefix(Family.DEFAULT, Keys.TOPICS, (key, value) -> {
+            TopicState topic = TopicState.decode(value);
+            topics.put(topic.name(), topic);
+            return true;
+        });
+        Totals totals = Totals.decode(database.get(Family.DEFAULT, Keys.CLOCKS));
+        clocks = new Clocks(time, totals.time());
+        space = new Space(folder.database(), maxBytes);
+        schedule = new Schedule(database);
+        writer = new Writer(this, database, totals.nextNumber());
+        janitor = new Janitor(this, database, new Trimmer(this, readers, retention));
+    }
+
+    public static Store open(Path path, long maxBytes, Function<String, Retention> retention, TimeSource time) {
+        Folder folder = Folder.claim(path);
+        try {
+            NativeLibraries.load(folder.libraries());
+            Store store = new Store(folder, new Database(folder.database()), maxBytes, retention, time);
+            store.writer.start();
+            return store;
+        } catch (IOException | UnsatisfiedLinkError e) {
+            folder.close();
+            throw new StoreException("cannot open the store in " + path + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** Starts trimming. Until then the log stays as it was found, so that tables can catch up with it. */
+    public void startTrimming() {
+        janitor.start();
+    }
+
+    /** Applies a sender's change. The answer comes after the sync. */
+    public <T> CompletableFuture<T> accept(Function<Commit, T> change) {
+        return writer.submit(change, true);
+    }
+
+    /** Applies a change of the agent's own. The answer comes after the sync. */
+    public <T> CompletableFuture<T> commit(Function<Commit, T> change) {
+        return writer.submit(change, false);
+    }
+
+    /** As {@link #commit}, for a change that has nothing to tell. */
+    public CompletableFuture<?> update(Consumer<Commit> change) {
+        return commit(commit -> {
+            change.accept(commit);
+            return true;
+        });
+    }
+
+    /** Shows the batches from the one that holds {@code position}, until the visitor returns false. */
+    public void read(TopicState topic, long position, Predicate<Batch> visitor) {
+        if (position < topic.end) {
+            database.scan(
+                    Family.LOG,
+                    Keys.batch(topic.id, position),
+                    Keys.batch(topic.id, topic.end),
+                    (key, value) -> visitor.test(Batch.decode(topic, key, value)));
+        }
+    }
+
+    /** A reader that starts at the position or, if that is null, at whatever is the oldest message. */
+    public LogReader newReader(String topic, @Nullable Long position) {
+        return new LogReader(this, readers, topic, position);
+    }
+
+    public @Nullable TopicState topic(String name) {
+        return topics.get(name);
+    }
+
+    /** The position that the topic's next message gets. */
+    public long end(String topic) {
+        TopicState state = topics.get(topic);
+        return state == null ? 0 : state.end;
+    }
+
+    public Collection<TopicState> topics() {
+        return Collections.unmodifiableCollection(topics.values());
+    }
+
+    /** The listener runs on the writer's thread after each commit that changed a topic, and must not block. */
+    public void onTopicChange(Consumer<TopicState> listener) {
+        topicListeners.add(listener);
+    }
+
+    public void onAppend(AppendListener listener) {
+        appendListener = listener;
+    }
+
+    AppendListener appendListener() {
+        return appendListener;
+    }
+
+    void publish(Commit commit, Collection<TopicState> changed) {
+        changed.forEach(topic -> topics.put(topic.name(), topic));
+        space.wrote(commit.bytes());
+        schedule.publish(commit.heads);
+        commit.synced();
+        for (TopicState topic : changed) {
+            topicListeners.forEach(listener -> listener.accept(topic));
+            readers.wake(topic.name());
+        }
+    }
+
+    /** The random id of this start. */
+    public long run() {
+        return run;
+    }
+
+    public Clocks clocks() {
+        return clocks;
+    }
+
+    public Space space() {
+        return space;
+    }
+
+    public Schedule schedule() {
+        return schedule;
+    }
+
+    public Lanes lanes() {
+        return new Lanes(database);
+    }
+
+    public DeadLetters deadLetters() {
+        return new DeadLetters(this, database);
+    }
+
+    public Rows rows() {
+        return new Rows(database);
+    }
+
+    public Marks marks() {
+        return new Marks(database);
+    }
+
+    Janitor janitor() {
+        return janitor;
+    }
+
+    public long syncs() {
+        return writer.syncs();
+    }
+
+    /** Why nothing can be stored any more, if that is so. */
+    public @Nullable StoreException failure() {
+        return writer.failure();
+    }
+
+    @Override
+    public void close() {
+        janitor.close();
+        writer.close();
+        database.close();
+        folder.close();
+    }
+}
