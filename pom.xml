@@ -24,6 +24,7 @@
     <!-- Two checks are off: buffers made by wrap() serve as slices throughout, and the store's format uses ordinals. -->
     <errorprone>-Xplugin:ErrorProne -Xep:ByteBufferBackingArray:OFF -Xep:EnumOrdinal:OFF</errorprone>
     <rocksdb.platform>linux64</rocksdb.platform>
+    <snappy.platform>x86_64</snappy.platform>
     <!-- What the black-box tests run. -->
     <sluice.under.test>${project.build.directory}/quarkus-app/quarkus-run.jar</sluice.under.test>
   </properties>
@@ -36,17 +37,6 @@
         <version>${quarkus.version}</version>
         <type>pom</type>
         <scope>import</scope>
-      </dependency>
-      <!-- Pulsar's dependencies ask for these by a range, for which Maven would search other repositories. -->
-      <dependency>
-        <groupId>org.bouncycastle</groupId>
-        <artifactId>bcutil-jdk18on</artifactId>
-        <version>1.84</version>
-      </dependency>
-      <dependency>
-        <groupId>org.bouncycastle</groupId>
-        <artifactId>bcprov-jdk18on</artifactId>
-        <version>1.84</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
@@ -238,6 +228,17 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>${surefire.version}</version>
         <configuration>
+          <!-- The black-box tests spend most of their time waiting, so several run at once. -->
+          <properties>
+            <configurationParameters>
+              junit.jupiter.execution.parallel.enabled=true
+              junit.jupiter.execution.parallel.mode.default=concurrent
+              junit.jupiter.execution.parallel.config.strategy=fixed
+              junit.jupiter.execution.parallel.config.fixed.parallelism=4
+              junit.jupiter.execution.parallel.config.fixed.max-pool-size=4
+            </configurationParameters>
+          </properties>
+          <argLine>@{argLine} -XX:TieredStopAtLevel=1</argLine>
           <systemPropertyVariables>
             <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
             <sluice.under.test>${sluice.under.test}</sluice.under.test>
@@ -309,7 +310,7 @@
       </activation>
       <properties>
         <quarkus.native.enabled>true</quarkus.native.enabled>
-        <quarkus.native.resources.includes>librocksdbjni-${rocksdb.platform}.so,linux/${os.arch}/libzstd-jni-*.so</quarkus.native.resources.includes>
+        <quarkus.native.resources.includes>librocksdbjni-${rocksdb.platform}.so,linux/${os.arch}/libzstd-jni-*.so,org/xerial/snappy/native/Linux/${snappy.platform}/*.so</quarkus.native.resources.includes>
         <sluice.under.test>${project.build.directory}/sluice</sluice.under.test>
       </properties>
     </profile>
@@ -322,6 +323,7 @@
       </activation>
       <properties>
         <rocksdb.platform>linux-aarch64</rocksdb.platform>
+        <snappy.platform>aarch64</snappy.platform>
       </properties>
     </profile>
   </profiles>

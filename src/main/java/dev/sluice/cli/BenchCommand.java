@@ -1,4 +1,211 @@
 package dev.sluice.cli;
 
-@picocli.CommandLine.Command(name = "bench")
-final class BenchCommand {}
+import dev.sluice.bench.DrainBench;
+import dev.sluice.bench.IntakeBench;
+import dev.sluice.bench.Link;
+import dev.sluice.bench.Plan;
+import dev.sluice.bench.Samples;
+import dev.sluice.bench.ScratchAgent;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.Json;
+import dev.sluice.message.Text;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "bench",
+        description = "Measure this device, with scratch agents. A running agent's data and clusters are not touched.",
+        footer = {
+            "%nExamples:",
+            "  sluice bench --dir /var/lib",
+            "  sluice bench lines single --input day.jsonl --senders 8",
+            "  sluice bench --kafka 127.0.0.1:9092"
+        })
+final class BenchCommand implements Callable<Integer> {
+    private static final List<List<String>> COLUMNS = List.of(
+            List.of("perSecond", "MSG/S", "%,.0f"),
+            List.of("p50Millis", "P50 MS", "%.2f"),
+            List.of("p99Millis", "P99 MS", "%.2f"),
+            List.of("cpuSecondsPerMillion", "CPU S/M", "%.2f"),
+            List.of("syncs", "SYNCS", "%,.0f"),
+            List.of("diskBytesPerMessage", "DISK B/MSG", "%.1f"),
+            List.of("wireBytesPerMessage", "WIRE B/MSG", "%.1f"),
+            List.of("wireMbitPerSecond", "MBIT/S", "%.1f"),
+            List.of("idleMiB", "BEFORE MIB", "%.1f"),
+            List.of("peakMiB", "PEAK MIB", "%.1f"));
+
+    @Parameters(
+            paramLabel = "SCENARIO",
+            description =
+                    "lines, objects, library, send, single, table, delayed, lateness, due-at-once. By default all, unless a broker is named.")
+    List<String> scenarios = new ArrayList<>();
+
+    @Option(names = "--dir", paramLabel = "FOLDER", description = "Where to put the scratch stores. By default here.")
+    Path parent = Path.of("");
+
+    @Option(
+            names = {"-n", "--messages"},
+            paramLabel = "N",
+            description = "For each scenario (1000000).")
+    int messages = 1_000_000;
+
+    @Option(names = "--size", paramLabel = "BYTES", description = "Of each made-up reading (200).")
+    int size = 200;
+
+    @Option(names = "--input", paramLabel = "FILE", description = "Send this file's lines instead.")
+    @Nullable
+    Path input;
+
+    @Option(names = "--batch", paramLabel = "N", description = "Messages in each request of lines or objects (1000).")
+    int batch = 1_000;
+
+    @Option(
+            names = "--senders",
+            paramLabel = "N",
+            description = "Senders at once, each with one request in flight (1).")
+    int senders = 1;
+
+    @Option(
+            names = "--kafka",
+            paramLabel = "HOST:PORT",
+            description = "Drain to new sluice-bench-* topics there, which stay.")
+    @Nullable
+    String kafka;
+
+    @Option(names = "--pulsar", paramLabel = "URL", description = "The same for Pulsar.")
+    @Nullable
+    String pulsar;
+
+    @Option(
+            names = "--set",
+            paramLabel = "KEY=VALUE",
+            description = "A setting of that cluster, such as compression=lz4.")
+    List<String> clusterSettings = new ArrayList<>();
+
+    @Option(
+            names = "--link-port",
+            paramLabel = "PORT",
+            description = "Drain over a slow link on this port, which the broker must advertise.")
+    int linkPort;
+
+    @Option(names = "--link-mbit", paramLabel = "MBIT", description = "That link's speed (20).")
+    double linkMbit = 20;
+
+    @Option(names = "--link-rtt", paramLabel = "MS", description = "That link's round trip (300).")
+    int linkRoundTrip = 300;
+
+    @Option(names = "--json", description = "Print JSON, one object a scenario.")
+    boolean json;
+
+    private final Terminal out = new Terminal();
+    private final List<Json> results = new ArrayList<>();
+
+    @Override
+    public Integer call() throws Exception {
+        checkUsage();
+        List<byte[]> samples = input == null ? Samples.readings(size) : Samples.linesOf(input);
+        Plan plan = new Plan(
+                Files.createTempDirectory(parent.toAbsolutePath(), "sluice-bench-"), samples, messages, batch, senders);
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(plan.folder())));
+        for (String scenario :
+                scenarios.isEmpty() && kafka == null && pulsar == null ? IntakeBench.SCENARIOS : scenarios) {
+            measure(scenario, () -> new IntakeBench(plan).run(scenario));
+        }
+        if (kafka != null) {
+            drain(plan, "kafka", kafka);
+        }
+        if (pulsar != null) {
+            drain(plan, "pulsar", pulsar);
+        }
+        if (!json) {
+            printTable();
+        }
+        out.flush();
+        return ClientCommand.DONE;
+    }
+
+    private void checkUsage() {
+        for (String scenario : scenarios) {
+            if (!IntakeBench.SCENARIOS.contains(scenario)) {
+                throw new InvalidMessageException(
+                        null, Text.quote(scenario) + " is not one of " + String.join(", ", IntakeBench.SCENARIOS));
+            }
+        }
+        if (senders < 1 || messages < senders || size < 1 || batch < 1) {
+            throw new InvalidMessageException(null, "the numbers must be at least 1, with a message for each sender");
+        }
+    }
+
+    @SuppressWarnings("try") // The link does its work by being open.
+    private void drain(Plan plan, String type, String servers) throws Exception {
+        if (linkPort != 0) {
+            URI broker = URI.create(servers.contains("://") ? servers : "kafka://" + servers);
+            InetSocketAddress target = new InetSocketAddress(broker.getHost(), broker.getPort());
+            String near = (type.equals("kafka") ? "" : "pulsar://") + "127.0.0.1:" + linkPort;
+            try (Link link = new Link(linkPort, target, Math.round(linkMbit * 1e6 / 8), linkRoundTrip)) {
+                measure(type, () -> new DrainBench(plan, type, near, clusterSettings).drain(type + "-slow-link"));
+            }
+            return;
+        }
+        DrainBench bench = new DrainBench(plan, type, servers, clusterSettings);
+        Terminal.progress("warming the broker up");
+        bench.bare(true);
+        measure(type + "-bare", () -> bench.bare(false));
+        measure(type + "-bare-stamped", () -> bench.bare(true));
+        measure(type, () -> bench.drain(type));
+        if (type.equals("kafka")) {
+            measure("kafka-exactly-once", () -> bench.drain("kafka-exactly-once", "delivery=exactly-once"));
+        }
+    }
+
+    private void measure(String scenario, Callable<Json> run) throws Exception {
+        Terminal.progress("measuring " + scenario);
+        Json result = run.call();
+        Terminal.progress("");
+        results.add(result);
+        if (json) {
+            out.json(result);
+            out.flush();
+        }
+    }
+
+    private void printTable() {
+        List<List<String>> columns = COLUMNS.stream()
+                .filter(column -> results.stream().anyMatch(result -> result.has(column.get(0))))
+                .toList();
+        List<List<String>> rows = new ArrayList<>(List.of(new ArrayList<>(List.of("SCENARIO"))));
+        columns.forEach(column -> rows.get(0).add(column.get(1)));
+        for (Json result : results) {
+            List<String> row = new ArrayList<>(List.of(result.text("scenario")));
+            columns.forEach(column -> row.add(
+                    result.has(column.get(0))
+                            ? String.format(Locale.ROOT, column.get(2), result.decimal(column.get(0)))
+                            : "-"));
+            rows.add(row);
+        }
+        out.table(rows);
+    }
+
+    private static void cleanUp(Path folder) {
+        ProcessHandle.current().children().forEach(child -> {
+            child.destroyForcibly();
+            child.onExit().join();
+        });
+        try {
+            ScratchAgent.delete(folder);
+        } catch (IOException e) {
+            Terminal.error("cannot remove " + folder + ": " + e.getMessage());
+        }
+    }
+}

@@ -24,7 +24,7 @@ public final class Fault extends RuntimeException {
     private final Scope scope;
 
     public Fault(Scope scope, String reason) {
-        super(Text.printable(reason), null, false, false);
+        super(Text.printable(reason.replaceFirst("\\.$", "")), null, false, false);
         this.scope = scope;
     }
 

@@ -1,16 +1,23 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.message.Text;
 import dev.sluice.store.LaneState;
 import dev.sluice.store.Store;
 import dev.sluice.store.TopicState;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** What a connector may know of the agent and ask of it, for one cluster. Any thread may call it. */
 public final class Uplink {
+    private static final Logger LOG = Logger.getLogger(Uplink.class);
+
+    private final Set<String> topicsWithDeadLetters = ConcurrentHashMap.newKeySet();
     private final Store store;
     private final String agentName;
     private final ClusterSettings settings;
@@ -62,6 +69,11 @@ public final class Uplink {
 
     /** Sends messages that the cluster will never take to the dead letters: for each position, the reason. */
     public CompletableFuture<?> condemn(String topic, NavigableMap<Long, String> reasons) {
+        if (topicsWithDeadLetters.add(topic)) {
+            LOG.warnf(
+                    "Topic %s has a dead letter for cluster %s (%s). For this and any more, see: sluice dead-letters list",
+                    topic, settings.name(), Text.printable(reasons.firstEntry().getValue()));
+        }
         return store.update(commit -> store.deadLetters().condemn(commit, settings.name(), topic, reasons));
     }
 

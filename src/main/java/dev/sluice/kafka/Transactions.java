@@ -15,6 +15,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import org.apache.kafka.clients.admin.FenceProducersOptions;
 import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
@@ -36,6 +37,7 @@ final class Transactions {
     private final Session session;
     private final Ledger ledger;
     private final TopicPartition anchor;
+    private final int timeoutMillis;
     private final List<Message<Parcel>> parcels = new ArrayList<>();
     private final Map<String, Long> ends = new HashMap<>();
     private volatile Ledger.@Nullable Account account;
@@ -47,6 +49,8 @@ final class Transactions {
     Transactions(Session session, Uplink uplink, Ledger ledger) {
         this.session = session;
         this.ledger = ledger;
+        this.timeoutMillis =
+                Integer.parseInt(uplink.settings().client().getOrDefault("transaction.timeout.ms", "60000"));
         this.anchor = new TopicPartition(uplink.settings().anchorTopic(), 0);
     }
 
@@ -80,7 +84,11 @@ final class Transactions {
             clients = open;
         }
         ledger.settleAbandoned(id -> {
-            open.admin.fenceProducers(List.of(id)).all().get();
+            // The broker takes this call's timeout for a transaction's, and refuses one that is too long.
+            open.admin
+                    .fenceProducers(List.of(id), new FenceProducersOptions().timeoutMs(timeoutMillis))
+                    .all()
+                    .get();
             OffsetAndMetadata offset = open.admin
                     .listConsumerGroupOffsets(id, new ListConsumerGroupOffsetsOptions().requireStable(true))
                     .partitionsToOffsetAndMetadata()

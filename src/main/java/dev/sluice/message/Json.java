@@ -79,6 +79,10 @@ public final class Json {
         return fields.get(name) instanceof Number number ? number.longValue() : 0;
     }
 
+    public double decimal(String name) {
+        return fields.get(name) instanceof Number number ? number.doubleValue() : 0;
+    }
+
     public boolean flag(String name) {
         return Objects.equals(fields.get(name), true);
     }

@@ -36,7 +36,7 @@ import org.rocksdb.WriteOptions;
 final class Database implements View, AutoCloseable {
     private static final Logger LOG = Logger.getLogger(Database.class);
 
-    private final Tuning tuning = new Tuning();
+    private final Tuning tuning;
     private final List<ColumnFamilyHandle> handles = new ArrayList<>();
     private final WriteOptions synced = new WriteOptions().setSync(true).setDisableWAL(false);
     private final ReadOptions checked = new ReadOptions().setVerifyChecksums(true);
@@ -44,7 +44,8 @@ final class Database implements View, AutoCloseable {
     private final ReadWriteLock inUse = new ReentrantReadWriteLock();
     private final RocksDB rocks;
 
-    Database(Path folder) throws IOException {
+    Database(Path folder, long maxBytes) throws IOException {
+        tuning = new Tuning(maxBytes);
         try {
             rocks = openKeepingDamage(folder);
         } catch (RocksDBException e) {

@@ -131,10 +131,10 @@ final class Janitor implements AutoCloseable {
         trimmed.clear();
         inherited = false;
         store.space().measure();
-        // A stuck topic can pin the blob files that it shares with delivered ones.
-        long pinned = database.pinnedBlobBytes();
-        if (pinned > store.space().usedBytes() / 2
-                && pinned > Math.min(PLENTY_BYTES, store.space().maxBytes() / 4)) {
+        // A stuck topic can pin the blob files that it shares with others. Freeing those copies all that is live.
+        Space space = store.space();
+        long tolerated = space.isShort() ? space.maxBytes() / 16 : Math.max(PLENTY_BYTES, space.usedBytes() / 2);
+        if (database.pinnedBlobBytes() > tolerated) {
             database.rewriteBlobs();
             store.space().measure();
         }

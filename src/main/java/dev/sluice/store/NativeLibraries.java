@@ -15,7 +15,7 @@ import org.rocksdb.RocksDB;
 import org.rocksdb.util.Environment;
 
 /**
- * Loads RocksDB and zstd from copies kept beside the store. Left to themselves they would unpack to the temporary
+ * Has RocksDB, zstd and snappy load from copies kept beside the store. Left to themselves they would unpack to the temporary
  * folder at each start, which wears flash, fails where that folder is noexec, and leaves a file after each crash.
  */
 public final class NativeLibraries {
@@ -34,9 +34,14 @@ public final class NativeLibraries {
                 home.resolve(Environment.getJniLibraryFileName("rocksdbjni")));
         RocksDB.loadLibrary(List.of(home.toString()));
 
-        if (Environment.isUnix() && !Native.isLoaded()) {
+        if (Environment.isUnix()) {
+            String arch = System.getProperty("os.arch");
+            unpack(
+                    "org/xerial/snappy/native/Linux/" + arch.replace("amd64", "x86_64") + "/libsnappyjava.so",
+                    home.resolve("libsnappyjava.so"));
+            System.setProperty("org.xerial.snappy.lib.path", home.toString());
             Path zstd = home.resolve("libzstd-jni.so");
-            unpack("linux/" + System.getProperty("os.arch") + "/libzstd-jni-" + ZstdVersion.VERSION + ".so", zstd);
+            unpack("linux/" + arch + "/libzstd-jni-" + ZstdVersion.VERSION + ".so", zstd);
             System.setProperty("ZstdNativePath", zstd.toString());
         }
         Native.load();

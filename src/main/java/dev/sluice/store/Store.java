@@ -59,7 +59,7 @@ public final class Store implements AutoCloseable {
         Folder folder = Folder.claim(path);
         try {
             NativeLibraries.load(folder.libraries());
-            Store store = new Store(folder, new Database(folder.database()), maxBytes, retention, time);
+            Store store = new Store(folder, new Database(folder.database(), maxBytes), maxBytes, retention, time);
             store.writer.start();
             return store;
         } catch (IOException | UnsatisfiedLinkError e) {

@@ -22,6 +22,15 @@ final class Tuning implements AutoCloseable {
     private final List<RocksObject> owned = new ArrayList<>();
     private final Cache cache = own(new LRUCache(4 * MB, 0));
 
+    private final long blobFileBytes;
+    private final long maxWalBytes;
+
+    /** Blob files and write-ahead logs go only as a whole, so each must be a small part of the quota. */
+    Tuning(long maxStoreBytes) {
+        blobFileBytes = Math.min(maxStoreBytes / 32, 8 * MB);
+        maxWalBytes = Math.min(maxStoreBytes / 16, 16 * MB);
+    }
+
     DBOptions database(WALRecoveryMode recovery) {
         return own(new DBOptions())
                 .setCreateIfMissing(true)
@@ -29,7 +38,7 @@ final class Tuning implements AutoCloseable {
                 .setWalRecoveryMode(recovery)
                 .setParanoidChecks(true)
                 // Bounds the time to recover, and stops an idle family from pinning old write-ahead logs.
-                .setMaxTotalWalSize(16 * MB)
+                .setMaxTotalWalSize(maxWalBytes)
                 .setDbWriteBufferSize(12 * MB)
                 .setAllowFAllocate(false)
                 .setMaxManifestFileSize(MB)
@@ -74,7 +83,10 @@ final class Tuning implements AutoCloseable {
                 .setCompressionOptions(own(new CompressionOptions()).setLevel(1));
         if (family == Family.LOG) {
             // Large batches go to blob files, which compaction does not rewrite: each byte is written twice in all.
-            options.setEnableBlobFiles(true).setMinBlobSize(4 << 10).setBlobGarbageCollectionAgeCutoff(1.0);
+            options.setEnableBlobFiles(true)
+                    .setMinBlobSize(4 << 10)
+                    .setBlobFileSize(blobFileBytes)
+                    .setBlobGarbageCollectionAgeCutoff(1.0);
         }
         return options;
     }

@@ -1,0 +1,92 @@
+package dev.sluice.bench;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
+import dev.sluice.forward.BareLoad;
+import dev.sluice.kafka.BareKafkaProducer;
+import dev.sluice.message.Json;
+import dev.sluice.pulsar.BarePulsarProducer;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+
+/** Drains a backlog to a broker that the user names, into a new topic, and has the bare stock producer do the same. */
+public final class DrainBench {
+    private static final String CLUSTER = "bench";
+    private static final long LOOK_MILLIS = 20;
+
+    private final Plan plan;
+    private final String type;
+    private final List<String> settings = new ArrayList<>();
+
+    /** {@code more} are further settings of the cluster, such as {@code compression=lz4}. */
+    public DrainBench(Plan plan, String type, String servers, List<String> more) {
+        this.plan = plan;
+        this.type = type;
+        settings.addAll(List.of("type=" + type, "servers=" + servers));
+        settings.addAll(more);
+    }
+
+    /** The stock producer with the connector's settings: the values alone or, if stamped, with Sluice's two headers. */
+    public Json bare(boolean stamped) throws IOException {
+        ClusterSettings cluster =
+                Objects.requireNonNull(Settings.read(new ConfigFile(null, String.join("\n", lines()), Map.of()))
+                        .clusters()
+                        .get(CLUSTER));
+        BareLoad load = new BareLoad(cluster.upstreamTopic(Plan.TOPIC), plan.messages(), plan::sample, stamped);
+        long cpu = ScratchAgent.cpuNanos(ProcessHandle.current());
+        long nanos =
+                type.equals("kafka") ? BareKafkaProducer.time(cluster, load) : BarePulsarProducer.time(cluster, load);
+        return new Result(type + (stamped ? "-bare-stamped" : "-bare"), plan.messages(), nanos)
+                .cpu(ScratchAgent.cpuNanos(ProcessHandle.current()) - cpu)
+                .figures();
+    }
+
+    /** The topic is there beforehand. The time runs from before connecting until the last cursor is synced. */
+    public Json drain(String scenario, String... more) throws IOException, InterruptedException {
+        try (ScratchAgent agent = new ScratchAgent(plan.folder(), lines(more).toArray(String[]::new))) {
+            Loads.singles(plan).send(agent, 1);
+            awaitDelivery(agent);
+            agent.client().http().call("POST", "/v1/clusters/" + CLUSTER + "/pause");
+            Loads.lines(plan, "").send(agent, plan.messages());
+            long wireBefore = agent.status().object("clusters").object(CLUSTER).number("wireBytes");
+            ScratchAgent.Usage before = agent.usage();
+            long start = System.nanoTime();
+            agent.client().http().call("POST", "/v1/clusters/" + CLUSTER + "/resume");
+            long wire = awaitDelivery(agent).number("wireBytes") - wireBefore;
+            long nanos = System.nanoTime() - start;
+            return new Result(scenario, plan.messages(), nanos)
+                    .usage(before, agent.usage())
+                    .perMessage("wireBytesPerMessage", wire)
+                    .round("wireMbitPerSecond", wire * 8e3 / nanos)
+                    .figures();
+        }
+    }
+
+    private static Json awaitDelivery(ScratchAgent agent) throws IOException, InterruptedException {
+        while (true) {
+            Json cluster = agent.status().object("clusters").object(CLUSTER);
+            if (cluster.has("error") || cluster.number("deadLetters") > 0) {
+                throw new IOException("the broker does not take the messages: " + cluster.text("error"));
+            }
+            if (cluster.number("pending") == 0) {
+                return cluster;
+            }
+            TimeUnit.MILLISECONDS.sleep(LOOK_MILLIS);
+        }
+    }
+
+    private List<String> lines(String... more) {
+        List<String> all = new ArrayList<>(settings);
+        all.addAll(List.of(more));
+        all.add("topic-template=sluice-{topic}-" + UUID.randomUUID());
+        return all.stream()
+                .map(setting -> "sluice.cluster." + CLUSTER + "." + setting)
+                .toList();
+    }
+}

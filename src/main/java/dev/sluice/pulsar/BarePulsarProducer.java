@@ -1,0 +1,45 @@
+package dev.sluice.pulsar;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.forward.BareLoad;
+import dev.sluice.forward.Stamps;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import org.apache.pulsar.client.api.Producer;
+import org.apache.pulsar.client.api.TypedMessageBuilder;
+
+/** The yardstick for the connector: the stock producer in a plain loop. */
+public final class BarePulsarProducer {
+    /** About as many as the connector's window holds. */
+    private static final int IN_FLIGHT = 40_000;
+
+    private BarePulsarProducer() {}
+
+    /** The nanoseconds from the first send on a warm connection to the last ack. */
+    public static long time(ClusterSettings cluster, BareLoad load) throws IOException {
+        Connection connection = new Connection(cluster, bytes -> {});
+        try (Producer<byte[]> producer = ClientSettings.producer(connection.client, cluster)
+                .topic(load.topic())
+                .sendTimeout(2, TimeUnit.MINUTES)
+                .batchingMaxBytes(cluster.batchBytes())
+                .batchingMaxPublishDelay(5, TimeUnit.MILLISECONDS)
+                .maxPendingMessages(IN_FLIGHT)
+                .blockIfQueueFull(true)
+                .create()) {
+            producer.send(load.values().apply(0));
+            long start = System.nanoTime();
+            for (int i = 0; i < load.messages(); i++) {
+                TypedMessageBuilder<byte[]> message =
+                        producer.newMessage().value(load.values().apply(i));
+                if (load.stamped()) {
+                    message.property(Stamps.ID, BareLoad.id(i)).property(Stamps.SOURCE, BareLoad.SOURCE);
+                }
+                var unused = message.sendAsync();
+            }
+            producer.flush();
+            return System.nanoTime() - start;
+        } finally {
+            connection.close();
+        }
+    }
+}

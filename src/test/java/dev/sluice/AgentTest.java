@@ -1,0 +1,53 @@
+package dev.sluice;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.client.SluiceClient;
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
+import dev.sluice.testing.Harness;
+import io.quarkus.runtime.StartupEvent;
+import io.quarkus.test.common.http.TestHTTPResource;
+import io.quarkus.test.junit.QuarkusTest;
+import io.smallrye.reactive.messaging.connector.OutboundConnector;
+import jakarta.annotation.Priority;
+import jakarta.enterprise.event.Observes;
+import jakarta.enterprise.inject.Any;
+import jakarta.enterprise.inject.Instance;
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.net.URI;
+import java.util.Map;
+import org.eclipse.microprofile.reactive.messaging.spi.ConnectorLiteral;
+import org.junit.jupiter.api.Test;
+
+/** The wiring inside Quarkus. What the agent does is tested from outside, in the blackbox package. */
+@QuarkusTest
+class AgentTest {
+    @Singleton
+    static class InPlaceOfTheRunCommand {
+        void prepare(@Observes @Priority(1) StartupEvent event) {
+            Agent.prepare(Settings.read(
+                    new ConfigFile(null, "sluice.name=wired\nsluice.store.path=" + Harness.folder("wired"), Map.of())));
+        }
+    }
+
+    @Inject
+    @Any
+    Instance<OutboundConnector> connectors;
+
+    @TestHTTPResource
+    URI url;
+
+    @Test
+    void eachTypeOfClusterHasItsConnectorAndTheDoorIsOpen() throws Exception {
+        assertThat(connectors.select(ConnectorLiteral.of("sluice-kafka")).isResolvable())
+                .isTrue();
+        assertThat(connectors.select(ConnectorLiteral.of("sluice-pulsar")).isResolvable())
+                .isTrue();
+        try (SluiceClient client =
+                SluiceClient.builder().serviceUrl(url.toString()).build()) {
+            assertThat(client.http().call("GET", "/v1/status").text("name")).isEqualTo("wired");
+        }
+    }
+}

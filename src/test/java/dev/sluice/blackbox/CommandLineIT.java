@@ -1,0 +1,180 @@
+package dev.sluice.blackbox;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.AgentProcess.Run;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+class CommandLineIT {
+    private static AgentProcess agent;
+
+    @BeforeAll
+    static void start() {
+        agent = new AgentProcess("sluice.table.latest.topic=keyed").start();
+    }
+
+    @AfterAll
+    static void stop() throws IOException {
+        agent.close();
+    }
+
+    @Test
+    void sendTakesArgumentsFilesAndAPipe() throws IOException {
+        Files.writeString(agent.folder.resolve("saved.txt"), "\uFEFFc\r\n\r\nd");
+        assertThat(agent.cli("send", "sources", "@a", "b ключ")).isEqualTo(new Run(0, "", "2 messages stored\n"));
+        agent.cliWithInput("e\n".getBytes(UTF_8), "send", "sources", "-f", "saved.txt", "-f", "-");
+        agent.cli("send", "sources", "--whole", "-f", "saved.txt");
+        agent.cliWithInput("[{\"value\":{\"f\": 1}}]".getBytes(UTF_8), "send", "sources", "--objects");
+        assertThat(agent.cli("consume", "sources", "--from-beginning").out())
+                .isEqualTo("@a\nb ключ\nc\nd\ne\n\uFEFFc\r\n\r\nd\n{\"f\": 1}\n");
+        assertThat(agent.cli("consume", "sources", "--from=2", "-n1", "--json").out())
+                .startsWith("{\"position\":2,")
+                .hasLineCount(1);
+    }
+
+    @Test
+    void keysComeFromASeparatorOrAFieldAndEndUpInTheTable() {
+        agent.cliWithInput(
+                "a=1=1\nb=2\nNULL=3\nb=NULL\n".getBytes(UTF_8),
+                "send",
+                "keyed",
+                "--key-separator",
+                "=",
+                "--null-marker=NULL");
+        agent.cli("send", "keyed", "--key-field=/at/id", "{\"id\":0,\"at\":{\"id\":42}}");
+        assertThat(agent.cli("consume", "keyed", "--from-beginning", "--keys").out())
+                .startsWith("a\t1=1\nb\t2\nnull\t3\nb\tnull\n42\t{");
+        assertThat(agent.cli("table", "scan", "latest").out()).isEqualTo("42\t{\"id\":0,\"at\":{\"id\":42}}\na\t1=1\n");
+        assertThat(agent.cli("table", "get", "latest", "b"))
+                .isEqualTo(new Run(1, "", "sluice: table latest has no key 'b'\n"));
+    }
+
+    @Test
+    void aFailedSendSaysWhatIsStoredAndWhereToResume() throws IOException {
+        List<String> lines = IntStream.range(0, 30_000)
+                .mapToObj(i -> "{\"value\":" + i + "}")
+                .collect(Collectors.toList());
+        Path file = agent.folder.resolve("objects.jsonl");
+        lines.set(20_000, "{\"value\":20000,\"clusters\":[\"nowhere\"]}");
+        lines.set(25_000, "{\"value\":25000");
+        Files.write(file, lines);
+        Run refused = agent.cli("send", "resume", "--objects", "-f", "objects.jsonl");
+        assertThat(refused.exit()).isEqualTo(1);
+        assertThat(refused.err())
+                .contains(
+                        "line 20001: clusters: no cluster is named",
+                        "20,000 messages stored; resume with --from-line 20001");
+
+        lines.set(20_000, "{\"value\":20000}");
+        Files.write(file, lines);
+        assertThat(agent.cli("send", "resume", "--objects", "-f", "objects.jsonl", "--from-line=20001")
+                        .err())
+                .contains("not JSON", "5,000 messages stored; resume with --from-line 25001");
+
+        lines.set(25_000, "{\"value\":25000}");
+        Files.write(file, lines);
+        assertThat(agent.cli("send", "resume", "--objects", "-f", "objects.jsonl", "--from-line=25001")
+                        .exit())
+                .isZero();
+        assertThat(agent.values("resume"))
+                .isEqualTo(
+                        IntStream.range(0, 30_000).mapToObj(Integer::toString).toList());
+    }
+
+    @Test
+    void linesGoAsTheyAreTypedAndAFollowerPrintsThemAsTheyCome() throws Exception {
+        Process follower = agent.command("consume", "live", "--from-beginning", "--follow", "--limit=2")
+                .start();
+        Process sender = agent.command("send", "live").start();
+        try (BufferedReader printed = follower.inputReader(UTF_8)) {
+            for (String line : List.of("1", "two")) {
+                sender.getOutputStream().write((line + "\n").getBytes(UTF_8));
+                sender.getOutputStream().flush();
+                assertThat(printed.readLine()).isEqualTo(line);
+            }
+        }
+        assertThat(follower.waitFor()).isZero();
+        sender.toHandle().destroy();
+        assertThat(new String(sender.getErrorStream().readAllBytes(), UTF_8))
+                .contains("2 messages stored; resume with --from-line 3");
+        assertThat(sender.waitFor()).isNotZero();
+    }
+
+    @Test
+    void delayedMessagesAreListedAndCancelled() {
+        String id = agent.cli("send", "later", "v", "--deliver-after=1h").out().strip();
+        assertThat(agent.cli("delayed", "list", "--topic=later").out())
+                .startsWith(id + "\t")
+                .endsWith("\tlater\tnull\tv\n");
+        assertThat(agent.cli("delayed", "cancel", id).exit()).isZero();
+        assertThat(agent.cli("delayed", "cancel", id).exit()).isEqualTo(1);
+    }
+
+    @Test
+    void mistakesGetOnePlainLineAndTheirExitCode() throws IOException {
+        assertThat(agent.cli("sned").exit()).isEqualTo(2);
+        assertThat(agent.cli("send", "t", "v", "--deliver-after=10"))
+                .extracting(Run::exit, Run::out)
+                .containsExactly(2, "");
+        assertThat(agent.cli("run").err()).isEqualTo("sluice: another agent is using the store in data\n");
+        try (AgentProcess absent = new AgentProcess("sluice.store.maxsize=1G")) {
+            assertThat(absent.cli("run"))
+                    .isEqualTo(new Run(
+                            1,
+                            "",
+                            "sluice: sluice.store.maxsize: unknown key; the nearest is sluice.store.max-size\n"));
+            assertThat(absent.cli("status").err()).hasLineCount(1).contains("no agent answers at " + absent.url());
+            assertThat(absent.cli("--url", agent.url(), "status", "--json").out())
+                    .startsWith("{\"name\":\"edge\"");
+            assertThat(absent.folder.resolve("data")).doesNotExist();
+        }
+    }
+
+    @Test
+    void theStoreCanBeNamedByAnotherFileAndItsFailureToOpenIsExplained() throws IOException {
+        try (AgentProcess own = new AgentProcess().start()) {
+            own.send("t", "v");
+            own.stop();
+            Files.move(own.folder.resolve("application.properties"), own.folder.resolve("other.properties"));
+            Files.writeString(own.folder.resolve("data/db/CURRENT"), "MANIFEST-999999\n");
+            Run run = own.cli("run", "--config", "other.properties");
+            assertThat(run.exit()).isEqualTo(1);
+            assertThat(run.err()).hasLineCount(1).contains("cannot open the store", "MANIFEST-999999");
+        }
+    }
+
+    @Test
+    void benchUsesAScratchStoreAndLeavesNothing() throws IOException {
+        Path scratch = Files.createDirectory(agent.folder.resolve("scratch"));
+        Run bench = agent.cli("bench", "lines", "send", "-n2000", "--dir=scratch", "--json");
+        assertThat(bench.out().lines())
+                .as(bench.err())
+                .hasSize(2)
+                .first()
+                .asString()
+                .contains(
+                        "\"messages\":2000",
+                        "perSecond",
+                        "p99Millis",
+                        "cpuSecondsPerMillion",
+                        "\"syncs\":2",
+                        "diskBytesPerMessage",
+                        "peakMiB");
+        assertThat(agent.status().object("topics").names()).doesNotContain("bench");
+        try (Stream<Path> left = Files.list(scratch)) {
+            assertThat(left).isEmpty();
+        }
+    }
+}

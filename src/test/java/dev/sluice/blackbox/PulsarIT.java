@@ -1,0 +1,248 @@
+package dev.sluice.blackbox;
+
+import static dev.sluice.testing.Harness.eventually;
+import static dev.sluice.testing.Harness.unique;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Arrival;
+import dev.sluice.testing.History;
+import dev.sluice.testing.PulsarBroker;
+import dev.sluice.testing.Upstream;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.pulsar.client.api.Consumer;
+import org.apache.pulsar.client.api.HashingScheme;
+import org.apache.pulsar.client.api.Message;
+import org.apache.pulsar.client.api.Producer;
+import org.apache.pulsar.client.api.Schema;
+import org.apache.pulsar.client.api.SubscriptionInitialPosition;
+import org.apache.pulsar.client.api.SubscriptionType;
+import org.apache.pulsar.client.impl.MessageImpl;
+import org.apache.pulsar.common.schema.KeyValue;
+import org.apache.pulsar.common.schema.KeyValueEncodingType;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class PulsarIT extends ConnectorSuite {
+    private final PulsarBroker pulsar = PulsarBroker.shared();
+
+    @Override
+    Upstream upstream() {
+        return pulsar;
+    }
+
+    @Override
+    List<String> codecs() {
+        return List.of("none", "zlib", "snappy", "lz4", "zstd");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"java-string,JavaStringHash", "murmur3,Murmur3_32Hash"})
+    void keysLandWhereTheStockProducerPutsThem(String setting, HashingScheme scheme) throws Exception {
+        String direct = pulsar.newTopic(5);
+        String forwarded = pulsar.newTopic(5);
+        try (Producer<byte[]> producer = pulsar.client()
+                        .newProducer()
+                        .topic(direct)
+                        .hashingScheme(scheme)
+                        .enableBatching(false)
+                        .create();
+                AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "key-hash=" + setting))) {
+            for (int i = 0; i < 30; i++) {
+                producer.newMessage().key("ключ" + i).value(new byte[1]).send();
+                producer.newMessage()
+                        .keyBytes(new byte[] {-1, (byte) i})
+                        .value(new byte[1])
+                        .send();
+                agent.send(forwarded + "/messages", "{\"value\":1,\"key\":\"ключ" + i + "\"}");
+                agent.send(forwarded + "?key=%FF%" + "%02X".formatted(i), "1");
+            }
+            agent.drained("cloud");
+        }
+        assertThat(partitionsByKey(forwarded)).hasSize(60).isEqualTo(partitionsByKey(direct));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aStockConsumerReadsKeyValuesWithItsSchema(KeyValueEncodingType encoding) throws Exception {
+        String early = pulsar.newTopic(1);
+        String late = pulsar.newTopic(2);
+        try (Consumer<KeyValue<String, String>> before =
+                        subscribe(early, Schema.KeyValue(Schema.STRING, Schema.STRING, encoding));
+                AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
+            agent.send(early + "?keyValueKey=k&keyValue=" + encoding, "v");
+            agent.send(late + "?keyValueKey=k&keyValue=" + encoding, "v");
+            agent.drained("cloud");
+            assertThat(before.receive(1, TimeUnit.MINUTES).getValue()).isEqualTo(new KeyValue<>("k", "v"));
+        }
+        try (Consumer<KeyValue<byte[], byte[]>> after =
+                subscribe(late, Schema.KeyValue(Schema.BYTES, Schema.BYTES, encoding))) {
+            KeyValue<byte[], byte[]> pair = after.receive(1, TimeUnit.MINUTES).getValue();
+            assertThat(new String(pair.getKey(), UTF_8) + new String(pair.getValue(), UTF_8))
+                    .isEqualTo("kv");
+        }
+    }
+
+    @Test
+    void aTaggedMessageIsNeverReplicatedBeyondItsTagsWhateverItIsBatchedWith() throws Exception {
+        String topic = pulsar.newTopic(1);
+        Map<String, List<String>> expected = Map.of(
+                "", List.of(), "hq", List.of("__local__"), "hq,eu", List.of("eu"), "us,hq,eu", List.of("us", "eu"));
+        List<String> tags = IntStream.range(0, 200)
+                .mapToObj(i -> List.of("", "hq", "hq,eu", "us,hq,eu").get(i * i / 7 % 4))
+                .toList();
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("hq", "reaches=eu,us"))) {
+            assertThat(agent.post("/v1/topics/" + topic + "?clusters=eu", "v").text())
+                    .contains("reached through hq");
+            agent.send(
+                    topic + "/messages",
+                    tags.stream()
+                            .map(tag -> "{\"value\":\"" + tag + "\",\"clusters\":\"" + tag + "\"}")
+                            .collect(Collectors.joining()));
+            agent.drained("hq");
+        }
+        // A consumer's message has its batch's list, which is the one that the broker's replicator goes by.
+        List<List<String>> lists = new ArrayList<>();
+        pulsar.readMessages(topic, message -> lists.add(List.copyOf(((MessageImpl<?>) message).getReplicateTo())));
+        assertThat(lists).isEqualTo(tags.stream().map(expected::get).toList());
+    }
+
+    @Test
+    void keySharedConsumersGetEachOrderingKeyOnOneConsumer() throws Exception {
+        String topic = pulsar.newTopic(1);
+        Map<String, Set<Integer>> consumersByKey = new HashMap<>();
+        try (Consumer<byte[]> first = keyShared(topic);
+                Consumer<byte[]> second = keyShared(topic);
+                AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
+            agent.send(
+                    topic + "/messages",
+                    IntStream.range(0, 600)
+                            .mapToObj(i -> "{\"value\":1,\"orderingKey\":\"o" + i / 3 % 40 + "\"}")
+                            .collect(Collectors.joining()));
+            int[] received = {0};
+            eventually(() -> {
+                for (int i = 0; i < 2; i++) {
+                    Consumer<byte[]> consumer = i == 0 ? first : second;
+                    for (Message<byte[]> message;
+                            (message = consumer.receive(10, TimeUnit.MILLISECONDS)) != null;
+                            received[0]++) {
+                        consumersByKey
+                                .computeIfAbsent(new String(message.getOrderingKey(), UTF_8), key -> new HashSet<>())
+                                .add(i);
+                        consumer.acknowledge(message);
+                    }
+                }
+                assertThat(received[0]).isEqualTo(600);
+            });
+        }
+        assertThat(consumersByKey.values()).hasSize(40).containsOnly(Set.of(0), Set.of(1));
+    }
+
+    @Test
+    void aResendKeepsItsRouteWhenPartitionsWereAddedAndItsBatchesAreCutAnew() throws Exception {
+        History history = new History(pulsar.newTopic(2), 0);
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "window=64K"));
+                AgentProcess backup = new AgentProcess().configure(pulsar.cluster("cloud", "batch-size=7K"))) {
+            history.send(agent, 1);
+            agent.drained("cloud");
+            agent.post("/v1/clusters/cloud/pause", "");
+            history.send(agent, 20_000);
+            // The backup stands for an agent that crashed before it could save any cursor.
+            agent.stop().copyStoreTo(backup);
+            agent.start().post("/v1/clusters/cloud/resume", "");
+            eventually(
+                    () -> assertThat(agent.cluster("cloud").number("delivered")).isGreaterThan(100));
+            agent.kill();
+            pulsar.growTopic(history.topic, 3);
+
+            backup.start().post("/v1/clusters/cloud/resume", "");
+            backup.drained("cloud");
+            history.send(backup, 30);
+            backup.drained("cloud");
+            assertThat(history.check(pulsar)).isZero();
+            assertThat(pulsar.read(history.topic).stream().filter(arrival -> arrival.partition() == 2))
+                    .hasSize(10);
+        }
+    }
+
+    @Test
+    void whenTheBrokerKnowsNoMarksOneWindowAtMostRepeats() throws Exception {
+        History history = new History(pulsar.newTopic(1), 0);
+        pulsar.topicAdmin("POST", history.topic, "/deduplicationEnabled", "false");
+        try (Upstream.Tunnel tunnel = pulsar.tunnel(0, 20);
+                AgentProcess agent = AgentProcess.with(tunnel.cluster("cloud", "window=64K"))) {
+            history.send(agent, 20_000);
+            eventually(
+                    () -> assertThat(agent.cluster("cloud").number("delivered")).isGreaterThan(2_000));
+            agent.kill().start().drained("cloud");
+            assertThat(history.check(pulsar))
+                    .as("duplicates, of which a window holds 600")
+                    .isLessThan(900);
+        }
+    }
+
+    @Test
+    void aLimitThatIsLoweredInMidStreamHidesNothingBehindTheBrokersMark() throws Exception {
+        String topic = pulsar.newTopic(1);
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
+            deliver(agent, topic, noise(60_000, 1));
+            pulsar.limitMessageSize(topic, 20_000);
+            Thread.sleep(1_000);
+            agent.send(
+                    topic + "/messages",
+                    "{\"orderingKey\":1,\"value\":\"" + noise(50_000, 2) + "\"} {\"value\":\"behind\"}");
+            assertThat(agent.drained("cloud").number("deadLetters")).isEqualTo(1);
+            assertThat(pulsar.values(topic)).contains("behind");
+        }
+    }
+
+    @Test
+    void aTokenIsReadAnewAndNeedsLeaveToProduce() throws Exception {
+        String topic = pulsar.newTopic(1);
+        String role = unique("role");
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "token-file=token"))) {
+            Files.writeString(agent.folder.resolve("token"), PulsarBroker.token(role) + "x");
+            agent.send(topic, "v");
+            assertBlocked(agent, "the login failed");
+            Files.writeString(agent.folder.resolve("token"), PulsarBroker.token(role) + "\n");
+            assertBlocked(agent, "no permission");
+            pulsar.topicAdmin("POST", topic, "/permissions/" + role, "[\"produce\"]");
+            assertThat(agent.drained("cloud").number("delivered")).isEqualTo(1);
+            assertThat(agent.log()).doesNotContain(PulsarBroker.token(role));
+        }
+    }
+
+    private <T> Consumer<T> subscribe(String topic, Schema<T> schema) throws Exception {
+        return pulsar.client()
+                .newConsumer(schema)
+                .topic(topic)
+                .subscriptionName("s")
+                .subscriptionInitialPosition(SubscriptionInitialPosition.Earliest)
+                .subscribe();
+    }
+
+    private Consumer<byte[]> keyShared(String topic) throws Exception {
+        return pulsar.client()
+                .newConsumer()
+                .topic(topic)
+                .subscriptionName("s")
+                .subscriptionType(SubscriptionType.Key_Shared)
+                .subscribe();
+    }
+
+    private Map<String, Integer> partitionsByKey(String topic) {
+        return pulsar.read(topic).stream().collect(Collectors.toMap(Arrival::key, Arrival::partition));
+    }
+}

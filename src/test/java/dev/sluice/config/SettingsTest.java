@@ -1,0 +1,140 @@
+package dev.sluice.config;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.kafka.KafkaConnector;
+import dev.sluice.pulsar.PulsarConnector;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SettingsTest {
+    private static final String CLUSTERS =
+            "sluice.cluster.cloud.servers=a:1\nsluice.cluster.hq.servers=pulsar://hq:6650\n";
+
+    @Test
+    void withNoFileTheDefaultsHold() {
+        Settings settings = read("", Map.of());
+        assertThat(settings.http().url()).isEqualTo("http://127.0.0.1:7470");
+        assertThat(settings.storePath()).isEqualTo(Path.of("data"));
+        assertThat(settings.maxStoreBytes()).isEqualTo(1L << 30);
+        assertThat(settings.name()).isNotBlank();
+    }
+
+    @Test
+    void aFileAsPeopleSaveItReadsAsACleanOne() {
+        Settings settings = read(
+                String.join(
+                        "\r\n",
+                        "\uFEFFsluice.name = line-7 ",
+                        "",
+                        "# a comment",
+                        "  sluice.store.max-size: 1.5 GiB\t",
+                        "sluice.cluster.cloud.servers=a:1, \\",
+                        "  b:2",
+                        "sluice.cluster.cloud.type=Kafka",
+                        "sluice.cluster.cloud.client.\"security.protocol\"=SSL",
+                        "sluice.topic.\"a.b\".clusters=none",
+                        "sluice.topic.c.d.retention=7d"),
+                Map.of());
+        assertThat(settings.name()).isEqualTo("line-7");
+        assertThat(settings.maxStoreBytes()).isEqualTo(3L << 29);
+        assertThat(settings.clusters().get("cloud").servers()).isEqualTo("a:1,b:2");
+        assertThat(settings.clusters().get("cloud").client()).isEqualTo(Map.of("security.protocol", "SSL"));
+        assertThat(settings.clustersOf("a.b")).isEmpty();
+        assertThat(settings.clustersOf("c.d")).containsExactly("cloud");
+        assertThat(settings.topic("c.d").retentionMillis()).isEqualTo(604_800_000);
+    }
+
+    @Test
+    void theEnvironmentOverridesDeclaresAndIsReferredTo() throws Exception {
+        Settings settings = read(
+                "sluice.name=${SITE}-${LINE:7}\nsluice.store.max-size=1G\nsluice.cluster.eu_1.servers=a:1\nsluice.cluster.eu_1.username=u\nsluice.cluster.eu_1.password=pa$$word",
+                Map.of(
+                        "SITE",
+                        "oslo",
+                        "SLUICE_STORE_MAX_SIZE",
+                        "2M",
+                        "SLUICE_CLUSTER_EU_1_SERVERS",
+                        "b:2",
+                        "SLUICE_CLUSTER_US_EAST_SERVERS",
+                        "c:3",
+                        "SLUICE_CLUSTER_US_EAST_CLIENT_LINGER_MS",
+                        "9",
+                        "SLUICE_URL",
+                        "ignored"));
+        assertThat(settings.name()).isEqualTo("oslo-7");
+        assertThat(settings.maxStoreBytes()).isEqualTo(2 << 20);
+        assertThat(settings.clusters().values())
+                .extracting(cluster -> cluster.name() + "=" + cluster.servers())
+                .containsExactly("eu_1=b:2", "us-east=c:3");
+        assertThat(settings.clusters().get("us-east").client()).isEqualTo(Map.of("linger.ms", "9"));
+        assertThat(settings.clusters()
+                        .get("eu_1")
+                        .credentials()
+                        .password()
+                        .orElseThrow()
+                        .read())
+                .isEqualTo("pa$$word");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            sluice.store.maxsize=1G                       | unknown key; the nearest is sluice.store.max-size
+            sluice.cluster.cloud.server=a:1               | the nearest is sluice.cluster.cloud.servers
+            sluice.clusters.cloud.servers=a:1             | the nearest is sluice.cluster.cloud.servers
+            sluce.table.latest.topic=t                    | the nearest is sluice.table.latest.topic
+            store.path=x                                  | the nearest is sluice.store.path
+            sluice.store.max-size=lots                    | 'lots' is not a size
+            sluice.store.path=data # mine                 | comments after a value
+            sluice.store.path="data"                      | quotes
+            sluice.name=${NOBODY}                         | which is not set
+            sluice.name=${sluice.name}                    | in a circle
+            sluice.topic.t.clusters=                      | is blank; write none
+            sluice.topic.t.clusters=clod                  | the known ones are cloud, hq
+            sluice.topic.t.ttl=10                         | give a unit
+            sluice.cluster.cloud.servers=b:2              | is set twice
+            sluice.cluster.new.servers=broker             | of the form host:9092
+            sluice.cluster.cloud.reaches=eu               | for Pulsar clusters only
+            sluice.cluster.hq.delivery=exactly-once       | for Kafka clusters only
+            sluice.cluster.cloud.topic-template={topik}   | does not give a topic's name
+            sluice.cluster.cloud.client.retries=0         | would let messages be lost or overtaken
+            sluice.cluster.cloud.client.acks=1            | is set with acks
+            sluice.cluster.cloud.client.lingerms=1        | the nearest is sluice.cluster.cloud.client.linger.ms
+            sluice.cluster.cloud.client.linger.ms=soon    | Not a number
+            sluice.cluster.hq.client.sendTimeoutMs=1      | unknown key
+            quarkus.http.host=0.0.0.0                     | sluice.token must be set
+            """)
+    void aMistakeStopsTheStartAndNamesItsKey(String line, String problem) {
+        assertThatThrownBy(() -> read(CLUSTERS + line, Map.of()))
+                .isInstanceOf(ConfigException.class)
+                .hasMessageStartingWith(line.substring(0, line.indexOf('=')) + ": ")
+                .hasMessageContaining(problem);
+    }
+
+    @Test
+    void theManualHasEveryKey() throws Exception {
+        String manual = Files.readString(Path.of("docs/configuration.md"));
+        List<String> names = Schema.keys().stream()
+                .map(key -> "`" + key.replaceFirst(".*NAME\\.", "") + "`")
+                .toList();
+        assertThat(manual).contains(names);
+    }
+
+    private static Settings read(String text, Map<String, String> environment) {
+        Settings settings = Settings.read(new ConfigFile(null, text, environment));
+        for (ClusterSettings cluster : settings.clusters().values()) {
+            if (cluster.type().equals("kafka")) {
+                KafkaConnector.check(cluster);
+            } else {
+                PulsarConnector.check(cluster);
+            }
+        }
+        return settings;
+    }
+}

@@ -1,0 +1,145 @@
+package dev.sluice.forward;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.forward.SimulatedWorld.Topic;
+import java.util.Random;
+import java.util.logging.Level;
+import java.util.logging.Logger;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** All times here are simulated. The world itself checks order, the window and the cursors at every step. */
+class DispatcherTest {
+    private static final Logger OUTAGES = Logger.getLogger(Condition.class.getName());
+
+    @BeforeAll
+    static void quiet() {
+        OUTAGES.setLevel(Level.OFF);
+    }
+
+    @Test
+    void everythingArrivesInOrderAfterAnyHistoryOfFaults() {
+        for (int seed = 0; seed < 3_000; seed++) {
+            try {
+                runHistory(seed);
+            } catch (AssertionError | RuntimeException e) {
+                throw new AssertionError("seed " + seed, e);
+            }
+        }
+    }
+
+    private static void runHistory(int seed) {
+        Random random = new Random(seed);
+        SimulatedWorld world = new SimulatedWorld(
+                seed,
+                "sluice.cluster.c.window=200K\nsluice.topic.a.priority=1\n"
+                        + (seed % 3 == 0 ? "sluice.cluster.c.max-rate=500K\nsluice.cluster.c.linger=2s" : ""),
+                "a",
+                "b",
+                "c");
+        world.roundTripMillis = 2L + random.nextInt(600);
+        boolean faulty = seed % 10 > 0;
+        for (int step = 0; step < 30; step++) {
+            String name = String.valueOf("abc".charAt(random.nextInt(3)));
+            Topic topic = world.topics.get(name);
+            switch (faulty ? random.nextInt(12) : -1) {
+                case 0 -> world.restart();
+                case 1 -> world.link(false);
+                case 2, 3 -> world.link(true);
+                case 4 -> topic.refused = !topic.refused;
+                case 5 -> topic.stuck = !topic.stuck;
+                case 6 -> world.savesFail = random.nextInt(3) == 0;
+                default -> world.accept(name, 1 + random.nextInt(300));
+            }
+            world.run(random.nextInt(random.nextInt(5) == 0 ? 15_000 : 500));
+        }
+        world.link(true);
+        world.savesFail = false;
+        world.topics.values().forEach(topic -> topic.refused = topic.stuck = false);
+        world.run(120_000);
+        for (Topic topic : world.topics.values()) {
+            assertThat(topic.cursor).isEqualTo(topic.accepted);
+            assertThat(faulty || topic.duplicates == 0)
+                    .as("duplicates only after a fault")
+                    .isTrue();
+        }
+        assertThat(world.condition.error()).isNull();
+    }
+
+    @Test
+    void deliveryResumesWithinFifteenSecondsOfTheLinkHealing() {
+        for (int seed = 0; seed < 300; seed++) {
+            Random random = new Random(seed);
+            SimulatedWorld world = new SimulatedWorld(seed, "", "a");
+            Topic topic = world.topics.get("a");
+            world.roundTripMillis = 300;
+            world.bytesPerMilli = 100;
+            world.accept("a", 1_000_000);
+            for (int flap = 0; flap < 4; flap++) {
+                world.run(random.nextInt(3_000));
+                world.link(false);
+                world.run(random.nextInt(random.nextBoolean() ? 100 : 100_000));
+                long before = topic.arrived + topic.duplicates;
+                world.link(true);
+                world.run(15_000);
+                assertThat(topic.arrived + topic.duplicates).as("seed %d", seed).isGreaterThan(before);
+            }
+        }
+    }
+
+    @Test
+    void aLaneThatKeepsFailingCostsTheOthersNothingFurther() {
+        for (boolean silent : new boolean[] {false, true}) {
+            SimulatedWorld world = new SimulatedWorld(1, "", "bad", "good");
+            Topic good = world.topics.get("good");
+            world.topics.get("bad").stuck = silent;
+            world.topics.get("bad").refused = !silent;
+            world.accept("bad", 100_000);
+            world.run(30_000);
+            for (int i = 0; i < 300; i++) {
+                world.accept("good", 100);
+                world.run(1_000);
+                assertThat(good.cursor).isEqualTo(good.accepted);
+            }
+            assertThat(good.duplicates).isZero();
+            assertThat(world.condition.state()).isEqualTo("blocked");
+            assertThat(world.condition.errorOf("good")).isNull();
+        }
+    }
+
+    @Test
+    void anAlarmOvertakesTenMillionReadingsWithinTwoSeconds() {
+        SimulatedWorld world = new SimulatedWorld(1, "sluice.topic.alarms.priority=1", "alarms", "readings");
+        world.roundTripMillis = 300;
+        world.bytesPerMilli = 2_500;
+        world.accept("readings", 10_000_000);
+        world.run(60_000);
+        world.accept("alarms", 1);
+        world.run(2_000);
+        assertThat(world.topics.get("alarms").arrived).isEqualTo(1);
+        assertThat(world.wireBytes()).as("the link's use").isGreaterThan((long) (0.9 * 2_500 * 62_000));
+    }
+
+    @Test
+    void theWireKeepsToItsRate() {
+        for (int rate : new int[] {5_000, 100_000, 2_000_000}) {
+            SimulatedWorld world = new SimulatedWorld(1, "sluice.cluster.c.max-rate=" + rate, "a");
+            world.roundTripMillis = 300;
+            world.run(60_000);
+            world.accept("a", 10_000_000);
+            world.run(30_000);
+            assertThat(world.wireBytes() / 30.0 / rate).isBetween(0.9, 1.1);
+        }
+    }
+
+    @Test
+    void largeMessagesGetThroughALinkTooSlowForTheTimeout() {
+        SimulatedWorld world = new SimulatedWorld(1, "", "photos");
+        world.bytesPerMilli = 8;
+        world.topics.get("photos").messageBytes = 1_000_000;
+        world.accept("photos", 10);
+        world.run(3_000_000);
+        assertThat(world.topics.get("photos").cursor).isEqualTo(10);
+    }
+}

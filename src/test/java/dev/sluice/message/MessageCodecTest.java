@@ -1,0 +1,102 @@
+package dev.sluice.message;
+
+import static dev.sluice.message.RandomMessages.fields;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class MessageCodecTest {
+    @Test
+    void whatIsWrittenIsReadBack() {
+        for (int seed = 0; seed < 500; seed++) {
+            Random random = new Random(seed);
+            List<Message> messages = Stream.generate(() -> RandomMessages.next(random, false))
+                    .limit(10)
+                    .toList();
+            ByteWriter out = new ByteWriter();
+            messages.forEach(message -> MessageCodec.write(message, out));
+            ByteReader in = new ByteReader(out.toArray());
+            for (Message message : messages) {
+                assertThat(fields(MessageCodec.read(in))).as("seed %d", seed).isEqualTo(fields(message));
+            }
+            assertThat(in.hasMore()).isFalse();
+        }
+    }
+
+    @Test
+    void aMessageCutAtAnyByteIsRefused() {
+        for (int seed = 0; seed < 50; seed++) {
+            byte[] whole = encode(RandomMessages.next(new Random(seed), false));
+            for (int length = 0; length < whole.length; length++) {
+                ByteReader in = new ByteReader(whole, 0, length);
+                assertThatThrownBy(() -> MessageCodec.read(in))
+                        .as("seed %d", seed)
+                        .isInstanceOf(InvalidMessageException.class);
+            }
+        }
+    }
+
+    @Test
+    void damageGivesARefusalOrAnotherValidMessage() {
+        int refused = 0;
+        for (int seed = 0; seed < 20_000; seed++) {
+            Random random = new Random(seed);
+            byte[] bytes = encode(RandomMessages.next(random, false));
+            for (int i = random.nextInt(4); i >= 0; i--) {
+                bytes[random.nextInt(random.nextBoolean() ? bytes.length : Math.min(4, bytes.length))] =
+                        (byte) random.nextInt();
+            }
+            Message read;
+            try {
+                read = MessageCodec.read(new ByteReader(bytes));
+            } catch (InvalidMessageException e) {
+                refused++;
+                continue;
+            }
+            assertThat(fields(MessageCodec.read(new ByteReader(encode(read)))))
+                    .as("seed %d", seed)
+                    .isEqualTo(fields(read));
+            assertThat(MessageJson.addFields(read, new Json()).toString()).contains("\"value");
+        }
+        assertThat(refused).isBetween(2_000, 19_000);
+    }
+
+    @Test
+    void aLengthIsNotBelievedBeforeItsBytesAreThere() {
+        assertThatThrownBy(() -> MessageCodec.read(new ByteReader(HexFormat.of().parseHex("02ffffffff07"))))
+                .hasMessageContaining("cut short");
+        assertThatThrownBy(() -> MessageCodec.read(new ByteReader(HexFormat.of().parseHex("08ffffffff07"))))
+                .hasMessageContaining("over the limit");
+    }
+
+    @Test
+    void theBytesAreThoseOfFormatOne() {
+        Message message = Message.builder()
+                .key("k")
+                .value("v")
+                .eventTime(300)
+                .property("p", null)
+                .build();
+        assertThat(HexFormat.of().formatHex(encode(message))).isEqualTo("0f" + "0176" + "016b" + "ac02" + "01017000");
+    }
+
+    @Test
+    void anIdIsTheRunInHexAndThePosition() {
+        byte[] bytes = encode(Message.builder().build());
+        assertThat(MessageCodec.read(new ByteReader(bytes), 0xF00L, 0, 0).getId())
+                .isEqualTo("0000000000000f00-0");
+        assertThat(MessageCodec.read(new ByteReader(bytes), -2, 1_000, 0).getId())
+                .isEqualTo("fffffffffffffffe-1000");
+    }
+
+    private static byte[] encode(Message message) {
+        ByteWriter out = new ByteWriter();
+        MessageCodec.write(message, out);
+        return out.toArray();
+    }
+}

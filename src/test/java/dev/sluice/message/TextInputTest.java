@@ -1,0 +1,148 @@
+package dev.sluice.message;
+
+import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.ByteArrayInputStream;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Lines and message objects, from an array and from a stream that trickles. */
+class TextInputTest {
+    @ParameterizedTest
+    @ValueSource(strings = {"a\n b\r \n", "a\r\n b\r \r\n", "\uFEFFa\n b\r \n", "\n\r\na\n\n b\r \n\n", "a\n b\r "})
+    void aFileAsPeopleSaveItHasTheSameLines(String text) {
+        assertThat(lines(whole(text))).containsExactly("a", " b\r ");
+        assertThat(lines(trickle(text, 1))).containsExactly("a", " b\r ");
+    }
+
+    @Test
+    void linesOfAnyLengthSurviveAnyReads() {
+        for (int seed = 0; seed < 30; seed++) {
+            Random random = new Random(seed);
+            List<String> lines = Stream.generate(() ->
+                            "\u000bé".repeat(1 + random.nextInt(random.nextInt(20) == 0 ? 50_000 : 12)))
+                    .limit(100)
+                    .toList();
+            assertThat(lines(trickle(String.join("\n", lines), seed)))
+                    .as("seed %d", seed)
+                    .isEqualTo(lines);
+        }
+    }
+
+    @Test
+    void utf16AndEndlessLinesAreRefused() {
+        byte[] wide = "a\nb".getBytes(UTF_16);
+        assertThatThrownBy(() -> lines(Input.of(wide, wide.length))).hasMessageContaining("UTF-16");
+        assertThatThrownBy(() -> lines(Input.of(new ByteArrayInputStream(new byte[1 << 20]), 100_000)))
+                .hasMessageContaining("over the limit");
+    }
+
+    @Test
+    void objectsThatAreWrittenAreReadBack() {
+        for (int seed = 0; seed < 100; seed++) {
+            Random random = new Random(seed);
+            List<Message> messages = Stream.generate(() -> RandomMessages.next(random, true))
+                    .limit(200)
+                    .toList();
+            boolean array = seed % 2 == 0;
+            String text = messages.stream()
+                    .map(message -> MessageJson.addFields(message, new Json()).toString())
+                    .collect(Collectors.joining(array ? "," : "\r\n", array ? "\uFEFF[" : "", array ? "]" : ""));
+            assertThat(objects(trickle(text, seed)).stream().map(RandomMessages::fields))
+                    .as("seed %d", seed)
+                    .containsExactlyElementsOf(
+                            messages.stream().map(RandomMessages::fields).toList());
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"{ \"a\" : [1.50, \"\\u00e9 é }\"]\n}", "[ ]", "1.50E+3", "-0", "true"})
+    void otherJsonThanAStringIsSentAsItsExactBytes(String json) {
+        String text = "\uFEFF" + ("{\"key\":\"k\",\"value\": " + json + " }\n").repeat(3_000);
+        assertThat(objects(whole(text)))
+                .hasSize(3_000)
+                .extracting(Message::getText)
+                .containsOnly(json);
+        assertThat(objects(trickle(text, 1))).extracting(Message::getText).containsOnly(json);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            {"value":1,"vaule":2}                       | line 2: vaule: unknown field
+            {"value":1,"vaule":null}                    | line 2: vaule: unknown field
+            {"key":"k"}                                 | line 2: value: is missing
+            {"value":1,"valueBase64":"AA=="}            | line 2: value: is given twice
+            {"valueBase64":"!"}                         | line 2: valueBase64: is not base64
+            {"value":"\\ud800"}                         | line 2: value: the text holds half
+            {"value":1,"key":{}}                        | line 2: key: cannot be an object
+            {"value":1,"eventTime":"2027-01-31T08:00"}  | line 2: eventTime: '2027-01-31T08:00' is not a time
+            {"value":1,"deliverAfter":10}               | line 2: deliverAfter: '10' is not a duration
+            {"value":1,"clusters":[1]}                  | line 2: clusters: must be an array of names
+            {"value":1,"properties":{"a":[]}}           | line 2: properties: the value of 'a'
+            {"value":1,"sequenceId":-1}                 | line 2: sequenceId: must not be negative
+            [[{"value":1}]]                             | line 2: expected a message object
+            {"value":1                                  | line 2: not JSON
+            [{"value":1}                                | line 2: not JSON
+            hello                                       | line 2: not JSON
+            """)
+    void aBadObjectIsRefusedWithItsLineAndField(String object, String error) {
+        assertThatThrownBy(() -> objects(whole("{\"value\":1}\n" + object))).hasMessageStartingWith(error);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1500ms,1500", "10s,10000", "1.5 h,5400000", "PT1H,3600000", "P2D,172800000"})
+    void durationsAreReadAsPeopleWriteThem(String text, long millis) {
+        assertThat(Times.duration("field", text)).isEqualTo(millis);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {"1801382400000", "2027-01-31T08:00:00Z", "2027-01-31T09:00+01:00", "2027-01-31 09:00:00 01:00"})
+    void timesAreReadAsPeopleWriteThem(String text) {
+        assertThat(Times.instant("field", text)).isEqualTo(1_801_382_400_000L);
+    }
+
+    private static List<String> lines(Input input) {
+        Lines lines = new Lines(input);
+        List<String> all = new ArrayList<>();
+        for (ByteBuffer line = lines.next(); line != null; line = lines.next()) {
+            all.add(UTF_8.decode(line).toString());
+        }
+        return all;
+    }
+
+    private static List<Message> objects(Input input) {
+        MessageObjects objects = new MessageObjects(input, new NamedFields());
+        return Stream.generate(objects::next)
+                .takeWhile(message -> message != null)
+                .toList();
+    }
+
+    private static Input whole(String text) {
+        byte[] bytes = text.getBytes(UTF_8);
+        return Input.of(bytes, bytes.length);
+    }
+
+    private static Input trickle(String text, int seed) {
+        Random random = new Random(seed);
+        return Input.of(
+                new ByteArrayInputStream(text.getBytes(UTF_8)) {
+                    @Override
+                    public synchronized int available() {
+                        return Math.min(super.available(), random.nextInt(random.nextBoolean() ? 2 : 9_000));
+                    }
+                },
+                1 << 20);
+    }
+}

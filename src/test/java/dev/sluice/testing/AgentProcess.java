@@ -1,0 +1,251 @@
+package dev.sluice.testing;
+
+import static dev.sluice.testing.Harness.eventually;
+import static dev.sluice.testing.Harness.unchecked;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.bench.ScratchAgent;
+import dev.sluice.client.SluiceClient;
+import dev.sluice.client.SluiceException;
+import dev.sluice.message.Json;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+
+/** The program under test, be it the jar or the native binary, run as a user runs it. */
+public final class AgentProcess implements AutoCloseable {
+    private static final HttpClient HTTP =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+    public record Answer(int status, HttpResponse<byte[]> response) {
+        public String text() {
+            return new String(response.body(), UTF_8);
+        }
+
+        public Json json() {
+            return unchecked(() -> Json.parse(response.body()));
+        }
+
+        public List<Json> lines() {
+            return text().lines()
+                    .map(line -> unchecked(() -> Json.parse(line.getBytes(UTF_8))))
+                    .toList();
+        }
+    }
+
+    public record Run(int exit, String out, String err) {}
+
+    public final Path folder = Harness.folder("agent");
+    public final int port = Ports.take(1);
+    private Process process;
+
+    public AgentProcess(String... settings) {
+        configure(List.of(settings));
+    }
+
+    @SafeVarargs
+    public static AgentProcess with(List<String>... settings) {
+        List<String> all = new ArrayList<>();
+        for (List<String> part : settings) {
+            all.addAll(part);
+        }
+        return new AgentProcess().configure(all).start();
+    }
+
+    public AgentProcess configure(List<String> settings) {
+        return configure("edge", settings);
+    }
+
+    public AgentProcess configure(String name, List<String> settings) {
+        List<String> lines = new ArrayList<>(List.of("quarkus.http.port=" + port, "sluice.name=" + name));
+        lines.addAll(settings);
+        unchecked(() -> Files.write(folder.resolve("application.properties"), lines));
+        return this;
+    }
+
+    public AgentProcess start() {
+        process = unchecked(() -> command("run")
+                .redirectErrorStream(true)
+                .redirectOutput(
+                        ProcessBuilder.Redirect.appendTo(folder.resolve("log").toFile()))
+                .start());
+        eventually(() -> {
+            if (!process.isAlive()) {
+                throw new IllegalStateException("the agent did not start: " + log());
+            }
+            assertThat(isUp()).isTrue();
+        });
+        return this;
+    }
+
+    public AgentProcess kill() {
+        process.destroyForcibly().onExit().join();
+        return this;
+    }
+
+    /** Sends SIGTERM, and expects a clean end. */
+    public AgentProcess stop() {
+        process.destroy();
+        assertThat(unchecked(() -> process.waitFor(1, TimeUnit.MINUTES))).isTrue();
+        assertThat(log().lines().reduce((earlier, later) -> later).orElseThrow())
+                .contains("stopped in");
+        return this;
+    }
+
+    public long pid() {
+        return process.pid();
+    }
+
+    public String log() {
+        return unchecked(() -> Files.readString(folder.resolve("log")));
+    }
+
+    public String url() {
+        return "http://127.0.0.1:" + port;
+    }
+
+    public SluiceClient client() {
+        return SluiceClient.builder().serviceUrl(url()).build();
+    }
+
+    public Answer request(String method, String path, byte[] body, String... headers) {
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url() + path))
+                .timeout(Duration.ofMinutes(2))
+                .method(method, HttpRequest.BodyPublishers.ofByteArray(body));
+        if (headers.length > 0) {
+            request.headers(headers);
+        }
+        HttpResponse<byte[]> response =
+                unchecked(() -> HTTP.send(request.build(), HttpResponse.BodyHandlers.ofByteArray()));
+        return new Answer(response.statusCode(), response);
+    }
+
+    public Answer get(String path) {
+        return request("GET", path, new byte[0]);
+    }
+
+    public Answer delete(String path) {
+        return request("DELETE", path, new byte[0]);
+    }
+
+    public Answer post(String path, String body) {
+        return request("POST", path, body.getBytes(UTF_8));
+    }
+
+    /** Posts to /v1/topics/..., and expects success. */
+    public Json send(String topicAndQuery, String body) {
+        Answer answer = post("/v1/topics/" + topicAndQuery, body);
+        assertThat(answer.status).as(answer.text()).isEqualTo(200);
+        return answer.json();
+    }
+
+    public List<Json> stored(String topic) {
+        return get("/v1/topics/" + topic + "/messages").lines();
+    }
+
+    public List<String> values(String topic) {
+        return stored(topic).stream().map(message -> message.text("value")).toList();
+    }
+
+    public Json status() {
+        return unchecked(() -> client().http().call("GET", "/v1/status"));
+    }
+
+    public Json cluster(String name) {
+        return status().object("clusters").object(name);
+    }
+
+    /** Waits until nothing is pending, and checks that every accepted message is accounted for. */
+    public Json drained(String name) {
+        eventually(() -> assertThat(cluster(name).number("pending"))
+                .as(() -> cluster(name) + "\n" + log())
+                .isZero());
+        Json cluster = cluster(name);
+        assertThat(Stream.of("delivered", "pending", "delayed", "expired", "dropped", "deadLetters", "cancelled")
+                        .mapToLong(cluster::number)
+                        .sum())
+                .as("the sum of the counters in %s", cluster)
+                .isEqualTo(cluster.number("accepted"));
+        return cluster;
+    }
+
+    public Run cli(String... arguments) {
+        return cliWithInput(new byte[0], arguments);
+    }
+
+    public Run cliWithInput(byte[] input, String... arguments) {
+        return unchecked(() -> {
+            Path in = Files.write(Files.createTempFile(folder, "in", ""), input);
+            Path err = Files.createTempFile(folder, "err", "");
+            Process cli = command(arguments)
+                    .redirectInput(in.toFile())
+                    .redirectError(err.toFile())
+                    .start();
+            String out = new String(cli.getInputStream().readAllBytes(), UTF_8);
+            return new Run(cli.waitFor(), out, Files.readString(err));
+        });
+    }
+
+    public ProcessBuilder command(String... arguments) {
+        String program = System.getProperty("sluice.under.test");
+        List<String> command = new ArrayList<>(
+                program.endsWith(".jar")
+                        ? List.of(
+                                Path.of(System.getProperty("java.home"), "bin/java")
+                                        .toString(),
+                                "-XX:TieredStopAtLevel=1",
+                                "-XX:+UseSerialGC",
+                                "-Xmx512m",
+                                "-jar",
+                                program)
+                        : List.of(program));
+        command.addAll(List.of(arguments));
+        ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
+        builder.environment().keySet().removeIf(name -> name.startsWith("SLUICE_") || name.startsWith("QUARKUS_"));
+        builder.environment().put("LC_ALL", "C.UTF-8");
+        return builder;
+    }
+
+    /** Gives another agent a copy of this stopped one's store, as a disk image or a backup would. */
+    public void copyStoreTo(AgentProcess other) throws IOException {
+        other.wipe();
+        try (Stream<Path> files = Files.walk(folder.resolve("data"))) {
+            for (Path file : files.toList()) {
+                Files.copy(file, other.folder.resolve(folder.relativize(file)));
+            }
+        }
+    }
+
+    public void wipe() throws IOException {
+        if (Files.exists(folder.resolve("data"))) {
+            ScratchAgent.delete(folder.resolve("data"));
+        }
+    }
+
+    private boolean isUp() {
+        try {
+            return client().http().call("GET", "/v1/status").has("name");
+        } catch (SluiceException e) {
+            return e instanceof SluiceException.Refused;
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        if (process != null) {
+            kill();
+            assertThat(log()).as("the agent's log").doesNotContain("\tat ");
+        }
+        wipe();
+    }
+}

@@ -1,0 +1,72 @@
+package dev.sluice.testing;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.logging.Level;
+import java.util.logging.Logger;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ThrowingRunnable;
+
+/** What every black-box test needs. */
+public final class Harness {
+    /** With -Dfaults=long, the fault tests run at their full length. */
+    private static final boolean LONG = "long".equals(System.getProperty("faults"));
+
+    private static final AtomicInteger NAMES = new AtomicInteger();
+
+    /** The tests' own broker clients have much to say. Held here, since an unused logger forgets its level. */
+    private static final Logger CLIENTS = Logger.getLogger("org.apache");
+
+    static {
+        CLIENTS.setLevel(Level.OFF);
+        Runtime.getRuntime()
+                .addShutdownHook(new Thread(
+                        () -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
+    }
+
+    private Harness() {}
+
+    public static int rounds(int quick, int full) {
+        return LONG ? full : quick;
+    }
+
+    public static String unique(String stem) {
+        return stem + "-" + NAMES.incrementAndGet();
+    }
+
+    /** A folder under target, which stays for a look after a failure. */
+    public static Path folder(String stem) {
+        try {
+            return Files.createTempDirectory(Files.createDirectories(Path.of("target/blackbox")), stem + "-")
+                    .toAbsolutePath();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** The limit only keeps a failing test from hanging. No test says anything about speed. */
+    public static void eventually(ThrowingRunnable assertion) {
+        Awaitility.await()
+                .atMost(Duration.ofSeconds(Long.getLong("patience", 180)))
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(50))
+                .pollInSameThread()
+                .dontCatchUncaughtExceptions()
+                .untilAsserted(assertion);
+    }
+
+    public static <T> T unchecked(Callable<T> call) {
+        try {
+            return call.call();
+        } catch (RuntimeException e) {
+            throw e;
+        } catch (Exception e) {
+            throw new IllegalStateException(e);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+package dev.sluice.testing;
+
+import static dev.sluice.testing.Harness.eventually;
+import static dev.sluice.testing.Harness.unchecked;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.function.Consumer;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+import org.apache.pulsar.client.api.Message;
+import org.apache.pulsar.client.api.MessageId;
+import org.apache.pulsar.client.api.PulsarClient;
+import org.apache.pulsar.client.api.Reader;
+import org.apache.pulsar.common.naming.TopicName;
+
+/** A real Pulsar. It de-duplicates, creates no topics by itself, and lets those who do not log in do anything. */
+public final class PulsarBroker extends Upstream {
+    private static final byte[] TOKEN_KEY = "a key that signs the tokens of tests".getBytes(UTF_8);
+    private static final HttpClient HTTP =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+    private static PulsarBroker shared;
+
+    private PulsarClient client;
+
+    public static synchronized PulsarBroker shared() {
+        if (shared == null) {
+            shared = new PulsarBroker();
+            shared.start();
+        }
+        return shared;
+    }
+
+    private void start() {
+        List<String> listeners = new ArrayList<>(
+                List.of("direct:pulsar://127.0.0.1:" + port, "direct:pulsar+ssl://127.0.0.1:" + (port + 2)));
+        for (int i = 0; i < TUNNELS; i++) {
+            listeners.add("t" + i + ":pulsar://127.0.0.1:" + advertisedPort(i));
+        }
+        Certificates.Identity identity = Certificates.TRUSTED.issue("broker");
+        String providers = "org.apache.pulsar.broker.authentication.AuthenticationProvider";
+        launch(List.of(
+                "advertisedListeners=" + String.join(",", listeners),
+                "internalListenerName=direct",
+                "allowAutoTopicCreation=false",
+                "defaultRetentionTimeInMinutes=-1",
+                "defaultRetentionSizeInMB=-1",
+                "journalSyncData=false",
+                "brokerServicePortTls=" + (port + 2),
+                "tlsCertificateFilePath=" + identity.certificate(),
+                "tlsKeyFilePath=" + identity.key(),
+                "tlsTrustCertsFilePath=" + Certificates.TRUSTED.authority,
+                "tlsRequireTrustedClientCertOnConnect=true",
+                "authenticationEnabled=true",
+                "authorizationEnabled=true",
+                "authenticationProviders=" + providers + "Token," + providers + "Tls",
+                "tokenSecretKey=data:;base64," + Base64.getEncoder().encodeToString(TOKEN_KEY),
+                "anonymousUserRole=anonymous",
+                "superUserRoles=anonymous,edge"));
+        client = unchecked(() ->
+                PulsarClient.builder().serviceUrl("pulsar://127.0.0.1:" + port).build());
+    }
+
+    public static String token(String role) {
+        Base64.Encoder base64 = Base64.getUrlEncoder().withoutPadding();
+        String claims = base64.encodeToString("{\"alg\":\"HS256\"}".getBytes(UTF_8)) + "."
+                + base64.encodeToString(("{\"sub\":\"" + role + "\"}").getBytes(UTF_8));
+        return unchecked(() -> {
+            Mac mac = Mac.getInstance("HmacSHA256");
+            mac.init(new SecretKeySpec(TOKEN_KEY, "HmacSHA256"));
+            return claims + "." + base64.encodeToString(mac.doFinal(claims.getBytes(UTF_8)));
+        });
+    }
+
+    public PulsarClient client() {
+        return client;
+    }
+
+    /** Calls the admin API, below /admin/v2/. */
+    public String admin(String method, String path, String body) throws IOException, InterruptedException {
+        HttpResponse<String> answer = HTTP.send(
+                HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + (port + 1) + "/admin/v2/" + path))
+                        .header("Content-Type", "application/json")
+                        .method(method, HttpRequest.BodyPublishers.ofString(body))
+                        .build(),
+                HttpResponse.BodyHandlers.ofString());
+        if (answer.statusCode() >= 300) {
+            throw new IOException(path + ": " + answer.statusCode() + " " + answer.body());
+        }
+        return answer.body();
+    }
+
+    public String topicAdmin(String method, String topic, String rest, String body) {
+        return unchecked(() -> admin(method, "persistent/public/default/" + topic + rest, body));
+    }
+
+    @Override
+    public String type() {
+        return "pulsar";
+    }
+
+    @Override
+    protected void checkReady() throws Exception {
+        admin("GET", "namespaces/public/default/bundles", "");
+        admin("PUT", "persistent/public/default/" + Harness.unique("ready"), "");
+    }
+
+    @Override
+    protected List<String> directSettings() {
+        return List.of("servers=pulsar://127.0.0.1:" + port);
+    }
+
+    @Override
+    protected List<String> tunnelSettings(int index) {
+        return List.of("servers=pulsar://127.0.0.1:" + advertisedPort(index), "client.listenerName=t" + index);
+    }
+
+    @Override
+    protected int tunnelTarget(int index) {
+        return port;
+    }
+
+    @Override
+    public List<String> tlsCluster(String name, String... more) {
+        return settings(name, List.of("servers=pulsar+ssl://127.0.0.1:" + (port + 2)), more);
+    }
+
+    /** With one partition, the topic is not partitioned. */
+    @Override
+    public void createTopic(String topic, int partitions) {
+        topicAdmin(
+                "PUT",
+                topic,
+                partitions == 1 ? "" : "/partitions",
+                partitions == 1 ? "" : Integer.toString(partitions));
+    }
+
+    @Override
+    public void growTopic(String topic, int partitions) {
+        topicAdmin("POST", topic, "/partitions", Integer.toString(partitions));
+    }
+
+    @Override
+    public void limitMessageSize(String topic, int bytes) {
+        topicAdmin("POST", topic, "/maxMessageSize", Integer.toString(bytes));
+        eventually(() ->
+                assertThat(topicAdmin("GET", topic, "/maxMessageSize", "")).isEqualTo(Integer.toString(bytes)));
+    }
+
+    @Override
+    public void read(String topic, Consumer<Arrival> sink) {
+        readMessages(
+                topic,
+                message -> sink.accept(new Arrival(
+                        Math.max(0, TopicName.getPartitionIndex(message.getTopicName())),
+                        message.hasKey() ? Arrival.bytes(message.getKeyBytes()) : null,
+                        Arrival.bytes(message.getValue()),
+                        message.hasOrderingKey() ? Arrival.bytes(message.getOrderingKey()) : null,
+                        message.getEventTime(),
+                        message.getProperties())));
+    }
+
+    public void readMessages(String topic, Consumer<Message<byte[]>> sink) {
+        for (String partition : client.getPartitionsForTopic(topic).join()) {
+            unchecked(() -> {
+                try (Reader<byte[]> reader = client.newReader()
+                        .topic(partition)
+                        .startMessageId(MessageId.earliest)
+                        .receiverQueueSize(20_000)
+                        .create()) {
+                    while (reader.hasMessageAvailable()) {
+                        sink.accept(reader.readNext());
+                    }
+                }
+                return true;
+            });
+        }
+    }
+}

@@ -1,0 +1,144 @@
+package dev.sluice.testing;
+
+import dev.sluice.bench.Link;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A real broker, run by deploy/broker. */
+public abstract class Upstream implements AutoCloseable {
+    protected static final int TUNNELS = 6;
+
+    /** The broker's own port. The next is its second one, and after that come those that subclasses use. */
+    protected final int port = Ports.take(4 + 2 * TUNNELS);
+
+    protected final Path folder = Harness.folder("broker");
+    private final BlockingQueue<Integer> freeTunnels =
+            new LinkedBlockingQueue<>(IntStream.range(0, TUNNELS).boxed().toList());
+    private Process process;
+
+    /** A way to the broker that a test can slow down and break. */
+    public final class Tunnel implements AutoCloseable {
+        public final Link link;
+        private final int index;
+
+        private Tunnel(long bytesPerSecond, long roundTripMillis) throws IOException, InterruptedException {
+            index = freeTunnels.take();
+            link = new Link(
+                    advertisedPort(index),
+                    new InetSocketAddress(InetAddress.getLoopbackAddress(), tunnelTarget(index)),
+                    bytesPerSecond,
+                    roundTripMillis);
+        }
+
+        /** The settings of a cluster that is reached through the tunnel. */
+        public List<String> cluster(String name, String... more) {
+            return settings(name, tunnelSettings(index), more);
+        }
+
+        @Override
+        public void close() throws IOException {
+            link.close();
+            freeTunnels.add(index);
+        }
+    }
+
+    public abstract String type();
+
+    public abstract void createTopic(String topic, int partitions);
+
+    public abstract void growTopic(String topic, int partitions);
+
+    public abstract void limitMessageSize(String topic, int bytes);
+
+    /** Shows all that the topic holds now, each partition in order. */
+    public abstract void read(String topic, Consumer<Arrival> sink);
+
+    /** A cluster's settings for the listener that has TLS and wants a client certificate. */
+    public abstract List<String> tlsCluster(String name, String... more);
+
+    protected abstract List<String> directSettings();
+
+    protected abstract List<String> tunnelSettings(int index);
+
+    protected abstract int tunnelTarget(int index);
+
+    protected abstract void checkReady() throws Exception;
+
+    protected final int advertisedPort(int tunnel) {
+        return port + 4 + tunnel;
+    }
+
+    /** The settings of a cluster that is reached directly. */
+    public final List<String> cluster(String name, String... more) {
+        return settings(name, directSettings(), more);
+    }
+
+    public final Tunnel tunnel(long bytesPerSecond, long roundTripMillis) throws IOException, InterruptedException {
+        return new Tunnel(bytesPerSecond, roundTripMillis);
+    }
+
+    public final String newTopic(int partitions) {
+        String topic = Harness.unique("topic");
+        createTopic(topic, partitions);
+        return topic;
+    }
+
+    public final List<Arrival> read(String topic) {
+        List<Arrival> all = new ArrayList<>();
+        read(topic, all::add);
+        return all;
+    }
+
+    public final List<String> values(String topic) {
+        return read(topic).stream().map(Arrival::value).toList();
+    }
+
+    protected final List<String> settings(String name, List<String> own, String... more) {
+        return Stream.of(Stream.of("type=" + type()), own.stream(), Stream.of(more))
+                .flatMap(settings -> settings)
+                .map(setting -> "sluice.cluster." + name + "." + setting)
+                .toList();
+    }
+
+    protected final void launch(List<String> settings) {
+        List<String> command =
+                new ArrayList<>(List.of("deploy/broker", type(), Integer.toString(port), folder.toString()));
+        command.addAll(settings);
+        Path log = folder.resolve("log");
+        process = Harness.unchecked(() -> new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile())
+                .start());
+        // The first time, this includes the download.
+        for (long deadline = System.nanoTime() + 900_000_000_000L; ; ) {
+            try {
+                checkReady();
+                return;
+            } catch (Exception notYet) {
+                if (!process.isAlive() || System.nanoTime() > deadline) {
+                    throw new IllegalStateException(
+                            type() + " did not start: " + Harness.unchecked(() -> Files.readString(log)), notYet);
+                }
+                LockSupport.parkNanos(250_000_000);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        if (process != null) {
+            process.destroyForcibly().onExit().join();
+        }
+    }
+}
