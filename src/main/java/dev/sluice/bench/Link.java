@@ -56,6 +56,7 @@ public final class Link implements AutoCloseable {
     /** Resets all connections, and new ones too. */
     public void cut() {
         refusing = true;
+        silent = false;
         sockets.forEach(this::drop);
     }
 

@@ -79,6 +79,8 @@ final class Janitor implements AutoCloseable {
         // Garbage goes first: nothing is shed for space that is only waiting to be given back.
         if (space.isShort() && (inherited || garbageBytes > 0)) {
             reclaim();
+        } else if (space.isShort()) {
+            unpin();
         }
         boolean shortOfSpace = space.isShort();
         space.relieved();
@@ -131,12 +133,16 @@ final class Janitor implements AutoCloseable {
         trimmed.clear();
         inherited = false;
         store.space().measure();
-        // A stuck topic can pin the blob files that it shares with others. Freeing those copies all that is live.
+        unpin();
+    }
+
+    /** A stuck topic can pin the blob files that it shares with others. Freeing those copies all that is live. */
+    private void unpin() {
         Space space = store.space();
         long tolerated = space.isShort() ? space.maxBytes() / 16 : Math.max(PLENTY_BYTES, space.usedBytes() / 2);
         if (database.pinnedBlobBytes() > tolerated) {
             database.rewriteBlobs();
-            store.space().measure();
+            space.measure();
         }
     }
 
