@@ -35,10 +35,8 @@ abstract class ClientCommand implements Callable<Integer> {
 
     @Override
     public final Integer call() throws IOException {
-        try {
+        try (out) {
             return run(AgentOptions.of(spec).client());
-        } finally {
-            out.flush();
         }
     }
 

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.client.MessageId;
 import dev.sluice.client.SluiceClient;
-import dev.sluice.client.SluiceException;
 import dev.sluice.config.Settings;
 import dev.sluice.message.Input;
 import dev.sluice.message.InvalidMessageException;
@@ -44,6 +43,7 @@ import picocli.CommandLine.Parameters;
 final class SendCommand extends ClientCommand {
     private static final String ARGUMENTS = "the arguments";
     private static final String STANDARD_INPUT = "standard input";
+    private static final long INTERRUPT_WAIT_MILLIS = 2_000;
     private static final int MAX_ITEM_BYTES = Settings.MESSAGE_BYTES_CEILING + (8 << 20);
 
     @Parameters(index = "0", paramLabel = "TOPIC")
@@ -79,8 +79,11 @@ final class SendCommand extends ClientCommand {
     @Nullable
     String nullMarker;
 
-    @Option(names = "--from-line", paramLabel = "N", description = "Skip the first file's lines before this one.")
-    long fromLine = 1;
+    @Option(
+            names = "--skip",
+            paramLabel = "N",
+            description = "Leave out the first N messages, to resume after a failure.")
+    long skip;
 
     @Option(
             names = "--timeout",
@@ -92,8 +95,11 @@ final class SendCommand extends ClientCommand {
     FieldOptions fieldOptions = new FieldOptions();
 
     private final boolean typed = Terminal.isScreen(0);
-    private String source = ARGUMENTS;
-    private long line;
+    private boolean printing = true;
+    private int outcome = DONE;
+    // The first place in the input that has not been sent. The thread that hears Ctrl-C reads it too.
+    private volatile String source = ARGUMENTS;
+    private volatile long line = 1;
 
     @Override
     int run(SluiceClient client) throws IOException {
@@ -106,29 +112,29 @@ final class SendCommand extends ClientCommand {
                         .topic(topic)
                         .sendTimeout(timeoutMillis, TimeUnit.MILLISECONDS)
                         .blockTimeout(Long.MAX_VALUE, TimeUnit.MILLISECONDS),
+                skip,
                 this::stored);
         // With no agent there at all, waiting would only hide a wrong address.
         client.http().call("GET", "/v1/topics/" + topic);
 
+        Thread sender = Thread.currentThread();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-            if (upload.stop()) {
-                fail(upload, "interrupted", null);
-            }
+            sender.interrupt();
+            upload.fail("interrupted", Upload.place(source, line), INTERRUPT_WAIT_MILLIS);
         }));
         try {
             sendAll(upload, fields, format);
-            upload.finish();
-            Terminal.note(Terminal.count(upload.stored(), "message") + " stored");
-            return DONE;
+            upload.settle(Long.MAX_VALUE);
+            upload.succeed();
+            return outcome;
         } catch (InvalidMessageException e) {
-            long at = e.line() > 0 ? e.line() : line;
-            return fail(
-                    upload, source + ", " + e.atLine(at).getMessage(), new Upload.Line(source, objects ? line : at));
+            String field = e.field() == null ? "" : e.field() + ": ";
+            String problem = Upload.place(source, e.line() > 0 ? e.line() : line) + ": " + field + e.reason();
+            upload.fail(problem, Upload.place(source, line), Long.MAX_VALUE);
         } catch (IOException | UncheckedIOException e) {
-            return fail(upload, Terminal.describe(e), null);
-        } finally {
-            upload.stop();
+            upload.fail(Terminal.describe(e), Upload.place(source, line), INTERRUPT_WAIT_MILLIS);
         }
+        return FAILED;
     }
 
     private void checkUsage() throws IOException {
@@ -155,9 +161,7 @@ final class SendCommand extends ClientCommand {
             return;
         }
         for (String argument : arguments) {
-            if (++line >= fromLine) {
-                upload.add(format.message(ByteBuffer.wrap(argument.getBytes(UTF_8))), source, line);
-            }
+            add(upload, format.message(ByteBuffer.wrap(argument.getBytes(UTF_8))), line);
         }
         for (String file : files.isEmpty() && arguments.isEmpty() ? List.of("-") : files) {
             source = file.equals("-") ? STANDARD_INPUT : file;
@@ -165,7 +169,6 @@ final class SendCommand extends ClientCommand {
             try (InputStream in = file.equals("-") ? System.in : new FileInputStream(file)) {
                 send(in, upload, fields, format);
             }
-            fromLine = 1;
         }
     }
 
@@ -176,68 +179,57 @@ final class SendCommand extends ClientCommand {
                 throw InvalidMessageException.overLimit(
                         null, "no message may have over " + Settings.MESSAGE_BYTES_CEILING + " bytes");
             }
-            upload.add(format.message(ByteBuffer.wrap(content)), source, 1);
+            add(upload, format.message(ByteBuffer.wrap(content)), 1);
         } else if (objects) {
             MessageObjects reader = new MessageObjects(Input.of(in, MAX_ITEM_BYTES), fields);
             try {
                 for (Message message = reader.next(); message != null; message = reader.next()) {
-                    if (reader.line() >= fromLine) {
-                        add(upload, message, reader.line());
-                    }
+                    add(upload, message, reader.line());
                 }
-            } finally {
-                line = reader.line();
+            } catch (InvalidMessageException e) {
+                line = Math.max(1, reader.line());
+                throw e;
             }
         } else {
             Lines lines = new Lines(Input.of(in, MAX_ITEM_BYTES));
             try {
                 for (ByteBuffer text = lines.next(); text != null; text = lines.next()) {
-                    if (lines.number() >= fromLine) {
-                        add(upload, format.message(text), lines.number());
-                    }
+                    add(upload, format.message(text), lines.number());
                 }
-            } finally {
+            } catch (InvalidMessageException e) {
                 line = lines.number();
+                throw e;
             }
         }
     }
 
-    private void add(Upload upload, Message message, long number) throws SluiceException {
+    private void add(Upload upload, Message message, long number) throws IOException {
         upload.add(message, source, number);
+        line = number + 1;
         if (typed && source.equals(STANDARD_INPUT)) {
-            upload.finish();
+            upload.settle(Long.MAX_VALUE);
             out.flush();
         }
     }
 
+    /** Sending goes on even if the receipts can no longer be printed. */
     private void stored(MessageId id) {
         String delayedId = id.delayedId();
-        if (json) {
-            out.json(new Json()
-                    .put("position", delayedId == null ? id.position() : null)
-                    .put("delayedId", delayedId)
-                    .put("time", id.time()));
-        } else if (delayedId != null) {
-            out.text(delayedId);
-        }
-    }
-
-    /** Settles what was sent, and says where things stand. An earlier message's failure is the one that counts. */
-    private int fail(Upload upload, String problem, Upload.@Nullable Line badLine) {
-        String cause = problem;
-        String doubt = "";
-        Upload.Line resume;
         try {
-            upload.finish();
-            resume = badLine != null ? badLine : upload.resumeAt();
-        } catch (SluiceException e) {
-            resume = upload.resumeAt();
-            cause = resume.source() + ", line " + resume.number() + ": " + e.getMessage();
-            doubt = e instanceof SluiceException.Unreachable ? " (the last request may have been stored too)" : "";
+            if (printing && json) {
+                out.json(new Json()
+                        .put("position", delayedId == null ? id.position() : null)
+                        .put("delayedId", delayedId)
+                        .put("time", id.time()));
+            } else if (printing && delayedId != null) {
+                out.text(delayedId);
+            }
+        } catch (Terminal.ReaderGone e) {
+            printing = false;
+        } catch (UncheckedIOException e) {
+            Terminal.error("cannot print the receipts: " + e.getMessage());
+            printing = false;
+            outcome = FAILED;
         }
-        Terminal.error(cause);
-        Terminal.note(Terminal.count(upload.stored(), "message") + " stored" + doubt + "; resume with --from-line "
-                + Math.max(1, resume.number()) + (resume.source().isEmpty() ? "" : " of " + resume.source()));
-        return FAILED;
     }
 }

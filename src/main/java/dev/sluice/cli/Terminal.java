@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Standard output for data, and standard error for the rest. Data is exact, except that a terminal gets it escaped. */
-final class Terminal {
+final class Terminal implements AutoCloseable {
     /** The program that read the output has ended, as head does. */
     static final class ReaderGone extends RuntimeException {
         private static final long serialVersionUID = 1;
@@ -118,6 +118,16 @@ final class Terminal {
             out.flush();
         } catch (IOException e) {
             throw translate(e);
+        }
+    }
+
+    /** Flushes. A reader that is gone by now changes nothing about how the command went. */
+    @Override
+    public void close() {
+        try {
+            flush();
+        } catch (ReaderGone expected) {
+            // It has read all that it wanted.
         }
     }
 

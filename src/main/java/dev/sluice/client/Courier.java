@@ -16,7 +16,6 @@ final class Courier {
     private long requests;
     private volatile long lastSequenceId;
     private volatile @Nullable SluiceException stoppedBy;
-    private @Nullable SluiceException firstFailure;
 
     Courier(AgentHttp http, ProducerBuilder.Options options, long mark) {
         this.http = http;
@@ -33,15 +32,8 @@ final class Courier {
         return stoppedBy;
     }
 
-    /** Settles every message of the batch, and gives the first failure, if there was one. */
-    @Nullable
-    SluiceException deliver(PendingBatch batch) {
-        firstFailure = null;
-        deliver(batch, 0, batch.count());
-        return firstFailure;
-    }
-
-    private void deliver(PendingBatch batch, int start, int to) {
+    /** Settles the batch's messages from one index to before another. */
+    void deliver(PendingBatch batch, int start, int to) {
         int from = start;
         while (from < to) {
             SluiceException earlier = stoppedBy;
@@ -78,10 +70,7 @@ final class Courier {
     }
 
     private void fail(PendingBatch batch, int from, int to, SluiceException cause) {
-        if (firstFailure == null) {
-            firstFailure = cause;
-        }
-        if (options.stopOnFailure() && stoppedBy == null) {
+        if (options.stopsAt(cause) && stoppedBy == null) {
             stoppedBy = cause;
         }
         batch.fail(from, to, cause);

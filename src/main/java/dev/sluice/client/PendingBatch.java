@@ -9,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Encoded messages that will be one request, and those who wait for them. */
 final class PendingBatch {
@@ -17,27 +18,30 @@ final class PendingBatch {
     /** What a message costs in memory besides its encoding. */
     private static final int OVERHEAD_BYTES = 64;
 
-    private record Entry(int start, long sequenceId, CompletableFuture<MessageId> result) {}
+    private record Entry(int start, long sequenceId, boolean awaited, CompletableFuture<MessageId> result) {}
 
     final long createdAt = System.nanoTime();
     private final ByteWriter encoded;
     private final List<Entry> entries = new ArrayList<>();
+    private @Nullable SluiceException unseenFailure;
 
-    /** @param buffer an earlier batch's, or a new one */
+    /** The buffer may be an earlier batch's. */
     PendingBatch(ByteWriter buffer) {
         buffer.truncate(0);
         encoded = Wire.start(buffer);
     }
 
-    CompletableFuture<MessageId> add(Message message) {
-        Entry entry = new Entry(encoded.size(), message.getSequenceId(), new CompletableFuture<>());
+    /** A large message goes alone, since a refusal for a request's size names no message. */
+    boolean takes(Message message) {
+        return encoded.size() < FULL_BYTES && entries.size() < FULL_COUNT && message.size() < FULL_BYTES;
+    }
+
+    /** {@code awaited} says that the caller will see a failure for itself. */
+    CompletableFuture<MessageId> add(Message message, boolean awaited) {
+        Entry entry = new Entry(encoded.size(), message.getSequenceId(), awaited, new CompletableFuture<>());
         MessageCodec.write(message, encoded);
         entries.add(entry);
         return entry.result;
-    }
-
-    boolean isFull() {
-        return encoded.size() >= FULL_BYTES || entries.size() >= FULL_COUNT;
     }
 
     int count() {
@@ -79,6 +83,15 @@ final class PendingBatch {
     }
 
     void fail(int from, int to, SluiceException cause) {
-        entries.subList(from, to).forEach(entry -> entry.result.completeExceptionally(cause));
+        for (Entry entry : entries.subList(from, to)) {
+            unseenFailure = unseenFailure == null && !entry.awaited ? cause : unseenFailure;
+            entry.result.completeExceptionally(cause);
+        }
+    }
+
+    /** The first failure of a message that nobody was waiting for. */
+    @Nullable
+    SluiceException unseenFailure() {
+        return unseenFailure;
     }
 }

@@ -83,14 +83,11 @@ public final class Producer implements SluiceClient.Part {
     public MessageId send(Message message) throws SluiceException {
         checkNotOwnThread();
         try {
-            return sendAsync(message).get();
+            return queue(message, true).get();
         } catch (InterruptedException e) {
             throw SluiceException.interrupted(e);
         } catch (ExecutionException e) {
-            SluiceException cause =
-                    e.getCause() instanceof SluiceException known ? known : new SluiceException(e.toString(), e);
-            cause.thrown = true;
-            throw cause;
+            throw e.getCause() instanceof SluiceException known ? known : new SluiceException(e.toString(), e);
         }
     }
 
@@ -109,20 +106,24 @@ public final class Producer implements SluiceClient.Part {
      * @throws InvalidMessageException if its sequence id is not above the last that this producer was given
      */
     public CompletableFuture<MessageId> sendAsync(Message message) {
+        return queue(message, false);
+    }
+
+    private CompletableFuture<MessageId> queue(Message message, boolean awaited) {
         lock.lock();
         try {
             awaitRoom();
             Message numbered = number(message);
-            PendingBatch batch = batchFor(numbered.getSequenceId());
+            PendingBatch batch = batchFor(numbered);
             lastQueuedId = Math.max(lastQueuedId, numbered.getSequenceId());
             pendingBytes -= batch.count() == 0 ? 0 : batch.memoryBytes();
-            CompletableFuture<MessageId> result = batch.add(numbered);
+            CompletableFuture<MessageId> result = batch.add(numbered, awaited);
             pendingBytes += batch.memoryBytes();
             queuedMessages++;
             return result;
         } catch (SluiceException e) {
-            remember(closed ? null : e);
-            stoppedBy = options.stopOnFailure() ? e : null;
+            remember(closed || awaited ? null : e);
+            stoppedBy = options.stopsAt(e) ? e : stoppedBy;
             return CompletableFuture.failedFuture(e);
         } finally {
             lock.unlock();
@@ -132,7 +133,7 @@ public final class Producer implements SluiceClient.Part {
     /**
      * Waits until all that was sent before is settled.
      *
-     * @throws SluiceException the first failure since the last flush, so that none goes unseen
+     * @throws SluiceException the first failure of a {@code sendAsync} since the last flush, so that none goes unseen
      */
     public void flush() throws SluiceException {
         checkNotOwnThread();
@@ -144,7 +145,7 @@ public final class Producer implements SluiceClient.Part {
             }
             SluiceException failure = unreportedFailure;
             unreportedFailure = null;
-            if (failure != null && !failure.thrown) {
+            if (failure != null) {
                 throw failure;
             }
         } catch (InterruptedException e) {
@@ -204,11 +205,11 @@ public final class Producer implements SluiceClient.Part {
         return message.from(options.name(), id != Message.UNSET ? id : Math.max(lastQueuedId, markAtStart) + 1);
     }
 
-    private PendingBatch batchFor(long sequenceId) {
+    private PendingBatch batchFor(Message message) {
         PendingBatch last = waiting.peekLast();
         // Ids up to the mark will be refused or found to be duplicates, and must not take new ones with them.
-        boolean crossesMark = lastQueuedId <= markAtStart && sequenceId > markAtStart;
-        if (last != null && !last.isFull() && !crossesMark) {
+        boolean crossesMark = lastQueuedId <= markAtStart && message.getSequenceId() > markAtStart;
+        if (last != null && last.takes(message) && !crossesMark) {
             return last;
         }
         PendingBatch fresh = new PendingBatch(spareBuffers.isEmpty() ? new ByteWriter() : spareBuffers.pop());
@@ -219,12 +220,12 @@ public final class Producer implements SluiceClient.Part {
 
     private void run() {
         for (PendingBatch batch = take(); batch != null; batch = take()) {
-            SluiceException failure = courier.deliver(batch);
+            courier.deliver(batch, 0, batch.count());
             lock.lock();
             try {
                 pendingBytes -= batch.memoryBytes();
                 settledMessages += batch.count();
-                remember(failure);
+                remember(batch.unseenFailure());
                 spareBuffers.push(batch.recycle());
                 settled.signalAll();
             } finally {
@@ -246,7 +247,7 @@ public final class Producer implements SluiceClient.Part {
     }
 
     private void remember(@Nullable SluiceException failure) {
-        if (unreportedFailure == null || unreportedFailure.thrown) {
+        if (unreportedFailure == null) {
             unreportedFailure = failure;
         }
     }

@@ -13,7 +13,13 @@ public final class ProducerBuilder {
             long sendTimeoutMillis,
             long maxPendingBytes,
             long blockTimeoutMillis,
-            boolean stopOnFailure) {}
+            boolean stopOnFailure) {
+        /** A named producer's mark must not pass a good message that is not stored, or a resume would skip it. */
+        boolean stopsAt(SluiceException failure) {
+            boolean ownFault = failure instanceof SluiceException.Refused && !AgentHttp.isPassing(failure);
+            return stopOnFailure || (name != null && !ownFault);
+        }
+    }
 
     private final SluiceClient client;
     private @Nullable String topic;

@@ -8,9 +8,6 @@ import org.jspecify.annotations.Nullable;
 public class SluiceException extends IOException {
     private static final long serialVersionUID = 1;
 
-    /** A send has thrown it, so a flush need not. */
-    volatile boolean thrown;
-
     SluiceException(String message, @Nullable Throwable cause) {
         super(message, cause);
     }

@@ -177,7 +177,7 @@ final class Dispatcher {
                 return;
             }
             if (fault != null && fault.scope() != Fault.Scope.TOPIC) {
-                fail(slot, fault);
+                fail(slot, channel, lane, fault);
                 return;
             }
             channel.heardAt = channel.usedAt = world.now();
@@ -203,6 +203,9 @@ final class Dispatcher {
         }
         Flight flight = new Flight(lane, stretch, world.now(), channel.bytesInFlight() + stretch.bytes());
         flight.oversized = stretch.bytes() > 2 * channel.maxParcelBytes();
+        if (slot.forSuspects) {
+            parcel.markLast();
+        }
         window.sent(flight);
         channel.sent(flight);
         channel.demand--;
@@ -217,7 +220,7 @@ final class Dispatcher {
                 condition.reached();
                 suspect(lane, fault.reason());
             } else {
-                fail(slot, fault);
+                fail(slot, channel, lane, fault);
             }
         });
     }
@@ -312,6 +315,19 @@ final class Dispatcher {
         lane.backoff.failed(world.now(), random);
         wakeAt = Math.min(wakeAt, lane.backoff.until());
         condition.topicFailed(lane.topic, reason);
+    }
+
+    /** An error that the connector cannot place is the lane's own if the cluster is answering others. */
+    private void fail(Slot slot, Channel channel, Lane lane, Fault fault) {
+        boolean unplaced = fault.scope() == Fault.Scope.LINK;
+        lane.suspect |= unplaced && channel.heardAt != Long.MIN_VALUE;
+        Channel others = slot.forSuspects ? shared.channel : null;
+        if (unplaced && others != null && others.heardAt >= channel.usedAt) {
+            close(slot);
+            block(lane, fault.reason());
+        } else {
+            fail(slot, fault);
+        }
     }
 
     private void fail(Slot slot, Fault fault) {

@@ -22,6 +22,7 @@ public final class Parcel {
     private final boolean probe;
     private final AtomicInteger retimed = new AtomicInteger();
     private List<Item> items;
+    private boolean last;
 
     Parcel(String topic, long run, List<Item> items) {
         this.topic = topic;
@@ -45,6 +46,15 @@ public final class Parcel {
 
     public boolean isProbe() {
         return probe;
+    }
+
+    /** Whether the topic moves to another connection once this is acknowledged. */
+    public boolean isLast() {
+        return last;
+    }
+
+    void markLast() {
+        last = true;
     }
 
     /** Gives the items up, so that they need not stay in memory until the ack. */

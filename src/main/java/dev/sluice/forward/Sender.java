@@ -148,6 +148,7 @@ final class Sender implements World {
                     LOG.errorf(e, "Forwarding to cluster %s failed, and starts again", cluster);
                     dispatcher.disconnect();
                     Thread.sleep(1_000);
+                    wakeAt = now();
                 }
             }
         } catch (InterruptedException e) {

@@ -11,7 +11,7 @@ import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
+import java.util.function.Supplier;
 import org.eclipse.microprofile.reactive.messaging.Message;
 
 /**
@@ -56,10 +56,22 @@ public abstract class Session implements Flow.Subscriber<Message<Parcel>> {
         return thread;
     }
 
+    /** Completes after a while, on the session's thread. */
+    public final CompletableFuture<Void> later(long millis) {
+        return CompletableFuture.runAsync(() -> {}, after(millis));
+    }
+
     public final Executor after(long millis) {
         return task -> {
             var unused = thread.schedule(task, millis, TimeUnit.MILLISECONDS);
         };
+    }
+
+    /** Goes on at once if it can, and otherwise later on the session's thread. */
+    public final CompletableFuture<?> then(CompletableFuture<?> first, Supplier<CompletableFuture<?>> next) {
+        return first.isDone()
+                ? first.thenCompose(done -> next.get())
+                : first.thenComposeAsync(done -> next.get(), thread);
     }
 
     public final boolean isOver() {
@@ -91,10 +103,7 @@ public abstract class Session implements Flow.Subscriber<Message<Parcel>> {
                     }
                 });
             } else {
-                CompletableFuture<?> turn = turns.getOrDefault(topic, DONE);
-                Function<Object, CompletableFuture<?>> sending = unused -> attempt(() -> send(parcel));
-                CompletableFuture<?> sent =
-                        turn.isDone() ? sending.apply(turn) : turn.thenComposeAsync(sending::apply, thread);
+                CompletableFuture<?> sent = then(turns.getOrDefault(topic, DONE), () -> attempt(() -> send(parcel)));
                 turns.put(topic, sent.whenComplete((done, error) -> {
                     if (error != null) {
                         fail(parcel, error);

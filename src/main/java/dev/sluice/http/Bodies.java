@@ -3,9 +3,7 @@ package dev.sluice.http;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
-import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BiFunction;
@@ -17,34 +15,17 @@ import java.util.function.BiFunction;
 final class Bodies {
     static final int MAX_BYTES = 32 << 20;
     private static final int SMALL_BYTES = 64 << 10;
-    /** One body of the largest size, or of unknown size, does not hold up all others. */
-    private static final int BUDGET_BYTES = MAX_BYTES + (8 << 20);
-
     private static final long STALL_MILLIS = 30_000;
     /** Beyond this, checking and compressing a body would keep other connections of the event loop waiting. */
     private static final int EVENT_LOOP_BYTES = 2 << 20;
 
-    private record Claim(int bytes, Runnable granted) {}
-
-    private final Queue<Claim> waiting = new ArrayDeque<>();
-    private long claimedBytes;
+    // Apart, so that bodies of the largest size, or of unknown size, hold up no ordinary ones.
+    private final Budget ordinary = new Budget(4L * EVENT_LOOP_BYTES);
+    private final Budget large = new Budget(MAX_BYTES);
 
     /** Reads the body, gives its array and length to {@code use}, and completes as the result of that does. */
     <T> CompletionStage<T> read(Exchange exchange, BiFunction<byte[], Integer, CompletionStage<T>> use) {
         return new Body<>(exchange, use).start();
-    }
-
-    private synchronized void claim(Claim claim) {
-        waiting.add(claim);
-        release(0);
-    }
-
-    private synchronized void release(int bytes) {
-        claimedBytes -= bytes;
-        while (!waiting.isEmpty() && claimedBytes + waiting.element().bytes <= BUDGET_BYTES) {
-            claimedBytes += waiting.element().bytes;
-            waiting.remove().granted.run();
-        }
     }
 
     private static Problem tooLarge() {
@@ -84,7 +65,7 @@ final class Bodies {
             if (exchange.names(HttpHeaders.EXPECT, "100-continue")) {
                 request.response().writeContinue();
             }
-            request.handler(this::append).endHandler(unused -> end()).exceptionHandler(this::cutOff);
+            request.handler(this::append).endHandler(unused -> end()).exceptionHandler(cause -> cutOff());
             if (declared > SMALL_BYTES) {
                 waitForRoom(declared);
             } else {
@@ -96,17 +77,18 @@ final class Bodies {
         private void waitForRoom(int share) {
             claimed = true;
             request.pause();
-            claim(new Claim(
+            Budget budget = share <= EVENT_LOOP_BYTES ? ordinary : large;
+            budget.claim(
                     share,
                     () -> exchange.context().runOnContext(unused -> {
-                        var released = result.whenComplete((value, error) -> release(share));
+                        var released = result.whenComplete((value, error) -> budget.release(share));
                         if (request.response().closed()) {
-                            cutOff(new IllegalStateException());
+                            cutOff();
                         } else if (!released.isDone()) {
                             watch(-1);
                             request.resume();
                         }
-                    })));
+                    }));
         }
 
         /** A sender that stalls must give its share back. */
@@ -141,7 +123,7 @@ final class Bodies {
             }
         }
 
-        private void cutOff(Throwable cause) {
+        private void cutOff() {
             if (!complete) {
                 result.completeExceptionally(new Problem(400, "the body was cut off"));
             }

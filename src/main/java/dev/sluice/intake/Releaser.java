@@ -5,6 +5,7 @@ import dev.sluice.store.Commit;
 import dev.sluice.store.Schedule;
 import dev.sluice.store.Store;
 import dev.sluice.store.Threads;
+import dev.sluice.store.TimeSource;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -36,7 +37,7 @@ final class Releaser implements AutoCloseable {
     }
 
     private void run() {
-        long wallOffset = 0;
+        Clocks.Now saved = new Clocks.Now(0, 0, 0);
         while (!stopped) {
             Schedule.Heads heads = store.schedule().heads();
             Clocks.Now now = store.clocks().now();
@@ -46,9 +47,8 @@ final class Releaser implements AutoCloseable {
                     LockSupport.park();
                 } else if (left <= 0) {
                     store.update(store.schedule()::release).join();
-                } else if (Math.abs(now.wall() - now.elapsed() - wallOffset) > LOOK_MILLIS) {
-                    // Unrecorded, a step forward would pass for time powered off after a crash, and delays end early.
-                    wallOffset = now.wall() - now.elapsed();
+                } else if (isWorthSaving(saved, now)) {
+                    saved = now;
                     store.update(Commit::saveClocks).join();
                 } else {
                     pause(Math.min(left, LOOK_MILLIS));
@@ -58,6 +58,16 @@ final class Releaser implements AutoCloseable {
                 pause(LOOK_MILLIS);
             }
         }
+    }
+
+    /**
+     * Unrecorded, a step forward would pass for time powered off after a crash, and delays would end early. And with
+     * no wall clock to go by, they would lose all the time since the last commit.
+     */
+    private static boolean isWorthSaving(Clocks.Now saved, Clocks.Now now) {
+        long since = now.elapsed() - saved.elapsed();
+        return Math.abs(now.wall() - saved.wall() - since) > LOOK_MILLIS
+                || (now.wall() < TimeSource.EARLIEST_PLAUSIBLE && since > TimeUnit.MINUTES.toMillis(1));
     }
 
     private static void pause(long millis) {

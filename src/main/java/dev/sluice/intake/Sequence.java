@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * only if a hash of its content matches too.
  */
 final class Sequence {
-    private static final XXHash64 HASH = XXHashFactory.safeInstance().hash64();
+    private static final XXHash64 HASH = XXHashFactory.unsafeInstance().hash64();
 
     private final String topic;
     private Marks.@Nullable Producer producer;
@@ -51,6 +51,7 @@ final class Sequence {
             if (name != null) {
                 throw new InvalidMessageException("producer", "cannot be given in a session");
             }
+            digest(encoded);
             return;
         }
         if ((name == null) != (id == Message.UNSET)) {
@@ -70,8 +71,12 @@ final class Sequence {
                 throw new InvalidMessageException("sequenceId", "must rise, but " + id + " follows " + last);
             }
             last = id;
-            fingerprint = HASH.hash(encoded.array(), encoded.position(), encoded.remaining(), fingerprint);
+            digest(encoded);
         }
+    }
+
+    private void digest(ByteBuffer encoded) {
+        fingerprint = HASH.hash(encoded.array(), encoded.position(), encoded.remaining(), fingerprint);
     }
 
     /** Stores the request unless it has been stored, and moves the mark in the same commit. */

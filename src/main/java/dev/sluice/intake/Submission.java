@@ -42,6 +42,7 @@ public final class Submission {
     private final List<Held> heldChunks = new ArrayList<>();
     private final BitSet delayed = new BitSet();
     private int count;
+    private boolean onlyDeletes = true;
 
     Submission(Store store, Routing routing, Runnable onDelayed, String topic, int maxMessageBytes, int expectedBytes) {
         this.store = store;
@@ -89,6 +90,7 @@ public final class Submission {
                     null, "the keys and properties of a message may have at most " + MAX_FIELD_BYTES + " bytes");
         }
         sequence.add(message, encoded);
+        onlyDeletes &= message.size() == 0 && message.hasKey();
         count++;
     }
 
@@ -149,7 +151,7 @@ public final class Submission {
         for (Held entry : heldChunks) {
             bytes += entry.chunk.storedBytes();
         }
-        commit.admit(topic, bytes);
+        commit.admit(topic, bytes, onlyDeletes);
 
         long first = Long.MAX_VALUE;
         for (Chunk chunk : promptChunks) {

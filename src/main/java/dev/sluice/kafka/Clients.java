@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.Metric;
@@ -21,6 +22,7 @@ final class Clients {
     private final Uplink uplink;
     private final Metric bytesWritten;
     private final Metric batchSplits;
+    private final AtomicBoolean stopped = new AtomicBoolean();
     private long bytesReported;
 
     Clients(Uplink uplink, @Nullable String transactionalId) throws IOException {
@@ -67,12 +69,14 @@ final class Clients {
 
     /** Drops whatever is queued. The producer allows this even from its own callbacks. */
     void stopSending() {
-        producer.close(Duration.ZERO);
+        if (!stopped.getAndSet(true)) {
+            producer.close(Duration.ZERO);
+        }
     }
 
     void close() {
-        admin.close(Duration.ZERO);
         stopSending();
+        admin.close(Duration.ZERO);
         reportWireBytes();
     }
 

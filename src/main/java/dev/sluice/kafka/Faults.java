@@ -15,7 +15,6 @@ import org.apache.kafka.common.errors.InvalidTimestampException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.InvalidTxnTimeoutException;
 import org.apache.kafka.common.errors.ProducerFencedException;
-import org.apache.kafka.common.errors.RecordBatchTooLargeException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.SslAuthenticationException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
@@ -36,7 +35,7 @@ final class Faults {
     }
 
     static boolean isTooLarge(Exception error) {
-        return error instanceof RecordTooLargeException || error instanceof RecordBatchTooLargeException;
+        return error instanceof RecordTooLargeException;
     }
 
     /** Whether the broker will never take this record, whatever else is mended. */

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
 import org.eclipse.microprofile.reactive.messaging.Message;
@@ -32,7 +33,10 @@ final class KafkaSession extends Session {
 
     @Override
     protected CompletionStage<?> probe(String topic) throws IOException, InterruptedException, ExecutionException {
-        return writer(topic).prepare();
+        CompletionStage<?> prepared = writer(topic).prepare();
+        return transactions == null
+                ? prepared
+                : CompletableFuture.allOf(prepared.toCompletableFuture(), transactions.settled(topic));
     }
 
     @Override

@@ -9,7 +9,8 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ExecutionException;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -24,12 +25,6 @@ import java.util.stream.IntStream;
  */
 final class Ledger {
     private static final String NOTE = "transactions";
-
-    /** Asks the broker about an id that no connection uses any more. */
-    interface Broker {
-        /** Fences the id, and gives the number of its last committed transaction, or -1. */
-        long settle(String transactionalId) throws InterruptedException, ExecutionException;
-    }
 
     /** One transactional id, and the transaction whose outcome may be unknown. */
     static final class Account {
@@ -88,16 +83,28 @@ final class Ledger {
         save();
     }
 
-    /** Finds out how the transactions of dead connections ended. Nothing may be sent before that. */
-    synchronized void settleAbandoned(Broker broker) throws InterruptedException, ExecutionException {
-        for (Account account : List.copyOf(accounts)) {
-            if (account.abandoned && account.used) {
-                if (broker.settle(account.id) == account.number) {
-                    confirm(account);
-                }
-                accounts.remove(account);
-                save();
+    /** The ids of dead connections, which must be fenced. */
+    synchronized List<Account> abandoned() {
+        return accounts.stream()
+                .filter(account -> account.abandoned && account.used)
+                .toList();
+    }
+
+    /** The topics that cannot go on before the account is settled. */
+    synchronized Set<String> inDoubt(Account account) {
+        return account.intended.entrySet().stream()
+                .filter(topic -> uplink.cursor(topic.getKey()) < topic.getValue())
+                .map(Map.Entry::getKey)
+                .collect(Collectors.toSet());
+    }
+
+    /** Closes a fenced account, given the number of its last transaction that the broker committed. */
+    synchronized void settle(Account account, long committedNumber) {
+        if (accounts.remove(account)) {
+            if (committedNumber == account.number) {
+                confirm(account);
             }
+            save();
         }
     }
 

@@ -44,17 +44,13 @@ record TopicProbe(Session session, Clients clients, String topic) {
                 .thenApply(found -> true)
                 .exceptionallyCompose(error -> pollsLeft > 0
                                 && Fault.causes(error).anyMatch(UnknownTopicOrPartitionException.class::isInstance)
-                        ? later(CREATION_POLL_MILLIS).thenCompose(unused -> exists(pollsLeft - 1))
+                        ? session.later(CREATION_POLL_MILLIS).thenCompose(unused -> exists(pollsLeft - 1))
                         : CompletableFuture.failedStage(error));
     }
 
     private CompletionStage<Boolean> producerKnows() {
         return clients.partitionsIfKnown(topic).isPresent()
                 ? CompletableFuture.completedStage(true)
-                : later(POLL_MILLIS).thenComposeAsync(unused -> producerKnows(), session.executor());
-    }
-
-    private CompletionStage<Void> later(long millis) {
-        return CompletableFuture.runAsync(() -> {}, session.after(millis));
+                : session.later(POLL_MILLIS).thenComposeAsync(unused -> producerKnows(), session.executor());
     }
 }

@@ -197,11 +197,8 @@ final class TopicWriter {
                                     + Instant.ofEpochMilli(uplink.wallClock()) + "; set the clock");
                 }
             }
-            boolean first = !session.isOver();
             session.fail(parcel, fault);
-            if (first) {
-                clients.stopSending();
-            }
+            clients.stopSending();
         }
 
         private CompletableFuture<?> condemn(long position, Exception error) {

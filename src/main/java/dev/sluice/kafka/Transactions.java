@@ -15,8 +15,6 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
-import org.apache.kafka.clients.admin.FenceProducersOptions;
-import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -42,6 +40,7 @@ final class Transactions {
     private final Map<String, Long> ends = new HashMap<>();
     private volatile Ledger.@Nullable Account account;
     private @Nullable Clients clients;
+    private @Nullable Recovery recovery;
     private int halfSent;
     private long received;
     private long begunAt;
@@ -75,27 +74,20 @@ final class Transactions {
         }
     }
 
-    /** Readies the connection, the first time, and each time settles what other connections have left. */
+    /** Readies the connection, the first time. */
     void initialize(Clients open) throws InterruptedException, ExecutionException {
         if (clients == null) {
             createAnchor(open);
             open.producer.initTransactions();
             ledger.use(account());
+            recovery = new Recovery(session, ledger, open.admin, anchor, timeoutMillis);
             clients = open;
         }
-        ledger.settleAbandoned(id -> {
-            // The broker takes this call's timeout for a transaction's, and refuses one that is too long.
-            open.admin
-                    .fenceProducers(List.of(id), new FenceProducersOptions().timeoutMs(timeoutMillis))
-                    .all()
-                    .get();
-            OffsetAndMetadata offset = open.admin
-                    .listConsumerGroupOffsets(id, new ListConsumerGroupOffsetsOptions().requireStable(true))
-                    .partitionsToOffsetAndMetadata()
-                    .get()
-                    .get(anchor);
-            return offset == null ? -1 : offset.offset();
-        });
+    }
+
+    /** Completes once nothing of the topic is in doubt. */
+    CompletableFuture<?> settled(String topic) {
+        return Objects.requireNonNull(recovery).settled(topic);
     }
 
     /** Offsets can be kept only for a topic that exists. This one stays empty, so reading it reveals nothing. */
@@ -135,6 +127,11 @@ final class Transactions {
     /** Has the writer send those items that no earlier transaction has committed. */
     CompletionStage<?> send(
             Message<Parcel> parcel, List<Parcel.Item> items, Function<List<Parcel.Item>, CompletionStage<?>> writer) {
+        return session.then(settled(parcel.getPayload().topic()), () -> include(parcel, items, writer));
+    }
+
+    private CompletableFuture<?> include(
+            Message<Parcel> parcel, List<Parcel.Item> items, Function<List<Parcel.Item>, CompletionStage<?>> writer) {
         String topic = parcel.getPayload().topic();
         if (parcels.isEmpty()) {
             Objects.requireNonNull(clients).producer.beginTransaction();
@@ -148,10 +145,10 @@ final class Transactions {
         List<Parcel.Item> fresh = items.get(0).position() >= committed
                 ? items
                 : items.stream().filter(item -> item.position() >= committed).toList();
-        CompletableFuture<?> handing = writer.apply(fresh).toCompletableFuture();
-        return handing.isDone()
-                ? handing.thenRun(this::handedOver)
-                : handing.thenRunAsync(this::handedOver, session.executor());
+        return session.then(writer.apply(fresh).toCompletableFuture(), () -> {
+            handedOver();
+            return CompletableFuture.completedFuture(true);
+        });
     }
 
     private void handedOver() {
@@ -173,6 +170,8 @@ final class Transactions {
         }
         Clients open = Objects.requireNonNull(clients);
         try {
+            // A transaction that stalls on a sick partition then leaves nothing in doubt.
+            open.producer.flush();
             long number = ledger.intend(account(), ends);
             open.producer.sendOffsetsToTransaction(Map.of(anchor, new OffsetAndMetadata(number)), group());
             open.producer.commitTransaction();

@@ -14,6 +14,7 @@ import io.opentelemetry.api.OpenTelemetry;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import javax.net.ssl.SSLException;
 import org.apache.pulsar.client.impl.ClientCnx;
@@ -21,11 +22,12 @@ import org.apache.pulsar.client.impl.ConnectionPool;
 import org.apache.pulsar.client.impl.PulsarClientImpl;
 import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
 import org.apache.pulsar.client.impl.metrics.InstrumentProvider;
+import org.apache.pulsar.common.protocol.ByteBufPair;
 import org.jboss.logging.Logger;
 
 /**
- * The stock client, on one NIO thread, with two things that it does not tell by itself: how many bytes it writes, and
- * that a TLS handshake has failed.
+ * The stock client, on one NIO thread, with what it does not tell by itself: how many bytes it writes, how large a
+ * batch has turned out, and that a TLS handshake has failed.
  */
 final class Connection {
     private static final Logger LOG = Logger.getLogger(Connection.class);
@@ -34,6 +36,7 @@ final class Connection {
     /** Never completes, unless with the failure of a handshake. */
     final CompletableFuture<Boolean> tlsFailure = new CompletableFuture<>();
 
+    private final AtomicLong largestBatchBytes = new AtomicLong();
     private final EventLoopGroup loop = new NioEventLoopGroup(1, new DefaultThreadFactory("pulsar-io", true));
     /** The client's own would tick a thousand times a second. */
     private final Timer timer =
@@ -55,6 +58,13 @@ final class Connection {
             stopThreads();
             throw e;
         }
+    }
+
+    /** The size, compressed, of the largest batch that was written since the last call, or 0 if none was. */
+    long takeLargestBatchBytes() {
+        // Writes are queued on this same thread, so all that was flushed has been seen by then.
+        return CompletableFuture.supplyAsync(() -> largestBatchBytes.getAndSet(0), loop)
+                .join();
     }
 
     void close() {
@@ -86,6 +96,15 @@ final class Connection {
                 @Override
                 public void write(ChannelHandlerContext next, Object message, ChannelPromise promise) throws Exception {
                     wrote.accept(message instanceof ByteBuf bytes ? bytes.readableBytes() : 0);
+                    super.write(next, message, promise);
+                }
+            });
+            context.pipeline().addBefore(context.name(), null, new ChannelOutboundHandlerAdapter() {
+                @Override
+                public void write(ChannelHandlerContext next, Object message, ChannelPromise promise) throws Exception {
+                    if (message instanceof ByteBufPair batch) {
+                        largestBatchBytes.accumulateAndGet(batch.getSecond().readableBytes(), Math::max);
+                    }
                     super.write(next, message, promise);
                 }
             });

@@ -33,7 +33,7 @@ final class PulsarSession extends Session {
 
     private TopicWriter writer(String topic) throws IOException {
         Connection open = connect();
-        return writers.computeIfAbsent(topic, unused -> new TopicWriter(this, uplink, open.client, topic));
+        return writers.computeIfAbsent(topic, unused -> new TopicWriter(this, uplink, open, topic));
     }
 
     private Connection connect() throws IOException {

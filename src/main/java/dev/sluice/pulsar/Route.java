@@ -36,7 +36,8 @@ record Route(long from, int partitions, String hash, int generation) {
                 : TopicName.get(topic).getPartition(partition).toString();
     }
 
-    String producerName(String agent, long run) {
-        return "sluice-%s-%016x-%s-%d-%d".formatted(agent, run, hash, partitions, generation);
+    /** A batch's run differs between topics, so lanes that share an upstream topic still have their own marks. */
+    String producerName(String agent, String cluster, long run) {
+        return "sluice-%s-%s-%016x-%s-%d-%d".formatted(agent, cluster, run, hash, partitions, generation);
     }
 }

@@ -22,14 +22,14 @@ final class Routes {
         }
     }
 
-    Route at(long position) {
+    synchronized Route at(long position) {
         return routes.stream()
                 .filter(route -> route.from() <= position)
                 .reduce(routes.get(0), (earlier, later) -> later);
     }
 
     /** Takes note of what the broker says that the topic has now. */
-    void observe(int partitions) {
+    synchronized void observe(int partitions) {
         String hash = uplink.settings().keyHash();
         Route last = routes.isEmpty() ? new Route(0, -1, hash, 0) : routes.get(routes.size() - 1);
         if (last.partitions() == partitions && last.hash().equals(hash)) {
@@ -44,7 +44,7 @@ final class Routes {
     }
 
     /** Gives up the broker's marks. What is sent again may then repeat, but cannot be dropped. */
-    void distrustMarks() {
+    synchronized void distrustMarks() {
         routes.replaceAll(route -> new Route(route.from(), route.partitions(), route.hash(), route.generation() + 1));
         save();
     }

@@ -12,16 +12,14 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
 import org.apache.pulsar.client.api.Producer;
-import org.apache.pulsar.client.impl.PulsarClientImpl;
 import org.eclipse.microprofile.reactive.messaging.Message;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Cuts one topic's parcels into Pulsar's batches, and sends them. A topic's policy may refuse a batch for its size and
- * then store the next, which would hide the first behind the broker's mark. So a batch that is much larger than any
- * that was accepted is waited for.
+ * then store the next, which would hide the first behind the broker's mark. So nothing is sent behind a batch that,
+ * as compressed, is larger than any that was accepted.
  */
 final class TopicWriter {
     private static final long LOOKUP_LIFE_NANOS = TimeUnit.SECONDS.toNanos(30);
@@ -31,7 +29,7 @@ final class TopicWriter {
 
     private final Session session;
     private final Uplink uplink;
-    private final PulsarClientImpl client;
+    private final Connection connection;
     private final String localTopic;
     private final String topic;
     private final Fields fields;
@@ -39,23 +37,30 @@ final class TopicWriter {
     private final Schemas schemas;
     private @Nullable Producers producers;
     private long lookedUpAt;
+    /** The largest batch that was accepted, as estimated before compression and as it then went. */
     private long acceptedBytes;
+
+    private long acceptedWireBytes;
+
+    private CompletableFuture<?> outstanding = NOW;
     private long maxBatchBytes;
 
-    TopicWriter(Session session, Uplink uplink, PulsarClientImpl client, String localTopic) {
+    TopicWriter(Session session, Uplink uplink, Connection connection, String localTopic) {
         this.session = session;
         this.uplink = uplink;
-        this.client = client;
+        this.connection = connection;
         this.localTopic = localTopic;
         this.topic = uplink.settings().upstreamTopic(localTopic);
         this.fields = new Fields(uplink);
         this.routes = new Routes(uplink, localTopic);
-        this.schemas = new Schemas(client, topic);
+        this.schemas = new Schemas(connection.client, topic);
         this.maxBatchBytes = uplink.settings().batchBytes();
     }
 
     CompletableFuture<?> lookUp() {
-        return client.getNumberOfPartitions(topic)
+        return connection
+                .client
+                .getNumberOfPartitions(topic)
                 .thenAcceptAsync(
                         partitions -> {
                             routes.observe(partitions);
@@ -69,9 +74,15 @@ final class TopicWriter {
         List<CompletableFuture<?>> acks = new ArrayList<>();
         CompletableFuture<?> ready = CompletableFuture.allOf(
                 System.nanoTime() - lookedUpAt < LOOKUP_LIFE_NANOS ? NOW : lookUp(), schemas.prepareFor(items));
-        return then(ready, () -> sendByRoute(parcel, items, acks)).thenRun(() -> {
-            var unused = CompletableFuture.allOf(acks.toArray(CompletableFuture<?>[]::new))
-                    .thenRun(parcel::ack);
+        return session.then(ready, () -> sendByRoute(parcel, items, acks)).thenRun(() -> {
+            CompletableFuture<?> stored = CompletableFuture.allOf(acks.toArray(CompletableFuture<?>[]::new));
+            Producers leaving = parcel.getPayload().isLast() ? producers : null;
+            if (leaving != null) {
+                // The next connection will need their names.
+                producers = null;
+                stored = stored.thenComposeAsync(done -> leaving.close(), session.executor());
+            }
+            var unused = stored.thenRun(parcel::ack);
         });
     }
 
@@ -97,17 +108,17 @@ final class TopicWriter {
         long run = parcel.getPayload().run();
         Producers current = earlier != null && earlier.serve(route, run)
                 ? earlier
-                : new Producers(uplink, client, topic, route, run);
+                : new Producers(session, uplink, connection.client, topic, route, run);
         producers = current;
-        CompletableFuture<?> open = then(
+        CompletableFuture<?> open = session.then(
                 earlier == null || earlier == current ? NOW : earlier.close(),
                 () -> current.open(byPartition.keySet()));
-        CompletableFuture<?> sent = then(open, () -> {
+        CompletableFuture<?> sent = session.then(open, () -> {
             Deque<Batch> batches = new ArrayDeque<>();
             byPartition.forEach((partition, part) -> cut(current.get(partition), part, batches));
             return sendBatches(parcel, batches, acks);
         });
-        return then(sent, () -> sendByRoute(parcel, items.subList(alike.size(), items.size()), acks));
+        return session.then(sent, () -> sendByRoute(parcel, items.subList(alike.size(), items.size()), acks));
     }
 
     private void cut(Producers.Open open, List<Parcel.Item> items, Deque<Batch> into) {
@@ -136,17 +147,26 @@ final class TopicWriter {
     private CompletableFuture<?> sendBatches(
             Message<Parcel> parcel, Deque<Batch> batches, List<CompletableFuture<?>> acks) {
         while (!batches.isEmpty() && !session.isOver()) {
+            // The client heeds a refusal only for the oldest batch in flight.
+            if (batches.element().bytes > 2 * acceptedBytes && !outstanding.isDone()) {
+                return session.then(outstanding, () -> sendBatches(parcel, batches, acks));
+            }
             Batch batch = batches.remove();
             CompletableFuture<?> stored = write(batch);
-            if (batch.bytes > acceptedBytes + acceptedBytes / 4) {
-                return stored.handleAsync((done, error) -> judge(batch, error, batches), session.executor())
-                        .thenCompose(unused -> sendBatches(parcel, batches, acks));
-            }
-            acks.add(stored.whenComplete((done, error) -> {
-                if (error != null) {
-                    session.executor().execute(() -> failBehind(parcel, error));
+            if (batch.bytes > acceptedWireBytes) {
+                long wireBytes = connection.takeLargestBatchBytes();
+                if (wireBytes == 0 || wireBytes > acceptedWireBytes) {
+                    return stored.handleAsync(
+                                    (done, error) -> judge(batch, wireBytes, error, batches), session.executor())
+                            .thenCompose(unused -> sendBatches(parcel, batches, acks));
                 }
-            }));
+            }
+            outstanding = stored.whenComplete((done, error) -> {
+                if (error != null) {
+                    failBehind(parcel, error);
+                }
+            });
+            acks.add(outstanding);
         }
         // Never completing keeps a parcel that was cut short from being acknowledged.
         return session.isOver() ? new CompletableFuture<>() : NOW;
@@ -169,10 +189,11 @@ final class TopicWriter {
         });
     }
 
-    /** Learns from a batch that went alone. */
-    private boolean judge(Batch batch, @Nullable Throwable error, Deque<Batch> batches) {
+    /** Learns from a batch that had none behind it. */
+    private boolean judge(Batch batch, long wireBytes, @Nullable Throwable error, Deque<Batch> batches) {
         if (error == null) {
-            acceptedBytes = batch.bytes;
+            acceptedBytes = Math.max(acceptedBytes, batch.bytes);
+            acceptedWireBytes = Math.max(acceptedWireBytes, wireBytes);
         } else if (!Faults.isTooLarge(error)) {
             throw Faults.explain(error);
         } else if (batch.items.size() == 1) {
@@ -197,12 +218,5 @@ final class TopicWriter {
             routes.distrustMarks();
         }
         session.fail(parcel, error);
-    }
-
-    /** Goes on at once if it can, and otherwise later on the session's thread. */
-    private CompletableFuture<?> then(CompletableFuture<?> first, Supplier<CompletableFuture<?>> next) {
-        return first.isDone()
-                ? first.thenCompose(done -> next.get())
-                : first.thenComposeAsync(done -> next.get(), session.executor());
     }
 }

@@ -60,8 +60,8 @@ public final class Commit {
     }
 
     /** Refuses a sender's request for which there is no room. Other changes draw on the reserve. */
-    public void admit(String topic, long bytes) {
-        store.space().check(bytes() + bytes);
+    public void admit(String topic, long bytes, boolean onlyDeletes) {
+        store.space().check(bytes() + bytes, onlyDeletes);
         if (!topics.containsKey(topic) && store.topic(topic) == null && topicCount() >= Store.MAX_TOPICS) {
             throw new Refusal("the store already has " + Store.MAX_TOPICS + " topics, which is the limit");
         }

@@ -137,18 +137,19 @@ final class Database implements View, AutoCloseable {
         return bytes[0];
     }
 
-    /** Copies every live batch to new blob files, so that the old ones can go. */
-    void rewriteBlobs() {
-        collectBlobs(true);
+    /** Copies the live batches of this fraction of the blob files to new ones, so that the old ones can go. */
+    void rewriteOldestBlobs(double fraction) {
+        collectBlobs(fraction);
         compaction.setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForce);
         compact(Family.LOG, null, null);
         compaction.setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kIfHaveCompactionFilter);
-        collectBlobs(false);
+        collectBlobs(0);
     }
 
-    private void collectBlobs(boolean enabled) {
+    private void collectBlobs(double fraction) {
         MutableColumnFamilyOptions change = MutableColumnFamilyOptions.builder()
-                .setEnableBlobGarbageCollection(enabled)
+                .setEnableBlobGarbageCollection(fraction > 0)
+                .setBlobGarbageCollectionAgeCutoff(fraction)
                 .build();
         use("compact", () -> rocks.setOptions(handle(Family.LOG), change));
     }

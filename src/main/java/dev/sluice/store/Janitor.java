@@ -4,7 +4,6 @@ import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLongArray;
@@ -19,6 +18,7 @@ final class Janitor implements AutoCloseable {
     private static final long PLENTY_BYTES = 32 << 20;
     private static final long SOME_BYTES = 256 << 10;
     private static final long LULL_MILLIS = 5_000;
+    private static final int UNPIN_STEPS = 16;
 
     private final Store store;
     private final Database database;
@@ -58,7 +58,8 @@ final class Janitor implements AutoCloseable {
                 try {
                     tick();
                     complained = false;
-                } catch (StoreException | CompletionException e) {
+                } catch (RuntimeException | OutOfMemoryError e) {
+                    trimmer.startAfresh();
                     if (!complained && stop.getCount() > 0) {
                         LOG.errorf("Cannot tidy the store: %s", e.getMessage());
                     }
@@ -119,7 +120,9 @@ final class Janitor implements AutoCloseable {
     private void reclaim() {
         Set<Family> families = EnumSet.noneOf(Family.class);
         for (Family family : Family.values()) {
-            if (deletedBytes.getAndSet(family.ordinal(), 0) > 0 || (inherited && family != Family.ROWS)) {
+            // Tables can be large, so they are left to RocksDB's own pace for as long as there is room.
+            if ((deletedBytes.getAndSet(family.ordinal(), 0) > 0 || inherited)
+                    && (family != Family.ROWS || store.space().isShort())) {
                 families.add(family);
             }
         }
@@ -136,12 +139,13 @@ final class Janitor implements AutoCloseable {
         unpin();
     }
 
-    /** A stuck topic can pin the blob files that it shares with others. Freeing those copies all that is live. */
+    /** A stuck topic can pin the blob files that it shares with others. Freeing those copies what is live, as room allows. */
     private void unpin() {
         Space space = store.space();
         long tolerated = space.isShort() ? space.maxBytes() / 16 : Math.max(PLENTY_BYTES, space.usedBytes() / 2);
-        if (database.pinnedBlobBytes() > tolerated) {
-            database.rewriteBlobs();
+        for (int step = 0; step < UNPIN_STEPS && database.pinnedBlobBytes() > tolerated; step++) {
+            double room = (double) (space.maxBytes() - space.usedBytes()) / space.usedBytes();
+            database.rewriteOldestBlobs(Math.max(1.0 / UNPIN_STEPS, Math.min(1, room / 2)));
             space.measure();
         }
     }

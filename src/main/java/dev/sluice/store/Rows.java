@@ -60,7 +60,7 @@ public final class Rows {
     }
 
     public void delete(Commit commit, int generation, byte[] key) {
-        commit.writes.delete(Family.ROWS, key(generation, key));
+        commit.delete(Family.ROWS, key(generation, key), 0);
     }
 
     public @Nullable StoredMessage get(int generation, byte[] key) {

@@ -29,21 +29,18 @@ public final class Space {
         return measured + writtenSinceMeasured.get();
     }
 
-    public boolean isFull() {
-        return usedBytes() >= intakeLimit();
-    }
-
     /** Whether it is time for what is merely retained to give way. */
     boolean isShort() {
         return refused || usedBytes() >= intakeLimit() - intakeLimit() / 8;
     }
 
-    void check(long moreBytes) {
+    /** Deletes may use half of the reserve, or a store that rows have filled could never be emptied. */
+    void check(long moreBytes, boolean onlyDeletes) {
         if (moreBytes > intakeLimit()) {
             throw new Refusal(
                     "the request is larger than the whole store; send less at once or raise sluice.store.max-size");
         }
-        if (usedBytes() + moreBytes > intakeLimit()) {
+        if (usedBytes() + moreBytes > intakeLimit() + (onlyDeletes ? (maxBytes - intakeLimit()) / 2 : 0)) {
             refused = true;
             throw new StoreFullException(maxBytes);
         }

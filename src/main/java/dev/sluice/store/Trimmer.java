@@ -54,12 +54,18 @@ final class Trimmer {
         this.retention = retention;
     }
 
+    /** After a failure the sweeps go back to where they were saved, so that no batch is passed over. */
+    void startAfresh() {
+        sweeps.clear();
+        unfinished = false;
+    }
+
     /** Whether the last round stopped at its limit of work. */
     boolean isUnfinished() {
         return unfinished;
     }
 
-    /** @param shortOfSpace whether the oldest tenth of what is merely retained gives way, and readers hold nothing */
+    /** When space is short, the oldest tenth of what is merely retained gives way, and readers hold nothing. */
     List<Trimmed> round(boolean shortOfSpace) {
         long now = store.clocks().now().elapsed();
         long shedUntil = shortOfSpace ? shedUntil(now) : Long.MIN_VALUE;

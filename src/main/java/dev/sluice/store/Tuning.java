@@ -83,10 +83,7 @@ final class Tuning implements AutoCloseable {
                 .setCompressionOptions(own(new CompressionOptions()).setLevel(1));
         if (family == Family.LOG) {
             // Large batches go to blob files, which compaction does not rewrite: each byte is written twice in all.
-            options.setEnableBlobFiles(true)
-                    .setMinBlobSize(4 << 10)
-                    .setBlobFileSize(blobFileBytes)
-                    .setBlobGarbageCollectionAgeCutoff(1.0);
+            options.setEnableBlobFiles(true).setMinBlobSize(4 << 10).setBlobFileSize(blobFileBytes);
         }
         return options;
     }

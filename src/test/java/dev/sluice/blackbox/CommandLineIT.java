@@ -74,18 +74,19 @@ class CommandLineIT {
         assertThat(refused.exit()).isEqualTo(1);
         assertThat(refused.err())
                 .contains(
-                        "line 20001: clusters: no cluster is named",
-                        "20,000 messages stored; resume with --from-line 20001");
+                        "line 20001 of objects.jsonl: clusters: no cluster is named",
+                        "20,000 messages stored",
+                        "--skip 20000");
 
         lines.set(20_000, "{\"value\":20000}");
         Files.write(file, lines);
-        assertThat(agent.cli("send", "resume", "--objects", "-f", "objects.jsonl", "--from-line=20001")
+        assertThat(agent.cli("send", "resume", "--objects", "-f", "objects.jsonl", "--skip=20000")
                         .err())
-                .contains("not JSON", "5,000 messages stored; resume with --from-line 25001");
+                .contains("not JSON", "5,000 messages stored; to resume from line 25001 of", "--skip 25000");
 
         lines.set(25_000, "{\"value\":25000}");
         Files.write(file, lines);
-        assertThat(agent.cli("send", "resume", "--objects", "-f", "objects.jsonl", "--from-line=25001")
+        assertThat(agent.cli("send", "resume", "--objects", "-f", "objects.jsonl", "--skip=25000")
                         .exit())
                 .isZero();
         assertThat(agent.values("resume"))
@@ -108,8 +109,18 @@ class CommandLineIT {
         assertThat(follower.waitFor()).isZero();
         sender.toHandle().destroy();
         assertThat(new String(sender.getErrorStream().readAllBytes(), UTF_8))
-                .contains("2 messages stored; resume with --from-line 3");
+                .contains("2 messages stored; to resume from line 3 of standard input");
         assertThat(sender.waitFor()).isNotZero();
+    }
+
+    @Test
+    void sendingGoesOnWhenNobodyReadsTheReceipts() throws Exception {
+        Files.writeString(agent.folder.resolve("many.txt"), "line\n".repeat(50_000));
+        Process send =
+                agent.command("send", "unread", "--json", "-f", "many.txt").start();
+        send.getInputStream().close();
+        assertThat(send.waitFor()).isZero();
+        assertThat(agent.get("/v1/topics/unread").json().number("stored")).isEqualTo(50_000);
     }
 
     @Test

@@ -16,6 +16,7 @@ import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Upstream;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -30,7 +31,11 @@ import org.apache.kafka.clients.admin.ScramMechanism;
 import org.apache.kafka.clients.admin.UserScramCredentialUpsertion;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.acl.AccessControlEntryFilter;
+import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePatternFilter;
 import org.apache.kafka.common.resource.ResourceType;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
@@ -237,6 +242,20 @@ class KafkaIT extends ConnectorSuite {
             agent.drained("cloud");
             agent.kill().start();
             history.send(agent, 10);
+            agent.drained("cloud");
+
+            // Under a new name it may not touch its old transactional id, and need not.
+            kafka.allow(user, AclOperation.WRITE, ResourceType.TRANSACTIONAL_ID, "sluice-renamed-");
+            kafka.allow(user, AclOperation.READ, ResourceType.GROUP, "sluice-renamed-");
+            kafka.admin()
+                    .deleteAcls(List.of(new AclBindingFilter(
+                            new ResourcePatternFilter(ResourceType.ANY, "sluice-edge-", PatternType.PREFIXED),
+                            AccessControlEntryFilter.ANY)))
+                    .all()
+                    .get();
+            Path file = agent.stop().folder.resolve("application.properties");
+            Files.writeString(file, Files.readString(file).replace("name=edge", "name=renamed"));
+            history.send(agent.start(), 10);
             agent.drained("cloud");
             assertThat(history.check(kafka)).isZero();
         }

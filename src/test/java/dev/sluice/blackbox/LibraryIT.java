@@ -150,6 +150,23 @@ class LibraryIT {
     }
 
     @Test
+    void aNamedProducerThatTimedOutStopsSoThatItsMarkPassesNoHole() throws Exception {
+        try (AgentProcess agent = new AgentProcess().start();
+                SluiceClient client = agent.client()) {
+            Producer producer = client.newProducer()
+                    .topic("t")
+                    .producerName("p")
+                    .sendTimeout(50, TimeUnit.MILLISECONDS)
+                    .create();
+            agent.kill();
+            assertThatThrownBy(() -> producer.send("lost")).isInstanceOf(SluiceException.Unreachable.class);
+            agent.start();
+            assertThatThrownBy(() -> producer.send("behind it")).isInstanceOf(SluiceException.Unreachable.class);
+            assertThat(client.getLastSequenceId("t", "p")).isEqualTo(-1);
+        }
+    }
+
+    @Test
     void withNoAgentASendGivesUpAndNamesTheAddress() throws Exception {
         String address = "127.0.0.1:" + Ports.take(1);
         try (SluiceClient client = SluiceClient.builder().serviceUrl(address).build()) {

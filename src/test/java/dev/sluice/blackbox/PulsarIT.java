@@ -194,6 +194,36 @@ class PulsarIT extends ConnectorSuite {
     }
 
     @Test
+    void aBatchThatCompressesWorseThanThoseBeforeItIsNotOvertaken() throws Exception {
+        String topic = pulsar.newTopic(1);
+        pulsar.limitMessageSize(topic, 10_000);
+        List<String> values = IntStream.range(0, 1_500)
+                .mapToObj(i -> i / 100 == 10 ? noise(400, i) : i + "x".repeat(400))
+                .toList();
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "batch-size=32K", "request-timeout=2s"))) {
+            agent.send(topic + "?split=lines", String.join("\n", values));
+            assertThat(agent.drained("cloud").number("deadLetters")).isZero();
+            assertThat(pulsar.values(topic)).isEqualTo(values);
+        }
+    }
+
+    @Test
+    void lanesThatShareAnUpstreamTopicKeepTheirOwnMarks() throws Exception {
+        String topic = pulsar.newTopic(1);
+        try (AgentProcess agent = AgentProcess.with(
+                pulsar.cluster("cloud", "topic-template=" + topic),
+                pulsar.cluster("twin", "topic-template=" + topic))) {
+            agent.send("a?split=lines", "a\na");
+            agent.drained("cloud");
+            agent.drained("twin");
+            agent.send("b", "b");
+            agent.drained("cloud");
+            agent.drained("twin");
+            assertThat(pulsar.values(topic)).containsExactly("a", "a", "a", "a", "b", "b");
+        }
+    }
+
+    @Test
     void aLimitThatIsLoweredInMidStreamHidesNothingBehindTheBrokersMark() throws Exception {
         String topic = pulsar.newTopic(1);
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {

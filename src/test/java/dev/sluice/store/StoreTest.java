@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.sluice.intake.Receipt;
 import dev.sluice.intake.Submission;
 import dev.sluice.message.Message;
+import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.Page;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -156,6 +157,26 @@ class StoreTest {
     }
 
     @Test
+    void aStoreThatRowsHaveFilledTakesDeletesAndRecovers() {
+        try (Rig rig = new Rig(
+                folder,
+                "sluice.store.max-size=4M\nsluice.table.t.topic=t\nsluice.topic.t.clusters=none\nsluice.topic.t.local-retention=0")) {
+            List<Message> deletes = new ArrayList<>();
+            assertThatThrownBy(() -> {
+                        for (int i = 0; i < 100; i++) {
+                            deletes.add(Message.builder().key("k" + i).build());
+                            rig.send(noise().key("k" + i));
+                            rig.tidy();
+                        }
+                    })
+                    .isInstanceOf(StoreFullException.class);
+            rig.send(TOPIC, deletes);
+            rig.tidy();
+            assertThat(rig.store.space().usedBytes()).isLessThan(500_000);
+        }
+    }
+
+    @Test
     void whatIsMerelyRetainedGivesWayAndIsCounted() {
         try (Rig rig = new Rig(folder, A_AND_B + "sluice.store.max-size=4M\nsluice.topic.t.clusters=none")) {
             sendNoise(rig, "pending");
@@ -217,8 +238,12 @@ class StoreTest {
     }
 
     private Receipt sendNoise(Rig rig, String topic) {
+        return rig.send(topic, List.of(noise().build()));
+    }
+
+    private MessageBuilder noise() {
         byte[] noise = new byte[100_000];
         random.nextBytes(noise);
-        return rig.send(topic, List.of(Message.builder().value(noise).build()));
+        return Message.builder().value(noise);
     }
 }
