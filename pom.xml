@@ -89,6 +89,11 @@
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.graalvm.sdk</groupId>
+      <artifactId>nativeimage</artifactId>
+      <scope>provided</scope>
+    </dependency>
     <!-- MicroProfile's and Pulsar's classes carry these annotations, and -Xlint:all wants to see them. -->
     <dependency>
       <groupId>org.osgi</groupId>

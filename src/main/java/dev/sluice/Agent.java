@@ -17,6 +17,7 @@ import dev.sluice.table.Tables;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
 import io.smallrye.reactive.messaging.connector.OutboundConnector;
+import io.vertx.core.Vertx;
 import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Any;
@@ -99,7 +100,7 @@ public class Agent {
         };
     }
 
-    void start(@Observes StartupEvent event, Router router, @Any Instance<OutboundConnector> connectors) {
+    void start(@Observes StartupEvent event, Vertx vertx, Router router, @Any Instance<OutboundConnector> connectors) {
         intake.start();
         store.startTrimming();
         forwarder = new Forwarder(
@@ -108,6 +109,7 @@ public class Agent {
                 uplinks,
                 type -> connectors.select(ConnectorLiteral.of("sluice-" + type)).get());
         forwarder.start();
+        IdleMemory.watch(vertx);
         router.route().order(Integer.MIN_VALUE / 2).handler(new HttpDoor(settings, store, intake, tables, forwarder));
         LOG.infof(
                 "Agent %s keeps its messages in %s and forwards to %s",

@@ -18,7 +18,7 @@ import java.util.concurrent.TimeUnit;
 /** Drains a backlog to a broker that the user names, into a new topic, and has the bare stock producer do the same. */
 public final class DrainBench {
     private static final String CLUSTER = "bench";
-    private static final long LOOK_MILLIS = 20;
+    private static final long LOOK_MILLIS = 50;
 
     private final Plan plan;
     private final String type;

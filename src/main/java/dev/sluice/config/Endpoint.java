@@ -1,9 +1,12 @@
 package dev.sluice.config;
 
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Where the agent listens for HTTP. The command line reads this much of the configuration to find it. */
 public record Endpoint(String host, int port, Optional<String> token) {
+    private static final Pattern LOOPBACK = Pattern.compile("(?i)localhost|127(\\.\\d{1,3}){3}|::1|\\[::1]");
+
     public static Endpoint read(ConfigFile file) {
         Section http = new Section(file, "quarkus.http.");
         return new Endpoint(
@@ -13,7 +16,7 @@ public record Endpoint(String host, int port, Optional<String> token) {
     }
 
     public static boolean isLoopback(String host) {
-        return host.matches("(?i)localhost|127(\\.\\d{1,3}){3}|::1|\\[::1]");
+        return LOOPBACK.matcher(host).matches();
     }
 
     public String url() {

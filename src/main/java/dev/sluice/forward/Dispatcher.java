@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * may be the cause then retries on a second connection, a parcel at a time, so that its failures cost others nothing.
  */
 final class Dispatcher {
-    private static final long MAX_PARCEL_BYTES = 256 << 10;
+    private static final long MAX_PARCEL_BYTES = 320 << 10;
     private static final long MAX_BACKOFF_MILLIS = 3_000;
     private static final long IDLE_MILLIS = TimeUnit.MINUTES.toMillis(5);
     private static final Comparator<Lane> URGENCY =

@@ -63,8 +63,8 @@ final class LaneReader {
         int count = batch.chunk().destinations().countFor(cluster);
         long ttl = lane.settings.ttlMillis();
         boolean isExpired = ttl > 0 && now - batch.appendedAt() > ttl;
+        long size = batch.chunk().rawBytes() + (long) MESSAGE_OVERHEAD_BYTES * count;
         if (count > 0 && !isExpired) {
-            long size = batch.chunk().rawBytes() + (long) MESSAGE_OVERHEAD_BYTES * count;
             if (maxBytes == 0 || (!items.isEmpty() && (batch.run() != run || bytes + size > maxBytes))) {
                 expiresIn = batch.appendedAt() + ttl + 1 - now;
                 return false;
@@ -77,7 +77,9 @@ final class LaneReader {
         } else {
             takeMessages(batch, isExpired);
         }
-        return position == batch.end() && messages < lane.unsent() && batches < MAX_BATCHES;
+        // If another batch like this one would not fit, reading it would be in vain.
+        boolean roomLeft = items.isEmpty() || bytes + size <= maxBytes;
+        return roomLeft && position == batch.end() && messages < lane.unsent() && batches < MAX_BATCHES;
     }
 
     private void takeMessages(Batch batch, boolean isExpired) {

@@ -1,9 +1,9 @@
 package dev.sluice.http;
 
+import dev.sluice.store.Scratch;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
-import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BiFunction;
@@ -22,8 +22,9 @@ final class Bodies {
     // Apart, so that bodies of the largest size, or of unknown size, hold up no ordinary ones.
     private final Budget ordinary = new Budget(4L * EVENT_LOOP_BYTES);
     private final Budget large = new Budget(MAX_BYTES);
+    private final Scratch scratch = new Scratch(640 << 10);
 
-    /** Reads the body, gives its array and length to {@code use}, and completes as the result of that does. */
+    /** Reads the body, gives its array and length to {@code use}, which must not keep the array, and completes as the result of that does. */
     <T> CompletionStage<T> read(Exchange exchange, BiFunction<byte[], Integer, CompletionStage<T>> use) {
         return new Body<>(exchange, use).start();
     }
@@ -113,8 +114,10 @@ final class Bodies {
                 return;
             }
             if (needed > bytes.length) {
-                bytes = Arrays.copyOf(
-                        bytes, declared >= needed ? declared : Math.min(MAX_BYTES, Math.max(needed, 2 * length)));
+                byte[] larger =
+                        scratch.take(declared >= needed ? declared : Math.min(MAX_BYTES, Math.max(needed, 2 * length)));
+                System.arraycopy(bytes, 0, larger, 0, length);
+                bytes = larger;
             }
             chunk.getBytes(bytes, length);
             length = needed;
@@ -145,7 +148,11 @@ final class Bodies {
             byte[] body = bytes;
             bytes = new byte[0];
             return CompletableFuture.completedStage(body)
-                    .thenCompose(whole -> use.apply(whole, length))
+                    .thenCompose(whole -> {
+                        CompletionStage<T> outcome = use.apply(whole, length);
+                        scratch.give(whole);
+                        return outcome;
+                    })
                     .whenComplete((value, error) -> {
                         if (error == null) {
                             result.complete(value);

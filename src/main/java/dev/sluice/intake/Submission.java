@@ -82,7 +82,9 @@ public final class Submission {
             throw InvalidMessageException.overLimit(
                     "value", "has " + message.size() + " bytes, and sluice.max-message-size is " + maxMessageBytes);
         }
-        routing.check(message.getReplicationClusters());
+        if (!message.getReplicationClusters().isEmpty()) {
+            routing.check(message.getReplicationClusters());
+        }
         DelayId due = dueTime(message);
         ByteBuffer encoded = due == null ? addPrompt(message) : addHeld(message, due);
         if (encoded.remaining() - message.size() > MAX_FIELD_BYTES) {
@@ -129,16 +131,17 @@ public final class Submission {
         return held.add(message);
     }
 
-    /** Stores all that was added. The answer comes once it is synced, on the writer's thread. */
+    /** Stores all that was added; call it once. The answer comes once it is synced, on the writer's thread. */
     public CompletableFuture<Receipt> commit() {
         if (count == 0) {
             return CompletableFuture.completedFuture(new Receipt(0, false, 0, now.wall(), delayed, List.of()));
         }
-        if (!prompt.isEmpty()) {
-            promptChunks.add(prompt.take());
+        Chunk last = prompt.finish();
+        if (last.count() > 0) {
+            promptChunks.add(last);
         }
         if (held != null) {
-            heldChunks.add(new Held(heldDue, held.take()));
+            heldChunks.add(new Held(heldDue, held.finish()));
         }
         return store.accept(commit -> sequence.storeOnce(store.marks(), commit, () -> write(commit)));
     }

@@ -46,7 +46,9 @@ final class Records {
         ProducerRecord<byte[], byte[]> record =
                 new ProducerRecord<>(topic, partition, timestamp, message.getKeyBytes(), message.getData());
         Headers headers = record.headers();
-        message.getHeaders().forEach(header -> headers.add(header.name(), header.bytes()));
+        if (!message.getHeaders().isEmpty()) {
+            message.getHeaders().forEach(header -> headers.add(header.name(), header.bytes()));
+        }
         headers.add(Stamps.ID, message.getIdBytes()).add(source);
         if (message.hasOrderingKey()) {
             headers.add(Stamps.ORDERING_KEY, message.getOrderingKey());

@@ -129,10 +129,11 @@ final class TopicWriter {
         boolean waits = limited || !openedPartitions.containsAll(queues.keySet());
         Round round = new Round(parcel);
         queues.forEach((partition, queue) -> {
-            long room = !openedPartitions.contains(partition) ? 0 : limit - BATCH_HEADER_BYTES;
+            boolean opened = openedPartitions.contains(partition);
+            long room = !opened ? 0 : limit - BATCH_HEADER_BYTES;
             do {
                 room -= waits ? Records.size(queue.element().record) : 0;
-                round.send(queue.remove());
+                round.send(queue.remove(), !opened);
             } while (!queue.isEmpty() && (!waits || Records.size(queue.element().record) <= room));
         });
         queues.values().removeIf(Queue::isEmpty);
@@ -155,11 +156,11 @@ final class TopicWriter {
         }
 
         @SuppressWarnings("FutureReturnValueIgnored") // The callback hears all that the future would.
-        void send(Outgoing outgoing) {
+        void send(Outgoing outgoing, boolean opens) {
             // The callback outlives the record by a round trip, so it must not hold on to it.
             long position = outgoing.position;
             boolean hasPresentTime = outgoing.hasPresentTime;
-            boolean opens = !openedPartitions.contains(outgoing.record.partition());
+
             open.incrementAndGet();
             clients.producer.send(outgoing.record, (metadata, error) -> {
                 if (error != null) {

@@ -17,7 +17,12 @@ public final class ByteWriter {
     }
 
     public ByteWriter(int capacity) {
-        array = new byte[capacity];
+        this(new byte[capacity]);
+    }
+
+    /** Writes into the given array for as long as it is large enough. */
+    public ByteWriter(byte[] array) {
+        this.array = array;
     }
 
     /** Seven bits a byte, lowest first. */

@@ -56,7 +56,9 @@ public final class MessageCodec {
     /** Reads a message that came from outside, and so must pass every rule. It shares the reader's array. */
     public static Message read(ByteReader in) {
         MessageBuilder fields = readFields(in);
-        fields.replicationClusters(fields.clusters);
+        if (!fields.clusters.isEmpty()) {
+            fields.replicationClusters(fields.clusters);
+        }
         if (fields.keyValue == KeyValueEncodingType.INLINE) {
             KeyValue.decodeInline(fields.value);
         }

@@ -198,7 +198,9 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         producer = null;
         clusters = List.of();
         replicationDisabled = false;
-        return allocatedValue(EMPTY);
+        allocatedValue(null);
+        value = EMPTY;
+        return self();
     }
 
     /** An immutable message. The builder keeps its fields and may be used again. */

@@ -3,12 +3,11 @@ package dev.sluice.message;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +19,7 @@ public final class NamedFields {
     private static final String BASE64 = "Base64";
 
     private final MessageBuilder builder;
-    private final Set<String> given = new HashSet<>();
+    private final List<String> given = new ArrayList<>(4);
     private @Nullable KeyValueEncodingType keyValue;
     private byte @Nullable [] keyValueKey;
 
@@ -30,7 +29,7 @@ public final class NamedFields {
 
     /** Fields that start as those of {@code defaults}, and may override each. */
     NamedFields(NamedFields defaults) {
-        builder = defaults.builder.build().toBuilder();
+        builder = defaults.isEmpty() ? new MessageBuilder() : defaults.builder.build().toBuilder();
         keyValue = defaults.keyValue;
         keyValueKey = defaults.keyValueKey;
         defaults.countUp();
@@ -70,9 +69,10 @@ public final class NamedFields {
 
     /** Notes that a field is given, which it may be only once. */
     void claim(String field) {
-        if (!given.add(field)) {
+        if (has(field)) {
             throw new InvalidMessageException(field, "is given twice");
         }
+        given.add(field);
     }
 
     public boolean has(String field) {

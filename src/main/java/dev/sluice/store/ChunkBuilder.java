@@ -13,6 +13,8 @@ import java.util.function.Predicate;
 public final class ChunkBuilder {
     static final int FULL_BYTES = 128 << 10;
 
+    private static final Scratch SCRATCH = new Scratch(FULL_BYTES + FULL_BYTES / 8);
+
     private final List<String> defaults;
     private final Predicate<String> isCluster;
     private final ByteWriter raw;
@@ -25,7 +27,7 @@ public final class ChunkBuilder {
     public ChunkBuilder(List<String> defaults, Predicate<String> isCluster, int expectedBytes) {
         this.defaults = defaults;
         this.isCluster = isCluster;
-        this.raw = new ByteWriter(Math.min(expectedBytes, FULL_BYTES) + Math.min(expectedBytes / 8 + 32, 4096));
+        this.raw = new ByteWriter(SCRATCH.take(Math.min(expectedBytes, FULL_BYTES) + 32));
     }
 
     /** Adds a message and gives its encoding, which is valid until the next call. */
@@ -47,12 +49,15 @@ public final class ChunkBuilder {
         return ByteBuffer.wrap(raw.array(), start, raw.size() - start);
     }
 
-    public boolean isEmpty() {
-        return count == 0;
-    }
-
     public boolean isFull() {
         return raw.size() >= FULL_BYTES;
+    }
+
+    /** The last chunk. The builder must not be used again. */
+    public Chunk finish() {
+        Chunk last = take();
+        SCRATCH.give(raw.array());
+        return last;
     }
 
     /** The messages added so far. The builder is then empty. */

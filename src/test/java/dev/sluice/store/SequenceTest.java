@@ -87,12 +87,15 @@ class SequenceTest {
 
     @Test
     void aRequestThatNamesItsPredecessorWaitsItsTurn() {
-        Submission second = rig.intake.begin(TOPIC, 1);
-        second.after(0);
-        second.add(message("second").build().from("p", 1));
-        assertConflict(() -> Rig.commit(second), -1);
+        Runnable second = () -> {
+            Submission submission = rig.intake.begin(TOPIC, 1);
+            submission.after(0);
+            submission.add(message("second").build().from("p", 1));
+            Rig.commit(submission);
+        };
+        assertConflict(second, -1);
         assertThat(send("first", 0).duplicate()).isFalse();
-        Rig.commit(second);
+        second.run();
         assertThat(rig.values()).containsExactly("first", "second");
     }
 

@@ -219,11 +219,7 @@ public final class AgentProcess implements AutoCloseable {
     /** Gives another agent a copy of this stopped one's store, as a disk image or a backup would. */
     public void copyStoreTo(AgentProcess other) throws IOException {
         other.wipe();
-        try (Stream<Path> files = Files.walk(folder.resolve("data"))) {
-            for (Path file : files.toList()) {
-                Files.copy(file, other.folder.resolve(folder.relativize(file)));
-            }
-        }
+        Harness.copy(folder.resolve("data"), other.folder.resolve("data"));
     }
 
     public void wipe() throws IOException {

@@ -1,0 +1,47 @@
+package dev.sluice;
+
+import io.quarkus.runtime.ImageMode;
+import io.vertx.core.Vertx;
+import org.graalvm.nativeimage.RuntimeOptions;
+import org.graalvm.nativeimage.c.function.CFunction;
+
+/** Gives memory back to the system once the native agent is quiet. Its collector and malloc would keep their peak. */
+final class IdleMemory {
+    private static final long LOOK_MILLIS = 2_000;
+    /** The heap grows by whole chunks, of this size. */
+    private static final long CHUNK_BYTES = 2 << 20;
+
+    private static final String MAX_HEAP_FREE = "MaxHeapFree";
+
+    private final Runtime runtime = Runtime.getRuntime();
+    private long lastUsed;
+    private long usedAfterRelease = used();
+
+    private IdleMemory() {}
+
+    static void watch(Vertx vertx) {
+        if (ImageMode.current().isNativeImage()) {
+            IdleMemory memory = new IdleMemory();
+            vertx.setPeriodic(LOOK_MILLIS, timer -> memory.look());
+        }
+    }
+
+    private void look() {
+        long used = used();
+        if (used == lastUsed && Math.abs(used - usedAfterRelease) >= CHUNK_BYTES) {
+            RuntimeOptions.set(MAX_HEAP_FREE, 1L);
+            System.gc();
+            RuntimeOptions.set(MAX_HEAP_FREE, 0L);
+            mallocTrim(0);
+            usedAfterRelease = used();
+        }
+        lastUsed = used();
+    }
+
+    private long used() {
+        return runtime.totalMemory() - runtime.freeMemory();
+    }
+
+    @CFunction("malloc_trim")
+    private static native int mallocTrim(long keptBytes);
+}

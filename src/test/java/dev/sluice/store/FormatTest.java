@@ -1,0 +1,52 @@
+package dev.sluice.store;
+
+import static dev.sluice.store.Rig.TOPIC;
+import static dev.sluice.store.Rig.message;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.message.Message;
+import dev.sluice.testing.Harness;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Stores as each released format wrote them. They must open whole for ever, so they are never written again. */
+class FormatTest {
+    @Test
+    void aStoreOfFormatOneOpensWhole(@TempDir Path parent) throws Exception {
+        Path folder = parent.resolve("store");
+        Harness.copy(Path.of("src/test/resources/format-1"), folder);
+        try (Rig rig = new Rig(folder, Rig.A_AND_B + "sluice.table.latest.topic=t")) {
+            List<String> values = rig.values();
+            assertThat(values)
+                    .hasSize(2_004)
+                    .startsWith("unbound", "keyed", "for b", "local", "reading 0")
+                    .endsWith("reading 1999");
+            assertThat(List.of(
+                            rig.lane("a").pending(),
+                            rig.lane("a").count(Counter.DELIVERED),
+                            rig.lane("b").pending()))
+                    .containsExactly(2_000L, 1L, 2_003L);
+
+            Message row = rig.tables.get("latest").get("k".getBytes(UTF_8));
+            assertThat(List.of(row.getText(), row.getProperty("p"), row.getEventTime()))
+                    .containsExactly("keyed", "1", 5L);
+
+            List<DeadLetters.Letter> letters = new ArrayList<>();
+            rig.store.deadLetters().scan("a", rig.store.topic(TOPIC), 0, 10, letters::add);
+            assertThat(letters)
+                    .singleElement()
+                    .extracting(letter -> letter.reason() + letter.message().getText())
+                    .isEqualTo("too large: keyed");
+
+            assertThat(rig.send(TOPIC, List.of(message("unbound").build().from("p", 7)))
+                            .duplicate())
+                    .isTrue();
+            rig.pass(7_200_000);
+            assertThat(rig.values()).endsWith("at", "after");
+        }
+    }
+}
