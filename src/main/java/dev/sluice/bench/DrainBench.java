@@ -1,5 +1,6 @@
 package dev.sluice.bench;
 
+import dev.sluice.client.Producer;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
@@ -19,6 +20,9 @@ import java.util.concurrent.TimeUnit;
 public final class DrainBench {
     private static final String CLUSTER = "bench";
     private static final long LOOK_MILLIS = 50;
+    private static final int MAX_ALARMS = 10;
+    /** The last ends just after a first retry has run into the silence. */
+    private static final List<Integer> OUTAGE_SECONDS = List.of(5, 1, 12);
 
     private final Plan plan;
     private final String type;
@@ -50,14 +54,11 @@ public final class DrainBench {
     /** The topic is there beforehand. The time runs from before connecting until the last cursor is synced. */
     public Json drain(String scenario, String... more) throws IOException, InterruptedException {
         try (ScratchAgent agent = new ScratchAgent(plan.folder(), lines(more).toArray(String[]::new))) {
-            Loads.singles(plan).send(agent, 1);
-            awaitDelivery(agent);
-            agent.client().http().call("POST", "/v1/clusters/" + CLUSTER + "/pause");
-            Loads.lines(plan, "").send(agent, plan.messages());
-            long wireBefore = agent.status().object("clusters").object(CLUSTER).number("wireBytes");
+            fill(agent);
+            long wireBefore = cluster(agent).number("wireBytes");
             ScratchAgent.Usage before = agent.usage();
             long start = System.nanoTime();
-            agent.client().http().call("POST", "/v1/clusters/" + CLUSTER + "/resume");
+            command(agent, "resume");
             long wire = awaitDelivery(agent).number("wireBytes") - wireBefore;
             long nanos = System.nanoTime() - start;
             return new Result(scenario, plan.messages(), nanos)
@@ -68,9 +69,74 @@ public final class DrainBench {
         }
     }
 
+    /** How long an urgent message takes to be delivered, and its cursor synced, while the backlog drains. */
+    public Json alarms() throws IOException, InterruptedException {
+        List<String> lines = new ArrayList<>(lines());
+        lines.add("sluice.topic.alarms.priority=1");
+        try (ScratchAgent agent = new ScratchAgent(plan.folder(), lines.toArray(String[]::new));
+                Producer alarms = agent.client().newProducer().topic("alarms").create()) {
+            alarms.send("creates the topic");
+            fill(agent);
+            command(agent, "resume");
+            List<Long> latencies = new ArrayList<>();
+            do {
+                TimeUnit.SECONDS.sleep(1);
+                long start = System.nanoTime();
+                alarms.send("fire");
+                while (cluster(agent).object("topics").object("alarms").number("pending") > 0) {
+                    TimeUnit.MILLISECONDS.sleep(LOOK_MILLIS);
+                }
+                latencies.add(System.nanoTime() - start);
+            } while (latencies.size() < MAX_ALARMS && cluster(agent).number("pending") > 0);
+            return new Result(type + "-alarm", latencies.size(), 0)
+                    .latencies(latencies)
+                    .figures();
+        }
+    }
+
+    /** How long after the link heals delivery resumes: after cuts, and after silences that leave connections half open. */
+    public Json recovery(Link link) throws IOException, InterruptedException {
+        try (ScratchAgent agent = new ScratchAgent(plan.folder(), lines().toArray(String[]::new))) {
+            List<Long> latencies = new ArrayList<>();
+            for (int seconds : OUTAGE_SECONDS) {
+                Loads.singles(plan).send(agent, 1);
+                awaitDelivery(agent);
+                Runnable blow = latencies.isEmpty() ? link::cut : link::silence;
+                blow.run();
+                Loads.singles(plan).send(agent, 1);
+                TimeUnit.SECONDS.sleep(seconds);
+                link.heal();
+                long start = System.nanoTime();
+                while (cluster(agent).number("pending") > 0) {
+                    TimeUnit.MILLISECONDS.sleep(LOOK_MILLIS);
+                }
+                latencies.add(System.nanoTime() - start);
+            }
+            return new Result(type + "-recovery", latencies.size(), 0)
+                    .latencies(latencies)
+                    .figures();
+        }
+    }
+
+    /** Leaves the cluster paused, with its topic created and the backlog waiting. */
+    private void fill(ScratchAgent agent) throws IOException, InterruptedException {
+        Loads.singles(plan).send(agent, 1);
+        awaitDelivery(agent);
+        command(agent, "pause");
+        Loads.lines(plan, "").send(agent, plan.messages());
+    }
+
+    private static void command(ScratchAgent agent, String verb) throws IOException {
+        agent.client().http().call("POST", "/v1/clusters/" + CLUSTER + "/" + verb);
+    }
+
+    private static Json cluster(ScratchAgent agent) throws IOException {
+        return agent.status().object("clusters").object(CLUSTER);
+    }
+
     private static Json awaitDelivery(ScratchAgent agent) throws IOException, InterruptedException {
         while (true) {
-            Json cluster = agent.status().object("clusters").object(CLUSTER);
+            Json cluster = cluster(agent);
             if (cluster.has("error") || cluster.number("deadLetters") > 0) {
                 throw new IOException("the broker does not take the messages: " + cluster.text("error"));
             }

@@ -147,14 +147,16 @@ final class BenchCommand implements Callable<Integer> {
         }
     }
 
-    @SuppressWarnings("try") // The link does its work by being open.
     private void drain(Plan plan, String type, String servers) throws Exception {
         if (linkPort != 0) {
             URI broker = URI.create(servers.contains("://") ? servers : "kafka://" + servers);
             InetSocketAddress target = new InetSocketAddress(broker.getHost(), broker.getPort());
             String near = (type.equals("kafka") ? "" : "pulsar://") + "127.0.0.1:" + linkPort;
             try (Link link = new Link(linkPort, target, Math.round(linkMbit * 1e6 / 8), linkRoundTrip)) {
-                measure(type, () -> new DrainBench(plan, type, near, clusterSettings).drain(type + "-slow-link"));
+                DrainBench bench = new DrainBench(plan, type, near, clusterSettings);
+                measure(type + "-slow-link", () -> bench.drain(type + "-slow-link"));
+                measure(type + "-alarm", bench::alarms);
+                measure(type + "-recovery", () -> bench.recovery(link));
             }
             return;
         }
@@ -164,6 +166,7 @@ final class BenchCommand implements Callable<Integer> {
         measure(type + "-bare", () -> bench.bare(false));
         measure(type + "-bare-stamped", () -> bench.bare(true));
         measure(type, () -> bench.drain(type));
+        measure(type + "-alarm", bench::alarms);
         if (type.equals("kafka")) {
             measure("kafka-exactly-once", () -> bench.drain("kafka-exactly-once", "delivery=exactly-once"));
         }
