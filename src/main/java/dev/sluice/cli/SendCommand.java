@@ -97,9 +97,10 @@ final class SendCommand extends ClientCommand {
     private final boolean typed = Terminal.isScreen(0);
     private boolean printing = true;
     private int outcome = DONE;
-    // The first place in the input that has not been sent. The thread that hears Ctrl-C reads it too.
+    // Read by the thread that hears Ctrl-C too: the first place in the input that has not been sent, if any is left.
     private volatile String source = ARGUMENTS;
     private volatile long line = 1;
+    private volatile boolean sending = true;
 
     @Override
     int run(SluiceClient client) throws IOException {
@@ -119,8 +120,10 @@ final class SendCommand extends ClientCommand {
 
         Thread sender = Thread.currentThread();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-            sender.interrupt();
-            upload.fail("interrupted", Upload.place(source, line), INTERRUPT_WAIT_MILLIS);
+            if (sending) {
+                sender.interrupt();
+                upload.fail("interrupted", Upload.place(source, line), INTERRUPT_WAIT_MILLIS);
+            }
         }));
         try {
             sendAll(upload, fields, format);
@@ -133,6 +136,8 @@ final class SendCommand extends ClientCommand {
             upload.fail(problem, Upload.place(source, line), Long.MAX_VALUE);
         } catch (IOException | UncheckedIOException e) {
             upload.fail(Terminal.describe(e), Upload.place(source, line), INTERRUPT_WAIT_MILLIS);
+        } finally {
+            sending = false;
         }
         return FAILED;
     }

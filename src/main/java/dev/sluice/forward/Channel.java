@@ -60,9 +60,13 @@ final class Channel {
         return unacked.isEmpty() ? null : unacked.iterator().next();
     }
 
-    void sent(Flight flight) {
+    Flight launch(Lane lane, Stretch stretch, long now) {
+        demand--;
+        bytesInFlight += stretch.bytes();
+        Flight flight = new Flight(lane, stretch, now, bytesInFlight);
+        flight.oversized = stretch.bytes() > limitBytes;
         unacked.add(flight);
-        bytesInFlight += flight.stretch.bytes();
+        return flight;
     }
 
     void acked(Flight flight, long now) {

@@ -8,7 +8,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.random.RandomGenerator;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Decides what one cluster is sent, and when. It belongs to one thread.
@@ -34,26 +33,11 @@ final class Dispatcher {
     private final Set<Lane> active = new LinkedHashSet<>();
     private final Slot shared = new Slot(false);
     private final Slot trial = new Slot(true);
+    private final List<Slot> slots = List.of(shared, trial);
     private boolean paused;
     private boolean stopping;
     private long turns;
     private long wakeAt;
-
-    /** The place of one of the two connections, which is empty while that is closed. */
-    private static final class Slot {
-        final boolean forSuspects;
-
-        @Nullable
-        Channel channel;
-
-        Slot(boolean forSuspects) {
-            this.forSuspects = forSuspects;
-        }
-
-        long bytesInFlight() {
-            return channel == null ? 0 : channel.bytesInFlight();
-        }
-    }
 
     Dispatcher(World world, ClusterSettings settings, Condition condition, RandomGenerator random) {
         this.world = world;
@@ -88,21 +72,18 @@ final class Dispatcher {
     }
 
     boolean isSettled() {
-        return window.isSaved() && shared.bytesInFlight() + trial.bytesInFlight() == 0;
+        return window.isSaved() && bytesInFlight() == 0;
     }
 
     void disconnect() {
-        close(shared);
-        close(trial);
+        slots.forEach(this::close);
     }
 
     /** Does all that can be done now, and gives the time at which there may be more even if nothing happens. */
     long step() {
         wakeAt = Long.MAX_VALUE;
-        for (Slot slot : List.of(shared, trial)) {
-            watch(slot);
-        }
-        pacer.update(world.now(), world.wireBytes(), shared.bytesInFlight() + trial.bytesInFlight());
+        slots.forEach(this::watch);
+        pacer.update(world.now(), world.wireBytes(), bytesInFlight());
         if (!stopping) {
             active.forEach(this::expire);
         }
@@ -110,9 +91,8 @@ final class Dispatcher {
             feed(trial);
             feed(shared);
         }
-        for (Slot slot : List.of(shared, trial)) {
-            watch(slot);
-        }
+        // Again, to be woken for the timeouts of what was just sent.
+        slots.forEach(this::watch);
         wakeAt = Math.min(wakeAt, window.saveIfDue(stopping));
         for (Lane lane : active.stream().filter(Lane::isDone).toList()) {
             active.remove(lane);
@@ -128,11 +108,9 @@ final class Dispatcher {
     private void expire(Lane lane) {
         if (lane.settings.ttlMillis() > 0 && lane.unsent() > 0 && !lane.hasFlights() && isDue(lane.nextExpiryAt)) {
             Stretch stretch = read(lane, 0);
-            if (stretch != null) {
-                lane.nextExpiryAt = world.now() + stretch.expiresIn();
-                wakeAt = Math.min(wakeAt, lane.nextExpiryAt);
-                skip(lane, stretch);
-            }
+            lane.nextExpiryAt = world.now() + stretch.expiresIn();
+            wakeAt = Math.min(wakeAt, lane.nextExpiryAt);
+            skip(lane, stretch);
         }
     }
 
@@ -166,7 +144,7 @@ final class Dispatcher {
         return channel.hasRoom()
                 && !(slot.forSuspects && channel.bytesInFlight() > 0)
                 && window.hasRoom()
-                && isDue(world.now() + pacer.waitMillis(shared.bytesInFlight() + trial.bytesInFlight()));
+                && isDue(world.now() + pacer.waitMillis(bytesInFlight()));
     }
 
     private void probe(Slot slot, Channel channel, Lane lane) {
@@ -194,21 +172,17 @@ final class Dispatcher {
         lane.lastTurn = ++turns;
         Stretch stretch =
                 read(lane, Math.min(MAX_PARCEL_BYTES, Math.min(channel.maxParcelBytes(), pacer.maxParcelBytes())));
-        Parcel parcel = stretch == null ? null : stretch.parcel();
-        if (stretch == null || parcel == null) {
-            if (stretch != null) {
-                skip(lane, stretch);
-            }
+        Parcel parcel = stretch.parcel();
+        if (parcel == null) {
+            skip(lane, stretch);
             return;
         }
-        Flight flight = new Flight(lane, stretch, world.now(), channel.bytesInFlight() + stretch.bytes());
-        flight.oversized = stretch.bytes() > 2 * channel.maxParcelBytes();
+        Flight flight = channel.launch(lane, stretch, world.now());
         if (slot.forSuspects) {
             parcel.markLast();
         }
         window.sent(flight);
-        channel.sent(flight);
-        channel.demand--;
+
         world.send(channel, parcel, fault -> {
             if (slot.channel != channel) {
                 return;
@@ -218,20 +192,20 @@ final class Dispatcher {
             } else if (fault.scope() == Fault.Scope.TOPIC) {
                 close(slot);
                 condition.reached();
-                suspect(lane, fault.reason());
+                lane.suspect = true;
+                block(lane, fault.reason());
             } else {
                 fail(slot, channel, lane, fault);
             }
         });
     }
 
-    private @Nullable Stretch read(Lane lane, long maxBytes) {
+    private Stretch read(Lane lane, long maxBytes) {
         try {
             return world.read(lane, maxBytes);
         } catch (Fault unreadable) {
             block(lane, unreadable.reason());
-            lane.nextExpiryAt = lane.backoff.until();
-            return null;
+            return new Stretch(null, lane.sentPosition(), 0, 0, 0, lane.backoff.until() - world.now());
         }
     }
 
@@ -306,11 +280,6 @@ final class Dispatcher {
                 "no answer from " + settings.servers() + " within " + settings.requestTimeoutMillis() + " ms");
     }
 
-    private void suspect(Lane lane, String reason) {
-        lane.suspect = true;
-        block(lane, reason);
-    }
-
     private void block(Lane lane, String reason) {
         lane.backoff.failed(world.now(), random);
         wakeAt = Math.min(wakeAt, lane.backoff.until());
@@ -344,6 +313,10 @@ final class Dispatcher {
             channel.lanesInFlight().forEach(window::rewind);
             world.close(channel);
         }
+    }
+
+    private long bytesInFlight() {
+        return shared.bytesInFlight() + trial.bytesInFlight();
     }
 
     /** Whether the time has come. If not, the dispatcher will be woken for it. */

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
-/** The non-empty lines of an input, without their LF or CRLF and without a leading byte-order mark. */
+/** The lines of an input that are not blank, without their LF or CRLF and without a leading byte-order mark. */
 public final class Lines {
     private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
     private static final long EACH_BYTE = 0x0101010101010101L;
@@ -20,7 +20,7 @@ public final class Lines {
         this.next = input.textStart();
     }
 
-    /** The number of the line last begun, counting from 1 and counting empty ones. */
+    /** The number of the line last begun, counting from 1 and counting blank ones. */
     public long number() {
         return number;
     }
@@ -41,8 +41,28 @@ public final class Lines {
             if (to > from && window[to - 1] == '\r') {
                 to--;
             }
-            if (to > from) {
+            if (number == 1 && lineEnd == input.end()) {
+                refuseBareReturns(window, from, to);
+            }
+            if (!isBlank(window, from, to)) {
                 return ByteBuffer.wrap(window, from, to - from);
+            }
+        }
+    }
+
+    private static boolean isBlank(byte[] bytes, int from, int to) {
+        int at = from;
+        while (at < to && (bytes[at] == ' ' || bytes[at] == '\t')) {
+            at++;
+        }
+        return at == to;
+    }
+
+    /** An input with carriage returns and no newline at all could be one line or many. */
+    private static void refuseBareReturns(byte[] bytes, int from, int to) {
+        for (int at = from; at < to; at++) {
+            if (bytes[at] == '\r') {
+                throw new InvalidMessageException(null, "the lines seem to end in CR alone; save them with LF or CRLF");
             }
         }
     }
