@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Channel {
     static final long FIRST_LIMIT_BYTES = 32 << 10;
-    private static final long PROMPT_MILLIS = 150;
+    private static final long PROMPT_MILLIS = 200;
 
     final Set<Lane> admitted = new HashSet<>();
     /** Since when each lane's probe is unanswered, oldest first. */

@@ -1,5 +1,7 @@
 package dev.sluice.message;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -55,7 +57,7 @@ public final class MessageCodec {
 
     /** Reads a message that came from outside, and so must pass every rule. It shares the reader's array. */
     public static Message read(ByteReader in) {
-        MessageBuilder fields = readFields(in);
+        MessageBuilder fields = readFields(in, new MessageBuilder());
         if (!fields.clusters.isEmpty()) {
             fields.replicationClusters(fields.clusters);
         }
@@ -67,7 +69,17 @@ public final class MessageCodec {
 
     /** Reads a message that the agent has accepted. It shares the reader's array. */
     public static StoredMessage read(ByteReader in, long run, long position, long publishTime) {
-        return new StoredMessage(readFields(in), run, position, publishTime);
+        return read(in, 1, run, position, publishTime).get(0);
+    }
+
+    /** Reads so many messages that the agent has accepted, at consecutive positions. */
+    public static List<StoredMessage> read(ByteReader in, int count, long run, long firstPosition, long publishTime) {
+        List<StoredMessage> messages = new ArrayList<>(count);
+        MessageBuilder fields = new MessageBuilder();
+        for (int i = 0; i < count; i++) {
+            messages.add(new StoredMessage(readFields(in, fields.reset()), run, firstPosition + i, publishTime));
+        }
+        return messages;
     }
 
     /** Writes a message with its place in the log. */
@@ -96,12 +108,11 @@ public final class MessageCodec {
                 | (message.keyValue == KeyValueEncodingType.SEPARATED ? SEPARATED : 0);
     }
 
-    private static MessageBuilder readFields(ByteReader in) {
+    private static MessageBuilder readFields(ByteReader in, MessageBuilder fields) {
         long flags = in.varint();
         if ((flags & ~KNOWN) != 0 || (has(flags, INLINE) && has(flags, SEPARATED))) {
             throw ByteReader.damaged("a message has fields that this version does not know");
         }
-        MessageBuilder fields = new MessageBuilder();
         fields.value = has(flags, VALUE) ? in.view() : null;
         fields.key = has(flags, KEY) ? in.sized() : null;
         if (has(flags, EVENT_TIME)) {

@@ -5,7 +5,6 @@ import dev.sluice.message.ByteWriter;
 import dev.sluice.message.MessageCodec;
 import dev.sluice.message.StoredMessage;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -33,11 +32,7 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
                 ? new ByteReader(payload.array(), payload.position(), rawBytes)
                 : new ByteReader(
                         Compression.expand(payload.array(), payload.position(), payload.remaining(), rawBytes));
-        List<StoredMessage> messages = new ArrayList<>(count);
-        for (int i = 0; i < count; i++) {
-            messages.add(MessageCodec.read(in, run, firstPosition + i, acceptedAt));
-        }
-        return messages;
+        return MessageCodec.read(in, count, run, firstPosition, acceptedAt);
     }
 
     /** Makes one chunk of small ones that have the same default destinations. */

@@ -20,7 +20,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Lines and message objects, from an array and from a stream that trickles. */
 class TextInputTest {
     @ParameterizedTest
-    @ValueSource(strings = {"a\n b\r \n", "a\r\n b\r \r\n", "\uFEFFa\n b\r \n", "\n\r\na\n \t\r\n b\r \n\n", "a\n b\r "})
+    @ValueSource(
+            strings = {"a\n b\r \n", "a\r\n b\r \r\n", "\uFEFFa\n b\r \n", "\n\r\na\n \t\r\n b\r \n\n", "a\n b\r "})
     void aFileAsPeopleSaveItHasTheSameLines(String text) {
         assertThat(lines(whole(text))).containsExactly("a", " b\r ");
         assertThat(lines(trickle(text, 1))).containsExactly("a", " b\r ");

@@ -1,0 +1,78 @@
+package dev.sluice.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.github.luben.zstd.RecyclingBufferPool;
+import com.github.luben.zstd.ZstdOutputStreamNoFinalizer;
+import com.oracle.svm.core.annotate.Alias;
+import com.oracle.svm.core.annotate.Substitute;
+import com.oracle.svm.core.annotate.TargetClass;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.compress.ZstdCompression;
+import org.apache.kafka.common.utils.ByteBufferOutputStream;
+import org.apache.kafka.common.utils.Utils;
+
+/**
+ * Two helpers of the stock producer, restated for the native binary. A JIT makes them nearly free, but compiled ahead of
+ * time they take a third of the producer's time. The bytes on the wire are the same.
+ */
+final class NativeHotSpots {
+    private NativeHotSpots() {}
+
+    /** The producer asks this three times for each header, and the original makes an interface call for each character. */
+    @TargetClass(Utils.class)
+    static final class Utf8Length {
+        @Substitute
+        public static int utf8Length(CharSequence text) {
+            return text.toString().getBytes(UTF_8).length;
+        }
+
+        private Utf8Length() {}
+    }
+
+    /** The producer writes each number a byte at a time, and the original's buffer takes a lock for each. */
+    @TargetClass(ZstdCompression.class)
+    static final class ZstdOutput {
+        @Alias
+        int level;
+
+        @Substitute
+        public OutputStream wrapForOutput(ByteBufferOutputStream batch, byte messageVersion) {
+            try {
+                return new UnlockedBuffer(new ZstdOutputStreamNoFinalizer(batch, RecyclingBufferPool.INSTANCE, level));
+            } catch (IOException e) {
+                throw new KafkaException(e);
+            }
+        }
+    }
+
+    /** A batch is only ever written under the lock of its partition's queue. */
+    @SuppressWarnings("UnsynchronizedOverridesSynchronized")
+    static final class UnlockedBuffer extends BufferedOutputStream {
+        UnlockedBuffer(OutputStream out) {
+            super(out, 16 << 10);
+        }
+
+        @Override
+        public void write(int value) throws IOException {
+            if (count < buf.length) {
+                buf[count++] = (byte) value;
+            } else {
+                super.write(value);
+            }
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) throws IOException {
+            if (length <= buf.length - count) {
+                System.arraycopy(bytes, offset, buf, count, length);
+                count += length;
+            } else {
+                super.write(bytes, offset, length);
+            }
+        }
+    }
+}
