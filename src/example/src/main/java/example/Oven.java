@@ -13,11 +13,23 @@ public final class Oven {
 
     public static void main(String[] args) throws SluiceException {
         try (SluiceClient client = SluiceClient.builder().build()) {
-            Producer producer = client.newProducer().topic("readings").producerName("oven").create();
-            producer.newMessage().key("oven-1").value("230").property("unit", "C").send();
-            producer.newMessage().key("oven-2").value("180").property("unit", "C").send();
+            Producer producer =
+                    client.newProducer().topic("readings").producerName("oven").create();
+            producer.newMessage()
+                    .key("oven-1")
+                    .value("230")
+                    .property("unit", "C")
+                    .send();
+            producer.newMessage()
+                    .key("oven-2")
+                    .value("180")
+                    .property("unit", "C")
+                    .send();
 
-            Reader reader = client.newReader().topic("readings").startMessageId(MessageId.earliest).create();
+            Reader reader = client.newReader()
+                    .topic("readings")
+                    .startMessageId(MessageId.earliest)
+                    .create();
             while (reader.hasMessageAvailable()) {
                 StoredMessage message = reader.readNext();
                 System.out.println(message.getKey() + " " + message.getText() + message.getProperty("unit"));

@@ -4,6 +4,8 @@ import dev.sluice.Agent;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
 import dev.sluice.store.StoreException;
+import dev.sluice.store.Threads;
+import io.quarkus.runtime.ApplicationLifecycleManager;
 import io.quarkus.runtime.Quarkus;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -36,7 +38,16 @@ final class RunCommand implements Callable<Integer> {
             Terminal.error(String.valueOf(e.getMessage()));
             return ClientCommand.FAILED;
         }
+        endWithOwnExitCode();
         Quarkus.run();
         return ClientCommand.DONE;
+    }
+
+    /** After SIGTERM the runtime would exit with 143, which a service manager takes for a failure. */
+    private static void endWithOwnExitCode() {
+        Thread main = Thread.currentThread();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> Threads.join(main)));
+        ApplicationLifecycleManager.setDefaultExitCodeHandler(
+                (code, error) -> Runtime.getRuntime().halt(code));
     }
 }

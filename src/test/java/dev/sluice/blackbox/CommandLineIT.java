@@ -140,6 +140,11 @@ class CommandLineIT {
                 .extracting(Run::exit, Run::out)
                 .containsExactly(2, "");
         assertThat(agent.cli("run").err()).isEqualTo("sluice: another agent is using the store in data\n");
+        try (AgentProcess rival = new AgentProcess()) {
+            Files.copy(agent.folder.resolve("application.properties"), rival.folder.resolve("same-port.properties"));
+            assertThat(rival.cli("run", "--config=same-port.properties"))
+                    .matches(run -> run.exit() == 1 && run.err().contains(agent.port + " seems to be in use"));
+        }
         try (AgentProcess absent = new AgentProcess("sluice.store.maxsize=1G")) {
             assertThat(absent.cli("run"))
                     .isEqualTo(new Run(

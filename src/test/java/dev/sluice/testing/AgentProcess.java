@@ -97,6 +97,7 @@ public final class AgentProcess implements AutoCloseable {
     public AgentProcess stop() {
         process.destroy();
         assertThat(unchecked(() -> process.waitFor(1, TimeUnit.MINUTES))).isTrue();
+        assertThat(process.exitValue()).as(this::log).isZero();
         assertThat(log().lines().reduce((earlier, later) -> later).orElseThrow())
                 .contains("stopped in");
         return this;
