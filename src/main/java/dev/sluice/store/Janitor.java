@@ -76,6 +76,11 @@ final class Janitor implements AutoCloseable {
         Space space = store.space();
         if (space.isStale()) {
             space.measure();
+            if (space.isShort()) {
+                // During a flush the same bytes are in two files, and must not get a sender refused.
+                database.flush();
+                space.measure();
+            }
         }
         // Garbage goes first: nothing is shed for space that is only waiting to be given back.
         if (space.isShort() && (inherited || garbageBytes > 0)) {

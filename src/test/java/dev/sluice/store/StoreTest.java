@@ -199,14 +199,14 @@ class StoreTest {
     @Test
     void aStuckTopicDoesNotPinTheSpaceOfADeliveredOne() {
         try (Rig rig = new Rig(folder, A_AND_B + "sluice.store.max-size=16M\nsluice.topic.t.clusters=a")) {
-            for (int i = 0; i < 400; i++) {
-                sendNoise(rig, i % 40 == 0 ? "stuck" : TOPIC);
-                if (i % 100 == 99) {
+            for (int i = 0; i < 300; i++) {
+                sendNoise(rig, i % 10 == 0 ? "stuck" : TOPIC);
+                if (i % 40 == 39) {
                     rig.deliver("a");
                 }
                 rig.tidy();
             }
-            assertThat(rig.store.topic("stuck").stored()).isEqualTo(10);
+            assertThat(rig.store.topic("stuck").stored()).isEqualTo(30);
         }
     }
 
