@@ -13,6 +13,8 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.apache.pulsar.client.api.Producer;
+import org.apache.pulsar.client.api.TypedMessageBuilder;
+import org.apache.pulsar.client.impl.ProducerImpl;
 import org.eclipse.microprofile.reactive.messaging.Message;
 import org.jspecify.annotations.Nullable;
 
@@ -126,11 +128,12 @@ final class TopicWriter {
         while (start < items.size() && items.get(start).position() <= open.mark()) {
             start++;
         }
+        long limit = Math.min(maxBatchBytes, safeBatchBytes(open.producer()));
         long bytes = 0;
         for (int i = start; i < items.size(); i++) {
             long size = Fields.size(items.get(i).message());
             if (i > start
-                    && (bytes + size > maxBatchBytes
+                    && (bytes + size > limit
                             || !Fields.mayShareBatch(
                                     items.get(start).message(), items.get(i).message()))) {
                 into.add(new Batch(open.producer(), items.subList(start, i), bytes));
@@ -174,9 +177,12 @@ final class TopicWriter {
 
     /** All messages of a batch share their fate, unless the client cuts it anew. So each one's is heeded. */
     private CompletableFuture<?> write(Batch batch) {
+        boolean unbatched = batch.items.size() == 1 && batch.bytes > safeBatchBytes(batch.producer);
         CompletableFuture<?>[] results = new CompletableFuture<?>[batch.items.size()];
         for (int i = 0; i < results.length; i++) {
-            results[i] = fields.build(batch.producer, batch.items.get(i)).sendAsync();
+            TypedMessageBuilder<byte[]> message = fields.build(batch.producer, batch.items.get(i));
+            // A due time, long past, is the one way to have the client send a message outside a batch.
+            results[i] = (unbatched ? message.deliverAt(1) : message).sendAsync();
         }
         var unused = batch.producer.flushAsync();
         return results[results.length - 1].thenCompose(last -> {
@@ -187,6 +193,11 @@ final class TopicWriter {
             }
             return CompletableFuture.completedFuture(null);
         });
+    }
+
+    /** The client frees a buffer twice when it finds a batch to be over the broker's limit, so it must never see one. */
+    private static long safeBatchBytes(Producer<byte[]> producer) {
+        return ((ProducerImpl<byte[]>) producer).getConnectionHandler().getMaxMessageSize() * 3L / 4;
     }
 
     /** Learns from a batch that had none behind it. */

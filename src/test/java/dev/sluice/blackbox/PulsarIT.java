@@ -208,6 +208,16 @@ class PulsarIT extends ConnectorSuite {
     }
 
     @Test
+    void aMessageThatFitsOnlyOnceCompressedIsDelivered() throws Exception {
+        String topic = pulsar.newTopic(1);
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
+            agent.send(topic + "?split=lines", "before\n" + "x".repeat(6_000_000) + "\nafter");
+            agent.drained("cloud");
+            assertThat(pulsar.values(topic)).extracting(String::length).containsExactly(6, 6_000_000, 5);
+        }
+    }
+
+    @Test
     void lanesThatShareAnUpstreamTopicKeepTheirOwnMarks() throws Exception {
         String topic = pulsar.newTopic(1);
         try (AgentProcess agent = AgentProcess.with(
