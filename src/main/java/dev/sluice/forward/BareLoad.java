@@ -9,6 +9,8 @@ import java.util.function.LongFunction;
  */
 public record BareLoad(String topic, int messages, LongFunction<byte[]> values, boolean stamped) {
     public static final String SOURCE = "bench";
+    /** About as many messages as a connector's window holds. */
+    public static final int IN_FLIGHT = 40_000;
 
     public static String id(long index) {
         return "0123456789abcdef-" + index;

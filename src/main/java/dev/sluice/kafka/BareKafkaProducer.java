@@ -34,6 +34,7 @@ public final class BareKafkaProducer {
             Future<?> last = producer.send(
                     new ProducerRecord<>(load.topic(), load.values().apply(0)));
             last.get();
+            Future<?> halfWay = last;
             long start = System.nanoTime();
             for (int i = 0; i < load.messages(); i++) {
                 ProducerRecord<byte[], byte[]> record =
@@ -44,6 +45,11 @@ public final class BareKafkaProducer {
                             .add(Stamps.SOURCE, source);
                 }
                 last = producer.send(record);
+                // The client's buffer counts compressed bytes, and would let a slow broker fill the heap with records.
+                if (i % (BareLoad.IN_FLIGHT / 2) == 0) {
+                    halfWay.get();
+                    halfWay = last;
+                }
             }
             producer.flush();
             last.get();

@@ -10,8 +10,6 @@ import org.apache.pulsar.client.api.TypedMessageBuilder;
 
 /** The yardstick for the connector: the stock producer in a plain loop. */
 public final class BarePulsarProducer {
-    /** About as many as the connector's window holds. */
-    private static final int IN_FLIGHT = 40_000;
 
     private BarePulsarProducer() {}
 
@@ -23,7 +21,7 @@ public final class BarePulsarProducer {
                 .sendTimeout(2, TimeUnit.MINUTES)
                 .batchingMaxBytes(cluster.batchBytes())
                 .batchingMaxPublishDelay(5, TimeUnit.MILLISECONDS)
-                .maxPendingMessages(IN_FLIGHT)
+                .maxPendingMessages(BareLoad.IN_FLIGHT)
                 .blockIfQueueFull(true)
                 .create()) {
             producer.send(load.values().apply(0));
