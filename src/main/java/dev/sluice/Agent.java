@@ -8,7 +8,11 @@ import dev.sluice.forward.Uplinks;
 import dev.sluice.http.HttpDoor;
 import dev.sluice.intake.Intake;
 import dev.sluice.kafka.KafkaConnector;
+import dev.sluice.kafka.KafkaListener;
+import dev.sluice.kafka.KafkaSource;
+import dev.sluice.monitor.Monitor;
 import dev.sluice.pulsar.PulsarConnector;
+import dev.sluice.pulsar.PulsarSource;
 import dev.sluice.store.Retention;
 import dev.sluice.store.Store;
 import dev.sluice.store.StoreException;
@@ -24,7 +28,11 @@ import jakarta.enterprise.inject.Any;
 import jakarta.enterprise.inject.Instance;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import org.eclipse.microprofile.health.HealthCheck;
 import org.eclipse.microprofile.health.HealthCheckResponse;
 import org.eclipse.microprofile.health.Readiness;
@@ -46,7 +54,8 @@ public class Agent {
     private final Tables tables;
     private final Intake intake;
     private final Uplinks uplinks;
-    private @Nullable Forwarder forwarder;
+    /** What is running, the last started first. */
+    private final Deque<AutoCloseable> started = new ArrayDeque<>();
 
     /** Does all that a user's mistake can make fail, before Quarkus starts, so that the error is one plain line. */
     public static void prepare(Settings settings) {
@@ -57,6 +66,7 @@ public class Agent {
                 PulsarConnector.check(cluster);
             }
         }
+        KafkaListener.check(settings);
         Store store = Store.open(
                 settings.storePath(),
                 settings.maxStoreBytes(),
@@ -73,9 +83,10 @@ public class Agent {
         Prepared parts = Objects.requireNonNull(prepared, "start the agent with: sluice run");
         settings = parts.settings;
         store = parts.store;
-        tables = new Tables(store, settings.tables());
-        intake = new Intake(store, settings);
+        tables = new Tables(store, settings);
+        intake = new Intake(store, settings, tables::checkWritable);
         uplinks = new Uplinks(store, settings);
+        List.of(store, tables, intake).forEach(started::push);
     }
 
     @Produces
@@ -103,14 +114,22 @@ public class Agent {
     void start(@Observes StartupEvent event, Vertx vertx, Router router, @Any Instance<OutboundConnector> connectors) {
         intake.start();
         store.startTrimming();
-        forwarder = new Forwarder(
-                store,
-                settings,
-                uplinks,
-                type -> connectors.select(ConnectorLiteral.of("sluice-" + type)).get());
+        Function<String, OutboundConnector> connectorOf =
+                type -> connectors.select(ConnectorLiteral.of("sluice-" + type)).get();
+        Forwarder forwarder = new Forwarder(store, settings, uplinks, connectorOf);
+        Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, uplinks, connectorOf);
+        KafkaListener listener = new KafkaListener(vertx, settings, store, intake);
         forwarder.start();
+        started.push(forwarder);
+        tables.start(uplinks, type -> type.equals("kafka") ? KafkaSource.OPENER : PulsarSource.OPENER);
+        monitor.start();
+        started.push(monitor);
+        listener.start();
+        started.push(listener);
         IdleMemory.watch(vertx);
-        router.route().order(Integer.MIN_VALUE / 2).handler(new HttpDoor(settings, store, intake, tables, forwarder));
+        router.route()
+                .order(Integer.MIN_VALUE / 2)
+                .handler(new HttpDoor(settings, store, intake, tables, forwarder, monitor));
         LOG.infof(
                 "Agent %s keeps its messages in %s and forwards to %s",
                 settings.name(),
@@ -120,11 +139,9 @@ public class Agent {
                         : String.join(", ", settings.clusters().keySet()));
     }
 
-    void stop(@Observes ShutdownEvent event) {
-        if (forwarder != null) {
-            forwarder.close();
+    void stop(@Observes ShutdownEvent event) throws Exception {
+        for (AutoCloseable part : started) {
+            part.close();
         }
-        intake.close();
-        store.close();
     }
 }

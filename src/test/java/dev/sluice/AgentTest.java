@@ -27,8 +27,10 @@ class AgentTest {
     @Singleton
     static class InPlaceOfTheRunCommand {
         void prepare(@Observes @Priority(1) StartupEvent event) {
-            Agent.prepare(Settings.read(
-                    new ConfigFile(null, "sluice.name=wired\nsluice.store.path=" + Harness.folder("wired"), Map.of())));
+            Agent.prepare(Settings.read(new ConfigFile(
+                    null,
+                    "sluice.kafka.port=0\nsluice.name=wired\nsluice.store.path=" + Harness.folder("wired"),
+                    Map.of())));
         }
     }
 

@@ -35,8 +35,11 @@ public final class ScratchAgent implements AutoCloseable {
         try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             port = free.getLocalPort();
         }
-        List<String> lines =
-                new ArrayList<>(List.of("quarkus.http.port=" + port, "sluice.name=bench", "sluice.store.max-size=1T"));
+        List<String> lines = new ArrayList<>(List.of(
+                "quarkus.http.port=" + port,
+                "sluice.kafka.enabled=false",
+                "sluice.name=bench",
+                "sluice.store.max-size=1T"));
         lines.addAll(List.of(settings));
         Files.write(folder.resolve("application.properties"), lines);
         process = command("run").redirectError(folder.resolve("log").toFile()).start();

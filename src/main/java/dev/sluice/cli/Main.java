@@ -35,6 +35,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             DelayedCommand.class,
             DeadLettersCommand.class,
             ClusterCommand.class,
+            StoreCommand.class,
             BenchCommand.class,
             HelpCommand.class
         })

@@ -5,6 +5,7 @@ import dev.sluice.message.Names;
 import dev.sluice.message.Text;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /**
@@ -30,7 +31,16 @@ public record ClusterSettings(
         String keyHash,
         String anchorTopic,
         Credentials credentials,
-        Map<String, String> client) {
+        Map<String, String> client,
+        Optional<String> statusTopic,
+        long statusIntervalMillis) {
+    /** The local name of the agent's own status. No topic can have it. */
+    public static final String STATUS = "$status";
+
+    static final String KEYS =
+            "type servers delivery reaches acks compression request-timeout linger batch-size window max-rate"
+                    + " topic-template key-hash anchor-topic tls tls-ca-file tls-certificate-file tls-key-file"
+                    + " sasl-mechanism username password password-file token token-file status-topic status-interval";
 
     private static final String HOST = "(?:\\[[0-9A-Za-z:.%]+]|[A-Za-z0-9._-]+)";
     private static final String PORT =
@@ -43,7 +53,7 @@ public record ClusterSettings(
     private static final List<String> PULSAR_ONLY = List.of("reaches", "token", "token-file");
 
     public String upstreamTopic(String topic) {
-        return topicTemplate.replace("{topic}", topic);
+        return topic.equals(STATUS) ? statusTopic.orElseThrow() : topicTemplate.replace("{topic}", topic);
     }
 
     public String key(String setting) {
@@ -106,18 +116,26 @@ public record ClusterSettings(
                         "anchor-topic",
                         () -> Names.check("", section.plainText("anchor-topic").orElse("sluice-cursors"))),
                 credentials,
-                section.below(Schema.CLIENT));
+                section.below(Schema.CLIENT),
+                section.plainText("status-topic").map(topic -> upstreamName(section, "status-topic", topic, kafka)),
+                section.millis("status-interval", 60_000, 100));
     }
 
     private static String template(Section section, boolean kafka, String agentName) {
         String template = section.plainText("topic-template").orElse("{topic}").replace("{name}", agentName);
-        String sample = template.replace("{topic}", "t");
-        String simpleName = kafka ? sample : sample.replaceFirst("^(persistent://)?[\\w.=:-]+/[\\w.=:-]+/", "");
+        upstreamName(section, "topic-template", template.replace("{topic}", "t"), kafka);
+        return template;
+    }
+
+    /** Checks a topic's name as the broker spells it, which for Pulsar may include tenant and namespace. */
+    static String upstreamName(Section section, String key, String name, boolean kafka) {
+        String simpleName = kafka ? name : name.replaceFirst("^(persistent://)?[\\w.=:-]+/[\\w.=:-]+/", "");
         if (!simpleName.matches("[A-Za-z0-9._-]+")) {
             throw section.problem(
-                    "topic-template",
-                    Text.quote(template) + " does not give a topic's name; it may use {name} and {topic}");
+                    key,
+                    Text.quote(section.required(key)) + " does not give a topic's name"
+                            + (key.equals("topic-template") ? "; it may use {name} and {topic}" : ""));
         }
-        return template;
+        return name;
     }
 }

@@ -16,18 +16,17 @@ import java.util.stream.Stream;
 public final class Schema {
     static final String CLIENT = "client.";
 
-    private static final List<String> PLAIN =
-            words("sluice.name sluice.token sluice.max-message-size sluice.store.path sluice.store.max-size"
-                    + " sluice.kafka.host sluice.kafka.port");
+    private static final List<String> PLAIN = Stream.of(Settings.KEYS, Access.KEYS, ListenerSettings.KEYS)
+            .flatMap(keys -> words(keys).stream())
+            .map("sluice."::concat)
+            .toList();
     private static final Map<String, List<String>> NAMED = Map.of(
             "cluster",
-            words("type servers delivery reaches acks compression request-timeout linger batch-size window max-rate"
-                    + " topic-template key-hash anchor-topic tls tls-ca-file tls-certificate-file tls-key-file"
-                    + " sasl-mechanism username password password-file token token-file"),
+            words(ClusterSettings.KEYS),
             "topic",
-            words("clusters retention local-retention priority ttl"),
+            words(TopicSettings.KEYS),
             "table",
-            words("topic"));
+            words(TableSettings.KEYS));
 
     private Schema() {}
 

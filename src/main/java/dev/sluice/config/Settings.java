@@ -10,20 +10,19 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
 
-/**
- * The whole configuration, checked.
- *
- * @param tables the topic of each table
- */
+/** The whole configuration, checked. */
 public record Settings(
         String name,
         Endpoint http,
+        ListenerSettings kafka,
+        Access access,
         Path storePath,
         long maxStoreBytes,
         int maxMessageBytes,
         Map<String, ClusterSettings> clusters,
         Map<String, TopicSettings> topics,
-        Map<String, String> tables) {
+        Map<String, TableSettings> tables) {
+    static final String KEYS = "name max-message-size store.path store.max-size";
 
     /** No setting allows a larger message. */
     public static final int MESSAGE_BYTES_CEILING = 16 << 20;
@@ -34,23 +33,22 @@ public record Settings(
         String name = top.plainText("name")
                 .map(given -> top.checked("name", () -> Names.check("", given)))
                 .orElseGet(HostName::getHostName);
-        top.number("kafka.port", 7471, 0, 65_535);
+        Access access = Access.read(file);
         Endpoint http = Endpoint.read(file);
-        if (!Endpoint.isLoopback(http.host()) && http.token().isEmpty()) {
-            throw new ConfigException(
-                    "quarkus.http.host", "on an address other than loopback, sluice.token must be set");
-        }
+        access.checkHost("quarkus.http.host", http.host());
         Map<String, ClusterSettings> clusters =
                 each(file, "cluster", cluster -> ClusterSettings.read(file, cluster, name));
         return new Settings(
                 name,
                 http,
+                ListenerSettings.read(file, access),
+                access,
                 top.path("store.path").orElse(Path.of("data")),
                 top.bytes("store.max-size", 1L << 30, 1 << 20, Long.MAX_VALUE),
                 (int) top.bytes("max-message-size", 8 << 20, 1, MESSAGE_BYTES_CEILING),
                 clusters,
                 each(file, "topic", topic -> TopicSettings.read(file, topic, clusters.keySet())),
-                each(file, "table", table -> topicOfTable(file, table)));
+                each(file, "table", table -> TableSettings.read(file, table, clusters)));
     }
 
     public TopicSettings topic(String topic) {
@@ -65,12 +63,6 @@ public record Settings(
     public static String unknownCluster(String cluster, Collection<String> known) {
         return "no cluster is named " + Text.quote(cluster) + "; "
                 + (known.isEmpty() ? "none is configured" : "the known ones are " + String.join(", ", known));
-    }
-
-    private static String topicOfTable(ConfigFile file, String table) {
-        Section section = new Section(file, "sluice.table." + table + ".");
-        section.checked("topic", () -> Names.check("", table));
-        return section.checked("topic", () -> Names.check("", section.required("topic")));
     }
 
     private static <T> Map<String, T> each(ConfigFile file, String kind, Function<String, T> read) {

@@ -1,7 +1,9 @@
 package dev.sluice.config;
 
 import dev.sluice.message.Names;
+import dev.sluice.message.Placement;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -11,14 +13,26 @@ import java.util.concurrent.TimeUnit;
  *
  * @param clusters where untagged messages go; if not given, to every cluster
  * @param ttlMillis 0 for none
+ * @param maxBytes the topic's own quota, or {@link Long#MAX_VALUE}
+ * @param partitions how many the Kafka listener shows, or 0 if it leaves the choice to the upstream
+ * @param keyHash overrides the hash that the Kafka listener infers from a client's name
+ * @param allowLocalWrites whether senders may use the topic although a table mirrors it
  */
 public record TopicSettings(
         Optional<List<String>> clusters,
         long retentionMillis,
         long localRetentionMillis,
         int priority,
-        long ttlMillis) {
-    static final TopicSettings DEFAULT = new TopicSettings(Optional.empty(), 0, TimeUnit.HOURS.toMillis(24), 0, 0);
+        long ttlMillis,
+        long maxBytes,
+        boolean dropOldest,
+        int partitions,
+        Optional<Placement.Hash> keyHash,
+        boolean allowLocalWrites) {
+    static final String KEYS =
+            "clusters retention local-retention priority ttl max-size when-full partitions key-hash local-writes";
+    static final TopicSettings DEFAULT = new TopicSettings(
+            Optional.empty(), 0, TimeUnit.HOURS.toMillis(24), 0, 0, Long.MAX_VALUE, false, 0, Optional.empty(), false);
 
     static TopicSettings read(ConfigFile file, String name, Set<String> known) {
         Section section = new Section(file, "sluice.topic." + name + ".");
@@ -28,7 +42,14 @@ public record TopicSettings(
                 section.millis("retention", DEFAULT.retentionMillis, 0),
                 section.millis("local-retention", DEFAULT.localRetentionMillis, 0),
                 (int) section.number("priority", 0, -1_000, 1_000),
-                Math.max(0, section.millis("ttl", -1, 1)));
+                Math.max(0, section.millis("ttl", -1, 1)),
+                section.bytes("max-size", DEFAULT.maxBytes, 1 << 10, Long.MAX_VALUE),
+                section.choice("when-full", "refuse", "drop-oldest").equals("drop-oldest"),
+                section.text("partitions").isEmpty() ? 0 : (int) section.number("partitions", 1, 1, 10_000),
+                section.text("key-hash")
+                        .map(given -> Placement.Hash.valueOf(section.choice("key-hash", "murmur2", "crc32", "fnv1a")
+                                .toUpperCase(Locale.ROOT))),
+                section.choice("local-writes", "refuse", "allow").equals("allow"));
     }
 
     private static Optional<List<String>> clusters(Section section, Set<String> known) {

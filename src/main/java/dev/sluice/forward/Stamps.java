@@ -12,6 +12,8 @@ public final class Stamps {
     public static final String KEY_VALUE = "sluice-key-value";
     public static final String EVENT_TIME = "sluice-event-time";
 
+    public static final String ENCRYPTED = "sluice-encrypted";
+
     private Stamps() {}
 
     public static byte[] bytes(Object value) {

@@ -4,6 +4,7 @@ import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.message.Text;
+import dev.sluice.monitor.Monitor;
 import dev.sluice.store.Store;
 import dev.sluice.table.Tables;
 import io.vertx.core.Handler;
@@ -20,38 +21,33 @@ import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** The table of requests. It matches the raw path, since the router's tidied one would change keys such as a//b. */
 public final class HttpDoor implements Handler<RoutingContext> {
     private static final long LINGER_MILLIS = 2_000;
 
-    private record Route(HttpMethod method, Pattern path, Consumer<Exchange> handler) {}
-
     private final List<Route> routes = new ArrayList<>();
     private final Gate gate;
     private final Set<HttpConnection> refused =
             Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
-    public HttpDoor(Settings settings, Store store, Intake intake, Tables tables, Forwarder forwarder) {
+    public HttpDoor(
+            Settings settings, Store store, Intake intake, Tables tables, Forwarder forwarder, Monitor monitor) {
         gate = new Gate(settings.http());
         SendRequests send = new SendRequests(intake);
-        TableRequests table = new TableRequests(tables);
+
         DelayedRequests delayed = new DelayedRequests(store, intake);
         DeadLetterRequests letters = new DeadLetterRequests(store);
         ClusterRequests cluster = new ClusterRequests(settings, store, forwarder);
-        StatusRequests status = new StatusRequests(settings, store, forwarder);
 
         route(HttpMethod.POST, "topics/{}", send::sendBody);
         route(HttpMethod.POST, "topics/{}/messages", send::sendMessages);
-        route(HttpMethod.GET, "tables/{}/keys/(.*)", table::get);
-        route(HttpMethod.GET, "tables/{}/keys", table::scan);
+        routes.addAll(new TableRequests(tables).routes());
         route(HttpMethod.GET, "topics/{}/messages", new ReadRequests(store)::read);
         route(HttpMethod.GET, "topics/{}/producers/{}", send::readMark);
         route(HttpMethod.DELETE, "topics/{}/producers/{}", send::resetMark);
-        route(HttpMethod.GET, "topics/{}", status::topic);
-        route(HttpMethod.GET, "status", status::status);
+        routes.addAll(new StatusRequests(settings, store, tables, forwarder, monitor).routes());
         route(HttpMethod.GET, "delayed", delayed::list);
         route(HttpMethod.DELETE, "delayed/{}", delayed::cancel);
         route(HttpMethod.GET, "dead-letters", letters::list);
@@ -63,13 +59,13 @@ public final class HttpDoor implements Handler<RoutingContext> {
     }
 
     private void route(HttpMethod method, String path, Consumer<Exchange> handler) {
-        routes.add(new Route(method, Pattern.compile("/v1/" + path.replace("{}", "([^/]+)"), Pattern.DOTALL), handler));
+        routes.add(Route.api(method, path, handler));
     }
 
     @Override
     public void handle(RoutingContext routing) {
         HttpServerRequest request = routing.request();
-        if (request.path().startsWith("/q/")) {
+        if (request.path().startsWith("/q/health")) {
             routing.next();
             return;
         }
@@ -106,18 +102,18 @@ public final class HttpDoor implements Handler<RoutingContext> {
     private void dispatch(HttpServerRequest request) {
         List<String> allowed = new ArrayList<>();
         for (Route route : routes) {
-            Matcher path = route.path.matcher(request.path());
+            Matcher path = route.path().matcher(request.path());
             if (!path.matches()) {
                 continue;
             }
-            if (route.method.equals(request.method())) {
+            if (route.method().equals(request.method())) {
                 List<String> parts = IntStream.rangeClosed(1, path.groupCount())
                         .mapToObj(path::group)
                         .toList();
-                route.handler.accept(new Exchange(Vertx.currentContext(), request, parts, new Query(request.uri())));
+                route.handler().accept(new Exchange(Vertx.currentContext(), request, parts, new Query(request.uri())));
                 return;
             }
-            allowed.add(route.method.name());
+            allowed.add(route.method().name());
         }
         if (allowed.isEmpty()) {
             throw new Problem(404, "there is nothing at " + Text.quote(request.path()) + "; try /v1/status");

@@ -4,11 +4,13 @@ import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.message.Json;
 import dev.sluice.message.Names;
+import dev.sluice.monitor.Monitor;
 import dev.sluice.store.Counter;
 import dev.sluice.store.LaneState;
 import dev.sluice.store.Store;
-import dev.sluice.store.StoreException;
 import dev.sluice.store.TopicState;
+import dev.sluice.table.Tables;
+import io.vertx.core.http.HttpMethod;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
@@ -22,10 +24,18 @@ final class StatusRequests {
     private final Store store;
     private final Forwarder forwarder;
 
-    StatusRequests(Settings settings, Store store, Forwarder forwarder) {
+    private final Tables tables;
+
+    StatusRequests(Settings settings, Store store, Tables tables, Forwarder forwarder, Monitor monitor) {
+        this.tables = tables;
         this.settings = settings;
         this.store = store;
         this.forwarder = forwarder;
+    }
+
+    List<Route> routes() {
+        return List.of(
+                Route.api(HttpMethod.GET, "topics/{}", this::topic), Route.api(HttpMethod.GET, "status", this::status));
     }
 
     void topic(Exchange exchange) {
@@ -59,16 +69,14 @@ final class StatusRequests {
                 clusters.put(cluster.getKey(), describe(cluster.getKey(), cluster.getValue()));
             }
         }
-        Json tables = new Json();
-        settings.tables().forEach((table, topic) -> tables.put(table, new Json().put("topic", topic)));
         exchange.reply(new Json()
                 .put("name", settings.name())
                 .put("clusters", clusters)
                 .put("topics", topics)
-                .put("tables", tables)
+                .put("tables", tables.describe())
                 .put("delayed", all.stream().mapToLong(TopicState::delayed).sum())
                 .put("unbound", unbound)
-                .put("store", describeStore()));
+                .put("store", store.describe()));
     }
 
     /** Why a destination's messages are not moving, if there is a reason. */
@@ -127,14 +135,5 @@ final class StatusRequests {
                 .put("delayed", topic == null ? 0 : topic.delayed())
                 .put("shed", topic == null ? 0 : topic.shed())
                 .put("nextPosition", topic == null ? 0 : topic.end());
-    }
-
-    private Json describeStore() {
-        StoreException failure = store.failure();
-        return new Json()
-                .put("usedBytes", store.space().usedBytes())
-                .put("maxBytes", store.space().maxBytes())
-                .put("syncs", store.syncs())
-                .putNullable("error", failure == null ? null : failure.getMessage());
     }
 }

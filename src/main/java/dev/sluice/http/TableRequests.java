@@ -5,6 +5,8 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.message.Text;
 import dev.sluice.table.Table;
 import dev.sluice.table.Tables;
+import io.vertx.core.http.HttpMethod;
+import java.util.List;
 import java.util.Objects;
 
 /** Reading tables. */
@@ -13,6 +15,12 @@ final class TableRequests {
 
     TableRequests(Tables tables) {
         this.tables = tables;
+    }
+
+    List<Route> routes() {
+        return List.of(
+                Route.api(HttpMethod.GET, "tables/{}/keys/(.*)", this::get),
+                Route.api(HttpMethod.GET, "tables/{}/keys", this::scan));
     }
 
     void get(Exchange exchange) {

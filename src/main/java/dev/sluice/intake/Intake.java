@@ -8,6 +8,7 @@ import dev.sluice.store.Store;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /** What senders can do. Any thread may call it. */
 public final class Intake implements AutoCloseable {
@@ -15,8 +16,11 @@ public final class Intake implements AutoCloseable {
     private final Settings settings;
     private final Routing routing;
     private final Releaser releaser;
+    private final Consumer<String> checkWritable;
 
-    public Intake(Store store, Settings settings) {
+    /** {@code checkWritable} throws for a topic that senders may not use. */
+    public Intake(Store store, Settings settings, Consumer<String> checkWritable) {
+        this.checkWritable = checkWritable;
         this.store = store;
         this.settings = settings;
         this.routing = new Routing(settings);
@@ -35,6 +39,7 @@ public final class Intake implements AutoCloseable {
 
     /** Starts a request of about the given size. */
     public Submission begin(String topic, int expectedBytes) {
+        checkWritable.accept(topic);
         return new Submission(
                 store, routing, releaser::wake, Names.check("topic", topic), settings.maxMessageBytes(), expectedBytes);
     }

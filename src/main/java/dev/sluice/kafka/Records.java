@@ -64,6 +64,9 @@ final class Records {
         if (keyValue != null) {
             headers.add(Stamps.KEY_VALUE, Stamps.bytes(keyValue.name().toLowerCase(Locale.ROOT)));
         }
+        if (message.isEncrypted()) {
+            headers.add(Stamps.ENCRYPTED, Stamps.bytes(true));
+        }
         if (timestamp != message.getEventTime()) {
             headers.add(Stamps.EVENT_TIME, Stamps.bytes(message.getEventTime()));
         }

@@ -10,13 +10,17 @@ public final class Header {
     final byte @Nullable [] value;
 
     Header(String name, byte @Nullable [] value) {
+        this.name = name;
+        this.value = value;
+    }
+
+    static String checkName(String name) {
         if (name.isEmpty() || name.startsWith("sluice-")) {
             throw new InvalidMessageException(
                     "properties",
                     Text.quote(name) + " cannot be used: a name is not empty and does not start with sluice-");
         }
-        this.name = name;
-        this.value = value;
+        return name;
     }
 
     public String name() {

@@ -28,6 +28,8 @@ public sealed class Message permits StoredMessage {
     final @Nullable String producer;
     final List<String> clusters;
     final boolean replicationDisabled;
+    final @Nullable Placement placement;
+    final boolean encrypted;
 
     Message(MessageFields<?> fields, byte @Nullable [] key) {
         this.value = fields.value;
@@ -42,6 +44,8 @@ public sealed class Message permits StoredMessage {
         this.producer = fields.producer;
         this.clusters = fields.clusters;
         this.replicationDisabled = fields.replicationDisabled;
+        this.placement = fields.placement;
+        this.encrypted = fields.encrypted;
     }
 
     public static MessageBuilder builder() {
@@ -63,6 +67,8 @@ public sealed class Message permits StoredMessage {
         copy.producer = producer;
         copy.clusters = clusters;
         copy.replicationDisabled = replicationDisabled;
+        copy.placement = placement;
+        copy.encrypted = encrypted;
         return copy;
     }
 
@@ -179,6 +185,15 @@ public sealed class Message permits StoredMessage {
 
     public boolean isReplicationDisabled() {
         return replicationDisabled;
+    }
+
+    public @Nullable Placement getPlacement() {
+        return placement;
+    }
+
+    /** Whether the payload is an envelope that the library's producer has sealed. */
+    public boolean isEncrypted() {
+        return encrypted;
     }
 
     private static @Nullable String text(byte @Nullable [] bytes) {

@@ -1,8 +1,31 @@
 package dev.sluice.message;
 
-/** Builds {@link Message}s. */
+import org.jspecify.annotations.Nullable;
+
+/** Builds {@link Message}s. The setters declared here are for Sluice's own use. */
 public final class MessageBuilder extends MessageFields<MessageBuilder> {
     public MessageBuilder() {}
+
+    /** Adds a header as Kafka's or Pulsar's protocol brought it: of any name, and not copied. */
+    public MessageBuilder foreignHeader(String name, byte @Nullable [] bytes) {
+        add(new Header(name, bytes));
+        return this;
+    }
+
+    public MessageBuilder placement(@Nullable Placement where) {
+        placement = where;
+        return this;
+    }
+
+    public MessageBuilder encrypted(boolean sealed) {
+        encrypted = sealed;
+        return this;
+    }
+
+    /** A message that has its place already, in a log or in an upstream's partition. */
+    public StoredMessage buildStored(long run, long position, long publishTime) {
+        return new StoredMessage(this, run, position, publishTime);
+    }
 
     @Override
     protected MessageBuilder self() {

@@ -8,8 +8,7 @@ import java.util.concurrent.TimeUnit;
  * A message in bytes: a varint with one bit for each field that is present, then those fields in the order of their
  * bits. Messages do not refer to each other, so joining two runs of them is a concatenation.
  *
- * <p>Bits 13 to 16 are set aside for an explicit partition, a hash scheme, encryption marks and an original id. A
- * reader refuses a bit that it does not know.
+ * <p>A reader refuses a bit that it does not know.
  */
 public final class MessageCodec {
     private static final int VALUE = 1;
@@ -25,7 +24,11 @@ public final class MessageCodec {
     private static final int DELIVER_AFTER = 1 << 10;
     private static final int INLINE = 1 << 11;
     private static final int SEPARATED = 1 << 12;
-    private static final long KNOWN = (1 << 13) - 1;
+    private static final int PARTITION = 1 << 13;
+    private static final int KEY_HASH = 1 << 14;
+    private static final int ENCRYPTED = 1 << 15;
+    private static final long KNOWN = (1 << 16) - 1;
+    private static final List<Placement.Hash> HASHES = List.of(Placement.Hash.values());
 
     private MessageCodec() {}
 
@@ -53,11 +56,19 @@ public final class MessageCodec {
         }
         writeIfSet(message.deliverAt, out);
         writeIfSet(message.deliverAfter, out);
+        if (message.placement instanceof Placement.Partition partition) {
+            out.varint(partition.index());
+        } else if (message.placement instanceof Placement.Hash hash) {
+            out.varint(hash.ordinal());
+        }
     }
 
     /** Reads a message that came from outside, and so must pass every rule. It shares the reader's array. */
     public static Message read(ByteReader in) {
         MessageBuilder fields = readFields(in, new MessageBuilder());
+        for (Header header : fields.headers) {
+            Header.checkName(header.name());
+        }
         if (!fields.clusters.isEmpty()) {
             fields.replicationClusters(fields.clusters);
         }
@@ -105,7 +116,10 @@ public final class MessageCodec {
                 | (message.deliverAt != Message.UNSET ? DELIVER_AT : 0)
                 | (message.deliverAfter != Message.UNSET ? DELIVER_AFTER : 0)
                 | (message.keyValue == KeyValueEncodingType.INLINE ? INLINE : 0)
-                | (message.keyValue == KeyValueEncodingType.SEPARATED ? SEPARATED : 0);
+                | (message.keyValue == KeyValueEncodingType.SEPARATED ? SEPARATED : 0)
+                | (message.placement instanceof Placement.Partition ? PARTITION : 0)
+                | (message.placement instanceof Placement.Hash ? KEY_HASH : 0)
+                | (message.encrypted ? ENCRYPTED : 0);
     }
 
     private static MessageBuilder readFields(ByteReader in, MessageBuilder fields) {
@@ -139,7 +153,21 @@ public final class MessageCodec {
         if (has(flags, INLINE | SEPARATED)) {
             fields.keyValue = has(flags, INLINE) ? KeyValueEncodingType.INLINE : KeyValueEncodingType.SEPARATED;
         }
+        if (has(flags, PARTITION)) {
+            fields.placement = new Placement.Partition(in.count());
+        }
+        if (has(flags, KEY_HASH)) {
+            fields.placement = hash(in.count());
+        }
+        fields.encrypted = has(flags, ENCRYPTED);
         return fields;
+    }
+
+    private static Placement hash(int ordinal) {
+        if (ordinal >= HASHES.size()) {
+            throw ByteReader.damaged("a message has a key hash that this version does not know");
+        }
+        return HASHES.get(ordinal);
     }
 
     private static void writeHeader(Header header, ByteWriter out) {

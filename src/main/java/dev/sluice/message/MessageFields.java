@@ -43,6 +43,11 @@ public abstract class MessageFields<B extends MessageFields<B>> {
     List<String> clusters = List.of();
     boolean replicationDisabled;
 
+    @Nullable
+    Placement placement;
+
+    boolean encrypted;
+
     private byte @Nullable [] separatedKey;
 
     protected MessageFields() {}
@@ -130,11 +135,15 @@ public abstract class MessageFields<B extends MessageFields<B>> {
 
     /** Adds a property of any bytes, after any of the same name. */
     public B header(String name, byte @Nullable [] bytes) {
+        add(new Header(Header.checkName(name), KeyValue.copy(bytes)));
+        return self();
+    }
+
+    void add(Header header) {
         if (headers.size() == MAX_HEADERS) {
             throw new InvalidMessageException("properties", "a message has at most " + MAX_HEADERS);
         }
-        ownHeaders().add(new Header(name, KeyValue.copy(bytes)));
-        return self();
+        ownHeaders().add(header);
     }
 
     /** When the event happened, in epoch milliseconds. By default, when the agent accepted the message. */
@@ -198,6 +207,8 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         producer = null;
         clusters = List.of();
         replicationDisabled = false;
+        placement = null;
+        encrypted = false;
         allocatedValue(null);
         value = EMPTY;
         return self();

@@ -39,6 +39,7 @@ public final class MessageJson {
         object.put("producer", message.producer);
         putIfSet(object, "sequenceId", message.sequenceId);
         object.put("clusters", message.clusters.isEmpty() ? null : message.clusters);
+        object.put("encrypted", message.encrypted ? true : null);
         return object.put("disableReplication", message.replicationDisabled ? true : null);
     }
 

@@ -22,6 +22,7 @@ public final class Commit {
     private final Map<String, TopicState> topics = new HashMap<>();
     private final Map<String, Tail> tails = new HashMap<>();
     private final List<Runnable> afterSync = new ArrayList<>();
+    private final List<Runnable> afterAnswers = new ArrayList<>();
     private int newTopics;
     private long unsealedBytes;
 
@@ -162,6 +163,11 @@ public final class Commit {
         afterSync.add(action);
     }
 
+    /** Runs on the writer's thread once the callers are answered, so while they prepare their next requests. */
+    public void afterAnswers(Runnable action) {
+        afterAnswers.add(action);
+    }
+
     /** Makes the commit record the time even if nothing else changes. */
     public void saveClocks() {
         writes.put(Family.DEFAULT, Keys.CLOCKS, new Totals(now, nextNumber).encode());
@@ -181,6 +187,10 @@ public final class Commit {
             saveClocks();
         }
         return topics.values();
+    }
+
+    void answered() {
+        afterAnswers.forEach(Runnable::run);
     }
 
     void synced() {

@@ -11,6 +11,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BiPredicate;
@@ -27,6 +29,7 @@ import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.RocksIterator;
 import org.rocksdb.Slice;
+import org.rocksdb.Snapshot;
 import org.rocksdb.Status;
 import org.rocksdb.WALRecoveryMode;
 import org.rocksdb.WriteBatchWithIndex;
@@ -42,6 +45,7 @@ final class Database implements View, AutoCloseable {
     private final ReadOptions checked = new ReadOptions().setVerifyChecksums(true);
     private final CompactRangeOptions compaction = new CompactRangeOptions().setExclusiveManualCompaction(false);
     private final ReadWriteLock inUse = new ReentrantReadWriteLock();
+    private final Map<Frozen, Snapshot> snapshots = new ConcurrentHashMap<>();
     private final RocksDB rocks;
 
     Database(Path folder, long maxBytes) throws IOException {
@@ -93,19 +97,22 @@ final class Database implements View, AutoCloseable {
 
     @Override
     public void scan(Family family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
-        iterate(family, from, to, UnaryOperator.identity(), visitor);
+        iterate(family, from, to, null, UnaryOperator.identity(), visitor);
     }
 
     private void iterate(
             Family family,
             byte[] from,
             byte[] to,
+            @Nullable Frozen moment,
             UnaryOperator<RocksIterator> overlay,
             BiPredicate<byte[], byte[]> visitor) {
         use("read", () -> {
             try (Slice bound = new Slice(to);
-                    ReadOptions options =
-                            new ReadOptions().setIterateUpperBound(bound).setFillCache(family != Family.LOG);
+                    ReadOptions options = new ReadOptions()
+                            .setIterateUpperBound(bound)
+                            .setFillCache(family != Family.LOG)
+                            .setSnapshot(moment == null ? null : moment.snapshot());
                     RocksIterator entries = overlay.apply(rocks.newIterator(handle(family), options))) {
                 for (entries.seek(from); entries.isValid(); entries.next()) {
                     byte[] key = entries.key();
@@ -116,6 +123,11 @@ final class Database implements View, AutoCloseable {
                 entries.status();
             }
         });
+    }
+
+    /** Deletes a range that nothing refers to any more, outside any commit. */
+    void deleteRange(Family family, byte[] from, byte[] to) {
+        use("write", () -> rocks.deleteRange(handle(family), synced, from, to));
     }
 
     /** Empties the write-ahead logs into the files proper. */
@@ -163,6 +175,8 @@ final class Database implements View, AutoCloseable {
     public void close() {
         inUse.writeLock().lock();
         try {
+            snapshots.values().forEach(rocks::releaseSnapshot);
+            snapshots.clear();
             handles.forEach(ColumnFamilyHandle::close);
             rocks.close();
             tuning.close();
@@ -191,6 +205,39 @@ final class Database implements View, AutoCloseable {
 
     private interface Call {
         void run() throws RocksDBException;
+    }
+
+    /** The database as it was at one moment. Until it is closed, what was deleted since stays on disk. */
+    final class Frozen implements AutoCloseable {
+        Frozen() {
+            use("read", () -> snapshots.put(this, rocks.getSnapshot()));
+        }
+
+        void scan(Family family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
+            iterate(family, from, to, this, UnaryOperator.identity(), visitor);
+        }
+
+        private Snapshot snapshot() {
+            Snapshot snapshot = snapshots.get(this);
+            if (snapshot == null) {
+                throw new StoreException("the store was closed during the read");
+            }
+            return snapshot;
+        }
+
+        /** No scan may be under way. */
+        @Override
+        public void close() {
+            inUse.readLock().lock();
+            try {
+                Snapshot snapshot = snapshots.remove(this);
+                if (snapshot != null) {
+                    rocks.releaseSnapshot(snapshot);
+                }
+            } finally {
+                inUse.readLock().unlock();
+            }
+        }
     }
 
     /** Writes that are not yet on disk. Reading through them shows the database as they will leave it. */
@@ -222,7 +269,7 @@ final class Database implements View, AutoCloseable {
         /** The visitor must not write. */
         @Override
         public void scan(Family family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
-            iterate(family, from, to, base -> batch.newIteratorWithBase(handle(family), base), visitor);
+            iterate(family, from, to, null, base -> batch.newIteratorWithBase(handle(family), base), visitor);
         }
 
         void sync() {

@@ -15,6 +15,10 @@ final class Keys {
     static final byte[] SESSION_MARKS = {'S'};
     static final byte[] NOTES = {'N'};
 
+    static final byte[] GENERATION = {'G'};
+    static final byte[] DISCARDED = {'X'};
+    static final byte[] KAFKA = {'K'};
+
     private Keys() {}
 
     /** A prefix and then names, each ended by a zero byte so that no name is the prefix of another. */

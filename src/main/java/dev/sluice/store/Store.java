@@ -1,5 +1,6 @@
 package dev.sluice.store;
 
+import dev.sluice.message.Json;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.security.SecureRandom;
@@ -13,6 +14,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The way to everything on disk. Any thread may call it. */
@@ -37,6 +39,8 @@ public final class Store implements AutoCloseable {
     private final Readers readers = new Readers();
     private final Janitor janitor;
     private volatile AppendListener appendListener = (commit, topic, batch) -> {};
+
+    private volatile ToLongFunction<String> hold = topic -> Long.MAX_VALUE;
 
     private Store(
             Folder folder, Database database, long maxBytes, Function<String, Retention> retention, TimeSource time) {
@@ -128,6 +132,25 @@ public final class Store implements AutoCloseable {
 
     public void onAppend(AppendListener listener) {
         appendListener = listener;
+    }
+
+    /** For each topic, the position from which tables still need the log. Nothing from there on may be deleted. */
+    public void holdLog(ToLongFunction<String> from) {
+        hold = from;
+    }
+
+    long heldFrom(String topic) {
+        return hold.applyAsLong(topic);
+    }
+
+    /** The store's part of the agent's status. */
+    public Json describe() {
+        StoreException failure = failure();
+        return new Json()
+                .put("usedBytes", space.usedBytes())
+                .put("maxBytes", space.maxBytes())
+                .put("syncs", syncs())
+                .putNullable("error", failure == null ? null : failure.getMessage());
     }
 
     AppendListener appendListener() {

@@ -113,7 +113,7 @@ final class Trimmer {
             this.rule = retention.apply(topic.name());
             this.now = now;
             this.shedUntil = shedUntil;
-            this.limit = shortOfSpace ? topic.end : heldFrom();
+            this.limit = Math.min(store.heldFrom(topic.name()), shortOfSpace ? topic.end : heldFrom());
         }
 
         private long heldFrom() {

@@ -106,6 +106,7 @@ final class Writer implements AutoCloseable {
             store.publish(commit, topics);
             expectCompany(jobs, syncNanos);
             jobs.forEach(job -> job.reply.run());
+            commit.answered();
         } catch (RuntimeException | OutOfMemoryError e) {
             if (!(e instanceof StoreException)) {
                 LOG.error("A commit was dropped", e);

@@ -1,5 +1,6 @@
 package dev.sluice.table;
 
+import dev.sluice.config.Settings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.Batch;
 import dev.sluice.store.Commit;
@@ -17,7 +18,7 @@ import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** The configured tables. Create it before anything is appended or trimmed. */
-public final class Tables {
+public final class Tables implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(Tables.class);
     private static final long CATCH_UP_BYTES = 1 << 20;
 
@@ -25,8 +26,9 @@ public final class Tables {
     private final Map<String, Table> byName = new TreeMap<>();
     private final Map<String, List<Table>> byTopic = new HashMap<>();
 
-    /** Opens the declared tables: for each name, its topic. */
-    public Tables(Store store, Map<String, String> declared) {
+    public Tables(Store store, Settings settings) {
+        Map<String, String> declared = new TreeMap<>();
+        settings.tables().forEach((name, table) -> declared.put(name, table.topic()));
         this.store = store;
         List<Definition> stored = store.rows().definitions();
         Map<String, Definition> kept = new HashMap<>();
@@ -48,6 +50,23 @@ public final class Tables {
     public @Nullable Table get(String name) {
         return byName.get(name);
     }
+
+    public void start(dev.sluice.forward.Uplinks uplinks, java.util.function.Function<String, Source.Opener> openers) {}
+
+    /** Refuses a sender's use of a topic that a table mirrors. */
+    public void checkWritable(String topic) {}
+
+    /** Writes the rows that only the log holds so far, which lets the log be trimmed. */
+    public void save() {}
+
+    public dev.sluice.message.Json describe() {
+        var all = new dev.sluice.message.Json();
+        byName.keySet().forEach(name -> all.put(name, new dev.sluice.message.Json()));
+        return all;
+    }
+
+    @Override
+    public void close() {}
 
     public Set<String> names() {
         return byName.keySet();

@@ -57,8 +57,8 @@ final class Rig implements TimeSource, AutoCloseable {
                         settings.topic(topic).retentionMillis(),
                         settings.topic(topic).localRetentionMillis()),
                 this);
-        tables = new Tables(store, settings.tables());
-        intake = new Intake(store, settings);
+        tables = new Tables(store, settings);
+        intake = new Intake(store, settings, tables::checkWritable);
         intake.start();
     }
 
@@ -93,6 +93,7 @@ final class Rig implements TimeSource, AutoCloseable {
     }
 
     void tidy() {
+        tables.save();
         store.janitor().tick();
     }
 
@@ -152,6 +153,7 @@ final class Rig implements TimeSource, AutoCloseable {
     @Override
     public void close() {
         intake.close();
+        tables.close();
         store.close();
     }
 }

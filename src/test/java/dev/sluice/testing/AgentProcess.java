@@ -47,6 +47,7 @@ public final class AgentProcess implements AutoCloseable {
 
     public final Path folder = Harness.folder("agent");
     public final int port = Ports.take(1);
+    public final int kafkaPort = Ports.take(1);
     private Process process;
 
     public AgentProcess(String... settings) {
@@ -67,7 +68,8 @@ public final class AgentProcess implements AutoCloseable {
     }
 
     public AgentProcess configure(String name, List<String> settings) {
-        List<String> lines = new ArrayList<>(List.of("quarkus.http.port=" + port, "sluice.name=" + name));
+        List<String> lines = new ArrayList<>(
+                List.of("quarkus.http.port=" + port, "sluice.kafka.port=" + kafkaPort, "sluice.name=" + name));
         lines.addAll(settings);
         unchecked(() -> Files.write(folder.resolve("application.properties"), lines));
         return this;

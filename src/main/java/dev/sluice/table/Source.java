@@ -1,0 +1,7 @@
+package dev.sluice.table;
+
+/** An upstream topic. */
+public interface Source {
+    /** Connects. */
+    interface Opener {}
+}
