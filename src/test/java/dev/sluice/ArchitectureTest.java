@@ -19,7 +19,7 @@ class ArchitectureTest {
     @ParameterizedTest
     @CsvSource({
         "org.rocksdb..,dev.sluice.store",
-        "org.apache.kafka..,dev.sluice.kafka",
+        "org.apache.kafka..,dev.sluice.kafka..",
         "org.apache.pulsar..,dev.sluice.pulsar"
     })
     void onePackageAloneUsesEachLibrary(String library, String owner) {
@@ -50,6 +50,6 @@ class ArchitectureTest {
 
     @Test
     void packagesDependOnEachOtherInOneDirection() {
-        slices().matching("dev.sluice.(*)").should().beFreeOfCycles().check(SLUICE);
+        slices().matching("dev.sluice.(**)").should().beFreeOfCycles().check(SLUICE);
     }
 }

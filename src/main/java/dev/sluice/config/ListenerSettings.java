@@ -1,15 +1,39 @@
 package dev.sluice.config;
 
-/** The Kafka listener. {@code docs/configuration.md} explains each key. */
-public record ListenerSettings(boolean enabled, String host, int port) {
-    static final String KEYS = "kafka.enabled kafka.host kafka.port";
+import java.util.Optional;
+
+/**
+ * The Kafka listener. {@code docs/kafka-listener.md} explains each key.
+ *
+ * @param advertisedHost if not given, clients are told the address at which they reached the agent
+ * @param advertisedPort 0 for the port at which they reached it
+ */
+public record ListenerSettings(
+        boolean enabled,
+        String host,
+        int port,
+        Optional<String> advertisedHost,
+        int advertisedPort,
+        int maxConnections,
+        long maxTransactionBytes) {
+    static final String KEYS = "kafka.enabled kafka.host kafka.port kafka.advertised-host kafka.advertised-port"
+            + " kafka.max-connections kafka.max-transaction-size";
 
     static ListenerSettings read(ConfigFile file, Access access) {
         Section section = new Section(file, "sluice.kafka.");
         ListenerSettings listener = new ListenerSettings(
                 section.choice("enabled", "true", "false").equals("true"),
                 section.plainText("host").orElse("127.0.0.1"),
-                (int) section.number("port", 7471, 0, 65_535));
+                (int) section.number("port", 7471, 0, 65_535),
+                section.plainText("advertised-host"),
+                (int) section.number("advertised-port", 0, 0, 65_535),
+                (int) section.number("max-connections", 512, 1, 65_536),
+                section.bytes("max-transaction-size", 32 << 20, 1 << 10, 256 << 20));
+        if (listener.advertisedHost
+                .filter(host -> host.matches("[^:]*:[^:]*|.*[/\\s].*"))
+                .isPresent()) {
+            throw section.problem("advertised-host", "is a name or an address alone; the port goes in advertised-port");
+        }
         if (listener.enabled) {
             access.checkHost("sluice.kafka.host", listener.host);
         }

@@ -2,6 +2,7 @@ package dev.sluice.intake;
 
 import dev.sluice.config.Settings;
 import dev.sluice.message.Names;
+import dev.sluice.store.Commit;
 import dev.sluice.store.DelayId;
 import dev.sluice.store.Marks;
 import dev.sluice.store.Store;
@@ -42,6 +43,17 @@ public final class Intake implements AutoCloseable {
         checkWritable.accept(topic);
         return new Submission(
                 store, routing, releaser::wake, Names.check("topic", topic), settings.maxMessageBytes(), expectedBytes);
+    }
+
+    /** Stores a request that has been admitted, in this commit or in an earlier one. */
+    public Receipt append(Commit commit, Consignment request) {
+        return request.append(commit, store.schedule(), releaser::wake);
+    }
+
+    /** Reads back a request that was put aside, perhaps under another configuration. */
+    public Consignment restore(byte[] encoded) {
+        Consignment request = Consignment.decode(encoded);
+        return request.boundFor(routing.defaults(request.topic(), store.topic(request.topic())));
     }
 
     /** Cancels a delayed message, durably, and says whether that came in time. */

@@ -1,11 +1,11 @@
 package dev.sluice.intake;
 
+import dev.sluice.intake.Consignment.Held;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
 import dev.sluice.store.Chunk;
 import dev.sluice.store.ChunkBuilder;
 import dev.sluice.store.Clocks;
-import dev.sluice.store.Commit;
 import dev.sluice.store.DelayId;
 import dev.sluice.store.Store;
 import java.nio.ByteBuffer;
@@ -21,8 +21,6 @@ public final class Submission {
     private static final int MAX_DUE_TIMES = 100_000;
     /** For all of a message but its value. */
     private static final int MAX_FIELD_BYTES = 1 << 20;
-
-    private record Held(DelayId due, Chunk chunk) {}
 
     private final Store store;
     private final Routing routing;
@@ -136,6 +134,15 @@ public final class Submission {
         if (count == 0) {
             return CompletableFuture.completedFuture(new Receipt(0, false, 0, now.wall(), delayed, List.of()));
         }
+        Consignment sealed = seal();
+        return store.accept(commit -> sequence.storeOnce(store.marks(), commit, () -> {
+            sealed.admit(commit, 0);
+            return sealed.append(commit, store.schedule(), onDelayed);
+        }));
+    }
+
+    /** In place of {@link #commit}, for a door that has its own rules on when to store: see {@link Intake#append}. */
+    public Consignment seal() {
         Chunk last = prompt.finish();
         if (last.count() > 0) {
             promptChunks.add(last);
@@ -143,33 +150,7 @@ public final class Submission {
         if (held != null) {
             heldChunks.add(new Held(heldDue, held.finish()));
         }
-        return store.accept(commit -> sequence.storeOnce(store.marks(), commit, () -> write(commit)));
-    }
-
-    private Receipt write(Commit commit) {
-        long bytes = 0;
-        for (Chunk chunk : promptChunks) {
-            bytes += chunk.storedBytes();
-        }
-        for (Held entry : heldChunks) {
-            bytes += entry.chunk.storedBytes();
-        }
-        commit.admit(topic, bytes, onlyDeletes);
-
-        long first = Long.MAX_VALUE;
-        for (Chunk chunk : promptChunks) {
-            first = Math.min(first, commit.append(topic, chunk));
-        }
-        List<Receipt.Run> runs = new ArrayList<>();
-        for (Held entry : heldChunks) {
-            DelayId id = store.schedule().add(commit, topic, entry.due.onWall(), entry.due.due(), entry.chunk);
-            runs.add(new Receipt.Run(id, entry.chunk.count()));
-        }
-        if (!runs.isEmpty()) {
-            commit.afterSync(onDelayed);
-        }
-        return new Receipt(
-                count, false, promptChunks.isEmpty() ? 0 : first, commit.now().wall(), delayed, runs);
+        return new Consignment(topic, now.wall(), promptChunks, heldChunks, delayed, onlyDeletes);
     }
 
     private ChunkBuilder newBuilder() {

@@ -1,6 +1,7 @@
 package dev.sluice.kafka;
 
 import dev.sluice.forward.Uplink;
+import dev.sluice.kafka.listener.Topology;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -10,6 +11,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.Metric;
+import org.apache.kafka.common.Node;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
@@ -55,6 +57,10 @@ final class Clients {
         } finally {
             Thread.interrupted();
         }
+    }
+
+    boolean isThisAgent(@Nullable Node broker) {
+        return broker != null && Topology.rack(uplink.run()).equals(broker.rack());
     }
 
     synchronized void reportWireBytes() {

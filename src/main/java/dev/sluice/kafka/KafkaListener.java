@@ -1,19 +1,124 @@
 package dev.sluice.kafka;
 
+import dev.sluice.config.Access;
+import dev.sluice.config.ConfigException;
+import dev.sluice.config.ListenerSettings;
 import dev.sluice.config.Settings;
+import dev.sluice.forward.Fault;
 import dev.sluice.intake.Intake;
+import dev.sluice.kafka.listener.Broker;
 import dev.sluice.store.Store;
 import io.vertx.core.Vertx;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.ClientAuth;
+import io.vertx.core.net.NetServer;
+import io.vertx.core.net.NetServerOptions;
+import io.vertx.core.net.PemKeyCertOptions;
+import io.vertx.core.net.PemTrustOptions;
+import io.vertx.core.net.impl.KeyStoreHelper;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
-/** The door for Kafka's producers. */
+/** The door for Kafka's producers: its port and its TLS. {@link Broker} has what is said through it. */
 public final class KafkaListener implements AutoCloseable {
-    public KafkaListener(Vertx vertx, Settings settings, Store store, Intake intake) {}
+    private static final Logger LOG = Logger.getLogger(KafkaListener.class);
 
-    /** Refuses, before Quarkus starts, what a user's mistake would make fail later. */
-    public static void check(Settings settings) {}
+    /** As a broker's. Clients hang up by themselves a minute sooner. */
+    private static final int IDLE_MINUTES = 10;
 
-    public void start() {}
+    private final Vertx vertx;
+    private final Settings settings;
+    private final Broker broker;
+    private @Nullable NetServer server;
+
+    public KafkaListener(Vertx vertx, Settings settings, Store store, Intake intake) {
+        this.vertx = vertx;
+        this.settings = settings;
+        this.broker = new Broker(vertx.getOrCreateContext(), settings, store, intake);
+    }
+
+    /** Refuses, before Quarkus starts, what a user's mistake would make fail later. It opens no port. */
+    public static void check(Settings settings) {
+        if (settings.kafka().enabled()) {
+            options(settings);
+        }
+    }
+
+    /** Refuses an address on which the listener could not start. */
+    public static void checkPort(Settings settings) {
+        ListenerSettings listener = settings.kafka();
+        if (!listener.enabled()) {
+            return;
+        }
+        try (ServerSocket trial = new ServerSocket()) {
+            trial.bind(new InetSocketAddress(listener.host(), listener.port()));
+        } catch (IOException e) {
+            throw new ConfigException(
+                    "sluice.kafka.port",
+                    "cannot listen on " + listener.host() + ":" + listener.port() + " (" + e.getMessage()
+                            + "); choose another, or set sluice.kafka.enabled=false");
+        }
+    }
+
+    /** Call it on the thread that created the listener, so that the connections get the broker's event loop. */
+    public void start() {
+        // Even a listener that is switched off may have left transactions open.
+        broker.start();
+        if (settings.kafka().enabled()) {
+            server = vertx.createNetServer(options(settings))
+                    .connectHandler(broker::accept)
+                    .exceptionHandler(broker::handshakeFailed);
+            server.listen().toCompletionStage().toCompletableFuture().join();
+            LOG.infof("Kafka producers can send to %s:%d", settings.kafka().host(), server.actualPort());
+        }
+    }
+
+    private static NetServerOptions options(Settings settings) {
+        NetServerOptions options = new NetServerOptions()
+                .setHost(settings.kafka().host())
+                .setPort(settings.kafka().port())
+                .setTcpNoDelay(true)
+                .setIdleTimeout(IDLE_MINUTES)
+                .setIdleTimeoutUnit(TimeUnit.MINUTES);
+        settings.access().tls().ifPresent(tls -> secure(options, tls));
+        return options;
+    }
+
+    private static void secure(NetServerOptions options, Access.Tls tls) {
+        try {
+            Buffer key = read(tls.keyFile());
+            Buffer certificate = read(tls.certificateFile());
+            KeyStoreHelper.loadKeyCert(List.of(key), List.of(certificate));
+            options.setSsl(true)
+                    .setKeyCertOptions(new PemKeyCertOptions().addKeyValue(key).addCertValue(certificate));
+            if (tls.clientCaFile().isPresent()) {
+                Buffer authority = read(tls.clientCaFile().get());
+                KeyStoreHelper.loadCA(Stream.of(authority));
+                options.setClientAuth(ClientAuth.REQUIRED)
+                        .setTrustOptions(new PemTrustOptions().addCertValue(authority));
+            }
+        } catch (Exception e) {
+            throw new ConfigException("sluice.tls", "the files cannot be used: " + Fault.rootMessage(e));
+        }
+    }
+
+    private static Buffer read(Path file) throws IOException {
+        return Buffer.buffer(Files.readAllBytes(file));
+    }
 
     @Override
-    public void close() {}
+    public void close() {
+        broker.close();
+        if (server != null) {
+            server.close().toCompletionStage().toCompletableFuture().join();
+        }
+    }
 }

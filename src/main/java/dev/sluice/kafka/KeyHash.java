@@ -1,5 +1,6 @@
 package dev.sluice.kafka;
 
+import dev.sluice.message.Placement;
 import java.util.zip.CRC32;
 import org.apache.kafka.common.utils.Utils;
 
@@ -11,6 +12,14 @@ enum KeyHash {
     CRC32,
     /** sarama's. */
     FNV1A;
+
+    static KeyHash of(Placement.Hash hash) {
+        return switch (hash) {
+            case MURMUR2 -> MURMUR2;
+            case CRC32 -> CRC32;
+            case FNV1A -> FNV1A;
+        };
+    }
 
     boolean routes(byte[] key) {
         return this != CRC32 || key.length > 0;

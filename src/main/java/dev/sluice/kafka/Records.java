@@ -1,10 +1,12 @@
 package dev.sluice.kafka;
 
+import dev.sluice.forward.Fault;
 import dev.sluice.forward.Parcel;
 import dev.sluice.forward.Stamps;
 import dev.sluice.forward.Uplink;
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.Message;
+import dev.sluice.message.Placement;
 import dev.sluice.message.StoredMessage;
 import java.util.Locale;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -18,12 +20,12 @@ final class Records {
     private static final int FRAMING_BYTES = 32;
 
     private final String topic;
-    private final KeyHash hash;
+    private final KeyHash clusterHash;
     private final Header source;
 
     Records(Uplink uplink, String localTopic) {
         this.topic = uplink.settings().upstreamTopic(localTopic);
-        this.hash = KeyHash.valueOf(uplink.settings().keyHash().toUpperCase(Locale.ROOT));
+        this.clusterHash = KeyHash.valueOf(uplink.settings().keyHash().toUpperCase(Locale.ROOT));
         this.source = new RecordHeader(Stamps.SOURCE, Stamps.bytes(uplink.agentName()));
     }
 
@@ -33,13 +35,27 @@ final class Records {
 
     /** Keyless messages take turns by a count that is stored, so that restarts favour no partition. */
     int partition(Parcel.Item item, int partitions) {
+        StoredMessage message = item.message();
+        if (message.getPlacement() instanceof Placement.Partition chosen) {
+            return existing(chosen.index(), partitions);
+        }
         if (partitions == 1) {
             return 0;
         }
-        byte[] key = item.message().hasKey()
-                ? item.message().getKeyBytes()
-                : item.message().getOrderingKey();
+        KeyHash hash = message.getPlacement() instanceof Placement.Hash own ? KeyHash.of(own) : clusterHash;
+        byte[] key = message.hasKey() ? message.getKeyBytes() : message.getOrderingKey();
         return key != null && hash.routes(key) ? hash.partition(key, partitions) : (int) (item.ordinal() % partitions);
+    }
+
+    /** Any other partition would part a key from its later records, so the topic waits. */
+    private static int existing(int partition, int partitions) {
+        if (partition >= partitions) {
+            throw new Fault(
+                    Fault.Scope.TOPIC,
+                    "a producer chose partition " + partition + ", and the topic has only " + partitions
+                            + "; add partitions to it");
+        }
+        return partition;
     }
 
     ProducerRecord<byte[], byte[]> record(StoredMessage message, int partition, long timestamp) {
@@ -49,8 +65,13 @@ final class Records {
         if (!message.getHeaders().isEmpty()) {
             message.getHeaders().forEach(header -> headers.add(header.name(), header.bytes()));
         }
-        headers.add(Stamps.ID, message.getIdBytes()).add(source);
-        if (message.hasOrderingKey()) {
+        // The first agent's stamps stay, so that a duplicate from any hop has the same id.
+        boolean relayed = headers.lastHeader(Stamps.ID) != null;
+        if (!relayed) {
+            headers.add(Stamps.ID, message.getIdBytes()).add(source);
+        }
+        // A Kafka producer's own header was an instruction to this agent, and is no part of its record.
+        if (message.hasOrderingKey() && (relayed || message.getPlacement() == null)) {
             headers.add(Stamps.ORDERING_KEY, message.getOrderingKey());
         }
         String producer = message.getProducerName();
@@ -67,7 +88,7 @@ final class Records {
         if (message.isEncrypted()) {
             headers.add(Stamps.ENCRYPTED, Stamps.bytes(true));
         }
-        if (timestamp != message.getEventTime()) {
+        if (timestamp != message.getEventTime() && headers.lastHeader(Stamps.EVENT_TIME) == null) {
             headers.add(Stamps.EVENT_TIME, Stamps.bytes(message.getEventTime()));
         }
         return record;

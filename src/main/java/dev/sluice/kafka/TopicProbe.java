@@ -6,6 +6,8 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
@@ -41,11 +43,20 @@ record TopicProbe(Session session, Clients clients, String topic) {
                 .describeTopics(List.of(topic))
                 .allTopicNames()
                 .toCompletionStage()
-                .thenApply(found -> true)
+                .thenApply(found -> isElsewhere(Objects.requireNonNull(found.get(topic))))
                 .exceptionallyCompose(error -> pollsLeft > 0
                                 && Fault.causes(error).anyMatch(UnknownTopicOrPartitionException.class::isInstance)
                         ? session.later(CREATION_POLL_MILLIS).thenCompose(unused -> exists(pollsLeft - 1))
                         : CompletableFuture.failedStage(error));
+    }
+
+    /** Forwarding to itself, the agent would pass the same messages round for ever. */
+    private boolean isElsewhere(TopicDescription description) {
+        if (description.partitions().stream().map(TopicPartitionInfo::leader).anyMatch(clients::isThisAgent)) {
+            throw new Fault(
+                    Fault.Scope.CLUSTER, "its servers lead to this agent's own Kafka listener; name the real brokers");
+        }
+        return true;
     }
 
     private CompletionStage<Boolean> producerKnows() {

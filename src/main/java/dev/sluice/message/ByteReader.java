@@ -1,5 +1,7 @@
 package dev.sluice.message;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -63,13 +65,20 @@ public final class ByteReader {
     }
 
     public byte[] sized() {
-        int start = take(count());
+        return bytes(count());
+    }
+
+    public byte[] bytes(int length) {
+        int start = take(length);
         return Arrays.copyOfRange(array, start, position);
     }
 
     /** As {@link #sized}, without a copy. */
     public ByteBuffer view() {
-        int length = count();
+        return view(count());
+    }
+
+    public ByteBuffer view(int length) {
         return ByteBuffer.wrap(array, take(length), length);
     }
 
@@ -78,8 +87,14 @@ public final class ByteReader {
     }
 
     public String text() {
-        String text = Text.decode(sized());
-        if (text == null) {
+        return text(count());
+    }
+
+    public String text(int length) {
+        int start = take(length);
+        String text = new String(array, start, length, UTF_8);
+        // The strict decoder is slow, and is needed only if the lenient one may have replaced something.
+        if (text.indexOf('\uFFFD') >= 0 && Text.decode(Arrays.copyOfRange(array, start, position)) == null) {
             throw damaged("a name is not UTF-8");
         }
         return text;
@@ -102,7 +117,7 @@ public final class ByteReader {
     }
 
     private int take(int bytes) {
-        if (bytes > end - position) {
+        if (bytes < 0 || bytes > end - position) {
             throw damaged("it is cut short");
         }
         position += bytes;

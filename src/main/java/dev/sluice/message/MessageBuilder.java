@@ -1,5 +1,6 @@
 package dev.sluice.message;
 
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Builds {@link Message}s. The setters declared here are for Sluice's own use. */
@@ -9,6 +10,13 @@ public final class MessageBuilder extends MessageFields<MessageBuilder> {
     /** Adds a header as Kafka's or Pulsar's protocol brought it: of any name, and not copied. */
     public MessageBuilder foreignHeader(String name, byte @Nullable [] bytes) {
         add(new Header(name, bytes));
+        return this;
+    }
+
+    /** Sets the key and the value as a protocol brought them. The builder then owns both. */
+    public MessageBuilder foreignContent(byte @Nullable [] foreignKey, @Nullable ByteBuffer foreignValue) {
+        key = foreignKey;
+        value = foreignValue;
         return this;
     }
 

@@ -54,12 +54,12 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
         return new Chunk(count, other, rawBytes, payload);
     }
 
-    void write(ByteWriter out) {
+    public void write(ByteWriter out) {
         destinations.write(out.varint(count));
         out.varint(rawBytes).sized(payload);
     }
 
-    static Chunk read(ByteReader in) {
+    public static Chunk read(ByteReader in) {
         return new Chunk(in.count(), Destinations.read(in), in.count(), in.view());
     }
 }

@@ -30,6 +30,16 @@ public final class ChunkBuilder {
         this.raw = new ByteWriter(SCRATCH.take(Math.min(expectedBytes, FULL_BYTES) + 32));
     }
 
+    /** The same messages, of which those without tags go to the given clusters. */
+    public static Chunk rebuild(Chunk chunk, List<String> defaults, long acceptedAt) {
+        if (chunk.destinations().defaults().equals(defaults)) {
+            return chunk;
+        }
+        ChunkBuilder builder = new ChunkBuilder(defaults, chunk.destinations().counts()::containsKey, chunk.rawBytes());
+        chunk.messages(0, 0, acceptedAt).forEach(builder::add);
+        return builder.finish();
+    }
+
     /** Adds a message and gives its encoding, which is valid until the next call. */
     public ByteBuffer add(Message message) {
         int start = raw.size();

@@ -1,0 +1,113 @@
+package dev.sluice.kafka.listener;
+
+import dev.sluice.forward.Fault;
+import dev.sluice.message.ByteReader;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.store.Scratch;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.compress.Compression;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.CompressionType;
+import org.apache.kafka.common.record.RecordBatch;
+import org.apache.kafka.common.utils.BufferSupplier;
+
+/** Decompresses the batches of one request, one after another into the same array, and never past a limit. */
+final class Expander implements AutoCloseable {
+    static final int MAX_BYTES = 32 << 20;
+
+    private static final int USUAL_BYTES = 256 << 10;
+    private static final Scratch ARRAYS = new Scratch(USUAL_BYTES);
+
+    /** The Java client frames snappy's blocks, after these bytes and two version numbers. Others send a bare block. */
+    private static final byte[] FRAMED_SNAPPY = {(byte) 0x82, 'S', 'N', 'A', 'P', 'P', 'Y', 0};
+
+    private final BufferSupplier buffers = BufferSupplier.create();
+    private byte[] array = new byte[0];
+    private int size;
+    private long earlierBytes;
+
+    static CompressionType codec(RecordBatch batch) {
+        try {
+            return batch.compressionType();
+        } catch (IllegalArgumentException e) {
+            throw new Rejection(Errors.UNSUPPORTED_COMPRESSION_TYPE, "the compression codec is unknown");
+        }
+    }
+
+    /** The batch's payload as plain bytes, which are valid until the next call. */
+    ByteBuffer expand(RecordBatch batch, ByteBuffer payload) {
+        CompressionType codec = codec(batch);
+        if (codec == CompressionType.NONE) {
+            return payload;
+        }
+        earlierBytes += size;
+        size = 0;
+        if (earlierBytes >= MAX_BYTES) {
+            throw new Rejection(
+                    Rejection.NOT_NOW, "the request already holds " + MAX_BYTES + " bytes once it is decompressed");
+        }
+        if (codec == CompressionType.SNAPPY) {
+            reserve(snappyBytes(payload.array(), payload.arrayOffset() + payload.position(), payload.remaining()));
+        }
+        try {
+            readAll(Compression.of(codec).build().wrapForInput(payload, batch.magic(), buffers));
+        } catch (IOException | KafkaException | BufferUnderflowException e) {
+            // The attempt counts towards the request's limit, or failures could go on for ever.
+            size = array.length;
+            throw new Rejection(
+                    Errors.INVALID_RECORD, "the records are not valid " + codec + ": " + Fault.rootMessage(e));
+        }
+        return ByteBuffer.wrap(array, 0, size);
+    }
+
+    private void readAll(InputStream stream) throws IOException {
+        try (stream) {
+            for (int next = stream.read(); next >= 0; next = stream.read()) {
+                reserve(1);
+                array[size++] = (byte) next;
+                size += stream.readNBytes(array, size, array.length - size);
+            }
+        }
+    }
+
+    /** What the blocks claim to hold. Snappy's stream would take that much memory without asking. */
+    private static long snappyBytes(byte[] source, int offset, int length) {
+        ByteReader in = new ByteReader(source, offset, length);
+        int magic = FRAMED_SNAPPY.length;
+        if (length < magic || !Arrays.equals(source, offset, offset + magic, FRAMED_SNAPPY, 0, magic)) {
+            return in.count();
+        }
+        long total = 0;
+        in.view(magic + 2 * Integer.BYTES);
+        while (in.hasMore()) {
+            ByteBuffer block = in.view((int) in.fixed(Integer.BYTES));
+            total += new ByteReader(source, block.position(), block.remaining()).count();
+        }
+        return total;
+    }
+
+    private void reserve(long bytes) {
+        long needed = size + bytes;
+        if (needed > MAX_BYTES) {
+            throw InvalidMessageException.overLimit(
+                    null, "a batch may have at most " + MAX_BYTES + " bytes once it is decompressed");
+        }
+        if (needed > array.length) {
+            byte[] larger =
+                    ARRAYS.take((int) Math.min(MAX_BYTES, Math.max(needed, Math.max(USUAL_BYTES, 2L * array.length))));
+            System.arraycopy(array, 0, larger, 0, size);
+            ARRAYS.give(array);
+            array = larger;
+        }
+    }
+
+    @Override
+    public void close() {
+        ARRAYS.give(array);
+    }
+}

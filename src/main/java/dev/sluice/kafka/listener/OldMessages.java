@@ -1,0 +1,67 @@
+package dev.sluice.kafka.listener;
+
+import java.nio.ByteBuffer;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.AbstractLegacyRecordBatch;
+import org.apache.kafka.common.record.CompressionType;
+import org.apache.kafka.common.record.LegacyRecord;
+import org.apache.kafka.common.record.MemoryRecords;
+import org.apache.kafka.common.record.RecordBatch;
+import org.apache.kafka.common.record.Records;
+import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the message sets of magic 0 and 1. A compressed message is a wrapper, whose value is a set of plain ones. */
+record OldMessages(RecordMessages into, Expander expander) {
+    void read(MemoryRecords set) {
+        forEach(set, message -> {
+            ByteBuffer value = field(message.outerRecord()::value);
+            if (Expander.codec(message) == CompressionType.NONE) {
+                add(message, value);
+                return;
+            }
+            if (value == null || Expander.codec(message) == CompressionType.ZSTD) {
+                throw new Rejection(Errors.INVALID_RECORD, "a compressed message has no value, or is in zstd");
+            }
+            forEach(MemoryRecords.readableRecords(expander.expand(message, value)), inner -> {
+                BatchReader.require(
+                        Expander.codec(inner) == CompressionType.NONE && inner.magic() == message.magic(),
+                        "a compressed message holds one that is compressed again, or of another format");
+                add(inner, field(inner.outerRecord()::value));
+            });
+        });
+    }
+
+    private void add(AbstractLegacyRecordBatch message, @Nullable ByteBuffer value) {
+        ByteBuffer key = field(message::key);
+        into.begin(message.timestamp(), key == null ? null : Utils.toArray(key), value);
+        into.end();
+    }
+
+    private static void forEach(MemoryRecords set, Consumer<AbstractLegacyRecordBatch> action) {
+        int left = set.sizeInBytes();
+        for (RecordBatch entry : set.batches()) {
+            BatchReader.require(entry instanceof AbstractLegacyRecordBatch, "a message set holds a record batch");
+            entry.ensureValid();
+            BatchReader.require(
+                    entry.sizeInBytes() >= Records.LOG_OVERHEAD + LegacyRecord.recordSize(entry.magic(), 0, 0),
+                    "a message is cut short");
+            action.accept((AbstractLegacyRecordBatch) entry);
+            left -= entry.sizeInBytes();
+        }
+        if (left > 0) {
+            throw BatchReader.cutShort();
+        }
+    }
+
+    /** kafka-clients believes a field's length, and fails in one of several ways if it is wrong. */
+    private static @Nullable ByteBuffer field(Supplier<@Nullable ByteBuffer> field) {
+        try {
+            return field.get();
+        } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
+            throw new Rejection(Errors.INVALID_RECORD, "a message is not as long as its key and value say");
+        }
+    }
+}

@@ -1,0 +1,182 @@
+package dev.sluice.kafka.listener;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.ByteWriter;
+import dev.sluice.message.Placement;
+import dev.sluice.message.Text;
+import io.vertx.core.Vertx;
+import io.vertx.core.net.SocketAddress;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
+import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
+import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
+import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
+import org.apache.kafka.common.protocol.Errors;
+
+/** The Produce request. Each partition's batch is stored whole or refused, and all of them share one commit. */
+final class Produce {
+    /** kafka-clients has dropped the versions before this one. */
+    private static final short OLDEST_GENERATED = 3;
+
+    /** About what a batch takes in memory besides its messages. */
+    private static final int BATCH_BYTES = 512;
+
+    private final Vertx vertx;
+    private final Executor loop;
+    private final BatchReader reader;
+    private final BatchWriter writer;
+    private final Complaints complaints;
+
+    Produce(Vertx vertx, Executor loop, BatchReader reader, BatchWriter writer, Complaints complaints) {
+        this.vertx = vertx;
+        this.loop = loop;
+        this.reader = reader;
+        this.writer = writer;
+        this.complaints = complaints;
+    }
+
+    CompletableFuture<Reply> serve(Request request, SocketAddress client, Placement.Hash clientHash) {
+        if (request.version < OLDEST_GENERATED) {
+            // They differ only in having no transactional id.
+            request.prependNull();
+        }
+        ProduceRequestData data = request.read(
+                (body, version) -> new ProduceRequestData(body, (short) Math.max(version, OLDEST_GENERATED)));
+        Answer answer = new Answer(request, client, data.acks());
+        try (Expander expander = new Expander()) {
+            BatchReader.Envelope envelope =
+                    new BatchReader.Envelope(request.version, data.transactionalId(), clientHash, expander);
+            for (TopicProduceData topic : data.topicData()) {
+                answer.read(topic, envelope);
+            }
+        }
+        return answer.batches.isEmpty() ? answer.reply().atOnce() : answer.store(data.timeoutMs());
+    }
+
+    /** One request's response, as it is filled in. */
+    private final class Answer {
+        private final Request request;
+        private final SocketAddress client;
+        private final short acks;
+        private final ProduceResponseData response = new ProduceResponseData();
+        private final List<ProducedBatch> batches = new ArrayList<>();
+
+        /** The part of the response for each of the batches. */
+        private final List<PartitionProduceResponse> slots = new ArrayList<>();
+
+        private long heldBytes;
+        private boolean refused;
+
+        Answer(Request request, SocketAddress client, short acks) {
+            this.request = request;
+            this.client = client;
+            this.acks = acks;
+        }
+
+        void read(TopicProduceData topic, BatchReader.Envelope envelope) {
+            TopicProduceResponse part = new TopicProduceResponse().setName(topic.name());
+            response.responses().add(part);
+            for (PartitionProduceData partition : topic.partitionData()) {
+                PartitionProduceResponse slot = new PartitionProduceResponse()
+                        .setIndex(partition.index())
+                        .setLogStartOffset(0);
+                part.partitionResponses().add(slot);
+                heldBytes += BATCH_BYTES;
+                try {
+                    if (acks < -1 || acks > 1) {
+                        throw new Rejection(Errors.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
+                    }
+                    ProducedBatch batch = reader.read(topic.name(), partition, envelope);
+                    heldBytes += batch.messages().storedBytes();
+                    batches.add(batch);
+                    slots.add(slot);
+                } catch (RuntimeException e) {
+                    refuse(slot, topic.name(), Rejection.of(e));
+                }
+            }
+        }
+
+        /** A write that outlasts the timeout still goes ahead, as in Kafka, and keeps its memory until then. */
+        CompletableFuture<Reply> store(int timeoutMillis) {
+            CompletableFuture<List<BatchWriter.Outcome>> settled = new CompletableFuture<>();
+            long timer = acks == 0 || timeoutMillis <= 0
+                    ? -1
+                    : vertx.setTimer(
+                            timeoutMillis,
+                            unused -> settled.completeExceptionally(new Rejection(
+                                    Errors.REQUEST_TIMED_OUT, "the disk has not synced within the request's timeout")));
+            Runnable repay = request.share.overdraw(Math.toIntExact(heldBytes));
+            var unused = writer.write(batches)
+                    .whenCompleteAsync(
+                            (outcomes, error) -> {
+                                vertx.cancelTimer(timer);
+                                repay.run();
+                                if (error == null) {
+                                    settled.complete(outcomes);
+                                } else {
+                                    settled.completeExceptionally(error);
+                                }
+                            },
+                            loop);
+            return settled.exceptionally(error -> Collections.nCopies(batches.size(), BatchWriter.Outcome.of(error)))
+                    .thenApply(this::reply);
+        }
+
+        private Reply reply(List<BatchWriter.Outcome> outcomes) {
+            for (int i = 0; i < outcomes.size(); i++) {
+                Rejection rejection = outcomes.get(i).rejection();
+                if (rejection == null) {
+                    slots.get(i).setBaseOffset(outcomes.get(i).offset());
+                } else {
+                    refuse(slots.get(i), batches.get(i).messages().topic(), rejection);
+                }
+            }
+            return reply();
+        }
+
+        Reply reply() {
+            if (acks == 0) {
+                return refused ? Reply.HANG_UP : Reply.NONE;
+            }
+            return request.version < OLDEST_GENERATED ? oldReply() : request.reply(response);
+        }
+
+        private void refuse(PartitionProduceResponse slot, String topic, Rejection rejection) {
+            refused = true;
+            slot.setErrorCode(rejection.error.code())
+                    .setErrorMessage(rejection.reason())
+                    .setBaseOffset(ProducedBatch.NO_OFFSET);
+            complaints.about(client, "topic " + Text.quote(topic) + ": " + rejection.reason());
+        }
+
+        private Reply oldReply() {
+            ByteWriter out = new ByteWriter().fixed(request.correlationId(), Integer.BYTES);
+            out.fixed(response.responses().size(), Integer.BYTES);
+            for (TopicProduceResponse topic : response.responses()) {
+                byte[] name = topic.name().getBytes(UTF_8);
+                out.fixed(name.length, Short.BYTES).raw(name);
+                out.fixed(topic.partitionResponses().size(), Integer.BYTES);
+                for (PartitionProduceResponse slot : topic.partitionResponses()) {
+                    out.fixed(slot.index(), Integer.BYTES)
+                            .fixed(slot.errorCode(), Short.BYTES)
+                            .fixed(slot.baseOffset(), Long.BYTES);
+                    if (request.version >= 2) {
+                        out.fixed(slot.logAppendTimeMs(), Long.BYTES);
+                    }
+                }
+            }
+            if (request.version >= 1) {
+                out.fixed(response.throttleTimeMs(), Integer.BYTES);
+            }
+            return Reply.of(ByteBuffer.wrap(out.array(), 0, out.size()));
+        }
+    }
+}
