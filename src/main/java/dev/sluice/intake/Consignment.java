@@ -14,6 +14,9 @@ import java.util.function.UnaryOperator;
 
 /** A request that is checked and encoded, and has only to be stored. */
 public final class Consignment {
+    /** About what the objects of a chunk take. */
+    private static final int CHUNK_BYTES = 512;
+
     /** Delayed messages with one due time. */
     record Held(DelayId due, Chunk chunk) {}
 
@@ -57,8 +60,8 @@ public final class Consignment {
         return rawBytes;
     }
 
-    public long storedBytes() {
-        return storedBytes;
+    public long memoryBytes() {
+        return storedBytes + (long) CHUNK_BYTES * (prompt.size() + held.size());
     }
 
     /** Refuses unless the topic has room for this, and for so many bytes more. */

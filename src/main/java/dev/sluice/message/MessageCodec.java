@@ -75,7 +75,8 @@ public final class MessageCodec {
         if (fields.keyValue == KeyValueEncodingType.INLINE) {
             KeyValue.decodeInline(fields.value);
         }
-        return fields.build();
+        // A message that was read back and is sent anew must not take a partition of its old topic along.
+        return fields.placement(null).build();
     }
 
     /** Reads a message that the agent has accepted. It shares the reader's array. */

@@ -51,7 +51,7 @@ public final class Broker implements AutoCloseable {
     }
 
     public void start() {
-        timer = context.owner().setPeriodic(TICK_MILLIS, unused -> tick());
+        timer = context.owner().setPeriodic(0, TICK_MILLIS, unused -> tick());
     }
 
     public void accept(NetSocket socket) {
@@ -72,7 +72,7 @@ public final class Broker implements AutoCloseable {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The writer logs a failure, and a later tick tries again.
-    private void tick() {
+    void tick() {
         List.copyOf(connections).forEach(Connection::tick);
         coordinator.abortOverdue();
         if (ticks++ % TICKS_PER_SWEEP == 0) {

@@ -102,7 +102,8 @@ final class Connection {
         CompletableFuture<Reply> reply;
         try {
             reply = conversation.hear(frame);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
+            // A codec reports some failures as errors, and the share must be released whatever happens.
             reply = CompletableFuture.failedFuture(e);
         }
         broker.memory.arrays.give(frame.bytes().array());

@@ -26,8 +26,8 @@ final class Produce {
     /** kafka-clients has dropped the versions before this one. */
     private static final short OLDEST_GENERATED = 3;
 
-    /** About what a batch takes in memory besides its messages. */
-    private static final int BATCH_BYTES = 512;
+    /** About what a partition's part of the response takes in memory. */
+    private static final int SLOT_BYTES = 256;
 
     private final Vertx vertx;
     private final Executor loop;
@@ -89,18 +89,25 @@ final class Produce {
                         .setIndex(partition.index())
                         .setLogStartOffset(0);
                 part.partitionResponses().add(slot);
-                heldBytes += BATCH_BYTES;
+                heldBytes += SLOT_BYTES;
                 try {
-                    if (acks < -1 || acks > 1) {
-                        throw new Rejection(Errors.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
-                    }
+                    checkRequest();
                     ProducedBatch batch = reader.read(topic.name(), partition, envelope);
-                    heldBytes += batch.messages().storedBytes();
+                    heldBytes += batch.messages().memoryBytes();
                     batches.add(batch);
                     slots.add(slot);
                 } catch (RuntimeException e) {
                     refuse(slot, topic.name(), Rejection.of(e));
                 }
+            }
+        }
+
+        private void checkRequest() {
+            if (acks < -1 || acks > 1) {
+                throw new Rejection(Errors.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
+            }
+            if (heldBytes > Memory.MAX_REQUEST_BYTES) {
+                throw new Rejection(Rejection.NOT_NOW, "the request's earlier batches take all the memory that it may have");
             }
         }
 

@@ -79,6 +79,9 @@ final class Request {
         private static final int MAX_LIST_ITEMS = 10_000;
         private static final int MAX_NUMBERS = 100_000;
 
+        /** Bytes that are not UTF-8 come back as three each, and a response must be able to repeat the string. */
+        private static final int MAX_STRING_BYTES = Short.MAX_VALUE / 3;
+
         private int numbers;
 
         Bounded(ByteBuffer bytes) {
@@ -88,6 +91,14 @@ final class Request {
         @Override
         public int remaining() {
             return Math.min(super.remaining(), MAX_LIST_ITEMS);
+        }
+
+        @Override
+        public String readString(int length) {
+            if (length > MAX_STRING_BYTES) {
+                throw new IllegalArgumentException("a name has more than " + MAX_STRING_BYTES + " bytes");
+            }
+            return super.readString(length);
         }
 
         @Override

@@ -91,13 +91,16 @@ final class Transaction {
     /** Room is found now, for all that the commit will append, so that the commit needs to ask for none. */
     void stage(Consignment messages) {
         Stage stage = new Stage(commit, id);
-        if (stage.rawBytes() + messages.rawBytes() > maxBytes) {
+        byte[] piece = messages.encode();
+        // Tiny batches count with their framing, or there could be millions of them.
+        long bytes = Math.max(messages.rawBytes(), piece.length);
+        if (stage.rawBytes() + bytes > maxBytes) {
             throw new Rejection(
                     Errors.RECORD_LIST_TOO_LARGE,
                     "the transaction is larger than sluice.kafka.max-transaction-size, " + maxBytes + " bytes");
         }
         messages.admit(commit, stage.storedBytes(messages.topic()));
-        stage.add(messages.topic(), messages.encode(), messages.rawBytes());
+        stage.add(messages.topic(), piece, bytes);
     }
 
     void commit(Identity asking, Intake intake) {

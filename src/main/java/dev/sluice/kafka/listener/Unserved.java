@@ -44,6 +44,7 @@ final class Unserved {
                         .add(new PartitionData()
                                 .setPartitionIndex(partition.partition())
                                 .setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code())
+                                .setHighWatermark(-1)
                                 .setRecords(MemoryRecords.EMPTY));
             }
             response.responses().add(refused);
