@@ -69,7 +69,7 @@ public final class DrainBench {
         }
     }
 
-    /** How long an urgent message takes to be delivered, and its cursor synced, while the backlog drains. */
+    /** How long an urgent message takes to be delivered, and its cursor synced, once the backlog is draining. */
     public Json alarms() throws IOException, InterruptedException {
         List<String> lines = new ArrayList<>(lines());
         lines.add("sluice.topic.alarms.priority=1");
@@ -78,6 +78,9 @@ public final class DrainBench {
             alarms.send("creates the topic");
             fill(agent);
             command(agent, "resume");
+            while (cluster(agent).number("pending") == plan.messages()) {
+                TimeUnit.MILLISECONDS.sleep(LOOK_MILLIS);
+            }
             List<Long> latencies = new ArrayList<>();
             do {
                 TimeUnit.SECONDS.sleep(1);

@@ -36,6 +36,7 @@ public final class Link implements AutoCloseable {
     private final Set<Socket> lost = ConcurrentHashMap.newKeySet();
     private final AtomicLong uplinkFreeAt = new AtomicLong(System.nanoTime());
     private final AtomicLong uplinkBytes = new AtomicLong();
+    private final AtomicLong downlinkBytes = new AtomicLong();
     private volatile boolean refusing;
     private volatile boolean silent;
 
@@ -47,6 +48,10 @@ public final class Link implements AutoCloseable {
         server.setReuseAddress(true);
         server.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
         spawn(this::accept);
+    }
+
+    public long downlinkBytes() {
+        return downlinkBytes.get();
     }
 
     public long uplinkBytes() {
@@ -109,6 +114,7 @@ public final class Link implements AutoCloseable {
             InputStream in = from.getInputStream();
             byte[] buffer = new byte[PACKET_BYTES];
             for (int length = in.read(buffer); length > 0; length = in.read(buffer)) {
+                downlinkBytes.addAndGet(up ? 0 : length);
                 long sentAt = up ? transmit(length) : System.nanoTime();
                 underway.add(new Packet(ByteBuffer.wrap(Arrays.copyOf(buffer, length)), sentAt + oneWayNanos));
             }

@@ -18,6 +18,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -114,6 +116,8 @@ final class BenchCommand implements Callable<Integer> {
     @Override
     public Integer call() throws Exception {
         checkUsage();
+        // Until Quarkus starts, which here it never does, log records are queued with all that they refer to.
+        Logger.getLogger("").setLevel(Level.OFF);
         List<byte[]> samples = input == null ? Samples.readings(size) : Samples.linesOf(input);
         Plan plan = new Plan(
                 Files.createTempDirectory(parent.toAbsolutePath(), "sluice-bench-"), samples, messages, batch, senders);

@@ -2,15 +2,12 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonPointer;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.filter.FilteringParserDelegate;
-import com.fasterxml.jackson.core.filter.JsonPointerBasedFilter;
-import com.fasterxml.jackson.core.filter.TokenFilter;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Json;
+import dev.sluice.message.JsonField;
 import dev.sluice.message.Message;
 import dev.sluice.message.NamedFields;
 import dev.sluice.message.Text;
@@ -72,17 +69,13 @@ final class LineFormat {
     }
 
     private static byte[] keyIn(ByteBuffer line, JsonPointer field) throws IOException {
-        try (JsonParser parser = new FilteringParserDelegate(
-                Json.FACTORY.createParser(line.array(), line.position(), line.remaining()),
-                new JsonPointerBasedFilter(field),
-                TokenFilter.Inclusion.ONLY_INCLUDE_ALL,
-                false)) {
-            JsonToken token = parser.nextToken();
-            if (token == null || !token.isScalarValue() || token == JsonToken.VALUE_NULL) {
+        try {
+            JsonField key = JsonField.find(line, field, false);
+            if (key == null || !key.type().isScalarValue() || key.type() == JsonToken.VALUE_NULL) {
                 throw new InvalidMessageException(
                         null, "there is no text or number at " + Text.quote(field.toString()) + " for the key");
             }
-            return parser.getText().getBytes(UTF_8);
+            return key.content().array();
         } catch (JsonProcessingException e) {
             throw new InvalidMessageException(null, "not JSON, so it has no field for the key: " + Json.reason(e));
         }

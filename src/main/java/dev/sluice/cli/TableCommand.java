@@ -1,67 +1,186 @@
 package dev.sluice.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.client.AgentHttp;
 import dev.sluice.client.SluiceClient;
+import dev.sluice.client.SluiceException;
+import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Json;
+import dev.sluice.message.Text;
+import dev.sluice.message.Times;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "table",
         description = "Read the latest value of each key.",
-        subcommands = {TableCommand.Get.class, TableCommand.Scan.class})
+        footer = "%nExample:%n  sluice table get latest oven-1",
+        subcommands = {
+            TableCommand.ListAll.class,
+            TableCommand.Get.class,
+            TableCommand.Scan.class,
+            TableCommand.Count.class,
+            TableCommand.Watch.class,
+            TableCommand.Refresh.class,
+            TableCommand.Drop.class
+        })
 final class TableCommand {
-    @Command(
-            name = "get",
-            description = "Print one key's value.",
-            footer = "%nExample:%n  sluice table get latest oven-1")
-    static final class Get extends ClientCommand {
+    /** A command on one table. */
+    abstract static class OnTable extends ClientCommand {
         @Parameters(index = "0", paramLabel = "TABLE")
         String table = "";
 
-        @Parameters(index = "1", paramLabel = "KEY")
-        String key = "";
+        String path() {
+            return "/v1/tables/" + AgentHttp.escape(table);
+        }
 
-        @Option(names = "--raw", description = "Print no newline after the value.")
-        boolean raw;
+        /** Says on standard error if the rows may be behind. */
+        void warnIfBehind(Json freshness) {
+            if (!freshness.text("state").equals("live")) {
+                Terminal.note("table " + table + " is " + describe(freshness));
+            }
+        }
+    }
 
+    static final class Keys {
+        @Option(names = "--prefix", description = "Only keys that start with this.")
+        @Nullable
+        String prefix;
+
+        @Option(names = "--from", paramLabel = "KEY", description = "Only this key and later ones.")
+        @Nullable
+        String from;
+
+        @Option(names = "--after", paramLabel = "KEY", description = "Only keys after this one.")
+        @Nullable
+        String after;
+
+        @Option(names = "--before", paramLabel = "KEY", description = "Only keys before this one.")
+        @Nullable
+        String before;
+
+        String query(@Nullable Long limit, boolean watch) {
+            return ClientCommand.query(
+                    "prefix",
+                    prefix,
+                    "from",
+                    from,
+                    "after",
+                    after,
+                    "before",
+                    before,
+                    "limit",
+                    limit,
+                    "watch",
+                    watch ? true : null);
+        }
+    }
+
+    static String describe(Json freshness) {
+        return freshness.text("state")
+                + (freshness.has("since") ? " since " + Instant.ofEpochSecond(freshness.number("since") / 1000) : "")
+                + (freshness.flag("rebuilding") ? ", rebuilding" : freshness.flag("catchingUp") ? ", catching up" : "");
+    }
+
+    @Command(
+            name = "list",
+            description = "Show the tables, and how fresh each is.",
+            footer = "%nExample:%n  sluice table list")
+    static final class ListAll extends ClientCommand {
         @Override
         int run(SluiceClient client) throws IOException {
-            try (InputStream answer = client.http().stream("GET", keys(table) + "/" + AgentHttp.escape(key))) {
-                byte[] value = answer.readAllBytes();
-                if (json) {
-                    out.json(new Json()
-                            .putBytes("key", key.getBytes(StandardCharsets.UTF_8))
-                            .putBytes("value", value));
-                } else {
-                    out.data(value);
-                    out.plain(raw ? "" : "\n");
-                }
+            Json tables = client.http().call("GET", "/v1/tables");
+            if (json) {
+                out.json(tables);
+                return DONE;
             }
+            List<List<String>> rows = new ArrayList<>(
+                    List.of(List.of("TABLE", "TOPIC", "CLUSTER", "STATE", "LACKS", "UNMAPPED", "ERROR")));
+            for (String name : tables.names()) {
+                Json table = tables.object(name);
+                rows.add(List.of(
+                        name,
+                        table.text("topic"),
+                        table.has("cluster") ? table.text("cluster") : "(local)",
+                        describe(table),
+                        Long.toString(table.number("lacks")),
+                        Long.toString(table.number("mappingFailures")),
+                        table.text("error")));
+            }
+            out.table(rows);
             return DONE;
         }
     }
 
     @Command(
+            name = "get",
+            description = "Print one key's value, or the rows of several. With --json, also the metadata.",
+            footer = "%nExamples:%n  sluice table get latest oven-1%n  sluice table get latest oven-1 oven-2 --json")
+    static final class Get extends OnTable {
+        @Parameters(index = "1..*", arity = "1..*", paramLabel = "KEY")
+        List<String> keys = new ArrayList<>();
+
+        @Option(names = "--base64", description = "The keys are given in base64.")
+        boolean base64;
+
+        @Option(names = "--raw", description = "Print no newline after a single value.")
+        boolean raw;
+
+        @Override
+        int run(SluiceClient client) throws IOException {
+            warnIfBehind(client.http().call("GET", path()));
+            int outcome = DONE;
+            RowPrinter printer = new RowPrinter(out, json);
+            for (String key : keys) {
+                String path = path() + "/keys/" + AgentHttp.escape(bytes(key));
+                try {
+                    if (json || keys.size() > 1) {
+                        printer.print("", client.http().call("GET", path + "?metadata"));
+                    } else {
+                        printValue(client, path);
+                    }
+                } catch (SluiceException.Refused e) {
+                    Terminal.error(Terminal.describe(e));
+                    outcome = FAILED;
+                }
+            }
+            printer.flush();
+            return outcome;
+        }
+
+        private void printValue(SluiceClient client, String path) throws IOException {
+            try (InputStream answer = client.http().stream("GET", path)) {
+                out.data(answer.readAllBytes());
+                out.plain(raw ? "" : "\n");
+            }
+        }
+
+        private byte[] bytes(String key) {
+            try {
+                return base64 ? Base64.getDecoder().decode(key) : key.getBytes(UTF_8);
+            } catch (IllegalArgumentException e) {
+                throw new InvalidMessageException(null, Text.quote(key) + " is not base64");
+            }
+        }
+    }
+
+    @Command(
             name = "scan",
-            description = "Print rows in key order: a key, a tab and the value.",
+            description = "Print rows in key order: aligned on a terminal, and otherwise with a tab after the key.",
             footer = "%nExample:%n  sluice table scan latest --prefix oven- --limit 20")
-    static final class Scan extends ClientCommand {
-        @Parameters(paramLabel = "TABLE")
-        String table = "";
-
-        @Option(names = "--prefix", description = "Only keys that start with this.")
-        @Nullable
-        String prefix;
-
-        @Option(names = "--after", paramLabel = "KEY", description = "Only keys after this one.")
-        @Nullable
-        String after;
+    static final class Scan extends OnTable {
+        @Mixin
+        Keys keys = new Keys();
 
         @Option(
                 names = {"-n", "--limit"},
@@ -72,21 +191,96 @@ final class TableCommand {
 
         @Override
         int run(SluiceClient client) throws IOException {
-            eachLine(client, "GET", keys(table) + query("prefix", prefix, "after", after, "limit", limit), row -> {
-                if (json) {
-                    out.json(row);
-                } else {
-                    out.data(row.bytes("key"));
-                    out.plain("\t");
-                    out.data(row.bytes("value"));
-                    out.plain("\n");
-                }
+            warnIfBehind(client.http().call("GET", path()));
+            RowPrinter printer = new RowPrinter(out, json);
+            eachLine(client, "GET", path() + "/keys" + keys.query(limit, false), row -> printer.print("", row));
+            printer.flush();
+            return DONE;
+        }
+    }
+
+    @Command(
+            name = "count",
+            description = "Count rows.",
+            footer = "%nExample:%n  sluice table count latest --prefix oven-")
+    static final class Count extends OnTable {
+        @Mixin
+        Keys keys = new Keys();
+
+        @Override
+        int run(SluiceClient client) throws IOException {
+            eachLine(client, "GET", path() + "/count" + keys.query(null, false), answer -> {
+                warnIfBehind(answer);
+                print(answer, Long.toString(answer.number("count")));
             });
             return DONE;
         }
     }
 
-    private static String keys(String table) {
-        return "/v1/tables/" + AgentHttp.escape(table) + "/keys";
+    @Command(
+            name = "watch",
+            description = "Print all rows, and then each change: row, put or delete, the key and the value.",
+            footer = "%nExample:%n  sluice table watch latest --prefix oven-")
+    static final class Watch extends OnTable {
+        @Mixin
+        Keys keys = new Keys();
+
+        @Option(names = "--changes-only", description = "Leave out the rows that are there already.")
+        boolean changesOnly;
+
+        private boolean ready;
+
+        @Override
+        int run(SluiceClient client) throws IOException {
+            RowPrinter printer = new RowPrinter(out, json);
+            eachLine(client, "GET", path() + "/keys" + keys.query(changesOnly ? 0L : null, true), event -> {
+                String kind = event.text("event");
+                ready |= kind.equals("ready");
+                if (json || !(event.has("state") || event.has("reason"))) {
+                    printer.print(kind, event);
+                }
+                if (ready) {
+                    printer.flush();
+                }
+                if (event.has("reason")) {
+                    Terminal.error(event.text("reason"));
+                } else if (event.has("state")) {
+                    Terminal.note("table " + table + " is " + describe(event));
+                }
+            });
+            return FAILED;
+        }
+    }
+
+    @Command(
+            name = "refresh",
+            description = "Wait until a mirror has all that its upstream holds now.",
+            footer = "%nExample:%n  sluice table refresh prices --timeout 1m")
+    static final class Refresh extends OnTable {
+        @Option(names = "--timeout", paramLabel = "DURATION", description = "Give up after this long (30s).")
+        String timeout = "30s";
+
+        @Override
+        int run(SluiceClient client) throws IOException {
+            String millis = Times.duration("--timeout", timeout) + "ms";
+            eachLine(
+                    client,
+                    "POST",
+                    path() + "/refresh" + query("timeout", millis),
+                    answer -> print(answer, table + " is up to date"));
+            return DONE;
+        }
+    }
+
+    @Command(
+            name = "drop",
+            description = "Delete, for good, the rows of a table that is not or no longer configured.",
+            footer = "%nExample:%n  sluice table drop old-prices")
+    static final class Drop extends OnTable {
+        @Override
+        int run(SluiceClient client) throws IOException {
+            print(client.http().call("DELETE", path()), table + " is dropped");
+            return DONE;
+        }
     }
 }

@@ -6,7 +6,6 @@ import dev.sluice.message.Message;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
@@ -24,6 +23,7 @@ public final class Producer implements SluiceClient.Part {
     private final ProducerBuilder.Options options;
     private final long markAtStart;
     private final Courier courier;
+    private final @Nullable Sealer sealer;
     private final Thread thread = new Thread(this::run, "sluice-producer");
 
     private final ReentrantLock lock = new ReentrantLock();
@@ -39,15 +39,16 @@ public final class Producer implements SluiceClient.Part {
     private @Nullable SluiceException stoppedBy;
     private boolean closed;
 
-    private Producer(SluiceClient client, ProducerBuilder.Options options, long mark) {
+    private Producer(SluiceClient client, ProducerBuilder.Options options, long mark, @Nullable Sealer sealer) {
+        this.sealer = sealer;
         this.client = client;
         this.options = options;
         this.markAtStart = mark;
         this.courier = new Courier(client.http(), options, mark);
     }
 
-    static Producer start(SluiceClient client, ProducerBuilder.Options options, long mark) {
-        Producer producer = new Producer(client, options, mark);
+    static Producer start(SluiceClient client, ProducerBuilder.Options options, long mark, @Nullable Sealer sealer) {
+        Producer producer = new Producer(client, options, mark, sealer);
         client.parts.add(producer);
         producer.thread.setDaemon(true);
         producer.thread.start();
@@ -82,13 +83,7 @@ public final class Producer implements SluiceClient.Part {
     /** Returns once the message is synced to the agent's disk. */
     public MessageId send(Message message) throws SluiceException {
         checkNotOwnThread();
-        try {
-            return queue(message, true).get();
-        } catch (InterruptedException e) {
-            throw SluiceException.interrupted(e);
-        } catch (ExecutionException e) {
-            throw e.getCause() instanceof SluiceException known ? known : new SluiceException(e.toString(), e);
-        }
+        return Background.await(queue(message, true));
     }
 
     public CompletableFuture<MessageId> sendAsync(byte[] value) {
@@ -113,7 +108,7 @@ public final class Producer implements SluiceClient.Part {
         lock.lock();
         try {
             awaitRoom();
-            Message numbered = number(message);
+            Message numbered = number(sealer == null ? message : sealer.seal(message));
             PendingBatch batch = batchFor(numbered);
             lastQueuedId = Math.max(lastQueuedId, numbered.getSequenceId());
             pendingBytes -= batch.count() == 0 ? 0 : batch.memoryBytes();

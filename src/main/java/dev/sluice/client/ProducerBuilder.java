@@ -2,6 +2,9 @@ package dev.sluice.client;
 
 import dev.sluice.message.Message;
 import dev.sluice.message.Names;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +31,8 @@ public final class ProducerBuilder {
     private long maxPendingBytes = 4 << 20;
     private long blockTimeoutMillis = 120_000;
     private boolean stopOnFailure;
+    private final Set<String> encryptionKeys = new TreeSet<>();
+    private @Nullable CryptoKeyReader keyReader;
 
     ProducerBuilder(SluiceClient client) {
         this.client = client;
@@ -68,11 +73,35 @@ public final class ProducerBuilder {
         return this;
     }
 
+    /** Encrypts each payload, so that the holder of this key's private half can read it. There may be several. */
+    public ProducerBuilder addEncryptionKey(String keyName) {
+        encryptionKeys.add(keyName);
+        return this;
+    }
+
+    public ProducerBuilder cryptoKeyReader(CryptoKeyReader reader) {
+        keyReader = reader;
+        return this;
+    }
+
+    /** The public key for every name: a path, or a {@code file:} or {@code data:} URI. */
+    public ProducerBuilder defaultCryptoKeyReader(String publicKey) {
+        return cryptoKeyReader(KeyFiles.of(publicKey));
+    }
+
+    public ProducerBuilder defaultCryptoKeyReader(Map<String, String> publicKeys) {
+        return cryptoKeyReader(KeyFiles.of(publicKeys));
+    }
+
     /** A named producer first asks the agent for its mark. An unnamed one needs no agent yet. */
     public Producer create() throws SluiceException {
         if (topic == null) {
             throw new IllegalStateException("a producer needs a topic");
         }
+        if (encryptionKeys.isEmpty() != (keyReader == null)) {
+            throw new IllegalStateException("encryption needs both addEncryptionKey and a key reader");
+        }
+        Sealer sealer = keyReader == null ? null : new Sealer(encryptionKeys, keyReader);
         Options options =
                 new Options(topic, name, sendTimeoutMillis, maxPendingBytes, blockTimeoutMillis, stopOnFailure);
         String producerName = name;
@@ -82,6 +111,6 @@ public final class ProducerBuilder {
                         System.nanoTime(),
                         sendTimeoutMillis,
                         () -> client.getLastSequenceId(options.topic, producerName));
-        return Producer.start(client, options, mark);
+        return Producer.start(client, options, mark, sealer);
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.client;
 
 import dev.sluice.message.Page;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.Wire;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import java.util.Queue;
@@ -18,7 +19,7 @@ public final class Reader implements SluiceClient.Part {
     private final long reconnectMillis;
     private final Thread thread = new Thread(this::run, "sluice-reader");
     /** Owned by the thread. */
-    private PageStream stream;
+    private Frames stream;
 
     // Guarded by this. The thread fetches the next page while these are read.
     private final Queue<StoredMessage> messages = new ArrayDeque<>();
@@ -30,8 +31,8 @@ public final class Reader implements SluiceClient.Part {
         this.client = client;
         this.topic = topic;
         this.reconnectMillis = reconnectMillis;
-        this.stream = new PageStream(client.http(), topic, from);
-        this.fetchedTo = stream.next().next();
+        this.stream = connect(from);
+        this.fetchedTo = stream.next(Wire::decodePage).next();
     }
 
     static Reader start(SluiceClient client, String topic, String from, long reconnectMillis) throws SluiceException {
@@ -113,14 +114,18 @@ public final class Reader implements SluiceClient.Part {
 
     private Page fetch() throws SluiceException {
         try {
-            return stream.next();
+            return stream.next(Wire::decodePage);
         } catch (SluiceException.Unreachable e) {
             return AgentHttp.retrying(System.nanoTime(), reconnectMillis, () -> {
                 stream.close();
-                stream = new PageStream(client.http(), topic, Long.toString(resumePosition()));
-                return stream.next();
+                stream = connect(Long.toString(resumePosition()));
+                return stream.next(Wire::decodePage);
             });
         }
+    }
+
+    private Frames connect(String from) throws SluiceException {
+        return new Frames(client.http(), "/v1/topics/" + topic + "/messages?follow=true&from=" + from, null);
     }
 
     private synchronized long resumePosition() throws SluiceException {

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class SluiceClient implements AutoCloseable {
-    /** A producer or a reader. */
+    /** A producer, a reader or a view. */
     interface Part extends AutoCloseable {
         @Override
         void close() throws SluiceException;
@@ -40,6 +40,14 @@ public final class SluiceClient implements AutoCloseable {
 
     public ReaderBuilder newReader() {
         return new ReaderBuilder(this);
+    }
+
+    public TableViewBuilder<byte[]> newTableViewBuilder() {
+        return newTableViewBuilder(Schema.BYTES);
+    }
+
+    public <T> TableViewBuilder<T> newTableViewBuilder(Schema<T> schema) {
+        return new TableViewBuilder<>(this, schema);
     }
 
     /** Cancels a delayed message for good, and says whether that came in time. */
@@ -69,7 +77,7 @@ public final class SluiceClient implements AutoCloseable {
         return http;
     }
 
-    /** Closes its producers, which flush, and its readers. */
+    /** Closes its producers, which flush, and its readers and views. */
     @Override
     public void close() throws SluiceException {
         SluiceException failure = null;

@@ -33,14 +33,16 @@ public record ClusterSettings(
         Credentials credentials,
         Map<String, String> client,
         Optional<String> statusTopic,
-        long statusIntervalMillis) {
+        long statusIntervalMillis,
+        EncryptionKeys encryption) {
     /** The local name of the agent's own status. No topic can have it. */
     public static final String STATUS = "$status";
 
     static final String KEYS =
             "type servers delivery reaches acks compression request-timeout linger batch-size window max-rate"
                     + " topic-template key-hash anchor-topic tls tls-ca-file tls-certificate-file tls-key-file"
-                    + " sasl-mechanism username password password-file token token-file status-topic status-interval";
+                    + " sasl-mechanism username password password-file token token-file status-topic status-interval"
+                    + " encryption-keys decryption-keys";
 
     private static final String HOST = "(?:\\[[0-9A-Za-z:.%]+]|[A-Za-z0-9._-]+)";
     private static final String PORT =
@@ -50,7 +52,8 @@ public record ClusterSettings(
             Pattern.compile("pulsar(?:\\+ssl)?://%1$s(?:%2$s)?(?:,%1$s(?:%2$s)?)*/?".formatted(HOST, PORT));
     private static final List<String> KAFKA_ONLY = List.of(
             "delivery", "acks", "anchor-topic", "tls", "sasl-mechanism", "username", "password", "password-file");
-    private static final List<String> PULSAR_ONLY = List.of("reaches", "token", "token-file");
+    private static final List<String> PULSAR_ONLY =
+            List.of("reaches", "token", "token-file", "encryption-keys", "decryption-keys");
 
     public String upstreamTopic(String topic) {
         return topic.equals(STATUS) ? statusTopic.orElseThrow() : topicTemplate.replace("{topic}", topic);
@@ -103,7 +106,7 @@ public record ClusterSettings(
                 section.names("reaches"),
                 acks,
                 section.choice("compression", "zstd", "lz4", "snappy", kafka ? "gzip" : "zlib", "none"),
-                Math.min(section.millis("request-timeout", 10_000, 500), 3_600_000),
+                Math.min(section.millis("request-timeout", 8_000, 500), 3_600_000),
                 section.millis("linger", 0, 0),
                 (int) section.bytes("batch-size", 256 << 10, 1 << 10, 1 << 20),
                 section.bytes("window", 12 << 20, 16 << 10, 256 << 20),
@@ -118,7 +121,8 @@ public record ClusterSettings(
                 credentials,
                 section.below(Schema.CLIENT),
                 section.plainText("status-topic").map(topic -> upstreamName(section, "status-topic", topic, kafka)),
-                section.millis("status-interval", 60_000, 100));
+                section.millis("status-interval", 60_000, 100),
+                EncryptionKeys.read(section));
     }
 
     private static String template(Section section, boolean kafka, String agentName) {

@@ -1,14 +1,111 @@
 package dev.sluice.config;
 
 import dev.sluice.message.Names;
+import dev.sluice.message.Text;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.TreeMap;
 
-/** One table. {@code docs/configuration.md} explains each key. */
-public record TableSettings(String name, String topic) {
-    static final String KEYS = "topic";
+/**
+ * One table. {@code docs/configuration.md} explains each key.
+ *
+ * @param cluster the upstream of a mirror
+ * @param value how a row's value is taken from its message, or empty for the payload itself
+ * @param given the keys as they were set, from which a table that a program declared is read again
+ */
+public record TableSettings(
+        String name,
+        String topic,
+        Optional<String> cluster,
+        String value,
+        boolean byEventTime,
+        String keyPrefix,
+        Optional<String> subscriptionName,
+        long partitionsIntervalMillis,
+        String cryptoFailureAction,
+        Map<String, String> given) {
+    static final String KEYS = "topic cluster value compaction key-prefix subscription-name"
+            + " auto-update-partitions-interval crypto-failure-action";
 
-    static TableSettings read(ConfigFile file, String name, java.util.Map<String, ClusterSettings> clusters) {
+    private static final List<String> METADATA =
+            List.of("eventTime", "publishTime", "position", "producer", "sequenceId", "orderingKey");
+    private static final List<String> MIRROR_ONLY =
+            List.of("subscription-name", "auto-update-partitions-interval", "crypto-failure-action");
+
+    public static List<String> keys() {
+        return List.of(KEYS.split(" ", -1));
+    }
+
+    /** A table that is not in the file, under the same rules. */
+    public static TableSettings of(String name, Map<String, String> keys, Map<String, ClusterSettings> clusters) {
+        Properties properties = new Properties();
+        keys.forEach((key, value) -> properties.put("sluice.table." + name + "." + key, value));
+        StringWriter text = new StringWriter();
+        try {
+            properties.store(text, null);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return read(new ConfigFile(null, text.toString(), Map.of()), name, clusters);
+    }
+
+    static TableSettings read(ConfigFile file, String name, Map<String, ClusterSettings> clusters) {
         Section section = new Section(file, "sluice.table." + name + ".");
         section.checked("topic", () -> Names.check("", name));
-        return new TableSettings(name, section.checked("topic", () -> Names.check("", section.required("topic"))));
+        Map<String, String> given = new TreeMap<>();
+        keys().forEach(key -> section.plainText(key).ifPresent(value -> given.put(key, value)));
+        String topic = section.required("topic");
+        Optional<String> cluster = section.plainText("cluster");
+        if (cluster.isPresent()) {
+            ClusterSettings upstream = clusters.get(cluster.get());
+            if (upstream == null) {
+                throw section.problem("cluster", Settings.unknownCluster(cluster.get(), clusters.keySet()));
+            }
+            ClusterSettings.upstreamName(
+                    section, "topic", topic, upstream.type().equals("kafka"));
+        } else {
+            section.checked("topic", () -> Names.check("", topic));
+            for (String key : MIRROR_ONLY) {
+                if (given.containsKey(key)) {
+                    throw section.problem(key, "is for mirrors only, which have a cluster");
+                }
+            }
+        }
+        return new TableSettings(
+                name,
+                topic,
+                cluster,
+                value(section),
+                section.choice("compaction", "arrival", "event-time").equals("event-time"),
+                given.getOrDefault("key-prefix", ""),
+                section.plainText("subscription-name"),
+                section.millis("auto-update-partitions-interval", 60_000, 100),
+                section.choice("crypto-failure-action", "fail", "discard", "consume"),
+                given);
+    }
+
+    private static String value(Section section) {
+        String value = section.plainText("value").orElse("");
+        if (!value.matches("(?s)|/.*|property:.+|metadata:(" + String.join("|", METADATA) + ")")) {
+            throw section.problem(
+                    "value",
+                    Text.quote(value) + " is not a JSON Pointer such as /price, property:NAME, or metadata: and one of "
+                            + String.join(", ", METADATA));
+        }
+        return value;
+    }
+
+    /** All that decides what the rows are. Under another identity a table is another table. */
+    public String identity() {
+        return topic
+                + cluster.map(" cluster="::concat).orElse("")
+                + (value.isEmpty() ? "" : " value=" + value)
+                + (byEventTime ? " compaction=event-time" : "")
+                + (keyPrefix.isEmpty() ? "" : " key-prefix=" + keyPrefix);
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.forward;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.Text;
+import dev.sluice.store.Clocks;
 import dev.sluice.store.LaneState;
 import dev.sluice.store.Store;
 import dev.sluice.store.TopicState;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What a connector may know of the agent and ask of it, for one cluster. Any thread may call it. */
 public final class Uplink {
+    static final String PAUSED_NOTE = "paused";
+
     private static final Logger LOG = Logger.getLogger(Uplink.class);
 
     private final Set<String> topicsWithDeadLetters = ConcurrentHashMap.newKeySet();
@@ -22,11 +25,14 @@ public final class Uplink {
     private final String agentName;
     private final ClusterSettings settings;
     private final AtomicLong wireBytes = new AtomicLong();
+    private final Pacer downlink;
+    private long receivedBytes;
 
     public Uplink(Store store, String agentName, ClusterSettings settings) {
         this.store = store;
         this.agentName = agentName;
         this.settings = settings;
+        this.downlink = new Pacer(settings.maxRate());
     }
 
     public ClusterSettings settings() {
@@ -40,6 +46,10 @@ public final class Uplink {
     /** The random id of this start. */
     public long run() {
         return store.run();
+    }
+
+    public Clocks.Now clocks() {
+        return store.clocks().now();
     }
 
     public long wallClock() {
@@ -80,6 +90,17 @@ public final class Uplink {
     /** Counts bytes that were written to the network. */
     public void wrote(long bytes) {
         wireBytes.addAndGet(bytes);
+    }
+
+    /** Counts bytes that a mirror has read, and says how long to wait. Each direction has the whole rate. */
+    public synchronized long received(long bytes) {
+        receivedBytes += bytes;
+        downlink.update(clocks().elapsed(), receivedBytes, 0);
+        return downlink.waitMillis(0);
+    }
+
+    public boolean isPaused() {
+        return note(PAUSED_NOTE) != null;
     }
 
     public long wireBytes() {

@@ -17,8 +17,11 @@ public final class Uplinks {
     }
 
     public Uplink of(Config channel) {
-        return Objects.requireNonNull(
-                byName.get(channel.getValue(ConnectorFactory.CHANNEL_NAME_ATTRIBUTE, String.class)));
+        return of(channel.getValue(ConnectorFactory.CHANNEL_NAME_ATTRIBUTE, String.class));
+    }
+
+    public Uplink of(String cluster) {
+        return Objects.requireNonNull(byName.get(cluster));
     }
 
     Iterable<Uplink> all() {

@@ -4,12 +4,15 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.Credentials;
 import dev.sluice.config.Settings;
+import dev.sluice.table.Source;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.kafka.clients.admin.AdminClientConfig;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.security.plain.PlainLoginModule;
@@ -91,6 +94,26 @@ final class ClientSettings {
         config.keySet().retainAll(AdminClientConfig.configNames());
         config.put("default.api.timeout.ms", NEVER_MILLIS / 2);
         config.put("metadata.max.age.ms", NEVER_MILLIS);
+        return config;
+    }
+
+    /** For a mirror, which keeps its own place and its own time. */
+    static Map<String, Object> consumer(Map<String, Object> producer, ClusterSettings cluster, Optional<String> group) {
+        Map<String, Object> config = new HashMap<>(producer);
+        config.keySet().retainAll(ConsumerConfig.configNames());
+        group.ifPresent(name -> config.put("group.id", name));
+        config.put("enable.auto.commit", false);
+        config.put("auto.offset.reset", "none");
+        config.put("allow.auto.create.topics", false);
+        config.put("isolation.level", "read_committed");
+        config.put("metadata.max.age.ms", NEVER_MILLIS);
+        config.put("fetch.max.wait.ms", (int) Source.quietMillis(cluster));
+        config.put("max.poll.records", 5_000);
+        config.putIfAbsent("receive.buffer.bytes", -1);
+        // Under a rate, small fetches keep the flow even.
+        int fetchBytes = (int) Math.min(cluster.maxRate() == 0 ? Long.MAX_VALUE : cluster.maxRate() / 4, 1 << 20);
+        config.put("fetch.max.bytes", fetchBytes);
+        config.put("max.partition.fetch.bytes", fetchBytes);
         return config;
     }
 

@@ -52,11 +52,11 @@ record TopicRules(boolean known, boolean compacted, long maxAgeMillis, long maxA
         return millis - Math.min(millis / 2, CLOCK_MARGIN_MILLIS);
     }
 
-    private static long number(Config config, String name, long fallback) {
+    static long number(Config config, String name, long fallback) {
         return Long.parseLong(text(config, name, Long.toString(fallback)));
     }
 
-    private static String text(Config config, String name, String fallback) {
+    static String text(Config config, String name, String fallback) {
         ConfigEntry entry = config.get(name);
         return entry == null || entry.value() == null ? fallback : entry.value();
     }

@@ -80,7 +80,7 @@ final class ClientSettings {
 
     /** A batch ends when it is flushed, and at no other time. */
     static ProducerBuilder<byte[]> producer(PulsarClient client, ClusterSettings cluster) {
-        return client.newProducer()
+        return Crypto.encrypting(client.newProducer(), cluster.encryption())
                 .sendTimeout(0, TimeUnit.SECONDS)
                 .maxPendingMessages(0)
                 .enableChunking(false)

@@ -2,6 +2,7 @@ package dev.sluice.pulsar;
 
 import dev.sluice.config.ClusterSettings;
 import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
@@ -24,6 +25,7 @@ import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
 import org.apache.pulsar.client.impl.metrics.InstrumentProvider;
 import org.apache.pulsar.common.protocol.ByteBufPair;
 import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The stock client, on one NIO thread, with what it does not tell by itself: how many bytes it writes, how large a
@@ -36,6 +38,7 @@ final class Connection {
     /** Never completes, unless with the failure of a handshake. */
     final CompletableFuture<Boolean> tlsFailure = new CompletableFuture<>();
 
+    private final @Nullable ChannelHandler inlet;
     private final AtomicLong largestBatchBytes = new AtomicLong();
     private final EventLoopGroup loop = new NioEventLoopGroup(1, new DefaultThreadFactory("pulsar-io", true));
     /** The client's own would tick a thousand times a second. */
@@ -43,8 +46,13 @@ final class Connection {
             new HashedWheelTimer(new DefaultThreadFactory("pulsar-timer", true), 100, TimeUnit.MILLISECONDS);
 
     Connection(ClusterSettings cluster, LongConsumer wrote) throws IOException {
+        this(ClientSettings.client(cluster), wrote, null);
+    }
+
+    /** The {@code inlet} sees all that arrives, before the client does. */
+    Connection(ClientConfigurationData config, LongConsumer wrote, @Nullable ChannelHandler inlet) throws IOException {
+        this.inlet = inlet;
         try {
-            ClientConfigurationData config = ClientSettings.client(cluster);
             config.setOpenTelemetry(OpenTelemetry.noop());
             InstrumentProvider metrics = new InstrumentProvider(config.getOpenTelemetry());
             ConnectionPool pool = new ConnectionPool(metrics, config, loop, () -> new Watched(metrics, config, wrote));
@@ -108,6 +116,9 @@ final class Connection {
                     super.write(next, message, promise);
                 }
             });
+            if (inlet != null) {
+                context.pipeline().addFirst(inlet);
+            }
             super.channelActive(context);
         }
 

@@ -98,6 +98,9 @@ final class Fields {
         if (message.getSequenceId() != Message.UNSET) {
             out.property(Stamps.SEQUENCE_ID, Long.toString(message.getSequenceId()));
         }
+        if (message.isEncrypted()) {
+            out.property(Stamps.ENCRYPTED, "true");
+        }
         return out.property(Stamps.ID, message.getId()).property(Stamps.SOURCE, uplink.agentName());
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.pulsar;
 
 import dev.sluice.forward.Parcel;
+import dev.sluice.message.Placement;
 import java.util.Base64;
 import org.apache.pulsar.client.impl.JavaStringHash;
 import org.apache.pulsar.client.impl.Murmur3Hash32;
@@ -17,6 +18,9 @@ record Route(long from, int partitions, String hash, int generation) {
     int partition(Parcel.Item item) {
         if (partitions <= 1) {
             return 0;
+        }
+        if (item.message().getPlacement() instanceof Placement.Partition chosen) {
+            return chosen.index() % partitions;
         }
         String key = Fields.partitionKey(item.message());
         byte[] orderingKey = key == null ? item.message().getOrderingKey() : null;

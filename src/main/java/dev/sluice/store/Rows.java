@@ -4,30 +4,23 @@ import dev.sluice.message.ByteReader;
 import dev.sluice.message.ByteWriter;
 import dev.sluice.message.MessageCodec;
 import dev.sluice.message.StoredMessage;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Predicate;
+import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows of tables. A row is filed under its table's generation and its key, and holds a byte of flags and then the
- * whole message. No flag is in use yet; one is meant for dated tombstones.
+ * The rows of tables, and a record about each table. A row is filed under a generation and its key. A table takes a new
+ * generation each time that it is built.
  */
 public final class Rows {
-    /**
-     * What is stored about a table.
-     *
-     * @param generation differs for each table and for each time that one is defined anew
-     * @param resumeAt the position from which the table has not seen its topic, or {@link #LIVE}
-     */
-    public record Definition(String name, String topic, int generation, long resumeAt) {
-        public static final long LIVE = -1;
+    private static final int TOMBSTONE = 1;
+    private static final int PAGE_BYTES = 64 << 10;
 
-        public Definition resumingAt(long position) {
-            return new Definition(name, topic, generation, position);
-        }
-    }
+    /** The latest message of a key. If that deleted the key, the row is a tombstone. */
+    public record Row(StoredMessage message, boolean isTombstone) {}
 
     private final Database database;
 
@@ -35,27 +28,56 @@ public final class Rows {
         this.database = database;
     }
 
-    public List<Definition> definitions() {
-        List<Definition> all = new ArrayList<>();
-        database.scanPrefix(Family.DEFAULT, Keys.TABLES, (key, value) -> {
-            ByteReader in = new ByteReader(value);
-            return all.add(new Definition(in.text(), in.text(), in.count(), in.varint()));
-        });
+    public List<byte[]> definitions() {
+        List<byte[]> all = new ArrayList<>();
+        database.scanPrefix(Family.DEFAULT, Keys.TABLES, (key, value) -> all.add(value));
         return all;
     }
 
-    public void define(Commit commit, Definition table) {
-        ByteWriter value = new ByteWriter()
-                .text(table.name)
-                .text(table.topic)
-                .varint(table.generation)
-                .varint(table.resumeAt);
-        commit.writes.put(Family.DEFAULT, Keys.of(Keys.TABLES, table.name, table.topic), value.toArray());
+    public void define(Commit commit, String name, String identity, byte[] definition) {
+        commit.writes.put(Family.DEFAULT, Keys.of(Keys.TABLES, name, identity), definition);
     }
 
-    public void put(Commit commit, int generation, byte[] key, StoredMessage message) {
-        ByteWriter value = new ByteWriter(message.size() + key.length + 48).varint(0);
-        MessageCodec.writeStored(message, value);
+    public void undefine(Commit commit, String name, String identity) {
+        commit.writes.delete(Family.DEFAULT, Keys.of(Keys.TABLES, name, identity));
+    }
+
+    /** A generation that no table has had, and that is above {@code used}. */
+    public int newGeneration(Commit commit, int used) {
+        byte[] last = commit.writes.get(Family.DEFAULT, Keys.GENERATION);
+        int next = Math.max(used, last == null ? 0 : new ByteReader(last).count()) + 1;
+        commit.writes.put(
+                Family.DEFAULT, Keys.GENERATION, new ByteWriter().varint(next).toArray());
+        return next;
+    }
+
+    /** Gives up a generation's rows, which {@link #clearDiscarded} then deletes. */
+    public void discard(Commit commit, int generation) {
+        commit.writes.put(
+                Family.DEFAULT,
+                new ByteWriter()
+                        .raw(Keys.DISCARDED)
+                        .fixed(generation, Long.BYTES)
+                        .toArray(),
+                new byte[0]);
+    }
+
+    /** Blocks until the space is back. */
+    public void clearDiscarded(Store store) {
+        List<byte[]> marks = new ArrayList<>();
+        database.scanPrefix(Family.DEFAULT, Keys.DISCARDED, (key, value) -> marks.add(key));
+        for (byte[] mark : marks) {
+            byte[] from = key((int) Keys.lastNumber(mark), new byte[0]);
+            database.deleteRange(Family.ROWS, from, Keys.endOf(from));
+            database.flush();
+            database.compact(Family.ROWS, from, Keys.endOf(from));
+            store.update(commit -> commit.writes.delete(Family.DEFAULT, mark)).join();
+        }
+    }
+
+    public void put(Commit commit, int generation, byte[] key, Row row) {
+        ByteWriter value = new ByteWriter(row.message.size() + key.length + 48).varint(row.isTombstone ? TOMBSTONE : 0);
+        MessageCodec.writeStored(row.message, value);
         commit.writes.put(Family.ROWS, key(generation, key), value.toArray());
     }
 
@@ -63,23 +85,61 @@ public final class Rows {
         commit.delete(Family.ROWS, key(generation, key), 0);
     }
 
-    public @Nullable StoredMessage get(int generation, byte[] key) {
+    public @Nullable Row get(int generation, byte[] key) {
         byte[] value = database.get(Family.ROWS, key(generation, key));
         return value == null ? null : decode(value);
     }
 
-    /** Shows in key order the rows that start with the prefix and come after a key, until the visitor returns false. */
-    public void scan(int generation, byte[] prefix, byte @Nullable [] after, Predicate<StoredMessage> visitor) {
-        byte[] start = after != null && Arrays.compareUnsigned(after, prefix) >= 0 ? Keys.successor(after) : prefix;
-        byte[] from = key(generation, start);
-        byte[] to = Keys.endOf(key(generation, prefix));
-        if (Arrays.compareUnsigned(from, to) < 0) {
-            database.scan(Family.ROWS, from, to, (key, value) -> visitor.test(decode(value)));
+    /** A generation's rows as they are now, from one key to before another, or to the end. */
+    public Scan scan(int generation, byte[] from, byte @Nullable [] to) {
+        return new Scan(
+                key(generation, from), to == null ? Keys.endOf(key(generation, new byte[0])) : key(generation, to));
+    }
+
+    /** Rows in key order, a page in memory at a time. Not thread-safe. */
+    public final class Scan implements AutoCloseable {
+        private final Database.Frozen moment = database.new Frozen();
+        private final Queue<byte[]> page = new ArrayDeque<>();
+        private final byte[] to;
+        private byte[] from;
+        private int pageBytes;
+
+        /** Starts small, since many scans want only a few rows. */
+        private int wantedBytes = PAGE_BYTES / 16;
+
+        private Scan(byte[] from, byte[] to) {
+            this.from = from;
+            this.to = to;
+        }
+
+        public @Nullable Row next() {
+            if (page.isEmpty() && Arrays.compareUnsigned(from, to) < 0) {
+                byte[] start = from;
+                from = to;
+                pageBytes = 0;
+                moment.scan(Family.ROWS, start, to, this::add);
+                wantedBytes = PAGE_BYTES;
+            }
+            return page.isEmpty() ? null : decode(page.remove());
+        }
+
+        private boolean add(byte[] key, byte[] value) {
+            page.add(value);
+            pageBytes += value.length;
+            if (pageBytes >= wantedBytes) {
+                from = Keys.successor(key);
+            }
+            return pageBytes < wantedBytes;
+        }
+
+        @Override
+        public void close() {
+            moment.close();
         }
     }
 
-    private static StoredMessage decode(byte[] value) {
-        return MessageCodec.readStored(new ByteReader(value, 1, value.length - 1));
+    private static Row decode(byte[] value) {
+        return new Row(MessageCodec.readStored(new ByteReader(value, 1, value.length - 1)), value[0] == TOMBSTONE);
     }
 
     private static byte[] key(int generation, byte[] key) {

@@ -1,129 +1,261 @@
 package dev.sluice.table;
 
+import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Settings;
-import dev.sluice.message.StoredMessage;
-import dev.sluice.store.Batch;
-import dev.sluice.store.Commit;
-import dev.sluice.store.Rows.Definition;
+import dev.sluice.config.TableSettings;
+import dev.sluice.forward.Uplink;
+import dev.sluice.forward.Uplinks;
+import dev.sluice.message.Json;
 import dev.sluice.store.Store;
 import dev.sluice.store.TopicState;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import org.jboss.logging.Logger;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The configured tables. Create it before anything is appended or trimmed. */
+/** All tables: those of the configuration, and those that programs have declared. Create it before any trimming. */
 public final class Tables implements AutoCloseable {
-    private static final Logger LOG = Logger.getLogger(Tables.class);
-    private static final long CATCH_UP_BYTES = 1 << 20;
+    private static final int MAX_TABLES = 1_000;
+
+    /** Each has a thread and a connection of its own. */
+    private static final int MAX_MIRRORS = 100;
 
     private final Store store;
-    private final Map<String, Table> byName = new TreeMap<>();
-    private final Map<String, List<Table>> byTopic = new HashMap<>();
+    private final Settings settings;
+    private final Chores chores = new Chores();
+    private final LocalTables locals;
+    private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
+    private final Map<String, String> mirrorOfTopic = new ConcurrentHashMap<>();
+
+    /** Definitions whose rows are kept although nothing uses them, so that a slip in the configuration loses nothing. */
+    private final List<Definition> unused = new CopyOnWriteArrayList<>();
+
+    private Consumer<Table> connect = table -> {};
 
     public Tables(Store store, Settings settings) {
-        Map<String, String> declared = new TreeMap<>();
-        settings.tables().forEach((name, table) -> declared.put(name, table.topic()));
         this.store = store;
-        List<Definition> stored = store.rows().definitions();
-        Map<String, Definition> kept = new HashMap<>();
-        for (Definition table : stored) {
-            if (table.topic().equals(declared.get(table.name()))) {
-                kept.put(table.name(), table);
-            } else if (table.resumeAt() == Definition.LIVE) {
-                // Its rows stay, so that a slip in the configuration loses nothing.
-                define(table.resumingAt(store.end(table.topic())));
+        this.settings = settings;
+        this.locals = new LocalTables(store, chores);
+        store.rows().definitions().forEach(bytes -> unused.add(Definition.decode(bytes, store)));
+        settings.tables().values().forEach(table -> open(table, false));
+        for (Definition definition : unused) {
+            String cluster = definition.keys.get("cluster");
+            if (definition.declared
+                    && !byName.containsKey(definition.name)
+                    && (cluster == null || settings.clusters().containsKey(cluster))) {
+                open(TableSettings.of(definition.name, definition.keys, settings.clusters()), true);
+            } else if (definition.built && cluster == null) {
+                retire(definition);
             }
         }
-        int generation = stored.stream().mapToInt(Definition::generation).max().orElse(0);
-        for (Map.Entry<String, String> table : declared.entrySet()) {
-            open(kept.getOrDefault(table.getKey(), new Definition(table.getKey(), table.getValue(), ++generation, 0)));
-        }
-        store.onAppend(this::appended);
+    }
+
+    /** Connects the mirrors. {@code openers} gives the source for each type of cluster. */
+    public synchronized void start(Uplinks uplinks, Function<String, Source.Opener> openers) {
+        connect = table -> {
+            if (table.feeder() instanceof Mirror mirror) {
+                Uplink uplink = uplinks.of(table.settings().cluster().orElseThrow());
+                mirror.start(uplink, openers.apply(uplink.settings().type()));
+            }
+        };
+        byName.values().forEach(connect);
+        clearDiscarded();
     }
 
     public @Nullable Table get(String name) {
         return byName.get(name);
     }
 
-    public void start(dev.sluice.forward.Uplinks uplinks, java.util.function.Function<String, Source.Opener> openers) {}
-
-    /** Refuses a sender's use of a topic that a table mirrors. */
-    public void checkWritable(String topic) {}
-
-    /** Writes the rows that only the log holds so far, which lets the log be trimmed. */
-    public void save() {}
-
-    public dev.sluice.message.Json describe() {
-        var all = new dev.sluice.message.Json();
-        byName.keySet().forEach(name -> all.put(name, new dev.sluice.message.Json()));
-        return all;
-    }
-
-    @Override
-    public void close() {}
-
     public Set<String> names() {
         return byName.keySet();
     }
 
-    private void open(Definition definition) {
-        Table table = new Table(store.rows(), definition.generation());
-        byName.put(definition.name(), table);
-        byTopic.computeIfAbsent(definition.topic(), unused -> new ArrayList<>()).add(table);
-        if (definition.resumeAt() != Definition.LIVE) {
-            catchUp(table, definition);
-            define(definition.resumingAt(Definition.LIVE));
+    /** Refuses a sender's use of a topic that a table mirrors. */
+    public void checkWritable(String topic) {
+        String mirror = mirrorOfTopic.get(topic);
+        if (mirror != null && !settings.topic(topic).allowLocalWrites()) {
+            throw new Conflict("topic " + topic + " is mirrored by table " + mirror
+                    + "; to send to it all the same, set sluice.topic." + topic + ".local-writes=allow");
         }
     }
 
-    /** Applies what the log still holds of the time in which the table was not configured. */
-    private void catchUp(Table table, Definition definition) {
-        TopicState topic = store.topic(definition.topic());
-        long position = definition.resumeAt();
-        long missing = store.end(definition.topic()) - position;
-        while (topic != null && position < topic.end()) {
-            List<Batch> batches = new ArrayList<>();
-            long[] bytes = {0};
-            store.read(topic, position, batch -> {
-                bytes[0] += batch.chunk().rawBytes();
-                return batches.add(batch) && bytes[0] < CATCH_UP_BYTES;
-            });
-            long next = batches.isEmpty()
-                    ? topic.end()
-                    : batches.get(batches.size() - 1).end();
-            store.update(commit -> {
-                        batches.stream()
-                                .filter(batch -> batch.replayOf() == null)
-                                .forEach(batch -> table.apply(commit, Table.latest(batch)));
-                        store.rows().define(commit, definition.resumingAt(next));
-                    })
-                    .join();
-            missing -=
-                    batches.stream().mapToLong(batch -> batch.chunk().count()).sum();
-            position = next;
+    /**
+     * Declares a table durably, or changes those settings of a declared one that leave its rows as they are. It blocks.
+     *
+     * @param partial whether a local table may lack messages that have been trimmed
+     */
+    public synchronized Table declare(String name, Map<String, String> keys, boolean partial) {
+        TableSettings wanted = TableSettings.of(name, keys, settings.clusters());
+        Table existing = byName.get(name);
+        if (existing != null && existing.settings().equals(wanted)) {
+            return existing;
         }
-        if (missing > 0) {
-            LOG.warnf(
-                    "Table %s lacks %d messages of topic %s, which were trimmed while it was not configured",
-                    definition.name(), missing, definition.topic());
+        if (existing != null
+                && (!existing.definition.declared || !existing.definition.identity.equals(wanted.identity()))) {
+            throw new Conflict("table " + name + " is defined otherwise; choose another name");
+        }
+        if (existing != null) {
+            shut(existing, "the table's settings were changed");
+        } else if (!partial && wanted.cluster().isEmpty()) {
+            refuseIfTrimmed(wanted.topic());
+        }
+        checkRoom(wanted);
+        Table table = open(wanted, true);
+        connect.accept(table);
+        return table;
+    }
+
+    private void refuseIfTrimmed(String topic) {
+        TopicState state = store.topic(topic);
+        if (state != null && state.stored() < state.end()) {
+            throw new Conflict(
+                    (state.end() - state.stored()) + " messages of topic " + topic
+                            + " have been trimmed, so a new table would lack them; accept a partial view, or configure the table before sending");
         }
     }
 
-    private void define(Definition definition) {
-        store.update(commit -> store.rows().define(commit, definition)).join();
+    /** Deletes all rows kept under a name but those of a configured table, and says whether there were any. It blocks. */
+    public synchronized boolean drop(String name) {
+        Table table = byName.get(name);
+        if (table != null && table.definition.declared) {
+            shut(table, "the table was dropped");
+        }
+        List<Definition> doomed = unused.stream()
+                .filter(definition -> definition.name.equals(name))
+                .toList();
+        if (doomed.isEmpty() && table != null) {
+            throw new Conflict("table " + name + " is still configured; remove it and restart the agent first");
+        }
+        store.update(commit -> doomed.forEach(definition -> {
+                    store.rows().undefine(commit, name, definition.identity);
+                    store.rows().discard(commit, definition.generation);
+                    if (definition.nextGeneration != 0) {
+                        store.rows().discard(commit, definition.nextGeneration);
+                    }
+                }))
+                .join();
+        unused.removeAll(doomed);
+        clearDiscarded();
+        return !doomed.isEmpty();
     }
 
-    private void appended(Commit commit, String topic, Batch batch) {
-        List<Table> tables = byTopic.get(topic);
-        if (tables != null) {
-            Map<ByteBuffer, StoredMessage> latest = Table.latest(batch);
-            tables.forEach(table -> table.apply(commit, latest));
+    /** Writes the rows that only the log holds so far, which lets the log be trimmed. */
+    public void save() {
+        locals.save().join();
+    }
+
+    /** Has each table do what it can about rows that the store has lost. */
+    public void recover() {
+        byName.values().forEach(table -> table.feeder().recover());
+    }
+
+    /** Each table by its name, those whose rows are merely kept included. */
+    public Json describe() {
+        Map<String, Json> all = new TreeMap<>();
+        unused.forEach(definition -> all.put(
+                definition.name,
+                new Json()
+                        .put("topic", definition.keys.get("topic"))
+                        .put("cluster", definition.keys.get("cluster"))
+                        .put("state", "removed")));
+        byName.forEach((name, table) -> all.put(name, table.describe()));
+        Json object = new Json();
+        all.forEach(object::put);
+        return object;
+    }
+
+    private Table open(TableSettings wanted, boolean declared) {
+        Definition definition = unused.stream()
+                .filter(known -> known.name.equals(wanted.name()) && known.identity.equals(wanted.identity()))
+                .findFirst()
+                .orElseGet(() -> new Definition(wanted.name(), wanted.identity(), 0));
+        if (definition.generation == 0 || definition.declared != declared || !definition.keys.equals(wanted.given())) {
+            define(definition, wanted, declared);
         }
+        unused.remove(definition);
+        ClusterSettings cluster = wanted.cluster().map(settings.clusters()::get).orElse(null);
+        Table table = new Table(
+                store, wanted, definition, cluster == null || !cluster.type().equals("kafka"));
+        if (cluster == null) {
+            locals.add(table);
+        } else {
+            table.feedFrom(new Mirror(store, table, this::clearDiscarded));
+            mirrorOfTopic.put(wanted.topic(), wanted.name());
+        }
+        byName.put(wanted.name(), table);
+        return table;
+    }
+
+    private void checkRoom(TableSettings wanted) {
+        long mirrors = byName.values().stream()
+                .filter(table -> table.feeder() instanceof Mirror)
+                .count();
+        if (byName.size() >= MAX_TABLES || (wanted.cluster().isPresent() && mirrors >= MAX_MIRRORS)) {
+            throw new Conflict("an agent has at most " + MAX_TABLES + " tables, of which " + MAX_MIRRORS
+                    + " are mirrors; drop some");
+        }
+    }
+
+    private void define(Definition definition, TableSettings wanted, boolean declared) {
+        int used = Stream.concat(unused.stream(), byName.values().stream().map(table -> table.definition))
+                .mapToInt(known -> known.generation)
+                .max()
+                .orElse(0);
+        definition.declared = declared;
+        definition.keys = wanted.given();
+        store.update(commit -> {
+                    if (definition.generation == 0) {
+                        definition.generation = store.rows().newGeneration(commit, used);
+                    }
+                    store.rows().define(commit, definition.name, definition.identity, definition.encode());
+                })
+                .join();
+    }
+
+    /** Saves what a local table that is no longer configured had only in the log, and lets go of the log. */
+    private void retire(Definition definition) {
+        Table table = new Table(store, TableSettings.of(definition.name, definition.keys, Map.of()), definition, true);
+        locals.add(table);
+        definition.built = false;
+        LogFollower follower = (LogFollower) table.feeder();
+        store.update(follower::save).join();
+        locals.remove(follower);
+    }
+
+    /** Takes a table out of use, with its rows saved. */
+    private void shut(Table table, String reason) {
+        if (table.feeder() instanceof LogFollower follower) {
+            store.update(follower::save).join();
+            locals.remove(follower);
+        }
+        table.close(reason);
+        // Behind the last save of a mirror.
+        store.update(commit -> {}).join();
+        byName.remove(table.settings().name());
+        unused.add(table.definition);
+        mirrorOfTopic.values().remove(table.settings().name());
+        byName.values().stream()
+                .filter(other -> other.feeder() instanceof Mirror)
+                .forEach(other -> mirrorOfTopic.put(
+                        other.settings().topic(), other.settings().name()));
+    }
+
+    private void clearDiscarded() {
+        chores.run(() -> store.rows().clearDiscarded(store));
+    }
+
+    @Override
+    public void close() {
+        chores.close();
+        // If this fails, the next start reads the log again.
+        locals.save().exceptionally(error -> null).join();
+        byName.values().forEach(table -> table.close("the agent is stopping"));
     }
 }

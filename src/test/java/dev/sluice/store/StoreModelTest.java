@@ -1,12 +1,12 @@
 package dev.sluice.store;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.intake.Receipt;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.table.Range;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -170,7 +170,7 @@ class StoreModelTest {
                                     .sum());
         });
         Map<String, String> rows = new TreeMap<>();
-        rig.tables.get("latest").scan("".getBytes(UTF_8), null, row -> rows.put(row.getKey(), row.getText()) == null);
+        rig.tables.get("latest").scan(Range.ALL, row -> rows.put(row.getKey(), row.getText()) == null);
         assertThat(rows).isEqualTo(table);
     }
 

@@ -76,6 +76,7 @@ public final class KafkaBroker extends Upstream {
                 "advertised.listeners=" + String.join(",", advertised),
                 "listener.security.protocol.map=" + String.join(",", protocols),
                 "num.network.threads=1",
+                "log.cleaner.backoff.ms=200",
                 "auto.create.topics.enable=false",
                 "log.index.size.max.bytes=65536",
                 "offsets.retention.check.interval.ms=1000",

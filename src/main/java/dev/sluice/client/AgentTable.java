@@ -1,0 +1,114 @@
+package dev.sluice.client;
+
+import dev.sluice.message.Json;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+
+/** The table in the agent that stands behind a view or a table reader. */
+record AgentTable(AgentHttp http, String name, long timeoutMillis) {
+    private static final long LOOK_MILLIS = 50;
+    private static final long CATCH_UP_MILLIS = 5_000;
+
+    /** With any of these, a table's rows are not simply its topic's latest messages. */
+    private static final List<String> SHAPING = List.of("value", "key-prefix", "compaction");
+
+    /** Finds a table that has the wanted settings, or else declares one. */
+    static AgentTable find(AgentHttp http, Map<String, String> wanted, boolean partial, long timeoutMillis)
+            throws SluiceException {
+        Json tables = AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> http.call("GET", "/v1/tables"));
+        Map<String, String> keys = new TreeMap<>(wanted);
+        List<String> candidates = tables.names().stream()
+                .filter(name -> holdsTopic(tables.object(name).object("settings"), keys))
+                .sorted(Comparator.comparing(name -> tables.object(name).number("lacks")))
+                .toList();
+        if (!candidates.isEmpty() && tables.object(candidates.get(0)).has("cluster")) {
+            keys.putIfAbsent("cluster", tables.object(candidates.get(0)).text("cluster"));
+        }
+        if (!keys.containsKey("cluster")) {
+            // A local topic has neither partitions nor subscriptions, and the agent decrypts nothing of it.
+            keys.keySet().retainAll(Set.of("topic"));
+        }
+        for (String name : candidates) {
+            Json settings = tables.object(name).object("settings");
+            if (keys.entrySet().stream().allMatch(key -> key.getValue().equals(settings.text(key.getKey())))) {
+                return new AgentTable(http, name, timeoutMillis);
+            }
+        }
+        return declare(http, keys, partial, timeoutMillis);
+    }
+
+    private static boolean holdsTopic(Json settings, Map<String, String> wanted) {
+        return settings.text("topic").equals(wanted.get("topic"))
+                && settings.text("cluster").equals(wanted.getOrDefault("cluster", settings.text("cluster")))
+                && SHAPING.stream()
+                        .allMatch(
+                                key -> !settings.has(key) || settings.text(key).equals("arrival"));
+    }
+
+    private static AgentTable declare(AgentHttp http, Map<String, String> keys, boolean partial, long timeoutMillis)
+            throws SluiceException {
+        String cluster = keys.get("cluster");
+        String name =
+                ("view." + (cluster == null ? "" : cluster + ".") + keys.get("topic")).replaceAll("[^\\w.-]+", ".");
+        AgentTable table = new AgentTable(http, name, timeoutMillis);
+        StringBuilder query = new StringBuilder("?partial=" + partial);
+        keys.forEach((key, value) -> query.append('&').append(key).append('=').append(AgentHttp.escape(value)));
+        table.call("PUT", query.toString());
+        return table;
+    }
+
+    String path() {
+        return "/v1/tables/" + AgentHttp.escape(name);
+    }
+
+    /** Waits for as long as loading gets on. A mirror that is online also catches up, and one that is not answers at once. */
+    void awaitLoaded() throws SluiceException {
+        long wellAt = System.nanoTime();
+        Json table = call("GET", "");
+        while (table.text("state").equals("loading")) {
+            if (!table.has("error")) {
+                wellAt = System.nanoTime();
+            } else if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - wellAt) > timeoutMillis) {
+                throw new SluiceException("table " + name + " cannot load: " + table.text("error"), null);
+            }
+            try {
+                Thread.sleep(LOOK_MILLIS);
+            } catch (InterruptedException e) {
+                throw SluiceException.interrupted(e);
+            }
+            table = call("GET", "");
+        }
+        if (table.has("cluster") && (table.text("state").equals("live") || table.flag("catchingUp"))) {
+            try {
+                refresh(CATCH_UP_MILLIS);
+            } catch (SluiceException justWentOffline) {
+                // The rows that it has will do.
+            }
+        }
+    }
+
+    /** Gives the version that reflects all that the topic holds now. */
+    Json refresh() throws SluiceException {
+        return AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> refresh(timeoutMillis));
+    }
+
+    private Json refresh(long millis) throws SluiceException {
+        try (InputStream answer = http.stream("POST", path() + "/refresh?timeout=" + millis + "ms")) {
+            return Json.parse(answer.readAllBytes());
+        } catch (SluiceException e) {
+            throw e;
+        } catch (IOException e) {
+            throw http.unreachable(e);
+        }
+    }
+
+    Json call(String method, String rest) throws SluiceException {
+        return AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> http.call(method, path() + rest));
+    }
+}

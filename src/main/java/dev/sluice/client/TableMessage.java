@@ -1,0 +1,80 @@
+package dev.sluice.client;
+
+import dev.sluice.message.KeyValueEncodingType;
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.Text;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Base64;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The message behind a row, with its payload decrypted and read by the view's schema. It is safe to keep. */
+public final class TableMessage<T> {
+    private final StoredMessage message;
+    private final byte[] data;
+    private final Schema<T> schema;
+
+    TableMessage(StoredMessage message, byte[] data, Schema<T> schema) {
+        this.message = message;
+        this.data = data;
+        this.schema = schema;
+    }
+
+    /** The key as text or, if it is not UTF-8 or is a separated KeyValue's, in base64. */
+    public String getKey() {
+        return keyOf(message);
+    }
+
+    public T getValue() {
+        try {
+            return schema.decode(getData());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public byte[] getData() {
+        return data.clone();
+    }
+
+    public int size() {
+        return data.length;
+    }
+
+    public Map<String, @Nullable String> getProperties() {
+        return message.getProperties();
+    }
+
+    public @Nullable String getProperty(String name) {
+        return message.getProperty(name);
+    }
+
+    public long getEventTime() {
+        return message.getEventTime();
+    }
+
+    public long getPublishTime() {
+        return message.getPublishTime();
+    }
+
+    public @Nullable String getProducerName() {
+        return message.getProducerName();
+    }
+
+    public long getSequenceId() {
+        return message.getSequenceId();
+    }
+
+    /** All fields as the agent holds them, so with the payload still encrypted if it was. */
+    public StoredMessage getStoredMessage() {
+        return message;
+    }
+
+    static String keyOf(StoredMessage row) {
+        byte[] bytes = Objects.requireNonNull(row.getKeyBytes());
+        String text = row.getKeyValueEncodingType() == KeyValueEncodingType.SEPARATED ? null : Text.decode(bytes);
+        return text != null ? text : Base64.getEncoder().encodeToString(bytes);
+    }
+}

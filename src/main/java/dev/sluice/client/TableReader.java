@@ -1,0 +1,99 @@
+package dev.sluice.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.TableEvent;
+import dev.sluice.message.Wire;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a table in the agent directly, and keeps nothing of it in the heap. Thread-safe. */
+public final class TableReader<T> {
+    private final AgentTable table;
+    private final RowReader<T> reader;
+
+    TableReader(AgentTable table, RowReader<T> reader) {
+        this.table = table;
+        this.reader = reader;
+    }
+
+    public @Nullable T get(String key) throws SluiceException {
+        TableMessage<T> message = getMessage(key.getBytes(UTF_8));
+        return message == null ? null : message.getValue();
+    }
+
+    /** A row with its metadata. */
+    public @Nullable TableMessage<T> getMessage(byte[] key) throws SluiceException {
+        List<TableMessage<T>> found = lookUp(List.of(key));
+        return found.isEmpty() ? null : found.get(0);
+    }
+
+    /** Those of the keys that have a row, in one request. */
+    public Map<String, T> getAll(Collection<String> keys) throws SluiceException {
+        Map<String, T> values = new LinkedHashMap<>();
+        lookUp(keys.stream().map(key -> key.getBytes(UTF_8)).toList())
+                .forEach(message -> values.put(message.getKey(), message.getValue()));
+        return values;
+    }
+
+    /** Shows the rows whose keys start with the prefix, in key order, until the visitor returns false. */
+    public void scan(String prefix, Predicate<TableMessage<T>> visitor) throws SluiceException {
+        read("/keys?prefix=" + AgentHttp.escape(prefix), null, visitor);
+    }
+
+    /** The same for the keys from one to before another. */
+    public void scan(String from, String before, Predicate<TableMessage<T>> visitor) throws SluiceException {
+        read("/keys?from=" + AgentHttp.escape(from) + "&before=" + AgentHttp.escape(before), null, visitor);
+    }
+
+    /** It reads every row, in the agent. */
+    public long count() throws SluiceException {
+        return table.call("GET", "/count").number("count");
+    }
+
+    /** Waits until the table reflects all that its topic holds now. */
+    public void refresh() throws SluiceException {
+        table.refresh();
+    }
+
+    private List<TableMessage<T>> lookUp(List<byte[]> keys) throws SluiceException {
+        byte[] body = keys.stream()
+                .map(key -> '"' + Base64.getEncoder().encodeToString(key) + '"')
+                .collect(Collectors.joining(",", "[", "]"))
+                .getBytes(UTF_8);
+        return AgentHttp.retrying(System.nanoTime(), table.timeoutMillis(), () -> {
+            List<TableMessage<T>> found = new ArrayList<>();
+            read("/lookup?base64", body, found::add);
+            return found;
+        });
+    }
+
+    private void read(String rest, byte @Nullable [] body, Predicate<TableMessage<T>> visitor) throws SluiceException {
+        Frames rows = new Frames(table.http(), table.path() + rest, body);
+        boolean whole = false;
+        try {
+            for (TableEvent event = rows.nextIfAny(Wire::decodeEvent);
+                    event != null;
+                    event = rows.nextIfAny(Wire::decodeEvent)) {
+                TableMessage<T> message = reader.read(Objects.requireNonNull(event.row()));
+                if (message != null && !visitor.test(message)) {
+                    return;
+                }
+            }
+            whole = true;
+        } finally {
+            // A connection that was read to its end is used again.
+            if (!whole) {
+                rows.close();
+            }
+        }
+    }
+}

@@ -1,0 +1,217 @@
+package dev.sluice.client;
+
+import dev.sluice.message.NamedFields;
+import dev.sluice.message.Names;
+import dev.sluice.message.Text;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Settings for a {@link TableView} or a {@link TableReader}. Its methods follow Pulsar's. */
+public final class TableViewBuilder<T> {
+    private final SluiceClient client;
+    private final Schema<T> schema;
+
+    /** Those that the agent's table must have. */
+    private final Map<String, String> settings = new HashMap<>();
+
+    private CryptoKeyReader keyReader = KeyFiles.of(Map.of());
+    private ConsumerCryptoFailureAction failureAction = ConsumerCryptoFailureAction.FAIL;
+    private @Nullable String strategyClassName;
+    private @Nullable String tableName;
+    private boolean partial;
+    private long timeoutMillis = 30_000;
+
+    TableViewBuilder(SluiceClient client, Schema<T> schema) {
+        this.client = client;
+        this.schema = schema;
+    }
+
+    /** Takes Pulsar's keys, and {@code cluster}. Any other is an {@link IllegalArgumentException}. */
+    public TableViewBuilder<T> loadConf(Map<String, Object> config) {
+        config.forEach((key, value) -> {
+            String text = String.valueOf(value);
+            switch (key) {
+                case "topicName" -> topic(text);
+                case "cluster" -> cluster(text);
+                case "subscriptionName" -> subscriptionName(text);
+                case "autoUpdatePartitionsSeconds" ->
+                    autoUpdatePartitionsInterval(Math.toIntExact(NamedFields.wholeNumber(key, text)), TimeUnit.SECONDS);
+                case "topicCompactionStrategyClassName" -> strategyClassName = text;
+                case "cryptoFailureAction" -> cryptoFailureAction(ConsumerCryptoFailureAction.valueOf(text));
+                case "cryptoKeyReader" -> {
+                    if (!(value instanceof CryptoKeyReader reader)) {
+                        throw new IllegalArgumentException(
+                                "cryptoKeyReader must be a " + CryptoKeyReader.class.getName());
+                    }
+                    cryptoKeyReader(reader);
+                }
+                default -> throw new IllegalArgumentException(Text.quote(key) + " is not a setting of a table view");
+            }
+        });
+        return this;
+    }
+
+    /** If the agent has no table of this topic's plain messages, one is declared, and stays. */
+    public TableViewBuilder<T> topic(String topic) {
+        return set("topic", topic);
+    }
+
+    /** Makes it a view of the topic at this cluster, through a mirror. */
+    public TableViewBuilder<T> cluster(String cluster) {
+        return set("cluster", cluster);
+    }
+
+    /** In place of a topic: a table that the agent has, with whatever mapping and rule. */
+    public TableViewBuilder<T> table(String name) {
+        tableName = Names.check("table", name);
+        return this;
+    }
+
+    /** Whether a local topic will do although some of it was trimmed before it had a table. By default not. */
+    public TableViewBuilder<T> acceptPartialView(boolean accept) {
+        partial = accept;
+        return this;
+    }
+
+    /** How often a mirror looks for new partitions. By default every minute. */
+    public TableViewBuilder<T> autoUpdatePartitionsInterval(int interval, TimeUnit unit) {
+        if (unit.toSeconds(interval) < 1) {
+            throw new IllegalArgumentException("the interval must be at least a second");
+        }
+        return set("auto-update-partitions-interval", unit.toSeconds(interval) + "s");
+    }
+
+    /** The name under which a mirror subscribes upstream. */
+    public TableViewBuilder<T> subscriptionName(String name) {
+        return set("subscription-name", name);
+    }
+
+    public TableViewBuilder<T> cryptoKeyReader(CryptoKeyReader reader) {
+        keyReader = Objects.requireNonNull(reader);
+        return this;
+    }
+
+    /** The private key for every name: a path, or a {@code file:} or {@code data:} URI. */
+    public TableViewBuilder<T> defaultCryptoKeyReader(String privateKey) {
+        return cryptoKeyReader(KeyFiles.of(privateKey));
+    }
+
+    public TableViewBuilder<T> defaultCryptoKeyReader(Map<String, String> privateKeys) {
+        return cryptoKeyReader(KeyFiles.of(privateKeys));
+    }
+
+    /** By default {@code FAIL}. Any other also applies to what a mirror cannot decrypt in the agent. */
+    public TableViewBuilder<T> cryptoFailureAction(ConsumerCryptoFailureAction action) {
+        failureAction = action;
+        settings.compute(
+                "crypto-failure-action",
+                (key, old) -> action == ConsumerCryptoFailureAction.FAIL
+                        ? null
+                        : action.name().toLowerCase(Locale.ROOT));
+        return this;
+    }
+
+    /** How long creating and refreshing wait for an agent or an upstream that is away. By default 30 seconds. */
+    public TableViewBuilder<T> timeout(long timeout, TimeUnit unit) {
+        timeoutMillis = Math.max(1, unit.toMillis(timeout));
+        return this;
+    }
+
+    /** Returns once the view holds all of the table. */
+    public TableView<T> create() throws SluiceException {
+        return plain().run();
+    }
+
+    public CompletableFuture<TableView<T>> createAsync() {
+        return later(this::plain);
+    }
+
+    /** A view of what the mapper makes of each message. */
+    public <V> TableView<V> createMapped(@Nullable TableViewMessageMapper<T, V> mapper) throws SluiceException {
+        return mapped(mapper).run();
+    }
+
+    public <V> CompletableFuture<TableView<V>> createMappedAsync(@Nullable TableViewMessageMapper<T, V> mapper) {
+        return later(() -> mapped(mapper));
+    }
+
+    /** Direct reads, for a table that is too large for the heap. Returns once the table has loaded. */
+    public TableReader<T> createReader() throws SluiceException {
+        AgentTable table = finder().run();
+        table.awaitLoaded();
+        return new TableReader<>(table, rowReader());
+    }
+
+    private AgentHttp.Attempt<TableView<T>> plain() {
+        return opening(TableMessage::getValue, strategyClassName == null ? null : loadStrategy(strategyClassName));
+    }
+
+    private <V> AgentHttp.Attempt<TableView<V>> mapped(@Nullable TableViewMessageMapper<T, V> mapper) {
+        if (mapper == null || strategyClassName != null) {
+            throw new IllegalArgumentException(
+                    mapper == null
+                            ? "the mapper is null"
+                            : "a compaction strategy compares values that a mapped view does not keep");
+        }
+        return opening(mapper, null);
+    }
+
+    /** The settings are taken now, so that the builder may be changed while the view is opening. */
+    private <V> AgentHttp.Attempt<TableView<V>> opening(
+            TableViewMessageMapper<T, V> mapper, @Nullable TopicCompactionStrategy<V> strategy) {
+        AgentHttp.Attempt<AgentTable> finder = finder();
+        ViewRows<T, V> rows = new ViewRows<>(rowReader(), mapper, strategy);
+        return () -> TableView.open(client, finder.run(), rows);
+    }
+
+    private AgentHttp.Attempt<AgentTable> finder() {
+        String name = tableName;
+        if (name == null ? !settings.containsKey("topic") : settings.containsKey("topic")) {
+            throw new IllegalArgumentException("a view needs either a topic or a table");
+        }
+        Map<String, String> wanted = Map.copyOf(settings);
+        boolean accepted = partial;
+        long millis = timeoutMillis;
+        return () -> name != null
+                ? new AgentTable(client.http(), name, millis)
+                : AgentTable.find(client.http(), wanted, accepted, millis);
+    }
+
+    private RowReader<T> rowReader() {
+        return new RowReader<>(schema, new Decryptor(keyReader), failureAction);
+    }
+
+    @SuppressWarnings("unchecked") // A class name says nothing of its type's arguments.
+    private TopicCompactionStrategy<T> loadStrategy(String className) {
+        try {
+            return Class.forName(className, true, Thread.currentThread().getContextClassLoader())
+                    .asSubclass(TopicCompactionStrategy.class)
+                    .getConstructor()
+                    .newInstance();
+        } catch (ReflectiveOperationException | ClassCastException e) {
+            throw new IllegalArgumentException("the compaction strategy " + className + " cannot be loaded: " + e, e);
+        }
+    }
+
+    private static <R> CompletableFuture<R> later(Supplier<AgentHttp.Attempt<R>> prepare) {
+        try {
+            return Background.run(prepare.get());
+        } catch (IllegalArgumentException e) {
+            return CompletableFuture.failedFuture(e);
+        }
+    }
+
+    private TableViewBuilder<T> set(String key, String value) {
+        if (value.isBlank()) {
+            throw new IllegalArgumentException("the " + key + " is blank");
+        }
+        settings.put(key, value.strip());
+        return this;
+    }
+}

@@ -1,0 +1,140 @@
+package dev.sluice.client;
+
+import dev.sluice.message.Json;
+import dev.sluice.message.TableEvent;
+import dev.sluice.message.Wire;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The thread that watches a table for a view. When its watch ends, it takes a new snapshot, for as long as it takes. */
+final class ViewFeed {
+    private static final long RETRY_MILLIS = 200;
+
+    /** A refresh that waits for the changes up to a version, or for a snapshot that was begun after it. */
+    private record Waiter(Json version, long watches, CompletableFuture<@Nullable Void> done) {}
+
+    private final AgentHttp http;
+    private final String path;
+    private final ViewRows<?, ?> rows;
+    private final Thread thread = new Thread(this::run, "sluice-table-view");
+    final CompletableFuture<@Nullable Void> loaded = new CompletableFuture<>();
+
+    // Guarded by this.
+    private final List<Waiter> waiters = new ArrayList<>();
+    private long watchesBegun;
+    private long watchOfSnapshot;
+    private Json version = new Json();
+
+    private volatile boolean closed;
+
+    ViewFeed(AgentHttp http, String path, ViewRows<?, ?> rows) {
+        this.http = http;
+        this.path = path;
+        this.rows = rows;
+    }
+
+    void start() {
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    boolean isOwnThread() {
+        return Thread.currentThread().equals(thread);
+    }
+
+    synchronized CompletableFuture<@Nullable Void> reach(Json wanted) {
+        Waiter waiter = new Waiter(wanted, watchesBegun, new CompletableFuture<>());
+        if (closed) {
+            waiter.done.completeExceptionally(closedFailure());
+        } else if (isReached(waiter)) {
+            waiter.done.complete(null);
+        } else {
+            waiters.add(waiter);
+        }
+        return waiter.done;
+    }
+
+    private void run() {
+        try {
+            while (!closed) {
+                try {
+                    watch();
+                } catch (SluiceException e) {
+                    if (!loaded.isDone() || !AgentHttp.isPassing(e)) {
+                        loaded.completeExceptionally(e);
+                        takeWaiters(waiter -> true).forEach(waiter -> waiter.done.completeExceptionally(e));
+                    }
+                }
+                Thread.sleep(RETRY_MILLIS);
+            }
+        } catch (InterruptedException e) {
+            close();
+        }
+    }
+
+    private void watch() throws SluiceException {
+        long watch;
+        synchronized (this) {
+            watch = ++watchesBegun;
+        }
+        Frames events = new Frames(http, path + "/keys?watch", null);
+        try {
+            rows.beginSnapshot();
+            for (TableEvent event = events.next(Wire::decodeEvent);
+                    !closed && event.kind() != TableEvent.Kind.DROPPED;
+                    event = events.next(Wire::decodeEvent)) {
+                apply(event, watch);
+            }
+        } finally {
+            events.close();
+        }
+    }
+
+    private void apply(TableEvent event, long watch) {
+        switch (event.kind()) {
+            case ROW, PUT -> rows.put(Objects.requireNonNull(event.row()));
+            case DELETE -> rows.delete(TableMessage.keyOf(Objects.requireNonNull(event.row())));
+            case READY -> {
+                rows.endSnapshot();
+                reached(watch, new Json());
+                loaded.complete(null);
+            }
+            case VERSION -> reached(watch, event.facts());
+            case STATE, DROPPED -> {}
+        }
+    }
+
+    private void reached(long watch, Json now) {
+        synchronized (this) {
+            watchOfSnapshot = watch;
+            version = now;
+        }
+        takeWaiters(this::isReached).forEach(waiter -> waiter.done.complete(null));
+    }
+
+    private boolean isReached(Waiter waiter) {
+        return watchOfSnapshot > waiter.watches
+                || (version.number("run") == waiter.version.number("run")
+                        && version.number("version") >= waiter.version.number("version"));
+    }
+
+    private synchronized List<Waiter> takeWaiters(Predicate<Waiter> which) {
+        List<Waiter> taken = waiters.stream().filter(which).toList();
+        waiters.removeAll(taken);
+        return taken;
+    }
+
+    void close() {
+        closed = true;
+        loaded.completeExceptionally(closedFailure());
+        takeWaiters(waiter -> true).forEach(waiter -> waiter.done.completeExceptionally(closedFailure()));
+    }
+
+    private static SluiceException closedFailure() {
+        return new SluiceException("the view is closed", null);
+    }
+}

@@ -1,0 +1,211 @@
+package dev.sluice.pulsar;
+
+import dev.sluice.message.ByteReader;
+import dev.sluice.message.ByteWriter;
+import dev.sluice.table.Source.Outdated;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.apache.pulsar.client.api.ConsumerCryptoFailureAction;
+import org.apache.pulsar.client.api.Message;
+import org.apache.pulsar.client.api.MessageId;
+import org.apache.pulsar.client.api.Reader;
+import org.apache.pulsar.client.api.ReaderBuilder;
+import org.apache.pulsar.client.impl.ReaderImpl;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A mirror's way through one partition. It reads the compacted view up to where the partition ended when it began, and
+ * from there on the log itself. Compaction drops a delete at once and without trace, but the log only loses its oldest
+ * ledgers, so for as long as it has the ledger that was read last, nothing is missed.
+ */
+final class Trail {
+    /** A reader that has been behind for longer may have been overtaken by retention. */
+    private static final long TRUST_MILLIS = 60_000;
+
+    private final PulsarSource source;
+    private Spot place = Spot.START;
+
+    /** Of the message at that place, or 0 if unknown. Another cluster may use the same ledger numbers. */
+    private long publishTime;
+
+    /** Where the compacted view ends for this mirror. Null until that is known, and once the log is being read. */
+    private @Nullable Spot loadEnd;
+
+    private boolean begun;
+
+    private String partition = "";
+    private @Nullable Reader<byte[]> reader;
+    private @Nullable CompletableFuture<Message<byte[]>> next;
+
+    /** The last message that the present reader should give, as of when that was asked. */
+    private Spot end = Spot.START;
+
+    private boolean unverified;
+    private boolean drained;
+    private long trustedAt;
+
+    Trail(PulsarSource source) {
+        this.source = source;
+    }
+
+    /** Starts reading, or else only asks for the partition's end. */
+    void findEnd(String name) throws Exception {
+        partition = name;
+        if (!begun) {
+            open(false, null);
+            loadEnd = end;
+            begun = true;
+            open(true, place);
+        } else if (reader == null) {
+            resume();
+        } else {
+            askForEnd();
+        }
+    }
+
+    private void resume() throws Exception {
+        open(loadEnd != null, place);
+        if (loadEnd == null && end.compareEntries(place) != 0) {
+            if (end.entry() < 0 || end.compareEntries(place) < 0) {
+                throw gone();
+            }
+            unverified = true;
+        }
+    }
+
+    /** @param from null for a reader that is only asked for the end */
+    private void open(boolean compacted, @Nullable Spot from) throws Exception {
+        if (reader != null) {
+            source.await(reader.closeAsync());
+        }
+        next = null;
+        ReaderBuilder<byte[]> builder = source.newReader()
+                .topic(partition)
+                .readCompacted(compacted)
+                // With no keys of its own the client hands over the ciphertext, and so hides no failure.
+                .cryptoFailureAction(ConsumerCryptoFailureAction.CONSUME);
+        reader = source.await((from == null
+                        ? builder.startMessageId(MessageId.latest)
+                        : builder.startMessageId(from.startOfEntry()).startMessageIdInclusive())
+                .createAsync());
+        trustedAt = source.now();
+        askForEnd();
+    }
+
+    private void askForEnd() throws Exception {
+        end = Spot.of(source.await(reader().getLastMessageIdsAsync()).get(0));
+        drained = false;
+    }
+
+    /** The next message, or null if none has arrived. The source is woken when one does. */
+    @Nullable
+    Message<byte[]> poll() throws Exception {
+        for (Message<byte[]> message = take(); message != null; message = take()) {
+            Spot spot = Spot.of(message.getMessageId());
+            drained = false;
+            if (loadEnd != null && spot.compareEntries(loadEnd) > 0) {
+                leaveCompacted();
+            } else if (loadEnd == null
+                    && !unverified
+                    && spot.ledger() != place.ledger()
+                    && source.now() - trustedAt > TRUST_MILLIS) {
+                resume();
+            } else {
+                verify(spot, message);
+                if (spot.isAfter(place)) {
+                    place = spot;
+                    publishTime = message.getPublishTime();
+                    return message;
+                }
+            }
+        }
+        return null;
+    }
+
+    private void verify(Spot spot, Message<byte[]> message) {
+        boolean another =
+                spot.compareEntries(place) == 0 && publishTime != 0 && publishTime != message.getPublishTime();
+        if (another || (unverified && spot.ledger() != place.ledger())) {
+            throw gone();
+        }
+        unverified = false;
+    }
+
+    private @Nullable Message<byte[]> take() throws Exception {
+        if (next == null) {
+            Message<byte[]> ready = reader().readNext(0, TimeUnit.MILLISECONDS);
+            if (ready != null) {
+                return ready;
+            }
+            next = reader().readNextAsync();
+            var unused = next.whenComplete((message, error) -> source.wake());
+        }
+        if (!next.isDone()) {
+            return null;
+        }
+        Message<byte[]> message = next.get();
+        next = null;
+        return message;
+    }
+
+    /**
+     * Tells it that a wait brought nothing, so no batch is half read.
+     *
+     * @param forLong whether it is time to believe that the last message is one that is never sent, such as a marker
+     */
+    void quiet(boolean forLong) throws Exception {
+        if (forLong && unverified) {
+            throw gone();
+        }
+        drained |= forLong || (!unverified && (end.entry() < 0 || !end.isAfter(place)));
+        if (drained) {
+            trustedAt = source.now();
+            if (loadEnd != null) {
+                leaveCompacted();
+            }
+        }
+    }
+
+    private void leaveCompacted() throws Exception {
+        Spot reached = Objects.requireNonNull(loadEnd);
+        publishTime = reached.compareEntries(place) == 0 ? publishTime : 0;
+        place = reached.endOfEntry();
+        loadEnd = null;
+        resume();
+    }
+
+    boolean isAtEnd() {
+        return loadEnd == null && !unverified && (drained || place.compareEntries(end) > 0);
+    }
+
+    /** The client reconnects by itself, and would go on wherever the log then starts. */
+    boolean wasDisconnected() {
+        return ((ReaderImpl<byte[]>) reader()).getConsumer().getLastDisconnectedTimestamp() > 0;
+    }
+
+    void write(ByteWriter out) {
+        place.write(out.varint(publishTime).varint(loadEnd == null ? 0 : 1));
+        if (loadEnd != null) {
+            loadEnd.write(out);
+        }
+    }
+
+    static Trail read(PulsarSource source, ByteReader in) {
+        Trail trail = new Trail(source);
+        trail.begun = true;
+        trail.publishTime = in.varint();
+        boolean loading = in.varint() != 0;
+        trail.place = Spot.read(in);
+        trail.loadEnd = loading ? Spot.read(in) : null;
+        return trail;
+    }
+
+    private static Outdated gone() {
+        return new Outdated("the topic no longer has the messages that it stopped at");
+    }
+
+    private Reader<byte[]> reader() {
+        return Objects.requireNonNull(reader);
+    }
+}

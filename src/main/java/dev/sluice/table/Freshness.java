@@ -1,0 +1,46 @@
+package dev.sluice.table;
+
+import dev.sluice.message.Json;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How far a table's rows can be trusted to be the latest.
+ *
+ * @param since for a mirror that is offline, when it was last live, in epoch milliseconds
+ * @param activity what a mirror that is connected but behind is doing
+ * @param error why it is not getting on, if there is a reason
+ */
+public record Freshness(
+        State state,
+        long since,
+        @Nullable Activity activity,
+        @Nullable String error) {
+    static final Freshness LOADING = new Freshness(State.LOADING, 0, null, null);
+    static final Freshness LIVE = new Freshness(State.LIVE, 0, null, null);
+
+    public enum State {
+        /** It has not yet seen all of its topic, so a key that it lacks may well exist. */
+        LOADING,
+        LIVE,
+        OFFLINE;
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    public enum Activity {
+        CATCHING_UP,
+        REBUILDING
+    }
+
+    public Json addTo(Json object) {
+        return object.put("state", state.toString())
+                .put("since", state == State.OFFLINE ? since : null)
+                .put("catchingUp", activity == Activity.CATCHING_UP ? true : null)
+                .put("rebuilding", activity == Activity.REBUILDING ? true : null)
+                .put("error", error);
+    }
+}

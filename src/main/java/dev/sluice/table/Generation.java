@@ -1,0 +1,88 @@
+package dev.sluice.table;
+
+import dev.sluice.store.Commit;
+import dev.sluice.store.Rows;
+import dev.sluice.store.Rows.Row;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One set of rows: those on disk, under those that are not yet saved. Its table's monitor guards it. */
+final class Generation {
+    final int number;
+    private final Rows rows;
+
+    /** Where event time decides, a delete must be remembered, or late data would bring its key back. */
+    private final boolean keepsTombstones;
+
+    private Map<Key, Row> unsaved = new HashMap<>();
+
+    /** Those that a commit is writing. If it fails they stay, for the next. */
+    private Map<Key, Row> saving = new HashMap<>();
+
+    Generation(Rows rows, int number, boolean keepsTombstones) {
+        this.rows = rows;
+        this.number = number;
+        this.keepsTombstones = keepsTombstones;
+    }
+
+    void put(Key key, Row row) {
+        unsaved.put(key, row);
+    }
+
+    @Nullable
+    Row get(Key key) {
+        Row row = inMemory(key);
+        return row != null ? row : onDisk(key);
+    }
+
+    @Nullable
+    Row inMemory(Key key) {
+        Row row = unsaved.get(key);
+        return row != null ? row : saving.get(key);
+    }
+
+    /** Needs no lock. */
+    @Nullable
+    Row onDisk(Key key) {
+        return rows.get(number, key.bytes);
+    }
+
+    Cursor cursor(Range range) {
+        NavigableMap<Key, Row> newer = new TreeMap<>();
+        for (Map<Key, Row> layer : List.of(saving, unsaved)) {
+            layer.forEach((key, row) -> {
+                if (range.contains(key.bytes)) {
+                    newer.put(key, row);
+                }
+            });
+        }
+        return new Cursor(newer, rows.scan(number, range.from, range.to));
+    }
+
+    /** Sets aside what is unsaved, and gives the step that writes it. That step is the writer's, and needs no lock. */
+    Consumer<Commit> beginSave() {
+        if (saving.isEmpty()) {
+            saving = unsaved;
+        } else {
+            saving.putAll(unsaved);
+        }
+        unsaved = new HashMap<>();
+        Map<Key, Row> changes = saving;
+        return commit -> changes.forEach((key, row) -> {
+            if (row.isTombstone() && !keepsTombstones) {
+                rows.delete(commit, number, key.bytes);
+            } else {
+                rows.put(commit, number, key.bytes, row);
+            }
+        });
+    }
+
+    void saved() {
+        saving = new HashMap<>();
+    }
+}

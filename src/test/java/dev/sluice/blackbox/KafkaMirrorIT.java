@@ -1,0 +1,136 @@
+package dev.sluice.blackbox;
+
+import static dev.sluice.testing.Harness.eventually;
+import static dev.sluice.testing.Harness.unique;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.KafkaBroker;
+import dev.sluice.testing.Upstream;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.admin.RecordsToDelete;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.StringSerializer;
+import org.junit.jupiter.api.Test;
+
+class KafkaMirrorIT extends MirrorSuite {
+    private final KafkaBroker kafka = KafkaBroker.shared();
+
+    @Override
+    Upstream upstream() {
+        return kafka;
+    }
+
+    @Test
+    void onlyWhatIsCommittedCountsAndAnEmptyValueIsARow() throws Exception {
+        String topic = kafka.newTopic(1);
+        try (AgentProcess agent = AgentProcess.with(mirror(kafka.cluster("cloud"), topic));
+                KafkaProducer<String, String> producer = producer(Map.of("transactional.id", topic))) {
+            producer.initTransactions();
+            producer.beginTransaction();
+            producer.send(new ProducerRecord<>(topic, "empty", "")).get();
+            producer.commitTransaction();
+            producer.beginTransaction();
+            producer.send(new ProducerRecord<>(topic, "aborted", "1")).get();
+            eventually(() -> assertThat(rows(agent)).containsKey("empty"));
+            refresh(agent);
+            producer.abortTransaction();
+            eventually(() -> assertThat(kafka.endOffset(topic)).isEqualTo(4));
+            refresh(agent);
+            assertThat(rows(agent)).isEqualTo(Map.of("empty", ""));
+            assertThat(agent.get(PATH + "/keys/empty").status()).isEqualTo(200);
+        }
+    }
+
+    @Test
+    void aMirrorThatRetentionHasOvertakenIsRebuilt() throws Exception {
+        String topic = kafka.newTopic(1);
+        produce(topic, List.of(new Write(0, "goes", "1")));
+        try (AgentProcess agent = AgentProcess.with(mirror(kafka.cluster("cloud"), topic))) {
+            refresh(agent);
+            agent.stop();
+            produce(topic, List.of(new Write(0, "goes", null), new Write(0, "stays", "2")));
+            kafka.admin()
+                    .deleteRecords(Map.of(new TopicPartition(topic, 0), RecordsToDelete.beforeOffset(2)))
+                    .all()
+                    .get();
+            refresh(agent.start());
+            assertThat(rows(agent)).containsOnlyKeys("stays");
+        }
+    }
+
+    @Override
+    void produce(String topic, List<Write> writes) throws Exception {
+        int partitions = writes.stream().mapToInt(Write::partition).max().orElseThrow() + 1;
+        try (KafkaProducer<String, String> producer =
+                producer(Map.of("max.in.flight.requests.per.connection", 1, "metadata.max.age.ms", 100))) {
+            eventually(() -> assertThat(producer.partitionsFor(topic)).hasSizeGreaterThanOrEqualTo(partitions));
+            for (var sent : writes.stream()
+                    .map(write ->
+                            producer.send(new ProducerRecord<>(topic, write.partition(), write.key(), write.value())))
+                    .toList()) {
+                sent.get();
+            }
+        }
+    }
+
+    /** A compacted topic takes no keyless records, so it is compacted only for the while. */
+    @Override
+    void compact(String topic, int partitions) throws Exception {
+        String marker = unique("filler");
+        produce(topic, List.of(new Write(0, marker, "first"), new Write(0, marker, "second")));
+        compactUntil(
+                topic,
+                () -> assertThat(kafka.read(topic))
+                        .filteredOn(record -> marker.equals(record.key()))
+                        .hasSize(1));
+        kafka.configure(topic, "cleanup.policy", "delete");
+    }
+
+    @Override
+    void forgetDeletes(String topic) {
+        kafka.configure(topic, "delete.retention.ms", "1");
+        compactUntil(topic, () -> assertThat(kafka.values(topic)).doesNotContainNull());
+    }
+
+    private void compactUntil(String topic, Runnable assertion) {
+        kafka.configure(topic, "segment.ms", "1");
+        kafka.configure(topic, "min.cleanable.dirty.ratio", "0");
+        kafka.configure(topic, "cleanup.policy", "compact");
+        eventually(() -> {
+            // The cleaner leaves the newest segment alone.
+            produce(topic, List.of(new Write(0, "filler", "1")));
+            Thread.sleep(200);
+            assertion.run();
+        });
+    }
+
+    @Override
+    void deleteTopic(String topic) throws Exception {
+        kafka.admin().deleteTopics(List.of(topic)).all().get();
+    }
+
+    @Override
+    Map<String, String> expected(String topic) {
+        Map<String, String> rows = new HashMap<>();
+        kafka.read(topic).stream()
+                .filter(record -> record.key() != null)
+                .forEach(record -> rows.compute(record.key(), (key, old) -> record.value()));
+        return rows;
+    }
+
+    @Override
+    String subscriptions(String topic) throws Exception {
+        return kafka.admin().listGroups().all().get().toString();
+    }
+
+    private KafkaProducer<String, String> producer(Map<String, Object> more) {
+        Map<String, Object> config = new HashMap<>(more);
+        config.put("bootstrap.servers", kafka.servers());
+        return new KafkaProducer<>(config, new StringSerializer(), new StringSerializer());
+    }
+}

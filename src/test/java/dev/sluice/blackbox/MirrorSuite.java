@@ -1,0 +1,294 @@
+package dev.sluice.blackbox;
+
+import static dev.sluice.testing.Harness.eventually;
+import static dev.sluice.testing.Harness.rounds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+
+import dev.sluice.client.Schema;
+import dev.sluice.client.SluiceClient;
+import dev.sluice.client.TableView;
+import dev.sluice.message.Json;
+import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.KeyPairs;
+import dev.sluice.testing.Upstream;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What a mirror must do with either broker. */
+abstract class MirrorSuite {
+    static final String PATH = "/v1/tables/m";
+
+    /** A message for a partition. Key and value may be null. */
+    record Write(int partition, String key, String value) {}
+
+    abstract Upstream upstream();
+
+    /** With the broker's stock producer. */
+    abstract void produce(String topic, List<Write> writes) throws Exception;
+
+    abstract void compact(String topic, int partitions) throws Exception;
+
+    /** Makes the topic lose every trace of the deletes that it has had. */
+    abstract void forgetDeletes(String topic) throws Exception;
+
+    abstract void deleteTopic(String topic) throws Exception;
+
+    /** What the broker's own client makes of the topic. */
+    abstract Map<String, String> expected(String topic) throws Exception;
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void aMirrorEqualsWhatTheStockClientSees(int seed) throws Exception {
+        Random random = new Random(seed);
+        int partitions = 2;
+        String topic = upstream().newTopic(partitions);
+        try (AgentProcess agent = new AgentProcess().configure(mirror(upstream().cluster("cloud"), topic));
+                SluiceClient client = agent.client()) {
+            produce(topic, history(random, partitions));
+            compact(topic, partitions);
+            agent.start();
+            TableView<String> view = client.newTableViewBuilder(Schema.STRING)
+                    .topic(topic)
+                    .timeout(3, TimeUnit.MINUTES)
+                    .create();
+            List<Integer> steps =
+                    new ArrayList<>(IntStream.range(0, rounds(5, 40)).boxed().toList());
+            Collections.shuffle(steps, random);
+            for (int step : steps) {
+                switch (step % 5) {
+                    case 0 -> upstream().growTopic(topic, ++partitions);
+                    case 1 -> compact(topic, partitions);
+                    case 2 -> {
+                        produce(topic, history(random, partitions));
+                        agent.kill().start();
+                    }
+                    case 3 -> {
+                        agent.stop();
+                        produce(topic, history(random, partitions));
+                        compact(topic, partitions);
+                        agent.start();
+                    }
+                    default -> {}
+                }
+                produce(topic, history(random, partitions));
+                view.refresh();
+                Map<String, String> expected = expected(topic);
+                assertThat(rows(agent)).as("seed %d, step %d", seed, step).isEqualTo(expected);
+                assertThat(view.entrySet()).containsExactlyInAnyOrderElementsOf(expected.entrySet());
+            }
+            assertThat(agent.log()).doesNotContain("rebuilt");
+            assertThat(agent.cluster("cloud").number("accepted")).isZero();
+        }
+    }
+
+    @Test
+    void itSaysHowFreshItIsAnswersOfflineAndResumesWithoutReplaying() throws Exception {
+        String topic = upstream().newTopic(1);
+        produce(topic, noise(2_000));
+        try (Upstream.Tunnel tunnel = upstream().tunnel(0, 0);
+                AgentProcess agent =
+                        new AgentProcess().configure(mirror(tunnel.cluster("cloud", "request-timeout=2s"), topic))) {
+            tunnel.link.cut();
+            agent.start();
+            assertThat(agent.get(PATH + "/keys/k0").status()).isEqualTo(503);
+            assertThat(agent.cli("table", "refresh", "m", "--timeout=100ms").err())
+                    .contains("has not caught up");
+            tunnel.link.heal();
+            refresh(agent);
+            assertThat(agent.get(PATH + "/keys/none").status()).isEqualTo(404);
+            assertThat(agent.post("/v1/topics/" + topic, "v").text()).contains("mirrored");
+
+            long before = System.currentTimeMillis();
+            tunnel.link.silence();
+            eventually(() -> assertThat(table(agent).text("state")).isEqualTo("offline"));
+            produce(topic, List.of(new Write(0, "k0", null), new Write(0, "new", "1")));
+            agent.stop().start();
+            AgentProcess.Answer offline = agent.get(PATH + "/keys/k0");
+            assertThat(offline.text()).isEqualTo(ConnectorSuite.noise(1_000, 0));
+            assertThat(offline.response().headers().firstValue("sluice-table-state"))
+                    .contains("offline");
+            assertThat(Instant.parse(offline.response()
+                                    .headers()
+                                    .firstValue("sluice-table-since")
+                                    .orElseThrow())
+                            .toEpochMilli())
+                    .isGreaterThanOrEqualTo(before);
+
+            long loaded = tunnel.link.downlinkBytes();
+            tunnel.link.heal();
+            refresh(agent);
+            assertThat(rows(agent)).hasSize(2_000).containsKey("new").doesNotContainKey("k0");
+            assertThat(tunnel.link.downlinkBytes() - loaded).isLessThan(loaded / 4);
+        }
+    }
+
+    @Test
+    void loadingObeysRateAndPauseAndResumesAfterAKill() throws Exception {
+        String topic = upstream().newTopic(1);
+        produce(topic, noise(3_000));
+        try (Upstream.Tunnel tunnel = upstream().tunnel(0, 0);
+                AgentProcess agent = new AgentProcess()
+                        .configure(mirror(tunnel.cluster("cloud", "max-rate=100K"), topic, "key-prefix=k1"))) {
+            long start = System.nanoTime();
+            agent.start();
+            eventually(() -> assertThat(rows(agent)).containsKey("k1000"));
+            assertThat((double) tunnel.link.downlinkBytes())
+                    .isLessThan(102_400 * (System.nanoTime() - start) / 1e9 + 600_000);
+            agent.post("/v1/clusters/cloud/pause", "");
+            eventually(() -> assertThat(table(agent).text("error")).contains("paused"));
+            assertThat(table(agent).text("state")).isEqualTo("loading");
+            agent.kill()
+                    .configure(mirror(tunnel.cluster("cloud"), topic, "key-prefix=k1"))
+                    .start();
+            long before = tunnel.link.downlinkBytes();
+            assertThat(rows(agent)).containsKey("k1000").doesNotContainKey("k1999");
+            agent.post("/v1/clusters/cloud/resume", "");
+            refresh(agent);
+            assertThat(rows(agent)).hasSize(1_111);
+            assertThat(tunnel.link.downlinkBytes() - before).isLessThan(2_600_000);
+        }
+    }
+
+    @Test
+    void aDeleteThatWasMissedOfflineDoesNotLiveOn() throws Exception {
+        String topic = upstream().newTopic(1);
+        produce(topic, List.of(new Write(0, "stays", "1"), new Write(0, "goes", "2"), new Write(0, "changes", "3")));
+        try (AgentProcess agent = AgentProcess.with(mirror(upstream().cluster("cloud"), topic));
+                SluiceClient client = agent.client()) {
+            refresh(agent);
+            agent.post("/v1/clusters/cloud/pause", "");
+            eventually(() -> assertThat(table(agent).text("state")).isEqualTo("offline"));
+            TableView<String> view =
+                    client.newTableViewBuilder(Schema.STRING).table("m").create();
+            List<String> heard = new CopyOnWriteArrayList<>();
+            view.listen((key, value) -> heard.add(key + "=" + value));
+            produce(topic, List.of(new Write(0, "goes", null), new Write(0, "changes", "4")));
+            forgetDeletes(topic);
+            assertThat(rows(agent)).containsKey("goes");
+
+            agent.post("/v1/clusters/cloud/resume", "");
+            refresh(agent);
+            view.refresh();
+            assertThat(agent.log()).contains("is being rebuilt");
+            assertThat(heard)
+                    .filteredOn(change -> !change.startsWith("filler"))
+                    .containsExactly("changes=4", "goes=null");
+            agent.kill().start();
+            assertThat(rows(agent))
+                    .isEqualTo(expected(topic))
+                    .containsKey("stays")
+                    .doesNotContainKey("goes");
+        }
+    }
+
+    @Test
+    void aTopicThatIsCreatedAnewIsMirroredAnew() throws Exception {
+        String topic = upstream().newTopic(1);
+        produce(topic, List.of(new Write(0, "old", "1")));
+        try (AgentProcess agent = AgentProcess.with(mirror(upstream().cluster("cloud"), topic))) {
+            refresh(agent);
+            deleteTopic(topic);
+            eventually(() -> assertThat(table(agent).text("state")).isEqualTo("offline"));
+            assertThat(rows(agent)).containsOnlyKeys("old");
+            eventually(
+                    () -> assertThatCode(() -> upstream().createTopic(topic, 1)).doesNotThrowAnyException());
+            produce(topic, List.of(new Write(0, "new", "1"), new Write(0, "newer", "2")));
+            refresh(agent);
+            assertThat(rows(agent)).containsOnlyKeys("new", "newer");
+        }
+    }
+
+    @Test
+    void aViewDeclaresAMirrorThatFindsNewPartitionsAndCarriesSealedPayloads() throws Exception {
+        String topic = upstream().newTopic(2);
+        KeyPairs keys = KeyPairs.generate("RSA");
+        try (AgentProcess agent = AgentProcess.with(
+                        upstream().cluster("cloud"), List.of("sluice.topic." + topic + ".local-writes=allow"));
+                SluiceClient client = agent.client()) {
+            TableView<String> view = client.newTableViewBuilder(Schema.STRING)
+                    .topic(topic)
+                    .cluster("cloud")
+                    .subscriptionName("till-3")
+                    .autoUpdatePartitionsInterval(1, TimeUnit.SECONDS)
+                    .defaultCryptoKeyReader(keys.pkcs8())
+                    .create();
+            client.newProducer()
+                    .topic(topic)
+                    .addEncryptionKey("k")
+                    .defaultCryptoKeyReader(keys.publicKey())
+                    .create()
+                    .newMessage()
+                    .key("sealed")
+                    .value("secret")
+                    .send();
+            eventually(() -> assertThat(view.get("sealed")).isEqualTo("secret"));
+            assertThat(upstream().values(topic)).singleElement().asString().doesNotContain("secret");
+            agent.kill().start();
+            view.refresh();
+            upstream().growTopic(topic, 3);
+            produce(topic, List.of(new Write(2, "late", "1")));
+            eventually(() -> assertThat(view.get("late")).isEqualTo("1"));
+            eventually(() -> assertThat(subscriptions(topic)).contains("till-3"));
+        }
+    }
+
+    /** Text in which the broker names those who read the topic. */
+    abstract String subscriptions(String topic) throws Exception;
+
+    static List<String> mirror(List<String> cluster, String topic, String... more) {
+        return Stream.concat(
+                        cluster.stream(),
+                        Stream.concat(Stream.of("topic=" + topic, "cluster=cloud"), Stream.of(more))
+                                .map("sluice.table.m."::concat))
+                .toList();
+    }
+
+    static void refresh(AgentProcess agent) {
+        AgentProcess.Answer answer = agent.post(PATH + "/refresh?timeout=100s", "");
+        assertThat(answer.json().text("state"))
+                .as(() -> answer.text() + agent.log())
+                .isEqualTo("live");
+    }
+
+    static Json table(AgentProcess agent) {
+        return agent.get(PATH).json();
+    }
+
+    static Map<String, String> rows(AgentProcess agent) {
+        return agent.get(PATH + "/keys").lines().stream()
+                .collect(Collectors.toMap(row -> row.text("key"), row -> row.text("value")));
+    }
+
+    /** A key keeps to one partition, since no client can tell the order of two. */
+    private static List<Write> history(Random random, int partitions) {
+        return Stream.generate(() -> {
+                    int partition = random.nextInt(partitions);
+                    int kind = random.nextInt(10);
+                    return new Write(
+                            partition,
+                            kind == 0 ? null : partition + "/" + random.nextInt(25),
+                            kind == 1 ? "" : kind == 2 || kind == 3 ? null : "v" + random.nextInt());
+                })
+                .limit(1 + random.nextInt(80))
+                .toList();
+    }
+
+    private static List<Write> noise(int count) {
+        return IntStream.range(0, count)
+                .mapToObj(i -> new Write(0, "k" + i, ConnectorSuite.noise(1_000, i)))
+                .toList();
+    }
+}

@@ -1,0 +1,198 @@
+package dev.sluice.blackbox;
+
+import static dev.sluice.testing.Harness.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.KeyPairs;
+import dev.sluice.testing.PulsarBroker;
+import dev.sluice.testing.Upstream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.apache.pulsar.client.api.CompressionType;
+import org.apache.pulsar.client.api.MessageId;
+import org.apache.pulsar.client.api.Producer;
+import org.apache.pulsar.client.api.ProducerBuilder;
+import org.apache.pulsar.client.api.Reader;
+import org.apache.pulsar.client.api.Schema;
+import org.apache.pulsar.client.api.TableView;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class PulsarMirrorIT extends MirrorSuite {
+    private final PulsarBroker pulsar = PulsarBroker.shared();
+
+    @Override
+    Upstream upstream() {
+        return pulsar;
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"RSA", "EC"})
+    void itDecryptsWhatAStockProducerEncryptedAndEncryptsForAStockConsumer(String algorithm) throws Exception {
+        String topic = pulsar.newTopic(1);
+        String out = pulsar.newTopic(1);
+        KeyPairs keys = KeyPairs.generate(algorithm);
+        sendEncrypted(topic, keys, true, new Write(0, "a", "1"), new Write(0, "b", "2"), new Write(0, "a", null));
+        sendEncrypted(topic, keys, false, new Write(0, "c", "3"));
+        List<String> cluster = pulsar.cluster(
+                "cloud",
+                "decryption-keys=" + KeyPairs.dataUri(KeyPairs.generate("RSA").traditional()) + ", " + keys.pkcs8(),
+                "encryption-keys=hq=public.pem");
+        try (AgentProcess agent = AgentProcess.with(mirror(cluster, topic))) {
+            refresh(agent);
+            assertThat(rows(agent)).isEqualTo(Map.of("b", "2", "c", "3"));
+
+            agent.send(out + "?split=lines", "one\ntwo");
+            ConnectorSuite.assertBlocked(agent, "there is no file public.pem");
+            Files.copy(Path.of(keys.publicKey()), agent.folder.resolve("public.pem"));
+            agent.drained("cloud");
+            try (Reader<byte[]> reader = pulsar.client()
+                    .newReader()
+                    .topic(out)
+                    .startMessageId(MessageId.earliest)
+                    .defaultCryptoKeyReader(Map.of("hq", "file://" + keys.traditional()))
+                    .create()) {
+                for (String value : List.of("one", "two")) {
+                    var message = reader.readNext(1, TimeUnit.MINUTES);
+                    assertThat(message.getValue()).asString(UTF_8).isEqualTo(value);
+                    assertThat(message.getEncryptionCtx()).isPresent();
+                }
+            }
+        }
+    }
+
+    @Test
+    void whatCannotBeDecryptedIsWithheldDiscardedOrConsumed() throws Exception {
+        String topic = pulsar.newTopic(1);
+        KeyPairs keys = KeyPairs.generate("RSA");
+        produce(topic, List.of(new Write(0, "k", "old")));
+        sendEncrypted(topic, keys, false, new Write(0, "k", "secret"));
+        produce(topic, List.of(new Write(0, "after", "1")));
+        List<String> settings = new ArrayList<>(mirror(pulsar.cluster("cloud", "decryption-keys=key.pem"), topic));
+        for (String action : List.of("discard", "consume")) {
+            Stream.of("topic=" + topic, "cluster=cloud", "crypto-failure-action=" + action)
+                    .forEach(key -> settings.add("sluice.table." + action + "." + key));
+        }
+        try (AgentProcess agent = new AgentProcess().configure(settings)) {
+            Files.copy(Path.of(KeyPairs.generate("RSA").pkcs8()), agent.folder.resolve("key.pem"));
+            refresh(agent.start());
+            assertThat(rows(agent)).isEqualTo(Map.of("k", "old", "after", "1"));
+            assertThat(agent.status().object("tables").object("m").text("error"))
+                    .contains("1 messages cannot be decrypted");
+            for (String action : List.of("discard", "consume")) {
+                agent.post("/v1/tables/" + action + "/refresh?timeout=100s", "");
+                assertThat(agent.get("/v1/tables/" + action).json().has("error"))
+                        .isFalse();
+            }
+            assertThat(agent.get("/v1/tables/discard/keys/k").text()).isEqualTo("old");
+            assertThat(agent.get("/v1/tables/consume/keys/k").text())
+                    .isNotEqualTo("old")
+                    .doesNotContain("secret");
+
+            Files.copy(
+                    Path.of(keys.traditional()), agent.folder.resolve("key.pem"), StandardCopyOption.REPLACE_EXISTING);
+            refresh(agent);
+            assertThat(rows(agent)).isEqualTo(Map.of("k", "secret", "after", "1"));
+            assertThat(table(agent).has("error")).isFalse();
+        }
+    }
+
+    private void sendEncrypted(String topic, KeyPairs keys, boolean batched, Write... writes) throws Exception {
+        send(
+                pulsar.client()
+                        .newProducer()
+                        .topic(topic)
+                        .enableBatching(batched)
+                        .compressionType(CompressionType.LZ4)
+                        .addEncryptionKey("any")
+                        .defaultCryptoKeyReader("file://" + keys.publicKey()),
+                List.of(writes));
+    }
+
+    @Override
+    void produce(String topic, List<Write> writes) throws Exception {
+        List<String> partitions = pulsar.client().getPartitionsForTopic(topic).get();
+        for (int i = 0; i < partitions.size(); i++) {
+            int partition = i;
+            send(
+                    pulsar.client()
+                            .newProducer()
+                            .topic(partitions.get(i))
+                            .enableBatching(writes.size() % 3 != 1)
+                            .batchingMaxMessages(8),
+                    writes.stream()
+                            .filter(write -> write.partition() == partition)
+                            .toList());
+        }
+    }
+
+    private static void send(ProducerBuilder<byte[]> builder, List<Write> writes) throws Exception {
+        try (Producer<byte[]> producer =
+                builder.batchingMaxPublishDelay(1, TimeUnit.MINUTES).create()) {
+            List<CompletableFuture<?>> sent = new ArrayList<>();
+            for (Write write : writes) {
+                var message = producer.newMessage()
+                        .value(write.value() == null ? null : write.value().getBytes(UTF_8));
+                sent.add((write.key() == null ? message : message.key(write.key())).sendAsync());
+            }
+            producer.flush();
+            sent.forEach(CompletableFuture::join);
+        }
+    }
+
+    @Override
+    void compact(String topic, int partitions) {
+        for (int i = 0; i < partitions; i++) {
+            String partition = partitions == 1 ? topic : topic + "-partition-" + i;
+            pulsar.topicAdmin("PUT", partition, "/compaction", "");
+            eventually(() -> assertThat(pulsar.topicAdmin("GET", partition, "/compaction", ""))
+                    .contains("SUCCESS"));
+        }
+    }
+
+    @Override
+    void forgetDeletes(String topic) {
+        compact(topic, 1);
+        pulsar.topicAdmin("POST", topic, "/retention", "{\"retentionTimeInMinutes\":0,\"retentionSizeInMB\":0}");
+        pulsar.topicAdmin("POST", topic, "/deduplicationEnabled", "false");
+        pulsar.topicAdmin("PUT", topic, "/unload", "");
+        eventually(() -> {
+            pulsar.topicAdmin("POST", topic, "/trim", "");
+            assertThat(pulsar.topicAdmin("GET", topic, "/internalStats", "")).contains("\"numberOfEntries\":0");
+        });
+    }
+
+    @Override
+    void deleteTopic(String topic) {
+        pulsar.topicAdmin("DELETE", topic, "?force=true", "");
+    }
+
+    @Override
+    Map<String, String> expected(String topic) throws Exception {
+        Map<String, String> rows = new HashMap<>();
+        try (TableView<byte[]> view = pulsar.client()
+                .newTableViewBuilder(Schema.BYTES)
+                .topic("persistent://public/default/" + topic)
+                .createAsync()
+                .get(1, TimeUnit.MINUTES)) {
+            view.forEach((key, value) -> rows.put(key, new String(value, UTF_8)));
+        }
+        return rows;
+    }
+
+    @Override
+    String subscriptions(String topic) {
+        return pulsar.topicAdmin("GET", topic, "/partitioned-stats", "");
+    }
+}
