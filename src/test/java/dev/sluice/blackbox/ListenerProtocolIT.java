@@ -29,6 +29,8 @@ import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataRequestData.MetadataRequestTopic;
 import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
+import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.CompressionType;
@@ -187,17 +189,22 @@ class ListenerProtocolIT {
         byte[] twoGigabytes = {-1, -1, -1, -1, 7};
         refused(forge(CompressionType.SNAPPY.id, 1, twoGigabytes), Errors.MESSAGE_TOO_LARGE);
 
-        ByteBuffer partitions =
-                ByteBuffer.allocate(30 << 20).put(KafkaWire.encode(produce("t", batch("x")), 9, 1), 0, 21);
-        wire.sendFrame(partitions.put(new byte[] {-1, -1, -1, 1}).array());
+        wire.socket
+                .getOutputStream()
+                .write(ByteBuffer.allocate(4).putInt((32 << 20) + 1).array());
         assertThat(wire.receiveFrame()).isNull();
+    }
 
-        try (KafkaWire other = new KafkaWire(agent.kafkaPort)) {
-            other.socket
-                    .getOutputStream()
-                    .write(ByteBuffer.allocate(4).putInt((32 << 20) + 1).array());
-            assertThat(other.receiveFrame()).isNull();
+    @ParameterizedTest
+    @CsvSource({"1,10000,true", "1,10001,false", "20,10000,false"})
+    void aRequestHoldsOnlySoManyItems(int topics, int partitions, boolean answered) throws IOException {
+        ProduceRequestData request = new ProduceRequestData().setAcks((short) 1);
+        for (int i = 0; i < topics; i++) {
+            List<PartitionProduceData> empty = Collections.nCopies(partitions, new PartitionProduceData());
+            request.topicData().add(new TopicProduceData().setName(topic + i).setPartitionData(empty));
         }
+        wire.send(request, PRODUCE_VERSION);
+        assertThat(wire.receiveFrame() != null).isEqualTo(answered);
     }
 
     @Test

@@ -13,6 +13,7 @@ import org.apache.kafka.common.record.CompressionType;
 import org.apache.kafka.common.record.DefaultRecordBatch;
 import org.apache.kafka.common.record.MemoryRecords;
 import org.apache.kafka.common.record.RecordBatch;
+import org.apache.kafka.common.record.Records;
 import org.apache.kafka.common.record.TimestampType;
 import org.jspecify.annotations.Nullable;
 
@@ -37,10 +38,7 @@ final class BatchReader {
         if (!(data.records() instanceof MemoryRecords records) || records.sizeInBytes() == 0) {
             throw new Rejection(Errors.INVALID_RECORD, "there are no records");
         }
-        RecordBatch first = records.firstBatch();
-        if (first == null) {
-            throw cutShort();
-        }
+        RecordBatch first = entries(records).iterator().next();
         Submission submission = begin(topic, records.sizeInBytes());
         RecordMessages messages = new RecordMessages(placement, submission);
         if (first.magic() < RecordBatch.MAGIC_VALUE_V2) {
@@ -111,8 +109,17 @@ final class BatchReader {
         }
     }
 
-    static Rejection cutShort() {
-        return new Rejection(Errors.CORRUPT_MESSAGE, "the records are cut short");
+    /** Left to itself, kafka-clients ignores an entry that is cut short, and overflows on one that claims 2 GB. */
+    static Iterable<? extends RecordBatch> entries(MemoryRecords records) {
+        ByteBuffer bytes = records.buffer();
+        long end = 0;
+        while (end + Records.LOG_OVERHEAD <= bytes.limit()) {
+            end += Records.LOG_OVERHEAD + Integer.toUnsignedLong(bytes.getInt((int) end + Records.SIZE_OFFSET));
+        }
+        if (end != bytes.limit()) {
+            throw new Rejection(Errors.CORRUPT_MESSAGE, "the records are cut short");
+        }
+        return records.batches();
     }
 
     static void require(boolean holds, String otherwise) {

@@ -4,34 +4,14 @@ import dev.sluice.intake.Consignment;
 import dev.sluice.intake.Intake;
 import dev.sluice.intake.Receipt;
 import dev.sluice.store.Commit;
-import dev.sluice.store.Refusal;
 import dev.sluice.store.Store;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
 
-/** Stores the batches of a request, each once: in the log, or on its transaction's stage. */
+/** Stores each batch once: in the log, or on its transaction's stage. */
 record BatchWriter(Store store, Intake intake, Producers producers, Coordinator coordinator) {
-    record Outcome(long offset, @Nullable Rejection rejection) {
-        static Outcome of(Throwable failure) {
-            return new Outcome(ProducedBatch.NO_OFFSET, Rejection.of(failure));
-        }
-    }
-
-    /** The outcomes come after the sync, on the writer's thread. */
-    CompletableFuture<List<Outcome>> write(List<ProducedBatch> batches) {
-        return store.accept(commit -> {
-            List<Outcome> outcomes = new ArrayList<>(batches.size());
-            for (ProducedBatch batch : batches) {
-                try {
-                    outcomes.add(new Outcome(write(commit, batch), null));
-                } catch (Refusal refusal) {
-                    outcomes.add(Outcome.of(refusal));
-                }
-            }
-            return outcomes;
-        });
+    /** Gives the batch's offset after the sync, on the writer's thread. */
+    CompletableFuture<Long> write(ProducedBatch batch) {
+        return store.accept(commit -> write(commit, batch));
     }
 
     private long write(Commit commit, ProducedBatch batch) {

@@ -41,18 +41,13 @@ record OldMessages(RecordMessages into, Expander expander) {
     }
 
     private static void forEach(MemoryRecords set, Consumer<AbstractLegacyRecordBatch> action) {
-        int left = set.sizeInBytes();
-        for (RecordBatch entry : set.batches()) {
+        for (RecordBatch entry : BatchReader.entries(set)) {
             BatchReader.require(entry instanceof AbstractLegacyRecordBatch, "a message set holds a record batch");
             entry.ensureValid();
             BatchReader.require(
                     entry.sizeInBytes() >= Records.LOG_OVERHEAD + LegacyRecord.recordSize(entry.magic(), 0, 0),
                     "a message is cut short");
             action.accept((AbstractLegacyRecordBatch) entry);
-            left -= entry.sizeInBytes();
-        }
-        if (left > 0) {
-            throw BatchReader.cutShort();
         }
     }
 

@@ -9,9 +9,9 @@ import io.vertx.core.Vertx;
 import io.vertx.core.net.SocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
@@ -21,13 +21,15 @@ import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceRespo
 import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
 import org.apache.kafka.common.protocol.Errors;
 
-/** The Produce request. Each partition's batch is stored whole or refused, and all of them share one commit. */
+/** The Produce request. Each partition's batch is stored whole or refused, whatever becomes of the others. */
 final class Produce {
     /** kafka-clients has dropped the versions before this one. */
     private static final short OLDEST_GENERATED = 3;
 
     /** About what a partition's part of the response takes in memory. */
     private static final int SLOT_BYTES = 256;
+
+    private static final long NO_TIMER = -1;
 
     private final Vertx vertx;
     private final Executor loop;
@@ -107,43 +109,41 @@ final class Produce {
                 throw new Rejection(Errors.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
             }
             if (heldBytes > Memory.MAX_REQUEST_BYTES) {
-                throw new Rejection(Rejection.NOT_NOW, "the request's earlier batches take all the memory that it may have");
+                throw new Rejection(
+                        Rejection.NOT_NOW, "the request's earlier batches take all the memory that it may have");
             }
         }
 
         /** A write that outlasts the timeout still goes ahead, as in Kafka, and keeps its memory until then. */
         CompletableFuture<Reply> store(int timeoutMillis) {
-            CompletableFuture<List<BatchWriter.Outcome>> settled = new CompletableFuture<>();
-            long timer = acks == 0 || timeoutMillis <= 0
-                    ? -1
-                    : vertx.setTimer(
-                            timeoutMillis,
-                            unused -> settled.completeExceptionally(new Rejection(
-                                    Errors.REQUEST_TIMED_OUT, "the disk has not synced within the request's timeout")));
+            List<CompletableFuture<Long>> offsets = new ArrayList<>(batches.size());
+            batches.forEach(batch -> offsets.add(writer.write(batch)));
             Runnable repay = request.share.overdraw(Math.toIntExact(heldBytes));
-            var unused = writer.write(batches)
+            CompletableFuture<Boolean> due = new CompletableFuture<>();
+            long timer = acks == 0 || timeoutMillis <= 0
+                    ? NO_TIMER
+                    : vertx.setTimer(timeoutMillis, id -> due.complete(true));
+            var unused = CompletableFuture.allOf(offsets.toArray(CompletableFuture<?>[]::new))
                     .whenCompleteAsync(
-                            (outcomes, error) -> {
+                            (all, error) -> {
                                 vertx.cancelTimer(timer);
                                 repay.run();
-                                if (error == null) {
-                                    settled.complete(outcomes);
-                                } else {
-                                    settled.completeExceptionally(error);
-                                }
+                                due.complete(true);
                             },
                             loop);
-            return settled.exceptionally(error -> Collections.nCopies(batches.size(), BatchWriter.Outcome.of(error)))
-                    .thenApply(this::reply);
+            return due.thenApply(now -> reply(offsets));
         }
 
-        private Reply reply(List<BatchWriter.Outcome> outcomes) {
-            for (int i = 0; i < outcomes.size(); i++) {
-                Rejection rejection = outcomes.get(i).rejection();
-                if (rejection == null) {
-                    slots.get(i).setBaseOffset(outcomes.get(i).offset());
-                } else {
-                    refuse(slots.get(i), batches.get(i).messages().topic(), rejection);
+        private Reply reply(List<CompletableFuture<Long>> offsets) {
+            for (int i = 0; i < offsets.size(); i++) {
+                try {
+                    if (!offsets.get(i).isDone()) {
+                        throw new Rejection(
+                                Errors.REQUEST_TIMED_OUT, "the disk has not synced within the request's timeout");
+                    }
+                    slots.get(i).setBaseOffset(offsets.get(i).join());
+                } catch (Rejection | CompletionException e) {
+                    refuse(slots.get(i), batches.get(i).messages().topic(), Rejection.of(e));
                 }
             }
             return reply();
