@@ -13,8 +13,8 @@ import java.util.Random;
 
 /** The scenarios that need no broker. Each has a fresh agent, whose messages wait on disk as in an outage. */
 public final class IntakeBench {
-    public static final List<String> SCENARIOS =
-            List.of("lines", "objects", "library", "send", "single", "table", "delayed", "lateness", "due-at-once");
+    public static final List<String> SCENARIOS = List.of(
+            "lines", "objects", "keyed", "library", "send", "single", "table", "delayed", "lateness", "due-at-once");
 
     private static final int MAX_SINGLES = 5_000;
     private static final int HOT_KEYS = 1_000;
@@ -32,6 +32,7 @@ public final class IntakeBench {
                 switch (scenario) {
                     case "lines" -> intake(scenario, Loads.lines(plan, ""), each);
                     case "objects" -> intake(scenario, Loads.objects(plan, 0), each);
+                    case "keyed" -> intake(scenario, Loads.objects(plan, HOT_KEYS), each);
                     case "library" -> intake(scenario, Loads.library(plan), each);
                     case "send" -> intake(scenario, Loads.command(plan), each);
                     case "single" -> intake(scenario, Loads.singles(plan), Math.min(each, MAX_SINGLES));

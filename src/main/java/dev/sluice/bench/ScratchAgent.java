@@ -25,7 +25,7 @@ public final class ScratchAgent implements AutoCloseable {
     record Usage(long cpuNanos, long syncs, long storeBytes, long privateBytes, long peakPrivateBytes) {}
 
     private final Path folder;
-    private final Process process;
+    private volatile Process process;
     private final SluiceClient client;
     private final AtomicLong peakPrivateBytes = new AtomicLong();
 
@@ -42,11 +42,29 @@ public final class ScratchAgent implements AutoCloseable {
                 "sluice.store.max-size=1T"));
         lines.addAll(List.of(settings));
         Files.write(folder.resolve("application.properties"), lines);
-        process = command("run").redirectError(folder.resolve("log").toFile()).start();
+        process = launch();
         client = SluiceClient.builder()
                 .serviceUrl("http://127.0.0.1:" + port)
                 .token(null)
                 .build();
+        awaitStart();
+    }
+
+    /** Gives the time, by {@link System#nanoTime}, at which the new process was launched. */
+    long killAndStart() throws IOException {
+        process.destroyForcibly().onExit().join();
+        peakPrivateBytes.set(0);
+        long start = System.nanoTime();
+        process = launch();
+        awaitStart();
+        return start;
+    }
+
+    private Process launch() throws IOException {
+        return command("run").redirectError(folder.resolve("log").toFile()).start();
+    }
+
+    private void awaitStart() throws IOException {
         Thread sampler = new Thread(this::sampleMemory, "sluice-bench-memory");
         sampler.setDaemon(true);
         sampler.start();
@@ -55,7 +73,7 @@ public final class ScratchAgent implements AutoCloseable {
                 throw new IOException("the scratch agent did not start: "
                         + Files.readString(folder.resolve("log")).strip());
             }
-            LockSupport.parkNanos(SAMPLE_NANOS);
+            LockSupport.parkNanos(SAMPLE_NANOS / 10);
         }
     }
 

@@ -6,6 +6,7 @@ import dev.sluice.bench.Link;
 import dev.sluice.bench.Plan;
 import dev.sluice.bench.Samples;
 import dev.sluice.bench.ScratchAgent;
+import dev.sluice.bench.TableBench;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Json;
 import dev.sluice.message.Text;
@@ -17,9 +18,12 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.logging.Level;
 import java.util.logging.Logger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -35,6 +39,9 @@ import picocli.CommandLine.Parameters;
             "  sluice bench --kafka 127.0.0.1:9092"
         })
 final class BenchCommand implements Callable<Integer> {
+    private static final List<String> SCENARIOS = Stream.concat(
+                    IntakeBench.SCENARIOS.stream(), Stream.of(TableBench.SCENARIO))
+            .toList();
     private static final List<List<String>> COLUMNS = List.of(
             List.of("perSecond", "MSG/S", "%,.0f"),
             List.of("p50Millis", "P50 MS", "%.2f"),
@@ -50,7 +57,8 @@ final class BenchCommand implements Callable<Integer> {
     @Parameters(
             paramLabel = "SCENARIO",
             description =
-                    "lines, objects, library, send, single, table, delayed, lateness, due-at-once. By default all, unless a broker is named.")
+                    "lines, objects, library, send, single, keyed, table, delayed, lateness, due-at-once, table-reads."
+                            + " By default all, unless a broker is named. With a broker, table-reads is of a mirror.")
     List<String> scenarios = new ArrayList<>();
 
     @Option(names = "--dir", paramLabel = "FOLDER", description = "Where to put the scratch stores. By default here.")
@@ -122,15 +130,22 @@ final class BenchCommand implements Callable<Integer> {
         Plan plan = new Plan(
                 Files.createTempDirectory(parent.toAbsolutePath(), "sluice-bench-"), samples, messages, batch, senders);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(plan.folder())));
-        for (String scenario :
-                scenarios.isEmpty() && kafka == null && pulsar == null ? IntakeBench.SCENARIOS : scenarios) {
-            measure(scenario, () -> new IntakeBench(plan).run(scenario));
+        Map<String, String> brokers = new TreeMap<>();
+        brokers.compute("kafka", (type, none) -> kafka);
+        brokers.compute("pulsar", (type, none) -> pulsar);
+        for (String scenario : scenarios.isEmpty() && brokers.isEmpty() ? SCENARIOS : scenarios) {
+            if (!scenario.equals(TableBench.SCENARIO)) {
+                measure(scenario, () -> new IntakeBench(plan).run(scenario));
+            } else if (brokers.isEmpty()) {
+                measureAll(scenario, new TableBench(plan)::local);
+            }
         }
-        if (kafka != null) {
-            drain(plan, "kafka", kafka);
-        }
-        if (pulsar != null) {
-            drain(plan, "pulsar", pulsar);
+        for (Map.Entry<String, String> broker : brokers.entrySet()) {
+            if (scenarios.contains(TableBench.SCENARIO)) {
+                measureAll("a mirror", () -> new TableBench(plan).mirror(broker.getKey(), broker.getValue()));
+            } else {
+                drain(plan, broker.getKey(), broker.getValue());
+            }
         }
         if (!json) {
             printTable();
@@ -141,9 +156,9 @@ final class BenchCommand implements Callable<Integer> {
 
     private void checkUsage() {
         for (String scenario : scenarios) {
-            if (!IntakeBench.SCENARIOS.contains(scenario)) {
+            if (!SCENARIOS.contains(scenario)) {
                 throw new InvalidMessageException(
-                        null, Text.quote(scenario) + " is not one of " + String.join(", ", IntakeBench.SCENARIOS));
+                        null, Text.quote(scenario) + " is not one of " + String.join(", ", SCENARIOS));
             }
         }
         if (senders < 1 || messages < senders || size < 1 || batch < 1) {
@@ -177,12 +192,16 @@ final class BenchCommand implements Callable<Integer> {
     }
 
     private void measure(String scenario, Callable<Json> run) throws Exception {
+        measureAll(scenario, () -> List.of(run.call()));
+    }
+
+    private void measureAll(String scenario, Callable<List<Json>> run) throws Exception {
         Terminal.progress("measuring " + scenario);
-        Json result = run.call();
+        List<Json> more = run.call();
         Terminal.progress("");
-        results.add(result);
+        results.addAll(more);
         if (json) {
-            out.json(result);
+            more.forEach(out::json);
             out.flush();
         }
     }

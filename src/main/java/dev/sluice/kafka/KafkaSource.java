@@ -63,6 +63,7 @@ public final class KafkaSource implements Source {
     private long tombstoneMillis;
     private long earlierBytes;
     private long closedConnections;
+    private long answers;
     private Clocks.Now askedAt;
 
     /** It has been reading without a break since it last had everything, or since it began. */
@@ -121,6 +122,7 @@ public final class KafkaSource implements Source {
         earlierBytes = receivedBytes();
         closeConsumer();
         closedConnections = 0;
+        answers = 0;
         consumer = new KafkaConsumer<>(
                 ClientSettings.consumer(config, uplink.settings(), table.subscriptionName()),
                 new ByteArrayDeserializer(),
@@ -185,7 +187,7 @@ public final class KafkaSource implements Source {
         if (skipped) {
             checkAge(newest);
         }
-        checkConnection();
+        checkConnection(messages.isEmpty());
         return messages;
     }
 
@@ -199,14 +201,16 @@ public final class KafkaSource implements Source {
         }
     }
 
-    /** The consumer would reconnect without a word, maybe to a topic that is no longer the same. */
-    private void checkConnection() throws Exception {
+    /** The consumer retries without a word. A closed connection shows that, as do answers that bring nothing. */
+    private void checkConnection(boolean empty) throws Exception {
         long closed = metric("connection-close-total");
-        if (closed > closedConnections) {
-            closedConnections = closed;
-            unbroken = false;
+        long answered = metric("response-total");
+        unbroken &= closed == closedConnections;
+        if (closed > closedConnections || (empty && answered > answers + 1)) {
             checkTopic();
         }
+        closedConnections = closed;
+        answers = answered;
     }
 
     /** The offsets of a named subscription only show the broker's tools how far the mirror is. */

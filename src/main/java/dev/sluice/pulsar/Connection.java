@@ -23,13 +23,15 @@ import org.apache.pulsar.client.impl.ConnectionPool;
 import org.apache.pulsar.client.impl.PulsarClientImpl;
 import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
 import org.apache.pulsar.client.impl.metrics.InstrumentProvider;
+import org.apache.pulsar.common.api.proto.CommandGetLastMessageIdResponse;
+import org.apache.pulsar.common.api.proto.MessageIdData;
 import org.apache.pulsar.common.protocol.ByteBufPair;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The stock client, on one NIO thread, with what it does not tell by itself: how many bytes it writes, how large a
- * batch has turned out, and that a TLS handshake has failed.
+ * batch has turned out, where a reader stands, and that a TLS handshake has failed.
  */
 final class Connection {
     private static final Logger LOG = Logger.getLogger(Connection.class);
@@ -37,6 +39,9 @@ final class Connection {
     final PulsarClientImpl client;
     /** Never completes, unless with the failure of a handshake. */
     final CompletableFuture<Boolean> tlsFailure = new CompletableFuture<>();
+
+    /** Where the reader stood that last asked for the last message. */
+    volatile Spot lastCursor = Spot.START;
 
     private final @Nullable ChannelHandler inlet;
     private final AtomicLong largestBatchBytes = new AtomicLong();
@@ -120,6 +125,15 @@ final class Connection {
                 context.pipeline().addFirst(inlet);
             }
             super.channelActive(context);
+        }
+
+        @Override
+        protected void handleGetLastMessageIdSuccess(CommandGetLastMessageIdResponse answer) {
+            if (answer.hasConsumerMarkDeletePosition()) {
+                MessageIdData cursor = answer.getConsumerMarkDeletePosition();
+                lastCursor = new Spot(cursor.getLedgerId(), cursor.getEntryId(), 0);
+            }
+            super.handleGetLastMessageIdSuccess(answer);
         }
 
         @Override

@@ -165,6 +165,10 @@ public final class PulsarSource implements Source {
         }
     }
 
+    Spot lastCursor() {
+        return Objects.requireNonNull(connection).lastCursor;
+    }
+
     long now() {
         return uplink.clocks().elapsed();
     }

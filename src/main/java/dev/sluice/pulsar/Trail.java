@@ -53,8 +53,7 @@ final class Trail {
     void findEnd(String name) throws Exception {
         partition = name;
         if (!begun) {
-            open(false, null);
-            loadEnd = end;
+            loadEnd = endOfLog();
             begun = true;
             open(true, place);
         } else if (reader == null) {
@@ -66,12 +65,26 @@ final class Trail {
 
     private void resume() throws Exception {
         open(loadEnd != null, place);
-        if (loadEnd == null && end.compareEntries(place) != 0) {
-            if (end.entry() < 0 || end.compareEntries(place) < 0) {
+        if (loadEnd != null) {
+            return;
+        }
+        if (end.entry() < 0) {
+            if (endOfLog().compareEntries(place) != 0) {
                 throw gone();
             }
-            unverified = true;
+            open(false, place);
+            unverified = end.entry() >= 0;
+        } else if (end.compareEntries(place) < 0) {
+            throw gone();
+        } else {
+            unverified = end.compareEntries(place) > 0;
         }
+    }
+
+    /** A log that was trimmed whole has no last message, but a reader at its end still stands where that was. */
+    private Spot endOfLog() throws Exception {
+        open(false, null);
+        return end.entry() < 0 ? source.lastCursor() : end;
     }
 
     /** @param from null for a reader that is only asked for the end */

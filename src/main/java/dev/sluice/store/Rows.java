@@ -42,37 +42,35 @@ public final class Rows {
         commit.writes.delete(Family.DEFAULT, Keys.of(Keys.TABLES, name, identity));
     }
 
-    /** A generation that no table has had, and that is above {@code used}. */
-    public int newGeneration(Commit commit, int used) {
-        byte[] last = commit.writes.get(Family.DEFAULT, Keys.GENERATION);
-        int next = Math.max(used, last == null ? 0 : new ByteReader(last).count()) + 1;
-        commit.writes.put(
-                Family.DEFAULT, Keys.GENERATION, new ByteWriter().varint(next).toArray());
-        return next;
+    /** The generations that are given up, but whose rows may still be there. */
+    public List<Integer> discarded() {
+        List<Integer> all = new ArrayList<>();
+        database.scanPrefix(Family.DEFAULT, Keys.DISCARDED, (key, value) -> all.add((int) Keys.lastNumber(key)));
+        return all;
     }
 
     /** Gives up a generation's rows, which {@link #clearDiscarded} then deletes. */
     public void discard(Commit commit, int generation) {
-        commit.writes.put(
-                Family.DEFAULT,
-                new ByteWriter()
-                        .raw(Keys.DISCARDED)
-                        .fixed(generation, Long.BYTES)
-                        .toArray(),
-                new byte[0]);
+        commit.writes.put(Family.DEFAULT, mark(generation), new byte[0]);
     }
 
     /** Blocks until the space is back. */
     public void clearDiscarded(Store store) {
-        List<byte[]> marks = new ArrayList<>();
-        database.scanPrefix(Family.DEFAULT, Keys.DISCARDED, (key, value) -> marks.add(key));
-        for (byte[] mark : marks) {
-            byte[] from = key((int) Keys.lastNumber(mark), new byte[0]);
+        for (int generation : discarded()) {
+            byte[] from = key(generation, new byte[0]);
             database.deleteRange(Family.ROWS, from, Keys.endOf(from));
             database.flush();
             database.compact(Family.ROWS, from, Keys.endOf(from));
-            store.update(commit -> commit.writes.delete(Family.DEFAULT, mark)).join();
+            store.update(commit -> commit.writes.delete(Family.DEFAULT, mark(generation)))
+                    .join();
         }
+    }
+
+    private static byte[] mark(int generation) {
+        return new ByteWriter()
+                .raw(Keys.DISCARDED)
+                .fixed(generation, Long.BYTES)
+                .toArray();
     }
 
     public void put(Commit commit, int generation, byte[] key, Row row) {

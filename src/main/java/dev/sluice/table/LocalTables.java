@@ -3,6 +3,7 @@ package dev.sluice.table;
 import dev.sluice.store.Batch;
 import dev.sluice.store.Commit;
 import dev.sluice.store.Store;
+import dev.sluice.store.StoreException;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -43,11 +44,15 @@ final class LocalTables {
         table.feedFrom(follower);
         byTopic.computeIfAbsent(follower.topic(), unused -> new CopyOnWriteArrayList<>())
                 .add(follower);
-        if (follower.follow(table.definition.built ? Long.MAX_VALUE : BUILD_STEP_BYTES)) {
-            planSave(follower.topic());
-        } else {
-            chores.run(() -> build(follower));
+        try {
+            if (follower.follow(table.definition.built ? Long.MAX_VALUE : BUILD_STEP_BYTES)) {
+                planSave(follower.topic());
+                return;
+            }
+        } catch (StoreException damage) {
+            // The store repairs itself, and the build goes on from there.
         }
+        chores.run(() -> build(follower));
     }
 
     void remove(LogFollower follower) {

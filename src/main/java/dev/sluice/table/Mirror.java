@@ -17,6 +17,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntSupplier;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,7 @@ final class Mirror implements Feeder {
     private final Store store;
     private final Table table;
     private final Definition definition;
+    private final IntSupplier newGeneration;
     private final Runnable clearDiscarded;
     private final Queue<CompletableFuture<Boolean>> refreshes = new ConcurrentLinkedQueue<>();
     private final Semaphore nudge = new Semaphore(0);
@@ -43,7 +45,8 @@ final class Mirror implements Feeder {
     private long retryMillis = FIRST_RETRY_MILLIS;
     private boolean complained;
 
-    Mirror(Store store, Table table, Runnable clearDiscarded) {
+    Mirror(Store store, Table table, IntSupplier newGeneration, Runnable clearDiscarded) {
+        this.newGeneration = newGeneration;
         this.store = store;
         this.table = table;
         this.definition = table.definition;
@@ -188,11 +191,9 @@ final class Mirror implements Feeder {
 
     private void rebuild(String reason) {
         LOG.infof("Table %s is being rebuilt, since %s", definition.name, reason);
-        int generation = store.commit(commit -> store.rows().newGeneration(commit, definition.generation))
-                .join();
         synchronized (table) {
             checkRunning();
-            table.beginRebuild(generation);
+            table.beginRebuild(newGeneration.getAsInt());
             definition.checkpoint = new byte[0];
             definition.undecryptable = 0;
             outdatedBy = null;

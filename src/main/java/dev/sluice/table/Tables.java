@@ -12,9 +12,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -37,6 +39,7 @@ public final class Tables implements AutoCloseable {
     /** Definitions whose rows are kept although nothing uses them, so that a slip in the configuration loses nothing. */
     private final List<Definition> unused = new CopyOnWriteArrayList<>();
 
+    private final AtomicInteger lastGeneration = new AtomicInteger();
     private Consumer<Table> connect = table -> {};
 
     public Tables(Store store, Settings settings) {
@@ -44,6 +47,10 @@ public final class Tables implements AutoCloseable {
         this.settings = settings;
         this.locals = new LocalTables(store, chores);
         store.rows().definitions().forEach(bytes -> unused.add(Definition.decode(bytes, store)));
+        lastGeneration.set(Stream.concat(
+                        store.rows().discarded().stream(),
+                        unused.stream().map(table -> Math.max(table.generation, table.nextGeneration)))
+                .reduce(0, Math::max));
         settings.tables().values().forEach(table -> open(table, false));
         for (Definition definition : unused) {
             String cluster = definition.keys.get("cluster");
@@ -175,8 +182,10 @@ public final class Tables implements AutoCloseable {
         Definition definition = unused.stream()
                 .filter(known -> known.name.equals(wanted.name()) && known.identity.equals(wanted.identity()))
                 .findFirst()
-                .orElseGet(() -> new Definition(wanted.name(), wanted.identity(), 0));
-        if (definition.generation == 0 || definition.declared != declared || !definition.keys.equals(wanted.given())) {
+                .orElseGet(() -> new Definition(wanted.name(), wanted.identity(), lastGeneration.incrementAndGet()));
+        if (!unused.contains(definition)
+                || definition.declared != declared
+                || !definition.keys.equals(wanted.given())) {
             define(definition, wanted, declared);
         }
         unused.remove(definition);
@@ -186,7 +195,7 @@ public final class Tables implements AutoCloseable {
         if (cluster == null) {
             locals.add(table);
         } else {
-            table.feedFrom(new Mirror(store, table, this::clearDiscarded));
+            table.feedFrom(new Mirror(store, table, lastGeneration::incrementAndGet, this::clearDiscarded));
             mirrorOfTopic.put(wanted.topic(), wanted.name());
         }
         byName.put(wanted.name(), table);
@@ -203,20 +212,16 @@ public final class Tables implements AutoCloseable {
         }
     }
 
+    /** The configuration's tables open on a full disk too. Their definitions are then written with their first rows. */
     private void define(Definition definition, TableSettings wanted, boolean declared) {
-        int used = Stream.concat(unused.stream(), byName.values().stream().map(table -> table.definition))
-                .mapToInt(known -> known.generation)
-                .max()
-                .orElse(0);
         definition.declared = declared;
         definition.keys = wanted.given();
-        store.update(commit -> {
-                    if (definition.generation == 0) {
-                        definition.generation = store.rows().newGeneration(commit, used);
-                    }
-                    store.rows().define(commit, definition.name, definition.identity, definition.encode());
-                })
-                .join();
+        byte[] encoded = definition.encode();
+        CompletableFuture<?> stored =
+                store.update(commit -> store.rows().define(commit, definition.name, definition.identity, encoded));
+        if (declared) {
+            stored.join();
+        }
     }
 
     /** Saves what a local table that is no longer configured had only in the log, and lets go of the log. */
@@ -225,7 +230,8 @@ public final class Tables implements AutoCloseable {
         locals.add(table);
         definition.built = false;
         LogFollower follower = (LogFollower) table.feeder();
-        store.update(follower::save).join();
+        store.update(follower::save).exceptionally(error -> null).join();
+        follower.stop();
         locals.remove(follower);
     }
 

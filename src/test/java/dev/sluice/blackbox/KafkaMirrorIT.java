@@ -99,7 +99,7 @@ class KafkaMirrorIT extends MirrorSuite {
 
     private void compactUntil(String topic, Runnable assertion) {
         kafka.configure(topic, "segment.ms", "1");
-        kafka.configure(topic, "min.cleanable.dirty.ratio", "0");
+        kafka.configure(topic, "min.cleanable.dirty.ratio", "0.0");
         kafka.configure(topic, "cleanup.policy", "compact");
         eventually(() -> {
             // The cleaner leaves the newest segment alone.

@@ -191,6 +191,11 @@ abstract class MirrorSuite {
                     .isEqualTo(expected(topic))
                     .containsKey("stays")
                     .doesNotContainKey("goes");
+            refresh(agent);
+            produce(topic, List.of(new Write(0, "later", "5")));
+            refresh(agent);
+            assertThat(rows(agent)).containsKey("later");
+            assertThat(agent.log()).containsOnlyOnce("is being rebuilt");
         }
     }
 

@@ -1,0 +1,151 @@
+package dev.sluice.bench;
+
+import dev.sluice.client.Producer;
+import dev.sluice.client.TableReader;
+import dev.sluice.message.Json;
+import dev.sluice.pulsar.BarePulsarView;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.UUID;
+
+/** A table with as many keys as the plan has messages: how soon it answers after a kill, and how fast. */
+public final class TableBench {
+    public static final String SCENARIO = "table-reads";
+
+    private static final String TABLE = "/v1/tables/big";
+    private static final int READS = 20_000;
+    private static final int LOOKUP_KEYS = 100;
+    private static final int LOOKUPS = 1_000;
+
+    private final Plan plan;
+
+    public TableBench(Plan plan) {
+        this.plan = plan;
+    }
+
+    /** A local table, filled over HTTP. */
+    public List<Json> local() throws IOException {
+        try (ScratchAgent agent = new ScratchAgent(
+                plan.folder(),
+                "sluice.table.big.topic=" + Plan.TOPIC,
+                "sluice.topic." + Plan.TOPIC + ".clusters=none",
+                "sluice.topic." + Plan.TOPIC + ".local-retention=0")) {
+            ScratchAgent.Usage before = agent.usage();
+            long start = System.nanoTime();
+            fill(agent);
+            List<Json> results =
+                    new ArrayList<>(List.of(new Result("table-fill", plan.messages(), System.nanoTime() - start)
+                            .usage(before, agent.usage())
+                            .figures()));
+            results.addAll(reads(agent, "table"));
+            return results;
+        }
+    }
+
+    /** A mirror of a new topic at a broker, which is paused for the reads. For Pulsar, its own TableView too. */
+    public List<Json> mirror(String type, String servers) throws IOException, InterruptedException {
+        String topic = "sluice-bench-" + UUID.randomUUID();
+        List<String> settings = new ArrayList<>(List.of(
+                "sluice.cluster.bench.type=" + type,
+                "sluice.cluster.bench.servers=" + servers,
+                "sluice.cluster.bench.topic-template=" + topic));
+        try (ScratchAgent sender = new ScratchAgent(plan.folder(), settings.toArray(String[]::new))) {
+            fill(sender);
+            sender.client().http().stream("POST", "/v1/flush").readAllBytes();
+        }
+        settings.addAll(List.of("sluice.table.big.topic=" + topic, "sluice.table.big.cluster=bench"));
+        List<Json> results = new ArrayList<>();
+        try (ScratchAgent agent = new ScratchAgent(plan.folder(), settings.toArray(String[]::new))) {
+            ScratchAgent.Usage before = agent.usage();
+            long start = System.nanoTime();
+            agent.client().http().stream("POST", TABLE + "/refresh?timeout=1h").readAllBytes();
+            results.add(new Result(type + "-mirror-load", plan.messages(), System.nanoTime() - start)
+                    .usage(before, agent.usage())
+                    .figures());
+            agent.client().http().call("POST", "/v1/clusters/bench/pause");
+            results.addAll(reads(agent, type + "-mirror"));
+        }
+        if (type.equals("pulsar")) {
+            Runtime heap = Runtime.getRuntime();
+            long nanos = BarePulsarView.timeFirstRead(
+                    servers, topic, key(plan.messages() - 1), plan.sample(plan.messages() - 1));
+            results.add(new Result("pulsar-own-view-first-read", 1, 0)
+                    .latencies(List.of(nanos))
+                    .round("peakMiB", heap.totalMemory() / 1048576.0)
+                    .figures());
+        }
+        return results;
+    }
+
+    private void fill(ScratchAgent agent) throws IOException {
+        try (Producer producer = agent.client().newProducer().topic(Plan.TOPIC).create()) {
+            for (int i = 0; i < plan.messages(); i++) {
+                var unused = producer.newMessage()
+                        .key(key(i))
+                        .allocatedValue(ByteBuffer.wrap(plan.sample(i)))
+                        .sendAsync();
+            }
+        }
+    }
+
+    private List<Json> reads(ScratchAgent agent, String stem) throws IOException {
+        long started = agent.killAndStart();
+        read(agent, plan.messages() - 1);
+        Json first = new Result(stem + "-first-read", 1, 0)
+                .latencies(List.of(System.nanoTime() - started))
+                .figures();
+
+        Random random = new Random(1);
+        ScratchAgent.Usage before = agent.usage();
+        List<Long> latencies = new ArrayList<>();
+        for (int i = 0; i < READS; i++) {
+            long start = System.nanoTime();
+            read(agent, random.nextInt(plan.messages()));
+            latencies.add(System.nanoTime() - start);
+        }
+        Json single = new Result(
+                        stem + "-get",
+                        READS,
+                        latencies.stream().mapToLong(Long::longValue).sum())
+                .latencies(latencies)
+                .usage(before, agent.usage())
+                .figures();
+
+        TableReader<byte[]> reader =
+                agent.client().newTableViewBuilder().table("big").createReader();
+        before = agent.usage();
+        long start = System.nanoTime();
+        for (int i = 0; i < LOOKUPS; i++) {
+            List<String> keys = random.ints(LOOKUP_KEYS, 0, plan.messages())
+                    .mapToObj(TableBench::key)
+                    .toList();
+            if (!reader.getAll(keys).keySet().containsAll(keys)) {
+                throw new IOException("the table lacks keys");
+            }
+        }
+        return List.of(
+                first,
+                single,
+                new Result(stem + "-lookup", (long) LOOKUPS * LOOKUP_KEYS, System.nanoTime() - start)
+                        .usage(before, agent.usage())
+                        .figures());
+    }
+
+    private void read(ScratchAgent agent, int index) throws IOException {
+        try (InputStream value = agent.client().http().stream("GET", TABLE + "/keys/" + key(index))) {
+            if (!Arrays.equals(value.readAllBytes(), plan.sample(index))) {
+                throw new IOException("the table has the wrong value for " + key(index));
+            }
+        }
+    }
+
+    /** In no order, as real keys come. */
+    private static String key(int index) {
+        return "key-" + Integer.toHexString(index * 0x9E3779B1);
+    }
+}
