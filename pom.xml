@@ -56,6 +56,10 @@
     </dependency>
     <dependency>
       <groupId>io.quarkus</groupId>
+      <artifactId>quarkus-logging-json</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.quarkus</groupId>
       <artifactId>quarkus-messaging</artifactId>
     </dependency>
     <dependency>
@@ -129,6 +133,11 @@
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.4.1</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.yaml</groupId>
+      <artifactId>snakeyaml</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -250,6 +259,7 @@
           <systemPropertyVariables>
             <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
             <sluice.under.test>${sluice.under.test}</sluice.under.test>
+            <sluice.version>${project.version}</sluice.version>
           </systemPropertyVariables>
         </configuration>
         <executions>
@@ -318,7 +328,7 @@
       </activation>
       <properties>
         <quarkus.native.enabled>true</quarkus.native.enabled>
-        <quarkus.native.resources.includes>librocksdbjni-${rocksdb.platform}.so,linux/${os.arch}/libzstd-jni-*.so,org/xerial/snappy/native/Linux/${snappy.platform}/*.so</quarkus.native.resources.includes>
+        <quarkus.native.resources.includes>console/*,openapi.yaml,librocksdbjni-${rocksdb.platform}.so,linux/${os.arch}/libzstd-jni-*.so,org/xerial/snappy/native/Linux/${snappy.platform}/*.so</quarkus.native.resources.includes>
         <sluice.under.test>${project.build.directory}/sluice</sluice.under.test>
       </properties>
     </profile>

@@ -34,11 +34,12 @@ public abstract class Upstream implements AutoCloseable {
 
         private Tunnel(long bytesPerSecond, long roundTripMillis) throws IOException, InterruptedException {
             index = freeTunnels.take();
-            link = new Link(
-                    advertisedPort(index),
-                    new InetSocketAddress(InetAddress.getLoopbackAddress(), tunnelTarget(index)),
-                    bytesPerSecond,
-                    roundTripMillis);
+            link = new Link(advertisedPort(index), target(), bytesPerSecond, roundTripMillis);
+        }
+
+        /** The broker's end, which advertises the tunnel's address and not its own. */
+        public InetSocketAddress target() {
+            return new InetSocketAddress(InetAddress.getLoopbackAddress(), tunnelTarget(index));
         }
 
         /** The settings of a cluster that is reached through the tunnel. */

@@ -1,0 +1,58 @@
+# Example rules. An outage is what Sluice is for, so set the times to what is unusual for your links.
+groups:
+  - name: sluice
+    rules:
+      - alert: SluiceStoreFailed
+        expr: sluice_store_failed == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its store, and refuses senders"
+
+      - alert: SluiceStoreDamaged
+        expr: sluice_store_damaged == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has found damage in its store; sluice status says what was lost"
+
+      - alert: SluiceStoreNearlyFull
+        expr: sluice_store_free_bytes < sluice_store_max_bytes / 20
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has little or no room for new messages"
+
+      - alert: SluiceStoreFillingUp
+        expr: >
+          predict_linear(sluice_store_free_bytes[1h], 6 * 3600) < 0
+          and on (instance) sluice_cluster_oldest_pending_seconds > 600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} will be full within six hours"
+
+      - alert: SluiceClusterBlocked
+        expr: sluice_cluster_state{state=~"blocked|removed"} == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.cluster }} is {{ $labels.state }} for {{ $labels.instance }}, which will not heal by itself"
+
+      - alert: SluiceBacklogOld
+        expr: sluice_cluster_oldest_pending_seconds > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has held messages for {{ $labels.cluster }} for over an hour"
+
+      - alert: SluiceDeadLetters
+        expr: sluice_cluster_dead_letters > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }} will not take some messages of {{ $labels.instance }}"
+
+      - alert: SluiceMessagesGivenUp
+        expr: increase(sluice_cluster_expired_messages_total[1h]) + increase(sluice_cluster_dropped_messages_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has given up messages for {{ $labels.cluster }}"

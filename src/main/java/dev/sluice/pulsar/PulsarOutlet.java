@@ -1,0 +1,50 @@
+package dev.sluice.pulsar;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.forward.Outlet;
+import dev.sluice.forward.Uplink;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.apache.pulsar.client.api.Producer;
+
+/** A producer that the broker names, afresh each time, so that no old mark can de-duplicate its reports away. */
+public final class PulsarOutlet implements Outlet {
+    private final Uplink uplink;
+    private final Connection connection;
+    private final CompletableFuture<Producer<byte[]>> producer;
+
+    public PulsarOutlet(Uplink uplink) {
+        this.uplink = uplink;
+        ClusterSettings cluster = uplink.settings();
+        try {
+            connection = new Connection(cluster, bytes -> {});
+        } catch (IOException e) {
+            throw Faults.explain(e);
+        }
+        producer = ClientSettings.producer(connection.client, cluster)
+                .topic(cluster.upstreamTopic(ClusterSettings.STATUS))
+                .enableBatching(false)
+                .enableLazyStartPartitionedProducers(true)
+                .createAsync();
+    }
+
+    @Override
+    public void publish(byte[] report) throws InterruptedException, TimeoutException {
+        CompletableFuture<?> sent = producer.thenCompose(
+                open -> open.newMessage().key(uplink.agentName()).value(report).sendAsync());
+        try {
+            CompletableFuture.anyOf(connection.tlsFailure, sent)
+                    .get(uplink.settings().requestTimeoutMillis(), TimeUnit.MILLISECONDS);
+        } catch (ExecutionException e) {
+            throw Faults.explain(e);
+        }
+    }
+
+    @Override
+    public void close() {
+        connection.close();
+    }
+}

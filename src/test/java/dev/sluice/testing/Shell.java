@@ -1,0 +1,52 @@
+package dev.sluice.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testing.AgentProcess.Run;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+
+/** Runs commands as a user types them. The first that fails ends the script. */
+public final class Shell {
+    private static final long PATIENCE_MINUTES = 10;
+
+    private Shell() {}
+
+    public static Run run(Path folder, String script) {
+        return Harness.unchecked(() -> {
+            Path logs = Harness.folder("shell");
+            ProcessBuilder builder = new ProcessBuilder("bash", "-e", "-o", "pipefail", "-c", script)
+                    .directory(folder.toFile())
+                    .redirectInput(new File("/dev/null"))
+                    .redirectOutput(logs.resolve("out").toFile())
+                    .redirectError(logs.resolve("err").toFile());
+            builder.environment().keySet().removeIf(name -> name.matches("(SLUICE|QUARKUS)_.*|NO_COLOR"));
+            builder.environment().put("LC_ALL", "C.UTF-8");
+            Process shell = builder.start();
+            if (!shell.waitFor(PATIENCE_MINUTES, TimeUnit.MINUTES)) {
+                shell.descendants().forEach(ProcessHandle::destroyForcibly);
+                shell.destroyForcibly();
+            }
+            return new Run(
+                    shell.waitFor(), Files.readString(logs.resolve("out")), Files.readString(logs.resolve("err")));
+        });
+    }
+
+    /** Expects success, and gives the output. */
+    public static String succeed(Path folder, String script) {
+        Run run = run(folder, script);
+        assertThat(run.exit()).as("%s%n%s%s", script, run.out(), run.err()).isZero();
+        return run.out();
+    }
+
+    /** A command line that gives a program exactly these words. */
+    public static String quote(List<String> words) {
+        return words.stream()
+                .map(word -> "'" + word.replace("'", "'\\''") + "'")
+                .collect(Collectors.joining(" "));
+    }
+}
