@@ -1,0 +1,63 @@
+import { explain, get, hasToken, useToken } from './agent.js';
+import { byId, fill } from './dom.js';
+import { showHeld } from './held.js';
+import { showOverview } from './overview.js';
+import { showTables } from './tables.js';
+
+const REFRESH_MILLIS = 2_000;
+
+/** The agent takes a sample this often. */
+const HISTORY_MILLIS = 10_000;
+
+const main = document.querySelector('main');
+let history = { samples: [], readAt: -Infinity };
+
+function showProblem(text) {
+  fill(byId('problem'), text);
+  byId('problem').hidden = !text;
+  main.classList.toggle('stale', Boolean(text));
+}
+
+async function refresh() {
+  const status = await get('status');
+  if (performance.now() - history.readAt >= HISTORY_MILLIS) {
+    history = { ...(await get('status/history')), readAt: performance.now() };
+  }
+  showOverview(status, history.samples);
+  showTables(status);
+  await showHeld(status);
+  main.hidden = false;
+}
+
+function askForToken() {
+  main.hidden = true;
+  byId('login').hidden = false;
+  showProblem(hasToken() && 'The agent does not accept this token.');
+  byId('token').focus();
+}
+
+/** A tab that nobody is looking at costs the device nothing. */
+async function keepRefreshing() {
+  try {
+    if (!document.hidden) {
+      await refresh();
+      showProblem(false);
+    }
+  } catch (error) {
+    if (error.status === 401) {
+      return askForToken();
+    }
+    showProblem(explain(error));
+  }
+  setTimeout(keepRefreshing, REFRESH_MILLIS);
+}
+
+byId('login').addEventListener('submit', (event) => {
+  event.preventDefault();
+  useToken(byId('token').value.trim());
+  event.target.reset();
+  event.target.hidden = true;
+  keepRefreshing();
+});
+
+keepRefreshing();
