@@ -10,6 +10,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "cluster",
         description = "Pause, resume or forget a cluster.",
+        footer = "%nExamples:%n  sluice cluster pause cloud%n  sluice cluster resume cloud",
         subcommands = {ClusterCommand.Pause.class, ClusterCommand.Resume.class, ClusterCommand.Forget.class})
 final class ClusterCommand {
     abstract static class Action extends ClientCommand {

@@ -16,6 +16,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "dead-letters",
         description = "Manage messages that a broker will never take.",
+        footer = "%nExamples:%n  sluice dead-letters list%n  sluice dead-letters replay --topic photos",
         subcommands = {
             DeadLettersCommand.ListAll.class,
             DeadLettersCommand.Show.class,

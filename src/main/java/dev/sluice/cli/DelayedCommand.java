@@ -14,6 +14,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "delayed",
         description = "List and cancel messages that are not yet due.",
+        footer = "%nExamples:%n  sluice delayed list%n  sluice delayed cancel d3600250-0",
         subcommands = {DelayedCommand.ListAll.class, DelayedCommand.Cancel.class})
 final class DelayedCommand {
     @Command(

@@ -2,6 +2,8 @@ package dev.sluice.cli;
 
 import dev.sluice.config.ConfigException;
 import dev.sluice.message.InvalidMessageException;
+import dev.sluice.monitor.Version;
+import dev.sluice.store.StoreException;
 import io.quarkus.runtime.annotations.QuarkusMain;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -20,11 +22,13 @@ import picocli.CommandLine.UnmatchedArgumentException;
         name = "sluice",
         scope = ScopeType.INHERIT,
         mixinStandardHelpOptions = true,
-        version = "sluice " + Main.VERSION,
+        version = "sluice " + Version.NUMBER,
         sortOptions = false,
         abbreviateSynopsis = true,
         usageHelpWidth = 100,
         description = "Keeps messages safe on this device, and forwards them to Kafka and Pulsar when the link allows.",
+        footer =
+                "%nExamples:%n  sluice run%n  sluice send readings --key oven-1 230%n  sluice status%n  sluice send --help",
         subcommands = {
             RunCommand.class,
             SendCommand.class,
@@ -35,12 +39,13 @@ import picocli.CommandLine.UnmatchedArgumentException;
             DelayedCommand.class,
             DeadLettersCommand.class,
             ClusterCommand.class,
+            CheckCommand.class,
             StoreCommand.class,
             BenchCommand.class,
+            CompletionCommand.class,
             HelpCommand.class
         })
 public final class Main {
-    static final String VERSION = "0.1.0";
 
     @CommandLine.Mixin
     AgentOptions agent = new AgentOptions();
@@ -67,7 +72,7 @@ public final class Main {
         return ExitCode.USAGE;
     }
 
-    private static int failed(Exception error) throws Exception {
+    private static int failed(Exception error) {
         if (error instanceof Terminal.ReaderGone) {
             return ExitCode.OK;
         }
@@ -76,10 +81,21 @@ public final class Main {
         }
         if (!(error instanceof IOException
                 || error instanceof ConfigException
+                || error instanceof StoreException
                 || error instanceof InvalidMessageException)) {
-            throw error;
+            return unexpected(error);
         }
         Terminal.error(Terminal.describe(error));
         return error instanceof InvalidMessageException ? ExitCode.USAGE : ExitCode.SOFTWARE;
+    }
+
+    private static int unexpected(Exception error) {
+        Terminal.error("unexpected error: " + error);
+        if (System.getenv("SLUICE_TRACE") != null) {
+            error.printStackTrace();
+        } else {
+            Terminal.note("This is a bug. For a report, run it again with SLUICE_TRACE=1.");
+        }
+        return ExitCode.SOFTWARE;
     }
 }

@@ -16,7 +16,8 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Locale;
+import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -28,8 +29,27 @@ final class Terminal implements AutoCloseable {
         private static final long serialVersionUID = 1;
     }
 
+    /** A colour, which shows only on a terminal. */
+    enum Tone {
+        PLAIN(39),
+        GOOD(32),
+        DOUBTFUL(33),
+        BAD(31);
+
+        private final int code;
+
+        Tone(int code) {
+            this.code = code;
+        }
+    }
+
+    private static final Pattern FIGURE = Pattern.compile("[\\d,.]+|(\\d+[dhms])+|-");
+
     private final OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
     private final boolean onScreen = isScreen(1);
+    private final boolean steerable = onScreen && !"dumb".equals(System.getenv("TERM"));
+    private final boolean coloured =
+            steerable && System.getenv().getOrDefault("NO_COLOR", "").isEmpty();
 
     static boolean isScreen(int descriptor) {
         try {
@@ -69,7 +89,7 @@ final class Terminal implements AutoCloseable {
     }
 
     static String count(long number, String noun) {
-        return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
+        return Amounts.number(number) + " " + noun + (number == 1 ? "" : "s");
     }
 
     /** Users' bytes, with no newline. A null is shown as the word. */
@@ -87,12 +107,29 @@ final class Terminal implements AutoCloseable {
         plain(Text.printable(line) + "\n");
     }
 
+    void text(String line, Tone tone) {
+        if (coloured && tone != Tone.PLAIN) {
+            plain("\033[" + tone.code + "m" + Text.printable(line) + "\033[0m\n");
+        } else {
+            text(line);
+        }
+    }
+
+    /** Clears a terminal. Anything else gets an empty line. */
+    void newPage() {
+        plain(steerable ? "\033[H\033[J" : "\n");
+    }
+
     void json(Json object) {
         write(onScreen ? (Text.printable(object.toString()) + "\n").getBytes(UTF_8) : object.toLine());
     }
 
     /** Aligned columns, of which those with numbers only are flush right. The first row holds the headings. */
     void table(List<List<String>> rows) {
+        table(rows, row -> Tone.PLAIN);
+    }
+
+    void table(List<List<String>> rows, Function<List<String>, Tone> toneOfRow) {
         List<String> formats = IntStream.range(0, rows.get(0).size())
                 .mapToObj(column -> {
                     int width = rows.stream()
@@ -101,15 +138,17 @@ final class Terminal implements AutoCloseable {
                             .orElse(1);
                     boolean numbers = rows.stream()
                             .skip(1)
-                            .allMatch(row -> row.get(column).matches("[\\d,.]+|-"));
+                            .allMatch(row -> FIGURE.matcher(row.get(column)).matches());
                     return "%" + (numbers ? "" : "-") + Math.max(1, width) + "s";
                 })
                 .toList();
         for (List<String> row : rows) {
-            text(IntStream.range(0, row.size())
-                    .mapToObj(column -> String.format(formats.get(column), row.get(column)))
-                    .collect(Collectors.joining("  "))
-                    .stripTrailing());
+            text(
+                    IntStream.range(0, row.size())
+                            .mapToObj(column -> String.format(formats.get(column), row.get(column)))
+                            .collect(Collectors.joining("  "))
+                            .stripTrailing(),
+                    toneOfRow.apply(row));
         }
     }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Run;
+import dev.sluice.testing.Shell;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,6 +17,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
 class CommandLineIT {
     private static AgentProcess agent;
@@ -156,6 +158,61 @@ class CommandLineIT {
                     .startsWith("{\"name\":\"edge\"");
             assertThat(absent.folder.resolve("data")).doesNotExist();
         }
+    }
+
+    @Test
+    void theVersionIsTheBuilds() {
+        assertThat(agent.cli("--version").out()).isEqualTo("sluice " + System.getProperty("sluice.version") + "\n");
+    }
+
+    @Test
+    void bashCompletesCommandsAndOptions() throws IOException {
+        Files.writeString(
+                agent.folder.resolve("completion"), agent.cli("completion").out());
+        assertThat(Shell.succeed(agent.folder, """
+                set +e
+                source ./completion
+                complete_line() {
+                  COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMP_LINE=$*
+                  _complete_sluice
+                  echo "${COMPREPLY[*]}"
+                }
+                complete_line sluice dead
+                complete_line sluice check --off
+                """)).isEqualTo("dead-letters\n--offline\n");
+    }
+
+    @Test
+    void aWatchedStatusOutlivesTheAgent() throws Exception {
+        try (AgentProcess own = new AgentProcess().start()) {
+            Process watch = own.command("status", "--watch", "--json").start();
+            try (BufferedReader printed = watch.inputReader(UTF_8)) {
+                assertThat(printed.readLine()).contains("\"unbound\":0");
+                own.kill();
+                assertThat(watch.errorReader(UTF_8).readLine()).contains("no agent answers at " + own.url());
+                own.start().send("t", "v");
+                assertThat(printed.lines().limit(100).anyMatch(line -> line.contains("\"unbound\":1")))
+                        .isTrue();
+            }
+            assertThat(watch.waitFor()).isZero();
+        }
+    }
+
+    @Test
+    @EnabledIfSystemProperty(named = "machine", matches = "debian")
+    void onlyATerminalGetsColourAndItGetsNoControlCharacterOfUsers() {
+        agent.send("steering", "\033[2Jgone");
+        assertThat(agent.cli("status").out()).contains("Waiting for a cluster").doesNotContain("\033");
+        assertThat(onTerminal("", "status")).contains("\033[31mWaiting for a cluster");
+        assertThat(onTerminal("NO_COLOR=1", "status")).doesNotContain("\033");
+        assertThat(onTerminal("", "consume", "steering", "--from-beginning")).isEqualTo("\\u001b[2Jgone\r\n");
+    }
+
+    private static String onTerminal(String variables, String... arguments) {
+        String command = Shell.quote(agent.command(arguments).command());
+        return Shell.succeed(
+                agent.folder,
+                "TERM=xterm " + variables + " script -qec " + Shell.quote(List.of(command)) + " /dev/null");
     }
 
     @Test

@@ -1,0 +1,198 @@
+package dev.sluice.cli;
+
+import dev.sluice.check.ClusterCheck;
+import dev.sluice.check.Finding;
+import dev.sluice.check.Inquiry;
+import dev.sluice.cli.Terminal.Tone;
+import dev.sluice.client.SluiceException;
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.ConfigException;
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
+import dev.sluice.kafka.KafkaConnector;
+import dev.sluice.kafka.KafkaInquiry;
+import dev.sluice.kafka.KafkaListener;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.Json;
+import dev.sluice.message.Names;
+import dev.sluice.pulsar.PulsarConnector;
+import dev.sluice.pulsar.PulsarInquiry;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import java.util.logging.Level;
+import java.util.logging.Logger;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "check",
+        description = "Check the configuration, then try each cluster step by step and say what to change."
+                + " It sends no message, and may run beside the agent.",
+        footer = "%nExamples:%n  sluice check%n  sluice check cloud --topic readings%n"
+                + "  sluice check --offline --config new.properties")
+final class CheckCommand implements Callable<Integer> {
+    /** Each costs round trips, and what is wrong with one of many is usually wrong with all. */
+    private static final int MAX_TOPICS_IN_USE = 20;
+
+    @Spec
+    @SuppressWarnings("NullAway.Init") // Set by picocli.
+    CommandSpec spec;
+
+    @Parameters(paramLabel = "CLUSTER", description = "Only these clusters.")
+    List<String> only = new ArrayList<>();
+
+    @Option(names = "--offline", description = "Check only the configuration.")
+    boolean offline;
+
+    @Option(
+            names = "--topic",
+            paramLabel = "TOPIC",
+            description = "Also this topic, besides those that are configured or that the running agent has.")
+    List<String> topics = new ArrayList<>();
+
+    @Option(names = "--json", description = "Print JSON, one object a line.")
+    boolean json;
+
+    private final Terminal out = new Terminal();
+    private boolean failed;
+
+    @Override
+    public Integer call() throws InterruptedException {
+        topics.forEach(topic -> Names.check("--topic", topic));
+        try (out) {
+            Settings settings = readSettings();
+            if (settings != null && !offline) {
+                checkClusters(settings);
+            }
+        }
+        return failed ? ClientCommand.FAILED : ClientCommand.DONE;
+    }
+
+    private @Nullable Settings readSettings() {
+        // The clients would log each of their tries. The findings say it once.
+        Logger.getLogger("").setLevel(Level.OFF);
+        try {
+            ConfigFile file = ConfigFile.find(AgentOptions.of(spec).config);
+            Settings settings = Settings.read(file);
+            for (ClusterSettings cluster : settings.clusters().values()) {
+                if (cluster.type().equals("kafka")) {
+                    KafkaConnector.check(cluster);
+                } else {
+                    PulsarConnector.check(cluster);
+                }
+            }
+            KafkaListener.check(settings);
+            String valid =
+                    file.path().map(path -> path + " is valid").orElse("there is no file, so the defaults apply");
+            print(null, Finding.ok("config", valid));
+            return settings;
+        } catch (ConfigException e) {
+            print(null, new Finding("config", Finding.Verdict.FAILED, Terminal.describe(e), null));
+            return null;
+        }
+    }
+
+    private void checkClusters(Settings settings) throws InterruptedException {
+        for (String name : only) {
+            if (!settings.clusters().containsKey(name)) {
+                throw new InvalidMessageException(
+                        null, Settings.unknownCluster(name, settings.clusters().keySet()));
+            }
+        }
+        if (settings.clusters().isEmpty()) {
+            print(
+                    null,
+                    Finding.warning(
+                            "config",
+                            "there is no cluster, so messages only wait",
+                            "Set sluice.cluster.NAME.servers."));
+        }
+        Json running = runningClusters();
+        for (ClusterSettings cluster : settings.clusters().values()) {
+            if (only.isEmpty() || only.contains(cluster.name())) {
+                check(settings, cluster, running.object(cluster.name()).object("topics"));
+            }
+        }
+    }
+
+    private void check(Settings settings, ClusterSettings cluster, Json lanes) throws InterruptedException {
+        if (!json) {
+            out.text("");
+            out.text("%s (%s at %s)".formatted(cluster.name(), cluster.type(), cluster.servers()));
+            out.flush();
+        }
+        try (Inquiry inquiry = cluster.type().equals("kafka")
+                ? new KafkaInquiry(cluster, settings.name())
+                : new PulsarInquiry(cluster)) {
+            new ClusterCheck(cluster, inquiry, finding -> print(cluster.name(), finding))
+                    .run(topicsOf(settings, cluster, lanes));
+        }
+    }
+
+    private Map<String, Inquiry.Use> topicsOf(Settings settings, ClusterSettings cluster, Json lanes) {
+        Stream<String> configured = Stream.concat(
+                        settings.topics().keySet().stream(),
+                        settings.tables().values().stream().map(table -> table.topic()))
+                .filter(topic -> settings.clustersOf(topic).contains(cluster.name()));
+        Stream<String> inUse = lanes.names().stream()
+                .sorted(Comparator.comparing(topic -> -lanes.object(topic).number("pending")))
+                .limit(MAX_TOPICS_IN_USE);
+        Map<String, Inquiry.Use> uses = new TreeMap<>();
+        Stream.of(topics.stream(), configured, inUse)
+                .flatMap(names -> names)
+                .forEach(topic -> uses.put(cluster.upstreamTopic(topic), Inquiry.Use.WRITE));
+        cluster.statusTopic().ifPresent(topic -> uses.put(topic, Inquiry.Use.WRITE));
+        return uses;
+    }
+
+    /** Topics need no declaration, so only a running agent knows them all. */
+    private Json runningClusters() {
+        try {
+            return AgentOptions.of(spec)
+                    .client()
+                    .http()
+                    .call("GET", "/v1/status")
+                    .object("clusters");
+        } catch (SluiceException notRunning) {
+            return new Json();
+        }
+    }
+
+    private void print(@Nullable String cluster, Finding finding) {
+        failed |= finding.isFailure();
+        String verdict = finding.verdict().name().toLowerCase(Locale.ROOT);
+        if (json) {
+            out.json(new Json()
+                    .put("cluster", cluster)
+                    .put("step", finding.step())
+                    .put("result", verdict)
+                    .put("detail", finding.detail())
+                    .put("advice", finding.advice()));
+        } else {
+            String columns = "%-7s  %-10s  %s";
+            out.text(columns.formatted(verdict, finding.step(), finding.detail()), toneOf(finding));
+            if (finding.advice() != null) {
+                out.text(columns.formatted("", "", finding.advice()));
+            }
+        }
+        out.flush();
+    }
+
+    private static Tone toneOf(Finding finding) {
+        return switch (finding.verdict()) {
+            case OK -> Tone.GOOD;
+            case WARNING -> Tone.DOUBTFUL;
+            case FAILED -> Tone.BAD;
+        };
+    }
+}

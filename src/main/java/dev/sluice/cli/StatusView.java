@@ -1,0 +1,167 @@
+package dev.sluice.cli;
+
+import dev.sluice.cli.Terminal.Tone;
+import dev.sluice.message.Json;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiConsumer;
+
+/** Prints a status for a person: the figures first, and last, where the eye rests, whatever is wrong. */
+final class StatusView {
+    private final Terminal out;
+    private final Json status;
+
+    StatusView(Terminal out, Json status) {
+        this.out = out;
+        this.status = status;
+    }
+
+    void print() {
+        out.text("%s, version %s, up %s"
+                .formatted(
+                        status.text("name"), status.text("version"), Amounts.duration(status.number("uptimeMillis"))));
+        out.text(storeUse(status.object("store")));
+        table(clusters());
+        table(topics());
+        table(tables());
+        List<String> troubles = troubles();
+        if (!troubles.isEmpty()) {
+            out.text("");
+            troubles.forEach(trouble -> out.text(trouble, Tone.BAD));
+        }
+    }
+
+    private static String storeUse(Json store) {
+        String outlook = store.number("freeBytes") == 0
+                ? ", full"
+                : store.has("fullInMillis") ? ", full in " + time(store, "fullInMillis") : "";
+        return "Store: %s of %s used%s"
+                .formatted(Amounts.bytes(store.number("usedBytes")), Amounts.bytes(store.number("maxBytes")), outlook);
+    }
+
+    private List<List<String>> clusters() {
+        List<List<String>> rows =
+                headed("CLUSTER", "STATE", "BACKLOG", "OLDEST", "IN/S", "OUT/S", "DRAINS IN", "DELIVERED", "DEAD");
+        each(status.object("clusters"), (name, cluster) -> {
+            rows.add(backlog(name, cluster));
+            each(cluster.object("topics"), (topic, lane) -> rows.add(backlog("  " + topic, lane)));
+        });
+        return rows;
+    }
+
+    private static List<String> backlog(String name, Json lane) {
+        return List.of(
+                name,
+                lane.text("state"),
+                count(lane, "pending"),
+                time(lane, "oldestMillis"),
+                Amounts.rate(lane.decimal("acceptedPerSecond")),
+                Amounts.rate(lane.decimal("deliveredPerSecond")),
+                time(lane, "drainMillis"),
+                count(lane, "delivered"),
+                count(lane, "deadLetters"));
+    }
+
+    private List<List<String>> topics() {
+        List<List<String>> rows = headed("TOPIC", "STORED", "DELAYED", "IN/S", "SHED");
+        each(
+                status.object("topics"),
+                (name, topic) -> rows.add(List.of(
+                        name,
+                        count(topic, "stored"),
+                        count(topic, "delayed"),
+                        Amounts.rate(topic.decimal("appendedPerSecond")),
+                        count(topic, "shed"))));
+        return rows;
+    }
+
+    private List<List<String>> tables() {
+        List<List<String>> rows = headed("TABLE", "STATE", "TOPIC", "MIRROR OF");
+        each(
+                status.object("tables"),
+                (name, table) ->
+                        rows.add(List.of(name, table.text("state"), table.text("topic"), table.text("cluster"))));
+        return rows;
+    }
+
+    private List<String> troubles() {
+        List<String> lines = new ArrayList<>();
+        Json store = status.object("store");
+        if (store.has("error")) {
+            lines.add("The store has failed: " + store.text("error"));
+        } else if (store.number("freeBytes") == 0) {
+            lines.add("The store is full. Senders are refused until deliveries make room.");
+        }
+        store.list("damage").forEach(damage -> lines.add("The store was damaged: " + damage));
+        if (status.number("unbound") > 0) {
+            lines.add("Waiting for a cluster to be configured: " + Terminal.count(status.number("unbound"), "message"));
+        }
+        each(
+                status.object("clusters"),
+                (name, cluster) -> troubles(name, cluster).forEach(trouble -> lines.add(name + ": " + trouble)));
+        each(status.object("tables"), (name, table) -> {
+            if (table.has("error")) {
+                lines.add("table " + name + ": " + table.text("error"));
+            }
+        });
+        return lines;
+    }
+
+    private static List<String> troubles(String name, Json cluster) {
+        List<String> lines = new ArrayList<>();
+        each(cluster.object("topics"), (topic, lane) -> {
+            if (lane.has("error")) {
+                lines.add("topic " + topic + ": " + lane.text("error"));
+            }
+        });
+        if (cluster.has("error") && !lines.contains(cluster.text("error"))) {
+            lines.add(0, cluster.text("error"));
+        }
+        switch (cluster.text("state")) {
+            case "offline", "blocked" -> lines.add("to try it step by step, run: sluice check");
+            case "paused" -> lines.add("paused; to go on, run: sluice cluster resume " + name);
+            default -> {}
+        }
+        if (cluster.has("reportError")) {
+            lines.add("the status cannot be published: " + cluster.text("reportError"));
+        }
+        if (cluster.number("deadLetters") > 0) {
+            lines.add(Terminal.count(cluster.number("deadLetters"), "dead letter")
+                    + "; for the reasons, run: sluice dead-letters list");
+        }
+        for (String fate : List.of("expired", "dropped")) {
+            if (cluster.number(fate) > 0) {
+                lines.add(Terminal.count(cluster.number(fate), "message") + " " + fate + " so far");
+            }
+        }
+        return lines;
+    }
+
+    private void table(List<List<String>> rows) {
+        if (rows.size() > 1) {
+            out.text("");
+            out.table(rows, row -> switch (row.get(1)) {
+                case "offline", "blocked", "removed" -> Tone.BAD;
+                case "paused", "loading" -> Tone.DOUBTFUL;
+                case "connected", "live" -> Tone.GOOD;
+                default -> Tone.PLAIN;
+            });
+        }
+    }
+
+    private static List<List<String>> headed(String... headings) {
+        return new ArrayList<>(List.of(List.of(headings)));
+    }
+
+    private static void each(Json byName, BiConsumer<String, Json> action) {
+        byName.names().forEach(name -> action.accept(name, byName.object(name)));
+    }
+
+    private static String count(Json object, String field) {
+        return Amounts.number(object.number(field));
+    }
+
+    private static String time(Json object, String field) {
+        return object.has(field) ? Amounts.duration(object.number(field)) : "-";
+    }
+}
