@@ -331,6 +331,27 @@
         <quarkus.native.resources.includes>console/*,openapi.yaml,librocksdbjni-${rocksdb.platform}.so,linux/${os.arch}/libzstd-jni-*.so,org/xerial/snappy/native/Linux/${snappy.platform}/*.so</quarkus.native.resources.includes>
         <sluice.under.test>${project.build.directory}/sluice</sluice.under.test>
       </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>3.5.1</version>
+            <executions>
+              <execution>
+                <id>packages</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${project.basedir}/deploy/package</executable>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <id>arm64</id>

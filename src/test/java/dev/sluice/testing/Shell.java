@@ -10,16 +10,20 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
-/** Runs commands as a user types them. The first that fails ends the script. */
+/** Runs commands as a user types them. The first that fails ends the script, and its jobs end with it. */
 public final class Shell {
     private static final long PATIENCE_MINUTES = 10;
+
+    /** With job control each job is a process group, so all that it has started ends with it. */
+    private static final String END_JOBS =
+            "set -m; trap 'for job in $(jobs -p); do kill -9 -- -$job 2>/dev/null || true; done' EXIT\n";
 
     private Shell() {}
 
     public static Run run(Path folder, String script) {
         return Harness.unchecked(() -> {
             Path logs = Harness.folder("shell");
-            ProcessBuilder builder = new ProcessBuilder("bash", "-e", "-o", "pipefail", "-c", script)
+            ProcessBuilder builder = new ProcessBuilder("bash", "-e", "-o", "pipefail", "-c", END_JOBS + script)
                     .directory(folder.toFile())
                     .redirectInput(new File("/dev/null"))
                     .redirectOutput(logs.resolve("out").toFile())
