@@ -1,0 +1,627 @@
+openapi: 3.1.0
+info:
+  title: Sluice
+  version: 0.1.0
+  description: An edge agent that keeps messages safe on the device, and forwards them to Kafka and Pulsar.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers:
+  - url: http://127.0.0.1:7470
+security: [{}, {token: []}]
+
+paths:
+  /v1/topics/{topic}:
+    parameters: [$ref: '#/components/parameters/topic']
+    post:
+      operationId: sendBody
+      summary: Store the body as one message, or each of its lines as one. The answer comes after the sync.
+      parameters:
+        - {name: split, in: query, schema: {type: string, enum: [lines]}, example: lines}
+        - $ref: '#/components/parameters/fields'
+      requestBody:
+        content:
+          application/octet-stream: {example: '230'}
+      responses:
+        '200': {$ref: '#/components/responses/Receipt'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: describeTopic
+      summary: A topic's counts.
+      responses:
+        '200':
+          description: All 0 for a topic that has had no message.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Topic'}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/topics/{topic}/messages:
+    parameters: [$ref: '#/components/parameters/topic']
+    post:
+      operationId: sendMessages
+      summary: Store message objects, all or none. The answer comes after the sync.
+      parameters: [$ref: '#/components/parameters/fields']
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - $ref: '#/components/schemas/Message'
+                - {type: array, items: {$ref: '#/components/schemas/Message'}}
+            example: '[{"key": "oven-2", "value": {"temp": 180}}, {"value": "check", "deliverAfter": "1h"}]'
+          application/x-ndjson: {schema: {$ref: '#/components/schemas/Message'}}
+          application/vnd.sluice.batch: {}
+      responses:
+        '200': {$ref: '#/components/responses/Receipt'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: readMessages
+      summary: Read the stored messages.
+      parameters:
+        - {name: from, in: query, description: 'earliest, latest or a position.', schema: {type: string, default: earliest}}
+        - {name: follow, in: query, description: Wait for new ones., schema: {type: boolean}}
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: One object a line. One with gap stands for messages that are gone.
+          content:
+            application/x-ndjson: {schema: {$ref: '#/components/schemas/StoredMessage'}}
+            application/vnd.sluice.batch: {}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/topics/{topic}/producers/{producer}:
+    parameters:
+      - $ref: '#/components/parameters/topic'
+      - {name: producer, in: path, required: true, schema: {type: string}, example: till-3}
+    get:
+      operationId: readMark
+      summary: A named producer's highest sequence id.
+      responses:
+        '200':
+          description: The mark is -1 if there is none.
+          content: {application/json: {schema: {type: object, required: [mark], properties: {mark: {type: integer}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: resetMark
+      summary: Let a producer count from 0 again.
+      responses:
+        '200':
+          description: Whether it had a mark.
+          content: {application/json: {schema: {type: object, required: [reset], properties: {reset: {type: boolean}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/tables:
+    get:
+      operationId: listTables
+      summary: Every table, by name.
+      responses:
+        '200':
+          description: The tables.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Tables'}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/tables/{table}/keys/{key}:
+    parameters:
+      - $ref: '#/components/parameters/table'
+      - {name: key, in: path, required: true, description: Any byte may be escaped as %XX., schema: {type: string}, example: oven-1}
+    get:
+      operationId: getRow
+      summary: A key's value. A missing key gives 404, or 503 while a mirror first loads.
+      parameters:
+        - {name: metadata, in: query, description: Give the row as an object., schema: {type: boolean}, example: true}
+      responses:
+        '200':
+          description: The value, byte for byte, or the row.
+          headers: {sluice-table-state: {$ref: '#/components/headers/TableState'}}
+          content:
+            application/octet-stream: {}
+            application/json: {schema: {$ref: '#/components/schemas/StoredMessage'}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/tables/{table}/keys:
+    parameters: [$ref: '#/components/parameters/table']
+    get:
+      operationId: scanRows
+      summary: Rows in key order and, with watch, then every change.
+      parameters:
+        - $ref: '#/components/parameters/prefix'
+        - $ref: '#/components/parameters/fromKey'
+        - $ref: '#/components/parameters/after'
+        - $ref: '#/components/parameters/before'
+        - $ref: '#/components/parameters/limit'
+        - name: watch
+          in: query
+          description: Go on with changes. Each object then has an event, and limit bounds only the snapshot.
+          schema: {type: boolean}
+      responses:
+        '200': {$ref: '#/components/responses/Rows'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/tables/{table}/lookup:
+    parameters: [$ref: '#/components/parameters/table']
+    post:
+      operationId: lookUpRows
+      summary: The rows of many keys.
+      parameters:
+        - {name: base64, in: query, description: The keys are given in base64., schema: {type: boolean}}
+      requestBody:
+        content:
+          application/json: {schema: {type: array, items: {type: string}}, example: '["oven-1", "oven-9"]'}
+          text/plain: {schema: {type: string, description: One key a line.}}
+      responses:
+        '200': {$ref: '#/components/responses/Rows'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/tables/{table}/count:
+    parameters: [$ref: '#/components/parameters/table']
+    get:
+      operationId: countRows
+      summary: The number of rows.
+      parameters:
+        - $ref: '#/components/parameters/prefix'
+        - $ref: '#/components/parameters/fromKey'
+        - $ref: '#/components/parameters/after'
+        - $ref: '#/components/parameters/before'
+      responses:
+        '200':
+          description: The count, and how fresh it is.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Freshness', required: [count], properties: {count: {type: integer}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/tables/{table}/refresh:
+    parameters: [$ref: '#/components/parameters/table']
+    post:
+      operationId: refreshTable
+      summary: Wait until a mirror has caught up with the upstream's present end.
+      parameters: [$ref: '#/components/parameters/timeout']
+      responses:
+        '200':
+          description: It has caught up.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Freshness', properties: {run: {type: integer}, version: {type: integer}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/tables/{table}:
+    parameters:
+      - {name: table, in: path, required: true, schema: {type: string}, example: ovens}
+    put:
+      operationId: declareTable
+      summary: Declare a table, durably. The parameters are a table's keys in the configuration.
+      parameters:
+        - {name: topic, in: query, required: true, schema: {type: string}, example: ovens}
+        - {name: cluster, in: query, description: Makes it a mirror., schema: {type: string}}
+        - {name: value, in: query, schema: {type: string}}
+        - {name: compaction, in: query, schema: {type: string, enum: [arrival, event-time]}}
+        - {name: key-prefix, in: query, schema: {type: string}}
+        - {name: subscription-name, in: query, schema: {type: string}}
+        - {name: auto-update-partitions-interval, in: query, schema: {type: string}}
+        - {name: crypto-failure-action, in: query, schema: {type: string, enum: [fail, discard, consume]}}
+        - {name: partial, in: query, description: Accept that the topic has been trimmed., schema: {type: boolean}}
+      responses:
+        '200': {$ref: '#/components/responses/Table'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: describeTable
+      summary: One table's state.
+      responses:
+        '200': {$ref: '#/components/responses/Table'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: dropTable
+      summary: Delete a table that is not in the configuration, with its rows.
+      responses:
+        '200':
+          description: It is gone.
+          content: {application/json: {schema: {type: object, required: [dropped], properties: {dropped: {type: boolean}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: All that the agent says about itself.
+      responses:
+        '200':
+          description: The status. Counts are of messages.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/status/history:
+    get:
+      operationId: getHistory
+      summary: Each cluster's counts, every ten seconds of the last hour.
+      responses:
+        '200':
+          description: Oldest first. The last is the present.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [samples]
+                properties:
+                  samples: {type: array, items: {$ref: '#/components/schemas/Sample'}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/delayed:
+    get:
+      operationId: listDelayed
+      summary: The messages that are not yet due, in due order.
+      parameters:
+        - $ref: '#/components/parameters/onlyTopic'
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: One object a line.
+          content:
+            application/x-ndjson:
+              schema:
+                $ref: '#/components/schemas/Message'
+                required: [id, topic, dueAt]
+                properties: {id: {type: string}, topic: {type: string}, dueAt: {type: integer}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/delayed/{id}:
+    delete:
+      operationId: cancelDelayed
+      summary: Cancel a delayed message. If it is too late, the answer is 404.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, example: d3600250-0}
+      responses:
+        '200':
+          description: It will never be delivered.
+          content: {application/json: {schema: {type: object, required: [cancelled], properties: {cancelled: {type: boolean}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/dead-letters:
+    get:
+      operationId: listDeadLetters
+      summary: The messages that a broker will never take.
+      parameters:
+        - $ref: '#/components/parameters/onlyCluster'
+        - $ref: '#/components/parameters/onlyTopic'
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: One object a line, with the message's size.
+          content: {application/x-ndjson: {schema: {$ref: '#/components/schemas/DeadLetter'}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/dead-letters/{id}:
+    get:
+      operationId: getDeadLetter
+      summary: One dead letter, with its message.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, example: 'cloud:photos:0'}
+      responses:
+        '200':
+          description: The dead letter.
+          content: {application/json: {schema: {$ref: '#/components/schemas/DeadLetter'}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/dead-letters/replay:
+    post:
+      operationId: replayDeadLetters
+      summary: Send dead letters again, which is one id, those of a cluster or topic, or else all.
+      parameters:
+        - $ref: '#/components/parameters/onlyLetter'
+        - $ref: '#/components/parameters/onlyCluster'
+        - $ref: '#/components/parameters/onlyTopic'
+      responses:
+        '200':
+          description: How many are pending again.
+          content: {application/json: {schema: {type: object, required: [replayed], properties: {replayed: {type: integer}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/dead-letters/purge:
+    post:
+      operationId: purgeDeadLetters
+      summary: Discard dead letters, chosen as for a replay.
+      parameters:
+        - $ref: '#/components/parameters/onlyLetter'
+        - $ref: '#/components/parameters/onlyCluster'
+        - $ref: '#/components/parameters/onlyTopic'
+      responses:
+        '200':
+          description: How many are gone.
+          content: {application/json: {schema: {type: object, required: [purged], properties: {purged: {type: integer}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/clusters/{cluster}/pause:
+    post:
+      operationId: pauseCluster
+      summary: Send a cluster nothing until it is resumed, also across restarts.
+      parameters: [$ref: '#/components/parameters/cluster']
+      responses:
+        '200': {$ref: '#/components/responses/Paused'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/clusters/{cluster}/resume:
+    post:
+      operationId: resumeCluster
+      summary: Send to a cluster again.
+      parameters: [$ref: '#/components/parameters/cluster']
+      responses:
+        '200': {$ref: '#/components/responses/Paused'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/clusters/{cluster}/forget:
+    post:
+      operationId: forgetCluster
+      summary: Discard all that waits for a cluster that is no longer configured.
+      parameters:
+        - {name: cluster, in: path, required: true, schema: {type: string}, example: old-cloud}
+      responses:
+        '200':
+          description: How many messages are gone.
+          content: {application/json: {schema: {type: object, required: [dropped], properties: {dropped: {type: integer}}}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/flush:
+    post:
+      operationId: flush
+      summary: Wait until all that is pending now has been delivered.
+      parameters: [$ref: '#/components/parameters/timeout']
+      responses:
+        '200':
+          description: A line whenever the progress changes. The last has done.
+          content: {application/x-ndjson: {schema: {$ref: '#/components/schemas/FlushProgress'}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /q/metrics:
+    get:
+      operationId: getMetrics
+      summary: Metrics for Prometheus.
+      responses:
+        '200': {description: In its text format., content: {text/plain: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /q/health/ready:
+    get:
+      operationId: getReadiness
+      summary: Whether the agent can store. A lost uplink does not fail it.
+      security: []
+      responses:
+        '200': {description: It can., content: {application/json: {}}}
+        '503': {description: It cannot., content: {application/json: {}}}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: Needed if the agent has one. From another host, requests that destroy data need the admin token.
+
+  parameters:
+    topic: {name: topic, in: path, required: true, schema: {type: string}, example: readings}
+    table: {name: table, in: path, required: true, schema: {type: string}, example: latest}
+    cluster: {name: cluster, in: path, required: true, schema: {type: string}, example: cloud}
+    limit: {name: limit, in: query, description: At most this many., schema: {type: integer, minimum: 0}, example: 100}
+    timeout: {name: timeout, in: query, description: Give up after this long., schema: {type: string}, example: 1s}
+    prefix: {name: prefix, in: query, description: Only keys that start with this., schema: {type: string}, example: oven}
+    fromKey: {name: from, in: query, description: Only this key and later ones., schema: {type: string}}
+    after: {name: after, in: query, description: Only keys after this one., schema: {type: string}}
+    before: {name: before, in: query, description: Only keys before this one., schema: {type: string}}
+    onlyTopic: {name: topic, in: query, description: Only those of this topic., schema: {type: string}}
+    onlyCluster: {name: cluster, in: query, description: Only those of this cluster., schema: {type: string}}
+    onlyLetter: {name: id, in: query, description: Only this one., schema: {type: string}}
+    fields:
+      name: fields
+      in: query
+      description: >
+        Each field is a parameter of its own, and applies to every message that does not set it.
+        A sequenceId is the first message's, and counts up. A property is written property=name:value.
+      style: form
+      explode: true
+      schema: {$ref: '#/components/schemas/Fields'}
+      example: {key: oven-1, producer: till-3, sequenceId: 0, property: 'unit:C'}
+
+  headers:
+    TableState:
+      description: How fresh the table is. With offline, sluice-table-since says since when.
+      schema: {type: string, enum: [loading, live, offline]}
+
+  responses:
+    Problem:
+      description: The request failed. With 503, try again after Retry-After.
+      content: {application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}}
+    Receipt:
+      description: The messages are synced to disk.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
+    Table:
+      description: The table.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Table'}}}
+    Rows:
+      description: One row a line, or as server-sent events if those are accepted.
+      headers: {sluice-table-state: {$ref: '#/components/headers/TableState'}}
+      content:
+        application/x-ndjson:
+          schema:
+            $ref: '#/components/schemas/StoredMessage'
+            properties:
+              event: {type: string, enum: [row, ready, put, delete, state, dropped]}
+        text/event-stream: {}
+        application/vnd.sluice.batch: {}
+    Paused:
+      description: The cluster's new state.
+      content: {application/json: {schema: {type: object, required: [paused], properties: {paused: {type: boolean}}}}}
+
+  schemas:
+    Fields:
+      type: object
+      description: Bytes that are not UTF-8 go under the name with Base64.
+      properties:
+        key: {type: string}
+        keyBase64: {type: string}
+        orderingKey: {type: string}
+        orderingKeyBase64: {type: string}
+        keyValue: {type: string, enum: [inline, separated]}
+        keyValueKey: {type: string}
+        keyValueKeyBase64: {type: string}
+        eventTime: {type: [integer, string], description: Epoch milliseconds or ISO 8601.}
+        deliverAt: {type: [integer, string], description: Epoch milliseconds or ISO 8601.}
+        deliverAfter: {type: string, description: 'With a unit, as in 1500ms, 10s or PT1H.'}
+        producer: {type: string}
+        sequenceId: {type: integer}
+        clusters: {type: array, items: {type: string}}
+        disableReplication: {type: boolean}
+    Message:
+      $ref: '#/components/schemas/Fields'
+      properties:
+        value: {description: 'A string is sent as its text, other JSON as its exact bytes, and null as a delete.'}
+        valueBase64: {type: string}
+        properties: {type: object, additionalProperties: {type: [string, 'null']}}
+    StoredMessage:
+      $ref: '#/components/schemas/Message'
+      properties:
+        position: {type: integer}
+        partition: {type: integer, description: Of a mirror's row.}
+        id: {type: string, description: Its sluice-id upstream.}
+        publishTime: {type: integer}
+        encrypted: {type: boolean}
+        gap: {type: object, properties: {firstPosition: {type: integer}, lastPosition: {type: integer}}}
+    Receipt:
+      type: object
+      required: [accepted, duplicates, time]
+      properties:
+        accepted: {type: integer}
+        duplicates: {type: integer}
+        time: {type: integer}
+        firstPosition: {type: integer}
+        lastPosition: {type: integer}
+        delayed: {type: integer}
+        delayedIds: {type: array, items: {type: [string, 'null']}, description: One item for each message.}
+    DeadLetter:
+      type: object
+      required: [id, cluster, topic, time, reason]
+      properties:
+        id: {type: string}
+        cluster: {type: string}
+        topic: {type: string}
+        time: {type: integer}
+        reason: {type: string}
+        size: {type: integer}
+        message: {$ref: '#/components/schemas/StoredMessage'}
+    FlushProgress:
+      type: object
+      required: [remaining, undelivered, clusters]
+      properties:
+        remaining: {type: integer}
+        undelivered: {type: integer, description: 'Expired, dropped or refused since the flush began.'}
+        clusters:
+          type: object
+          additionalProperties: {type: object, properties: {remaining: {type: integer}, error: {type: string}}}
+        done: {type: boolean}
+    Problem:
+      type: object
+      required: [title, status, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string}
+        line: {type: integer}
+        field: {type: string}
+        index: {type: integer, description: 'Of the message, from 0.'}
+        mark: {type: integer, description: 'With 409, the sequence id that the next must follow.'}
+        mayBeStored: {type: boolean}
+        cancelled: {type: boolean}
+
+    Status:
+      type: object
+      required: [name, version, time, uptimeMillis, clusters, topics, tables, delayed, unbound, store, lastErrors]
+      properties:
+        name: {type: string}
+        version: {type: string}
+        time: {type: integer, description: The device's clock.}
+        uptimeMillis: {type: integer}
+        clusters: {type: object, additionalProperties: {$ref: '#/components/schemas/Cluster'}}
+        topics: {type: object, additionalProperties: {$ref: '#/components/schemas/Topic'}}
+        tables: {$ref: '#/components/schemas/Tables'}
+        delayed: {type: integer}
+        unbound: {type: integer, description: Waiting for any cluster to be configured.}
+        store: {$ref: '#/components/schemas/Store'}
+        lastErrors:
+          type: array
+          description: The latest warnings and errors of the log, newest first.
+          items: {type: object, required: [time, message], properties: {time: {type: integer}, message: {type: string}}}
+    Backlog:
+      type: object
+      required: [error, pending, delivered, deadLetters, accepted, oldestMillis, drainMillis]
+      properties:
+        error: {type: [string, 'null']}
+        accepted: {type: integer}
+        pending: {type: integer}
+        delivered: {type: integer}
+        deadLetters: {type: integer}
+        delayed: {type: integer}
+        expired: {type: integer}
+        dropped: {type: integer}
+        cancelled: {type: integer}
+        retimed: {type: integer}
+        acceptedPerSecond: {type: number}
+        deliveredPerSecond: {type: number}
+        oldestMillis: {type: [integer, 'null']}
+        drainMillis: {type: [integer, 'null']}
+    Cluster:
+      $ref: '#/components/schemas/Backlog'
+      required: [state, topics]
+      properties:
+        state: {type: string, enum: [idle, connecting, connected, offline, blocked, paused, removed]}
+        wireBytes: {type: integer}
+        reportError: {type: string, description: Why the status could not be published to it.}
+        topics:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/Backlog'
+            properties: {state: {type: string, enum: [drained, pending, blocked]}}
+    Topic:
+      type: object
+      required: [stored, delayed, shed, nextPosition]
+      properties:
+        stored: {type: integer}
+        delayed: {type: integer}
+        shed: {type: integer}
+        nextPosition: {type: integer}
+        appendedPerSecond: {type: number}
+    Store:
+      type: object
+      required: [usedBytes, freeBytes, maxBytes, error, fullInMillis]
+      properties:
+        usedBytes: {type: integer}
+        freeBytes: {type: integer, description: What senders may add before they are refused.}
+        maxBytes: {type: integer}
+        fullInMillis: {type: [integer, 'null']}
+        syncs: {type: integer}
+        error: {type: [string, 'null']}
+        damage: {type: array, items: {type: string}}
+    Freshness:
+      type: object
+      required: [state]
+      properties:
+        state: {type: string, enum: [loading, live, offline, removed]}
+        since: {type: integer}
+        rebuilding: {type: boolean}
+        error: {type: string}
+    Tables:
+      type: object
+      additionalProperties: {$ref: '#/components/schemas/Table'}
+    Table:
+      $ref: '#/components/schemas/Freshness'
+      required: [topic]
+      properties:
+        topic: {type: string}
+        cluster: {type: string}
+        lacks: {type: integer, description: Messages that were trimmed before the table was built.}
+        mappingFailures: {type: integer}
+        undecryptable: {type: integer}
+        declared: {type: boolean, description: 'By a request, not in the configuration.'}
+        settings: {type: object, additionalProperties: {type: string}}
+    Sample:
+      type: object
+      required: [ageMillis, usedBytes, clusters]
+      properties:
+        ageMillis: {type: integer}
+        usedBytes: {type: integer}
+        clusters:
+          type: object
+          additionalProperties:
+            type: object
+            properties: {pending: {type: integer}, accepted: {type: integer}, delivered: {type: integer}}

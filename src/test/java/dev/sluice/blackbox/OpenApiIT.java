@@ -1,0 +1,121 @@
+package dev.sluice.blackbox;
+
+import static dev.sluice.testing.Harness.eventually;
+import static dev.sluice.testing.Harness.unique;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.client.AgentHttp;
+import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.AgentProcess.Answer;
+import dev.sluice.testing.KafkaBroker;
+import dev.sluice.testing.OpenApi;
+import dev.sluice.testing.OpenApi.Operation;
+import dev.sluice.testing.Ports;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** Makes each request of the description from its examples. That none is left out is for RoutesTest to see. */
+class OpenApiIT {
+    private OpenApi api;
+    private String delayedId;
+
+    @Test
+    void everyOperationTakesAndAnswersWhatIsDescribed() throws IOException {
+        try (AgentProcess agent = agentThatHasWhatTheExamplesName()) {
+            api = new OpenApi(agent.get("/q/openapi").text());
+            assertThat(api.object("info")).containsEntry("version", System.getProperty("sluice.version"));
+            for (Operation operation : api.operations()) {
+                Answer answer = call(agent, operation, "");
+                assertThat(answer.status())
+                        .as("%s: %s", operation, answer.text())
+                        .isEqualTo(200);
+                assertDescribed(operation, "200", answer);
+                if (operation.path().startsWith("/v1/")) {
+                    assertTakesNoOtherParameters(operation, call(agent, operation, "unheard-of=1"));
+                }
+            }
+        }
+    }
+
+    private AgentProcess agentThatHasWhatTheExamplesName() {
+        KafkaBroker kafka = KafkaBroker.shared();
+        String prefix = unique("described") + "-";
+        kafka.createTopic(prefix + "photos", 1);
+        kafka.limitMessageSize(prefix + "photos", 1_000);
+        AgentProcess agent = AgentProcess.with(List.of("sluice.cluster.old-cloud.servers=127.0.0.1:" + Ports.take(1)));
+        agent.send("stranded", "v");
+        agent.stop()
+                .configure(Stream.concat(
+                                kafka
+                                        .cluster("cloud", "topic-template=" + prefix + "{topic}", "compression=none")
+                                        .stream(),
+                                Stream.of("sluice.table.latest.topic=readings"))
+                        .toList())
+                .start();
+        agent.send("photos", "x".repeat(5_000));
+        delayedId = (String)
+                agent.send("readings?deliverAfter=1h", "v").list("delayedIds").get(0);
+        eventually(
+                () -> assertThat(agent.cluster("cloud").number("deadLetters")).isOne());
+        return agent;
+    }
+
+    private Answer call(AgentProcess agent, Operation operation, String moreQuery) {
+        String path = operation.path().replace("delayed/{id}", "delayed/" + delayedId);
+        StringJoiner query = new StringJoiner("&");
+        for (Map<String, Object> parameter : operation.parameters()) {
+            Object example = parameter.get("example");
+            if (parameter.get("in").equals("path")) {
+                path = path.replace("{" + parameter.get("name") + "}", AgentHttp.escape(example.toString()));
+            } else if (example instanceof Map<?, ?> exploded) {
+                // Each request needs a producer of its own, or the second would be taken for a resend.
+                exploded.forEach(
+                        (name, value) -> query.add(name + "=" + (name.equals("producer") ? unique("p") : value)));
+            } else if (example != null) {
+                query.add(parameter.get("name") + "=" + example);
+            }
+        }
+        Map<String, Object> bodies = api.descend(operation.body(), "requestBody", "content");
+        String mediaType = bodies.keySet().stream().findFirst().orElse("text/plain");
+        byte[] body = api.descend(bodies, mediaType)
+                .getOrDefault("example", "")
+                .toString()
+                .getBytes(UTF_8);
+        return agent.request(operation.method(), path + "?" + query.add(moreQuery), body, "Content-Type", mediaType);
+    }
+
+    private void assertDescribed(Operation operation, String status, Answer answer) {
+        Map<String, Object> response = api.descend(operation.body(), "responses", status);
+        var headers = answer.response().headers();
+        assertThat(api.descend(response, "headers").keySet()).allMatch(headers.map()::containsKey);
+        String mediaType = headers.firstValue("content-type").orElseThrow().replaceFirst(";.*", "");
+        assertThat(api.descend(response, "content")).as("%s", operation).containsKey(mediaType);
+        Map<String, Object> schema = api.descend(response, "content", mediaType, "schema");
+        assertThat(answer.text()).as("%s", operation).isNotEmpty();
+        if (!schema.isEmpty()) {
+            answer.text().lines().forEach(line -> api.assertConforms(line, schema, operation.toString()));
+        }
+    }
+
+    /** The refusal of an unknown parameter lists the known ones, except where those are a message's fields. */
+    private void assertTakesNoOtherParameters(Operation operation, Answer refusal) {
+        assertThat(refusal.status()).as("%s: %s", operation, refusal.text()).isEqualTo(400);
+        assertDescribed(operation, "default", refusal);
+        List<Object> described = operation.parameters().stream()
+                .filter(parameter -> parameter.get("in").equals("query"))
+                .map(parameter -> parameter.get("name"))
+                .toList();
+        if (!described.contains("fields")) {
+            String known = refusal.json().text("detail").replaceFirst(".*this request takes ", "");
+            assertThat(described)
+                    .as("%s", operation)
+                    .containsExactlyInAnyOrderElementsOf(
+                            known.equals("none") ? List.of() : List.of(known.split(", ", -1)));
+        }
+    }
+}
