@@ -3,7 +3,6 @@
 #   docker compose up -d
 #   docker compose exec sluice sluice send readings 230
 #   docker compose exec sluice sluice flush
-name: sluice
 services:
   sluice:
     build:

@@ -598,6 +598,7 @@ components:
       properties:
         state: {type: string, enum: [loading, live, offline, removed]}
         since: {type: integer}
+        catchingUp: {type: boolean}
         rebuilding: {type: boolean}
         error: {type: string}
     Tables:

@@ -16,7 +16,7 @@ document.addEventListener('visibilitychange', () => document.hidden && stop());
 export function showTables({ tables }) {
   const choice = byId('table');
   const chosen = choice.value;
-  const names = Object.keys(tables);
+  const names = Object.keys(tables).filter((name) => tables[name].state !== 'removed');
   byId('tables').hidden = names.length === 0;
   fill(choice, names.map((name) => element('option', name)));
   choice.value = names.includes(chosen) ? chosen : names[0] ?? '';
@@ -25,7 +25,7 @@ export function showTables({ tables }) {
     return;
   }
   const { state, since, error } = tables[choice.value];
-  fill(byId('table-state'), state && badge(state), element('small.muted', since && ` since ${time(since)}`, error && ` ${error}`));
+  fill(byId('table-state'), badge(state), element('small.muted', since && ` since ${time(since)}`, error && ` ${error}`));
   if (watching === null || choice.value !== chosen) {
     watch();
   }

@@ -39,15 +39,15 @@ public final class ClusterCheck {
         this.timeoutMillis = (int) cluster.requestTimeoutMillis();
     }
 
-    /** Goes through the steps. The topics are under their upstream names. */
-    public void run(Map<String, Inquiry.Use> topics) throws InterruptedException {
+    
+    public void run(List<Inquiry.Topic> topics) throws InterruptedException {
         boolean loggedIn =
                 reach(servers(), cluster.key("servers")).map(this::enter).orElse(false);
         if (loggedIn) {
             if (topics.isEmpty()) {
                 report.accept(Finding.warning("topics", "none is known yet", "Name those to check with --topic."));
             }
-            topics.forEach((name, use) -> ask("topics", name, () -> List.of(inquiry.topic(name, use))));
+            topics.forEach(topic -> ask("topics", topic.name(), () -> List.of(inquiry.topic(topic.name(), topic.use()))));
             ask("delivery", "its settings", inquiry::features);
         }
         report.accept(judgeClock(loggedIn ? inquiry.clock() : OptionalLong.empty(), System.currentTimeMillis()));

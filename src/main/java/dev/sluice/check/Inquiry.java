@@ -13,6 +13,9 @@ public interface Inquiry extends AutoCloseable {
         READ
     }
 
+    /** A topic, under its upstream name. */
+    record Topic(String name, Use use) {}
+
     /** Connects as the agent would, and gives the addresses that the cluster names for its brokers, if it does. */
     List<InetSocketAddress> logIn() throws Exception;
 

@@ -1,5 +1,9 @@
 package dev.sluice.cli;
 
+import dev.sluice.check.Inquiry.Use;
+import dev.sluice.check.Inquiry.Topic;
+import java.util.Optional;
+import dev.sluice.config.TableSettings;
 import dev.sluice.check.ClusterCheck;
 import dev.sluice.check.Finding;
 import dev.sluice.check.Inquiry;
@@ -139,20 +143,25 @@ final class CheckCommand implements Callable<Integer> {
         }
     }
 
-    private Map<String, Inquiry.Use> topicsOf(Settings settings, ClusterSettings cluster, Json lanes) {
-        Stream<String> configured = Stream.concat(
-                        settings.topics().keySet().stream(),
-                        settings.tables().values().stream().map(table -> table.topic()))
+    private List<Topic> topicsOf(Settings settings, ClusterSettings cluster, Json lanes) {
+        Stream<String> configured = Stream.concat(settings.topics().keySet().stream(), tableTopics(settings, Optional.empty()))
                 .filter(topic -> settings.clustersOf(topic).contains(cluster.name()));
         Stream<String> inUse = lanes.names().stream()
                 .sorted(Comparator.comparing(topic -> -lanes.object(topic).number("pending")))
                 .limit(MAX_TOPICS_IN_USE);
-        Map<String, Inquiry.Use> uses = new TreeMap<>();
-        Stream.of(topics.stream(), configured, inUse)
+        Stream<String> reports = cluster.statusTopic().stream().map(upstream -> ClusterSettings.STATUS);
+        Stream<Topic> written = Stream.of(topics.stream(), configured, inUse, reports)
                 .flatMap(names -> names)
-                .forEach(topic -> uses.put(cluster.upstreamTopic(topic), Inquiry.Use.WRITE));
-        cluster.statusTopic().ifPresent(topic -> uses.put(topic, Inquiry.Use.WRITE));
-        return uses;
+                .map(topic -> new Topic(cluster.upstreamTopic(topic), Use.WRITE));
+        Stream<Topic> mirrored = tableTopics(settings, Optional.of(cluster.name())).map(topic -> new Topic(topic, Use.READ));
+        return Stream.concat(written, mirrored).distinct().toList();
+    }
+
+    /** The topics of the tables that mirror a cluster or, with none, of the local ones. */
+    private static Stream<String> tableTopics(Settings settings, Optional<String> cluster) {
+        return settings.tables().values().stream()
+                .filter(table -> table.cluster().equals(cluster))
+                .map(TableSettings::topic);
     }
 
     /** Topics need no declaration, so only a running agent knows them all. */

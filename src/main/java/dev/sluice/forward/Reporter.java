@@ -1,5 +1,6 @@
 package dev.sluice.forward;
 
+import dev.sluice.store.StoreException;
 import dev.sluice.config.ClusterSettings;
 import java.util.Map;
 import java.util.TreeMap;
@@ -16,14 +17,11 @@ import org.jspecify.annotations.Nullable;
 public final class Reporter implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(Reporter.class);
 
-    /** Time for the sender to take up a stored pause, and for the first report to tell of its first try. */
-    private static final long FIRST_REPORT_MILLIS = 2_000;
-
     /** With a long interval, a link that is seldom up would otherwise always be missed. */
     private static final long MAX_RETRY_MILLIS = TimeUnit.SECONDS.toMillis(30);
 
     private final Uplink uplink;
-    private final Condition condition;
+    
     private final Outlet.Opener opener;
     private final Supplier<byte[]> report;
     private final Thread thread = new Thread(this::run, "sluice-reporter");
@@ -32,10 +30,11 @@ public final class Reporter implements AutoCloseable {
 
     // Owned by the thread.
     private @Nullable Outlet outlet;
+ private boolean paused;
 
-    private Reporter(Uplink uplink, Condition condition, Outlet.Opener opener, Supplier<byte[]> report) {
+    private Reporter(Uplink uplink, Outlet.Opener opener, Supplier<byte[]> report) {
         this.uplink = uplink;
-        this.condition = condition;
+        
         this.opener = opener;
         this.report = report;
         thread.setDaemon(true);
@@ -43,12 +42,12 @@ public final class Reporter implements AutoCloseable {
 
     /** One for each cluster that has a status topic, by the cluster's name. */
     public static Map<String, Reporter> forEach(
-            Uplinks uplinks, Forwarder forwarder, Outlet.Opener opener, Supplier<byte[]> report) {
+            Uplinks uplinks, Outlet.Opener opener, Supplier<byte[]> report) {
         Map<String, Reporter> reporters = new TreeMap<>();
         for (Uplink uplink : uplinks.all()) {
-            String cluster = uplink.settings().name();
+            
             if (uplink.settings().statusTopic().isPresent()) {
-                reporters.put(cluster, new Reporter(uplink, forwarder.condition(cluster), opener, report));
+                reporters.put(uplink.settings().name(), new Reporter(uplink, opener, report));
             }
         }
         return reporters;
@@ -66,9 +65,9 @@ public final class Reporter implements AutoCloseable {
     private void run() {
         ClusterSettings cluster = uplink.settings();
         try {
-            Thread.sleep(FIRST_REPORT_MILLIS);
+            
             while (!stopped) {
-                boolean delivered = !condition.state().equals("paused") && publish();
+                boolean delivered = publish();
                 if (!delivered) {
                     disconnect();
                 }
@@ -83,6 +82,9 @@ public final class Reporter implements AutoCloseable {
 
     private boolean publish() throws InterruptedException {
         try {
+            if (isPaused()) {
+                return false;
+            }
             Outlet open = outlet != null ? outlet : opener.open(uplink);
             outlet = open;
             byte[] bytes = report.get();
@@ -99,6 +101,16 @@ public final class Reporter implements AutoCloseable {
             error = reason;
             return false;
         }
+    }
+
+    /** A store that is being reopened cannot be read, and that is just when a report is wanted. */
+    private boolean isPaused() {
+        try {
+            paused = uplink.isPaused();
+        } catch (StoreException e) {
+            LOG.debug("The pause cannot be read, and stays as it was", e);
+        }
+        return paused;
     }
 
     private void disconnect() {

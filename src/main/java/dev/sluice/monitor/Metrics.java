@@ -44,7 +44,7 @@ final class Metrics {
 
     private static final List<String> CLUSTER_STATES =
             List.of("idle", "connecting", "connected", "offline", "blocked", "paused", "removed");
-    private static final List<String> TABLE_STATES = List.of("loading", "live", "offline");
+    private static final List<String> TABLE_STATES = List.of("loading", "live", "offline", "removed");
 
     private final Exposition out = new Exposition();
 
