@@ -45,8 +45,8 @@ function cluster(name, state, samples) {
     figures({
       Backlog: number(state.pending),
       Oldest: duration(state.oldestMillis),
-      'In a second': number(state.acceptedPerSecond),
-      'Out a second': number(state.deliveredPerSecond),
+      'In/s': number(state.acceptedPerSecond),
+      'Out/s': number(state.deliveredPerSecond),
       'Drains in': duration(state.drainMillis),
       Delivered: number(state.delivered),
     }),
@@ -65,9 +65,10 @@ function cluster(name, state, samples) {
     lanes.length > shown.length && note(`And ${number(lanes.length - shown.length)} more, which sluice status lists.`));
 }
 
+/** A step for each stretch between two samples. */
 function rates(counts, field) {
   return counts.slice(1)
     .map((now, i) => ({ age: now.age, millis: counts[i].age - now.age, count: now[field] - counts[i][field] }))
     .filter(({ millis }) => millis >= MIN_RATE_MILLIS)
-    .map(({ age, millis, count }) => ({ age, value: Math.max(0, (count * 1000) / millis) }));
+    .flatMap(({ age, millis, count }) => [age + millis, age].map((end) => ({ age: end, value: Math.max(0, (count * 1000) / millis) })));
 }

@@ -24,7 +24,9 @@ class ManualTest {
             if (parts.length > 1) {
                 assertThat(new Manual(target).found("(?m)^#+ (.*)"))
                         .as(link)
-                        .map(heading -> heading.toLowerCase(Locale.ROOT).replaceAll("[^\\w -]", "").replace(' ', '-'))
+                        .map(heading -> heading.toLowerCase(Locale.ROOT)
+                                .replaceAll("[^\\w -]", "")
+                                .replace(' ', '-'))
                         .contains(parts[1]);
             }
         }

@@ -9,7 +9,6 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -39,7 +38,6 @@ public final class ClusterCheck {
         this.timeoutMillis = (int) cluster.requestTimeoutMillis();
     }
 
-    
     public void run(List<Inquiry.Topic> topics) throws InterruptedException {
         boolean loggedIn =
                 reach(servers(), cluster.key("servers")).map(this::enter).orElse(false);
@@ -47,7 +45,8 @@ public final class ClusterCheck {
             if (topics.isEmpty()) {
                 report.accept(Finding.warning("topics", "none is known yet", "Name those to check with --topic."));
             }
-            topics.forEach(topic -> ask("topics", topic.name(), () -> List.of(inquiry.topic(topic.name(), topic.use()))));
+            topics.forEach(topic ->
+                    ask("topics", topic.name(), () -> List.of(inquiry.topic(topic.name(), topic.use()))));
             ask("delivery", "its settings", inquiry::features);
         }
         report.accept(judgeClock(loggedIn ? inquiry.clock() : OptionalLong.empty(), System.currentTimeMillis()));

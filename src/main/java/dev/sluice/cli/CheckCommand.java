@@ -1,18 +1,17 @@
 package dev.sluice.cli;
 
-import dev.sluice.check.Inquiry.Use;
-import dev.sluice.check.Inquiry.Topic;
-import java.util.Optional;
-import dev.sluice.config.TableSettings;
 import dev.sluice.check.ClusterCheck;
 import dev.sluice.check.Finding;
 import dev.sluice.check.Inquiry;
+import dev.sluice.check.Inquiry.Topic;
+import dev.sluice.check.Inquiry.Use;
 import dev.sluice.cli.Terminal.Tone;
 import dev.sluice.client.SluiceException;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
+import dev.sluice.config.TableSettings;
 import dev.sluice.kafka.KafkaConnector;
 import dev.sluice.kafka.KafkaInquiry;
 import dev.sluice.kafka.KafkaListener;
@@ -25,8 +24,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.TreeMap;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -144,7 +142,8 @@ final class CheckCommand implements Callable<Integer> {
     }
 
     private List<Topic> topicsOf(Settings settings, ClusterSettings cluster, Json lanes) {
-        Stream<String> configured = Stream.concat(settings.topics().keySet().stream(), tableTopics(settings, Optional.empty()))
+        Stream<String> configured = Stream.concat(
+                        settings.topics().keySet().stream(), tableTopics(settings, Optional.empty()))
                 .filter(topic -> settings.clustersOf(topic).contains(cluster.name()));
         Stream<String> inUse = lanes.names().stream()
                 .sorted(Comparator.comparing(topic -> -lanes.object(topic).number("pending")))
@@ -153,7 +152,8 @@ final class CheckCommand implements Callable<Integer> {
         Stream<Topic> written = Stream.of(topics.stream(), configured, inUse, reports)
                 .flatMap(names -> names)
                 .map(topic -> new Topic(cluster.upstreamTopic(topic), Use.WRITE));
-        Stream<Topic> mirrored = tableTopics(settings, Optional.of(cluster.name())).map(topic -> new Topic(topic, Use.READ));
+        Stream<Topic> mirrored =
+                tableTopics(settings, Optional.of(cluster.name())).map(topic -> new Topic(topic, Use.READ));
         return Stream.concat(written, mirrored).distinct().toList();
     }
 

@@ -1,7 +1,7 @@
 package dev.sluice.forward;
 
-import dev.sluice.store.StoreException;
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.store.StoreException;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
@@ -21,7 +21,7 @@ public final class Reporter implements AutoCloseable {
     private static final long MAX_RETRY_MILLIS = TimeUnit.SECONDS.toMillis(30);
 
     private final Uplink uplink;
-    
+
     private final Outlet.Opener opener;
     private final Supplier<byte[]> report;
     private final Thread thread = new Thread(this::run, "sluice-reporter");
@@ -30,22 +30,21 @@ public final class Reporter implements AutoCloseable {
 
     // Owned by the thread.
     private @Nullable Outlet outlet;
- private boolean paused;
+    private boolean paused;
 
     private Reporter(Uplink uplink, Outlet.Opener opener, Supplier<byte[]> report) {
         this.uplink = uplink;
-        
+
         this.opener = opener;
         this.report = report;
         thread.setDaemon(true);
     }
 
     /** One for each cluster that has a status topic, by the cluster's name. */
-    public static Map<String, Reporter> forEach(
-            Uplinks uplinks, Outlet.Opener opener, Supplier<byte[]> report) {
+    public static Map<String, Reporter> forEach(Uplinks uplinks, Outlet.Opener opener, Supplier<byte[]> report) {
         Map<String, Reporter> reporters = new TreeMap<>();
         for (Uplink uplink : uplinks.all()) {
-            
+
             if (uplink.settings().statusTopic().isPresent()) {
                 reporters.put(uplink.settings().name(), new Reporter(uplink, opener, report));
             }
@@ -65,7 +64,7 @@ public final class Reporter implements AutoCloseable {
     private void run() {
         ClusterSettings cluster = uplink.settings();
         try {
-            
+
             while (!stopped) {
                 boolean delivered = publish();
                 if (!delivered) {

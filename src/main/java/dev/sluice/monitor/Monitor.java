@@ -50,8 +50,7 @@ public final class Monitor implements AutoCloseable {
         this.tables = tables;
         this.forwarder = forwarder;
         this.reporters = Reporter.forEach(
-                uplinks, Monitor::openOutlet,
-                () -> Summary.of(status()).toLine());
+                uplinks, Monitor::openOutlet, () -> Summary.of(status()).toLine());
         this.ages = new Ages(store);
         this.trend = new Trend(snapshot(), store.space().usedBytes());
         this.startedAt = elapsed();

@@ -43,10 +43,10 @@ class ConsoleIT {
             awaitText(browser, "#rows", "oven-1\t230", MARKUP);
             assertThat(browser.evaluate("return String(document.getElementById('injected'))"))
                     .isEqualTo("null");
-            assertThat(browser.evaluate(
+            eventually(() -> assertThat(browser.evaluate(
                             "return document.querySelector('.cluster + .cluster polyline').getAttribute('points')"))
                     .as("the backlog, from none at the start to the top of the chart")
-                    .matches("[\\d.]+,100.00 (.* )?100.00,0.00");
+                    .matches("[\\d.]+,100.00 (.* )?100.00,0.00"));
 
             for (int width : new int[] {360, 1200}) {
                 browser.photograph(width, Path.of("target/console-" + width + ".png"));

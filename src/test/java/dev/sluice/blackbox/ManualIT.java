@@ -37,6 +37,12 @@ class ManualIT {
             "orders.json", "[{\"key\": \"order-1\", \"value\": \"tea\"}]",
             "cam.jpg", "a picture");
 
+    /** Left to itself, curl would take a refusal for a success. */
+    private static final String SHELL = """
+            sluice() { %s "$@"; }
+            curl() { command curl --fail-with-body --noproxy '*' "$@"; }
+            """;
+
     /** A Java example's surroundings: the imports, and the names that it takes for granted. */
     private static final String PROGRAM = """
             import dev.sluice.client.*;
@@ -70,9 +76,9 @@ class ManualIT {
         Stream.of("photos", "prices", "sluice-status").forEach(topic -> KAFKA.createTopic(topic, 1));
         KAFKA.limitMessageSize("photos", 1_000);
         try (AgentProcess shop = AgentProcess.with(KAFKA.cluster("cloud"))) {
-shop.send("prices?key=tea", "2.50");
-shop.drained("cloud");
-}
+            shop.send("prices?key=tea", "2.50");
+            shop.drained("cloud");
+        }
     }
 
     @AfterAll
@@ -83,7 +89,8 @@ shop.drained("cloud");
     static Stream<Manual> guides() {
         return Manual.pages()
                 .filter(page -> !EXEMPT.contains(page.toString()))
-                .filter(page -> !page.blocks("sh").isEmpty() || !page.blocks("java").isEmpty());
+                .filter(page ->
+                        !page.blocks("sh").isEmpty() || !page.blocks("java").isEmpty());
     }
 
     @Test
@@ -92,9 +99,13 @@ shop.drained("cloud");
         String script = new Manual(Path.of("README.md"))
                 .blocks("sh")
                 .get(0)
-                .replaceFirst("./mvnw .*", "export QUARKUS_HTTP_PORT=" + Ports.take(1) + " SLUICE_KAFKA_PORT=" + Ports.take(1))
+                .replaceFirst(
+                        "./mvnw .*",
+                        "export QUARKUS_HTTP_PORT=" + Ports.take(1) + " SLUICE_KAFKA_PORT=" + Ports.take(1))
                 .replace("java -jar target/quarkus-app/quarkus-run.jar", program())
-                .replace("deploy/broker", Path.of("deploy/broker").toAbsolutePath().toString())
+                .replace(
+                        "deploy/broker",
+                        Path.of("deploy/broker").toAbsolutePath().toString())
                 .replace("9092", String.valueOf(Ports.take(2)));
         assertThat(Shell.succeed(folder, script).lines().filter("230"::equals))
                 .as("the reading, from the table and from Kafka")
@@ -105,14 +116,19 @@ shop.drained("cloud");
     @MethodSource("guides")
     void aGuidesExamplesRun(Manual page) throws IOException {
         try (AgentProcess agent = agentOfTheExamples()) {
-            String commands = "sluice() { " + program() + " \"$@\"; }\n" + String.join("", page.blocks("sh"));
+            String commands = SHELL.formatted(program()) + String.join("", page.blocks("sh"));
             Shell.succeed(agent.folder, onOwnPorts(commands, agent));
 
             if (!page.blocks("java").isEmpty()) {
-                String examples = page.blocks("java").stream().map(block -> "{\n" + block + "}\n").collect(Collectors.joining());
+                String examples = page.blocks("java").stream()
+                        .map(block -> "{\n" + block + "}\n")
+                        .collect(Collectors.joining());
                 Files.writeString(agent.folder.resolve("Example.java"), onOwnPorts(PROGRAM.formatted(examples), agent));
-                String java = Path.of(System.getProperty("java.home"), "bin/java").toString();
-                Shell.succeed(agent.folder, Shell.quote(List.of(java, "-cp", System.getProperty("java.class.path"), "Example.java")));
+                String java =
+                        Path.of(System.getProperty("java.home"), "bin/java").toString();
+                Shell.succeed(
+                        agent.folder,
+                        Shell.quote(List.of(java, "-cp", System.getProperty("java.class.path"), "Example.java")));
             }
         }
     }

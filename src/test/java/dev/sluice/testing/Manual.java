@@ -9,7 +9,9 @@ import java.util.stream.Stream;
 /** One page of the manual. */
 public record Manual(Path file) {
     public static Stream<Manual> pages() {
-        return Stream.concat(Stream.of(Path.of("README.md")), Stream.of(Path.of("docs").toFile().list()).sorted().map(name -> Path.of("docs", name)))
+        return Stream.concat(
+                        Stream.of(Path.of("README.md")),
+                        Stream.of(Path.of("docs").toFile().list()).sorted().map(name -> Path.of("docs", name)))
                 .filter(file -> file.toString().endsWith(".md"))
                 .map(Manual::new);
     }
