@@ -2,7 +2,6 @@ package dev.sluice;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Settings;
-import dev.sluice.config.TopicSettings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.forward.Uplinks;
 import dev.sluice.http.HttpDoor;
@@ -13,7 +12,6 @@ import dev.sluice.kafka.KafkaSource;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.pulsar.PulsarConnector;
 import dev.sluice.pulsar.PulsarSource;
-import dev.sluice.store.Retention;
 import dev.sluice.store.Store;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.TimeSource;
@@ -32,9 +30,12 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletionException;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.eclipse.microprofile.health.HealthCheck;
 import org.eclipse.microprofile.health.HealthCheckResponse;
+import org.eclipse.microprofile.health.HealthCheckResponseBuilder;
 import org.eclipse.microprofile.health.Readiness;
 import org.eclipse.microprofile.reactive.messaging.spi.ConnectorLiteral;
 import org.jboss.logging.Logger;
@@ -59,6 +60,12 @@ public class Agent {
 
     /** Does all that a user's mistake can make fail, before Quarkus starts, so that the error is one plain line. */
     public static void prepare(Settings settings) {
+        check(settings);
+        prepared = new Prepared(settings, Store.open(settings, TimeSource.SYSTEM));
+    }
+
+    /** Checks what reading the configuration could not. It opens no store and no port. */
+    public static void check(Settings settings) {
         for (ClusterSettings cluster : settings.clusters().values()) {
             if (cluster.type().equals("kafka")) {
                 KafkaConnector.check(cluster);
@@ -67,26 +74,31 @@ public class Agent {
             }
         }
         KafkaListener.check(settings);
-        Store store = Store.open(
-                settings.storePath(),
-                settings.maxStoreBytes(),
-                topic -> retention(settings.topic(topic)),
-                TimeSource.SYSTEM);
-        prepared = new Prepared(settings, store);
-    }
-
-    private static Retention retention(TopicSettings topic) {
-        return new Retention(topic.retentionMillis(), topic.localRetentionMillis());
     }
 
     Agent() {
         Prepared parts = Objects.requireNonNull(prepared, "start the agent with: sluice run");
         settings = parts.settings;
         store = parts.store;
-        tables = new Tables(store, settings);
+        tables = despiteDamage(store, () -> new Tables(store, settings));
         intake = new Intake(store, settings, tables::checkWritable);
         uplinks = new Uplinks(store, settings);
         List.of(store, tables, intake).forEach(started::push);
+    }
+
+    /** A step that meets damage has set off its repair, and will work after it. */
+    private static <T> T despiteDamage(Store store, Supplier<T> step) {
+        long repairs = store.repairs();
+        try {
+            return step.get();
+        } catch (StoreException | CompletionException e) {
+            // The writer repairs before it takes the next change.
+            store.update(commit -> {}).join();
+            if (store.repairs() == repairs) {
+                throw e;
+            }
+            return step.get();
+        }
     }
 
     @Produces
@@ -102,12 +114,14 @@ public class Agent {
     HealthCheck storeHealth() {
         return () -> {
             StoreException failure = store.failure();
-            return failure == null
-                    ? HealthCheckResponse.up("store")
-                    : HealthCheckResponse.named("store")
-                            .down()
-                            .withData("error", failure.getMessage())
-                            .build();
+            HealthCheckResponseBuilder health =
+                    HealthCheckResponse.named("store").status(failure == null);
+            if (failure != null) {
+                health.withData("error", failure.getMessage());
+            }
+            // Past damage is no reason to restart the agent or to keep senders away, but must be seen.
+            List<String> damage = store.damage();
+            return (damage.isEmpty() ? health : health.withData("damage", String.join(" ", damage))).build();
         };
     }
 

@@ -31,10 +31,11 @@ public final class Flush {
 
     /** The clusters that still lack some, and how many. */
     public Map<String, Long> remaining() {
-        return sum((then, now) -> then.count(Counter.QUEUED) - now.count(Counter.SETTLED));
+        return sum((then, now) ->
+                Math.min(then.count(Counter.QUEUED), now.count(Counter.QUEUED)) - now.count(Counter.SETTLED));
     }
 
-    /** How many have since expired, been dropped or become dead letters. */
+    /** How many have since expired, been dropped or lost, or become dead letters. */
     public long undelivered() {
         return sum((then, now) -> Math.min(then.pending(), undelivered(now) - undelivered(then))).values().stream()
                 .mapToLong(Long::longValue)
@@ -42,7 +43,7 @@ public final class Flush {
     }
 
     private static long undelivered(LaneState lane) {
-        return lane.count(Counter.SETTLED) - lane.count(Counter.DELIVERED);
+        return lane.count(Counter.SETTLED) + lane.count(Counter.LOST) - lane.count(Counter.DELIVERED);
     }
 
     private Map<String, Long> sum(ToLongBiFunction<LaneState, LaneState> count) {

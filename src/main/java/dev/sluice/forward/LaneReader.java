@@ -51,6 +51,13 @@ final class LaneReader {
     static Stretch read(Store store, String cluster, Lane lane, long maxBytes) {
         LaneReader reader = new LaneReader(store, cluster, lane, maxBytes);
         store.read(reader.topic, reader.position, reader::take);
+        // Looked at after the read, during which drop-oldest may have taken batches from under it.
+        LaneState now = Objects.requireNonNull(
+                Objects.requireNonNull(store.topic(lane.topic)).lanes().get(cluster));
+        if (now.count(Counter.SETTLED) > lane.sent()) {
+            lane.queued(now.count(Counter.QUEUED), Long.MIN_VALUE);
+            return new Stretch(null, now.cursor(), now.count(Counter.SETTLED) - lane.sent(), 0, 0, 0);
+        }
         if (reader.batches == 0) {
             throw new Fault(Fault.Scope.TOPIC, "the store has lost " + lane.unsent() + " messages of this topic");
         }

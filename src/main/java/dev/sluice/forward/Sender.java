@@ -51,7 +51,9 @@ final class Sender implements World {
     private final Thread thread;
 
     // Owned by the thread.
-    private final Dispatcher dispatcher;
+    private Dispatcher dispatcher;
+    private boolean paused;
+    private long repairs;
     private final Map<String, Lane> lanes = new HashMap<>();
     private final Map<Channel, Flow.Subscriber<Message<Parcel>>> subscribers = new HashMap<>();
     private long giveUpAt = Long.MAX_VALUE;
@@ -67,12 +69,15 @@ final class Sender implements World {
                         Map.of(ConnectorFactory.CHANNEL_NAME_ATTRIBUTE, cluster), cluster, 100))
                 .build();
         this.condition = new Condition(cluster);
+        this.repairs = store.repairs();
         this.dispatcher = new Dispatcher(this, uplink.settings(), condition, new Random());
         this.thread = new Thread(this::run, "sluice-sender");
     }
 
     void start() {
-        dispatcher.pause(uplink.note(PAUSED_NOTE) != null);
+        paused = uplink.note(PAUSED_NOTE) != null;
+        dispatcher.pause(paused);
+        condition.activity(paused ? "paused" : "idle");
         store.onTopicChange(this::changed);
         store.topics().forEach(this::changed);
         hurry();
@@ -88,13 +93,14 @@ final class Sender implements World {
     }
 
     void hurry() {
-        events.add(dispatcher::hurry);
+        events.add(() -> dispatcher.hurry());
     }
 
     CompletableFuture<?> pause(boolean pause) {
         CompletableFuture<Boolean> applied = new CompletableFuture<>();
         return uplink.saveNote(PAUSED_NOTE, pause ? new byte[0] : null).thenCompose(saved -> {
             events.add(() -> {
+                paused = pause;
                 dispatcher.pause(pause);
                 dispatcher.step();
                 applied.complete(true);
@@ -120,6 +126,20 @@ final class Sender implements World {
         }
     }
 
+    /** A repair changes what the lanes hold, so they begin anew from their synced cursors, as after a crash. */
+    private void restartIfRepaired() {
+        if (repairs != store.repairs()) {
+            repairs = store.repairs();
+            dispatcher.disconnect();
+            dispatcher = new Dispatcher(this, uplink.settings(), condition, new Random());
+            dispatcher.pause(paused || giveUpAt != Long.MAX_VALUE);
+            lanes.keySet().forEach(topic -> condition.drained(topic, false));
+            lanes.clear();
+            store.topics().forEach(topic -> refresh(topic.name()));
+            dispatcher.hurry();
+        }
+    }
+
     private void refresh(String name) {
         changedTopics.remove(name);
         TopicState topic = store.topic(name);
@@ -142,6 +162,7 @@ final class Sender implements World {
                             event = events.poll()) {
                         event.run();
                     }
+                    restartIfRepaired();
                     wakeAt = dispatcher.step();
                 } catch (RuntimeException | OutOfMemoryError e) {
                     // Nobody may come to restart this device, so forwarding starts afresh from the last acks.
@@ -165,7 +186,11 @@ final class Sender implements World {
     @Override
     public Stretch read(Lane lane, long maxBytes) {
         try {
-            return LaneReader.read(store, cluster, lane, maxBytes);
+            Stretch stretch = LaneReader.read(store, cluster, lane, maxBytes);
+            if (repairs != store.repairs()) {
+                throw new Fault(Fault.Scope.TOPIC, "the store was repaired");
+            }
+            return stretch;
         } catch (StoreException | InvalidMessageException e) {
             throw new Fault(Fault.Scope.TOPIC, Fault.rootMessage(e));
         }
@@ -216,7 +241,8 @@ final class Sender implements World {
 
     @Override
     public void save(List<Lanes.Progress> progress, Consumer<Boolean> done) {
-        var unused = store.update(
+        var unused = store.updateUnlessRepaired(
+                        repairs,
                         commit -> progress.forEach(lane -> store.lanes().advance(commit, cluster, lane)))
                 .whenComplete((saved, error) -> events.add(() -> done.accept(error == null)));
     }

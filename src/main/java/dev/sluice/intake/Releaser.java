@@ -9,9 +9,11 @@ import dev.sluice.store.TimeSource;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.jboss.logging.Logger;
 
 /** The thread that moves delayed messages to their logs. It takes turns with senders, a bounded commit at a time. */
 final class Releaser implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(Releaser.class);
     /** The longest that a step of the wall clock goes unnoticed. */
     private static final long LOOK_MILLIS = 1_000;
 
@@ -26,8 +28,12 @@ final class Releaser implements AutoCloseable {
     /** First releases what fell due while the agent was off, so that it goes before anything new. */
     void start() {
         Clocks.Now start = store.clocks().now();
-        while (store.schedule().heads().millisLeft(start) <= 0) {
-            store.update(store.schedule()::release).join();
+        try {
+            while (store.schedule().heads().millisLeft(start) <= 0) {
+                store.update(store.schedule()::release).join();
+            }
+        } catch (CompletionException e) {
+            LOG.warnf("Delayed messages wait for the store: %s", String.valueOf(e.getCause()));
         }
         thread.start();
     }
@@ -44,7 +50,7 @@ final class Releaser implements AutoCloseable {
             long left = heads.millisLeft(now);
             try {
                 if (heads.isEmpty()) {
-                    LockSupport.park();
+                    pause(LOOK_MILLIS);
                 } else if (left <= 0) {
                     store.update(store.schedule()::release).join();
                 } else if (isWorthSaving(saved, now)) {

@@ -21,6 +21,9 @@ public record Batch(
         long appendedAt,
         @Nullable Origin replayOf,
         Chunk chunk) {
+    private static final int REPLAY = 1;
+    private static final int NAMED = 2;
+
     /** What a message's id is made of. */
     public record Origin(long run, long position) {}
 
@@ -35,9 +38,23 @@ public record Batch(
                 : chunk.messages(replayOf.run, replayOf.position, acceptedAt);
     }
 
-    byte[] encode() {
-        ByteWriter out = new ByteWriter(chunk.storedBytes() + 96);
-        out.varint(replayOf == null ? 0 : 1)
+    /** How many of its messages, from a position on, go to the cluster. */
+    long countFor(String cluster, long from) {
+        Destinations destinations = chunk.destinations();
+        if (from <= first || from >= end()) {
+            return from <= first ? destinations.countFor(cluster) : 0;
+        }
+        return messages().stream()
+                .skip(from - first)
+                .filter(message -> destinations.includes(message, cluster))
+                .count();
+    }
+
+    /** It names its topic, so that the log can be delivered even if all else is lost. */
+    byte[] encode(String topic) {
+        ByteWriter out = new ByteWriter(chunk.storedBytes() + topic.length() + 96);
+        out.varint(replayOf == null ? NAMED : NAMED | REPLAY)
+                .text(topic)
                 .fixed(run, Long.BYTES)
                 .varint(acceptedAt)
                 .varint(appendedAt);
@@ -48,13 +65,21 @@ public record Batch(
         return out.toArray();
     }
 
+    static @Nullable String topicOf(byte[] value) {
+        ByteReader in = new ByteReader(value);
+        return (in.varint() & NAMED) == 0 ? null : in.text();
+    }
+
     static Batch decode(TopicState topic, byte[] key, byte[] value) {
         ByteReader in = new ByteReader(value);
-        boolean replay = in.varint() != 0;
+        long flags = in.varint();
+        if ((flags & NAMED) != 0) {
+            in.view();
+        }
         long run = in.fixed(Long.BYTES);
         long acceptedAt = in.varint();
         long appendedAt = in.varint();
-        Origin origin = replay ? new Origin(in.fixed(Long.BYTES), in.varint()) : null;
+        Origin origin = (flags & REPLAY) != 0 ? new Origin(in.fixed(Long.BYTES), in.varint()) : null;
         Chunk chunk = topic.bound(Chunk.read(in));
         return new Batch(run, Keys.lastNumber(key) + 1 - chunk.count(), acceptedAt, appendedAt, origin, chunk);
     }

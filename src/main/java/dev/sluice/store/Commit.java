@@ -1,5 +1,6 @@
 package dev.sluice.store;
 
+import dev.sluice.config.TopicSettings;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -62,9 +63,30 @@ public final class Commit {
 
     /** Refuses a sender's request for which there is no room. Other changes draw on the reserve. */
     public void admit(String topic, long bytes, boolean onlyDeletes) {
-        store.space().check(bytes() + bytes, onlyDeletes);
-        if (!topics.containsKey(topic) && store.topic(topic) == null && topicCount() >= Store.MAX_TOPICS) {
+        TopicState state = topics.containsKey(topic) ? topics.get(topic) : store.topic(topic);
+        if (state == null && nextTopicId() >= Store.MAX_TOPICS) {
             throw new Refusal("the store already has " + Store.MAX_TOPICS + " topics, which is the limit");
+        }
+        TopicSettings rule = store.settings().topic(topic);
+        if (rule.maxBytes() < Long.MAX_VALUE) {
+            checkTopicSize(state == null ? new TopicState(0, topic) : state, rule, bytes);
+        }
+        store.space().check(bytes(), bytes, onlyDeletes);
+    }
+
+    private void checkTopicSize(TopicState topic, TopicSettings rule, long bytes) {
+        if (bytes > rule.maxBytes()) {
+            throw new Refusal("the request is larger than the whole topic; send less at once or raise sluice.topic."
+                    + topic.name() + ".max-size");
+        }
+        Tail tail = tails.get(topic.name());
+        if (topic.bytes() + (tail == null ? 0 : tail.rawBytes) + bytes > rule.maxBytes()) {
+            // Delayed messages are not the oldest of anything yet, and are never dropped.
+            boolean makesWay = rule.dropOldest() && topic.delayedBytes + bytes <= rule.maxBytes();
+            store.janitor().wanted(topic.name(), makesWay ? 0 : bytes);
+            if (!makesWay) {
+                throw StoreFullException.ofTopic(topic.name(), rule.maxBytes());
+            }
         }
     }
 
@@ -120,10 +142,20 @@ public final class Commit {
 
     private void put(TopicState topic, long first, long acceptedAt, Batch.@Nullable Origin origin, Chunk chunk) {
         Batch batch = new Batch(store.run() + topic.id, first, acceptedAt, now.elapsed(), origin, chunk);
-        writes.put(Family.LOG, Keys.batch(topic.id, batch.end() - 1), batch.encode());
+        writes.put(Family.LOG, Keys.batch(topic.id, batch.end() - 1), batch.encode(topic.name()));
+        topic.logBytes += chunk.storedBytes();
         if (origin == null) {
             store.appendListener().appended(this, topic.name(), batch);
         }
+    }
+
+    /** Deletes the batch that ends at a position. It is shed if it goes before its retention is over. */
+    void trim(String name, long end, int count, long bytes, boolean shed) {
+        TopicState topic = topic(name);
+        writes.delete(Family.LOG, Keys.batch(topic.id, end - 1));
+        topic.stored -= count;
+        topic.logBytes = Math.max(0, topic.logBytes - bytes);
+        topic.shed += shed ? count : 0;
     }
 
     /** Deletes a key, and has the janitor give its space back. */
@@ -139,8 +171,9 @@ public final class Commit {
             if (current != null) {
                 return current.copy();
             }
+            TopicState created = new TopicState(nextTopicId(), name);
             newTopics++;
-            return new TopicState(topicCount(), name);
+            return created;
         });
     }
 
@@ -154,8 +187,8 @@ public final class Commit {
                 .forEach(topic -> change.accept(topic(topic.name())));
     }
 
-    private int topicCount() {
-        return store.topics().size() + newTopics;
+    private int nextTopicId() {
+        return store.nextTopicId() + newTopics;
     }
 
     /** Runs on the writer's thread once the commit is on disk, before any caller is answered. */
@@ -181,7 +214,7 @@ public final class Commit {
     Collection<TopicState> seal() {
         for (TopicState topic : topics.values()) {
             sealTail(topic);
-            writes.put(Family.DEFAULT, Keys.of(Keys.TOPICS, topic.name()), topic.encode());
+            topic.writeTo(writes);
         }
         if (writes.bytes() > 0) {
             saveClocks();

@@ -2,7 +2,7 @@ package dev.sluice.store;
 
 /**
  * What is counted for each lane, in messages. At every commit, accepted = delivered + pending + delayed + expired +
- * dropped + dead letters + cancelled. The order is part of the format: add at the end.
+ * dropped + dead letters + cancelled + lost. The order is part of the format: add at the end.
  */
 public enum Counter {
     ACCEPTED,
@@ -13,12 +13,14 @@ public enum Counter {
     DELAYED,
     DELIVERED,
     EXPIRED,
-    /** Discarded on the user's command. */
+    /** Discarded on the user's command, or by drop-oldest. */
     DROPPED,
     DEAD_LETTERS,
     CANCELLED,
     /** Delivered with the present time, since the upstream would not have kept them with their own. */
     RETIMED,
     /** Refused by the upstream but not yet passed by the cursor. They are still pending. */
-    CONDEMNED
+    CONDEMNED,
+    /** Unreadable after damage to the disk. */
+    LOST
 }

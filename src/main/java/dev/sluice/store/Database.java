@@ -3,21 +3,17 @@ package dev.sluice.store;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import java.io.IOException;
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BiPredicate;
 import java.util.function.UnaryOperator;
-import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.ColumnFamilyDescriptor;
 import org.rocksdb.ColumnFamilyHandle;
@@ -30,68 +26,108 @@ import org.rocksdb.RocksDBException;
 import org.rocksdb.RocksIterator;
 import org.rocksdb.Slice;
 import org.rocksdb.Snapshot;
-import org.rocksdb.Status;
-import org.rocksdb.WALRecoveryMode;
 import org.rocksdb.WriteBatchWithIndex;
 import org.rocksdb.WriteOptions;
 
-/** RocksDB behind a few calls. Any thread may use it; a call after {@link #close} fails instead of crashing. */
+/**
+ * RocksDB behind a few calls. Any thread may use it. It can be closed and opened again, and a call in between fails
+ * instead of crashing. After a failed write, or once damage is met, it has trouble, and writes nothing until then.
+ */
 final class Database implements View, AutoCloseable {
-    private static final Logger LOG = Logger.getLogger(Database.class);
-
-    private final Tuning tuning;
+    private final Path folder;
+    private final long quotaBytes;
     private final List<ColumnFamilyHandle> handles = new ArrayList<>();
     private final WriteOptions synced = new WriteOptions().setSync(true).setDisableWAL(false);
     private final ReadOptions checked = new ReadOptions().setVerifyChecksums(true);
     private final CompactRangeOptions compaction = new CompactRangeOptions().setExclusiveManualCompaction(false);
     private final ReadWriteLock inUse = new ReentrantReadWriteLock();
     private final Map<Frozen, Snapshot> snapshots = new ConcurrentHashMap<>();
-    private final RocksDB rocks;
+    private final AtomicReference<@Nullable StoreException> trouble = new AtomicReference<>();
+    private volatile Runnable onTrouble = () -> {};
+    private volatile @Nullable Open open;
 
-    Database(Path folder, long maxBytes) throws IOException {
-        tuning = new Tuning(maxBytes);
+    private record Open(RocksDB rocks, Tuning tuning, Tuning.Mode mode) {}
+
+    /** A step that needs the database to itself. */
+    interface Step<T> {
+        T run() throws IOException;
+    }
+
+    /** It starts out closed. */
+    Database(Path folder, long quotaBytes) {
+        this.folder = folder;
+        this.quotaBytes = quotaBytes;
+    }
+
+    void open(Tuning.Mode mode) {
+        Tuning tuning = new Tuning(quotaBytes, mode);
+        List<ColumnFamilyDescriptor> families = Arrays.stream(Family.values())
+                .map(family ->
+                        new ColumnFamilyDescriptor(family.storedName().getBytes(US_ASCII), tuning.family(family)))
+                .toList();
+        boolean readOnly = mode == Tuning.Mode.READ_ONLY;
         try {
-            rocks = openKeepingDamage(folder);
+            RocksDB rocks = readOnly
+                    ? RocksDB.openReadOnly(tuning.database(), folder.toString(), families, handles)
+                    : RocksDB.open(tuning.database(), folder.toString(), families, handles);
+            compaction.setCanceled(false);
+            open = new Open(rocks, tuning, mode);
+            if (!readOnly) {
+                trouble.set(null);
+            }
         } catch (RocksDBException e) {
             tuning.close();
-            throw new IOException(e.getMessage(), e);
+            throw new StoreException("the store failed to open: " + e.getMessage(), e);
         }
     }
 
-    /** RocksDB's default would drop the rest of a damaged write-ahead log without a word. */
-    private RocksDB openKeepingDamage(Path folder) throws RocksDBException, IOException {
+    /** Other threads' calls wait for the step, where they would fail if the database were merely closed. */
+    <T> T exclusively(Step<T> step) throws IOException {
+        cancelCompaction();
+        inUse.writeLock().lock();
         try {
-            return open(folder, WALRecoveryMode.TolerateCorruptedTailRecords);
-        } catch (RocksDBException e) {
-            if (e.getStatus() == null || e.getStatus().getCode() != Status.Code.Corruption) {
-                throw e;
-            }
-            Path aside = Files.createDirectories(folder.resolveSibling("damaged"));
-            try (DirectoryStream<Path> logs = Files.newDirectoryStream(folder, "*.log")) {
-                for (Path log : logs) {
-                    Files.copy(log, aside.resolve(log.getFileName()), StandardCopyOption.REPLACE_EXISTING);
-                }
-            }
-            RocksDB recovered = open(folder, WALRecoveryMode.PointInTimeRecovery);
-            LOG.errorf(
-                    "The write-ahead log is damaged (%s). What was written after the damage is lost; a copy is in %s",
-                    e.getMessage(), aside);
-            return recovered;
+            return step.run();
+        } finally {
+            inUse.writeLock().unlock();
         }
     }
 
-    private RocksDB open(Path folder, WALRecoveryMode recovery) throws RocksDBException {
-        List<ColumnFamilyDescriptor> families = Arrays.stream(Family.values())
-                .map(family -> new ColumnFamilyDescriptor(
-                        family.name().toLowerCase(Locale.ROOT).getBytes(US_ASCII), tuning.family(family)))
-                .toList();
-        return RocksDB.open(tuning.database(recovery), folder.toString(), families, handles);
+    boolean isIn(Tuning.Mode mode) {
+        Open current = open;
+        return current != null && current.mode == mode;
+    }
+
+    boolean isWritable() {
+        return open != null && !isIn(Tuning.Mode.READ_ONLY);
+    }
+
+    /** The number of the last write that succeeded. */
+    long sequence() {
+        long[] sequence = new long[1];
+        use("read", rocks -> sequence[0] = rocks.getLatestSequenceNumber());
+        return sequence[0];
+    }
+
+    @Nullable
+    StoreException trouble() {
+        return trouble.get();
+    }
+
+    void onTrouble(Runnable action) {
+        onTrouble = action;
+    }
+
+    /** Stops all writing until the next opening. Damage outranks any other cause, since it needs more. */
+    void fail(StoreException cause) {
+        if (trouble.getAndUpdate(earlier -> earlier != null && earlier.isDamage() ? earlier : cause) == null) {
+            onTrouble.run();
+        }
     }
 
     @Override
     public byte @Nullable [] get(Family family, byte[] key) {
         byte[][] value = new byte[1][];
-        use("read", () -> value[0] = rocks.get(handle(family), checked, key));
+        use("read", rocks -> value[0] = rocks.get(handle(family), checked, key));
         return value[0];
     }
 
@@ -107,9 +143,10 @@ final class Database implements View, AutoCloseable {
             @Nullable Frozen moment,
             UnaryOperator<RocksIterator> overlay,
             BiPredicate<byte[], byte[]> visitor) {
-        use("read", () -> {
+        use("read", rocks -> {
             try (Slice bound = new Slice(to);
                     ReadOptions options = new ReadOptions()
+                            .setVerifyChecksums(true)
                             .setIterateUpperBound(bound)
                             .setFillCache(family != Family.LOG)
                             .setSnapshot(moment == null ? null : moment.snapshot());
@@ -127,25 +164,27 @@ final class Database implements View, AutoCloseable {
 
     /** Deletes a range that nothing refers to any more, outside any commit. */
     void deleteRange(Family family, byte[] from, byte[] to) {
-        use("write", () -> rocks.deleteRange(handle(family), synced, from, to));
+        write(rocks -> rocks.deleteRange(handle(family), synced, from, to));
     }
 
     /** Empties the write-ahead logs into the files proper. */
     void flush() {
         try (FlushOptions options = new FlushOptions().setWaitForFlush(true)) {
-            use("flush", () -> rocks.flush(options, handles));
+            write(rocks -> rocks.flush(options, handles));
         }
     }
 
     /** Gives the space of deleted keys in the range back to the disk. Null bounds mean the whole family. */
     void compact(Family family, byte @Nullable [] from, byte @Nullable [] to) {
-        use("compact", () -> rocks.compactRange(handle(family), from, to, compaction));
+        use("compact", rocks -> rocks.compactRange(handle(family), from, to, compaction));
     }
 
     /** The bytes of deleted batches that share a blob file with live ones. */
     long pinnedBlobBytes() {
         long[] bytes = new long[1];
-        use("read", () -> bytes[0] = rocks.getLongProperty(handle(Family.LOG), "rocksdb.live-blob-file-garbage-size"));
+        use(
+                "read",
+                rocks -> bytes[0] = rocks.getLongProperty(handle(Family.LOG), "rocksdb.live-blob-file-garbage-size"));
         return bytes[0];
     }
 
@@ -163,23 +202,30 @@ final class Database implements View, AutoCloseable {
                 .setEnableBlobGarbageCollection(fraction > 0)
                 .setBlobGarbageCollectionAgeCutoff(fraction)
                 .build();
-        use("compact", () -> rocks.setOptions(handle(Family.LOG), change));
+        use("compact", rocks -> rocks.setOptions(handle(Family.LOG), change));
     }
 
-    /** Ends a compaction that is under way, and refuses later ones. */
+    /** Ends a compaction that is under way, and refuses later ones until the next opening. */
     void cancelCompaction() {
         compaction.setCanceled(true);
     }
 
+    /** It may be opened again. */
     @Override
     public void close() {
+        cancelCompaction();
         inUse.writeLock().lock();
         try {
-            snapshots.values().forEach(rocks::releaseSnapshot);
-            snapshots.clear();
-            handles.forEach(ColumnFamilyHandle::close);
-            rocks.close();
-            tuning.close();
+            Open closing = open;
+            if (closing != null) {
+                open = null;
+                snapshots.values().forEach(closing.rocks::releaseSnapshot);
+                snapshots.clear();
+                handles.forEach(ColumnFamilyHandle::close);
+                handles.clear();
+                closing.rocks.close();
+                closing.tuning.close();
+            }
         } finally {
             inUse.writeLock().unlock();
         }
@@ -189,28 +235,46 @@ final class Database implements View, AutoCloseable {
         return handles.get(family.ordinal());
     }
 
+    private void write(Call call) {
+        StoreException earlier = trouble.get();
+        if (earlier != null) {
+            throw earlier;
+        }
+        try {
+            use("write", call);
+        } catch (StoreException e) {
+            fail(e);
+            throw e;
+        }
+    }
+
     private void use(String verb, Call call) {
         inUse.readLock().lock();
         try {
-            if (rocks.isClosed()) {
-                throw new StoreException("the store is closed");
+            Open current = open;
+            if (current == null) {
+                throw new StoreException(trouble.get() == null ? "the store is closed" : "the store is being repaired");
             }
-            call.run();
+            call.run(current.rocks);
         } catch (RocksDBException e) {
-            throw new StoreException("the store failed to " + verb + ": " + e.getMessage(), e);
+            StoreException failure = new StoreException("the store failed to " + verb + ": " + e.getMessage(), e);
+            if (failure.isDamage() && isWritable()) {
+                fail(failure);
+            }
+            throw failure;
         } finally {
             inUse.readLock().unlock();
         }
     }
 
     private interface Call {
-        void run() throws RocksDBException;
+        void run(RocksDB rocks) throws RocksDBException;
     }
 
     /** The database as it was at one moment. Until it is closed, what was deleted since stays on disk. */
     final class Frozen implements AutoCloseable {
         Frozen() {
-            use("read", () -> snapshots.put(this, rocks.getSnapshot()));
+            use("read", rocks -> snapshots.put(this, rocks.getSnapshot()));
         }
 
         void scan(Family family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
@@ -232,7 +296,7 @@ final class Database implements View, AutoCloseable {
             try {
                 Snapshot snapshot = snapshots.remove(this);
                 if (snapshot != null) {
-                    rocks.releaseSnapshot(snapshot);
+                    use("read", rocks -> rocks.releaseSnapshot(snapshot));
                 }
             } finally {
                 inUse.readLock().unlock();
@@ -247,12 +311,12 @@ final class Database implements View, AutoCloseable {
 
         void put(Family family, byte[] key, byte[] value) {
             bytes += key.length + value.length;
-            use("write", () -> batch.put(handle(family), key, value));
+            use("write", rocks -> batch.put(handle(family), key, value));
         }
 
         void delete(Family family, byte[] key) {
             bytes += key.length;
-            use("write", () -> batch.delete(handle(family), key));
+            use("write", rocks -> batch.delete(handle(family), key));
         }
 
         long bytes() {
@@ -262,7 +326,7 @@ final class Database implements View, AutoCloseable {
         @Override
         public byte @Nullable [] get(Family family, byte[] key) {
             byte[][] value = new byte[1][];
-            use("read", () -> value[0] = batch.getFromBatchAndDB(rocks, handle(family), checked, key));
+            use("read", rocks -> value[0] = batch.getFromBatchAndDB(rocks, handle(family), checked, key));
             return value[0];
         }
 
@@ -273,7 +337,7 @@ final class Database implements View, AutoCloseable {
         }
 
         void sync() {
-            use("write", () -> rocks.write(synced, batch));
+            write(rocks -> rocks.write(synced, batch));
         }
 
         @Override

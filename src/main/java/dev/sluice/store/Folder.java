@@ -7,13 +7,24 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Set;
+import org.jboss.logging.Logger;
 
 /** The store's folder, held by one agent. Its format is checked before RocksDB may touch anything in it. */
 final class Folder implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(Folder.class);
+    /** Twice, so that a flipped bit cannot pass for a newer format. */
+    private static final String FORMAT = (Store.FORMAT_VERSION + "\n").repeat(2);
+
+    private static final Set<String> OWN_NAMES =
+            Set.of("FORMAT", "db", "lib", "reserve", "damaged", "salvage", "discarded", "lost+found");
+
     private final Path path;
     private final FileChannel format;
 
@@ -25,8 +36,7 @@ final class Folder implements AutoCloseable {
     static Folder claim(Path path) {
         try {
             Files.createDirectories(path.toAbsolutePath().resolve("..").normalize());
-            Files.createDirectories(
-                    path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+            Disk.createPrivate(path);
             Folder folder = new Folder(
                     path,
                     FileChannel.open(
@@ -37,6 +47,8 @@ final class Folder implements AutoCloseable {
             try {
                 folder.lock();
                 folder.checkFormat();
+                folder.makePrivate();
+                Disk.delete(folder.discarded());
             } catch (IOException | RuntimeException e) {
                 folder.close();
                 throw e;
@@ -58,28 +70,58 @@ final class Folder implements AutoCloseable {
     }
 
     private void checkFormat() throws IOException {
-        String expected = Integer.toString(Store.FORMAT_VERSION);
         ByteBuffer content = ByteBuffer.allocate(16);
         format.read(content, 0);
-        // Trimming also takes off the zeros that a power cut can leave in a new file.
-        String found =
-                StandardCharsets.US_ASCII.decode(content.flip()).toString().trim();
-        if (found.isEmpty()) {
-            format.write(StandardCharsets.US_ASCII.encode(expected + "\n"), 0);
-            format.force(true);
-            Files.createDirectories(database());
+        String found = StandardCharsets.ISO_8859_1.decode(content.flip()).toString();
+        List<String> versions = List.of(found.replaceAll("\\D+", " ").strip().split(" ", -1));
+        if (!versions.contains(Integer.toString(Store.FORMAT_VERSION)) && !versions.contains("")) {
+            throw new StoreException("the store in " + path + " has format " + Text.quote(versions.get(0))
+                    + ", and this version of Sluice reads format " + Store.FORMAT_VERSION + "; use a newer Sluice");
+        }
+        if (!found.equals(FORMAT) || !Files.exists(database())) {
+            format.write(StandardCharsets.US_ASCII.encode(FORMAT), 0);
+            format.truncate(FORMAT.length()).force(true);
+            Disk.createPrivate(database());
             // RocksDB syncs its own folder, but not the entries that lead to it.
             for (Path folder = path.toRealPath();
                     folder != null && Files.isWritable(folder);
                     folder = folder.getParent()) {
-                try (FileChannel entries = FileChannel.open(folder)) {
-                    entries.force(true);
-                }
+                Disk.sync(folder);
             }
-        } else if (!found.equals(expected)) {
-            throw new StoreException("the store in " + path + " has format " + Text.quote(found)
-                    + ", and this version of Sluice reads format " + expected + "; use a newer Sluice");
         }
+    }
+
+    /** A folder that holds other things too is left as it is, since the messages are all further in. */
+    private void makePrivate() throws IOException {
+        boolean alone = Disk.list(path, "").stream()
+                .allMatch(entry -> OWN_NAMES.contains(entry.getFileName().toString()));
+        for (Path folder : alone ? List.of(database(), path) : List.of(database())) {
+            try {
+                Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwx------"));
+            } catch (FileSystemException e) {
+                LOG.debugf("%s belongs to another user, or its file system has no permissions", folder);
+            }
+        }
+    }
+
+    void loadLibraries() {
+        try {
+            NativeLibraries.load(libraries());
+        } catch (IOException | UnsatisfiedLinkError e) {
+            throw new StoreException("cannot open the store in " + path + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** Deletes a part in one step, as far as a crash can tell. */
+    void discard(Path part) throws IOException {
+        if (Files.exists(part)) {
+            Disk.move(part, discarded());
+            Disk.delete(discarded());
+        }
+    }
+
+    Path path() {
+        return path;
     }
 
     Path database() {
@@ -88,6 +130,34 @@ final class Folder implements AutoCloseable {
 
     Path libraries() {
         return path.resolve("lib");
+    }
+
+    Path ballast() {
+        return path.resolve("reserve");
+    }
+
+    Path damaged() {
+        return path.resolve("damaged");
+    }
+
+    /** What is left of the damaged database while a new one is built from it. */
+    Path salvage() {
+        return path.resolve("salvage");
+    }
+
+    private Path discarded() {
+        return path.resolve("discarded");
+    }
+
+    /** Some file systems do not tell their size, and then set no limit. */
+    long diskBytes() {
+        long bytes = path.toFile().getTotalSpace();
+        return bytes > 0 ? bytes : Long.MAX_VALUE / 2;
+    }
+
+    long freeDiskBytes() {
+        long bytes = path.toFile().getUsableSpace();
+        return bytes > 0 || path.toFile().getTotalSpace() > 0 ? bytes : diskBytes();
     }
 
     @Override

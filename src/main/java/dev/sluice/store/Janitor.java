@@ -1,10 +1,12 @@
 package dev.sluice.store;
 
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.jboss.logging.Logger;
@@ -13,6 +15,7 @@ import org.jboss.logging.Logger;
 final class Janitor implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(Janitor.class);
     private static final long TICK_MILLIS = 500;
+    private static final long REST_MILLIS = 10;
     private static final long MARKS_EVERY_MILLIS = TimeUnit.HOURS.toMillis(1);
     // Compacting writes too, so it waits for plenty of garbage, or for some and a lull.
     private static final long PLENTY_BYTES = 32 << 20;
@@ -24,7 +27,13 @@ final class Janitor implements AutoCloseable {
     private final Database database;
     private final Trimmer trimmer;
     private final Thread thread = new Thread(this::run, "sluice-janitor");
-    private final CountDownLatch stop = new CountDownLatch(1);
+    private final Shedder shedder;
+    private final Damage damage;
+    private final Semaphore calls = new Semaphore(0);
+    private volatile boolean running;
+    /** Space was short in the last round, and nothing could be freed. */
+    private volatile boolean exhausted;
+
     private final AtomicLongArray deletedBytes = new AtomicLongArray(Family.values().length);
 
     // Owned by the janitor's thread.
@@ -37,14 +46,32 @@ final class Janitor implements AutoCloseable {
 
     private boolean complained;
 
-    Janitor(Store store, Database database, Trimmer trimmer) {
+    Janitor(Store store, Database database, Readers readers, Damage damage) {
         this.store = store;
         this.database = database;
-        this.trimmer = trimmer;
+        this.trimmer = new Trimmer(store, readers);
+        this.shedder = new Shedder(store, readers);
+        this.damage = damage;
     }
 
     void start() {
+        running = true;
         thread.start();
+    }
+
+    void wake() {
+        calls.release();
+    }
+
+    /** A topic is at its own size, and a request needs this much more of it. */
+    void wanted(String topic, long bytes) {
+        shedder.wanted(topic, bytes);
+        wake();
+    }
+
+    /** Whether a request that finds the store full would do well to wait for the next round. */
+    boolean mayMakeRoom() {
+        return running && database.trouble() == null && (!exhausted || shedder.hasDroppable());
     }
 
     /** Notes bytes that were deleted outside the log. */
@@ -54,34 +81,41 @@ final class Janitor implements AutoCloseable {
 
     private void run() {
         try {
-            while (!stop.await(trimmer.isUnfinished() ? 0 : TICK_MILLIS, TimeUnit.MILLISECONDS)) {
-                try {
-                    tick();
-                    complained = false;
-                } catch (RuntimeException | OutOfMemoryError e) {
-                    trimmer.startAfresh();
-                    if (!complained && stop.getCount() > 0) {
-                        LOG.errorf("Cannot tidy the store: %s", e.getMessage());
-                    }
-                    complained = true;
-                }
+            while (running) {
+                calls.drainPermits();
+                tickOrComplain();
+                store.retryWaiting();
+                Thread.sleep(REST_MILLIS);
+                var unused =
+                        calls.tryAcquire(trimmer.isUnfinished() || !running ? 0 : TICK_MILLIS, TimeUnit.MILLISECONDS);
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
     }
 
+    private void tickOrComplain() {
+        try {
+            if (database.trouble() == null) {
+                tick();
+                complained = false;
+            }
+        } catch (RuntimeException | OutOfMemoryError e) {
+            trimmer.startAfresh();
+            exhausted = true;
+            // What was deleted may not have been given back.
+            inherited = true;
+            if (!complained && running && database.trouble() == null) {
+                LOG.errorf("Cannot tidy the store: %s", e.getMessage());
+            }
+            complained = true;
+        }
+    }
+
     void tick() {
         long now = store.clocks().now().elapsed();
         Space space = store.space();
-        if (space.isStale()) {
-            space.measure();
-            if (space.isShort()) {
-                // During a flush the same bytes are in two files, and must not get a sender refused.
-                database.flush();
-                space.measure();
-            }
-        }
+        measure(space);
         // Garbage goes first: nothing is shed for space that is only waiting to be given back.
         if (space.isShort() && (inherited || garbageBytes > 0)) {
             reclaim();
@@ -89,8 +123,15 @@ final class Janitor implements AutoCloseable {
             unpin();
         }
         boolean shortOfSpace = space.isShort();
-        space.relieved();
-        trimmer.round(shortOfSpace).forEach(this::remember);
+        long shortfall = space.takeShortfall();
+        List<Trimmer.Trimmed> deleted = new ArrayList<>(trimmer.round(shortOfSpace));
+        deleted.addAll(shedder.holdTopicsToSize());
+        if (deleted.isEmpty() && shortfall > 0) {
+            // Some to spare, so that the next senders need not wait too.
+            deleted.addAll(shedder.dropOldest(shortfall + space.quotaBytes() / 16));
+        }
+        deleted.forEach(this::remember);
+        exhausted = shortOfSpace && deleted.isEmpty();
         noteGarbage(now);
         if (garbageBytes >= (shortOfSpace ? 1 : now - lastGarbageAt >= LULL_MILLIS ? SOME_BYTES : PLENTY_BYTES)) {
             reclaim();
@@ -98,6 +139,28 @@ final class Janitor implements AutoCloseable {
         if (now >= nextMarksAt) {
             nextMarksAt = now + MARKS_EVERY_MILLIS;
             store.marks().expireSessions(store);
+        }
+    }
+
+    private void measure(Space space) {
+        if (space.isStale() || space.isShort()) {
+            boolean written = space.isStale();
+            space.measure();
+            if (written && space.isShort() && !space.isDiskFull()) {
+                // During a flush the same bytes are in two files, and must not get a sender refused.
+                database.flush();
+                space.measure();
+            }
+        }
+        space.measureDisk();
+        if (space.isShort()) {
+            damage.shrinkTo(space.quotaBytes() / 4);
+        }
+        if (!space.isDiskFull()) {
+            space.ballast().restore();
+            if (database.isIn(Tuning.Mode.FRUGAL)) {
+                database.fail(new StoreException("the disk has room again"));
+            }
         }
     }
 
@@ -147,9 +210,9 @@ final class Janitor implements AutoCloseable {
     /** A stuck topic can pin the blob files that it shares with others. Freeing those copies what is live, as room allows. */
     private void unpin() {
         Space space = store.space();
-        long tolerated = space.isShort() ? space.maxBytes() / 16 : Math.max(PLENTY_BYTES, space.usedBytes() / 2);
-        for (int step = 0; step < UNPIN_STEPS && database.pinnedBlobBytes() > tolerated; step++) {
-            double room = (double) (space.maxBytes() - space.usedBytes()) / space.usedBytes();
+        long tolerated = space.isShort() ? space.quotaBytes() / 16 : Math.max(PLENTY_BYTES, space.dataBytes() / 2);
+        for (int step = 0; step < UNPIN_STEPS && space.mayCopy() && database.pinnedBlobBytes() > tolerated; step++) {
+            double room = (double) space.roomBytes() / space.dataBytes();
             database.rewriteOldestBlobs(Math.max(1.0 / UNPIN_STEPS, Math.min(1, room / 2)));
             space.measure();
         }
@@ -157,7 +220,8 @@ final class Janitor implements AutoCloseable {
 
     @Override
     public void close() {
-        stop.countDown();
+        running = false;
+        wake();
         database.cancelCompaction();
         Threads.join(thread);
     }

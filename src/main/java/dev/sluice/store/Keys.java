@@ -15,6 +15,8 @@ final class Keys {
     static final byte[] SESSION_MARKS = {'S'};
     static final byte[] NOTES = {'N'};
 
+    static final byte[] ROWS_LOST = {'L'};
+    static final byte[] NAMED_MARK_COUNT = {'P'};
     static final byte[] GENERATION = {'G'};
     static final byte[] DISCARDED = {'X'};
     static final byte[] KAFKA = {'K'};

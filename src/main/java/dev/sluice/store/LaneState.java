@@ -44,6 +44,17 @@ public final class LaneState {
         add(to, messages);
     }
 
+    /** Corrects a count by what a repair found, and gives the number of messages that this shows to be lost. */
+    long correct(Counter counter, long surplus) {
+        add(counter, surplus);
+        add(surplus < 0 ? Counter.LOST : Counter.ACCEPTED, Math.abs(surplus));
+        return Math.max(0, -surplus);
+    }
+
+    long correctTo(Counter counter, LaneState found) {
+        return correct(counter, found.count(counter) - count(counter));
+    }
+
     /** Takes over all that another lane holds. */
     void absorb(LaneState other) {
         cursor = pending() == 0 ? other.cursor : Math.min(cursor, other.cursor);

@@ -24,7 +24,11 @@ public final class Lanes {
         TopicState topic = commit.topic(progress.topic);
         LaneState lane = topic.lane(cluster);
         long passed = progress.settled - lane.count(Counter.SETTLED);
-        if (passed < 0 || passed > lane.pending() || progress.cursor > topic.end) {
+        if (passed < 0) {
+            // Drop-oldest got there first.
+            return;
+        }
+        if (passed > lane.pending() || progress.cursor > topic.end) {
             throw new IllegalStateException("lane " + cluster + " cannot make " + progress);
         }
         long dead = lane.count(Counter.CONDEMNED) == 0
@@ -65,14 +69,33 @@ public final class Lanes {
         commit.eachLane(cluster, topic -> {
             LaneState lane = topic.lane(cluster);
             dropped[0] += lane.pending() + (lane.forgotten ? 0 : lane.count(Counter.DELAYED));
-            for (long position : DeadLetters.positions(commit.writes, cluster, topic, lane.cursor, topic.end)) {
-                commit.writes.delete(Family.DEAD_LETTERS, DeadLetters.key(cluster, topic, position));
-                lane.add(Counter.CONDEMNED, -1);
-            }
+            pardon(commit, cluster, topic, topic.end);
             lane.dropPending(topic.end);
             lane.forgotten = true;
         });
         return dropped[0];
+    }
+
+    /** Drops what the lane has yet to settle before a position, at which it would have settled so many in all. */
+    void dropUpTo(Commit commit, String cluster, String name, long position, long settled) {
+        TopicState topic = commit.topic(name);
+        LaneState lane = topic.lanes().get(cluster);
+        if (lane != null && lane.cursor < position) {
+            pardon(commit, cluster, topic, position);
+            long dropped = settled - lane.count(Counter.SETTLED);
+            lane.add(Counter.DROPPED, dropped);
+            lane.add(Counter.SETTLED, dropped);
+            lane.cursor = position;
+        }
+    }
+
+    /** Condemned messages that are dropped do not become dead letters. */
+    private static void pardon(Commit commit, String cluster, TopicState topic, long before) {
+        LaneState lane = topic.lane(cluster);
+        for (long position : DeadLetters.positions(commit.writes, cluster, topic, lane.cursor, before)) {
+            commit.writes.delete(Family.DEAD_LETTERS, DeadLetters.key(cluster, topic, position));
+            lane.add(Counter.CONDEMNED, -1);
+        }
     }
 
     public byte @Nullable [] note(String cluster, String name) {

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** For each producer and topic, the highest sequence id stored, and a record of the last few requests. */
 public final class Marks {
     public static final int RECENT_REQUESTS = 32;
+    static final int MAX_NAMED = 100_000;
     static final long SESSION_LIFE_MILLIS = TimeUnit.HOURS.toMillis(24);
 
     /** A named producer, or else the session of an unnamed one, whose mark expires. */
@@ -45,8 +46,28 @@ public final class Marks {
         return mark(database, producer);
     }
 
+    /** The mark of a producer that is about to send. A new one past the limit is refused. */
     public OptionalLong mark(Commit commit, Producer producer) {
-        return mark(commit.writes, producer);
+        OptionalLong mark = mark(commit.writes, producer);
+        if (mark.isEmpty() && !producer.isSession && named(commit) >= MAX_NAMED) {
+            throw new Refusal("the store already has the marks of " + MAX_NAMED
+                    + " named producers, which is the limit; reset those that are no longer used");
+        }
+        return mark;
+    }
+
+    private static long named(Commit commit) {
+        byte[] count = commit.writes.get(Family.DEFAULT, Keys.NAMED_MARK_COUNT);
+        return count == null ? 0 : new ByteReader(count).varint();
+    }
+
+    private static void count(Commit commit, Producer producer, int change) {
+        if (!producer.isSession) {
+            commit.writes.put(
+                    Family.DEFAULT,
+                    Keys.NAMED_MARK_COUNT,
+                    new ByteWriter().varint(Math.max(0, named(commit) + change)).toArray());
+        }
     }
 
     private static OptionalLong mark(View view, Producer producer) {
@@ -65,6 +86,9 @@ public final class Marks {
     public void raise(Commit commit, Producer producer, long sequenceId, byte[] request) {
         byte[] key = producer.key();
         Mark earlier = Mark.decode(commit.writes.get(Family.DEFAULT, key));
+        if (earlier == null) {
+            count(commit, producer, 1);
+        }
         long requests = earlier == null ? 0 : earlier.requests;
         ByteWriter mark = new ByteWriter()
                 .varint(sequenceId)
@@ -76,8 +100,9 @@ public final class Marks {
 
     /** Forgets a producer, and says whether it was known. */
     public boolean reset(Commit commit, Producer producer) {
-        boolean known = mark(commit, producer).isPresent();
+        boolean known = mark(commit.writes, producer).isPresent();
         if (known) {
+            count(commit, producer, -1);
             delete(commit, producer.key(), producer.slots());
         }
         return known;

@@ -32,7 +32,7 @@ public final class Schedule {
             return out.toArray();
         }
 
-        private static Entry decode(byte[] key, byte[] value) {
+        static Entry decode(byte[] key, byte[] value) {
             ByteReader in = new ByteReader(value);
             return new Entry(DelayId.read(new ByteReader(key)), in.text(), in.varint(), Chunk.read(in));
         }
@@ -118,7 +118,7 @@ public final class Schedule {
         for (Entry entry : due) {
             TopicState topic = commit.topic(entry.topic);
             Chunk chunk = topic.bound(entry.chunk);
-            commit.delete(Family.SCHEDULE, entry.last.key(), chunk.storedBytes());
+            remove(commit, entry);
             topic.delayed -= chunk.count();
             chunk.destinations()
                     .counts()
@@ -137,7 +137,7 @@ public final class Schedule {
         Destinations destinations = topic.bound(entry.chunk).destinations();
         List<StoredMessage> messages = entry.messages();
         int index = (int) (id.number() - entry.first().number());
-        commit.delete(Family.SCHEDULE, entry.last.key(), entry.chunk.storedBytes());
+        remove(commit, entry);
         keep(commit, entry, destinations, messages.subList(0, index), id.plus(-1));
         keep(commit, entry, destinations, messages.subList(index + 1, messages.size()), entry.last);
         topic.delayed--;
@@ -156,7 +156,14 @@ public final class Schedule {
         }
     }
 
+    private static void remove(Commit commit, Entry entry) {
+        commit.delete(Family.SCHEDULE, entry.last.key(), entry.chunk.storedBytes());
+        TopicState topic = commit.topic(entry.topic);
+        topic.delayedBytes = Math.max(0, topic.delayedBytes - entry.chunk.storedBytes());
+    }
+
     private void put(Commit commit, Entry entry) {
+        commit.topic(entry.topic).delayedBytes += entry.chunk.storedBytes();
         commit.writes.put(Family.SCHEDULE, entry.last.key(), entry.encode());
         if (DelayId.ON_ONE_CLOCK.compare(entry.last, commit.heads.of(entry.last.onWall())) < 0) {
             commit.heads.set(entry.last);

@@ -1,8 +1,7 @@
 package dev.sluice.store;
 
+import dev.sluice.config.Settings;
 import dev.sluice.message.Json;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.Collection;
 import java.util.Collections;
@@ -11,6 +10,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -28,6 +28,8 @@ public final class Store implements AutoCloseable {
     }
 
     private final Folder folder;
+    private final Settings settings;
+    private final Damage damage;
     private final Database database;
     private final long run = new SecureRandom().nextLong();
     private final Map<String, TopicState> topics = new ConcurrentHashMap<>();
@@ -42,34 +44,79 @@ public final class Store implements AutoCloseable {
 
     private volatile ToLongFunction<String> hold = topic -> Long.MAX_VALUE;
 
-    private Store(
-            Folder folder, Database database, long maxBytes, Function<String, Retention> retention, TimeSource time) {
+    // Written by the writer's thread alone.
+    private volatile int nextTopicId;
+    private volatile boolean rowsLost;
+    private final AtomicLong repairs = new AtomicLong();
+
+    private Store(Folder folder, Settings settings, TimeSource time) {
         this.folder = folder;
-        this.database = database;
-        database.scanPrefix(Family.DEFAULT, Keys.TOPICS, (key, value) -> {
-            TopicState topic = TopicState.decode(value);
-            topics.put(topic.name(), topic);
-            return true;
-        });
+        this.settings = settings;
+        space = new Space(folder, settings.maxStoreBytes());
+        damage = new Damage(folder);
+        database = new Database(folder.database(), space.quotaBytes());
+        Recovery recovery = new Recovery(folder, database, space);
+        recovery.reopen(List.of(), () -> {});
+        load();
         Totals totals = Totals.decode(database.get(Family.DEFAULT, Keys.CLOCKS));
         clocks = new Clocks(time, totals.time());
-        space = new Space(folder.database(), maxBytes);
         schedule = new Schedule(database);
-        writer = new Writer(this, database, totals.nextNumber());
-        janitor = new Janitor(this, database, new Trimmer(this, readers, retention));
+        writer = new Writer(this, database, new Mender(this, database, recovery), totals.nextNumber());
+        janitor = new Janitor(this, database, readers, damage);
+        if (!space.isDiskFull()) {
+            space.ballast().restore();
+        }
     }
 
-    public static Store open(Path path, long maxBytes, Function<String, Retention> retention, TimeSource time) {
-        Folder folder = Folder.claim(path);
+    /** Opens the store, and repairs it if need be. */
+    public static Store open(Settings settings, TimeSource time) {
+        Folder folder = Folder.claim(settings.storePath());
         try {
-            NativeLibraries.load(folder.libraries());
-            Store store = new Store(folder, new Database(folder.database(), maxBytes), maxBytes, retention, time);
+            folder.loadLibraries();
+            Store store = new Store(folder, settings, time);
             store.writer.start();
             return store;
-        } catch (IOException | UnsatisfiedLinkError e) {
+        } catch (RuntimeException e) {
             folder.close();
-            throw new StoreException("cannot open the store in " + path + ": " + e.getMessage(), e);
+            throw e;
         }
+    }
+
+    private void load() {
+        TopicState.readAll(database).forEach(this::remember);
+        rowsLost = database.get(Family.DEFAULT, Keys.ROWS_LOST) != null;
+    }
+
+    private void remember(TopicState topic) {
+        topics.put(topic.name(), topic);
+        nextTopicId = Math.max(nextTopicId, topic.id + 1);
+    }
+
+    void repaired() {
+        load();
+        schedule.publish(new Schedule.Heads());
+        repairs.incrementAndGet();
+        topics.values().forEach(this::announce);
+    }
+
+    /** How often the store was repaired while this agent ran. What was read before a repair may be gone after it. */
+    public long repairs() {
+        return repairs.get();
+    }
+
+    /** Whether damage may have cost rows. It stays so, across restarts, until {@link #rowLossHandled}. */
+    public boolean rowsWereLost() {
+        return rowsLost;
+    }
+
+    public void rowLossHandled(Commit commit) {
+        commit.writes.delete(Family.DEFAULT, Keys.ROWS_LOST);
+        commit.afterSync(() -> rowsLost = false);
+    }
+
+    /** What was found damaged and what it cost, in sentences, until a person deletes the reports. */
+    public List<String> damage() {
+        return damage.sentences();
     }
 
     /** Starts trimming. Until then the log stays as it was found, so that tables can catch up with it. */
@@ -92,6 +139,16 @@ public final class Store implements AutoCloseable {
         return commit(commit -> {
             change.accept(commit);
             return true;
+        });
+    }
+
+    /** As {@link #update}, for a change that rests on what was read when {@link #repairs} had the given value. */
+    public CompletableFuture<?> updateUnlessRepaired(long repairsSeen, Consumer<Commit> change) {
+        return update(commit -> {
+            if (repairs() != repairsSeen) {
+                throw new Refusal("the store was repaired meanwhile");
+            }
+            change.accept(commit);
         });
     }
 
@@ -149,7 +206,9 @@ public final class Store implements AutoCloseable {
         return new Json()
                 .put("usedBytes", space.usedBytes())
                 .put("maxBytes", space.maxBytes())
+                .put("freeBytes", space.freeBytes())
                 .put("syncs", syncs())
+                .put("damage", damage())
                 .putNullable("error", failure == null ? null : failure.getMessage());
     }
 
@@ -158,14 +217,28 @@ public final class Store implements AutoCloseable {
     }
 
     void publish(Commit commit, Collection<TopicState> changed) {
-        changed.forEach(topic -> topics.put(topic.name(), topic));
+        changed.forEach(this::remember);
         space.wrote(commit.bytes());
         schedule.publish(commit.heads);
         commit.synced();
-        for (TopicState topic : changed) {
-            topicListeners.forEach(listener -> listener.accept(topic));
-            readers.wake(topic.name());
-        }
+        changed.forEach(this::announce);
+    }
+
+    private void announce(TopicState topic) {
+        topicListeners.forEach(listener -> listener.accept(topic));
+        readers.wake(topic.name());
+    }
+
+    Settings settings() {
+        return settings;
+    }
+
+    int nextTopicId() {
+        return nextTopicId;
+    }
+
+    void retryWaiting() {
+        writer.retryWaiting();
     }
 
     /** The random id of this start. */
@@ -209,9 +282,9 @@ public final class Store implements AutoCloseable {
         return writer.syncs();
     }
 
-    /** Why nothing can be stored any more, if that is so. */
+    /** Why nothing can be stored until the store has reopened itself, if that is so. */
     public @Nullable StoreException failure() {
-        return writer.failure();
+        return database.trouble();
     }
 
     @Override

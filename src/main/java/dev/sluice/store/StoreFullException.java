@@ -4,8 +4,20 @@ package dev.sluice.store;
 public final class StoreFullException extends Refusal {
     private static final long serialVersionUID = 1;
 
-    StoreFullException(long maxBytes) {
-        super("the store is full (sluice.store.max-size is " + maxBytes
-                + " bytes); nothing of this request was stored");
+    /** Whether room anywhere in the store would do, as opposed to room in one topic. */
+    final boolean wholeStore;
+
+    private StoreFullException(String reason, boolean wholeStore) {
+        super(reason + "; nothing of this request was stored");
+        this.wholeStore = wholeStore;
+    }
+
+    static StoreFullException ofStore(String reason) {
+        return new StoreFullException(reason, true);
+    }
+
+    static StoreFullException ofTopic(String topic, long maxBytes) {
+        return new StoreFullException(
+                "topic " + topic + " is full (sluice.topic." + topic + ".max-size is " + maxBytes + " bytes)", false);
     }
 }

@@ -20,6 +20,8 @@ public final class TopicState {
     long stored;
     long delayed;
     long shed;
+    long logBytes;
+    long delayedBytes;
     /** Every batch before this position was looked at for trimming after its retention had run out. */
     long retentionSwept;
 
@@ -54,6 +56,20 @@ public final class TopicState {
         return shed;
     }
 
+    /** The size of its stored and delayed messages, as compressed. */
+    public long bytes() {
+        return logBytes + delayedBytes;
+    }
+
+    /** The position before which no cluster needs anything. */
+    long oldestPending() {
+        return lanes.values().stream()
+                .filter(lane -> lane.pending() > 0)
+                .mapToLong(LaneState::cursor)
+                .min()
+                .orElse(end);
+    }
+
     public Map<String, LaneState> lanes() {
         return Collections.unmodifiableMap(lanes);
     }
@@ -69,6 +85,11 @@ public final class TopicState {
 
     LaneState lane(String cluster) {
         return lanes.computeIfAbsent(cluster, unused -> new LaneState(end));
+    }
+
+    /** As {@link #lane}, but a new one begins with the log. */
+    LaneState laneFromStart(String cluster) {
+        return lanes.computeIfAbsent(cluster, unused -> new LaneState(0));
     }
 
     /** Gives the messages that wait for a cluster to these clusters. */
@@ -102,21 +123,32 @@ public final class TopicState {
         copy.stored = stored;
         copy.delayed = delayed;
         copy.shed = shed;
+        copy.logBytes = logBytes;
+        copy.delayedBytes = delayedBytes;
         copy.retentionSwept = retentionSwept;
         copy.bindings = bindings;
         lanes.forEach((cluster, lane) -> copy.lanes.put(cluster, lane.copy()));
         return copy;
     }
 
-    byte[] encode() {
+    void writeTo(Database.Writes writes) {
         ByteWriter out = new ByteWriter(128).varint(id).text(name);
         out.varint(end).varint(stored).varint(delayed).varint(shed).varint(retentionSwept);
         out.list(bindings, clusters -> out.list(clusters, out::text));
         out.list(lanes.entrySet(), lane -> lane.getValue().write(out.text(lane.getKey())));
-        return out.toArray();
+        writes.put(
+                Family.DEFAULT,
+                Keys.of(Keys.TOPICS, name),
+                out.varint(logBytes).varint(delayedBytes).toArray());
     }
 
-    static TopicState decode(byte[] value) {
+    static List<TopicState> readAll(View view) {
+        List<TopicState> all = new ArrayList<>();
+        view.scanPrefix(Family.DEFAULT, Keys.TOPICS, (key, value) -> all.add(decode(value)));
+        return all;
+    }
+
+    private static TopicState decode(byte[] value) {
         ByteReader in = new ByteReader(value);
         TopicState topic = new TopicState(in.count(), in.text());
         topic.end = in.varint();
@@ -127,6 +159,10 @@ public final class TopicState {
         topic.bindings = in.list(() -> in.list(in::text));
         for (int left = in.count(); left > 0; left--) {
             topic.lanes.put(in.text(), LaneState.read(in));
+        }
+        if (in.hasMore()) {
+            topic.logBytes = in.varint();
+            topic.delayedBytes = in.varint();
         }
         return topic;
     }

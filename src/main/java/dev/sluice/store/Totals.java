@@ -16,6 +16,12 @@ record Totals(Clocks.Now time, long nextNumber) {
         return out.varint(nextNumber).toArray();
     }
 
+    Totals atLeast(long elapsed, long number) {
+        return new Totals(
+                new Clocks.Now(time.wall(), Math.max(elapsed, time.elapsed()), time.off()),
+                Math.max(number, nextNumber));
+    }
+
     static Totals decode(byte @Nullable [] value) {
         if (value == null) {
             return new Totals(new Clocks.Now(0, 0, 0), 0);

@@ -1,5 +1,6 @@
 package dev.sluice.store;
 
+import dev.sluice.config.TopicSettings;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -7,7 +8,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
@@ -44,14 +44,14 @@ final class Trimmer {
 
     private final Store store;
     private final Readers readers;
-    private final Function<String, Retention> retention;
+
     private final Map<String, Sweeps> sweeps = new HashMap<>();
     private boolean unfinished;
+    private long repairs;
 
-    Trimmer(Store store, Readers readers, Function<String, Retention> retention) {
+    Trimmer(Store store, Readers readers) {
         this.store = store;
         this.readers = readers;
-        this.retention = retention;
     }
 
     /** After a failure the sweeps go back to where they were saved, so that no batch is passed over. */
@@ -68,6 +68,10 @@ final class Trimmer {
     /** When space is short, the oldest tenth of what is merely retained gives way, and readers hold nothing. */
     List<Trimmed> round(boolean shortOfSpace) {
         long now = store.clocks().now().elapsed();
+        if (repairs != store.repairs()) {
+            repairs = store.repairs();
+            startAfresh();
+        }
         long shedUntil = shortOfSpace ? shedUntil(now) : Long.MIN_VALUE;
         List<Trimmed> trimmed = new ArrayList<>();
         List<Consumer<Commit>> changes = new ArrayList<>();
@@ -83,7 +87,10 @@ final class Trimmer {
                 changes.add(sweep::save);
             }
         }
-        changes.stream().map(store::update).toList().forEach(CompletableFuture::join);
+        changes.stream()
+                .map(change -> store.updateUnlessRepaired(repairs, change))
+                .toList()
+                .forEach(CompletableFuture::join);
         return trimmed;
     }
 
@@ -101,7 +108,7 @@ final class Trimmer {
         final TopicState topic;
         final Sweeps progress;
         final TreeMap<Long, Doomed> doomed = new TreeMap<>();
-        private final Retention rule;
+        private final TopicSettings rule;
         private final long now;
         private final long shedUntil;
         private final long limit;
@@ -110,7 +117,7 @@ final class Trimmer {
         Sweep(TopicState topic, long now, long shedUntil, boolean shortOfSpace) {
             this.topic = topic;
             this.progress = sweeps.computeIfAbsent(topic.name(), unused -> new Sweeps());
-            this.rule = retention.apply(topic.name());
+            this.rule = store.settings().topic(topic.name());
             this.now = now;
             this.shedUntil = shedUntil;
             this.limit = Math.min(store.heldFrom(topic.name()), shortOfSpace ? topic.end : heldFrom());
@@ -142,9 +149,9 @@ final class Trimmer {
         }
 
         private boolean retentionLetsGo(Batch batch) {
-            if (isRetained(batch.appendedAt(), rule.of(batch))) {
+            if (isRetained(batch.appendedAt(), retentionOf(batch))) {
                 progress.waitingAppendedAt = batch.appendedAt();
-                progress.waitingRetention = rule.of(batch);
+                progress.waitingRetention = retentionOf(batch);
             }
             return progress.waitingRetention == 0;
         }
@@ -173,11 +180,11 @@ final class Trimmer {
             // What the retention has let go stays let go, though space may be plenty again.
             boolean retained = !holder.equals(RETENTION)
                     && batch.end() > progress.positions.getOrDefault(RETENTION, topic.retentionSwept)
-                    && isRetained(batch.appendedAt(), rule.of(batch));
+                    && isRetained(batch.appendedAt(), retentionOf(batch));
             if (!retained
                     && batch.chunk().destinations().counts().keySet().stream()
                             .allMatch(cluster -> hasPassed(cluster, batch))) {
-                boolean shed = now - batch.appendedAt() < rule.of(batch);
+                boolean shed = now - batch.appendedAt() < retentionOf(batch);
                 doomed.put(
                         batch.first(),
                         new Doomed(
@@ -186,6 +193,11 @@ final class Trimmer {
                                 batch.chunk().storedBytes(),
                                 shed));
             }
+        }
+
+        private long retentionOf(Batch batch) {
+            return Math.max(
+                    rule.retentionMillis(), batch.chunk().destinations().local() > 0 ? rule.localRetentionMillis() : 0);
         }
 
         private boolean hasPassed(String cluster, Batch batch) {
@@ -204,11 +216,8 @@ final class Trimmer {
 
         void save(Commit commit) {
             TopicState state = commit.topic(topic.name());
-            for (Doomed batch : doomed.values()) {
-                commit.writes.delete(Family.LOG, Keys.batch(topic.id, batch.end - 1));
-                state.stored -= batch.count;
-                state.shed += batch.shed ? batch.count : 0;
-            }
+            doomed.values()
+                    .forEach(batch -> commit.trim(topic.name(), batch.end, batch.count, batch.bytes, batch.shed));
             progress.positions.forEach((holder, position) -> {
                 if (holder.equals(RETENTION)) {
                     state.retentionSwept = position;

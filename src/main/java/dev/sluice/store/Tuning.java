@@ -5,6 +5,7 @@ import java.util.List;
 import org.rocksdb.BlockBasedTableConfig;
 import org.rocksdb.BloomFilter;
 import org.rocksdb.Cache;
+import org.rocksdb.ChecksumType;
 import org.rocksdb.ColumnFamilyOptions;
 import org.rocksdb.CompressionOptions;
 import org.rocksdb.CompressionType;
@@ -19,29 +20,52 @@ import org.rocksdb.WALRecoveryMode;
 final class Tuning implements AutoCloseable {
     private static final long MB = 1 << 20;
 
-    private final List<RocksObject> owned = new ArrayList<>();
-    private final Cache cache = own(new LRUCache(4 * MB, 0));
-
-    private final long blobFileBytes;
-    private final long maxWalBytes;
-
-    /** Blob files and write-ahead logs go only as a whole, so each must be a small part of the quota. */
-    Tuning(long maxStoreBytes) {
-        blobFileBytes = Math.min(maxStoreBytes / 32, 8 * MB);
-        maxWalBytes = Math.min(maxStoreBytes / 16, 16 * MB);
+    /** How the database is opened. */
+    enum Mode {
+        NORMAL,
+        /** Leaves the write-ahead logs as they are, and so needs next to no room. */
+        FRUGAL,
+        /** Takes what it can of a write-ahead log whose content can be had again. */
+        FORGIVING,
+        READ_ONLY
     }
 
-    DBOptions database(WALRecoveryMode recovery) {
+    private final List<RocksObject> owned = new ArrayList<>();
+    private final Cache cache = own(new LRUCache(4 * MB, 0));
+    private final long quotaBytes;
+    private final Mode mode;
+
+    Tuning(long quotaBytes, Mode mode) {
+        this.quotaBytes = quotaBytes;
+        this.mode = mode;
+    }
+
+    /** Files go only as a whole, and are on disk twice while they are rewritten, so each is a small part of the quota. */
+    private long share(int parts, long atMost) {
+        return Math.max(64 << 10, Math.min(quotaBytes / parts, atMost));
+    }
+
+    /** A buffer that fills is flushed, for which a frugal database has no room. */
+    private long buffer(long bytes) {
+        return mode == Mode.FRUGAL ? 64 * MB : bytes;
+    }
+
+    DBOptions database() {
         return own(new DBOptions())
                 .setCreateIfMissing(true)
                 .setCreateMissingColumnFamilies(true)
-                .setWalRecoveryMode(recovery)
+                // Recovery has cut off an unfinished write by now, so nothing is dropped unseen.
+                .setWalRecoveryMode(
+                        mode == Mode.NORMAL || mode == Mode.FRUGAL
+                                ? WALRecoveryMode.AbsoluteConsistency
+                                : WALRecoveryMode.PointInTimeRecovery)
+                .setAvoidFlushDuringRecovery(mode == Mode.FRUGAL)
                 .setParanoidChecks(true)
                 // Bounds the time to recover, and stops an idle family from pinning old write-ahead logs.
-                .setMaxTotalWalSize(maxWalBytes)
-                .setDbWriteBufferSize(12 * MB)
+                .setMaxTotalWalSize(buffer(share(16, 16 * MB)))
+                .setDbWriteBufferSize(buffer(12 * MB))
                 .setAllowFAllocate(false)
-                .setMaxManifestFileSize(MB)
+                .setMaxManifestFileSize(share(64, MB))
                 .setMaxBackgroundJobs(2)
                 .setAllowConcurrentMemtableWrite(false)
                 // Opening must not touch every file, nor memory grow with their number.
@@ -63,6 +87,10 @@ final class Tuning implements AutoCloseable {
     ColumnFamilyOptions family(Family family) {
         BlockBasedTableConfig table = new BlockBasedTableConfig()
                 .setBlockCache(cache)
+                // SortedFile reads this layout when RocksDB no longer will.
+                .setFormatVersion(SortedFile.FORMAT_VERSION)
+                .setChecksumType(ChecksumType.kCRC32c)
+                .setIndexBlockRestartInterval(1)
                 .setCacheIndexAndFilterBlocks(true)
                 .setIndexType(IndexType.kTwoLevelIndexSearch)
                 .setBlockSize(family == Family.ROWS ? 4 << 10 : 32 << 10);
@@ -71,11 +99,12 @@ final class Tuning implements AutoCloseable {
         }
         ColumnFamilyOptions options = own(new ColumnFamilyOptions())
                 .setTableFormatConfig(table)
-                .setWriteBufferSize(family == Family.DEFAULT ? MB : 4 * MB)
-                .setArenaBlockSize(MB / 4)
+                .setWriteBufferSize(buffer(share(48, family == Family.DEFAULT ? MB : 4 * MB)))
+                .setArenaBlockSize(share(48, 4 * MB) / 16)
                 .setMaxWriteBufferNumber(2)
-                .setTargetFileSizeBase(16 * MB)
-                .setMaxBytesForLevelBase(32 * MB)
+                .setTargetFileSizeBase(share(64, 16 * MB))
+                .setMaxBytesForLevelBase(share(16, 32 * MB))
+                .setMaxCompactionBytes(share(16, 48 * MB))
                 .setTtl(0)
                 // Small batches are stored as they came, and shrink here, where many share a block.
                 .setCompressionType(
@@ -83,7 +112,7 @@ final class Tuning implements AutoCloseable {
                 .setCompressionOptions(own(new CompressionOptions()).setLevel(1));
         if (family == Family.LOG) {
             // Large batches go to blob files, which compaction does not rewrite: each byte is written twice in all.
-            options.setEnableBlobFiles(true).setMinBlobSize(4 << 10).setBlobFileSize(blobFileBytes);
+            options.setEnableBlobFiles(true).setMinBlobSize(4 << 10).setBlobFileSize(share(32, 8 * MB));
         }
         return options;
     }

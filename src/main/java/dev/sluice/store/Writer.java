@@ -1,7 +1,9 @@
 package dev.sluice.store;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
@@ -17,46 +19,53 @@ final class Writer implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(Writer.class);
     private static final long MAX_COMMIT_BYTES = 4 << 20;
 
+    /** How long a request may wait for the janitor to make room. */
+    private static final long ROOM_NANOS = TimeUnit.SECONDS.toNanos(10);
+
     private static final class Job<T> {
         final Function<Commit, T> change;
         final boolean fromSender;
         final CompletableFuture<T> answer = new CompletableFuture<>();
         Runnable reply = () -> {};
+        boolean waited;
+        long waitingSince;
 
         Job(Function<Commit, T> change, boolean fromSender) {
             this.change = change;
             this.fromSender = fromSender;
         }
 
-        /** A refusal waits for the sync too, since its reason may lie in an earlier change of the same commit. */
         void apply(Commit commit) {
-            try {
-                T result = change.apply(commit);
-                reply = () -> answer.complete(result);
-            } catch (Refusal refusal) {
-                reply = () -> answer.completeExceptionally(refusal);
-            }
+            T result = change.apply(commit);
+            reply = () -> answer.complete(result);
         }
     }
 
     private final Store store;
     private final Database database;
+    private final Mender mender;
     private final BlockingQueue<Job<?>> queue = new LinkedBlockingQueue<>();
     private final Thread thread = new Thread(this::run, "sluice-writer");
-    private volatile @Nullable StoreException failure;
     private final AtomicLong syncs = new AtomicLong();
+    private volatile boolean someWait;
     private boolean closed;
 
     // Owned by the writer's thread.
+    /** Jobs that wait for room, and the senders behind them, who must not overtake. */
+    private final Deque<Job<?>> waiting = new ArrayDeque<>();
+
+    private final Deque<Job<?>> retrying = new ArrayDeque<>();
     private long nextNumber;
     private int expectedJobs;
     private long patienceNanos;
     private boolean stopped;
 
-    Writer(Store store, Database database, long nextNumber) {
+    Writer(Store store, Database database, Mender mender, long nextNumber) {
         this.store = store;
         this.database = database;
+        this.mender = mender;
         this.nextNumber = nextNumber;
+        database.onTrouble(() -> post(() -> {}));
     }
 
     void start() {
@@ -67,14 +76,33 @@ final class Writer implements AutoCloseable {
         if (closed) {
             return CompletableFuture.failedFuture(new StoreException("the agent is stopping"));
         }
+        StoreException trouble = database.trouble();
+        if (trouble != null && fromSender) {
+            return CompletableFuture.failedFuture(trouble);
+        }
         Job<T> job = new Job<>(change, fromSender);
         queue.add(job);
         return job.answer;
     }
 
-    @Nullable
-    StoreException failure() {
-        return failure;
+    /** Gives the jobs that wait for room another try. */
+    void retryWaiting() {
+        if (someWait) {
+            post(() -> {
+                someWait = false;
+                retrying.addAll(waiting);
+                waiting.clear();
+            });
+        }
+    }
+
+    private void post(Runnable action) {
+        queue.add(new Job<>(
+                commit -> {
+                    action.run();
+                    return true;
+                },
+                false));
     }
 
     long syncs() {
@@ -84,11 +112,17 @@ final class Writer implements AutoCloseable {
     private void run() {
         try {
             while (!stopped) {
-                commit(queue.take());
+                long nanos = mender.mendIfDue();
+                Job<?> job = retrying.isEmpty() ? queue.poll(nanos, TimeUnit.NANOSECONDS) : retrying.remove();
+                if (job != null) {
+                    commit(job);
+                }
             }
         } catch (InterruptedException e) {
-            failure = new StoreException("the writer was interrupted", e);
+            database.fail(new StoreException("the writer was interrupted", e));
         }
+        waiting.addAll(retrying);
+        waiting.forEach(job -> job.answer.completeExceptionally(new StoreException("the agent is stopping")));
     }
 
     private void commit(Job<?> first) throws InterruptedException {
@@ -98,7 +132,10 @@ final class Writer implements AutoCloseable {
             long deadline = System.nanoTime() + patienceNanos;
             for (Job<?> job = first; job != null; job = next(commit, jobs.size(), deadline)) {
                 jobs.add(job);
-                job.apply(commit);
+                if (!apply(job, commit)) {
+                    jobs.remove(jobs.size() - 1);
+                    waiting.add(job);
+                }
             }
             Collection<TopicState> topics = commit.seal();
             long syncNanos = sync(writes);
@@ -115,9 +152,40 @@ final class Writer implements AutoCloseable {
         }
     }
 
+    /** Says whether the job has its answer. A refusal waits for the sync too, since its reason may lie in this commit. */
+    private boolean apply(Job<?> job, Commit commit) {
+        if (job.fromSender && !waiting.isEmpty()) {
+            return false;
+        }
+        try {
+            job.apply(commit);
+        } catch (Refusal refusal) {
+            if (refusal instanceof StoreFullException full && full.wholeStore && mayWait(job)) {
+                return false;
+            }
+            job.reply = () -> job.answer.completeExceptionally(refusal);
+        }
+        return true;
+    }
+
+    private boolean mayWait(Job<?> job) {
+        job.waitingSince = job.waited ? job.waitingSince : System.nanoTime();
+        job.waited = true;
+        if (System.nanoTime() - job.waitingSince > ROOM_NANOS
+                || !store.janitor().mayMakeRoom()) {
+            return false;
+        }
+        someWait = true;
+        store.janitor().wake();
+        return true;
+    }
+
     private @Nullable Job<?> next(Commit commit, int taken, long deadline) throws InterruptedException {
         if (commit.bytes() >= MAX_COMMIT_BYTES) {
             return null;
+        }
+        if (!retrying.isEmpty()) {
+            return retrying.remove();
         }
         return taken < expectedJobs ? queue.poll(deadline - System.nanoTime(), TimeUnit.NANOSECONDS) : queue.poll();
     }
@@ -133,21 +201,11 @@ final class Writer implements AutoCloseable {
     }
 
     private long sync(Database.Writes writes) {
-        StoreException earlier = failure;
-        if (earlier != null) {
-            throw earlier;
-        }
         if (writes.bytes() == 0) {
             return 0;
         }
         long start = System.nanoTime();
-        try {
-            writes.sync();
-        } catch (StoreException e) {
-            LOG.errorf("Nothing more is accepted until the agent is restarted: %s", e.getMessage());
-            failure = e;
-            throw e;
-        }
+        writes.sync();
         syncs.incrementAndGet();
         return System.nanoTime() - start;
     }

@@ -5,8 +5,9 @@
  *   <li>One thread writes. It applies whatever changes are waiting to one {@link dev.sluice.store.Commit}, writes that
  *       with one sync, and only then publishes the new state and answers the callers.
  *   <li>Readers see only what is synced.
- *   <li>After a failed write nothing more is written, since the state of the disk is unknown.
- *   <li>A batch is deleted only when no lane and no retention needs it.
+ *   <li>After a failed write nothing more is written until the database has been reopened, without that write.
+ *   <li>Nothing that fails a checksum is passed on. The database is rebuilt from the rest, and the loss is counted.
+ *   <li>A batch is deleted only when no lane and no retention needs it, or its topic has chosen drop-oldest.
  *   <li>Opening reads one record a topic and the tail of the write-ahead log, however long the backlog.
  * </ul>
  *

@@ -48,15 +48,10 @@ final class Rig implements TimeSource, AutoCloseable {
     }
 
     void open(String configuration) {
-        Settings settings = Settings.read(new ConfigFile(null, configuration, Map.of()));
+        Settings settings =
+                Settings.read(new ConfigFile(null, configuration, Map.of("SLUICE_STORE_PATH", folder.toString())));
         monotonic = -monotonic + 12_345;
-        store = Store.open(
-                folder,
-                settings.maxStoreBytes(),
-                topic -> new Retention(
-                        settings.topic(topic).retentionMillis(),
-                        settings.topic(topic).localRetentionMillis()),
-                this);
+        store = Store.open(settings, this);
         tables = new Tables(store, settings);
         intake = new Intake(store, settings, tables::checkWritable);
         intake.start();
