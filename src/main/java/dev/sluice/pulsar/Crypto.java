@@ -1,140 +1,151 @@
 package dev.sluice.pulsar;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.config.EncryptionKeys;
-import dev.sluice.forward.Fault;
-import dev.sluice.message.KeyLocation;
-import java.io.IOException;
-import java.io.StringReader;
-import java.io.StringWriter;
-import java.math.BigInteger;
 import java.nio.ByteBuffer;
-import java.nio.file.FileSystemException;
-import java.util.ArrayList;
+import java.security.GeneralSecurityException;
+import java.security.Key;
+import java.security.SecureRandom;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import javax.crypto.Cipher;
+import javax.crypto.KeyGenerator;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
 import org.apache.pulsar.client.api.CryptoKeyReader;
-import org.apache.pulsar.client.api.EncryptionKeyInfo;
+import org.apache.pulsar.client.api.MessageCrypto;
 import org.apache.pulsar.client.api.ProducerBuilder;
 import org.apache.pulsar.client.api.ProducerCryptoFailureAction;
-import org.apache.pulsar.client.impl.crypto.MessageCryptoBc;
+import org.apache.pulsar.client.api.PulsarClientException.CryptoException;
 import org.apache.pulsar.common.api.proto.MessageMetadata;
-import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
-import org.bouncycastle.asn1.sec.ECPrivateKey;
-import org.bouncycastle.asn1.x9.X9ObjectIdentifiers;
-import org.bouncycastle.openssl.MiscPEMGenerator;
-import org.bouncycastle.openssl.PEMParser;
-import org.bouncycastle.util.io.pem.PemWriter;
 import org.jspecify.annotations.Nullable;
 
-/** Pulsar's end-to-end encryption, with the keys of a cluster's settings. */
-final class Crypto {
-    private final MessageCryptoBc cipher = new MessageCryptoBc("", false);
+/**
+ * Pulsar's end-to-end encryption, on the JDK's AES. The client's own class needs the whole of Bouncy Castle as a
+ * security provider, which is too much for the binary.
+ */
+final class Crypto implements MessageCrypto<MessageMetadata, MessageMetadata> {
+    private static final int TAG_BITS = 128;
+    private static final int MAX_DATA_KEYS = 1_000;
+
+    private final SecureRandom random = new SecureRandom();
+    private final List<WrappingKey> keys;
+    private final Map<String, byte[]> wrapped = new TreeMap<>();
+    private final Map<ByteBuffer, Key> unwrapped = new HashMap<>();
+    private @Nullable Key dataKey;
+
+    Crypto(List<WrappingKey> keys) {
+        this.keys = keys;
+    }
 
     /** Has a producer encrypt, if there are keys. With a key that is no good, nothing is sent at all. */
-    static ProducerBuilder<byte[]> encrypting(ProducerBuilder<byte[]> producer, EncryptionKeys keys) {
-        if (keys.publicKeys().isEmpty()) {
+    static ProducerBuilder<byte[]> encrypting(ProducerBuilder<byte[]> producer, EncryptionKeys settings) {
+        if (settings.publicKeys().isEmpty()) {
             return producer;
         }
-        Map<String, byte[]> pems = new HashMap<>();
-        keys.publicKeys().forEach((name, location) -> pems.put(name, publicKey(name, location)));
-        pems.keySet().forEach(producer::addEncryptionKey);
-        // Left to make its own, the client would send in plain text if that failed.
-        return producer.messageCrypto(new MessageCryptoBc("", true))
-                .cryptoKeyReader(reader(name -> Objects.requireNonNull(pems.get(name))))
+        List<WrappingKey> keys = settings.publicKeys().entrySet().stream()
+                .map(key -> WrappingKey.readPublic(key.getKey(), key.getValue()))
+                .toList();
+        keys.forEach(key -> producer.addEncryptionKey(key.name));
+        // The client encrypts only if it has a key reader, though this class needs none.
+        return producer.messageCrypto(new Crypto(keys))
+                .defaultCryptoKeyReader("unused")
                 .cryptoFailureAction(ProducerCryptoFailureAction.FAIL);
     }
 
-    private static byte[] publicKey(String name, KeyLocation location) {
+    /** Draws a new data key. The client asks for that every few hours. */
+    @Override
+    public synchronized void addPublicKeyCipher(Set<String> names, CryptoKeyReader unused) throws CryptoException {
         try {
-            byte[] pem = location.read();
-            new MessageCryptoBc("", true).addPublicKeyCipher(Set.of(name), reader(unused -> pem));
-            return pem;
-        } catch (IOException e) {
-            throw new Fault(
-                    Fault.Scope.CLUSTER,
-                    "the encryption key " + name + " (" + location + ") cannot be used: "
-                            + (e instanceof FileSystemException
-                                    ? Fault.rootMessage(e)
-                                    : "it is not a public RSA or EC key in PEM"));
+            KeyGenerator generator = KeyGenerator.getInstance("AES");
+            generator.init(256, random);
+            Key fresh = generator.generateKey();
+            Map<String, byte[]> all = new HashMap<>();
+            for (WrappingKey key : keys) {
+                all.put(key.name, key.wrap(fresh.getEncoded(), random));
+            }
+            wrapped.putAll(all);
+            dataKey = fresh;
+        } catch (GeneralSecurityException e) {
+            throw new CryptoException(e.toString());
         }
     }
 
-    /** The keys, in the form that the client takes. */
-    static List<byte[]> privateKeys(EncryptionKeys keys) {
-        List<byte[]> pems = new ArrayList<>();
-        for (KeyLocation location : keys.privateKeys()) {
-            try {
-                pems.add(traditional(location.read()));
-            } catch (IOException | IllegalArgumentException | IllegalStateException e) {
-                throw new Fault(
-                        Fault.Scope.CLUSTER,
-                        "the decryption key " + location + " cannot be used: " + Fault.rootMessage(e));
-            }
+    @Override
+    public synchronized void encrypt(
+            Set<String> names,
+            CryptoKeyReader unused,
+            Supplier<MessageMetadata> metadata,
+            ByteBuffer payload,
+            ByteBuffer out)
+            throws CryptoException {
+        if (dataKey == null) {
+            addPublicKeyCipher(names, unused);
         }
-        return pems;
-    }
-
-    /** OpenSSL now writes PKCS #8, which the client does not read. */
-    private static byte[] traditional(byte[] pem) throws IOException {
-        try (PEMParser parser = new PEMParser(new StringReader(new String(pem, UTF_8)))) {
-            if (!(parser.readObject() instanceof PrivateKeyInfo key)) {
-                return pem;
-            }
-            StringWriter text = new StringWriter();
-            try (PemWriter writer = new PemWriter(text)) {
-                writer.writeObject(new MiscPEMGenerator(withCurve(key)));
-            }
-            return text.toString().getBytes(UTF_8);
+        byte[] iv = new byte[IV_LEN];
+        random.nextBytes(iv);
+        MessageMetadata target = metadata.get().clearEncryptionKeys().setEncryptionParam(iv);
+        wrapped.forEach((name, key) -> target.addEncryptionKey().setKey(name).setValue(key));
+        try {
+            run(Cipher.ENCRYPT_MODE, Objects.requireNonNull(dataKey), iv, payload, out);
+        } catch (GeneralSecurityException e) {
+            throw new CryptoException(e.toString());
         }
     }
 
-    /** The traditional form of an EC key names its curve inside. */
-    private static PrivateKeyInfo withCurve(PrivateKeyInfo key) throws IOException {
-        if (!key.getPrivateKeyAlgorithm().getAlgorithm().equals(X9ObjectIdentifiers.id_ecPublicKey)) {
-            return key;
+    /** Each private key is tried under every name, so that they need no names here. */
+    @Override
+    public synchronized boolean decrypt(
+            Supplier<MessageMetadata> metadata, ByteBuffer payload, ByteBuffer out, @Nullable CryptoKeyReader unused) {
+        if (unwrapped.size() >= MAX_DATA_KEYS) {
+            unwrapped.clear();
         }
-        BigInteger secret = ECPrivateKey.getInstance(key.parsePrivateKey()).getKey();
-        return new PrivateKeyInfo(
-                key.getPrivateKeyAlgorithm(),
-                new ECPrivateKey(
-                        secret.bitLength(), secret, key.getPrivateKeyAlgorithm().getParameters()));
+        List<ByteBuffer> offered = metadata.get().getEncryptionKeysList().stream()
+                .map(key -> ByteBuffer.wrap(key.getValue()))
+                .toList();
+        Key key = Stream.concat(offered.stream().filter(unwrapped::containsKey), offered.stream())
+                .map(one -> unwrapped.computeIfAbsent(one, this::unwrap))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
+        try {
+            if (key != null) {
+                run(Cipher.DECRYPT_MODE, key, metadata.get().getEncryptionParam(), payload, out);
+            }
+            return key != null;
+        } catch (GeneralSecurityException | IllegalStateException altered) {
+            return false;
+        }
     }
 
-    /** The payload in plain, or null if none of the keys fits. Each is tried under every name. */
-    @Nullable
-    ByteBuffer decrypt(MessageMetadata metadata, byte[] payload, List<byte[]> privateKeys) {
-        for (byte[] pem : privateKeys) {
-            ByteBuffer plain = ByteBuffer.allocate(payload.length);
-            try {
-                if (cipher.decrypt(() -> metadata, ByteBuffer.wrap(payload), plain, reader(name -> pem))) {
-                    return plain;
-                }
-            } catch (RuntimeException wrongKindOfKey) {
-                // The provider says so with unchecked exceptions of several kinds.
-            }
-        }
-        return null;
+    private @Nullable Key unwrap(ByteBuffer wrappedKey) {
+        return keys.stream()
+                .flatMap(key -> key.unwrap(wrappedKey.array()).stream())
+                .map(bytes -> new SecretKeySpec(bytes, "AES"))
+                .findFirst()
+                .orElse(null);
     }
 
-    private static CryptoKeyReader reader(Function<String, byte[]> pemOf) {
-        return new CryptoKeyReader() {
-            private static final long serialVersionUID = 1;
+    private static void run(int mode, Key key, byte[] iv, ByteBuffer in, ByteBuffer out)
+            throws GeneralSecurityException {
+        Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
+        cipher.init(mode, key, new GCMParameterSpec(TAG_BITS, iv));
+        cipher.doFinal(in, out);
+        out.flip();
+    }
 
-            @Override
-            public EncryptionKeyInfo getPublicKey(String name, Map<String, String> metadata) {
-                return new EncryptionKeyInfo(pemOf.apply(name), Map.of());
-            }
+    @Override
+    public int getMaxOutputSize(int inputBytes) {
+        return inputBytes + TAG_BITS / Byte.SIZE;
+    }
 
-            @Override
-            public EncryptionKeyInfo getPrivateKey(String name, Map<String, String> metadata) {
-                return getPublicKey(name, metadata);
-            }
-        };
+    @Override
+    public boolean removeKeyCipher(String name) {
+        return false;
     }
 }

@@ -7,7 +7,6 @@ import dev.sluice.forward.Stamps;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.table.Foreign;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -22,14 +21,13 @@ import org.apache.pulsar.common.api.proto.MessageMetadata;
 import org.apache.pulsar.common.api.proto.SingleMessageMetadata;
 import org.apache.pulsar.common.compression.CompressionCodecProvider;
 import org.apache.pulsar.common.protocol.Commands;
-import org.jspecify.annotations.Nullable;
 
 /** Turns what a reader gives into rows. An encrypted batch comes as one message, and is opened here. */
 final class Unpacker {
     private final EncryptionKeys settings;
     private final String failureAction;
-    private @Nullable Crypto crypto;
-    private List<byte[]> keys = List.of();
+    private List<WrappingKey> keys = List.of();
+    private Crypto crypto = new Crypto(keys);
     private long failedKeys;
     private long failures;
 
@@ -42,7 +40,8 @@ final class Unpacker {
 
     /** Reads the keys anew, and says whether a message that was withheld might fare otherwise now. */
     boolean hasNewKeys() {
-        keys = settings.privateKeys().isEmpty() ? List.of() : Crypto.privateKeys(settings);
+        keys = settings.privateKeys().stream().map(WrappingKey::readPrivate).toList();
+        crypto = new Crypto(keys);
         return failedKeys != 0 && failedKeys != fingerprint();
     }
 
@@ -63,8 +62,9 @@ final class Unpacker {
             return;
         }
         MessageMetadata metadata = ((MessageImpl<byte[]>) message).getMessageBuilder();
-        ByteBuffer plain = decrypt(metadata, ((MessageImpl<byte[]>) message).getDataBuffer());
-        if (plain == null) {
+        ByteBuffer sealed = ((MessageImpl<byte[]>) message).getDataBuffer().nioBuffer();
+        ByteBuffer plain = ByteBuffer.allocate(sealed.remaining());
+        if (!crypto.decrypt(() -> metadata, sealed, plain, null)) {
             failures += metadata.getNumMessagesInBatch();
             if (failureAction.equals("consume")) {
                 into.add(row(message, partition));
@@ -82,16 +82,6 @@ final class Unpacker {
         } finally {
             payload.release();
         }
-    }
-
-    private @Nullable ByteBuffer decrypt(MessageMetadata metadata, ByteBuf payload) {
-        if (keys.isEmpty()) {
-            return null;
-        }
-        if (crypto == null) {
-            crypto = new Crypto();
-        }
-        return crypto.decrypt(metadata, ByteBufUtil.getBytes(payload), keys);
     }
 
     private static Message<byte[]> opened(Message<byte[]> sealed, MessageMetadata metadata, ByteBuf payload, int index)
@@ -137,7 +127,7 @@ final class Unpacker {
     private long fingerprint() {
         CRC32 sum = new CRC32();
         sum.update(failureAction.getBytes(UTF_8));
-        keys.forEach(sum::update);
+        keys.forEach(key -> sum.update(key.pem));
         return sum.getValue() + 1;
     }
 }

@@ -2,23 +2,39 @@ package dev.sluice.store;
 
 import com.github.luben.zstd.util.Native;
 import com.github.luben.zstd.util.ZstdVersion;
+import io.quarkus.runtime.ImageMode;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.Objects;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
 import org.rocksdb.RocksDB;
-import org.rocksdb.util.Environment;
 
 /**
  * Has RocksDB, zstd and snappy load from copies kept beside the store. Left to themselves they would unpack to the temporary
  * folder at each start, which wears flash, fails where that folder is noexec, and leaves a file after each crash.
  */
 public final class NativeLibraries {
+    private static final String ARCH = System.getProperty("os.arch");
+
+    // The second name is the odd one that RocksDB.loadLibrary(paths) looks for.
+    private static final Library ROCKSDB = Library.of(rocksDbName("rocksdb"), rocksDbName("rocksdbjni"));
+    private static final Library SNAPPY = Library.of(
+            "org/xerial/snappy/native/Linux/" + ARCH.replace("amd64", "x86_64") + "/libsnappyjava.so",
+            "libsnappyjava.so");
+    private static final Library ZSTD =
+            Library.of("linux/" + ARCH + "/libzstd-jni-" + ZstdVersion.VERSION + ".so", "libzstd-jni.so");
+
     private static boolean loaded;
 
     private NativeLibraries() {}
@@ -28,50 +44,64 @@ public final class NativeLibraries {
             return;
         }
         Path home = Files.createDirectories(folder.toAbsolutePath());
-        // The second name is the odd one that RocksDB.loadLibrary(paths) looks for.
-        unpack(
-                Environment.getJniLibraryFileName("rocksdb"),
-                home.resolve(Environment.getJniLibraryFileName("rocksdbjni")));
+        ROCKSDB.unpack(home);
         RocksDB.loadLibrary(List.of(home.toString()));
-
-        if (Environment.isUnix()) {
-            String arch = System.getProperty("os.arch");
-            unpack(
-                    "org/xerial/snappy/native/Linux/" + arch.replace("amd64", "x86_64") + "/libsnappyjava.so",
-                    home.resolve("libsnappyjava.so"));
-            System.setProperty("org.xerial.snappy.lib.path", home.toString());
-            Path zstd = home.resolve("libzstd-jni.so");
-            unpack("linux/" + arch + "/libzstd-jni-" + ZstdVersion.VERSION + ".so", zstd);
-            System.setProperty("ZstdNativePath", zstd.toString());
-        }
+        SNAPPY.unpack(home);
+        System.setProperty("org.xerial.snappy.lib.path", home.toString());
+        System.setProperty("ZstdNativePath", ZSTD.unpack(home).toString());
         Native.load();
         loaded = true;
     }
 
-    /** Checks the copy at each start, since it may be from another version, or cut short by a power cut. */
-    private static void unpack(String resource, Path target) throws IOException {
-        if (Files.exists(target) && checksum(Files.newInputStream(target)) == checksum(open(resource))) {
-            return;
-        }
-        Path fresh = target.resolveSibling(target.getFileName() + ".new");
-        try (InputStream in = open(resource)) {
-            Files.copy(in, fresh, StandardCopyOption.REPLACE_EXISTING);
-        }
-        Files.move(fresh, target, StandardCopyOption.ATOMIC_MOVE);
+    private static String rocksDbName(String stem) {
+        return "lib" + stem + (ARCH.equals("amd64") ? "jni-linux64" : "jni-linux-" + ARCH) + ".so";
     }
 
-    private static InputStream open(String resource) throws IOException {
-        InputStream in = RocksDB.class.getResourceAsStream("/" + resource);
-        if (in == null) {
-            throw new IOException("this build has no " + resource);
+    /** Made when the native binary is built, which thus holds the library at a third of its size. */
+    private record Library(String fileName, long checksum, Source content) {
+        private interface Source {
+            InputStream open() throws IOException;
         }
-        return in;
-    }
 
-    private static long checksum(InputStream source) throws IOException {
-        try (CheckedInputStream in = new CheckedInputStream(source, new CRC32())) {
-            in.transferTo(OutputStream.nullOutputStream());
-            return in.getChecksum().getValue();
+        static Library of(String resource, String fileName) {
+            Source inJar =
+                    () -> Objects.requireNonNull(NativeLibraries.class.getResourceAsStream("/" + resource), resource);
+            try {
+                return new Library(
+                        fileName, checksum(inJar.open()), ImageMode.current().isNativeImage() ? packed(inJar) : inJar);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+
+        private static Source packed(Source plain) throws IOException {
+            ByteArrayOutputStream buffer = new ByteArrayOutputStream();
+            try (InputStream in = plain.open();
+                    OutputStream out = new GZIPOutputStream(buffer)) {
+                in.transferTo(out);
+            }
+            byte[] bytes = buffer.toByteArray();
+            return () -> new GZIPInputStream(new ByteArrayInputStream(bytes), 1 << 16);
+        }
+
+        /** Checks the copy at each start, since it may be from another version, or cut short by a power cut. */
+        Path unpack(Path home) throws IOException {
+            Path target = home.resolve(fileName);
+            if (!Files.exists(target) || checksum(Files.newInputStream(target)) != checksum) {
+                Path fresh = home.resolve(fileName + ".new");
+                try (InputStream in = content.open()) {
+                    Files.copy(in, fresh, StandardCopyOption.REPLACE_EXISTING);
+                }
+                Files.move(fresh, target, StandardCopyOption.ATOMIC_MOVE);
+            }
+            return target;
+        }
+
+        private static long checksum(InputStream source) throws IOException {
+            try (CheckedInputStream in = new CheckedInputStream(source, new CRC32())) {
+                in.transferTo(OutputStream.nullOutputStream());
+                return in.getChecksum().getValue();
+            }
         }
     }
 }

@@ -31,9 +31,8 @@ final class ListenerRig implements TimeSource, AutoCloseable {
     Intake intake;
     KafkaWire wire;
 
-    
     private final Path folder;
-    
+
     private Tables tables;
     private KafkaListener listener;
     private final AtomicLong millis = new AtomicLong();
