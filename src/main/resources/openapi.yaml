@@ -554,6 +554,7 @@ components:
         delayed: {type: integer}
         expired: {type: integer}
         dropped: {type: integer}
+        lost: {type: integer}
         cancelled: {type: integer}
         retimed: {type: integer}
         acceptedPerSecond: {type: number}
@@ -577,6 +578,7 @@ components:
       required: [stored, delayed, shed, nextPosition]
       properties:
         stored: {type: integer}
+        bytes: {type: integer}
         delayed: {type: integer}
         shed: {type: integer}
         nextPosition: {type: integer}
@@ -588,6 +590,7 @@ components:
         usedBytes: {type: integer}
         freeBytes: {type: integer, description: What senders may add before they are refused.}
         maxBytes: {type: integer}
+        nearlyFull: {type: boolean, description: Less than a twentieth of the quota is free.}
         fullInMillis: {type: [integer, 'null']}
         syncs: {type: integer}
         error: {type: [string, 'null']}

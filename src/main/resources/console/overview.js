@@ -19,15 +19,21 @@ export function showOverview(status, samples) {
   ]));
 }
 
-function store({ store: { usedBytes, freeBytes, maxBytes, fullInMillis, error, damage = [] }, topics, unbound }) {
+function store({ store: { usedBytes, freeBytes, maxBytes, nearlyFull, fullInMillis, error, damage }, topics, unbound }) {
   const stored = Object.values(topics).reduce((sum, topic) => sum + topic.stored, 0);
   return [
     element('h2', 'Store'),
     trouble(error && `The store has failed: ${error}`),
-    trouble(freeBytes === 0 && 'The store is full. Senders are refused until deliveries make room.'),
+    trouble(nearlyFull && 'The store or its disk is full, or nearly. What does not fit is refused until there is room.'),
     trouble(unbound > 0 && `Messages that wait for a cluster to be configured: ${number(unbound)}`),
     ...damage.map(trouble),
-    figures({ Used: bytes(usedBytes), Quota: bytes(maxBytes), 'Full in': duration(fullInMillis), Messages: number(stored) }),
+    figures({
+      Messages: number(stored),
+      Used: bytes(usedBytes),
+      Quota: bytes(maxBytes),
+      Free: bytes(freeBytes),
+      'Full in': duration(fullInMillis),
+    }),
   ];
 }
 

@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import dev.sluice.Agent;
 import dev.sluice.check.ClusterCheck;
 import dev.sluice.check.Finding;
 import dev.sluice.check.Inquiry;
@@ -12,13 +13,10 @@ import dev.sluice.config.ConfigException;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
 import dev.sluice.config.TableSettings;
-import dev.sluice.kafka.KafkaConnector;
 import dev.sluice.kafka.KafkaInquiry;
-import dev.sluice.kafka.KafkaListener;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Json;
 import dev.sluice.message.Names;
-import dev.sluice.pulsar.PulsarConnector;
 import dev.sluice.pulsar.PulsarInquiry;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -86,14 +84,7 @@ final class CheckCommand implements Callable<Integer> {
         try {
             ConfigFile file = ConfigFile.find(AgentOptions.of(spec).config);
             Settings settings = Settings.read(file);
-            for (ClusterSettings cluster : settings.clusters().values()) {
-                if (cluster.type().equals("kafka")) {
-                    KafkaConnector.check(cluster);
-                } else {
-                    PulsarConnector.check(cluster);
-                }
-            }
-            KafkaListener.check(settings);
+            Agent.check(settings);
             String valid =
                     file.path().map(path -> path + " is valid").orElse("there is no file, so the defaults apply");
             print(null, Finding.ok("config", valid));

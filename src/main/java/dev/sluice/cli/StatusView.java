@@ -32,11 +32,12 @@ final class StatusView {
     }
 
     private static String storeUse(Json store) {
-        String outlook = store.number("freeBytes") == 0
-                ? ", full"
-                : store.has("fullInMillis") ? ", full in " + time(store, "fullInMillis") : "";
-        return "Store: %s of %s used%s"
-                .formatted(Amounts.bytes(store.number("usedBytes")), Amounts.bytes(store.number("maxBytes")), outlook);
+        return "Store: %s of %s used, %s free for senders%s"
+                .formatted(
+                        size(store, "usedBytes"),
+                        size(store, "maxBytes"),
+                        size(store, "freeBytes"),
+                        store.has("fullInMillis") ? ", full in " + time(store, "fullInMillis") : "");
     }
 
     private List<List<String>> clusters() {
@@ -63,12 +64,13 @@ final class StatusView {
     }
 
     private List<List<String>> topics() {
-        List<List<String>> rows = headed("TOPIC", "STORED", "DELAYED", "IN/S", "SHED");
+        List<List<String>> rows = headed("TOPIC", "STORED", "SIZE", "DELAYED", "IN/S", "SHED");
         each(
                 status.object("topics"),
                 (name, topic) -> rows.add(List.of(
                         name,
                         count(topic, "stored"),
+                        size(topic, "bytes"),
                         count(topic, "delayed"),
                         Amounts.rate(topic.decimal("appendedPerSecond")),
                         count(topic, "shed"))));
@@ -89,8 +91,8 @@ final class StatusView {
         Json store = status.object("store");
         if (store.has("error")) {
             lines.add("The store has failed: " + store.text("error"));
-        } else if (store.number("freeBytes") == 0) {
-            lines.add("The store is full. Senders are refused until deliveries make room.");
+        } else if (store.flag("nearlyFull")) {
+            lines.add("The store or its disk is full, or nearly. What does not fit is refused until there is room.");
         }
         store.list("damage").forEach(damage -> lines.add("The store was damaged: " + damage));
         if (status.number("unbound") > 0) {
@@ -129,7 +131,7 @@ final class StatusView {
             lines.add(Terminal.count(cluster.number("deadLetters"), "dead letter")
                     + "; for the reasons, run: sluice dead-letters list");
         }
-        for (String fate : List.of("expired", "dropped")) {
+        for (String fate : List.of("expired", "dropped", "lost")) {
             if (cluster.number(fate) > 0) {
                 lines.add(Terminal.count(cluster.number(fate), "message") + " " + fate + " so far");
             }
@@ -159,6 +161,10 @@ final class StatusView {
 
     private static String count(Json object, String field) {
         return Amounts.number(object.number(field));
+    }
+
+    private static String size(Json object, String field) {
+        return Amounts.bytes(object.number(field));
     }
 
     private static String time(Json object, String field) {

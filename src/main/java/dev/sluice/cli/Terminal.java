@@ -43,7 +43,7 @@ final class Terminal implements AutoCloseable {
         }
     }
 
-    private static final Pattern FIGURE = Pattern.compile("[\\d,.]+|(\\d+[dhms])+|-");
+    private static final Pattern FIGURE = Pattern.compile("[\\d,.]+( .iB)?|(\\d+[dhms])+|-");
 
     private final OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
     private final boolean onScreen = isScreen(1);

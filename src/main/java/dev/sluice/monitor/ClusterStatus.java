@@ -86,6 +86,7 @@ public final class ClusterStatus {
                 .put("delayed", sum(lanes, Counter.DELAYED))
                 .put("expired", sum(lanes, Counter.EXPIRED))
                 .put("dropped", sum(lanes, Counter.DROPPED))
+                .put("lost", sum(lanes, Counter.LOST))
                 .put("cancelled", sum(lanes, Counter.CANCELLED))
                 .put("retimed", sum(lanes, Counter.RETIMED));
     }

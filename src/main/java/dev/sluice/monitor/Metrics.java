@@ -34,7 +34,8 @@ final class Metrics {
             new Field("accepted", "accepted_messages_total", "Messages accepted for the cluster."),
             new Field("delivered", "delivered_messages_total", "Messages that the cluster has acknowledged."),
             new Field("expired", "expired_messages_total", "Messages given up after their ttl."),
-            new Field("dropped", "dropped_messages_total", "Messages discarded by a command or by drop-oldest."));
+            new Field("dropped", "dropped_messages_total", "Messages discarded by a command or by drop-oldest."),
+            new Field("lost", "lost_messages_total", "Messages lost to damage of the store."));
 
     private static final List<Field> LINK =
             List.of(new Field("wireBytes", "sent_bytes_total", "Bytes written to the cluster."));

@@ -9,6 +9,7 @@ import dev.sluice.forward.Uplinks;
 import dev.sluice.kafka.KafkaOutlet;
 import dev.sluice.message.Json;
 import dev.sluice.pulsar.PulsarOutlet;
+import dev.sluice.store.Space;
 import dev.sluice.store.Store;
 import dev.sluice.store.TopicState;
 import dev.sluice.table.Tables;
@@ -69,7 +70,7 @@ public final class Monitor implements AutoCloseable {
         Snapshot now = snapshot();
         Json topics = new Json();
         now.topics().forEach((name, topic) -> topics.put(name, describe(topic, before, now.at())));
-        Json storeStatus = store.describe();
+
         return new Json()
                 .put("name", settings.name())
                 .put("version", Version.NUMBER)
@@ -84,12 +85,7 @@ public final class Monitor implements AutoCloseable {
                                 .mapToLong(TopicState::delayed)
                                 .sum())
                 .put("unbound", unbound(now))
-                .put(
-                        "store",
-                        storeStatus.putNullable(
-                                "fullInMillis",
-                                trend.fullInMillis(
-                                        now, storeStatus.number("usedBytes"), storeStatus.number("freeBytes"))))
+                .put("store", describeStore(now))
                 .put("lastErrors", lastErrors.describe());
     }
 
@@ -124,6 +120,13 @@ public final class Monitor implements AutoCloseable {
         return clusters;
     }
 
+    private Json describeStore(Snapshot now) {
+        Space space = store.space();
+        return store.describe()
+                .put("nearlyFull", space.freeBytes() < space.maxBytes() / 20)
+                .putNullable("fullInMillis", trend.fullInMillis(now, space.usedBytes(), space.freeBytes()));
+    }
+
     private static long unbound(Snapshot now) {
         return now.clusters().keySet().stream()
                 .filter(TopicState::isStandIn)
@@ -135,6 +138,7 @@ public final class Monitor implements AutoCloseable {
         long appended = topic == null ? 0 : topic.end() - before.end(topic.name());
         return new Json()
                 .put("stored", topic == null ? 0 : topic.stored())
+                .put("bytes", topic == null ? 0 : topic.bytes())
                 .put("delayed", topic == null ? 0 : topic.delayed())
                 .put("shed", topic == null ? 0 : topic.shed())
                 .put("nextPosition", topic == null ? 0 : topic.end())
