@@ -4,6 +4,7 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.forward.Uplinks;
+import dev.sluice.http.Connections;
 import dev.sluice.http.HttpDoor;
 import dev.sluice.intake.Intake;
 import dev.sluice.kafka.KafkaConnector;
@@ -16,10 +17,13 @@ import dev.sluice.store.Store;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.TimeSource;
 import dev.sluice.table.Tables;
+import io.quarkus.arc.Unremovable;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
+import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.smallrye.reactive.messaging.connector.OutboundConnector;
 import io.vertx.core.Vertx;
+import io.vertx.core.http.HttpServerOptions;
 import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Any;
@@ -61,7 +65,9 @@ public class Agent {
     /** Does all that a user's mistake can make fail, before Quarkus starts, so that the error is one plain line. */
     public static void prepare(Settings settings) {
         check(settings);
-        prepared = new Prepared(settings, Store.open(settings, TimeSource.SYSTEM));
+        Store store = Store.open(settings, TimeSource.SYSTEM);
+        KafkaListener.checkPort(settings);
+        prepared = new Prepared(settings, store);
     }
 
     /** Checks what reading the configuration could not. It opens no store and no port. */
@@ -73,6 +79,7 @@ public class Agent {
                 PulsarConnector.check(cluster);
             }
         }
+        Connections.configure(new HttpServerOptions(), settings.access());
         KafkaListener.check(settings);
     }
 
@@ -107,6 +114,18 @@ public class Agent {
         return uplinks;
     }
 
+    @Produces
+    @Singleton
+    @Unremovable
+    HttpServerOptionsCustomizer httpOptions() {
+        return new HttpServerOptionsCustomizer() {
+            @Override
+            public void customizeHttpServer(HttpServerOptions options) {
+                Connections.configure(options, settings.access());
+            }
+        };
+    }
+
     /** A lost uplink is no ill health: keeping messages through one is the agent's job. */
     @Produces
     @Singleton
@@ -126,6 +145,7 @@ public class Agent {
     }
 
     void start(@Observes StartupEvent event, Vertx vertx, Router router, @Any Instance<OutboundConnector> connectors) {
+        store.onRowsLost(tables::recover);
         intake.start();
         store.startTrimming();
         Function<String, OutboundConnector> connectorOf =

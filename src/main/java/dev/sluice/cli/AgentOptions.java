@@ -1,10 +1,12 @@
 package dev.sluice.cli;
 
 import dev.sluice.client.SluiceClient;
+import dev.sluice.config.Access;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Endpoint;
 import dev.sluice.message.InvalidMessageException;
 import java.nio.file.Path;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -36,13 +38,18 @@ final class AgentOptions {
     SluiceClient client() {
         SluiceClient.Builder builder = SluiceClient.builder();
         String address = url != null ? url : System.getenv("SLUICE_URL");
+        Optional<Access.Tls> tls = Optional.empty();
         if (address == null || config != null) {
             // The local agent's token is not for just any address, unless the user names both.
-            Endpoint endpoint = Endpoint.read(ConfigFile.find(config));
-            builder.serviceUrl(endpoint.url()).token(endpoint.token().orElse(null));
+            ConfigFile file = ConfigFile.find(config);
+            builder.serviceUrl(Endpoint.read(file).url())
+                    .token(Access.anyToken(file).orElse(null));
+            tls = Access.Tls.read(file);
         }
         try {
-            return (address == null ? builder : builder.serviceUrl(address)).build();
+            SluiceClient client = (address == null ? builder : builder.serviceUrl(address)).build();
+            ClientTls.apply(client.http(), tls);
+            return client;
         } catch (IllegalArgumentException e) {
             throw new InvalidMessageException("--url", String.valueOf(e.getMessage()));
         }

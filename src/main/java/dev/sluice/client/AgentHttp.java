@@ -14,6 +14,11 @@ import java.net.URI;
 import java.net.URLEncoder;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import javax.net.ssl.HostnameVerifier;
+import javax.net.ssl.HttpsURLConnection;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Plain requests to the agent, for what the library has no method for. Thread-safe. */
@@ -28,6 +33,7 @@ public final class AgentHttp {
 
     private final String url;
     private final @Nullable String token;
+    private volatile Consumer<HttpsURLConnection> secure = connection -> {};
 
     AgentHttp(String url, @Nullable String token) {
         String full = (url.contains("://") ? url : "http://" + url).replaceFirst("/+$", "");
@@ -37,6 +43,16 @@ public final class AgentHttp {
         }
         this.url = full;
         this.token = token;
+    }
+
+    /** Replaces the JVM's TLS settings. {@code otherNames} judges a trusted certificate that does not name the host. */
+    public void useTls(SSLContext context, HostnameVerifier otherNames) {
+        // Connections are reused only under the very same factory.
+        SSLSocketFactory sockets = context.getSocketFactory();
+        secure = connection -> {
+            connection.setSSLSocketFactory(sockets);
+            connection.setHostnameVerifier(otherNames);
+        };
     }
 
     /** Escapes bytes for a path or a query. */
@@ -76,6 +92,9 @@ public final class AgentHttp {
         try {
             HttpURLConnection connection =
                     (HttpURLConnection) URI.create(url + path).toURL().openConnection(Proxy.NO_PROXY);
+            if (connection instanceof HttpsURLConnection https) {
+                secure.accept(https);
+            }
             connection.setRequestMethod(method);
             connection.setConnectTimeout(CONNECT_MILLIS);
             connection.setReadTimeout(answerMillis);

@@ -50,8 +50,10 @@ public record Credentials(
         if (given.isPresent() && file.isPresent()) {
             throw section.problem(name, "and " + name + "-file exclude each other");
         }
-        return given.<Secret>map(text -> () -> text)
-                .or(() -> file.map(path ->
-                        () -> Files.readString(path).replace("\uFEFF", "").strip()));
+        return given.<Secret>map(text -> () -> text).or(() -> file.map(path -> () -> readSecret(path)));
+    }
+
+    static String readSecret(Path file) throws IOException {
+        return Files.readString(file).replace("\uFEFF", "").strip();
     }
 }

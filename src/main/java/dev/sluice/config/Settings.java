@@ -36,6 +36,15 @@ public record Settings(
         Access access = Access.read(file);
         Endpoint http = Endpoint.read(file);
         access.checkHost("quarkus.http.host", http.host());
+        file.keys().stream()
+                .filter(key -> key.matches(
+                        "quarkus\\.(http\\.(ssl|tls-|insecure-requests|domain-socket|proxy)|management\\.).*"))
+                .findFirst()
+                .ifPresent(key -> {
+                    throw new ConfigException(
+                            key,
+                            "would get round the agent's own access rules; for TLS, set sluice.tls.certificate-file");
+                });
         Map<String, ClusterSettings> clusters =
                 each(file, "cluster", cluster -> ClusterSettings.read(file, cluster, name));
         return new Settings(
@@ -43,12 +52,16 @@ public record Settings(
                 http,
                 ListenerSettings.read(file, access),
                 access,
-                top.path("store.path").orElse(Path.of("data")),
+                storePath(file),
                 top.bytes("store.max-size", 1L << 30, 1 << 20, Long.MAX_VALUE),
                 (int) top.bytes("max-message-size", 8 << 20, 1, MESSAGE_BYTES_CEILING),
                 clusters,
                 each(file, "topic", topic -> TopicSettings.read(file, topic, clusters.keySet())),
                 each(file, "table", table -> TableSettings.read(file, table, clusters)));
+    }
+
+    public static Path storePath(ConfigFile file) {
+        return new Section(file, "sluice.").path("store.path").orElse(Path.of("data"));
     }
 
     public TopicSettings topic(String topic) {

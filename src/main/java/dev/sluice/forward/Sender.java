@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 /** The thread that runs one cluster's dispatcher, between the real store and the real connector. */
 final class Sender implements World {
     private static final Logger LOG = Logger.getLogger(Sender.class);
-    private static final String PAUSED_NOTE = "paused";
+
     /** How long a stop waits for what is in flight, so that a restart need not send it again. */
     private static final long GRACE_MILLIS = 3_000;
 
@@ -75,7 +75,7 @@ final class Sender implements World {
     }
 
     void start() {
-        paused = uplink.note(PAUSED_NOTE) != null;
+        paused = uplink.isPaused();
         dispatcher.pause(paused);
         condition.activity(paused ? "paused" : "idle");
         store.onTopicChange(this::changed);
@@ -98,7 +98,7 @@ final class Sender implements World {
 
     CompletableFuture<?> pause(boolean pause) {
         CompletableFuture<Boolean> applied = new CompletableFuture<>();
-        return uplink.saveNote(PAUSED_NOTE, pause ? new byte[0] : null).thenCompose(saved -> {
+        return uplink.saveNote(Uplink.PAUSED_NOTE, pause ? new byte[0] : null).thenCompose(saved -> {
             events.add(() -> {
                 paused = pause;
                 dispatcher.pause(pause);

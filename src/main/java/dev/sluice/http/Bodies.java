@@ -1,11 +1,14 @@
 package dev.sluice.http;
 
+import dev.sluice.intake.Budget;
 import dev.sluice.store.Scratch;
+import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiFunction;
 
 /**
@@ -15,18 +18,32 @@ import java.util.function.BiFunction;
 final class Bodies {
     static final int MAX_BYTES = 32 << 20;
     private static final int SMALL_BYTES = 64 << 10;
-    private static final long STALL_MILLIS = 30_000;
+    /** While others wait, a sender must bring this part of its share between two looks, or give the share back. */
+    private static final int LEAST_PART = 16;
+
+    private static final long LOOK_MILLIS = 1_000;
     /** Beyond this, checking and compressing a body would keep other connections of the event loop waiting. */
     private static final int EVENT_LOOP_BYTES = 2 << 20;
 
     // Apart, so that bodies of the largest size, or of unknown size, hold up no ordinary ones.
-    private final Budget ordinary = new Budget(4L * EVENT_LOOP_BYTES);
-    private final Budget large = new Budget(MAX_BYTES);
+    private final Line ordinary = new Line(4L * EVENT_LOOP_BYTES);
+    private final Line large = new Line(MAX_BYTES);
     private final Scratch scratch = new Scratch(640 << 10);
+
+    /** A budget, and how many wait for it. */
+    private record Line(Budget budget, AtomicInteger waiting) {
+        Line(long bytes) {
+            this(new Budget(bytes), new AtomicInteger());
+        }
+    }
 
     /** Reads the body, gives its array and length to {@code use}, which must not keep the array, and completes as the result of that does. */
     <T> CompletionStage<T> read(Exchange exchange, BiFunction<byte[], Integer, CompletionStage<T>> use) {
         return new Body<>(exchange, use).start();
+    }
+
+    private Line lineFor(int share) {
+        return share <= EVENT_LOOP_BYTES ? ordinary : large;
     }
 
     private static Problem tooLarge() {
@@ -44,6 +61,7 @@ final class Bodies {
         private int length;
         private int declared;
         private boolean claimed;
+        private boolean granted;
         private boolean complete;
 
         Body(Exchange exchange, BiFunction<byte[], Integer, CompletionStage<T>> use) {
@@ -67,7 +85,8 @@ final class Bodies {
                 request.response().writeContinue();
             }
             request.handler(this::append).endHandler(unused -> end()).exceptionHandler(cause -> cutOff());
-            if (declared > SMALL_BYTES) {
+            // To get in line behind others, a sender must first show that it is sending.
+            if (declared > SMALL_BYTES && lineFor(declared).waiting.get() == 0) {
                 waitForRoom(declared);
             } else {
                 request.resume();
@@ -78,30 +97,37 @@ final class Bodies {
         private void waitForRoom(int share) {
             claimed = true;
             request.pause();
-            Budget budget = share <= EVENT_LOOP_BYTES ? ordinary : large;
-            budget.claim(
-                    share,
-                    () -> exchange.context().runOnContext(unused -> {
-                        var released = result.whenComplete((value, error) -> budget.release(share));
-                        if (request.response().closed()) {
-                            cutOff();
-                        } else if (!released.isDone()) {
-                            watch(-1);
-                            request.resume();
-                        }
-                    }));
+            Line line = lineFor(share);
+            line.waiting.incrementAndGet();
+            line.budget.claim(share, () -> {
+                line.waiting.decrementAndGet();
+                exchange.context().runOnContext(unused -> {
+                    var released = result.whenComplete((value, error) -> line.budget.release(share));
+                    if (request.response().closed()) {
+                        cutOff();
+                    } else if (!released.isDone()) {
+                        granted = true;
+                        watch(share);
+                        request.resume();
+                    }
+                });
+            });
         }
 
-        /** A sender that stalls must give its share back. */
-        private void watch(int earlierLength) {
-            if (!complete && length == earlierLength) {
-                result.completeExceptionally(new Problem(408, "the body stopped arriving"));
-            } else if (!complete) {
-                int now = length;
-                long timer = exchange.context().owner().setTimer(STALL_MILLIS, unused -> watch(now));
-                var unused = result.whenComplete(
-                        (value, error) -> exchange.context().owner().cancelTimer(timer));
-            }
+        private void watch(int share) {
+            int[] earlier = {length};
+            Vertx vertx = exchange.context().owner();
+            long timer = vertx.setPeriodic(LOOK_MILLIS, unused -> {
+                if (!complete
+                        && length - earlier[0] < share / LEAST_PART
+                        && lineFor(share).waiting.get() > 0) {
+                    bytes = new byte[0];
+                    result.completeExceptionally(
+                            new Problem(408, "the body came too slowly while others were waiting; send less at once"));
+                }
+                earlier[0] = length;
+            });
+            var unused = result.whenComplete((value, error) -> vertx.cancelTimer(timer));
         }
 
         private void append(Buffer chunk) {
@@ -114,15 +140,17 @@ final class Bodies {
                 return;
             }
             if (needed > bytes.length) {
-                byte[] larger =
-                        scratch.take(declared >= needed ? declared : Math.min(MAX_BYTES, Math.max(needed, 2 * length)));
+                byte[] larger = scratch.take(
+                        declared >= needed && (granted || declared <= SMALL_BYTES)
+                                ? declared
+                                : Math.min(MAX_BYTES, Math.max(needed, 2 * length)));
                 System.arraycopy(bytes, 0, larger, 0, length);
                 bytes = larger;
             }
             chunk.getBytes(bytes, length);
             length = needed;
             if (length > SMALL_BYTES && !claimed) {
-                waitForRoom(MAX_BYTES);
+                waitForRoom(declared > 0 ? declared : MAX_BYTES);
             }
         }
 

@@ -21,20 +21,23 @@ import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** The table of requests. It matches the raw path, since the router's tidied one would change keys such as a//b. */
 public final class HttpDoor implements Handler<RoutingContext> {
     private static final long LINGER_MILLIS = 2_000;
+    private static final Pattern HEALTH = Pattern.compile("/q/health(/[a-z]+)?/?");
 
     private final List<Route> routes = new ArrayList<>();
     private final Gate gate;
+    private final Connections connections = new Connections();
     private final Set<HttpConnection> refused =
             Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
     public HttpDoor(
             Settings settings, Store store, Intake intake, Tables tables, Forwarder forwarder, Monitor monitor) {
-        gate = new Gate(settings.http());
+        gate = new Gate(settings.access());
         SendRequests send = new SendRequests(intake);
 
         DelayedRequests delayed = new DelayedRequests(store, intake);
@@ -46,15 +49,16 @@ public final class HttpDoor implements Handler<RoutingContext> {
         routes.addAll(new TableRequests(tables).routes());
         route(HttpMethod.GET, "topics/{}/messages", new ReadRequests(store)::read);
         route(HttpMethod.GET, "topics/{}/producers/{}", send::readMark);
-        route(HttpMethod.DELETE, "topics/{}/producers/{}", send::resetMark);
+        admin(HttpMethod.DELETE, "topics/{}/producers/{}", send::resetMark);
         routes.addAll(new StatusRequests(settings, store, tables, forwarder, monitor).routes());
         route(HttpMethod.GET, "delayed", delayed::list);
         route(HttpMethod.DELETE, "delayed/{}", delayed::cancel);
         route(HttpMethod.GET, "dead-letters", letters::list);
         route(HttpMethod.GET, "dead-letters/{}", letters::show);
-        route(HttpMethod.POST, "dead-letters/(replay|purge)", letters::remove);
+        route(HttpMethod.POST, "dead-letters/(replay)", letters::remove);
+        admin(HttpMethod.POST, "dead-letters/(purge)", letters::remove);
         route(HttpMethod.POST, "clusters/{}/(pause|resume)", cluster::pause);
-        route(HttpMethod.POST, "clusters/{}/forget", cluster::forget);
+        admin(HttpMethod.POST, "clusters/{}/forget", cluster::forget);
         route(HttpMethod.POST, "flush", cluster::flush);
     }
 
@@ -62,33 +66,44 @@ public final class HttpDoor implements Handler<RoutingContext> {
         routes.add(Route.api(method, path, handler));
     }
 
+    private void admin(HttpMethod method, String path, Consumer<Exchange> handler) {
+        routes.add(Route.api(method, path, handler).with(Route.Leave.ADMIN));
+    }
+
+    List<Route> routes() {
+        return routes;
+    }
+
     @Override
     public void handle(RoutingContext routing) {
         HttpServerRequest request = routing.request();
-        if (request.path().startsWith("/q/health")) {
-            routing.next();
-            return;
-        }
         if (refused.contains(request.connection())) {
             request.connection().close();
             return;
         }
-        if (request.method().equals(HttpMethod.POST)) {
-            closeIfRefused(routing);
-        }
+        closeIfRefused(routing);
         try {
-            gate.check(request);
-            dispatch(request);
+            if (request.path().startsWith("/q/")
+                    && HEALTH.matcher(request.path()).matches()) {
+                gate.checkProbe(request);
+                routing.next();
+            } else {
+                dispatch(request);
+            }
         } catch (RuntimeException e) {
             Exchange.fail(request, e);
         }
     }
 
-    /** What was pipelined behind a refused request must not be stored ahead of that one's retry. */
+    /**
+     * What was pipelined behind a refused request must not be stored ahead of that one's retry. And a connection that
+     * has not been let in must not stay.
+     */
     private void closeIfRefused(RoutingContext routing) {
         HttpServerRequest request = routing.request();
         routing.addHeadersEndHandler(unused -> {
-            if (request.response().getStatusCode() >= 400) {
+            if (request.response().getStatusCode() >= 400
+                    && (request.method().equals(HttpMethod.POST) || !Connections.isAdmitted(request.connection()))) {
                 refused.add(request.connection());
                 request.response().putHeader(HttpHeaders.CONNECTION, HttpHeaders.CLOSE);
                 // Closing on a body that is still arriving would cost the sender this answer.
@@ -107,6 +122,10 @@ public final class HttpDoor implements Handler<RoutingContext> {
                 continue;
             }
             if (route.method().equals(request.method())) {
+                gate.check(request, route.leave());
+                if (route.leave() != Route.Leave.PUBLIC) {
+                    connections.admit(request.connection());
+                }
                 List<String> parts = IntStream.rangeClosed(1, path.groupCount())
                         .mapToObj(path::group)
                         .toList();
@@ -115,6 +134,7 @@ public final class HttpDoor implements Handler<RoutingContext> {
             }
             allowed.add(route.method().name());
         }
+        gate.check(request, Route.Leave.USER);
         if (allowed.isEmpty()) {
             throw new Problem(404, "there is nothing at " + Text.quote(request.path()) + "; try /v1/status");
         }

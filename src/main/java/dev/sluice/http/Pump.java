@@ -2,11 +2,17 @@ package dev.sluice.http;
 
 import io.vertx.core.AsyncResult;
 import io.vertx.core.http.HttpServerResponse;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Moves a feed to a response. It belongs to the connection's event loop. */
 final class Pump {
+    /** Fewer than there are connections, so that readers cannot keep senders out. */
+    private static final int MAX_STREAMS = 1_500;
+
+    private static final Semaphore STREAMS = new Semaphore(MAX_STREAMS);
+
     private final Exchange exchange;
     private final HttpServerResponse response;
     private final Feed feed;
@@ -21,6 +27,20 @@ final class Pump {
     }
 
     void start() {
+        if (!STREAMS.tryAcquire()) {
+            feed.close();
+            throw new Problem(503, "the agent is serving " + MAX_STREAMS + " readers and watchers, which is the limit");
+        }
+        Connections.streaming(exchange.request().connection(), true);
+        try {
+            open();
+        } catch (RuntimeException e) {
+            finish();
+            throw e;
+        }
+    }
+
+    private void open() {
         feed.open(() -> {
             if (!woken.getAndSet(true)) {
                 exchange.context().runOnContext(unused -> resume());
@@ -75,6 +95,8 @@ final class Pump {
     private void finish() {
         if (!over) {
             over = true;
+            STREAMS.release();
+            Connections.streaming(exchange.request().connection(), false);
             feed.close();
         }
     }

@@ -4,6 +4,7 @@ import dev.sluice.message.ByteReader;
 import dev.sluice.message.ByteWriter;
 import dev.sluice.message.StoredMessage;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,6 +64,17 @@ public record Batch(
         }
         chunk.write(out);
         return out.toArray();
+    }
+
+    /** Shows the batches from the one that holds {@code position}, until the visitor returns false. */
+    static void scan(View view, TopicState topic, long position, Predicate<Batch> visitor) {
+        if (position < topic.end) {
+            view.scan(
+                    Family.LOG,
+                    Keys.batch(topic.id, position),
+                    Keys.batch(topic.id, topic.end),
+                    (key, value) -> visitor.test(decode(topic, key, value)));
+        }
     }
 
     static @Nullable String topicOf(byte[] value) {

@@ -53,7 +53,7 @@ final class Database implements View, AutoCloseable {
         T run() throws IOException;
     }
 
-    /** It starts out closed. */
+    /** It starts out closed. The native libraries must be loaded. */
     Database(Path folder, long quotaBytes) {
         this.folder = folder;
         this.quotaBytes = quotaBytes;
@@ -165,6 +165,11 @@ final class Database implements View, AutoCloseable {
     /** Deletes a range that nothing refers to any more, outside any commit. */
     void deleteRange(Family family, byte[] from, byte[] to) {
         write(rocks -> rocks.deleteRange(handle(family), synced, from, to));
+    }
+
+    /** Reads every block of every .sst file. */
+    void verifyChecksums() {
+        use("read", RocksDB::verifyChecksum);
     }
 
     /** Empties the write-ahead logs into the files proper. */

@@ -95,8 +95,7 @@ public final class DeadLetters {
                 topic, chunk, message.getPublishTime(), new Batch.Origin(message.run(), message.getPosition()));
     }
 
-    private static void scan(
-            View view, String cluster, TopicState topic, long from, long to, Predicate<Letter> visitor) {
+    static void scan(View view, String cluster, TopicState topic, long from, long to, Predicate<Letter> visitor) {
         LaneState lane = topic.lanes().get(cluster);
         long end = lane == null ? 0 : Math.min(to, lane.cursor);
         if (from < end) {

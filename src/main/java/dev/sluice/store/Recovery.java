@@ -70,7 +70,7 @@ final class Recovery {
             openAsFarAsPossible();
             // What a start cannot do without.
             database.get(Family.DEFAULT, Keys.CLOCKS);
-            List.of(Keys.TOPICS, Keys.NOTES)
+            List.of(Keys.TOPICS, Keys.NOTES, Keys.TABLES, Keys.ROWS_LOST)
                     .forEach(prefix -> database.scanPrefix(Family.DEFAULT, prefix, (key, value) -> true));
         } catch (StoreException e) {
             if (!e.isDamage()) {

@@ -46,7 +46,7 @@ public final class Store implements AutoCloseable {
 
     // Written by the writer's thread alone.
     private volatile int nextTopicId;
-    private volatile boolean rowsLost;
+    private volatile Runnable onRepair = () -> {};
     private final AtomicLong repairs = new AtomicLong();
 
     private Store(Folder folder, Settings settings, TimeSource time) {
@@ -84,7 +84,6 @@ public final class Store implements AutoCloseable {
 
     private void load() {
         TopicState.readAll(database).forEach(this::remember);
-        rowsLost = database.get(Family.DEFAULT, Keys.ROWS_LOST) != null;
     }
 
     private void remember(TopicState topic) {
@@ -97,6 +96,7 @@ public final class Store implements AutoCloseable {
         schedule.publish(new Schedule.Heads());
         repairs.incrementAndGet();
         topics.values().forEach(this::announce);
+        onRepair.run();
     }
 
     /** How often the store was repaired while this agent ran. What was read before a repair may be gone after it. */
@@ -104,14 +104,16 @@ public final class Store implements AutoCloseable {
         return repairs.get();
     }
 
-    /** Whether damage may have cost rows. It stays so, across restarts, until {@link #rowLossHandled}. */
-    public boolean rowsWereLost() {
-        return rowsLost;
-    }
-
-    public void rowLossHandled(Commit commit) {
-        commit.writes.delete(Family.DEFAULT, Keys.ROWS_LOST);
-        commit.afterSync(() -> rowsLost = false);
+    /** Runs {@code recover} now if damage may have cost rows, and again after each such repair. It must not block. */
+    public void onRowsLost(Runnable recover) {
+        onRepair = () -> {
+            if (database.get(Family.DEFAULT, Keys.ROWS_LOST) != null) {
+                recover.run();
+                // Behind whatever that has asked to be written, so that a crash cannot have the loss forgotten.
+                var unused = update(commit -> commit.writes.delete(Family.DEFAULT, Keys.ROWS_LOST));
+            }
+        };
+        onRepair.run();
     }
 
     /** What was found damaged and what it cost, in sentences, until a person deletes the reports. */
@@ -154,13 +156,7 @@ public final class Store implements AutoCloseable {
 
     /** Shows the batches from the one that holds {@code position}, until the visitor returns false. */
     public void read(TopicState topic, long position, Predicate<Batch> visitor) {
-        if (position < topic.end) {
-            database.scan(
-                    Family.LOG,
-                    Keys.batch(topic.id, position),
-                    Keys.batch(topic.id, topic.end),
-                    (key, value) -> visitor.test(Batch.decode(topic, key, value)));
-        }
+        Batch.scan(database, topic, position, visitor);
     }
 
     /** A reader that starts at the position or, if that is null, at whatever is the oldest message. */

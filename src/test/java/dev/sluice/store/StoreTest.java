@@ -151,7 +151,7 @@ class StoreTest {
 
             rig.deliver("a");
             rig.tidy();
-            assertThat(rig.store.space().usedBytes()).isLessThan(500_000);
+            assertThat(rig.store.space().dataBytes()).isLessThan(500_000);
             assertThat(sendNoise(rig, TOPIC).count()).isEqualTo(1);
         }
     }
@@ -172,7 +172,7 @@ class StoreTest {
                     .isInstanceOf(StoreFullException.class);
             rig.send(TOPIC, deletes);
             rig.tidy();
-            assertThat(rig.store.space().usedBytes()).isLessThan(500_000);
+            assertThat(rig.store.space().dataBytes()).isLessThan(500_000);
         }
     }
 

@@ -174,7 +174,15 @@ public final class AgentProcess implements AutoCloseable {
                 .as(() -> cluster(name) + "\n" + log())
                 .isZero());
         Json cluster = cluster(name);
-        assertThat(Stream.of("delivered", "pending", "delayed", "expired", "dropped", "deadLetters", "cancelled")
+        assertThat(Stream.of(
+                                "delivered",
+                                "pending",
+                                "delayed",
+                                "expired",
+                                "dropped",
+                                "deadLetters",
+                                "cancelled",
+                                "lost")
                         .mapToLong(cluster::number)
                         .sum())
                 .as("the sum of the counters in %s", cluster)
