@@ -2,9 +2,9 @@ package dev.sluice;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Settings;
-import dev.sluice.config.TopicSettings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.forward.Uplinks;
+import dev.sluice.http.Connections;
 import dev.sluice.http.HttpDoor;
 import dev.sluice.intake.Intake;
 import dev.sluice.kafka.KafkaConnector;
@@ -13,15 +13,17 @@ import dev.sluice.kafka.KafkaSource;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.pulsar.PulsarConnector;
 import dev.sluice.pulsar.PulsarSource;
-import dev.sluice.store.Retention;
 import dev.sluice.store.Store;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.TimeSource;
 import dev.sluice.table.Tables;
+import io.quarkus.arc.Unremovable;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
+import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.smallrye.reactive.messaging.connector.OutboundConnector;
 import io.vertx.core.Vertx;
+import io.vertx.core.http.HttpServerOptions;
 import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Any;
@@ -32,9 +34,12 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletionException;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.eclipse.microprofile.health.HealthCheck;
 import org.eclipse.microprofile.health.HealthCheckResponse;
+import org.eclipse.microprofile.health.HealthCheckResponseBuilder;
 import org.eclipse.microprofile.health.Readiness;
 import org.eclipse.microprofile.reactive.messaging.spi.ConnectorLiteral;
 import org.jboss.logging.Logger;
@@ -59,6 +64,14 @@ public class Agent {
 
     /** Does all that a user's mistake can make fail, before Quarkus starts, so that the error is one plain line. */
     public static void prepare(Settings settings) {
+        check(settings);
+        Store store = Store.open(settings, TimeSource.SYSTEM);
+        KafkaListener.checkPort(settings);
+        prepared = new Prepared(settings, store);
+    }
+
+    /** Checks what reading the configuration could not. It opens no store and no port. */
+    public static void check(Settings settings) {
         for (ClusterSettings cluster : settings.clusters().values()) {
             if (cluster.type().equals("kafka")) {
                 KafkaConnector.check(cluster);
@@ -66,33 +79,51 @@ public class Agent {
                 PulsarConnector.check(cluster);
             }
         }
+        Connections.configure(new HttpServerOptions(), settings.access());
         KafkaListener.check(settings);
-        Store store = Store.open(
-                settings.storePath(),
-                settings.maxStoreBytes(),
-                topic -> retention(settings.topic(topic)),
-                TimeSource.SYSTEM);
-        prepared = new Prepared(settings, store);
-    }
-
-    private static Retention retention(TopicSettings topic) {
-        return new Retention(topic.retentionMillis(), topic.localRetentionMillis());
     }
 
     Agent() {
         Prepared parts = Objects.requireNonNull(prepared, "start the agent with: sluice run");
         settings = parts.settings;
         store = parts.store;
-        tables = new Tables(store, settings);
+        tables = despiteDamage(store, () -> new Tables(store, settings));
         intake = new Intake(store, settings, tables::checkWritable);
         uplinks = new Uplinks(store, settings);
         List.of(store, tables, intake).forEach(started::push);
+    }
+
+    /** A step that meets damage has set off its repair, and will work after it. */
+    private static <T> T despiteDamage(Store store, Supplier<T> step) {
+        long repairs = store.repairs();
+        try {
+            return step.get();
+        } catch (StoreException | CompletionException e) {
+            // The writer repairs before it takes the next change.
+            store.update(commit -> {}).join();
+            if (store.repairs() == repairs) {
+                throw e;
+            }
+            return step.get();
+        }
     }
 
     @Produces
     @Singleton
     Uplinks uplinks() {
         return uplinks;
+    }
+
+    @Produces
+    @Singleton
+    @Unremovable
+    HttpServerOptionsCustomizer httpOptions() {
+        return new HttpServerOptionsCustomizer() {
+            @Override
+            public void customizeHttpServer(HttpServerOptions options) {
+                Connections.configure(options, settings.access());
+            }
+        };
     }
 
     /** A lost uplink is no ill health: keeping messages through one is the agent's job. */
@@ -102,16 +133,19 @@ public class Agent {
     HealthCheck storeHealth() {
         return () -> {
             StoreException failure = store.failure();
-            return failure == null
-                    ? HealthCheckResponse.up("store")
-                    : HealthCheckResponse.named("store")
-                            .down()
-                            .withData("error", failure.getMessage())
-                            .build();
+            HealthCheckResponseBuilder health =
+                    HealthCheckResponse.named("store").status(failure == null);
+            if (failure != null) {
+                health.withData("error", failure.getMessage());
+            }
+            // Past damage is no reason to restart the agent or to keep senders away, but must be seen.
+            List<String> damage = store.damage();
+            return (damage.isEmpty() ? health : health.withData("damage", String.join(" ", damage))).build();
         };
     }
 
     void start(@Observes StartupEvent event, Vertx vertx, Router router, @Any Instance<OutboundConnector> connectors) {
+        store.onRowsLost(tables::recover);
         intake.start();
         store.startTrimming();
         Function<String, OutboundConnector> connectorOf =
