@@ -1,29 +1,19 @@
 package dev.sluice.kafka;
 
-import dev.sluice.config.Access;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.ListenerSettings;
+import dev.sluice.config.Pem;
 import dev.sluice.config.Settings;
-import dev.sluice.forward.Fault;
 import dev.sluice.intake.Intake;
 import dev.sluice.kafka.listener.Broker;
 import dev.sluice.store.Store;
 import io.vertx.core.Vertx;
-import io.vertx.core.buffer.Buffer;
-import io.vertx.core.http.ClientAuth;
 import io.vertx.core.net.NetServer;
 import io.vertx.core.net.NetServerOptions;
-import io.vertx.core.net.PemKeyCertOptions;
-import io.vertx.core.net.PemTrustOptions;
-import io.vertx.core.net.impl.KeyStoreHelper;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -88,30 +78,8 @@ public final class KafkaListener implements AutoCloseable {
                 .setTcpNoDelay(true)
                 .setIdleTimeout(IDLE_MINUTES)
                 .setIdleTimeoutUnit(TimeUnit.MINUTES);
-        settings.access().tls().ifPresent(tls -> secure(options, tls));
+        settings.access().tls().ifPresent(tls -> Pem.secure(options, tls));
         return options;
-    }
-
-    private static void secure(NetServerOptions options, Access.Tls tls) {
-        try {
-            Buffer key = read(tls.keyFile());
-            Buffer certificate = read(tls.certificateFile());
-            KeyStoreHelper.loadKeyCert(List.of(key), List.of(certificate));
-            options.setSsl(true)
-                    .setKeyCertOptions(new PemKeyCertOptions().addKeyValue(key).addCertValue(certificate));
-            if (tls.clientCaFile().isPresent()) {
-                Buffer authority = read(tls.clientCaFile().get());
-                KeyStoreHelper.loadCA(Stream.of(authority));
-                options.setClientAuth(ClientAuth.REQUIRED)
-                        .setTrustOptions(new PemTrustOptions().addCertValue(authority));
-            }
-        } catch (Exception e) {
-            throw new ConfigException("sluice.tls", "the files cannot be used: " + Fault.rootMessage(e));
-        }
-    }
-
-    private static Buffer read(Path file) throws IOException {
-        return Buffer.buffer(Files.readAllBytes(file));
     }
 
     @Override

@@ -4,8 +4,8 @@ import dev.sluice.message.ByteReader;
 import dev.sluice.message.ByteWriter;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /** Where one transaction's requests wait, out of sight of lanes, tables and readers, as one commit sees it. */
 public final class Stage {
@@ -57,15 +57,22 @@ public final class Stage {
         put(key(HEADS), new ByteWriter().varint(pieces).varint(rawBytes));
     }
 
+    /** False if the repair of a damaged store has cost a piece. */
+    public boolean isWhole() {
+        return IntStream.range(0, pieces).allMatch(index -> commit.writes.get(Family.DEFAULT, pieceKey(index)) != null);
+    }
+
     /** Empties the stage, and shows each piece in the order in which they were added. */
     public void drain(Consumer<byte[]> taker) {
         if (pieces == 0) {
             return;
         }
         for (int i = 0; i < pieces; i++) {
-            byte[] piece = Objects.requireNonNull(commit.writes.get(Family.DEFAULT, pieceKey(i)), "a staged request");
-            commit.delete(Family.DEFAULT, pieceKey(i), piece.length);
-            taker.accept(piece);
+            byte[] piece = commit.writes.get(Family.DEFAULT, pieceKey(i));
+            if (piece != null) {
+                commit.delete(Family.DEFAULT, pieceKey(i), piece.length);
+                taker.accept(piece);
+            }
         }
         List<byte[]> counts = new ArrayList<>(List.of(key(HEADS).toArray()));
         commit.writes.scanPrefix(Family.DEFAULT, key(TOPICS).toArray(), (key, value) -> counts.add(key));

@@ -63,6 +63,21 @@ final class Produce {
         return answer.batches.isEmpty() ? answer.reply().atOnce() : answer.store(data.timeoutMs());
     }
 
+    /** A write that outlasts the timeout still goes ahead, as in Kafka, and keeps its memory until then. */
+    private CompletableFuture<?> await(List<CompletableFuture<Long>> writes, int timeoutMillis, Runnable onWritten) {
+        CompletableFuture<Boolean> due = new CompletableFuture<>();
+        long timer = timeoutMillis > 0 ? vertx.setTimer(timeoutMillis, id -> due.complete(true)) : NO_TIMER;
+        var unused = CompletableFuture.allOf(writes.toArray(CompletableFuture<?>[]::new))
+                .whenCompleteAsync(
+                        (all, error) -> {
+                            vertx.cancelTimer(timer);
+                            onWritten.run();
+                            due.complete(true);
+                        },
+                        loop);
+        return due;
+    }
+
     /** One request's response, as it is filled in. */
     private final class Answer {
         private final Request request;
@@ -114,24 +129,11 @@ final class Produce {
             }
         }
 
-        /** A write that outlasts the timeout still goes ahead, as in Kafka, and keeps its memory until then. */
         CompletableFuture<Reply> store(int timeoutMillis) {
             List<CompletableFuture<Long>> offsets = new ArrayList<>(batches.size());
             batches.forEach(batch -> offsets.add(writer.write(batch)));
             Runnable repay = request.share.overdraw(Math.toIntExact(heldBytes));
-            CompletableFuture<Boolean> due = new CompletableFuture<>();
-            long timer = acks == 0 || timeoutMillis <= 0
-                    ? NO_TIMER
-                    : vertx.setTimer(timeoutMillis, id -> due.complete(true));
-            var unused = CompletableFuture.allOf(offsets.toArray(CompletableFuture<?>[]::new))
-                    .whenCompleteAsync(
-                            (all, error) -> {
-                                vertx.cancelTimer(timer);
-                                repay.run();
-                                due.complete(true);
-                            },
-                            loop);
-            return due.thenApply(now -> reply(offsets));
+            return await(offsets, acks == 0 ? 0 : timeoutMillis, repay).thenApply(due -> reply(offsets));
         }
 
         private Reply reply(List<CompletableFuture<Long>> offsets) {

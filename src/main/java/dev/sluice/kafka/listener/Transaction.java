@@ -104,6 +104,9 @@ final class Transaction {
     }
 
     void commit(Identity asking, Intake intake) {
+        if (!new Stage(commit, id).isWhole()) {
+            throw new Rejection(Errors.INVALID_TXN_STATE, "part of the transaction was lost to damage on the disk");
+        }
         end(asking, State.COMMITTED, piece -> intake.append(commit, intake.restore(piece)));
     }
 

@@ -159,6 +159,25 @@ class FlowTest {
     }
 
     @Test
+    void aFullOrMirroredTopicHoldsUpNoOtherInItsRequest() throws IOException {
+        rig.reopen("""
+                sluice.topic.full.max-size=4K
+                sluice.cluster.cloud.servers=127.0.0.1:1
+                sluice.table.prices.topic=prices
+                sluice.table.prices.cluster=cloud
+                """);
+        ProduceRequestData request = produce("full", batch(IdempotenceTest.noise(3_000)));
+        rig.wire.offset(request);
+        KafkaWire.and(request, "prices", 0, batch("x"));
+        KafkaWire.and(request, "t", 0, batch("a"));
+
+        assertThat(partitions(rig.wire.call(request, PRODUCE_VERSION)))
+                .extracting(partition -> Errors.forCode(partition.errorCode()))
+                .containsExactly(Errors.NOT_ENOUGH_REPLICAS, Errors.POLICY_VIOLATION, Errors.NONE);
+        assertThat(rig.values("t")).containsExactly("a");
+    }
+
+    @Test
     void aConnectionOverTheLimitIsClosed() throws IOException {
         try (KafkaWire second = new KafkaWire(rig.port);
                 KafkaWire third = new KafkaWire(rig.port);
@@ -177,7 +196,7 @@ class FlowTest {
         assertThatThrownBy(() -> KafkaListener.check(
                         ListenerRig.settings("sluice.tls.key-file=pom.xml\nsluice.tls.certificate-file=pom.xml")))
                 .isInstanceOf(ConfigException.class)
-                .hasMessageContaining("sluice.tls");
+                .hasMessageContaining("pom.xml: cannot be used for TLS");
         assertThatThrownBy(() -> ListenerRig.settings("sluice.kafka.host=0.0.0.0"))
                 .hasMessageContaining("sluice.token");
         assertThatThrownBy(() -> ListenerRig.settings("sluice.kafka.advertised-host=edge:7471"))

@@ -6,7 +6,6 @@ import dev.sluice.intake.Intake;
 import dev.sluice.kafka.KafkaListener;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.NativeLibraries;
-import dev.sluice.store.Retention;
 import dev.sluice.store.Store;
 import dev.sluice.store.TimeSource;
 import dev.sluice.table.Tables;
@@ -49,8 +48,9 @@ final class ListenerRig implements TimeSource, AutoCloseable {
     }
 
     private void open(String configuration) throws IOException {
-        Settings settings = settings("sluice.kafka.port=" + port + "\n" + configuration);
-        store = Store.open(folder, settings.maxStoreBytes(), topic -> new Retention(0, Long.MAX_VALUE / 4), this);
+        Settings settings =
+                settings("sluice.kafka.port=" + port + "\nsluice.store.path=" + folder + "\n" + configuration);
+        store = Store.open(settings, this);
         tables = new Tables(store, settings);
         intake = new Intake(store, settings, tables::checkWritable);
         intake.start();
