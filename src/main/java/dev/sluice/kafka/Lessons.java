@@ -1,11 +1,20 @@
 package dev.sluice.kafka;
 
+import dev.sluice.store.Clocks;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 
-/** What failed connections have found out about a cluster's topics where their rules said nothing. */
+/** What connections have found out about a cluster where its topics' rules said nothing. */
 final class Lessons {
     private static final int SMALLEST_BATCH_BYTES = 512;
+
+    private static final long MAX_TRUSTED_AHEAD_MILLIS = TimeUnit.DAYS.toMillis(1);
+    private static final long UNKNOWN = Long.MIN_VALUE / 2;
+
+    /** The broker's clock is at least so far ahead of the store's elapsed time. */
+    private final AtomicLong leastOffset = new AtomicLong(UNKNOWN);
 
     private final Map<String, Long> retimeBefore = new ConcurrentHashMap<>();
     private volatile int guessedBatchBytes = TopicRules.ASSUMED.maxBatchBytes();
@@ -17,6 +26,22 @@ final class Lessons {
     /** The position before which all timestamps are to be replaced, since the broker refused some. */
     long retimeBefore(String topic) {
         return retimeBefore.getOrDefault(topic, 0L);
+    }
+
+    /** A broker that refuses records from the future shows, by one that it has taken, how late it is at least. */
+    void timestampTaken(long timestamp, TopicRules rules, Clocks.Now now) {
+        if (timestamp > 0 && rules.known() && rules.maxAheadMillis() <= MAX_TRUSTED_AHEAD_MILLIS) {
+            leastOffset.accumulateAndGet(timestamp - 2 * rules.maxAheadMillis() - now.elapsed(), Math::max);
+        }
+    }
+
+    boolean knowsTheTime() {
+        return leastOffset.get() != UNKNOWN;
+    }
+
+    /** The device's time, unless that is known to be behind. Records stamped with it would be deleted early. */
+    long presentTime(Clocks.Now now) {
+        return Math.max(now.wall(), now.elapsed() + leastOffset.get());
     }
 
     void batchesTooLarge(int batchBytes) {

@@ -58,15 +58,16 @@ final class Records {
         return partition;
     }
 
-    ProducerRecord<byte[], byte[]> record(StoredMessage message, int partition, long timestamp) {
+    ProducerRecord<byte[], byte[]> record(
+            StoredMessage message, byte @Nullable [] value, int partition, long timestamp) {
         ProducerRecord<byte[], byte[]> record =
-                new ProducerRecord<>(topic, partition, timestamp, message.getKeyBytes(), message.getData());
+                new ProducerRecord<>(topic, partition, timestamp, message.getKeyBytes(), value);
         Headers headers = record.headers();
         if (!message.getHeaders().isEmpty()) {
             message.getHeaders().forEach(header -> headers.add(header.name(), header.bytes()));
         }
         // The first agent's stamps stay, so that a duplicate from any hop has the same id.
-        boolean relayed = headers.lastHeader(Stamps.ID) != null;
+        boolean relayed = !message.getHeaders().isEmpty() && headers.lastHeader(Stamps.ID) != null;
         if (!relayed) {
             headers.add(Stamps.ID, message.getIdBytes()).add(source);
         }

@@ -18,7 +18,9 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.eclipse.microprofile.reactive.messaging.Message;
 
 /**
@@ -61,7 +63,20 @@ final class TopicWriter {
     }
 
     CompletionStage<?> prepare() {
-        return probe.run().thenAcceptAsync(this::adopt, session.executor());
+        return probe.run()
+                .thenAcceptAsync(this::adopt, session.executor())
+                .thenCompose(ready -> lessons.knowsTheTime() ? CompletableFuture.completedStage(null) : learnTheTime());
+    }
+
+    private CompletionStage<Void> learnTheTime() {
+        TopicPartition first = new TopicPartition(records.topic(), 0);
+        TopicRules judgedBy = rules;
+        return clients.admin
+                .listOffsets(Map.of(first, OffsetSpec.maxTimestamp()))
+                .partitionResult(first)
+                .toCompletionStage()
+                .thenAccept(newest -> lessons.timestampTaken(newest.timestamp(), judgedBy, uplink.clocks()))
+                .exceptionally(unsupported -> null);
     }
 
     private void adopt(TopicRules fresh) {
@@ -74,21 +89,21 @@ final class TopicWriter {
         boolean condemns = rules.compacted()
                 && items.stream().anyMatch(item -> !item.message().hasKey());
         if (System.nanoTime() - rulesReadAt < (condemns ? VERDICT_LIFE_NANOS : RULES_LIFE_NANOS)) {
-            return round(parcel, byPartition(parcel.getPayload(), items), onStored);
+            return write(parcel, items, onStored);
         }
         return probe.rules()
                 .thenComposeAsync(
                         fresh -> {
                             adopt(fresh);
-                            return round(parcel, byPartition(parcel.getPayload(), items), onStored);
+                            return write(parcel, items, onStored);
                         },
                         session.executor());
     }
 
-    private Map<Integer, Queue<Outgoing>> byPartition(Parcel parcel, List<Parcel.Item> items) {
+    private CompletionStage<Void> write(Message<Parcel> parcel, List<Parcel.Item> items, Runnable onStored) {
         int partitions = clients.partitionsIfKnown(records.topic())
                 .orElseThrow(() -> new Fault(Fault.Scope.TOPIC, "the topic is no longer there"));
-        long now = uplink.wallClock();
+        long now = lessons.presentTime(uplink.clocks());
         if (now < TimeSource.EARLIEST_PLAUSIBLE && rules.mindsAge()) {
             throw new Fault(
                     Fault.Scope.TOPIC,
@@ -98,6 +113,10 @@ final class TopicWriter {
         long retimeBefore = lessons.retimeBefore(localTopic);
         Map<Integer, Queue<Outgoing>> queues = new TreeMap<>();
         NavigableMap<Long, String> condemned = new TreeMap<>();
+        Round round = new Round(parcel);
+        ValueArrays arrays = ValueArrays.ofThisThread();
+        boolean direct = !isLimited() && openedPartitions.size() == partitions && !rules.compacted();
+        long newest = 0;
         for (Parcel.Item item : items) {
             if (rules.compacted() && !item.message().hasKey()) {
                 condemned.put(item.position(), "invalid: the topic is compacted, and the message has no key");
@@ -106,28 +125,38 @@ final class TopicWriter {
             long eventTime = item.message().getEventTime();
             boolean retimed = item.position() < retimeBefore || !rules.keeps(eventTime, now);
             if (retimed && eventTime != now) {
-                parcel.countRetimed();
+                parcel.getPayload().countRetimed();
             }
             int partition = records.partition(item, partitions);
-            queues.computeIfAbsent(partition, unused -> new ArrayDeque<>())
-                    .add(new Outgoing(
-                            records.record(item.message(), partition, retimed ? now : eventTime),
-                            item.position(),
-                            retimed));
+            long timestamp = retimed ? now : eventTime;
+            newest = Math.max(newest, timestamp);
+            byte[] value = direct ? arrays.lend(item.message()) : item.message().getData();
+            Outgoing outgoing =
+                    new Outgoing(records.record(item.message(), value, partition, timestamp), item.position(), retimed);
+            if (direct) {
+                round.send(outgoing, false);
+            } else {
+                queues.computeIfAbsent(partition, unused -> new ArrayDeque<>()).add(outgoing);
+            }
         }
         if (!condemned.isEmpty()) {
             uplink.condemn(localTopic, condemned).join();
         }
-        return queues;
+        TopicRules judgedBy = rules;
+        long taken = newest;
+        return finish(round, queues, () -> {
+            lessons.timestampTaken(taken, judgedBy, uplink.clocks());
+            onStored.run();
+        });
     }
 
-    private CompletionStage<Void> round(
-            Message<Parcel> parcel, Map<Integer, Queue<Outgoing>> queues, Runnable onStored) {
+    private boolean isLimited() {
+        return lessons.maxBatchBytes(rules) < uplink.settings().batchBytes() * 5L / 4;
+    }
+
+    private CompletionStage<Void> finish(Round round, Map<Integer, Queue<Outgoing>> queues, Runnable onStored) {
         int limit = lessons.maxBatchBytes(rules);
-        boolean limited =
-                limit < uplink.settings().batchBytes() + uplink.settings().batchBytes() / 4;
-        boolean waits = limited || !openedPartitions.containsAll(queues.keySet());
-        Round round = new Round(parcel);
+        boolean waits = isLimited() || !openedPartitions.containsAll(queues.keySet());
         queues.forEach((partition, queue) -> {
             boolean opened = openedPartitions.contains(partition);
             long room = !opened ? 0 : limit - BATCH_HEADER_BYTES;
@@ -139,7 +168,8 @@ final class TopicWriter {
         queues.values().removeIf(Queue::isEmpty);
         round.countDown();
         if (!queues.isEmpty()) {
-            return round.stored.thenComposeAsync(stored -> round(parcel, queues, onStored), session.executor());
+            return round.stored.thenComposeAsync(
+                    stored -> finish(new Round(round.parcel), queues, onStored), session.executor());
         }
         CompletionStage<Void> stored = round.stored.thenRun(onStored);
         return waits ? stored : CompletableFuture.completedStage(null);

@@ -88,9 +88,15 @@ public sealed class Message permits StoredMessage {
             int start = value.arrayOffset() + value.position();
             return Arrays.copyOfRange(value.array(), start, start + value.remaining());
         }
-        byte[] bytes = new byte[value.remaining()];
-        value.get(value.position(), bytes);
-        return bytes;
+        return copyData(new byte[value.remaining()]);
+    }
+
+    /** Copies the payload to the start of an array, and gives that array. */
+    public byte[] copyData(byte[] target) {
+        if (value != null) {
+            value.get(value.position(), target, 0, value.remaining());
+        }
+        return target;
     }
 
     /** The same as {@link #getData}. */

@@ -18,6 +18,7 @@ import org.apache.pulsar.common.util.SecurityUtility;
 import org.jspecify.annotations.Nullable;
 
 /** Cuts the client's ways to what Sluice never uses, and which would add megabytes to the native binary. */
+@SuppressWarnings("DoNotCallSuggester") // Only the client calls them.
 final class NativeTrimming {
     private NativeTrimming() {}
 

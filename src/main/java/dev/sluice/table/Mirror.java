@@ -28,6 +28,7 @@ final class Mirror implements Feeder {
     private static final long MAX_RETRY_MILLIS = 5_000;
     private static final long LOOK_MILLIS = 500;
     private static final int ROW_BYTES = 384;
+    private static final String DAMAGED = "the store has lost some of its rows";
 
     private final Store store;
     private final Table table;
@@ -51,6 +52,7 @@ final class Mirror implements Feeder {
         this.table = table;
         this.definition = table.definition;
         this.clearDiscarded = clearDiscarded;
+        outdatedBy = definition.damaged ? DAMAGED : null;
         reportBehind(false, null);
     }
 
@@ -196,6 +198,7 @@ final class Mirror implements Feeder {
             table.beginRebuild(newGeneration.getAsInt());
             definition.checkpoint = new byte[0];
             definition.undecryptable = 0;
+            definition.damaged = false;
             outdatedBy = null;
         }
         save();
@@ -266,7 +269,11 @@ final class Mirror implements Feeder {
 
     @Override
     public void recover() {
-        outdatedBy = "the store has lost some of its rows";
+        synchronized (table) {
+            definition.damaged = true;
+            outdatedBy = DAMAGED;
+        }
+        var unused = store.update(this::save);
         wake();
     }
 
