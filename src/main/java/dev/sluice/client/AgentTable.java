@@ -12,6 +12,8 @@ import java.util.concurrent.TimeUnit;
 
 /** The table in the agent that stands behind a view or a table reader. */
 record AgentTable(AgentHttp http, String name, long timeoutMillis) {
+    static final String ACTION = "crypto-failure-action";
+
     private static final long LOOK_MILLIS = 50;
     private static final long CATCH_UP_MILLIS = 5_000;
 
@@ -36,7 +38,11 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
         }
         for (String name : candidates) {
             Json settings = tables.object(name).object("settings");
-            if (keys.entrySet().stream().allMatch(key -> key.getValue().equals(settings.text(key.getKey())))) {
+            boolean sameAction = keys.containsKey(ACTION)
+                    || !settings.has(ACTION)
+                    || settings.text(ACTION).equals("fail");
+            if (sameAction
+                    && keys.entrySet().stream().allMatch(key -> key.getValue().equals(settings.text(key.getKey())))) {
                 return new AgentTable(http, name, timeoutMillis);
             }
         }
@@ -54,8 +60,9 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
     private static AgentTable declare(AgentHttp http, Map<String, String> keys, boolean partial, long timeoutMillis)
             throws SluiceException {
         String cluster = keys.get("cluster");
-        String name =
-                ("view." + (cluster == null ? "" : cluster + ".") + keys.get("topic")).replaceAll("[^\\w.-]+", ".");
+        String name = ("view." + (cluster == null ? "" : cluster + ".") + keys.get("topic")
+                        + (keys.containsKey(ACTION) ? "." + keys.get(ACTION) : ""))
+                .replaceAll("[^\\w.-]+", ".");
         AgentTable table = new AgentTable(http, name, timeoutMillis);
         StringBuilder query = new StringBuilder("?partial=" + partial);
         keys.forEach((key, value) -> query.append('&').append(key).append('=').append(AgentHttp.escape(value)));

@@ -57,7 +57,7 @@ public final class Decryptor {
         for (Map.Entry<String, byte[]> one : wrapped) {
             try {
                 return unwrap(one.getKey(), one.getValue());
-            } catch (GeneralSecurityException | IOException e) {
+            } catch (GeneralSecurityException | IOException | RuntimeException e) {
                 failures.add("key " + Text.quote(one.getKey()) + ": " + e);
             }
         }

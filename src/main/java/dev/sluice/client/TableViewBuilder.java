@@ -110,7 +110,7 @@ public final class TableViewBuilder<T> {
     public TableViewBuilder<T> cryptoFailureAction(ConsumerCryptoFailureAction action) {
         failureAction = action;
         settings.compute(
-                "crypto-failure-action",
+                AgentTable.ACTION,
                 (key, old) -> action == ConsumerCryptoFailureAction.FAIL
                         ? null
                         : action.name().toLowerCase(Locale.ROOT));

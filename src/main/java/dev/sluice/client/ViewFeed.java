@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** The thread that watches a table for a view. When its watch ends, it takes a new snapshot, for as long as it takes. */
 final class ViewFeed {
     private static final long RETRY_MILLIS = 200;
+    private static final int MAX_FIRST_SNAPSHOTS = 5;
 
     /** A refresh that waits for the changes up to a version, or for a snapshot that was begun after it. */
     private record Waiter(Json version, long watches, CompletableFuture<@Nullable Void> done) {}
@@ -72,6 +73,8 @@ final class ViewFeed {
                 Thread.sleep(RETRY_MILLIS);
             }
         } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } finally {
             close();
         }
     }
@@ -84,13 +87,22 @@ final class ViewFeed {
         Frames events = new Frames(http, path + "/keys?watch", null);
         try {
             rows.beginSnapshot();
-            for (TableEvent event = events.next(Wire::decodeEvent);
-                    !closed && event.kind() != TableEvent.Kind.DROPPED;
-                    event = events.next(Wire::decodeEvent)) {
+            for (TableEvent event = events.next(Wire::decodeEvent); !closed; event = events.next(Wire::decodeEvent)) {
+                if (event.kind() == TableEvent.Kind.DROPPED) {
+                    dropped(event.facts().text("reason"), watch);
+                    return;
+                }
                 apply(event, watch);
             }
         } finally {
             events.close();
+        }
+    }
+
+    private void dropped(String reason, long watch) {
+        if (watch >= MAX_FIRST_SNAPSHOTS) {
+            loaded.completeExceptionally(new SluiceException(
+                    "the table changes faster than a view can load it (" + reason + "); read it directly", null));
         }
     }
 

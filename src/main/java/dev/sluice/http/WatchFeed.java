@@ -10,11 +10,12 @@ import org.jspecify.annotations.Nullable;
 /** A watch, as fast as its client reads. */
 final class WatchFeed implements Feed {
     private static final long HEARTBEAT_MILLIS = 10_000;
+    private static final int STALLED_HEARTBEATS = 6;
 
     private final Vertx vertx;
     private final Watch watch;
     private final RowFormat format;
-    private long timer;
+    private long timer = -1;
     private boolean over;
     private long sentVersion = -1;
     private volatile boolean heartbeatDue;
@@ -30,6 +31,7 @@ final class WatchFeed implements Feed {
         watch.onChange(wake);
         timer = vertx.setPeriodic(HEARTBEAT_MILLIS, unused -> {
             heartbeatDue = true;
+            watch.dropIfStalled(STALLED_HEARTBEATS);
             wake.run();
         });
     }

@@ -146,6 +146,11 @@ public final class KafkaSource implements Source {
     }
 
     @Override
+    public long lookAgainMillis() {
+        return Math.max(tombstoneMillis, CLEANER_PAUSE_MILLIS) / 2;
+    }
+
+    @Override
     public boolean isAtEnd() {
         boolean atEnd = ends.entrySet().stream().allMatch(end -> offset(end.getKey()) >= end.getValue());
         if (atEnd) {

@@ -16,6 +16,9 @@ public final class KeyLocation {
     private static final Pattern DATA = Pattern.compile("(?s)data:[^,]*base64,(.*)");
     private static final Pattern SCHEME = Pattern.compile("(?s)[A-Za-z][A-Za-z0-9+.-]+:.*");
 
+    /** It would show in errors, as the name of a file. */
+    private static final Pattern KEY_ITSELF = Pattern.compile("-----BEGIN|^[A-Za-z0-9+][A-Za-z0-9+/=\\s]{100,}$");
+
     private final @Nullable Path file;
     private final byte[] data;
 
@@ -31,7 +34,8 @@ public final class KeyLocation {
         } else if (location.startsWith("file:")) {
             file = Path.of(
                     URLDecoder.decode(location.replaceFirst("file:(//)?", "").replace("+", "%2B"), UTF_8));
-        } else if (SCHEME.matcher(location).matches() || location.contains("-----BEGIN")) {
+        } else if (SCHEME.matcher(location).matches()
+                || KEY_ITSELF.matcher(location).find()) {
             throw new InvalidMessageException(
                     null, "a key is given as a path, a file: URI, or data:;base64, and the PEM file in base64");
         } else {

@@ -28,8 +28,7 @@ public final class PulsarSource implements Source {
     private static final int PAGE_BYTES = 1 << 20;
     private static final long POLL_MILLIS = 1_000;
 
-    /** The messages of one batch are queued faster than this. */
-    private static final long LULL_MILLIS = 20;
+    private static final long LOOK_MILLIS = 20;
 
     private final Uplink uplink;
     private final TableSettings table;
@@ -40,8 +39,6 @@ public final class PulsarSource implements Source {
     private @Nullable Connection connection;
     private int queueSize;
     private int turn;
-    private long quietMillis;
-    private long bytesWhenQuiet;
 
     private PulsarSource(Uplink uplink, TableSettings table, byte[] checkpoint) {
         this.uplink = uplink;
@@ -77,7 +74,6 @@ public final class PulsarSource implements Source {
             }
             trails.get(i).findEnd(partitions.get(i));
         }
-        quietMillis = 0;
     }
 
     @Override
@@ -89,12 +85,10 @@ public final class PulsarSource implements Source {
     public List<StoredMessage> poll() throws Exception {
         List<StoredMessage> page = new ArrayList<>();
         arrivals.drainPermits();
-        if (!fill(page)) {
+        boolean wasAtEnd = isAtEnd();
+        if (!fill(page) && wasAtEnd == isAtEnd()) {
             inlet.admitMore();
-            long wait = isAtEnd() && quietMillis > 0 ? POLL_MILLIS : LULL_MILLIS;
-            if (!arrivals.tryAcquire(wait, TimeUnit.MILLISECONDS)) {
-                noteQuiet(wait);
-            }
+            var unused = arrivals.tryAcquire(wasAtEnd ? POLL_MILLIS : LOOK_MILLIS, TimeUnit.MILLISECONDS);
             fill(page);
         }
         if (trails.stream().anyMatch(Trail::wasDisconnected)) {
@@ -117,26 +111,10 @@ public final class PulsarSource implements Source {
                 unpacker.unpack(message, partition, page);
                 bytes += message.size();
                 count++;
-                quietMillis = 0;
             }
         }
         turn++;
         return count > 0;
-    }
-
-    private void noteQuiet(long millis) throws Exception {
-        // Pings are a few bytes. Any more is a message on its way.
-        quietMillis = inlet.bytes() - bytesWhenQuiet > 64 ? 1 : quietMillis + millis;
-        bytesWhenQuiet = inlet.bytes();
-        boolean forLong = quietMillis > Source.quietMillis(uplink.settings()) && !isAtEnd();
-        if (forLong) {
-            // The broker must be there for its silence to mean that it has nothing.
-            await(Objects.requireNonNull(connection).client.getPartitionsForTopic(table.topic()));
-            quietMillis = 0;
-        }
-        for (Trail trail : trails) {
-            trail.quiet(forLong);
-        }
     }
 
     ReaderBuilder<byte[]> newReader() {
@@ -152,7 +130,7 @@ public final class PulsarSource implements Source {
         while (true) {
             inlet.admitMore();
             try {
-                outcome.get(LULL_MILLIS, TimeUnit.MILLISECONDS);
+                outcome.get(LOOK_MILLIS, TimeUnit.MILLISECONDS);
                 return answer.get();
             } catch (TimeoutException e) {
                 if (inlet.bytes() - heard > 1 << 10) {

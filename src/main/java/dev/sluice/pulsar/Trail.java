@@ -9,8 +9,11 @@ import java.util.concurrent.TimeUnit;
 import org.apache.pulsar.client.api.ConsumerCryptoFailureAction;
 import org.apache.pulsar.client.api.Message;
 import org.apache.pulsar.client.api.MessageId;
+import org.apache.pulsar.client.api.MessageIdAdv;
 import org.apache.pulsar.client.api.Reader;
 import org.apache.pulsar.client.api.ReaderBuilder;
+import org.apache.pulsar.client.impl.ConsumerImpl;
+import org.apache.pulsar.client.impl.MessageImpl;
 import org.apache.pulsar.client.impl.ReaderImpl;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 final class Trail {
     /** A reader that has been behind for longer may have been overtaken by retention. */
     private static final long TRUST_MILLIS = 60_000;
+
+    private static final long LULL_MILLIS = 200;
+    private static final long UNSENT_MILLIS = 10_000;
 
     private final PulsarSource source;
     private Spot place = Spot.START;
@@ -44,6 +50,7 @@ final class Trail {
     private boolean unverified;
     private boolean drained;
     private long trustedAt;
+    private long heardAt;
 
     Trail(PulsarSource source) {
         this.source = source;
@@ -109,20 +116,21 @@ final class Trail {
     private void askForEnd() throws Exception {
         end = Spot.of(source.await(reader().getLastMessageIdsAsync()).get(0));
         drained = false;
+        heardAt = source.now();
     }
 
     /** The next message, or null if none has arrived. The source is woken when one does. */
     @Nullable
     Message<byte[]> poll() throws Exception {
         for (Message<byte[]> message = take(); message != null; message = take()) {
-            Spot spot = Spot.of(message.getMessageId());
-            drained = false;
+            Spot spot = spotOf(message);
+            heardAt = source.now();
             if (loadEnd != null && spot.compareEntries(loadEnd) > 0) {
                 leaveCompacted();
             } else if (loadEnd == null
                     && !unverified
                     && spot.ledger() != place.ledger()
-                    && source.now() - trustedAt > TRUST_MILLIS) {
+                    && heardAt - trustedAt > TRUST_MILLIS) {
                 resume();
             } else {
                 verify(spot, message);
@@ -133,7 +141,21 @@ final class Trail {
                 }
             }
         }
+        lookForEnd();
         return null;
+    }
+
+    private Spot spotOf(Message<byte[]> message) {
+        MessageIdAdv id = (MessageIdAdv) message.getMessageId();
+        if (Unpacker.isEncrypted(message)) {
+            // A sealed batch comes as one message, for which the client gives back one permit of the many that it took.
+            consumer()
+                    .increaseAvailablePermits(
+                            ((MessageImpl<byte[]>) message).getMessageBuilder().getNumMessagesInBatch() - 1);
+        }
+        return id.getBatchIndex() < 0 || id.getBatchIndex() == id.getBatchSize() - 1
+                ? Spot.of(id).endOfEntry()
+                : Spot.of(id);
     }
 
     private void verify(Spot spot, Message<byte[]> message) {
@@ -162,20 +184,25 @@ final class Trail {
         return message;
     }
 
-    /**
-     * Tells it that a wait brought nothing, so no batch is half read.
-     *
-     * @param forLong whether it is time to believe that the last message is one that is never sent, such as a marker
-     */
-    void quiet(boolean forLong) throws Exception {
-        if (forLong && unverified) {
-            throw gone();
+    /** With no message at hand: whether any is still to come before the end. */
+    private void lookForEnd() throws Exception {
+        long quietMillis = source.now() - heardAt;
+        if (!drained && quietMillis > UNSENT_MILLIS) {
+            // The last entry may be one that is never sent, such as a marker. Silence alone would not prove that.
+            askForEnd();
+            drained = source.lastCursor().compareEntries(end) >= 0 || (!unverified && place.compareEntries(end) == 0);
+            if (drained && unverified) {
+                throw gone();
+            }
         }
-        drained |= forLong || (!unverified && (end.entry() < 0 || !end.isAfter(place)));
+        // Compaction may have taken the last messages of a batch, so only a lull shows that one is whole.
+        boolean whole = place.equals(place.endOfEntry()) || quietMillis > LULL_MILLIS;
+        drained |= !unverified && (end.entry() < 0 || (whole && !end.isAfter(place)));
         if (drained) {
             trustedAt = source.now();
             if (loadEnd != null) {
                 leaveCompacted();
+                source.wake();
             }
         }
     }
@@ -194,7 +221,11 @@ final class Trail {
 
     /** The client reconnects by itself, and would go on wherever the log then starts. */
     boolean wasDisconnected() {
-        return ((ReaderImpl<byte[]>) reader()).getConsumer().getLastDisconnectedTimestamp() > 0;
+        return consumer().getLastDisconnectedTimestamp() > 0;
+    }
+
+    private ConsumerImpl<byte[]> consumer() {
+        return ((ReaderImpl<byte[]>) reader()).getConsumer();
     }
 
     void write(ByteWriter out) {

@@ -56,8 +56,12 @@ final class Unpacker {
         return taken;
     }
 
+    static boolean isEncrypted(Message<byte[]> message) {
+        return message.getEncryptionCtx() != null && message.getEncryptionCtx().isPresent();
+    }
+
     void unpack(Message<byte[]> message, int partition, List<StoredMessage> into) throws IOException {
-        if (message.getEncryptionCtx() == null || message.getEncryptionCtx().isEmpty()) {
+        if (!isEncrypted(message)) {
             into.add(row(message, partition));
             return;
         }

@@ -3,19 +3,26 @@ package dev.sluice.table;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.Rows;
 import dev.sluice.store.Rows.Row;
+import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** A table's rows as they were at one moment, in key order. Any thread may close it, and it is then at its end. */
 final class Cursor implements AutoCloseable {
-    private final NavigableMap<Key, Row> newer;
+    /** Sorted at the first read, which unlike the making of a cursor holds up no writer. */
+    private final List<Map.Entry<Key, Row>> unsorted;
+
+    private final NavigableMap<Key, Row> newer = new TreeMap<>();
     private final Rows.Scan stored;
     private @Nullable Row nextStored;
     private @Nullable StoredMessage peeked;
     private boolean closed;
 
-    Cursor(NavigableMap<Key, Row> newer, Rows.Scan stored) {
-        this.newer = newer;
+    /** Of two newer rows with one key, the later counts. */
+    Cursor(List<Map.Entry<Key, Row>> newer, Rows.Scan stored) {
+        this.unsorted = newer;
         this.stored = stored;
     }
 
@@ -38,6 +45,8 @@ final class Cursor implements AutoCloseable {
     }
 
     private @Nullable Row merge() {
+        unsorted.forEach(row -> newer.put(row.getKey(), row.getValue()));
+        unsorted.clear();
         Row old = nextStored != null ? nextStored : stored.next();
         int order = newer.isEmpty() ? 1 : old == null ? -1 : newer.firstKey().compareTo(Key.of(old.message()));
         nextStored = order < 0 ? old : null;
@@ -47,6 +56,7 @@ final class Cursor implements AutoCloseable {
     @Override
     public synchronized void close() {
         closed = true;
+        unsorted.clear();
         newer.clear();
         stored.close();
     }

@@ -34,6 +34,7 @@ final class Definition {
     long mappingFailures;
 
     // For a mirror.
+    String upstreamType = "";
     byte[] checkpoint = {};
     long undecryptable;
     long liveAt;
@@ -57,7 +58,8 @@ final class Definition {
                 .varint(damaged ? 1 : 0)
                 .varint(lacks)
                 .varint(mappingFailures);
-        return out.sized(checkpoint)
+        return out.text(upstreamType)
+                .sized(checkpoint)
                 .varint(undecryptable)
                 .varint(liveAt)
                 .varint(nextGeneration)
@@ -80,6 +82,7 @@ final class Definition {
         table.damaged = in.varint() != 0;
         table.lacks = in.varint();
         table.mappingFailures = in.varint();
+        table.upstreamType = in.text();
         table.checkpoint = in.sized();
         table.undecryptable = in.varint();
         table.liveAt = in.varint();

@@ -3,11 +3,10 @@ package dev.sluice.table;
 import dev.sluice.store.Commit;
 import dev.sluice.store.Rows;
 import dev.sluice.store.Rows.Row;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -53,11 +52,11 @@ final class Generation {
     }
 
     Cursor cursor(Range range) {
-        NavigableMap<Key, Row> newer = new TreeMap<>();
+        List<Map.Entry<Key, Row>> newer = new ArrayList<>();
         for (Map<Key, Row> layer : List.of(saving, unsaved)) {
             layer.forEach((key, row) -> {
                 if (range.contains(key.bytes)) {
-                    newer.put(key, row);
+                    newer.add(Map.entry(key, row));
                 }
             });
         }

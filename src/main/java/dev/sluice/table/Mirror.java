@@ -76,9 +76,15 @@ final class Mirror implements Feeder {
     }
 
     private void connect(Uplink uplink, Source.Opener opener) {
-        String reason = outdatedBy;
+        String type = uplink.settings().type();
+        String reason = definition.upstreamType.isEmpty() || definition.upstreamType.equals(type)
+                ? outdatedBy
+                : "its cluster is of another type now";
         if (reason != null) {
             rebuild(reason);
+        }
+        synchronized (table) {
+            definition.upstreamType = type;
         }
         if (uplink.isPaused()) {
             retryMillis = LOOK_MILLIS;
@@ -112,7 +118,8 @@ final class Mirror implements Feeder {
                 asked = List.copyOf(refreshes);
                 open.findEnd();
                 seeking = true;
-                lookAgainAt = now() + table.settings().partitionsIntervalMillis();
+                lookAgainAt = now()
+                        + Math.min(open.lookAgainMillis(), table.settings().partitionsIntervalMillis());
                 if (table.freshness().state() != State.LIVE) {
                     reportBehind(true, null);
                 }
@@ -152,7 +159,8 @@ final class Mirror implements Feeder {
         boolean waited = false;
         while (bytes > 0 && !stopped) {
             try {
-                store.update(commit -> commit.admit(definition.name, bytes, false))
+                // It belongs to no topic, and leaves some room for senders.
+                store.update(commit -> commit.admit("", bytes + store.space().maxBytes() / 16, false))
                         .join();
                 break;
             } catch (CompletionException e) {

@@ -30,6 +30,11 @@ public interface Source extends AutoCloseable {
     /** Connects if need be, and learns which partitions there are and where each ends now. */
     void findEnd() throws Exception;
 
+    /** The longest that it can go without that and still vouch for its deletes. */
+    default long lookAgainMillis() {
+        return Long.MAX_VALUE;
+    }
+
     /** Whether all before that end has been polled. */
     boolean isAtEnd();
 

@@ -13,12 +13,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,7 +34,7 @@ public final class Tables implements AutoCloseable {
     private final Chores chores = new Chores();
     private final LocalTables locals;
     private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
-    private final Map<String, String> mirrorOfTopic = new ConcurrentHashMap<>();
+    private volatile Map<String, String> mirrorOfTopic = Map.of();
 
     /** Definitions whose rows are kept although nothing uses them, so that a slip in the configuration loses nothing. */
     private final List<Definition> unused = new CopyOnWriteArrayList<>();
@@ -196,9 +196,11 @@ public final class Tables implements AutoCloseable {
             locals.add(table);
         } else {
             table.feedFrom(new Mirror(store, table, lastGeneration::incrementAndGet, this::clearDiscarded));
-            mirrorOfTopic.put(wanted.topic(), wanted.name());
         }
         byName.put(wanted.name(), table);
+        if (cluster != null) {
+            findMirroredTopics();
+        }
         return table;
     }
 
@@ -246,11 +248,14 @@ public final class Tables implements AutoCloseable {
         store.update(commit -> {}).join();
         byName.remove(table.settings().name());
         unused.add(table.definition);
-        mirrorOfTopic.values().remove(table.settings().name());
-        byName.values().stream()
-                .filter(other -> other.feeder() instanceof Mirror)
-                .forEach(other -> mirrorOfTopic.put(
-                        other.settings().topic(), other.settings().name()));
+        findMirroredTopics();
+    }
+
+    private void findMirroredTopics() {
+        mirrorOfTopic = byName.values().stream()
+                .map(Table::settings)
+                .filter(table -> table.cluster().isPresent())
+                .collect(Collectors.toMap(TableSettings::topic, TableSettings::name, (first, other) -> first));
     }
 
     private void clearDiscarded() {

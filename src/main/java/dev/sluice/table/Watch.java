@@ -7,6 +7,7 @@ import dev.sluice.message.TableEvent.Kind;
 import dev.sluice.store.Rows.Row;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -21,12 +22,13 @@ public final class Watch implements AutoCloseable {
     /** The link that is being read. Null once the watch is over, which lets the chain go. */
     private final AtomicReference<Changes.@Nullable Link> link;
 
+    private final AtomicInteger idleLooks = new AtomicInteger();
+    private volatile boolean ready;
     private volatile @Nullable String dropReason;
     private volatile Runnable onChange = () -> {};
 
     // Owned by the reader.
     private long rowsLeft;
-    private boolean ready;
     private int nextRow;
     private @Nullable Difference difference;
 
@@ -47,9 +49,17 @@ public final class Watch implements AutoCloseable {
 
     /** The next event, or null if there is none for now. None follows {@link Kind#DROPPED}. */
     public @Nullable TableEvent next() {
+        idleLooks.set(0);
         TableEvent event = ready ? nextChange() : nextOfSnapshot();
         // A drop cuts the cursors short, so what they gave last counts for nothing.
         return dropReason == null ? event : TableEvent.of(Kind.DROPPED, new Json().put("reason", dropReason));
+    }
+
+    /** Drops a watch that holds a snapshot and has not been read for so many calls. A snapshot keeps all deleted data on disk. */
+    public void dropIfStalled(int looks) {
+        if (idleLooks.incrementAndGet() > looks && (!ready || !rebuilds.isEmpty())) {
+            drop("this watcher is too slow: it stopped reading its snapshot");
+        }
     }
 
     /** The version up to which all has been read, when {@link #next} has just given null. */

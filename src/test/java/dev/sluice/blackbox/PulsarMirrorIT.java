@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.pulsar.client.api.CompressionType;
 import org.apache.pulsar.client.api.MessageId;
@@ -45,13 +46,20 @@ class PulsarMirrorIT extends MirrorSuite {
         KeyPairs keys = KeyPairs.generate(algorithm);
         sendEncrypted(topic, keys, true, new Write(0, "a", "1"), new Write(0, "b", "2"), new Write(0, "a", null));
         sendEncrypted(topic, keys, false, new Write(0, "c", "3"));
+        sendEncrypted(
+                topic,
+                keys,
+                true,
+                IntStream.rangeClosed(1, 15_000)
+                        .mapToObj(i -> new Write(0, "many", "v" + i))
+                        .toArray(Write[]::new));
         List<String> cluster = pulsar.cluster(
                 "cloud",
                 "decryption-keys=" + KeyPairs.dataUri(KeyPairs.generate("RSA").traditional()) + ", " + keys.pkcs8(),
                 "encryption-keys=hq=public.pem");
         try (AgentProcess agent = AgentProcess.with(mirror(cluster, topic))) {
             refresh(agent);
-            assertThat(rows(agent)).isEqualTo(Map.of("b", "2", "c", "3"));
+            assertThat(rows(agent)).isEqualTo(Map.of("b", "2", "c", "3", "many", "v15000"));
 
             agent.send(out + "?split=lines", "one\ntwo");
             ConnectorSuite.assertBlocked(agent, "there is no file public.pem");
@@ -108,12 +116,33 @@ class PulsarMirrorIT extends MirrorSuite {
         }
     }
 
+    @Test
+    void aBusyPartitionKeepsNoQuietOneFromCatchingUp() throws Exception {
+        String topic = pulsar.newTopic(3);
+        produce(topic, List.of(new Write(1, "quiet", "1")));
+        try (Producer<byte[]> busy = pulsar.client()
+                        .newProducer()
+                        .topic(topic + "-partition-0")
+                        .enableBatching(false)
+                        .create();
+                AgentProcess agent = new AgentProcess().configure(mirror(pulsar.cluster("cloud"), topic))) {
+            CompletableFuture<?> live = CompletableFuture.runAsync(() -> refresh(agent.start()));
+            while (!live.isDone()) {
+                busy.newMessage().key("busy").value(new byte[1]).send();
+                Thread.sleep(2);
+            }
+            live.join();
+            assertThat(rows(agent)).containsOnlyKeys("quiet", "busy");
+        }
+    }
+
     private void sendEncrypted(String topic, KeyPairs keys, boolean batched, Write... writes) throws Exception {
         send(
                 pulsar.client()
                         .newProducer()
                         .topic(topic)
                         .enableBatching(batched)
+                        .batchingMaxMessages(50)
                         .compressionType(CompressionType.LZ4)
                         .addEncryptionKey("any")
                         .defaultCryptoKeyReader("file://" + keys.publicKey()),

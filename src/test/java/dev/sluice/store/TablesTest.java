@@ -192,6 +192,18 @@ class TablesTest {
         }
     }
 
+    @Test
+    void aWatcherThatSitsOnItsSnapshotIsDroppedAndAQuietOneIsNot() {
+        try (Rig rig = new Rig(folder, TABLE);
+                Watch stalled = table(rig).watch(Range.ALL, Long.MAX_VALUE);
+                Watch quiet = table(rig).watch(Range.ALL, Long.MAX_VALUE)) {
+            drain(quiet);
+            List.of(stalled, quiet, stalled, quiet).forEach(watch -> watch.dropIfStalled(1));
+            assertThat(stalled.next().kind()).isEqualTo(Kind.DROPPED);
+            assertThat(quiet.next()).isNull();
+        }
+    }
+
     private static void deliverAndTrim(Rig rig) {
         rig.deliver("a");
         rig.deliver("b");
