@@ -43,6 +43,7 @@ class ArchitectureTest {
                         "dev.sluice.client",
                         "dev.sluice.message",
                         "java..",
+                        "javax.crypto..",
                         "javax.net.ssl..",
                         "com.fasterxml.jackson.core..",
                         "org.jspecify..")

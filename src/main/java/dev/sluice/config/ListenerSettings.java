@@ -3,7 +3,7 @@ package dev.sluice.config;
 import java.util.Optional;
 
 /**
- * The Kafka listener. {@code docs/kafka-listener.md} explains each key.
+ * The Kafka listener. {@code docs/configuration.md} explains each key.
  *
  * @param advertisedHost if not given, clients are told the address at which they reached the agent
  * @param advertisedPort 0 for the port at which they reached it

@@ -139,6 +139,8 @@ class ListenerClientsIT {
     private static void compare(Client client) throws Exception {
         String direct = kafka.newTopic(7);
         String through = kafka.newTopic(7);
+        // Reading waits for each partition's leader. A new one can take a producer's second batch before its first.
+        assertThat(kafka.read(direct)).isEmpty();
         client.sendLines(Integer.parseInt(kafka.servers().replaceFirst(".*:", "")), direct, "none");
         for (String codec : CODECS) {
             client.sendLines(agent.kafkaPort, through, codec);
