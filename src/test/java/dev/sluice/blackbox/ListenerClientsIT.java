@@ -5,6 +5,7 @@ import static dev.sluice.testing.Harness.unchecked;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import java.io.IOException;
@@ -131,16 +132,14 @@ class ListenerClientsIT {
     @Test
     @EnabledIfSystemProperty(named = "machine", matches = "debian")
     void librdkafkaCommitsAndAborts() throws Exception {
-        String topic = kafka.newTopic(1);
+        String topic = ListenerIT.readyTopic(Harness.unique("topic"), 1);
         run("/usr/bin/python3", "-c", CONFLUENT_TRANSACTIONS, servers(agent.kafkaPort), topic);
         eventually(() -> assertThat(kafka.values(topic)).containsExactly("committed"));
     }
 
     private static void compare(Client client) throws Exception {
-        String direct = kafka.newTopic(7);
-        String through = kafka.newTopic(7);
-        // Reading waits for each partition's leader. A new one can take a producer's second batch before its first.
-        assertThat(kafka.read(direct)).isEmpty();
+        String direct = ListenerIT.readyTopic(Harness.unique("topic"), 7);
+        String through = ListenerIT.readyTopic(Harness.unique("topic"), 7);
         client.sendLines(Integer.parseInt(kafka.servers().replaceFirst(".*:", "")), direct, "none");
         for (String codec : CODECS) {
             client.sendLines(agent.kafkaPort, through, codec);

@@ -3,6 +3,7 @@ package dev.sluice.blackbox;
 import static dev.sluice.testing.Harness.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.testing.AgentProcess;
@@ -71,7 +72,7 @@ class ListenerIT {
 
     @Test
     void everyFieldArrivesUnchanged() throws Exception {
-        String topic = kafka.newTopic(1);
+        String topic = readyTopic(Harness.unique("topic"), 1);
         long time = System.currentTimeMillis() - 12_345;
         byte[] binary = {0, -1, -128, 10};
         List<Header> headers = List.of(
@@ -98,7 +99,7 @@ class ListenerIT {
 
     @Test
     void reservedHeadersActAndAreNotForwarded() throws Exception {
-        String topic = kafka.newTopic(1);
+        String topic = readyTopic(Harness.unique("topic"), 1);
         send(
                 agent,
                 List.of(
@@ -117,7 +118,7 @@ class ListenerIT {
 
     @Test
     void aTopicsHashOverridesTheClientsAndAnOrderingKeyRoutes() throws Exception {
-        kafka.createTopic(HASHED, 7);
+        readyTopic(HASHED, 7);
         byte[] key = "oven-1".getBytes(UTF_8);
         send(
                 agent,
@@ -137,7 +138,7 @@ class ListenerIT {
 
     @Test
     void aChosenPartitionIsKeptAndWaitsUntilTheUpstreamHasIt() throws Exception {
-        kafka.createTopic(CHOSEN, 2);
+        readyTopic(CHOSEN, 2);
         send(
                 agent,
                 IntStream.of(3, 1, 0, 2)
@@ -156,7 +157,7 @@ class ListenerIT {
 
     @Test
     void aLargeTransactionEntersWholeAndAnAbortedOneNeverLeaves() throws Exception {
-        kafka.createTopic(KEYED, 1);
+        readyTopic(KEYED, 1);
         Random random = new Random(6);
         try (var producer = producer(agent, Map.of("transactional.id", KEYED))) {
             producer.initTransactions();
@@ -185,7 +186,7 @@ class ListenerIT {
 
     @Test
     void aSecondProducerFencesTheFirst() throws Exception {
-        String topic = kafka.newTopic(1);
+        String topic = readyTopic(Harness.unique("topic"), 1);
         try (var first = producer(agent, Map.of("transactional.id", topic));
                 var second = producer(agent, Map.of("transactional.id", topic))) {
             first.initTransactions();
@@ -257,7 +258,7 @@ class ListenerIT {
 
     @Test
     void anAgentForwardsToAnotherButNotToItself() throws Exception {
-        String topic = kafka.newTopic(1);
+        String topic = readyTopic(Harness.unique("topic"), 1);
         try (AgentProcess first = new AgentProcess()) {
             first.configure(
                             "first",
@@ -276,6 +277,13 @@ class ListenerIT {
             eventually(() -> assertThat(first.cluster("self").toString()).contains("blocked", "own Kafka listener"));
             assertThat(first.cluster("self").number("accepted")).isOne();
         }
+    }
+
+    /** Waits for each partition's leader. One that is just starting can take a producer's second batch before its first. */
+    static String readyTopic(String topic, int partitions) {
+        KafkaBroker.shared().createTopic(topic, partitions);
+        eventually(() -> assertThatCode(() -> KafkaBroker.shared().read(topic)).doesNotThrowAnyException());
+        return topic;
     }
 
     static KafkaProducer<byte[], byte[]> producer(AgentProcess to, Map<String, Object> settings) {
