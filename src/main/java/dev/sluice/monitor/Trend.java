@@ -23,8 +23,8 @@ final class Trend {
             this(counts.at(), usedBytes, counts.clusters());
         }
 
-        Tally total() {
-            return clusters.values().stream().reduce(Tally.NONE, Tally::plus);
+        Tally cluster(String name) {
+            return clusters.getOrDefault(name, Tally.NONE);
         }
     }
 
@@ -62,13 +62,19 @@ final class Trend {
                 .filter(sample -> sample.at >= now.at - FORECAST_MILLIS)
                 .findFirst()
                 .orElse(now);
-        Tally change = now.total().minus(before.total());
         long grown = usedBytes - before.usedBytes;
-        // What is merely in flight is no backlog: a tenth or more of what came in must have stayed.
-        boolean filling = grown > 0 && change.pending() > 0 && change.pending() >= change.accepted() / 10;
+        boolean filling = grown > 0 && now.clusters.keySet().stream().anyMatch(name -> isPilingUp(name, before, now));
         return filling && now.at - before.at >= SAMPLE_MILLIS
                 ? (Long) Math.round((double) freeBytes * (now.at - before.at) / grown)
                 : null;
+    }
+
+    /** What is merely in flight is no backlog: a tenth or more of what came in must have stayed, and not be leaving. */
+    private boolean isPilingUp(String cluster, Sample before, Sample now) {
+        Tally change = now.cluster(cluster).minus(before.cluster(cluster));
+        return change.pending() > 0
+                && change.pending() >= change.accepted() / 10
+                && now.cluster(cluster).pending() >= older.cluster(cluster).pending();
     }
 
     /** Every sample and then the present, oldest first. */

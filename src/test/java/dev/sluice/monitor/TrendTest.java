@@ -50,6 +50,20 @@ class TrendTest {
     }
 
     @Test
+    void oneClusterThatIsDownFillsTheStoreHoweverBusyAnotherIs() {
+        Snapshot now = new Snapshot(60_000, Map.of(), Map.of("cloud", new Tally(0, 9_000, 9_000), "hq", new Tally(60, 60, 0)));
+        assertThat(new Trend(at(0, 0, 0), 0).fullInMillis(now, 1_000, 2_000)).isEqualTo(120_000);
+    }
+
+    @Test
+    void theForecastEndsOnceTheBacklogDrains() {
+        Trend trend = new Trend(at(0, 0, 0), 0);
+        trend.add(at(100, 1_000, 0), 1_000);
+        trend.add(at(110, 1_100, 0), 1_100);
+        assertThat(trend.fullInMillis(at(115, 1_150, 400), 1_150, 9_000)).isNull();
+    }
+
+    @Test
     void anHourIsKeptAndRatesLookBackOneToTwoSamples() {
         Trend trend = new Trend(at(0, 0, 0), 0);
         IntStream.rangeClosed(1, 1_000).forEach(i -> trend.add(at(10L * i, i, 0), 0));
