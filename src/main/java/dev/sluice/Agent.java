@@ -151,7 +151,7 @@ public class Agent {
         Function<String, OutboundConnector> connectorOf =
                 type -> connectors.select(ConnectorLiteral.of("sluice-" + type)).get();
         Forwarder forwarder = new Forwarder(store, settings, uplinks, connectorOf);
-        Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, uplinks, connectorOf);
+        Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, uplinks);
         KafkaListener listener = new KafkaListener(vertx, settings, store, intake);
         forwarder.start();
         started.push(forwarder);

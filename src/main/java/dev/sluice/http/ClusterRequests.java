@@ -7,6 +7,7 @@ import dev.sluice.forward.LetterRange;
 import dev.sluice.message.Json;
 import dev.sluice.message.Text;
 import dev.sluice.message.Times;
+import dev.sluice.monitor.ClusterStatus;
 import dev.sluice.store.Store;
 import dev.sluice.store.TopicState;
 import io.vertx.core.Vertx;
@@ -100,7 +101,7 @@ final class ClusterRequests {
             Json clusters = new Json();
             remaining.forEach((cluster, count) -> clusters.put(
                     TopicState.isStandIn(cluster) ? "none" : cluster,
-                    new Json().put("remaining", count).put("error", StatusRequests.error(forwarder, cluster))));
+                    new Json().put("remaining", count).put("error", ClusterStatus.error(forwarder, cluster))));
             over = remaining.isEmpty() || store.clocks().now().elapsed() - startedAt >= timeoutMillis;
             byte[] line = new Json()
                     .put(

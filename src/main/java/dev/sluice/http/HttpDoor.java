@@ -50,7 +50,7 @@ public final class HttpDoor implements Handler<RoutingContext> {
         route(HttpMethod.GET, "topics/{}/messages", new ReadRequests(store)::read);
         route(HttpMethod.GET, "topics/{}/producers/{}", send::readMark);
         admin(HttpMethod.DELETE, "topics/{}/producers/{}", send::resetMark);
-        routes.addAll(new StatusRequests(settings, store, tables, forwarder, monitor).routes());
+        routes.addAll(new StatusRequests(monitor).routes());
         route(HttpMethod.GET, "delayed", delayed::list);
         route(HttpMethod.DELETE, "delayed/{}", delayed::cancel);
         route(HttpMethod.GET, "dead-letters", letters::list);

@@ -2,18 +2,12 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.config.Settings;
-import dev.sluice.forward.Forwarder;
 import dev.sluice.message.Names;
-import dev.sluice.monitor.ClusterStatus;
 import dev.sluice.monitor.Monitor;
-import dev.sluice.store.Store;
-import dev.sluice.table.Tables;
 import io.vertx.core.http.HttpMethod;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** What the agent holds, and how its clusters are doing. */
 final class StatusRequests {
@@ -21,7 +15,7 @@ final class StatusRequests {
 
     private final Monitor monitor;
 
-    StatusRequests(Settings settings, Store store, Tables tables, Forwarder forwarder, Monitor monitor) {
+    StatusRequests(Monitor monitor) {
         this.monitor = monitor;
     }
 
@@ -34,11 +28,6 @@ final class StatusRequests {
                                 Route.at(HttpMethod.GET, "/q/metrics", this::metrics)),
                         StaticFiles.routes().stream())
                 .toList();
-    }
-
-    /** Why a destination's messages are not moving, if there is a reason. */
-    static @Nullable String error(Forwarder forwarder, String cluster) {
-        return ClusterStatus.error(forwarder, cluster);
     }
 
     private void topic(Exchange exchange) {

@@ -13,13 +13,11 @@ import dev.sluice.store.Space;
 import dev.sluice.store.Store;
 import dev.sluice.store.TopicState;
 import dev.sluice.table.Tables;
-import io.smallrye.reactive.messaging.connector.OutboundConnector;
 import io.vertx.core.Vertx;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Watches the agent, and is the one source of its status. Any thread may call it. */
@@ -37,14 +35,7 @@ public final class Monitor implements AutoCloseable {
     private final AtomicBoolean changed = new AtomicBoolean(true);
     private volatile long timer = -1;
 
-    public Monitor(
-            Vertx vertx,
-            Settings settings,
-            Store store,
-            Tables tables,
-            Forwarder forwarder,
-            Uplinks uplinks,
-            Function<String, OutboundConnector> connectors) {
+    public Monitor(Vertx vertx, Settings settings, Store store, Tables tables, Forwarder forwarder, Uplinks uplinks) {
         this.vertx = vertx;
         this.settings = settings;
         this.store = store;

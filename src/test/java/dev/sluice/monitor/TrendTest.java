@@ -51,7 +51,8 @@ class TrendTest {
 
     @Test
     void oneClusterThatIsDownFillsTheStoreHoweverBusyAnotherIs() {
-        Snapshot now = new Snapshot(60_000, Map.of(), Map.of("cloud", new Tally(0, 9_000, 9_000), "hq", new Tally(60, 60, 0)));
+        Snapshot now =
+                new Snapshot(60_000, Map.of(), Map.of("cloud", new Tally(0, 9_000, 9_000), "hq", new Tally(60, 60, 0)));
         assertThat(new Trend(at(0, 0, 0), 0).fullInMillis(now, 1_000, 2_000)).isEqualTo(120_000);
     }
 
