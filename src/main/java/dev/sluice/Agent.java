@@ -34,9 +34,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CompletionException;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.eclipse.microprofile.health.HealthCheck;
 import org.eclipse.microprofile.health.HealthCheckResponse;
 import org.eclipse.microprofile.health.HealthCheckResponseBuilder;
@@ -87,25 +85,10 @@ public class Agent {
         Prepared parts = Objects.requireNonNull(prepared, "start the agent with: sluice run");
         settings = parts.settings;
         store = parts.store;
-        tables = despiteDamage(store, () -> new Tables(store, settings));
+        tables = store.despiteDamage(() -> new Tables(store, settings));
         intake = new Intake(store, settings, tables::checkWritable);
         uplinks = new Uplinks(store, settings);
         List.of(store, tables, intake).forEach(started::push);
-    }
-
-    /** A step that meets damage has set off its repair, and will work after it. */
-    private static <T> T despiteDamage(Store store, Supplier<T> step) {
-        long repairs = store.repairs();
-        try {
-            return step.get();
-        } catch (StoreException | CompletionException e) {
-            // The writer repairs before it takes the next change.
-            store.update(commit -> {}).join();
-            if (store.repairs() == repairs) {
-                throw e;
-            }
-            return step.get();
-        }
     }
 
     @Produces

@@ -21,6 +21,10 @@ final class Query {
     private final List<String> known = new ArrayList<>();
 
     Query(String uri) {
+        // The decoder would ignore the rest.
+        if (uri.length() > MAX_PARAMETERS && uri.chars().filter(c -> c == '&').count() >= MAX_PARAMETERS) {
+            throw new Problem(413, "a request may have at most " + MAX_PARAMETERS + " parameters");
+        }
         try {
             left = new LinkedHashMap<>(
                     new QueryStringDecoder(uri, ISO_8859_1, true, MAX_PARAMETERS, true).parameters());

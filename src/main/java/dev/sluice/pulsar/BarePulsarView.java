@@ -16,7 +16,9 @@ public final class BarePulsarView {
         ClientConfigurationData config = new ClientConfigurationData();
         config.setServiceUrl(servers);
         Connection connection = new Connection(config, bytes -> {}, null);
-        try (TableView<byte[]> view = connection.client.newTableView(Schema.BYTES)
+        try (TableView<byte[]> view = connection
+                .client
+                .newTableView(Schema.BYTES)
                 .topic("persistent://public/default/" + topic)
                 .create()) {
             if (!Arrays.equals(view.get(key), expected)) {

@@ -153,6 +153,7 @@ final class Janitor implements AutoCloseable {
             }
         }
         space.measureDisk();
+        space.noteRelief();
         if (space.isShort()) {
             damage.shrinkTo(space.quotaBytes() / 4);
         }

@@ -1,12 +1,15 @@
 package dev.sluice.store;
 
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jboss.logging.Logger;
 
 /**
  * The quota, and the disk under it. Senders are refused short of either, which leaves a reserve for cursors, releases,
  * compaction and the ballast. Any thread may call it.
  */
 public final class Space {
+    private static final Logger LOG = Logger.getLogger(Space.class);
     private static final long MB = 1 << 20;
     private static final long MAX_RESERVE_BYTES = 64 * MB;
     /** The native libraries count against the quota only as far as they leave the data this much. */
@@ -22,6 +25,7 @@ public final class Space {
     /** The largest request that was refused since the janitor last looked. */
     private final AtomicLong wantedBytes = new AtomicLong();
 
+    private final AtomicBoolean refusing = new AtomicBoolean();
     private volatile long measured;
     /** What the data may grow to before the disk is as good as full. */
     private volatile long diskLimit;
@@ -90,11 +94,27 @@ public final class Space {
         }
         if (dataBytes() + moreBytes + requestBytes > limit() + (onlyDeletes ? reserveBytes / 2 : 0)) {
             wantedBytes.accumulateAndGet(requestBytes, Math::max);
-            throw StoreFullException.ofStore(
-                    diskLimit < intakeLimit()
-                            ? "the disk that holds the store is full"
-                            : "the store is full (sluice.store.max-size is " + maxBytes + " bytes)");
+            throw StoreFullException.ofStore(whyFull());
         }
+    }
+
+    /** Logs when refusals begin, and when they end. At the brim, where they come and go, it logs nothing more. */
+    void noteRefusal() {
+        if (!refusing.getAndSet(true)) {
+            LOG.warnf("Senders are refused until there is room: %s", whyFull());
+        }
+    }
+
+    void noteRelief() {
+        if (!isShort() && refusing.getAndSet(false)) {
+            LOG.info("The store has room again");
+        }
+    }
+
+    private String whyFull() {
+        return diskLimit < intakeLimit()
+                ? "the disk that holds the store is full"
+                : "the store is full (sluice.store.max-size is " + maxBytes + " bytes)";
     }
 
     /** How much must go before the refused requests fit. It forgets them. */

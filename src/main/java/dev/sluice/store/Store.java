@@ -8,12 +8,14 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -97,6 +99,22 @@ public final class Store implements AutoCloseable {
         repairs.incrementAndGet();
         topics.values().forEach(this::announce);
         onRepair.run();
+    }
+
+    /** Runs a step that must not fail. If it meets damage, that sets off a repair, after which it is run again. */
+    public <T> T despiteDamage(Supplier<T> step) {
+        long repairsBefore = repairs();
+        try {
+            return step.get();
+        } catch (StoreException | CompletionException e) {
+            // The writer mends between two commits.
+            update(commit -> {}).join();
+            update(commit -> {}).join();
+            if (repairs() == repairsBefore) {
+                throw e;
+            }
+            return step.get();
+        }
     }
 
     /** How often the store was repaired while this agent ran. What was read before a repair may be gone after it. */

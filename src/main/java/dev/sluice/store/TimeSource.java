@@ -16,8 +16,8 @@ public interface TimeSource {
         }
     };
 
-    /** 2025-01-01. A wall clock that shows an earlier time has not been set. */
-    long EARLIEST_PLAUSIBLE = 1_735_689_600_000L;
+    /** 2026-07-01, shortly before this version was made. A wall clock that shows an earlier time is wrong. */
+    long EARLIEST_PLAUSIBLE = 1_782_864_000_000L;
 
     long wall();
 

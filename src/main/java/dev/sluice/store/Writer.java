@@ -160,8 +160,11 @@ final class Writer implements AutoCloseable {
         try {
             job.apply(commit);
         } catch (Refusal refusal) {
-            if (refusal instanceof StoreFullException full && full.wholeStore && mayWait(job)) {
-                return false;
+            if (refusal instanceof StoreFullException full && full.wholeStore) {
+                if (mayWait(job)) {
+                    return false;
+                }
+                store.space().noteRefusal();
             }
             job.reply = () -> job.answer.completeExceptionally(refusal);
         }

@@ -95,7 +95,7 @@ class ListenerAccessIT {
     private static Map<String, Object> login(String password) {
         return Map.of(
                 "security.protocol",
-"SASL_PLAINTEXT",
+                "SASL_PLAINTEXT",
                 "sasl.mechanism",
                 "PLAIN",
                 "sasl.jaas.config",

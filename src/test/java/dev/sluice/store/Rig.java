@@ -52,7 +52,8 @@ final class Rig implements TimeSource, AutoCloseable {
                 Settings.read(new ConfigFile(null, configuration, Map.of("SLUICE_STORE_PATH", folder.toString())));
         monotonic = -monotonic + 12_345;
         store = Store.open(settings, this);
-        tables = new Tables(store, settings);
+        tables = store.despiteDamage(() -> new Tables(store, settings));
+        store.onRowsLost(tables::recover);
         intake = new Intake(store, settings, tables::checkWritable);
         intake.start();
     }

@@ -48,6 +48,7 @@ public final class AgentProcess implements AutoCloseable {
     public final Path folder = Harness.folder("agent");
     public final int port = Ports.take(1);
     public final int kafkaPort = Ports.take(1);
+    private List<String> wrapper = List.of();
     private Process process;
 
     public AgentProcess(String... settings) {
@@ -75,12 +76,29 @@ public final class AgentProcess implements AutoCloseable {
         return this;
     }
 
-    public AgentProcess start() {
-        process = unchecked(() -> command("run")
-                .redirectErrorStream(true)
+    /** Has a command that ends in an exec, such as env, run the agent. */
+    public void runUnder(String... command) {
+        wrapper = List.of(command);
+    }
+
+    /** Starts the agent, and does not wait for it. */
+    public AgentProcess launch() {
+        ProcessBuilder builder = command("run");
+        builder.command().addAll(0, wrapper);
+        process = unchecked(() -> builder.redirectErrorStream(true)
                 .redirectOutput(
                         ProcessBuilder.Redirect.appendTo(folder.resolve("log").toFile()))
                 .start());
+        return this;
+    }
+
+    public int awaitExit() {
+        eventually(() -> assertThat(process.isAlive()).as(this::log).isFalse());
+        return process.exitValue();
+    }
+
+    public AgentProcess start() {
+        launch();
         eventually(() -> {
             if (!process.isAlive()) {
                 throw new IllegalStateException("the agent did not start: " + log());
@@ -107,6 +125,23 @@ public final class AgentProcess implements AutoCloseable {
 
     public long pid() {
         return process.pid();
+    }
+
+    /** A number from one of the kernel's files about the process. */
+    public long process(String file, String field) {
+        return unchecked(() -> Files.readAllLines(Path.of("/proc/" + pid(), file))).stream()
+                .filter(line -> line.startsWith(field + ":"))
+                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    public int handles() {
+        return Path.of("/proc/" + pid(), "fd").toFile().list().length;
+    }
+
+    public Duration cpuTime() {
+        return process.info().totalCpuDuration().orElseThrow();
     }
 
     public String log() {

@@ -2,9 +2,11 @@ package dev.sluice.testing;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.logging.Level;
@@ -56,6 +58,43 @@ public final class Harness {
                 Files.copy(file, to.resolve(from.relativize(file)));
             }
         }
+    }
+
+    /** The files in and below a folder whose names match and that are not empty, in order of name. */
+    public static List<Path> files(Path folder, String namePattern) throws IOException {
+        try (Stream<Path> files = Files.walk(folder)) {
+            return files.filter(file -> file.getFileName().toString().matches(namePattern)
+                            && file.toFile().isFile()
+                            && file.toFile().length() > 0)
+                    .sorted()
+                    .toList();
+        }
+    }
+
+    public static void flip(Path file, long bit) throws IOException {
+        byte[] bytes = Files.readAllBytes(file);
+        bytes[(int) (bit / 8)] ^= (byte) (1 << bit % 8);
+        Files.write(file, bytes);
+    }
+
+    /** Runs a program of the machine's, expects it to succeed, and gives its output. */
+    public static String run(Object... command) {
+        return unchecked(() -> {
+            Process process = new ProcessBuilder(
+                            Stream.of(command).map(String::valueOf).toList())
+                    .redirectErrorStream(true)
+                    .start();
+            String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+            if (process.waitFor() != 0) {
+                throw new AssertionError(List.of(command) + " failed: " + output);
+            }
+            return output;
+        });
+    }
+
+    /** Prints a measured figure. No test passes or fails by it. */
+    public static void figure(String text) {
+        System.out.println("FIGURE " + text);
     }
 
     /** The limit only keeps a failing test from hanging. No test says anything about speed. */

@@ -10,7 +10,10 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /**
  * Numbers each message that a test sends, notes whether it was acknowledged, refused or neither, and then judges what
@@ -38,7 +41,11 @@ public final class History {
     }
 
     /** Sends one request, and says whether it was acknowledged. */
-    public synchronized boolean trySend(AgentProcess agent, int count) {
+    public boolean trySend(AgentProcess agent, int count) {
+        return trySend(agent, count, "");
+    }
+
+    public synchronized boolean trySend(AgentProcess agent, int count, String query) {
         int first = next;
         StringBuilder body = new StringBuilder();
         for (; next < first + count; next++) {
@@ -51,7 +58,7 @@ public final class History {
             agent.client()
                     .http()
                     .post(
-                            "/v1/topics/" + topic + "/messages",
+                            "/v1/topics/" + topic + "/messages" + query,
                             "application/x-ndjson",
                             ByteBuffer.wrap(body.toString().getBytes(UTF_8)));
             record(first, count, true);
@@ -70,6 +77,21 @@ public final class History {
         }
     }
 
+    /** Sends through a client that is given each key and value, and that must succeed in the end. */
+    public void send(int count, BiFunction<String, String, Future<?>> client) {
+        int first = reserve(count);
+        IntStream.range(first, first + count)
+                .<Future<?>>mapToObj(number -> client.apply(key(number), value(number)))
+                .toList()
+                .forEach(ack -> Harness.unchecked(ack::get));
+        record(first, count, true);
+    }
+
+    private synchronized int reserve(int count) {
+        next += count;
+        return next - count;
+    }
+
     synchronized void record(int first, int count, boolean wasAcknowledged) {
         (wasAcknowledged ? acknowledged : refused).set(first, first + count);
         next = Math.max(next, first + count);
@@ -84,8 +106,40 @@ public final class History {
         return check(arrivals -> upstream.read(topic, arrivals));
     }
 
+    /** As {@link #check(Upstream)}, for what the agent itself still holds. */
+    public int check(AgentProcess agent) {
+        return check(arrivals -> agent.stored(topic)
+                .forEach(message -> arrivals.accept(new Arrival(
+                        0,
+                        keys == 0 ? null : message.text("key"),
+                        message.text("value"),
+                        null,
+                        0,
+                        Map.of("sluice-id", message.text("id"))))));
+    }
+
+    /** Fails on any disorder or misuse of an id, and gives the number of acknowledged messages that did not arrive. */
+    public synchronized long countLost(Upstream upstream) {
+        String[] ids = new String[next];
+        judge(arrivals -> upstream.read(topic, arrivals), ids);
+        return lost(ids).count();
+    }
+
     synchronized int check(Consumer<Consumer<Arrival>> source) {
         String[] ids = new String[next];
+        int duplicates = judge(source, ids);
+        assertThat(lost(ids).limit(10).boxed())
+                .as("acknowledged messages that were lost")
+                .isEmpty();
+        return duplicates;
+    }
+
+    private IntStream lost(String[] ids) {
+        return acknowledged.stream().filter(number -> ids[number] == null);
+    }
+
+    /** Notes the id with which each message arrived, and gives the number of duplicates. */
+    private int judge(Consumer<Consumer<Arrival>> source, String[] ids) {
         Set<String> usedIds = new HashSet<>();
         Map<Integer, Integer> latestByPartition = new HashMap<>();
         int[] duplicates = {0};
@@ -107,12 +161,6 @@ public final class History {
             latestByPartition.put(arrival.partition(), number);
             ids[number] = arrival.id();
         });
-        assertThat(acknowledged.stream()
-                        .filter(number -> ids[number] == null)
-                        .limit(10)
-                        .boxed())
-                .as("acknowledged messages that were lost")
-                .isEmpty();
         return duplicates[0];
     }
 

@@ -107,7 +107,8 @@ final class Produce {
                 throw new Rejection(Errors.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
             }
             if (heldBytes > Memory.MAX_REQUEST_BYTES) {
-                throw new Rejection(Rejection.NOT_NOW, "the request's earlier batches take all the memory that it may have");
+                throw new Rejection(
+                        Rejection.NOT_NOW, "the request's earlier batches take all the memory that it may have");
             }
         }
 

@@ -1,7 +1,5 @@
 package dev.sluice.kafka.listener;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import io.vertx.core.net.NetServer;
 import static dev.sluice.testing.Harness.eventually;
 import static dev.sluice.testing.KafkaWire.PRODUCE_VERSION;
 import static dev.sluice.testing.KafkaWire.batch;
@@ -13,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.sluice.config.ConfigException;
 import dev.sluice.kafka.KafkaListener;
 import dev.sluice.testing.KafkaWire;
+import io.vertx.core.net.NetServer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
@@ -33,6 +32,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the listener does while the disk is slow, or its clients are many. */
@@ -145,11 +145,14 @@ class FlowTest {
     @ParameterizedTest
     @CsvSource({"'',1000000", "sluice.token=a-token-for-the-oven-on-line-7,100"})
     void aClientThatStallsInALargeRequestOrBeforeItsLoginIsDropped(String settings, int announced) throws IOException {
-        Broker broker = new Broker(rig.vertx.getOrCreateContext(), ListenerRig.settings(settings), rig.store, rig.intake);
+        Broker broker =
+                new Broker(rig.vertx.getOrCreateContext(), ListenerRig.settings(settings), rig.store, rig.intake);
         NetServer server = rig.vertx.createNetServer().connectHandler(broker::accept);
         server.listen(0, "127.0.0.1").toCompletionStage().toCompletableFuture().join();
         try (KafkaWire staller = new KafkaWire(server.actualPort())) {
-            staller.socket.getOutputStream().write(ByteBuffer.allocate(10).putInt(announced).array());
+            staller.socket
+                    .getOutputStream()
+                    .write(ByteBuffer.allocate(10).putInt(announced).array());
             rig.vertx.setPeriodic(5, timer -> broker.tick());
             assertThat(staller.receiveFrame()).isNull();
         }

@@ -1,0 +1,147 @@
+package dev.sluice.blackbox;
+
+import static dev.sluice.testing.Harness.eventually;
+import static dev.sluice.testing.Harness.figure;
+import static dev.sluice.testing.Harness.rounds;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Doors;
+import dev.sluice.testing.History;
+import dev.sluice.testing.KafkaBroker;
+import dev.sluice.testing.MemoryCap;
+import dev.sluice.testing.OnDebian;
+import dev.sluice.testing.PulsarBroker;
+import dev.sluice.testing.Upstream;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledIfSystemProperty;
+
+/** Long runs and long backlogs. */
+class SoakIT {
+    private record Sample(long privateKilobytes, long threads, long handles) {
+        static Sample of(AgentProcess agent) {
+            return new Sample(agent.process("status", "RssAnon"), agent.process("status", "Threads"), agent.handles());
+        }
+    }
+
+    @Test
+    @OnDebian
+    @DisabledIfSystemProperty(
+            named = "sluice.under.test",
+            matches = ".*jar",
+            disabledReason = "a JVM needs more memory")
+    void memoryThreadsAndHandlesStayFlatOverAFlappingLink() throws Exception {
+        int seconds = Integer.getInteger("soak.seconds", rounds(30, 1_800));
+        List<Upstream> upstreams = List.of(KafkaBroker.shared(), PulsarBroker.shared());
+        List<History> histories = Stream.generate(
+                        () -> new History(upstreams.get(0).newTopic(2), 10_000))
+                .limit(4)
+                .toList();
+        histories.forEach(history -> upstreams.get(1).createTopic(history.topic, 2));
+        History mirrored = histories.get(1);
+        List<Sample> samples = new ArrayList<>();
+        try (MemoryCap cap = new MemoryCap(160_000_000);
+                Upstream.Tunnel kafka = upstreams.get(0).tunnel(0, 20);
+                Upstream.Tunnel pulsar = upstreams.get(1).tunnel(0, 20);
+                AgentProcess agent = new AgentProcess()) {
+            cap.hold(agent);
+            agent.configure(Stream.of(
+                            kafka.cluster("k", "request-timeout=3s"),
+                            pulsar.cluster("p", "request-timeout=3s"),
+                            List.of(
+                                    "sluice.table.local.topic=" + histories.get(0).topic,
+                                    "sluice.table.mirror.topic=" + mirrored.topic,
+                                    "sluice.table.mirror.cluster=k",
+                                    "sluice.topic." + mirrored.topic + ".local-writes=allow"))
+                    .flatMap(List::stream)
+                    .toList());
+            try (Doors doors = new Doors(agent.start(), Duration.ofMillis(80))) {
+                doors.http(histories.get(0), "");
+                doors.library(mirrored);
+                doors.kafka(histories.get(2));
+                doors.http(histories.get(3), "?deliverAfter=5s");
+                Random random = new Random(1);
+                for (int second = 0; second < seconds; second++) {
+                    flap(kafka, random);
+                    flap(pulsar, random);
+                    agent.get("/v1/tables/" + (second % 2 == 0 ? "local" : "mirror") + "/keys?limit=100");
+                    Thread.sleep(1_000);
+                    samples.add(Sample.of(agent));
+                }
+            }
+            List.of(kafka, pulsar).forEach(tunnel -> tunnel.link.heal());
+            eventually(() -> assertThat(agent.status().number("delayed")).isZero());
+            agent.drained("p");
+            figure("soak of %d s under 160 MB: %d messages to each broker, peak resident %d kB"
+                    .formatted(seconds, agent.drained("k").number("delivered"), agent.process("status", "VmHWM")));
+            int last = mirrored.lastAcknowledged();
+            eventually(() -> assertThat(agent.get("/v1/tables/mirror/keys/" + mirrored.key(last))
+                            .text())
+                    .isEqualTo(History.value(last)));
+        }
+        // A short run is all warm-up, and shows only that the agent fits.
+        boolean judge = seconds >= 600;
+        assertFlat("private kB", samples, Sample::privateKilobytes, judge ? 10_000 : Long.MAX_VALUE);
+        assertFlat("threads", samples, Sample::threads, judge ? 4 : Long.MAX_VALUE);
+        assertFlat("file handles", samples, Sample::handles, judge ? 20 : Long.MAX_VALUE);
+        histories.forEach(history -> upstreams.forEach(history::check));
+    }
+
+    @Test
+    void aStartReadsNoneOfTheBacklog() throws IOException {
+        int requests = rounds(50, 2_000);
+        try (AgentProcess agent = new AgentProcess("sluice.store.max-size=4G").start()) {
+            agent.kill().start();
+            long readWhenEmpty = agent.process("io", "rchar");
+            for (int request = 0; request < requests; request++) {
+                String noise = ConnectorSuite.noise(1_200_000, request);
+                agent.send(
+                        "t?split=lines",
+                        IntStream.range(0, 10_000)
+                                .mapToObj(i -> History.value(i) + noise.substring(i * 120, i * 120 + 120))
+                                .collect(Collectors.joining("\n")));
+            }
+            agent.kill();
+            long began = System.nanoTime();
+            assertThat(agent.start().send("t", "first").number("firstPosition")).isEqualTo(requests * 10_000L);
+            figure("with %d messages waiting, the first ack came %d ms after a start that followed kill -9"
+                    .formatted(requests * 10_000L, (System.nanoTime() - began) / 1_000_000));
+            assertThat(agent.process("io", "rchar") - readWhenEmpty)
+                    .as("the bytes read for the backlog, which are the write-ahead log's, twice")
+                    .isLessThan(36 << 20);
+        }
+    }
+
+    /** Up for about ten seconds at a time, and then cut or silent for about four. */
+    private static void flap(Upstream.Tunnel tunnel, Random random) {
+        switch (random.nextInt(20)) {
+            case 0 -> tunnel.link.cut();
+            case 1 -> tunnel.link.silence();
+            case 2, 3, 4, 5, 6 -> tunnel.link.heal();
+            default -> {}
+        }
+    }
+
+    private static void assertFlat(String name, List<Sample> samples, ToLongFunction<Sample> value, long maxGrowth) {
+        int part = samples.size() / 6;
+        List<Long> medians = IntStream.range(0, 6)
+                .mapToObj(i -> samples.subList(i * part, (i + 1) * part).stream()
+                        .mapToLong(value)
+                        .sorted()
+                        .toArray()[part / 2])
+                .toList();
+        figure("%s, the median of each sixth: %s, at most %d"
+                .formatted(
+                        name, medians, samples.stream().mapToLong(value).max().orElseThrow()));
+        assertThat(medians.get(5) - medians.get(2)).as("the growth of %s", name).isLessThanOrEqualTo(maxGrowth);
+    }
+}
