@@ -130,7 +130,7 @@ public class Agent {
     void start(@Observes StartupEvent event, Vertx vertx, Router router, @Any Instance<OutboundConnector> connectors) {
         store.onRowsLost(tables::recover);
         intake.start();
-        store.startTrimming();
+
         Function<String, OutboundConnector> connectorOf =
                 type -> connectors.select(ConnectorLiteral.of("sluice-" + type)).get();
         Forwarder forwarder = new Forwarder(store, settings, uplinks, connectorOf);
@@ -143,6 +143,7 @@ public class Agent {
         started.push(monitor);
         listener.start();
         started.push(listener);
+        store.startTrimming();
         IdleMemory.watch(vertx);
         router.route()
                 .order(Integer.MIN_VALUE / 2)

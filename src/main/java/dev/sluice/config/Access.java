@@ -79,7 +79,7 @@ public record Access(List<String> tokens, List<String> adminTokens, Optional<Tls
     }
 
     public boolean accepts(String token) {
-        return isAmong(tokens, token) || isAdmin(token);
+        return !token.isEmpty() && (isAmong(tokens, token) || isAdmin(token));
     }
 
     public boolean isAdmin(String token) {

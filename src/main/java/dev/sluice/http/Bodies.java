@@ -123,7 +123,7 @@ final class Bodies {
                         && lineFor(share).waiting.get() > 0) {
                     bytes = new byte[0];
                     result.completeExceptionally(
-                            new Problem(408, "the body came too slowly while others were waiting; send less at once"));
+                            new Problem(503, "the body came too slowly while others were waiting; send less at once"));
                 }
                 earlier[0] = length;
             });

@@ -1,5 +1,6 @@
 package dev.sluice.store;
 
+import java.util.concurrent.TimeUnit;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -9,9 +10,11 @@ import java.util.SplittableRandom;
 /** A file that only takes up room. Deleting data needs room too, and this is where it comes from on a full disk. */
 final class Ballast {
     private static final int PIECE_BYTES = 64 << 10;
+ private static final long RETRY_NANOS = TimeUnit.MINUTES.toNanos(10);
 
     private final Path file;
     private final long bytes;
+ private long notBefore = System.nanoTime();
 
     Ballast(Path file, long bytes) {
         this.file = file;
@@ -31,7 +34,7 @@ final class Ballast {
     }
 
     synchronized void restore() {
-        if (heldBytes() == bytes) {
+        if (heldBytes() == bytes || System.nanoTime() - notBefore < 0) {
             return;
         }
         // Noise, since a compressing file system would store zeros in no room at all.
@@ -43,7 +46,7 @@ final class Ballast {
                 out.write(piece);
             }
             Disk.sync(file);
-        } catch (IOException noRoomAfterAll) {
+        } catch (IOException noRoomAfterAll) { notBefore = System.nanoTime() + RETRY_NANOS;
             release();
         }
     }

@@ -47,17 +47,16 @@ final class Folder implements AutoCloseable {
             try {
                 folder.lock();
                 folder.checkFormat();
-                folder.makePrivate();
-                Disk.delete(folder.discarded());
+                
             } catch (IOException | RuntimeException e) {
                 folder.close();
                 throw e;
             }
             return folder;
         } catch (IOException e) {
-            throw new StoreException("cannot open the store in " + path + ": " + e, e);
-        }
-    }
+            throw cannotOpen(path, e); } }
+
+ static StoreException cannotOpen(Path path, Throwable cause) { return new StoreException("cannot open the store in " + path + ": " + cause, cause); }
 
     private void lock() throws IOException {
         try {
@@ -69,16 +68,24 @@ final class Folder implements AutoCloseable {
         }
     }
 
-    private void checkFormat() throws IOException {
+    private String readFormat() throws IOException {
         ByteBuffer content = ByteBuffer.allocate(16);
         format.read(content, 0);
-        String found = StandardCharsets.ISO_8859_1.decode(content.flip()).toString();
-        List<String> versions = List.of(found.replaceAll("\\D+", " ").strip().split(" ", -1));
+        return StandardCharsets.ISO_8859_1.decode(content.flip()).toString(); }
+
+ private void checkFormat() throws IOException { List<String> versions = List.of(readFormat().replaceAll("\\D+", " ").strip().split(" ", -1));
         if (!versions.contains(Integer.toString(Store.FORMAT_VERSION)) && !versions.contains("")) {
             throw new StoreException("the store in " + path + " has format " + Text.quote(versions.get(0))
                     + ", and this version of Sluice reads format " + Store.FORMAT_VERSION + "; use a newer Sluice");
         }
-        if (!found.equals(FORMAT) || !Files.exists(database())) {
+        }
+
+ /** Makes the folder ready for an agent. Commands do not, since another user may be running them. */
+ void furnish() {
+ try { create(); makePrivate(); Disk.delete(discarded()); } catch (IOException e) { throw cannotOpen(path, e); } }
+
+ private void create() throws IOException {
+ if (!readFormat().equals(FORMAT) || !Files.exists(database())) {
             format.write(StandardCharsets.US_ASCII.encode(FORMAT), 0);
             format.truncate(FORMAT.length()).force(true);
             Disk.createPrivate(database());
@@ -108,13 +115,14 @@ final class Folder implements AutoCloseable {
         try {
             NativeLibraries.load(libraries());
         } catch (IOException | UnsatisfiedLinkError e) {
-            throw new StoreException("cannot open the store in " + path + ": " + e.getMessage(), e);
+            throw cannotOpen(path, e);
         }
     }
 
     /** Deletes a part in one step, as far as a crash can tell. */
     void discard(Path part) throws IOException {
-        if (Files.exists(part)) {
+        Disk.delete(discarded());
+ if (Files.exists(part)) {
             Disk.move(part, discarded());
             Disk.delete(discarded());
         }

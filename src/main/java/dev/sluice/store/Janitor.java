@@ -116,10 +116,10 @@ final class Janitor implements AutoCloseable {
         long now = store.clocks().now().elapsed();
         Space space = store.space();
         measure(space);
-        // Garbage goes first: nothing is shed for space that is only waiting to be given back.
-        if (space.isShort() && (inherited || garbageBytes > 0)) {
-            reclaim();
-        } else if (space.isShort()) {
+        // Without room to flush, there is no giving back until the trimming has emptied the memory that would be flushed.
+ boolean mayFlush = !database.isIn(Tuning.Mode.FRUGAL);
+ // Garbage goes first: nothing is shed for space that is only waiting to be given back.
+ if (mayFlush && space.isShort() && (inherited || garbageBytes > 0)) { reclaim(); } else if (mayFlush && space.isShort()) {
             unpin();
         }
         boolean shortOfSpace = space.isShort();
@@ -133,7 +133,8 @@ final class Janitor implements AutoCloseable {
         deleted.forEach(this::remember);
         exhausted = shortOfSpace && deleted.isEmpty();
         noteGarbage(now);
-        if (garbageBytes >= (shortOfSpace ? 1 : now - lastGarbageAt >= LULL_MILLIS ? SOME_BYTES : PLENTY_BYTES)) {
+        boolean lull = now - lastGarbageAt >= LULL_MILLIS;
+ if ((mayFlush || lull) && garbageBytes >= (shortOfSpace ? 1 : lull ? SOME_BYTES : PLENTY_BYTES)) {
             reclaim();
         }
         if (now >= nextMarksAt) {

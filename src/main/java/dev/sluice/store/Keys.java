@@ -17,7 +17,7 @@ final class Keys {
 
     static final byte[] ROWS_LOST = {'L'};
     static final byte[] NAMED_MARK_COUNT = {'P'};
-    static final byte[] GENERATION = {'G'};
+
     static final byte[] DISCARDED = {'X'};
     static final byte[] KAFKA = {'K'};
 

@@ -28,6 +28,9 @@ final class Recovery {
     /** A repair has ended, and memory has yet to learn of it. */
     private boolean rebuilt;
 
+    /** While the agent starts, a read that failed would end it. */
+    private volatile boolean readsWait = true;
+
     Recovery(Folder folder, Database database, Space space) {
         this.folder = folder;
         this.database = database;
@@ -41,12 +44,13 @@ final class Recovery {
      */
     void reopen(Collection<TopicState> known, Runnable onRepair) {
         try {
-            StoreException trouble = database.trouble();
-            String damage = trouble != null && trouble.isDamage() && !rebuilt
-                    ? trouble.getMessage()
-                    : database.exclusively(this::openUnlessDamaged).orElse(null);
-            if (damage != null) {
-                repair(damage, known);
+            if (readsWait) {
+                database.exclusively(() -> {
+                    openOrRepair(known);
+                    return true;
+                });
+            } else {
+                openOrRepair(known);
             }
             if (rebuilt && database.isWritable()) {
                 onRepair.run();
@@ -54,9 +58,24 @@ final class Recovery {
             }
         } catch (IOException | UncheckedIOException e) {
             space.ballast().release();
-            throw new StoreException("cannot open the store in " + folder.path() + ": " + e.getMessage(), e);
+            throw Folder.cannotOpen(folder.path(), e);
         } finally {
             space.measure();
+        }
+    }
+
+    /** A repair can take minutes. From now on reads fail during one, so that the agent goes on answering. */
+    void stopHoldingReads() {
+        readsWait = false;
+    }
+
+    private void openOrRepair(Collection<TopicState> known) throws IOException {
+        StoreException trouble = database.trouble();
+        String damage = trouble != null && trouble.isDamage() && !rebuilt
+                ? trouble.getMessage()
+                : database.exclusively(this::openUnlessDamaged).orElse(null);
+        if (damage != null) {
+            repair(damage, known);
         }
     }
 
@@ -107,9 +126,8 @@ final class Recovery {
     private void openAsFarAsPossible() {
         StoreException failure = tryToOpen(Mode.NORMAL);
         if (failure != null && failure.isDiskFull()) {
-            space.ballast().release();
-            failure = tryToOpen(Mode.FRUGAL);
-        }
+            space.ballast().release(); failure = tryToOpen(Mode.NORMAL); }
+ if (failure != null && failure.isDiskFull()) { failure = tryToOpen(Mode.FRUGAL); }
         if (failure != null) {
             if (failure.isDamage() || tryToOpen(Mode.READ_ONLY) != null) {
                 throw failure;

@@ -33,6 +33,7 @@ public final class Store implements AutoCloseable {
     private final Settings settings;
     private final Damage damage;
     private final Database database;
+    private final Recovery recovery;
     private final long run = new SecureRandom().nextLong();
     private final Map<String, TopicState> topics = new ConcurrentHashMap<>();
     private final List<Consumer<TopicState>> topicListeners = new CopyOnWriteArrayList<>();
@@ -57,7 +58,7 @@ public final class Store implements AutoCloseable {
         space = new Space(folder, settings.maxStoreBytes());
         damage = new Damage(folder);
         database = new Database(folder.database(), space.quotaBytes());
-        Recovery recovery = new Recovery(folder, database, space);
+        recovery = new Recovery(folder, database, space);
         recovery.reopen(List.of(), () -> {});
         load();
         Totals totals = Totals.decode(database.get(Family.DEFAULT, Keys.CLOCKS));
@@ -74,7 +75,7 @@ public final class Store implements AutoCloseable {
     public static Store open(Settings settings, TimeSource time) {
         Folder folder = Folder.claim(settings.storePath());
         try {
-            folder.loadLibraries();
+            folder.furnish(); folder.loadLibraries();
             Store store = new Store(folder, settings, time);
             store.writer.start();
             return store;
@@ -139,8 +140,9 @@ public final class Store implements AutoCloseable {
         return damage.sentences();
     }
 
-    /** Starts trimming. Until then the log stays as it was found, so that tables can catch up with it. */
+    /** Ends the start. Until then the log stays as it was found, so that tables can catch up with it. */
     public void startTrimming() {
+        recovery.stopHoldingReads();
         janitor.start();
     }
 

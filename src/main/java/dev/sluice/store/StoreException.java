@@ -24,7 +24,7 @@ public final class StoreException extends RuntimeException {
                     case Corruption, NotSupported -> true;
                     case IOError ->
                         String.valueOf(status.getState())
-                                .matches("(?s).*(random read.*No such file|While pread.*Input/output error).*");
+                                .matches("(?s).*(\\.(sst|blob): No such file|While pread.*Input/output error).*");
                     default -> false;
                 };
     }

@@ -4,6 +4,7 @@ import static dev.sluice.testing.Harness.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.client.AgentHttp;
 import dev.sluice.message.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.Harness;
@@ -22,7 +23,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class DamageIT {
-    private static final int BACKLOG = 30_000;
+    /** About what one block of an .sst file holds. */
+    private static final long MAX_LOST = 15_000;
 
     @ParameterizedTest
     @CsvSource({".*blob,true", ".*sst,true", ".*\\.log,true", "MANIFEST.*,false"})
@@ -32,7 +34,11 @@ class DamageIT {
         try (AgentProcess agent = AgentProcess.with(kafka.cluster("cloud"), List.of("sluice.store.max-size=16M"))) {
             agent.post("/v1/clusters/cloud/pause", "");
             // Large requests go to blob files, small ones to .sst files, and the last stay in the write-ahead log.
-            history.send(agent, BACKLOG);
+            for (int i = 0; i < 40; i++) {
+                assertThat(history.trySend(
+                                agent, 10, "?property=noise:" + AgentHttp.escape(ConnectorSuite.noise(8_000, i))))
+                        .isTrue();
+            }
             for (int i = 0; i < 150; i++) {
                 history.send(agent, 200);
             }
@@ -57,7 +63,7 @@ class DamageIT {
             long lost = agent.drained("cloud").number("lost");
 
             assertThat(history.countLost(kafka)).isEqualTo(lost);
-            assertThat(lost).isBetween(costsMessages ? 1L : 0, costsMessages ? BACKLOG : 0L);
+            assertThat(lost).isBetween(costsMessages ? 1L : 0, costsMessages ? MAX_LOST : 0L);
             String sentence = costsMessages
                     ? "Topic " + history.topic + " lost " + lost + " messages for cloud"
                     : "No undelivered message was lost";

@@ -61,7 +61,7 @@ class LimitsIT {
         agent.send("t?split=lines", lines);
         agent.send("t?split=lines", lines.repeat(3));
         assertThat(agent.get("/v1/topics/t/messages?from=139999").lines()).hasSize(1);
-        assertThat(statusLine(sockets.get(4))).contains("408");
+        assertThat(statusLine(sockets.get(4))).contains("503");
         assertThat(List.of(
                         silent.getInputStream().read(),
                         halfAHeader.getInputStream().read()))
@@ -75,7 +75,8 @@ class LimitsIT {
         String properties = IntStream.range(0, 20_000)
                 .mapToObj(i -> "\"p" + i + "\":\"v\"")
                 .collect(Collectors.joining(",", "{\"value\":1,\"properties\":{", "}}"));
-        assertThat(agent.post("/v1/topics/t/messages", properties).text()).contains("413", "properties");
+        assertThat(agent.post("/v1/topics/t/messages", properties).text())
+                .contains("properties: a message has at most 1000");
         assertThat(agent.post("/v1/topics/t/messages", "{\"value\":1,\"key\":\"" + "k".repeat(2 << 20) + "\"}")
                         .text())
                 .contains("413", "at most");

@@ -1,5 +1,6 @@
 package dev.sluice.blackbox;
 
+import dev.sluice.client.AgentHttp;
 import static dev.sluice.testing.Harness.eventually;
 import static dev.sluice.testing.Harness.figure;
 import static dev.sluice.testing.Harness.rounds;
@@ -68,13 +69,12 @@ class SpaceIT {
         History telemetry = new History(kafka.newTopic(1), 1_000_000);
         try (AgentProcess agent = paused(
                 "sluice.store.max-size=4M",
-                "sluice.topic." + telemetry.topic + ".when-full=drop-oldest",
-                "sluice.topic." + bulk + ".when-full=drop-oldest")) {
-            for (int round = 0; round < 60; round++) {
-                telemetry.send(agent, 10_000);
-                agent.send(bulk, ConnectorSuite.noise(100_000, round));
-                history.send(agent, 2_000);
-                if (round == 50) {
+                "sluice.topic." + telemetry.topic + ".when-full=drop-oldest")) {
+            for (int round = 0; round < 300; round++) {
+                String noise = "?property=noise:" + AgentHttp.escape(ConnectorSuite.noise(40_000, round));
+                assertThat(telemetry.trySend(agent, 2, noise)).isTrue();
+                history.send(agent, 200);
+                if (round == 250) {
                     agent.post("/v1/clusters/cloud/resume", "");
                 }
             }
@@ -130,7 +130,7 @@ class SpaceIT {
     void eachByteIsWrittenAboutTwiceSpaceReturnsAndAnIdleAgentWritesNothing() throws Exception {
         try (AgentProcess agent = paused()) {
             long linkDown = writtenForReadings(agent);
-            Json before = agent.status().object("store");
+            
             agent.stop();
             long compressed = Json.parse(
                             agent.cli("store", "inspect", "--json").out().getBytes(UTF_8))
@@ -141,11 +141,9 @@ class SpaceIT {
             agent.start().post("/v1/clusters/cloud/resume", "");
             agent.drained("cloud");
             long drainedAt = System.nanoTime();
-            eventually(() -> assertThat(agent.status().object("store").number("usedBytes"))
-                    .isLessThan(before.number("usedBytes") - compressed * 9 / 10));
+            eventually(() -> assertThat(size(agent.folder.resolve("data/db").toFile())).isLessThan(MB));
             long returnMillis = (System.nanoTime() - drainedAt) / 1_000_000;
 
-            agent.post("/v1/clusters/cloud/resume", "");
             long linkUp = writtenForReadings(agent);
             figure(
                     "space returned %d ms after the drain; of %d compressed bytes, %.2fx reached the disk with the link down and %.2fx with it up"
