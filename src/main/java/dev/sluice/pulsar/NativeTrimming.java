@@ -1,5 +1,9 @@
 package dev.sluice.pulsar;
 
+import org.bouncycastle.asn1.ASN1ObjectIdentifier;
+import org.bouncycastle.asn1.x9.X9ECParametersHolder;
+import org.bouncycastle.asn1.x9.X9ECParameters;
+import org.bouncycastle.crypto.ec.CustomNamedCurves;
 import com.oracle.svm.core.annotate.Alias;
 import com.oracle.svm.core.annotate.RecomputeFieldValue;
 import com.oracle.svm.core.annotate.Substitute;
@@ -56,7 +60,14 @@ final class NativeTrimming {
         private BouncyCastleProvider() {}
     }
 
-    /** {@link Crypto} stands in for it. */
+    /** Without these tuned curves, Bouncy Castle uses its general ones. */
+@TargetClass(CustomNamedCurves.class) static final class TunedCurves { @Substitute static @Nullable X9ECParameters getByOID(ASN1ObjectIdentifier curve) { return null; }
+
+@Substitute static @Nullable X9ECParametersHolder getByOIDLazy(ASN1ObjectIdentifier curve) { return null; }
+
+private TunedCurves() {} }
+
+/** {@link Crypto} stands in for it. */
     @Substitute
     @TargetClass(className = "org.apache.pulsar.client.impl.crypto.MessageCryptoBc")
     static final class StockCrypto implements MessageCrypto<MessageMetadata, MessageMetadata> {

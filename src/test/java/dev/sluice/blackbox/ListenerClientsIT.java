@@ -132,14 +132,14 @@ class ListenerClientsIT {
     @Test
     @EnabledIfSystemProperty(named = "machine", matches = "debian")
     void librdkafkaCommitsAndAborts() throws Exception {
-        String topic = ListenerIT.readyTopic(Harness.unique("topic"), 1);
+        String topic = KafkaBroker.shared().newTopic(1);
         run("/usr/bin/python3", "-c", CONFLUENT_TRANSACTIONS, servers(agent.kafkaPort), topic);
         eventually(() -> assertThat(kafka.values(topic)).containsExactly("committed"));
     }
 
     private static void compare(Client client) throws Exception {
-        String direct = ListenerIT.readyTopic(Harness.unique("topic"), 7);
-        String through = ListenerIT.readyTopic(Harness.unique("topic"), 7);
+        String direct = KafkaBroker.shared().newTopic(7);
+        String through = KafkaBroker.shared().newTopic(7);
         client.sendLines(Integer.parseInt(kafka.servers().replaceFirst(".*:", "")), direct, "none");
         for (String codec : CODECS) {
             client.sendLines(agent.kafkaPort, through, codec);

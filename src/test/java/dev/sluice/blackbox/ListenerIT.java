@@ -72,7 +72,7 @@ class ListenerIT {
 
     @Test
     void everyFieldArrivesUnchanged() throws Exception {
-        String topic = readyTopic(Harness.unique("topic"), 1);
+        String topic = KafkaBroker.shared().newTopic(1);
         long time = System.currentTimeMillis() - 12_345;
         byte[] binary = {0, -1, -128, 10};
         List<Header> headers = List.of(
@@ -99,7 +99,7 @@ class ListenerIT {
 
     @Test
     void reservedHeadersActAndAreNotForwarded() throws Exception {
-        String topic = readyTopic(Harness.unique("topic"), 1);
+        String topic = KafkaBroker.shared().newTopic(1);
         send(
                 agent,
                 List.of(
@@ -118,7 +118,7 @@ class ListenerIT {
 
     @Test
     void aTopicsHashOverridesTheClientsAndAnOrderingKeyRoutes() throws Exception {
-        readyTopic(HASHED, 7);
+        KafkaBroker.shared().createTopic(HASHED, 7);
         byte[] key = "oven-1".getBytes(UTF_8);
         send(
                 agent,
@@ -138,7 +138,7 @@ class ListenerIT {
 
     @Test
     void aChosenPartitionIsKeptAndWaitsUntilTheUpstreamHasIt() throws Exception {
-        readyTopic(CHOSEN, 2);
+        KafkaBroker.shared().createTopic(CHOSEN, 2);
         send(
                 agent,
                 IntStream.of(3, 1, 0, 2)
@@ -157,7 +157,7 @@ class ListenerIT {
 
     @Test
     void aLargeTransactionEntersWholeAndAnAbortedOneNeverLeaves() throws Exception {
-        readyTopic(KEYED, 1);
+        KafkaBroker.shared().createTopic(KEYED, 1);
         Random random = new Random(6);
         try (var producer = producer(agent, Map.of("transactional.id", KEYED))) {
             producer.initTransactions();
@@ -186,7 +186,7 @@ class ListenerIT {
 
     @Test
     void aSecondProducerFencesTheFirst() throws Exception {
-        String topic = readyTopic(Harness.unique("topic"), 1);
+        String topic = KafkaBroker.shared().newTopic(1);
         try (var first = producer(agent, Map.of("transactional.id", topic));
                 var second = producer(agent, Map.of("transactional.id", topic))) {
             first.initTransactions();
@@ -258,7 +258,7 @@ class ListenerIT {
 
     @Test
     void anAgentForwardsToAnotherButNotToItself() throws Exception {
-        String topic = readyTopic(Harness.unique("topic"), 1);
+        String topic = KafkaBroker.shared().newTopic(1);
         try (AgentProcess first = new AgentProcess()) {
             first.configure(
                             "first",
@@ -280,12 +280,6 @@ class ListenerIT {
     }
 
     /** Waits for each partition's leader. One that is just starting can take a producer's second batch before its first. */
-    static String readyTopic(String topic, int partitions) {
-        KafkaBroker.shared().createTopic(topic, partitions);
-        eventually(() -> assertThatCode(() -> KafkaBroker.shared().read(topic)).doesNotThrowAnyException());
-        return topic;
-    }
-
     static KafkaProducer<byte[], byte[]> producer(AgentProcess to, Map<String, Object> settings) {
         Map<String, Object> config = new HashMap<>(settings);
         config.put("bootstrap.servers", "127.0.0.1:" + to.kafkaPort);
