@@ -78,7 +78,7 @@ final class StatusView {
     }
 
     private List<List<String>> tables() {
-        List<List<String>> rows = headed("TABLE", "STATE", "TOPIC", "MIRROR OF");
+        List<List<String>> rows = headed("TABLE", "STATE", "TOPIC", "MIRRORED FROM");
         each(
                 status.object("tables"),
                 (name, table) ->

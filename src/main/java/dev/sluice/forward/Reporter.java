@@ -21,7 +21,6 @@ public final class Reporter implements AutoCloseable {
     private static final long MAX_RETRY_MILLIS = TimeUnit.SECONDS.toMillis(30);
 
     private final Uplink uplink;
-
     private final Outlet.Opener opener;
     private final Supplier<byte[]> report;
     private final Thread thread = new Thread(this::run, "sluice-reporter");
@@ -34,7 +33,6 @@ public final class Reporter implements AutoCloseable {
 
     private Reporter(Uplink uplink, Outlet.Opener opener, Supplier<byte[]> report) {
         this.uplink = uplink;
-
         this.opener = opener;
         this.report = report;
         thread.setDaemon(true);
@@ -44,7 +42,6 @@ public final class Reporter implements AutoCloseable {
     public static Map<String, Reporter> forEach(Uplinks uplinks, Outlet.Opener opener, Supplier<byte[]> report) {
         Map<String, Reporter> reporters = new TreeMap<>();
         for (Uplink uplink : uplinks.all()) {
-
             if (uplink.settings().statusTopic().isPresent()) {
                 reporters.put(uplink.settings().name(), new Reporter(uplink, opener, report));
             }
@@ -64,7 +61,6 @@ public final class Reporter implements AutoCloseable {
     private void run() {
         ClusterSettings cluster = uplink.settings();
         try {
-
             while (!stopped) {
                 boolean delivered = publish();
                 if (!delivered) {

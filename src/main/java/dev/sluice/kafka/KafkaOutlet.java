@@ -42,6 +42,11 @@ public final class KafkaOutlet implements Outlet {
             producer.send(new ProducerRecord<>(topic, Stamps.bytes(uplink.agentName()), report))
                     .get(cluster.requestTimeoutMillis(), TimeUnit.MILLISECONDS);
         } catch (ExecutionException | KafkaException e) {
+            // With no cause, the producer's "topic not present in metadata" only means that nobody answered.
+            if (e.getCause() instanceof org.apache.kafka.common.errors.TimeoutException late
+                    && late.getCause() == null) {
+                throw new TimeoutException();
+            }
             throw Faults.explain(e, Fault.Scope.LINK);
         }
     }

@@ -127,12 +127,14 @@ class CheckIT {
             Findings found = check(
                     List.of("--topic", topic),
                     List.of(
+                            "sluice.cluster.nameless.servers=[::not:an:address]:9092",
                             "sluice.cluster.down.servers=" + down,
                             "sluice.cluster.half.servers=" + down + "," + kafka.servers(),
                             "sluice.cluster.hidden.servers=127.0.0.1:"
                                     + tunnel.target().getPort(),
                             "sluice.cluster.hidden.request-timeout=4s"));
 
+            found.assertFailure("nameless", "name", "cannot be resolved", "DNS");
             found.assertFailure("down", "connection", down, "Connection refused", "sluice.cluster.down.servers");
             found.assertFailure("hidden", "connection", "advertised.listeners");
             assertThat(found.of("half"))

@@ -39,10 +39,13 @@ class MonitoringIT {
 
     @Test
     void anOutageShowsInStatusMetricsAndTheLogButNotInReadiness() throws IOException {
-        try (AgentProcess agent = offlineAgent("quarkus.log.console.json.enabled=true")) {
+        try (AgentProcess agent =
+                offlineAgent("quarkus.log.console.json.enabled=true", "sluice.cluster.cloud.status-topic=fleet")) {
             agent.send("readings?split=lines", "1\n2\n3");
             agent.send("undeclared", "4");
             eventually(() -> assertThat(agent.cluster("cloud").text("state")).isEqualTo("offline"));
+            eventually(
+                    () -> assertThat(agent.cluster("cloud").text("reportError")).startsWith("no answer"));
 
             assertThat(agent.cli("status").out())
                     .containsPattern("\ncloud +offline +4 +\\d+s ")
