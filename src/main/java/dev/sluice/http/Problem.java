@@ -6,6 +6,7 @@ import dev.sluice.message.Json;
 import dev.sluice.store.Refusal;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.StoreFullException;
+import dev.sluice.table.Conflict;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.concurrent.CompletionException;
 import org.jboss.logging.Logger;
@@ -53,7 +54,7 @@ final class Problem extends RuntimeException {
                     .with("mayBeStored", error instanceof StoreException ? true : null);
         }
         if (error instanceof Refusal) {
-            return new Problem(413, error.getMessage());
+            return new Problem(error instanceof Conflict ? 409 : 413, error.getMessage());
         }
         LOG.error("A request failed", error);
         return new Problem(500, "the agent failed; its log has the cause");

@@ -1,13 +1,11 @@
 package dev.sluice.store;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReadWriteLock;
@@ -15,7 +13,6 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BiPredicate;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
-import org.rocksdb.ColumnFamilyDescriptor;
 import org.rocksdb.ColumnFamilyHandle;
 import org.rocksdb.CompactRangeOptions;
 import org.rocksdb.FlushOptions;
@@ -36,7 +33,7 @@ import org.rocksdb.WriteOptions;
 final class Database implements View, AutoCloseable {
     private final Path folder;
     private final long quotaBytes;
-    private final List<ColumnFamilyHandle> handles = new ArrayList<>();
+
     private final WriteOptions synced = new WriteOptions().setSync(true).setDisableWAL(false);
     private final ReadOptions checked = new ReadOptions().setVerifyChecksums(true);
     private final CompactRangeOptions compaction = new CompactRangeOptions().setExclusiveManualCompaction(false);
@@ -44,9 +41,7 @@ final class Database implements View, AutoCloseable {
     private final Map<Frozen, Snapshot> snapshots = new ConcurrentHashMap<>();
     private final AtomicReference<@Nullable StoreException> trouble = new AtomicReference<>();
     private volatile Runnable onTrouble = () -> {};
-    private volatile @Nullable Open open;
-
-    private record Open(RocksDB rocks, Tuning tuning, Tuning.Mode mode) {}
+    private volatile @Nullable Engine engine;
 
     /** A step that needs the database to itself. */
     interface Step<T> {
@@ -60,24 +55,10 @@ final class Database implements View, AutoCloseable {
     }
 
     void open(Tuning.Mode mode) {
-        Tuning tuning = new Tuning(quotaBytes, mode);
-        List<ColumnFamilyDescriptor> families = Arrays.stream(Family.values())
-                .map(family ->
-                        new ColumnFamilyDescriptor(family.storedName().getBytes(US_ASCII), tuning.family(family)))
-                .toList();
-        boolean readOnly = mode == Tuning.Mode.READ_ONLY;
-        try {
-            RocksDB rocks = readOnly
-                    ? RocksDB.openReadOnly(tuning.database(), folder.toString(), families, handles)
-                    : RocksDB.open(tuning.database(), folder.toString(), families, handles);
-            compaction.setCanceled(false);
-            open = new Open(rocks, tuning, mode);
-            if (!readOnly) {
-                trouble.set(null);
-            }
-        } catch (RocksDBException e) {
-            tuning.close();
-            throw new StoreException("the store failed to open: " + e.getMessage(), e);
+        engine = Engine.open(folder, quotaBytes, mode);
+        compaction.setCanceled(false);
+        if (mode != Tuning.Mode.READ_ONLY) {
+            trouble.set(null);
         }
     }
 
@@ -93,12 +74,12 @@ final class Database implements View, AutoCloseable {
     }
 
     boolean isIn(Tuning.Mode mode) {
-        Open current = open;
-        return current != null && current.mode == mode;
+        Engine current = engine;
+        return current != null && current.mode() == mode;
     }
 
     boolean isWritable() {
-        return open != null && !isIn(Tuning.Mode.READ_ONLY);
+        return engine != null && !isIn(Tuning.Mode.READ_ONLY);
     }
 
     /** The number of the last write that succeeded. */
@@ -175,7 +156,7 @@ final class Database implements View, AutoCloseable {
     /** Empties the write-ahead logs into the files proper. */
     void flush() {
         try (FlushOptions options = new FlushOptions().setWaitForFlush(true)) {
-            write(rocks -> rocks.flush(options, handles));
+            write(rocks -> rocks.flush(options, handles()));
         }
     }
 
@@ -197,9 +178,13 @@ final class Database implements View, AutoCloseable {
     void rewriteOldestBlobs(double fraction) {
         collectBlobs(fraction);
         compaction.setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForce);
-        compact(Family.LOG, null, null);
-        compaction.setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kIfHaveCompactionFilter);
-        collectBlobs(0);
+        try {
+            compact(Family.LOG, null, null);
+        } finally {
+            compaction.setBottommostLevelCompaction(
+                    CompactRangeOptions.BottommostLevelCompaction.kIfHaveCompactionFilter);
+            collectBlobs(0);
+        }
     }
 
     private void collectBlobs(double fraction) {
@@ -221,15 +206,12 @@ final class Database implements View, AutoCloseable {
         cancelCompaction();
         inUse.writeLock().lock();
         try {
-            Open closing = open;
+            Engine closing = engine;
             if (closing != null) {
-                open = null;
-                snapshots.values().forEach(closing.rocks::releaseSnapshot);
+                engine = null;
+                snapshots.values().forEach(closing.rocks()::releaseSnapshot);
                 snapshots.clear();
-                handles.forEach(ColumnFamilyHandle::close);
-                handles.clear();
-                closing.rocks.close();
-                closing.tuning.close();
+                closing.close();
             }
         } finally {
             inUse.writeLock().unlock();
@@ -237,7 +219,12 @@ final class Database implements View, AutoCloseable {
     }
 
     private ColumnFamilyHandle handle(Family family) {
-        return handles.get(family.ordinal());
+        return handles().get(family.ordinal());
+    }
+
+    /** Only for use within a call. */
+    private List<ColumnFamilyHandle> handles() {
+        return Objects.requireNonNull(engine).handles();
     }
 
     private void write(Call call) {
@@ -256,11 +243,11 @@ final class Database implements View, AutoCloseable {
     private void use(String verb, Call call) {
         inUse.readLock().lock();
         try {
-            Open current = open;
+            Engine current = engine;
             if (current == null) {
                 throw new StoreException(trouble.get() == null ? "the store is closed" : "the store is being repaired");
             }
-            call.run(current.rocks);
+            call.run(current.rocks());
         } catch (RocksDBException e) {
             StoreException failure = new StoreException("the store failed to " + verb + ": " + e.getMessage(), e);
             if (failure.isDamage() && isWritable()) {

@@ -38,9 +38,7 @@ public final class StoppedStore implements AutoCloseable {
     }
 
     public List<TopicState> topics() {
-        return Disk.list(folder.database(), "").isEmpty() && !Files.exists(folder.salvage())
-                ? List.of()
-                : TopicState.readAll(database());
+        return isEmpty() ? List.of() : TopicState.readAll(database());
     }
 
     public void eachMessage(TopicState topic, Consumer<StoredMessage> visitor) {
@@ -76,8 +74,8 @@ public final class StoppedStore implements AutoCloseable {
             }
         }
         try {
-            if (findings.isEmpty() && !topics().isEmpty()) {
-                database.verifyChecksums();
+            if (findings.isEmpty() && !isEmpty()) {
+                database().verifyChecksums();
                 findings.addAll(Recount.check(database));
             }
         } catch (StoreException e) {
@@ -92,6 +90,10 @@ public final class StoppedStore implements AutoCloseable {
         for (Path part : List.of(folder.salvage(), folder.database(), folder.damaged(), folder.ballast())) {
             folder.discard(part);
         }
+    }
+
+    private boolean isEmpty() {
+        return Disk.list(folder.database(), "").isEmpty() && !Files.exists(folder.salvage());
     }
 
     private Database database() {

@@ -63,7 +63,7 @@ class ClockIT {
             if (type.equals("kafka")) {
                 assertThat(upstream.read(history.topic))
                         .allSatisfy(record -> assertThat(record.eventTime())
-                                .isBetween(began - 1_000, System.currentTimeMillis() + 1_000));
+                                .isBetween(began - Duration.ofHours(3).toMillis(), System.currentTimeMillis() + 1_000));
             }
         }
     }

@@ -101,14 +101,17 @@ class PowerIT {
         History history = new History("t", 0);
         Random random = new Random(1);
         try (LoopDisk disk = new LoopDisk(96);
-                AgentProcess agent = new AgentProcess(disk.storeSetting(), "sluice.store.max-size=32M")) {
+                AgentProcess agent = new AgentProcess(disk.storeSetting(), "sluice.store.max-size=48M")) {
             Mishaps mishaps = new Mishaps(agent);
-            history.send(agent.start(), 60_000);
-            for (int cut = 0; cut < rounds(1, 30); cut++) {
+            agent.start();
+            for (int cut = 0; cut < rounds(3, 40); cut++) {
                 history.send(agent, 5_000);
+                for (int i = 0; i < 4; i++) {
+                    sendBulk(agent, i);
+                }
                 agent.kill();
                 Files.delete(disk.root.resolve("data/db/CURRENT"));
-                mishaps.dieBefore(1 + random.nextInt(3), cut % 2 == 0 ? "unlink * */salvage/*" : "sync * */db/*");
+                mishaps.dieBefore(1 + random.nextInt(20), "* * */data*");
                 cutWhenDead(agent.launch(), disk, mishaps);
                 agent.start();
             }
