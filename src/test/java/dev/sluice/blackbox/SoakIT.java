@@ -97,7 +97,7 @@ class SoakIT {
     }
 
     @Test
-    void aStartReadsNoneOfTheBacklog() throws IOException {
+    void aStartReadsNoMoreOfALongBacklogThanOfAShortOne() throws IOException {
         int requests = rounds(50, 2_000);
         try (AgentProcess agent = new AgentProcess("sluice.store.max-size=4G").start()) {
             agent.kill().start();
@@ -116,8 +116,9 @@ class SoakIT {
             figure("with %d messages waiting, the first ack came %d ms after a start that followed kill -9"
                     .formatted(requests * 10_000L, (System.nanoTime() - began) / 1_000_000));
             assertThat(agent.process("io", "rchar") - readWhenEmpty)
-                    .as("the bytes read for the backlog, which are the write-ahead log's, twice")
-                    .isLessThan(36 << 20);
+                    .as(
+                            "the bytes read: the write-ahead log twice, and a thousand batches that trimming looks at again")
+                    .isLessThan((2 * 16 + 128) << 20);
         }
     }
 

@@ -11,6 +11,7 @@ import dev.sluice.message.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Answer;
 import dev.sluice.testing.Doors;
+import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.LoopDisk;
@@ -87,19 +88,25 @@ class SpaceIT {
     }
 
     @ParameterizedTest
-    @ValueSource(booleans = {true, false})
+    @ValueSource(strings = {"running", "restarted", "restarted with little left of its reserve"})
     @OnDebian
-    void whenAnotherProgramFillsTheDiskTheAgentDrainsFreesSpaceAndResumes(boolean restart) throws IOException {
+    void whenAnotherProgramFillsTheDiskTheAgentDrainsFreesSpaceAndResumes(String state) throws IOException {
         try (LoopDisk disk = new LoopDisk(96);
                 AgentProcess agent = paused(disk.storeSetting(), "sluice.table.t.topic=" + history.topic)) {
             IntStream.range(0, 200).forEach(i -> agent.send(bulk, ConnectorSuite.noise(200_000, i)));
             history.send(agent, 20_000);
+            if (state.endsWith("reserve")) {
+                // Too little to flush the write-ahead log, which holds this message.
+                agent.kill().start().send(bulk, ConnectorSuite.noise(700_000, 1));
+                agent.kill();
+                Harness.run("truncate", "-s", "400K", disk.root.resolve("data/reserve"));
+            }
             disk.fill();
             assertThat(disk.freeBytes()).isLessThan(MB / 4);
-            if (restart) {
+            if (state.startsWith("restarted")) {
                 agent.kill().start();
             }
-            eventually(() -> assertThat(agent.post("/v1/topics/other", "v").text())
+            eventually(() -> assertThat(agent.post("/v1/topics/" + bulk, "v").text())
                     .contains("503", "the disk that holds the store is full"));
             assertThat(agent.values(history.topic)).hasSize(20_000);
 
