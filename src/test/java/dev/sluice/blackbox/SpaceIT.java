@@ -1,16 +1,17 @@
 package dev.sluice.blackbox;
 
-import dev.sluice.client.AgentHttp;
 import static dev.sluice.testing.Harness.eventually;
 import static dev.sluice.testing.Harness.figure;
 import static dev.sluice.testing.Harness.rounds;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.client.AgentHttp;
 import dev.sluice.message.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Answer;
 import dev.sluice.testing.Doors;
+import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.LoopDisk;
@@ -67,9 +68,8 @@ class SpaceIT {
     @Test
     void telemetryCannotStopSales() throws Exception {
         History telemetry = new History(kafka.newTopic(1), 1_000_000);
-        try (AgentProcess agent = paused(
-                "sluice.store.max-size=4M",
-                "sluice.topic." + telemetry.topic + ".when-full=drop-oldest")) {
+        try (AgentProcess agent =
+                paused("sluice.store.max-size=4M", "sluice.topic." + telemetry.topic + ".when-full=drop-oldest")) {
             for (int round = 0; round < 300; round++) {
                 String noise = "?property=noise:" + AgentHttp.escape(ConnectorSuite.noise(40_000, round));
                 assertThat(telemetry.trySend(agent, 2, noise)).isTrue();
@@ -88,19 +88,25 @@ class SpaceIT {
     }
 
     @ParameterizedTest
-    @ValueSource(booleans = {true, false})
+    @ValueSource(strings = {"running", "restarted", "restarted with little left of its reserve"})
     @OnDebian
-    void whenAnotherProgramFillsTheDiskTheAgentDrainsFreesSpaceAndResumes(boolean restart) throws IOException {
+    void whenAnotherProgramFillsTheDiskTheAgentDrainsFreesSpaceAndResumes(String state) throws IOException {
         try (LoopDisk disk = new LoopDisk(96);
                 AgentProcess agent = paused(disk.storeSetting(), "sluice.table.t.topic=" + history.topic)) {
             IntStream.range(0, 200).forEach(i -> agent.send(bulk, ConnectorSuite.noise(200_000, i)));
             history.send(agent, 20_000);
+            if (state.endsWith("reserve")) {
+                // Too little to flush the write-ahead log, which holds this message.
+                agent.kill().start().send(bulk, ConnectorSuite.noise(700_000, 1));
+                agent.kill();
+                Harness.run("truncate", "-s", "400K", disk.root.resolve("data/reserve"));
+            }
             disk.fill();
             assertThat(disk.freeBytes()).isLessThan(MB / 4);
-            if (restart) {
+            if (state.startsWith("restarted")) {
                 agent.kill().start();
             }
-            eventually(() -> assertThat(agent.post("/v1/topics/other", "v").text())
+            eventually(() -> assertThat(agent.post("/v1/topics/" + bulk, "v").text())
                     .contains("503", "the disk that holds the store is full"));
             assertThat(agent.values(history.topic)).hasSize(20_000);
 
@@ -130,7 +136,7 @@ class SpaceIT {
     void eachByteIsWrittenAboutTwiceSpaceReturnsAndAnIdleAgentWritesNothing() throws Exception {
         try (AgentProcess agent = paused()) {
             long linkDown = writtenForReadings(agent);
-            
+
             agent.stop();
             long compressed = Json.parse(
                             agent.cli("store", "inspect", "--json").out().getBytes(UTF_8))
@@ -141,7 +147,8 @@ class SpaceIT {
             agent.start().post("/v1/clusters/cloud/resume", "");
             agent.drained("cloud");
             long drainedAt = System.nanoTime();
-            eventually(() -> assertThat(size(agent.folder.resolve("data/db").toFile())).isLessThan(MB));
+            eventually(() ->
+                    assertThat(size(agent.folder.resolve("data/db").toFile())).isLessThan(MB));
             long returnMillis = (System.nanoTime() - drainedAt) / 1_000_000;
 
             long linkUp = writtenForReadings(agent);
