@@ -1,0 +1,134 @@
+package dev.sluice.compare;
+
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** The command. Its table goes to standard output as Markdown, and each round's figures to standard error. */
+@Command(
+        name = "deploy/compare",
+        description = "Measure the binary beside other products or, after the word widen, on unusual inputs.",
+        footer = "%nThe exit code is 1 if something could not be measured. A missed target is only shown.")
+public final class Compare implements Callable<Integer> {
+    @Parameters(
+            paramLabel = "[widen] NAME",
+            description = "Rows, or cases. By default all. An unknown name lists them.")
+    List<String> words = new ArrayList<>();
+
+    @Option(names = "--binary", paramLabel = "FILE", description = "The program (target/sluice).")
+    Path binary = Path.of(System.getProperty("sluice.under.test", "target/sluice"));
+
+    @Option(names = "--rounds", paramLabel = "N", description = "Of which the medians are taken (3).")
+    int rounds = 3;
+
+    @Option(
+            names = "--messages",
+            paramLabel = "N",
+            description = "For the largest trials (1000000). The others, and waits, are in proportion.")
+    int messages = Rig.FULL_SIZE;
+
+    @Option(names = "--idle-seconds", paramLabel = "N", description = "How long the row idle watches (30).")
+    int idleSeconds = 30;
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            description = "Show this.")
+    boolean help;
+
+    @Spec
+    CommandSpec spec;
+
+    public static void main(String[] arguments) {
+        System.exit(new CommandLine(new Compare()).execute(arguments));
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        require(Files.isRegularFile(binary), binary + " is missing: build it with ./mvnw package -Dnative -DskipTests");
+        require(
+                rounds > 0 && idleSeconds > 0 && messages >= 1_000,
+                "it takes a round, a second and 1000 messages at least");
+        System.setProperty("sluice.under.test", binary.toAbsolutePath().toString());
+        try (Rig rig = new Rig(rounds, messages)) {
+            if (words.indexOf("widen") == 0) {
+                var cases = new WideCases(rig).all();
+                return print(
+                        WideCases.COLUMNS, cases, words.size() > 1 ? words.subList(1, words.size()) : cases.keySet());
+            }
+            var rows = rows(rig);
+            List<String> chosen = List.copyOf(words.isEmpty() ? rows.keySet() : words);
+            for (Door door : Door.values()) {
+                rows.put(door.word(), cells(() -> new IntakeRows(rig).batches(List.of(door))));
+            }
+            return print(Line.COLUMNS, rows, chosen);
+        }
+    }
+
+    private Map<String, Callable<List<List<String>>>> rows(Rig rig) {
+        Map<String, Callable<List<List<String>>>> rows = new LinkedHashMap<>();
+        rows.put("intake", cells(() -> new IntakeRows(rig).batches(List.of(Door.values()))));
+        rows.put("single", cells(new IntakeRows(rig)::single));
+        rows.put("slow-syncs", cells(new IntakeRows(rig)::slowSyncs));
+        rows.put("kafka", cells(new DrainRows(rig)::kafka));
+        rows.put("pulsar", cells(new DrainRows(rig)::pulsar));
+        rows.put("latency", cells(new LatencyRow(rig)::measure));
+        rows.put("disk", cells(new ByteRows(rig)::disk));
+        rows.put("uplink", cells(new ByteRows(rig)::uplink));
+        rows.put("trickle", cells(new ByteRows(rig)::trickle));
+        rows.put("trickle-backlog", cells(new ByteRows(rig)::trickleBacklog));
+        rows.put("tables", cells(new TableRow(rig)::measure));
+        rows.put("memory", cells(new FootprintRows(rig)::memory));
+        rows.put("idle", cells(() -> new FootprintRows(rig).idle(idleSeconds)));
+        return rows;
+    }
+
+    private static Callable<List<List<String>>> cells(Callable<List<Line>> row) {
+        return () -> row.call().stream().map(Line::cells).toList();
+    }
+
+    /** A failure costs only its own lines, since a whole run is long. */
+    private int print(
+            List<String> columns, Map<String, Callable<List<List<String>>>> known, Collection<String> chosen) {
+        chosen.forEach(
+                name -> require(known.containsKey(name), name + " is not one of " + String.join(", ", known.keySet())));
+        List<List<String>> table = new ArrayList<>(List.of(columns, Collections.nCopies(columns.size(), "---")));
+        int exit = 0;
+        for (String name : chosen) {
+            System.err.println(name);
+            try {
+                table.addAll(known.get(name).call());
+            } catch (Exception | AssertionError failure) {
+                failure.printStackTrace(spec.commandLine().getErr());
+                spec.commandLine().getErr().flush();
+                table.add(List.of(name, "**not measured**"));
+                exit = 1;
+            }
+        }
+        PrintWriter out = spec.commandLine().getOut();
+        table.forEach(cells -> out.println("| " + String.join(" | ", cells) + " |"));
+        out.flush();
+        return exit;
+    }
+
+    private void require(boolean condition, String problem) {
+        if (!condition) {
+            throw new ParameterException(spec.commandLine(), problem);
+        }
+    }
+}

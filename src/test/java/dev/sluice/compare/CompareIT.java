@@ -1,0 +1,38 @@
+package dev.sluice.compare;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import picocli.CommandLine;
+
+/** Keeps the comparison working. At this size its figures mean nothing, so none is judged. */
+@EnabledIfSystemProperty(named = "machine", matches = "debian")
+class CompareIT {
+    @Test
+    void everyPeerTakesItsLoad() {
+        assertThat(table("intake", "slow-syncs", "tables", "memory"))
+                .contains("syslog-ng", "NATS", "rsyslog", "the limit");
+    }
+
+    @Test
+    void aWideCaseGoesThroughItsDoorsAndTheDrain() {
+        assertThat(table("widen", "tags"))
+                .contains("| objects |", "| library |", "| listener |", "| send |", "| drain |");
+    }
+
+    private static String table(String... words) {
+        StringWriter out = new StringWriter();
+        StringWriter err = new StringWriter();
+        int exit = new CommandLine(new Compare())
+                .setOut(new PrintWriter(out))
+                .setErr(new PrintWriter(err))
+                .execute(Stream.concat(Stream.of("--rounds=1", "--messages=1000"), Stream.of(words))
+                        .toArray(String[]::new));
+        assertThat(exit).as("%s%s", out, err).isZero();
+        return out.toString();
+    }
+}

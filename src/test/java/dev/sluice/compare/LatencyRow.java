@@ -1,0 +1,95 @@
+package dev.sluice.compare;
+
+import static dev.sluice.compare.Figure.P99;
+import static dev.sluice.compare.Figure.RATE;
+
+import dev.sluice.client.Producer;
+import dev.sluice.client.SluiceClient;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.apache.kafka.clients.producer.ProducerRecord;
+
+/** The time from a sender to a consumer of the upstream Kafka, at a steady rate. */
+final class LatencyRow {
+    private static final int PER_SECOND = 1_000;
+    private static final double MAX_ADDED_MILLIS = 5;
+    private static final long PATIENCE_SECONDS = 60;
+
+    private final Rig rig;
+    private final Workload workload;
+    private final int warmUp;
+
+    LatencyRow(Rig rig) {
+        this.rig = rig;
+        this.warmUp = rig.seconds(3) * PER_SECOND;
+        this.workload = new Workload(rig.readings, warmUp + rig.seconds(5) * PER_SECOND);
+    }
+
+    List<Line> measure() throws Exception {
+        String broker = rig.upstream().servers();
+        List<Figures> all = rig.alternate(
+                List.of(new Trial("library", () -> library(broker)), new Trial("directly", () -> directly(broker))));
+        double added = all.get(0).get(P99) - all.get(1).get(P99);
+        return List.of(new Line(
+                "Sender to upstream consumer at " + RATE.format(PER_SECOND) + ", p99",
+                all.get(0).show(P99),
+                "producing directly: " + all.get(1).show(P99),
+                "at most " + P99.format(MAX_ADDED_MILLIS) + " more",
+                P99.format(added) + " more",
+                added <= MAX_ADDED_MILLIS));
+    }
+
+    private Figures library(String broker) throws Exception {
+        try (Sluice sluice = new Sluice(workload, broker);
+                SluiceClient client = sluice.agent.client();
+                Producer producer =
+                        client.newProducer().topic(workload.topic(0)).create()) {
+            return follow(index -> producer.sendAsync(workload.value(index)));
+        }
+    }
+
+    private Figures directly(String broker) throws Exception {
+        String topic = workload.upstreamTopics().get(0);
+        try (var producer = StockProducer.open(broker, Map.of("linger.ms", 0))) {
+            return follow(index -> producer.send(new ProducerRecord<>(topic, workload.value(index))));
+        }
+    }
+
+    /** A message's time runs from when it was due to be sent, so a sender that is held up hides nothing. */
+    private Figures follow(IntFunction<Future<?>> send) throws Exception {
+        try (var consumer = rig.upstream().consumer(workload.upstreamTopics())) {
+            CompletableFuture<long[]> planned =
+                    CompletableFuture.supplyAsync(() -> Load.paced(workload.messages, PER_SECOND, index -> {
+                        var unused = send.apply(index);
+                    }));
+            long[] arrived = new long[workload.messages];
+            long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS);
+            for (int count = 0; count < arrived.length; ) {
+                var records = consumer.poll(Duration.ofSeconds(1));
+                long now = System.nanoTime();
+                for (var record : records) {
+                    if (!Arrays.equals(record.value(), workload.value(count))) {
+                        throw new IllegalStateException("message " + count + " is not the one that was sent");
+                    }
+                    arrived[count++] = now;
+                }
+                if (now > deadline) {
+                    throw new IllegalStateException("only " + count + " messages arrived");
+                }
+            }
+            long[] sent = planned.get();
+            long[] sorted = IntStream.range(warmUp, sent.length)
+                    .mapToLong(i -> arrived[i] - sent[i])
+                    .sorted()
+                    .toArray();
+            return new Figures().with(P99, sorted[sorted.length * 99 / 100] / 1e6);
+        }
+    }
+}

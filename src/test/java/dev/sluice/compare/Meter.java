@@ -1,0 +1,113 @@
+package dev.sluice.compare;
+
+import static dev.sluice.compare.Figure.CPU;
+import static dev.sluice.compare.Figure.PEAK_MEMORY;
+import static dev.sluice.compare.Figure.RATE;
+import static dev.sluice.testing.Harness.unchecked;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.DoubleAccumulator;
+
+/** What a process has used since this meter was made, as Linux counts it. */
+final class Meter implements AutoCloseable {
+    private static final long SAMPLE_MILLIS = 20;
+    /** The process's own count is in ticks of 10 ms, once for user and once for system time. */
+    private static final long ROUNDING_NANOS = 20_000_000;
+
+    private final Daemon server;
+    private final Map<Path, Long> threadNanosAtStart;
+    private final long processNanosAtStart;
+    private final long writtenAtStart;
+    private final DoubleAccumulator peakMemory = new DoubleAccumulator(Math::max, 0);
+    private final ScheduledExecutorService sampler = Executors.newSingleThreadScheduledExecutor();
+
+    Meter(Daemon server) {
+        this.server = server;
+        threadNanosAtStart = threadNanos();
+        processNanosAtStart = processNanos();
+        writtenAtStart = field(server, "io", "write_bytes:");
+        var unused = sampler.scheduleWithFixedDelay(this::sampleMemory, 0, SAMPLE_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    /** Runs and closes the load. */
+    static Figures time(Daemon server, long messages, Load load) throws Exception {
+        try (load;
+                Meter meter = new Meter(server)) {
+            long start = System.nanoTime();
+            load.run();
+            return meter.figures(messages, messages * 1e9 / (System.nanoTime() - start));
+        }
+    }
+
+    static double privateMebibytes(Daemon server) {
+        return field(server, "status", "RssAnon:") / 1024.0;
+    }
+
+    Figures figures(long messages, double rate) {
+        sampleMemory();
+        return new Figures()
+                .with(RATE, rate)
+                .with(CPU, cpuNanos() / 1e3 / messages)
+                .with(PEAK_MEMORY, peakMemory.get());
+    }
+
+    /** The threads' counts are exact, but leave out threads that have ended, which the coarser count has. */
+    long cpuNanos() {
+        long living = threadNanos().entrySet().stream()
+                .mapToLong(thread -> thread.getValue() - threadNanosAtStart.getOrDefault(thread.getKey(), 0L))
+                .sum();
+        return Math.max(living, processNanos() - processNanosAtStart - ROUNDING_NANOS);
+    }
+
+    long writtenBytes() {
+        return field(server, "io", "write_bytes:") - writtenAtStart;
+    }
+
+    private void sampleMemory() {
+        peakMemory.accumulate(privateMebibytes(server));
+    }
+
+    private long processNanos() {
+        return server.handle().info().totalCpuDuration().orElseThrow().toNanos();
+    }
+
+    private Map<Path, Long> threadNanos() {
+        Map<Path, Long> nanos = new HashMap<>();
+        for (File thread : proc(server, "task").toFile().listFiles()) {
+            try {
+                String counts = Files.readString(thread.toPath().resolve("schedstat"));
+                nanos.put(thread.toPath(), Long.parseLong(counts.substring(0, counts.indexOf(' '))));
+            } catch (IOException expected) {
+                // The thread has just ended.
+            }
+        }
+        assertThat(nanos).as("threads that have a schedstat").isNotEmpty();
+        return nanos;
+    }
+
+    private static long field(Daemon server, String file, String name) {
+        return unchecked(() -> Files.readAllLines(proc(server, file))).stream()
+                .filter(line -> line.startsWith(name))
+                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private static Path proc(Daemon server, String file) {
+        return Path.of("/proc", Long.toString(server.handle().pid()), file);
+    }
+
+    @Override
+    public void close() {
+        sampler.shutdownNow();
+    }
+}

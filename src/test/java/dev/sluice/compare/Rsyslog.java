@@ -1,0 +1,87 @@
+package dev.sluice.compare;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testing.Harness;
+import dev.sluice.testing.Ports;
+import dev.sluice.testing.Shell;
+import java.io.IOException;
+
+/** rsyslog with a disk queue for a Kafka that is away. It takes messages by RELP, which acknowledges each. */
+final class Rsyslog extends Peer {
+    private static final String CONFIGURATION = """
+            global(workDirectory="%s")
+            module(load="%s")
+            module(load="%s")
+            template(name="asReceived" type="string" string="%%rawmsg%%")
+            input(type="imrelp" address="127.0.0.1" port="%d" ruleset="forward")
+            ruleset(name="forward" queue.type="Disk" queue.filename="queue" queue.size="20000000"
+                    queue.maxFileSize="64m" queue.dequeueBatchSize="1024" queue.saveOnShutdown="on" %s) {
+              action(type="omkafka" broker=["%s"] topic="load" template="asReceived"
+                     resubmitOnFailure="on" keepFailedMessages="on" failedMsgFile="%1$s/failed"
+                     action.resumeRetryCount="-1" action.resumeInterval="1" action.resumeIntervalMax="1"
+                     confParam=["linger.ms=5", "enable.idempotence=true", "message.timeout.ms=0",
+                                "reconnect.backoff.max.ms=1000"])
+            }
+            """;
+    private static final String SYNCING = "queue.syncqueuefiles=\"on\" queue.checkpointInterval=\"1\"";
+    private static final String OFFER = "relp_version=0\ncommands=syslog";
+
+    private final int inFlight;
+    private int transactions;
+
+    Rsyslog(boolean syncing, int inFlight) throws IOException {
+        super(Harness.folder("rsyslog"), Ports.take(1));
+        this.inFlight = inFlight;
+        String program = installed("/usr/sbin/rsyslogd", "rsyslog");
+        String modules = "/usr/lib/" + System.getProperty("os.arch").replace("amd64", "x86_64") + "-linux-gnu/rsyslog/";
+        String text = CONFIGURATION.formatted(
+                folder,
+                installed(modules + "imrelp.so", "rsyslog-relp"),
+                installed(modules + "omkafka.so", "rsyslog-kafka"),
+                port,
+                syncing ? SYNCING : "",
+                Gate.shut());
+        launch(new ProcessBuilder(program, "-n", "-iNONE", "-f", configuration(text)));
+    }
+
+    @Override
+    Figures intake(Workload workload) throws Exception {
+        try (Connection connection = new Connection(port)) {
+            connection.out.write(frame("open", OFFER));
+            // The answer's own lines are followed by the frame's end.
+            String head = connection.line();
+            connection.bytes(Integer.parseInt(head.split(" ", -1)[2]) - "200 OK".length());
+            send(connection, workload.warmUp()).run();
+            Figures figures = Meter.time(this, workload.messages, send(connection, workload));
+            assertThat(queued())
+                    .as("messages in rsyslog's queue")
+                    .isEqualTo(workload.warmUp().messages + workload.messages);
+            return figures;
+        }
+    }
+
+    private int queued() {
+        return Integer.parseInt(Shell.succeed(folder, "cat queue.0* | grep --text --count ^+pszRawMsg")
+                .strip());
+    }
+
+    private Load send(Connection connection, Workload workload) {
+        Batches frames = new Batches(
+                workload,
+                Math.max(1, inFlight / 10),
+                index -> frame("syslog", new String(workload.value(index), ISO_8859_1)));
+        return connection.pipelined(frames, inFlight, same -> {
+            String answer = connection.line();
+            if (!answer.endsWith(" 200 OK")) {
+                throw new IOException("rsyslog says " + answer);
+            }
+        });
+    }
+
+    private byte[] frame(String command, String data) {
+        transactions++;
+        return (transactions + " " + command + " " + data.length() + " " + data + "\n").getBytes(ISO_8859_1);
+    }
+}

@@ -1,0 +1,105 @@
+package dev.sluice.compare;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.message.Json;
+import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Shell;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The program under test, on its default settings but for a quota that fits any run. */
+final class Sluice extends Daemon {
+    static final String TABLE = "latest";
+    private static final Path SLOW_SYNC = Path.of("target/compare/slow-sync.so").toAbsolutePath();
+
+    final AgentProcess agent;
+
+    /** With {@code syncMillis} above 0, each sync takes at least so long. */
+    Sluice(Workload workload, String upstream, int syncMillis, String... more) throws IOException {
+        this(new AgentProcess(settings(workload, upstream, more)), syncMillis);
+    }
+
+    Sluice(Workload workload, String upstream) throws IOException {
+        this(workload, upstream, 0);
+    }
+
+    private Sluice(AgentProcess agent, int syncMillis) throws IOException {
+        super(agent.folder, agent.port);
+        this.agent = agent;
+        ProcessBuilder command = agent.command("run");
+        if (syncMillis > 0) {
+            installed("/usr/bin/gcc", "gcc");
+            Shell.succeed(
+                    Path.of("."),
+                    "mkdir -p target/compare; "
+                            + Shell.quote(List.of(
+                                    "gcc",
+                                    "-O2",
+                                    "-shared",
+                                    "-fPIC",
+                                    "-DSYNC_MILLIS=" + syncMillis,
+                                    "-o",
+                                    SLOW_SYNC.toString(),
+                                    "src/test/resources/slow-sync.c")));
+            command.environment().put("LD_PRELOAD", SLOW_SYNC.toString());
+        }
+        launch(command);
+        agent.status();
+    }
+
+    private static String[] settings(Workload workload, String upstream, String... more) {
+        List<String> lines = new ArrayList<>(List.of(more));
+        lines.add("sluice.store.max-size=1T");
+        for (int i = 0; i < workload.clusters; i++) {
+            lines.add("sluice.cluster.c" + i + ".servers=" + upstream);
+            lines.add("sluice.cluster.c" + i + ".topic-template={topic}-c" + i);
+        }
+        if (workload.keys > 0) {
+            lines.add("sluice.table." + TABLE + ".topic=" + workload.topic(0));
+        }
+        return lines.toArray(String[]::new);
+    }
+
+    String listener() {
+        return "127.0.0.1:" + agent.kafkaPort;
+    }
+
+    /** One message a request, and one request in flight on each connection. */
+    Load singles(Workload workload, int connections) throws IOException {
+        return Http.load(
+                port,
+                connections,
+                new Batches(
+                        workload,
+                        1,
+                        workload::value,
+                        (index, value) -> Http.request("POST", "/v1/topics/" + workload.topic(index), value)));
+    }
+
+    /** Sends by the cheapest door that can. */
+    void fill(Workload workload) throws Exception {
+        (workload.isPlain() ? Door.LINES : Door.OBJECTS).prepare(this, workload).runAndClose();
+    }
+
+    /** Leaves the agent connected, with nothing pending. */
+    void deliverOne(Workload workload) {
+        agent.send(workload.topic(0), "the first");
+        agent.post("/v1/flush", "");
+        assertThat(agent.drained("c0").number("delivered")).isOne();
+    }
+
+    /** Fails unless the store holds exactly so many messages, due or not. */
+    void expectWaiting(long messages) {
+        Json status = agent.status();
+        Json topics = status.object("topics");
+        long stored = topics.names().stream()
+                .mapToLong(name -> topics.object(name).number("stored"))
+                .sum();
+        assertThat(stored + status.number("delayed"))
+                .as("messages in the store")
+                .isEqualTo(messages);
+    }
+}

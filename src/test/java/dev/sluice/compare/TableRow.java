@@ -1,0 +1,98 @@
+package dev.sluice.compare;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+
+/** Reads of random keys, with one request in flight on each connection. */
+final class TableRow {
+    private static final int CONNECTIONS = 16;
+    private static final int KEYS_A_LOOKUP = 100;
+    private static final String PATH = "/v1/tables/" + Sluice.TABLE;
+
+    private interface Reads {
+        Load of(int[] wanted) throws IOException;
+    }
+
+    private final Rig rig;
+    private final Workload rows;
+
+    TableRow(Rig rig) {
+        this.rig = rig;
+        this.rows = rig.workload(10).with(workload -> workload.keys = workload.messages);
+    }
+
+    List<Line> measure() throws Exception {
+        try (Sluice sluice = new Sluice(rows, Gate.shut());
+                Nats nats = new Nats()) {
+            sluice.fill(rows);
+            nats.put(rows);
+            int gets = rig.share(10);
+            List<Figures> all = rig.alternate(List.of(
+                    new Trial("gets", () -> time(sluice, gets, wanted -> gets(sluice, wanted))),
+                    new Trial(
+                            "lookups",
+                            () -> time(
+                                    sluice,
+                                    rig.share(2 * KEYS_A_LOOKUP) * KEYS_A_LOOKUP,
+                                    wanted -> lookups(sluice, wanted))),
+                    new Trial("NATS", () -> time(nats, gets, wanted -> nats.gets(rows, wanted, CONNECTIONS)))));
+            String work = "Table reads on " + CONNECTIONS + " connections, ";
+            return List.of(
+                    Line.faster(work + "singly", all.get(0), "NATS key-value gets", all.get(2), 1),
+                    Line.faster(
+                            work + KEYS_A_LOOKUP + " keys a request",
+                            all.get(1),
+                            "NATS key-value gets",
+                            all.get(2),
+                            5));
+        }
+    }
+
+    private Figures time(Daemon server, int keys, Reads reads) throws Exception {
+        reads.of(new Random(1).ints(keys / 2, 0, rows.keys).toArray()).runAndClose();
+        return Meter.time(
+                server, keys, reads.of(new Random(2).ints(keys, 0, rows.keys).toArray()));
+    }
+
+    private Load gets(Sluice sluice, int[] wanted) throws IOException {
+        byte[][] requests = IntStream.of(wanted)
+                .mapToObj(row -> Http.request("GET", PATH + "/keys/" + rows.key(row), new byte[0]))
+                .toArray(byte[][]::new);
+        return Connection.inParallel(
+                sluice.port, CONNECTIONS, connection -> {}, requests.length, (connection, index) -> {
+                    if (!Arrays.equals(Http.exchange(connection, requests[index]), rows.value(wanted[index]))) {
+                        throw new IOException("a wrong value for " + rows.key(wanted[index]));
+                    }
+                });
+    }
+
+    /** Parsing the answers would cost as much as making them, so they are checked by their number of rows and size. */
+    private Load lookups(Sluice sluice, int[] wanted) throws IOException {
+        byte[][] requests = IntStream.range(0, wanted.length / KEYS_A_LOOKUP)
+                .mapToObj(request -> Batches.join(
+                        request * KEYS_A_LOOKUP,
+                        (request + 1) * KEYS_A_LOOKUP,
+                        index -> (rows.key(wanted[index]) + "\n").getBytes(UTF_8)))
+                .map(keys -> Http.request("POST", PATH + "/lookup", keys))
+                .toArray(byte[][]::new);
+        return Connection.inParallel(
+                sluice.port, CONNECTIONS, connection -> {}, requests.length, (connection, index) -> {
+                    String answer = new String(Http.exchange(connection, requests[index]), ISO_8859_1);
+                    int found = 0;
+                    for (int start = 0, end = answer.indexOf('\n');
+                            end >= 0;
+                            start = end + 1, end = answer.indexOf('\n', start)) {
+                        found += end - start > rows.value(0).length ? 1 : 0;
+                    }
+                    if (found != KEYS_A_LOOKUP) {
+                        throw new IOException("a lookup gave " + found + " rows");
+                    }
+                });
+    }
+}

@@ -1,0 +1,144 @@
+package dev.sluice.compare;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.ByteWriter;
+import dev.sluice.message.Json;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+
+/** The messages of a trial, each described by its index, and the state of the agent that gets them. */
+final class Workload {
+    static final int IN_FLIGHT = 1_000;
+    private static final int MAX_BYTES_IN_FLIGHT = 4 << 20;
+    private static final int MESSAGES_A_TURN = 50;
+    private static final List<List<String>> MIXED_TAGS =
+            List.of(List.of("c0"), List.of("c1", "c2"), List.of(), List.of("c2"), List.of("c0", "c1"));
+
+    final List<byte[]> values;
+    final int messages;
+    boolean json = true;
+    int topics = 1;
+    int keys;
+    int properties;
+    int delaySeconds;
+    int clusters = 1;
+    boolean mixedTags;
+    /** Plain messages that wait before the clock starts. */
+    int backlog;
+
+    boolean draining;
+
+    Workload(List<byte[]> values, int messages) {
+        this.values = values;
+        this.messages = messages;
+    }
+
+    Workload with(Consumer<Workload> change) {
+        change.accept(this);
+        return this;
+    }
+
+    /** The same kind of messages, in another number. */
+    Workload resized(int count) {
+        return new Workload(values, count).with(copy -> {
+            copy.json = json;
+            copy.topics = topics;
+            copy.keys = keys;
+            copy.properties = properties;
+            copy.delaySeconds = delaySeconds;
+            copy.clusters = clusters;
+            copy.mixedTags = mixedTags;
+        });
+    }
+
+    /** Without keys, so that those of the timed messages are new to the table. */
+    Workload warmUp() {
+        return resized(messages / 2).with(copy -> copy.keys = 0);
+    }
+
+    int inFlight() {
+        return Math.min(IN_FLIGHT, MAX_BYTES_IN_FLIGHT / value(0).length);
+    }
+
+    /** How many messages in a row have the same topic, and so can share a request. */
+    int perRequest() {
+        return topics > 1 ? MESSAGES_A_TURN : inFlight() / 2;
+    }
+
+    /** So many messages are prepared, and then sent over and over. */
+    int period() {
+        int turn = topics * perRequest();
+        return Math.min(messages, Math.max(1, (Math.max(values.size(), keys) + turn - 1) / turn) * turn);
+    }
+
+    boolean isPlain() {
+        return keys == 0 && properties == 0 && delaySeconds == 0 && !mixedTags;
+    }
+
+    byte[] value(int index) {
+        return values.get(index % values.size());
+    }
+
+    String topic(int index) {
+        return "load-" + index / perRequest() % topics;
+    }
+
+    /** Keys come in no order. Null if there are none. */
+    String key(int index) {
+        return keys == 0 ? null : "device-" + HexFormat.of().toHexDigits(Integer.reverse(index % keys));
+    }
+
+    Map<String, String> properties(int index) {
+        Map<String, String> all = new LinkedHashMap<>();
+        for (int i = 0; i < properties; i++) {
+            all.put("property-" + i, "value-" + index % (i * i + 1));
+        }
+        return all;
+    }
+
+    List<String> tags(int index) {
+        return mixedTags ? MIXED_TAGS.get(index % MIXED_TAGS.size()) : List.of();
+    }
+
+    /** Each cluster has its own topics at the one broker. */
+    List<String> upstreamTopics() {
+        return IntStream.range(0, topics * clusters)
+                .mapToObj(i -> "load-" + i / clusters + "-c" + i % clusters)
+                .toList();
+    }
+
+    long deliveries() {
+        return IntStream.range(0, messages)
+                .mapToLong(i -> tags(i).isEmpty() ? clusters : tags(i).size())
+                .sum();
+    }
+
+    byte[] line(int index) {
+        return new ByteWriter().raw(value(index)).fixed('\n', 1).toArray();
+    }
+
+    /** A message object, on a line. */
+    byte[] object(int index) {
+        Json fields = new Json().put("key", key(index));
+        if (properties > 0) {
+            Json named = new Json();
+            properties(index).forEach(named::put);
+            fields.put("properties", named);
+        }
+        fields.put("deliverAfter", delaySeconds == 0 ? null : delaySeconds + "s");
+        fields.put("clusters", tags(index).isEmpty() ? null : tags(index));
+        if (!json) {
+            return fields.put("valueBase64", Base64.getEncoder().encodeToString(value(index)))
+                    .toLine();
+        }
+        String others = fields.toString().substring(1);
+        return ("{\"value\":" + new String(value(index), UTF_8) + (others.length() > 1 ? "," : "") + others + "\n")
+                .getBytes(UTF_8);
+    }
+}
