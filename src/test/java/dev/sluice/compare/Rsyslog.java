@@ -68,10 +68,10 @@ final class Rsyslog extends Peer {
     }
 
     private Load send(Connection connection, Workload workload) {
-        Batches frames = new Batches(
-                workload,
-                Math.max(1, inFlight / 10),
-                index -> frame("syslog", new String(workload.value(index), ISO_8859_1)));
+        // Frames are numbered, so none can be sent twice.
+        List<byte[]> numbered = IntStream.range(0, workload.messages).mapToObj(index -> frame("syslog", new String(workload.value(index), ISO_8859_1))).toList();
+        Workload once = new Workload(numbered, workload.messages);
+        Batches frames = new Batches(once, Math.max(1, inFlight / 10), once::value);
         return connection.pipelined(frames, inFlight, same -> {
             String answer = connection.line();
             if (!answer.endsWith(" 200 OK")) {
