@@ -7,6 +7,8 @@ import dev.sluice.testing.Harness;
 import dev.sluice.testing.Ports;
 import dev.sluice.testing.Shell;
 import java.io.IOException;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** rsyslog with a disk queue for a Kafka that is away. It takes messages by RELP, which acknowledges each. */
 final class Rsyslog extends Peer {
@@ -69,7 +71,9 @@ final class Rsyslog extends Peer {
 
     private Load send(Connection connection, Workload workload) {
         // Frames are numbered, so none can be sent twice.
-        List<byte[]> numbered = IntStream.range(0, workload.messages).mapToObj(index -> frame("syslog", new String(workload.value(index), ISO_8859_1))).toList();
+        List<byte[]> numbered = IntStream.range(0, workload.messages)
+                .mapToObj(index -> frame("syslog", new String(workload.value(index), ISO_8859_1)))
+                .toList();
         Workload once = new Workload(numbered, workload.messages);
         Batches frames = new Batches(once, Math.max(1, inFlight / 10), once::value);
         return connection.pipelined(frames, inFlight, same -> {

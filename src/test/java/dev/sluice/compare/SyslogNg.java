@@ -1,7 +1,9 @@
 package dev.sluice.compare;
 
+import static dev.sluice.testing.Harness.eventually;
 import static dev.sluice.testing.Harness.unchecked;
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.Ports;
@@ -67,6 +69,7 @@ final class SyslogNg extends Peer {
                 "--control=" + folder.resolve("ctl"));
         command.environment().put("LD_LIBRARY_PATH", HOME + "/libraries");
         launch(command);
+        eventually(() -> assertThat(folder.resolve("ctl")).exists());
         connection = new Connection(port);
     }
 
