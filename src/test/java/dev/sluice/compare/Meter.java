@@ -40,6 +40,8 @@ final class Meter implements AutoCloseable {
 
     /** Runs and closes the load. */
     static Figures time(Daemon server, long messages, Load load) throws Exception {
+        // Or else the collector would copy the prepared messages while the clock runs.
+        System.gc();
         try (load;
                 Meter meter = new Meter(server)) {
             long start = System.nanoTime();

@@ -50,6 +50,8 @@ final class Rig implements AutoCloseable {
                 .toList();
         for (int round = 1; round <= rounds; round++) {
             for (int i = 0; i < trials.size(); i++) {
+                // What an earlier trial left unwritten would slow this one's syncs.
+                new ProcessBuilder("sync", "--file-system", "target").start().waitFor();
                 Figures figures = trials.get(i).run().call();
                 System.err.printf("  round %d, %s: %s%n", round, trials.get(i).name(), figures);
                 outcomes.get(i).add(figures);

@@ -64,9 +64,7 @@ final class WideCases {
                     workload.backlog = rig.share(2);
                     workload.draining = true;
                 })));
-        cases.put(
-                "topics",
-                () -> tenfold("%,d topics", 100, count -> rig.workload(4).with(workload -> workload.topics = count)));
+        cases.put("topics", () -> tenfold("%,d topics", 100, this::spreadOver));
         cases.put(
                 "keys",
                 () -> tenfold(
@@ -78,6 +76,12 @@ final class WideCases {
                         "Behind %,d messages",
                         rig.share(2), count -> rig.workload(4).with(workload -> workload.backlog = count)));
         return cases;
+    }
+
+    /** However small the run, each of 1,000 topics gets its turn. */
+    private Workload spreadOver(int topics) {
+        int messages = Math.max(rig.share(4), 1_000 * Workload.MESSAGES_A_TURN);
+        return new Workload(rig.readings, messages).with(workload -> workload.topics = topics);
     }
 
     private Variant variant(String title, Consumer<Workload> change) {

@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 final class Workload {
     static final int IN_FLIGHT = 1_000;
     private static final int MAX_BYTES_IN_FLIGHT = 4 << 20;
-    private static final int MESSAGES_A_TURN = 50;
+    static final int MESSAGES_A_TURN = 50;
     private static final List<List<String>> MIXED_TAGS =
             List.of(List.of("c0"), List.of("c1", "c2"), List.of(), List.of("c2"), List.of("c0", "c1"));
 
