@@ -8,12 +8,14 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +33,7 @@ public final class Store implements AutoCloseable {
     private final Settings settings;
     private final Damage damage;
     private final Database database;
+    private final Recovery recovery;
     private final long run = new SecureRandom().nextLong();
     private final Map<String, TopicState> topics = new ConcurrentHashMap<>();
     private final List<Consumer<TopicState>> topicListeners = new CopyOnWriteArrayList<>();
@@ -55,7 +58,7 @@ public final class Store implements AutoCloseable {
         space = new Space(folder, settings.maxStoreBytes());
         damage = new Damage(folder);
         database = new Database(folder.database(), space.quotaBytes());
-        Recovery recovery = new Recovery(folder, database, space);
+        recovery = new Recovery(folder, database, space);
         recovery.reopen(List.of(), () -> {});
         load();
         Totals totals = Totals.decode(database.get(Family.DEFAULT, Keys.CLOCKS));
@@ -72,7 +75,7 @@ public final class Store implements AutoCloseable {
     public static Store open(Settings settings, TimeSource time) {
         Folder folder = Folder.claim(settings.storePath());
         try {
-            folder.loadLibraries();
+            folder.furnish(); folder.loadLibraries();
             Store store = new Store(folder, settings, time);
             store.writer.start();
             return store;
@@ -99,6 +102,22 @@ public final class Store implements AutoCloseable {
         onRepair.run();
     }
 
+    /** Runs a step that must not fail. If it meets damage, that sets off a repair, after which it is run again. */
+    public <T> T despiteDamage(Supplier<T> step) {
+        long repairsBefore = repairs();
+        try {
+            return step.get();
+        } catch (StoreException | CompletionException e) {
+            // The writer mends between two commits.
+            update(commit -> {}).join();
+            update(commit -> {}).join();
+            if (repairs() == repairsBefore) {
+                throw e;
+            }
+            return step.get();
+        }
+    }
+
     /** How often the store was repaired while this agent ran. What was read before a repair may be gone after it. */
     public long repairs() {
         return repairs.get();
@@ -121,8 +140,9 @@ public final class Store implements AutoCloseable {
         return damage.sentences();
     }
 
-    /** Starts trimming. Until then the log stays as it was found, so that tables can catch up with it. */
+    /** Ends the start. Until then the log stays as it was found, so that tables can catch up with it. */
     public void startTrimming() {
+        recovery.stopHoldingReads();
         janitor.start();
     }
 
