@@ -102,8 +102,9 @@ final class Fields {
             out.property(Stamps.ENCRYPTED, "true");
         }
         // The first agent's stamps stay, so that a duplicate from any hop has the same id.
-boolean relayed = !message.getHeaders().isEmpty() && message.getProperties().containsKey(Stamps.ID);
-return relayed ? out : out.property(Stamps.ID, message.getId()).property(Stamps.SOURCE, uplink.agentName());
+        boolean relayed =
+                !message.getHeaders().isEmpty() && message.getProperties().containsKey(Stamps.ID);
+        return relayed ? out : out.property(Stamps.ID, message.getId()).property(Stamps.SOURCE, uplink.agentName());
     }
 
     /** Pulsar's properties are text, and never null. */

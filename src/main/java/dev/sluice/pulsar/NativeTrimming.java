@@ -1,9 +1,5 @@
 package dev.sluice.pulsar;
 
-import org.bouncycastle.asn1.ASN1ObjectIdentifier;
-import org.bouncycastle.asn1.x9.X9ECParametersHolder;
-import org.bouncycastle.asn1.x9.X9ECParameters;
-import org.bouncycastle.crypto.ec.CustomNamedCurves;
 import com.oracle.svm.core.annotate.Alias;
 import com.oracle.svm.core.annotate.RecomputeFieldValue;
 import com.oracle.svm.core.annotate.Substitute;
@@ -19,6 +15,10 @@ import org.apache.pulsar.client.impl.schema.AutoConsumeSchema;
 import org.apache.pulsar.common.api.proto.MessageMetadata;
 import org.apache.pulsar.common.schema.SchemaInfo;
 import org.apache.pulsar.common.util.SecurityUtility;
+import org.bouncycastle.asn1.ASN1ObjectIdentifier;
+import org.bouncycastle.asn1.x9.X9ECParameters;
+import org.bouncycastle.asn1.x9.X9ECParametersHolder;
+import org.bouncycastle.crypto.ec.CustomNamedCurves;
 import org.jspecify.annotations.Nullable;
 
 /** Cuts the client's ways to what Sluice never uses, and which would add megabytes to the native binary. */
@@ -61,13 +61,22 @@ final class NativeTrimming {
     }
 
     /** Without these tuned curves, Bouncy Castle uses its general ones. */
-@TargetClass(CustomNamedCurves.class) static final class TunedCurves { @Substitute static @Nullable X9ECParameters getByOID(ASN1ObjectIdentifier curve) { return null; }
+    @TargetClass(CustomNamedCurves.class)
+    static final class TunedCurves {
+        @Substitute
+        static @Nullable X9ECParameters getByOID(ASN1ObjectIdentifier curve) {
+            return null;
+        }
 
-@Substitute static @Nullable X9ECParametersHolder getByOIDLazy(ASN1ObjectIdentifier curve) { return null; }
+        @Substitute
+        static @Nullable X9ECParametersHolder getByOIDLazy(ASN1ObjectIdentifier curve) {
+            return null;
+        }
 
-private TunedCurves() {} }
+        private TunedCurves() {}
+    }
 
-/** {@link Crypto} stands in for it. */
+    /** {@link Crypto} stands in for it. */
     @Substitute
     @TargetClass(className = "org.apache.pulsar.client.impl.crypto.MessageCryptoBc")
     static final class StockCrypto implements MessageCrypto<MessageMetadata, MessageMetadata> {

@@ -5,7 +5,6 @@ import static dev.sluice.testing.Harness.unchecked;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import java.io.IOException;

@@ -3,7 +3,6 @@ package dev.sluice.blackbox;
 import static dev.sluice.testing.Harness.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.testing.AgentProcess;

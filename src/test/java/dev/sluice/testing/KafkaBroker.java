@@ -1,6 +1,5 @@
 package dev.sluice.testing;
 
-import java.util.stream.Collectors;
 import static dev.sluice.testing.Harness.eventually;
 import static dev.sluice.testing.Harness.unchecked;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -15,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
@@ -145,9 +145,17 @@ public final class KafkaBroker extends Upstream {
 
     @Override
     public void createTopic(String topic, int partitions) {
-        unchecked(() -> admin.createTopics(List.of(new NewTopic(topic, partitions, (short) 1))).all().get());
-// The controller answers before the broker leads the partitions.
-eventually(() -> assertThat(admin.listOffsets(IntStream.range(0, partitions).boxed().collect(Collectors.toMap(index -> new TopicPartition(topic, index), index -> OffsetSpec.latest()))).all()).succeedsWithin(Duration.ofMinutes(1))); }
+        unchecked(() -> admin.createTopics(List.of(new NewTopic(topic, partitions, (short) 1)))
+                .all()
+                .get());
+        // The controller answers before the broker leads the partitions.
+        eventually(() -> assertThat(admin.listOffsets(IntStream.range(0, partitions)
+                                .boxed()
+                                .collect(Collectors.toMap(
+                                        index -> new TopicPartition(topic, index), index -> OffsetSpec.latest())))
+                        .all())
+                .succeedsWithin(Duration.ofMinutes(1)));
+    }
 
     @Override
     public void growTopic(String topic, int partitions) {
