@@ -60,9 +60,9 @@ abstract class Daemon implements AutoCloseable {
         return process.toHandle();
     }
 
-    /** Private memory in MiB, a second from now, by when a start has settled. */
-    final double idleMemory() throws InterruptedException {
-        TimeUnit.SECONDS.sleep(1);
+    /** Private memory in MiB, after so long with nothing to do. */
+    final double idleMemory(int seconds) throws InterruptedException {
+        TimeUnit.SECONDS.sleep(seconds);
         return Meter.privateMebibytes(this);
     }
 

@@ -50,13 +50,13 @@ final class FootprintRows {
         Figures loaded =
                 new AgentTrials(rig).whileDraining(Door.LINES, workload).drain();
         try (Sluice sluice = new Sluice(workload, rig.upstream().servers())) {
-            return loaded.with(IDLE_MEMORY, sluice.idleMemory());
+            return loaded.with(IDLE_MEMORY, sluice.idleMemory(rig.seconds(10)));
         }
     }
 
     private static Figures peerMemory(Peer peer, Workload workload) throws Exception {
         try (peer) {
-            double idle = peer.idleMemory();
+            double idle = peer.idleMemory(1);
             return peer.intake(workload).with(IDLE_MEMORY, idle);
         }
     }
