@@ -211,7 +211,7 @@ final class Janitor implements AutoCloseable {
         unpin();
     }
 
-    /** A stuck topic can pin the blob files that it shares with others. Freeing those copies what is live, as room allows. */
+    /** A stuck topic can pin blob files that it shares with others. What is live in them is copied, as room allows. */
     private void unpin() {
         Space space = store.space();
         long tolerated = space.isShort() ? space.quotaBytes() / 16 : Math.max(PLENTY_BYTES, space.dataBytes() / 2);

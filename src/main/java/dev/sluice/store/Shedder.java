@@ -99,23 +99,20 @@ final class Shedder {
         }
         long end = victims.get(victims.size() - 1).end;
         // The cursors move first, so that a lane which finds a batch gone can always see why.
-        store.updateUnlessRepaired(
-                        repairs,
-                        commit -> topic.lanes()
-                                .forEach((cluster, lane) -> store.lanes()
-                                        .dropUpTo(
-                                                commit,
-                                                cluster,
-                                                topic.name(),
-                                                end,
-                                                lane.count(Counter.SETTLED) + passed.getOrDefault(cluster, 0L))))
-                .join();
+        store.updateUnlessRepaired(repairs, commit -> moveCursors(commit, topic, end, passed)).join();
         readers.of(topic.name()).forEach(reader -> reader.willTrim(end));
-        store.updateUnlessRepaired(
-                        repairs,
-                        commit -> victims.forEach(batch ->
-                                commit.trim(topic.name(), batch.end, batch.count, batch.bytes, !batch.undelivered)))
-                .join();
+        store.updateUnlessRepaired(repairs, commit -> trim(commit, topic, victims)).join();
         return Optional.of(new Trimmer.Trimmed(topic.id, 0, end, freed[0]));
+    }
+
+    private void moveCursors(Commit commit, TopicState topic, long end, Map<String, Long> passed) {
+        topic.lanes().forEach((cluster, lane) -> {
+            long settled = lane.count(Counter.SETTLED) + passed.getOrDefault(cluster, 0L);
+            store.lanes().dropUpTo(commit, cluster, topic.name(), end, settled);
+        });
+    }
+
+    private static void trim(Commit commit, TopicState topic, List<Victim> victims) {
+        victims.forEach(batch -> commit.trim(topic.name(), batch.end, batch.count, batch.bytes, !batch.undelivered));
     }
 }

@@ -45,11 +45,11 @@ public final class Store implements AutoCloseable {
     private final Janitor janitor;
     private volatile AppendListener appendListener = (commit, topic, batch) -> {};
 
-    private volatile ToLongFunction<String> hold = topic -> Long.MAX_VALUE;
+    private volatile Runnable onRepair = () -> {};
+ private volatile ToLongFunction<String> hold = topic -> Long.MAX_VALUE;
 
     // Written by the writer's thread alone.
     private volatile int nextTopicId;
-    private volatile Runnable onRepair = () -> {};
     private final AtomicLong repairs = new AtomicLong();
 
     private Store(Folder folder, Settings settings, TimeSource time) {
@@ -60,8 +60,7 @@ public final class Store implements AutoCloseable {
         database = new Database(folder.database(), space.quotaBytes());
         recovery = new Recovery(folder, database, space);
         recovery.reopen(List.of(), () -> {});
-        load();
-        Totals totals = Totals.decode(database.get(Family.DEFAULT, Keys.CLOCKS));
+        loadTopics(); Totals totals = Totals.decode(database.get(Family.DEFAULT, Keys.CLOCKS));
         clocks = new Clocks(time, totals.time());
         schedule = new Schedule(database);
         writer = new Writer(this, database, new Mender(this, database, recovery), totals.nextNumber());
@@ -86,7 +85,7 @@ public final class Store implements AutoCloseable {
         }
     }
 
-    private void load() {
+    private void loadTopics() {
         TopicState.readAll(database).forEach(this::remember);
     }
 
@@ -96,8 +95,7 @@ public final class Store implements AutoCloseable {
     }
 
     void repaired() {
-        load();
-        schedule.publish(new Schedule.Heads());
+        loadTopics(); schedule.publish(new Schedule.Heads());
         repairs.incrementAndGet();
         topics.values().forEach(this::announce);
         onRepair.run();

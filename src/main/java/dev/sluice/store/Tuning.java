@@ -40,7 +40,7 @@ final class Tuning implements AutoCloseable {
         this.mode = mode;
     }
 
-    /** Files go only as a whole, and are on disk twice while they are rewritten, so each is a small part of the quota. */
+    /** Files go only as a whole, and are there twice while being rewritten, so each is a small part of the quota. */
     private long share(int parts, long atMost) {
         return Math.max(64 << 10, Math.min(quotaBytes / parts, atMost));
     }

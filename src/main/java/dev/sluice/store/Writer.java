@@ -152,7 +152,7 @@ final class Writer implements AutoCloseable {
         }
     }
 
-    /** Says whether the job has its answer. A refusal waits for the sync too, since its reason may lie in this commit. */
+    /** False if the job must wait. A refusal comes after the sync too, since its reason may lie in this commit. */
     private boolean apply(Job<?> job, Commit commit) {
         if (job.fromSender && !waiting.isEmpty()) {
             return false;
