@@ -28,8 +28,8 @@ public final class Connections {
 
     public static void configure(HttpServerOptions options, Access access) {
         options.setIdleTimeout(FIRST_REQUEST_SECONDS).setIdleTimeoutUnit(TimeUnit.SECONDS);
- // Nothing else would notice that a reader of a quiet topic has lost its power.
- options.setTcpKeepAlive(true);
+        // Nothing else would notice that a reader of a quiet topic has lost its power.
+        options.setTcpKeepAlive(true);
         access.tls().ifPresent(tls -> Pem.secure(options, tls));
     }
 

@@ -99,9 +99,11 @@ final class Shedder {
         }
         long end = victims.get(victims.size() - 1).end;
         // The cursors move first, so that a lane which finds a batch gone can always see why.
-        store.updateUnlessRepaired(repairs, commit -> moveCursors(commit, topic, end, passed)).join();
+        store.updateUnlessRepaired(repairs, commit -> moveCursors(commit, topic, end, passed))
+                .join();
         readers.of(topic.name()).forEach(reader -> reader.willTrim(end));
-        store.updateUnlessRepaired(repairs, commit -> trim(commit, topic, victims)).join();
+        store.updateUnlessRepaired(repairs, commit -> trim(commit, topic, victims))
+                .join();
         return Optional.of(new Trimmer.Trimmed(topic.id, 0, end, freed[0]));
     }
 

@@ -46,7 +46,7 @@ public final class Store implements AutoCloseable {
     private volatile AppendListener appendListener = (commit, topic, batch) -> {};
 
     private volatile Runnable onRepair = () -> {};
- private volatile ToLongFunction<String> hold = topic -> Long.MAX_VALUE;
+    private volatile ToLongFunction<String> hold = topic -> Long.MAX_VALUE;
 
     // Written by the writer's thread alone.
     private volatile int nextTopicId;
@@ -60,7 +60,8 @@ public final class Store implements AutoCloseable {
         database = new Database(folder.database(), space.quotaBytes());
         recovery = new Recovery(folder, database, space);
         recovery.reopen(List.of(), () -> {});
-        loadTopics(); Totals totals = Totals.decode(database.get(Family.DEFAULT, Keys.CLOCKS));
+        loadTopics();
+        Totals totals = Totals.decode(database.get(Family.DEFAULT, Keys.CLOCKS));
         clocks = new Clocks(time, totals.time());
         schedule = new Schedule(database);
         writer = new Writer(this, database, new Mender(this, database, recovery), totals.nextNumber());
@@ -95,7 +96,8 @@ public final class Store implements AutoCloseable {
     }
 
     void repaired() {
-        loadTopics(); schedule.publish(new Schedule.Heads());
+        loadTopics();
+        schedule.publish(new Schedule.Heads());
         repairs.incrementAndGet();
         topics.values().forEach(this::announce);
         onRepair.run();
