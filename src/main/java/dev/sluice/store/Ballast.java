@@ -1,20 +1,20 @@
 package dev.sluice.store;
 
-import java.util.concurrent.TimeUnit;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
 
 /** A file that only takes up room. Deleting data needs room too, and this is where it comes from on a full disk. */
 final class Ballast {
     private static final int PIECE_BYTES = 64 << 10;
- private static final long RETRY_NANOS = TimeUnit.MINUTES.toNanos(10);
+    private static final long RETRY_NANOS = TimeUnit.MINUTES.toNanos(10);
 
     private final Path file;
     private final long bytes;
- private long notBefore = System.nanoTime();
+    private long notBefore = System.nanoTime();
 
     Ballast(Path file, long bytes) {
         this.file = file;
@@ -46,7 +46,8 @@ final class Ballast {
                 out.write(piece);
             }
             Disk.sync(file);
-        } catch (IOException noRoomAfterAll) { notBefore = System.nanoTime() + RETRY_NANOS;
+        } catch (IOException noRoomAfterAll) {
+            notBefore = System.nanoTime() + RETRY_NANOS;
             release();
         }
     }

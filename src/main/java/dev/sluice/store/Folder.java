@@ -47,16 +47,20 @@ final class Folder implements AutoCloseable {
             try {
                 folder.lock();
                 folder.checkFormat();
-                
+
             } catch (IOException | RuntimeException e) {
                 folder.close();
                 throw e;
             }
             return folder;
         } catch (IOException e) {
-            throw cannotOpen(path, e); } }
+            throw cannotOpen(path, e);
+        }
+    }
 
- static StoreException cannotOpen(Path path, Throwable cause) { return new StoreException("cannot open the store in " + path + ": " + cause, cause); }
+    static StoreException cannotOpen(Path path, Throwable cause) {
+        return new StoreException("cannot open the store in " + path + ": " + cause, cause);
+    }
 
     private void lock() throws IOException {
         try {
@@ -71,21 +75,31 @@ final class Folder implements AutoCloseable {
     private String readFormat() throws IOException {
         ByteBuffer content = ByteBuffer.allocate(16);
         format.read(content, 0);
-        return StandardCharsets.ISO_8859_1.decode(content.flip()).toString(); }
+        return StandardCharsets.ISO_8859_1.decode(content.flip()).toString();
+    }
 
- private void checkFormat() throws IOException { List<String> versions = List.of(readFormat().replaceAll("\\D+", " ").strip().split(" ", -1));
+    private void checkFormat() throws IOException {
+        List<String> versions =
+                List.of(readFormat().replaceAll("\\D+", " ").strip().split(" ", -1));
         if (!versions.contains(Integer.toString(Store.FORMAT_VERSION)) && !versions.contains("")) {
             throw new StoreException("the store in " + path + " has format " + Text.quote(versions.get(0))
                     + ", and this version of Sluice reads format " + Store.FORMAT_VERSION + "; use a newer Sluice");
         }
+    }
+
+    /** Makes the folder ready for an agent. Commands do not, since another user may be running them. */
+    void furnish() {
+        try {
+            create();
+            makePrivate();
+            Disk.delete(discarded());
+        } catch (IOException e) {
+            throw cannotOpen(path, e);
         }
+    }
 
- /** Makes the folder ready for an agent. Commands do not, since another user may be running them. */
- void furnish() {
- try { create(); makePrivate(); Disk.delete(discarded()); } catch (IOException e) { throw cannotOpen(path, e); } }
-
- private void create() throws IOException {
- if (!readFormat().equals(FORMAT) || !Files.exists(database())) {
+    private void create() throws IOException {
+        if (!readFormat().equals(FORMAT) || !Files.exists(database())) {
             format.write(StandardCharsets.US_ASCII.encode(FORMAT), 0);
             format.truncate(FORMAT.length()).force(true);
             Disk.createPrivate(database());
@@ -122,7 +136,7 @@ final class Folder implements AutoCloseable {
     /** Deletes a part in one step, as far as a crash can tell. */
     void discard(Path part) throws IOException {
         Disk.delete(discarded());
- if (Files.exists(part)) {
+        if (Files.exists(part)) {
             Disk.move(part, discarded());
             Disk.delete(discarded());
         }

@@ -116,10 +116,13 @@ final class Janitor implements AutoCloseable {
         long now = store.clocks().now().elapsed();
         Space space = store.space();
         measure(space);
-        // Without room to flush, there is no giving back until the trimming has emptied the memory that would be flushed.
- boolean mayFlush = !database.isIn(Tuning.Mode.FRUGAL);
- // Garbage goes first: nothing is shed for space that is only waiting to be given back.
- if (mayFlush && space.isShort() && (inherited || garbageBytes > 0)) { reclaim(); } else if (mayFlush && space.isShort()) {
+        // Without room to flush, there is no giving back until the trimming has emptied the memory that would be
+        // flushed.
+        boolean mayFlush = !database.isIn(Tuning.Mode.FRUGAL);
+        // Garbage goes first: nothing is shed for space that is only waiting to be given back.
+        if (mayFlush && space.isShort() && (inherited || garbageBytes > 0)) {
+            reclaim();
+        } else if (mayFlush && space.isShort()) {
             unpin();
         }
         boolean shortOfSpace = space.isShort();
@@ -134,7 +137,7 @@ final class Janitor implements AutoCloseable {
         exhausted = shortOfSpace && deleted.isEmpty();
         noteGarbage(now);
         boolean lull = now - lastGarbageAt >= LULL_MILLIS;
- if ((mayFlush || lull) && garbageBytes >= (shortOfSpace ? 1 : lull ? SOME_BYTES : PLENTY_BYTES)) {
+        if ((mayFlush || lull) && garbageBytes >= (shortOfSpace ? 1 : lull ? SOME_BYTES : PLENTY_BYTES)) {
             reclaim();
         }
         if (now >= nextMarksAt) {

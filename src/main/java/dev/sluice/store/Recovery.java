@@ -126,8 +126,12 @@ final class Recovery {
     private void openAsFarAsPossible() {
         StoreException failure = tryToOpen(Mode.NORMAL);
         if (failure != null && failure.isDiskFull()) {
-            space.ballast().release(); failure = tryToOpen(Mode.NORMAL); }
- if (failure != null && failure.isDiskFull()) { failure = tryToOpen(Mode.FRUGAL); }
+            space.ballast().release();
+            failure = tryToOpen(Mode.NORMAL);
+        }
+        if (failure != null && failure.isDiskFull()) {
+            failure = tryToOpen(Mode.FRUGAL);
+        }
         if (failure != null) {
             if (failure.isDamage() || tryToOpen(Mode.READ_ONLY) != null) {
                 throw failure;

@@ -141,8 +141,8 @@ public final class Space {
     /** Other programs use the disk too, so this is due even when nothing was written. */
     synchronized void measureDisk() {
         // Flushes and compactions need room in step with what there is to rewrite.
- long headroom = Math.min(reserveBytes * 3 / 4, dataBytes() / 2 + MB);
- diskLimit = dataBytes() + folder.freeDiskBytes() - ballast.missingBytes() - headroom;
+        long headroom = Math.min(reserveBytes * 3 / 4, dataBytes() / 2 + MB);
+        diskLimit = dataBytes() + folder.freeDiskBytes() - ballast.missingBytes() - headroom;
     }
 
     private long limit() {

@@ -75,7 +75,8 @@ public final class Store implements AutoCloseable {
     public static Store open(Settings settings, TimeSource time) {
         Folder folder = Folder.claim(settings.storePath());
         try {
-            folder.furnish(); folder.loadLibraries();
+            folder.furnish();
+            folder.loadLibraries();
             Store store = new Store(folder, settings, time);
             store.writer.start();
             return store;

@@ -156,7 +156,7 @@ class CheckIT {
         Findings found = check(
                 List.of("--topic", topic),
                 kafka.saslCluster("wrong", user, "password=wrong-secret"),
-                kafka.saslCluster("silent", "request-timeout=2s"),
+                kafka.saslCluster("silent", "request-timeout=4s"),
                 kafka.saslCluster("seen", user, password, "topic-template=seen-{topic}"),
                 kafka.saslCluster("once", user, password, "topic-template=open-{topic}", "delivery=exactly-once"),
                 kafka.cluster("absent"));

@@ -143,7 +143,9 @@ class CommandLineIT {
                 .containsExactly(2, "");
         assertThat(agent.cli("run").err()).isEqualTo("sluice: another agent is using the store in data\n");
         try (AgentProcess rival = new AgentProcess()) {
-            Files.copy(agent.folder.resolve("application.properties"), rival.folder.resolve("same-port.properties"));
+            Files.write(
+                    rival.folder.resolve("same-port.properties"),
+                    List.of("quarkus.http.port=" + agent.port, "sluice.kafka.enabled=false"));
             assertThat(rival.cli("run", "--config=same-port.properties"))
                     .matches(run -> run.exit() == 1 && run.err().contains(agent.port + " seems to be in use"));
         }
@@ -221,10 +223,10 @@ class CommandLineIT {
             own.send("t", "v");
             own.stop();
             Files.move(own.folder.resolve("application.properties"), own.folder.resolve("other.properties"));
-            Files.writeString(own.folder.resolve("data/db/CURRENT"), "MANIFEST-999999\n");
+            Files.writeString(own.folder.resolve("data/FORMAT"), "999\n");
             Run run = own.cli("run", "--config", "other.properties");
             assertThat(run.exit()).isEqualTo(1);
-            assertThat(run.err()).hasLineCount(1).contains("cannot open the store", "MANIFEST-999999");
+            assertThat(run.err()).hasLineCount(1).contains("999", "newer");
         }
     }
 

@@ -1,12 +1,12 @@
 package dev.sluice.blackbox;
 
-import dev.sluice.client.AgentHttp;
 import static dev.sluice.testing.Harness.eventually;
 import static dev.sluice.testing.Harness.figure;
 import static dev.sluice.testing.Harness.rounds;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.client.AgentHttp;
 import dev.sluice.message.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Answer;
@@ -67,9 +67,8 @@ class SpaceIT {
     @Test
     void telemetryCannotStopSales() throws Exception {
         History telemetry = new History(kafka.newTopic(1), 1_000_000);
-        try (AgentProcess agent = paused(
-                "sluice.store.max-size=4M",
-                "sluice.topic." + telemetry.topic + ".when-full=drop-oldest")) {
+        try (AgentProcess agent =
+                paused("sluice.store.max-size=4M", "sluice.topic." + telemetry.topic + ".when-full=drop-oldest")) {
             for (int round = 0; round < 300; round++) {
                 String noise = "?property=noise:" + AgentHttp.escape(ConnectorSuite.noise(40_000, round));
                 assertThat(telemetry.trySend(agent, 2, noise)).isTrue();
@@ -130,7 +129,7 @@ class SpaceIT {
     void eachByteIsWrittenAboutTwiceSpaceReturnsAndAnIdleAgentWritesNothing() throws Exception {
         try (AgentProcess agent = paused()) {
             long linkDown = writtenForReadings(agent);
-            
+
             agent.stop();
             long compressed = Json.parse(
                             agent.cli("store", "inspect", "--json").out().getBytes(UTF_8))
@@ -141,7 +140,8 @@ class SpaceIT {
             agent.start().post("/v1/clusters/cloud/resume", "");
             agent.drained("cloud");
             long drainedAt = System.nanoTime();
-            eventually(() -> assertThat(size(agent.folder.resolve("data/db").toFile())).isLessThan(MB));
+            eventually(() ->
+                    assertThat(size(agent.folder.resolve("data/db").toFile())).isLessThan(MB));
             long returnMillis = (System.nanoTime() - drainedAt) / 1_000_000;
 
             long linkUp = writtenForReadings(agent);

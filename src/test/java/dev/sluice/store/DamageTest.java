@@ -161,7 +161,8 @@ class DamageTest {
         Files.delete(Harness.files(folder, kind).get(0));
         try (Rig rig = openAndReadAll(folder)) {
             assertThat(rig.store.damage()).isNotEmpty();
-            assertThat(SENT - rig.stored().size()).isBetween(kind.endsWith("blob") ? 1 : 0, kind.endsWith("blob") ? SENT / 20 : 0);
+            assertThat(SENT - rig.stored().size())
+                    .isBetween(kind.endsWith("blob") ? 1 : 0, kind.endsWith("blob") ? SENT / 20 : 0);
             assertThat(rig.lane("a").count(Counter.LOST))
                     .isEqualTo(SENT - rig.stored().size());
         }
