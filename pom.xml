@@ -23,8 +23,6 @@
     <surefire.version>3.5.4</surefire.version>
     <!-- Two checks are off: buffers made by wrap() serve as slices throughout, and the store's format uses ordinals. -->
     <errorprone>-Xplugin:ErrorProne -Xep:ByteBufferBackingArray:OFF -Xep:EnumOrdinal:OFF</errorprone>
-    <rocksdb.platform>linux64</rocksdb.platform>
-    <snappy.platform>x86_64</snappy.platform>
     <!-- What the black-box tests run. -->
     <sluice.under.test>${project.build.directory}/quarkus-app/quarkus-run.jar</sluice.under.test>
   </properties>
@@ -328,7 +326,7 @@
       </activation>
       <properties>
         <quarkus.native.enabled>true</quarkus.native.enabled>
-        <quarkus.native.resources.includes>console/*,openapi.yaml,librocksdbjni-${rocksdb.platform}.so,linux/${os.arch}/libzstd-jni-*.so,org/xerial/snappy/native/Linux/${snappy.platform}/*.so</quarkus.native.resources.includes>
+        <quarkus.native.resources.includes>console/*,openapi.yaml</quarkus.native.resources.includes>
         <sluice.under.test>${project.build.directory}/sluice</sluice.under.test>
       </properties>
       <build>
@@ -352,18 +350,6 @@
           </plugin>
         </plugins>
       </build>
-    </profile>
-    <profile>
-      <id>arm64</id>
-      <activation>
-        <os>
-          <arch>aarch64</arch>
-        </os>
-      </activation>
-      <properties>
-        <rocksdb.platform>linux-aarch64</rocksdb.platform>
-        <snappy.platform>aarch64</snappy.platform>
-      </properties>
     </profile>
   </profiles>
 </project>

@@ -30,6 +30,8 @@ final class RunCommand implements Callable<Integer> {
                 System.setProperty(key, file.get(key).orElseThrow());
             }
         }
+        // The door judges addresses itself, and a key may hold what a URI may not.
+        System.setProperty("vertx.disableURIValidation", "true");
         System.setProperty("quarkus.http.host", settings.http().host());
         System.setProperty("quarkus.http.port", Integer.toString(settings.http().port()));
         try {

@@ -87,7 +87,8 @@ public record Access(List<String> tokens, List<String> adminTokens, Optional<Tls
     }
 
     private static boolean isAmong(List<String> known, String token) {
-        return known.stream().anyMatch(one -> MessageDigest.isEqual(token.getBytes(UTF_8), one.getBytes(UTF_8)));
+        return !known.isEmpty()
+                && known.stream().anyMatch(one -> MessageDigest.isEqual(token.getBytes(UTF_8), one.getBytes(UTF_8)));
     }
 
     /** Refuses a listener that other hosts could use without proving who they are. */

@@ -76,7 +76,7 @@ final class Channel {
         newestAckedSentAt = Math.max(newestAckedSentAt, flight.sentAt);
         long latency = now - flight.sentAt;
         leastLatency = Math.min(leastLatency, latency);
-        if (latency > Math.max(PROMPT_MILLIS, leastLatency * 3 / 2)) {
+        if (latency > Math.max(PROMPT_MILLIS, leastLatency * 7 / 4)) {
             limitBytes = Math.max(FIRST_LIMIT_BYTES, limitBytes - flight.stretch.bytes() / 2);
         } else {
             limitBytes = Math.min(maxLimitBytes, limitBytes + flight.stretch.bytes());

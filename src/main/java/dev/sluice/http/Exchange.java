@@ -18,6 +18,9 @@ record Exchange(Context context, HttpServerRequest request, List<String> pathPar
     static final String JSON = "application/json";
     static final String JSON_LINES = "application/x-ndjson";
 
+    private static final CharSequence TYPE_OPTIONS = HttpHeaders.createOptimized("x-content-type-options");
+    private static final CharSequence NO_SNIFF = HttpHeaders.createOptimized("nosniff");
+
     byte[] pathBytes(int index) {
         return Query.decodePath(pathParts.get(index));
     }
@@ -68,6 +71,7 @@ record Exchange(Context context, HttpServerRequest request, List<String> pathPar
             // All that can still be said is that the answer is not whole.
             request.connection().close();
         } else if (!response.closed()) {
+            Connections.closeIfRefused(request);
             if (problem.status == 503) {
                 response.putHeader(HttpHeaders.RETRY_AFTER, "1");
             }
@@ -83,8 +87,6 @@ record Exchange(Context context, HttpServerRequest request, List<String> pathPar
     }
 
     private static HttpServerResponse head(HttpServerRequest request, String mediaType) {
-        return request.response()
-                .putHeader(HttpHeaders.CONTENT_TYPE, mediaType)
-                .putHeader("x-content-type-options", "nosniff");
+        return request.response().putHeader(HttpHeaders.CONTENT_TYPE, mediaType).putHeader(TYPE_OPTIONS, NO_SNIFF);
     }
 }

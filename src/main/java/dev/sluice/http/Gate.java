@@ -9,8 +9,12 @@ import java.util.Objects;
 /** Who may use the agent: those with a token or certificate if it asks for one, and no web page but its own. */
 final class Gate {
     private static final String BEARER = "Bearer ";
+    private static final CharSequence FETCH_SITE = HttpHeaders.createOptimized("sec-fetch-site");
 
     private final Access access;
+
+    /** The last Host that named loopback. Nearly all requests repeat it. */
+    private volatile String usualHost = "localhost";
 
     Gate(Access access) {
         this.access = access;
@@ -52,19 +56,27 @@ final class Gate {
     }
 
     /** A page can post to loopback from any origin, and can read from it under a name that it points there. */
-    private static void refuseOtherPages(HttpServerRequest request, boolean loopbackNamesOnly) {
+    private void refuseOtherPages(HttpServerRequest request, boolean loopbackNamesOnly) {
         String origin = request.getHeader(HttpHeaders.ORIGIN);
-        String site = request.getHeader("sec-fetch-site");
+        String site = request.getHeader(FETCH_SITE);
         if ((origin != null && !origin.equalsIgnoreCase(request.scheme() + "://" + request.getHeader(HttpHeaders.HOST)))
                 || (site != null && !site.equals("same-origin") && !site.equals("none"))) {
             throw new Problem(403, "web pages other than its own console may not use this agent");
         }
-        if (loopbackNamesOnly
-                && request.headers().contains(HttpHeaders.HOST)
-                && (request.authority() == null
-                        || !Endpoint.isLoopback(request.authority().host()))) {
+        if (loopbackNamesOnly && !namesLoopback(request)) {
             throw new Problem(403, "without a token, this agent answers only to localhost or a loopback address");
         }
+    }
+
+    private boolean namesLoopback(HttpServerRequest request) {
+        String host = request.getHeader(HttpHeaders.HOST);
+        if (host == null || host.equals(usualHost)) {
+            return true;
+        }
+        boolean loopback = request.authority() != null
+                && Endpoint.isLoopback(request.authority().host());
+        usualHost = loopback ? host : usualHost;
+        return loopback;
     }
 
     private static boolean isFromThisHost(HttpServerRequest request) {

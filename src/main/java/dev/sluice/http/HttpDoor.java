@@ -7,33 +7,26 @@ import dev.sluice.message.Text;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.store.Store;
 import dev.sluice.table.Tables;
+import io.quarkus.vertx.http.runtime.VertxHttpRecorder;
 import io.vertx.core.Handler;
 import io.vertx.core.Vertx;
-import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
-import java.util.Set;
-import java.util.WeakHashMap;
 import java.util.function.Consumer;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 
 /** The table of requests. It matches the raw path, since the router's tidied one would change keys such as a//b. */
 public final class HttpDoor implements Handler<RoutingContext> {
-    private static final long LINGER_MILLIS = 2_000;
+
     private static final Pattern HEALTH = Pattern.compile("/q/health(/[a-z]+)?/?");
 
     private final List<Route> routes = new ArrayList<>();
     private final Gate gate;
     private final Connections connections = new Connections();
-    private final Set<HttpConnection> refused =
-            Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
     public HttpDoor(
             Settings settings, Store store, Intake intake, Tables tables, Forwarder forwarder, Monitor monitor) {
@@ -76,17 +69,27 @@ public final class HttpDoor implements Handler<RoutingContext> {
 
     @Override
     public void handle(RoutingContext routing) {
-        HttpServerRequest request = routing.request();
-        if (refused.contains(request.connection())) {
+        serve(routing.request(), routing::next);
+    }
+
+    /** Later requests of a connection skip Quarkus's filters and router, which would double the cost of a small one. */
+    private void serveDirectly(HttpServerRequest request) {
+        if (isProbe(request)) {
+            VertxHttpRecorder.getRootHandler().handle(request);
+        } else {
+            serve(request, () -> {});
+        }
+    }
+
+    private void serve(HttpServerRequest request, Runnable passToQuarkus) {
+        if (Connections.isRefused(request.connection())) {
             request.connection().close();
             return;
         }
-        closeIfRefused(routing);
         try {
-            if (request.path().startsWith("/q/")
-                    && HEALTH.matcher(request.path()).matches()) {
+            if (isProbe(request)) {
                 gate.checkProbe(request);
-                routing.next();
+                passToQuarkus.run();
             } else {
                 dispatch(request);
             }
@@ -95,46 +98,28 @@ public final class HttpDoor implements Handler<RoutingContext> {
         }
     }
 
-    /**
-     * What was pipelined behind a refused request must not be stored ahead of that one's retry. And a connection that
-     * has not been let in must not stay.
-     */
-    private void closeIfRefused(RoutingContext routing) {
-        HttpServerRequest request = routing.request();
-        routing.addHeadersEndHandler(unused -> {
-            if (request.response().getStatusCode() >= 400
-                    && (request.method().equals(HttpMethod.POST) || !Connections.isAdmitted(request.connection()))) {
-                refused.add(request.connection());
-                request.response().putHeader(HttpHeaders.CONNECTION, HttpHeaders.CLOSE);
-                // Closing on a body that is still arriving would cost the sender this answer.
-                routing.vertx()
-                        .setTimer(LINGER_MILLIS, timer -> request.connection().close());
-                request.resume();
-            }
-        });
+    private static boolean isProbe(HttpServerRequest request) {
+        return request.path().startsWith("/q/")
+                && HEALTH.matcher(request.path()).matches();
     }
 
     private void dispatch(HttpServerRequest request) {
-        List<String> allowed = new ArrayList<>();
         for (Route route : routes) {
-            Matcher path = route.path().matcher(request.path());
-            if (!path.matches()) {
-                continue;
-            }
-            if (route.method().equals(request.method())) {
+            List<String> parts = route.method().equals(request.method()) ? route.parts(request.path()) : null;
+            if (parts != null) {
                 gate.check(request, route.leave());
                 if (route.leave() != Route.Leave.PUBLIC) {
-                    connections.admit(request.connection());
+                    connections.admit(request.connection(), this::serveDirectly);
                 }
-                List<String> parts = IntStream.rangeClosed(1, path.groupCount())
-                        .mapToObj(path::group)
-                        .toList();
                 route.handler().accept(new Exchange(Vertx.currentContext(), request, parts, new Query(request.uri())));
                 return;
             }
-            allowed.add(route.method().name());
         }
         gate.check(request, Route.Leave.USER);
+        List<String> allowed = routes.stream()
+                .filter(route -> route.parts(request.path()) != null)
+                .map(route -> route.method().name())
+                .toList();
         if (allowed.isEmpty()) {
             throw new Problem(404, "there is nothing at " + Text.quote(request.path()) + "; try /v1/status");
         }

@@ -1,6 +1,5 @@
 package dev.sluice.http;
 
-import dev.sluice.message.ByteWriter;
 import dev.sluice.message.Json;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -8,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /** A feed of objects, one a line, up to a limit. */
 final class Listing implements Feed {
     private final Consumer<Listing> addMore;
-    private final ByteWriter piece = new ByteWriter();
+    private final Piece piece = new Piece();
     private long left;
 
     /** @param addMore goes on from where it last stopped, until this is full; adding nothing ends the listing */
@@ -21,21 +20,21 @@ final class Listing implements Feed {
     boolean add(Json object) {
         if (left > 0) {
             left--;
-            piece.raw(object.toLine());
+            piece.add(object);
         }
         return hasRoom();
     }
 
     boolean hasRoom() {
-        return left > 0 && piece.size() < PIECE_BYTES;
+        return left > 0 && piece.hasRoom();
     }
 
     @Override
     public byte @Nullable [] next() {
-        piece.truncate(0);
+
         if (left > 0) {
             addMore.accept(this);
         }
-        return piece.size() == 0 ? null : piece.toArray();
+        return piece.isEmpty() ? null : piece.take();
     }
 }

@@ -8,6 +8,7 @@ import dev.sluice.message.NamedFields;
 import dev.sluice.message.Text;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,8 +27,10 @@ final class Query {
             throw new Problem(413, "a request may have at most " + MAX_PARAMETERS + " parameters");
         }
         try {
-            left = new LinkedHashMap<>(
-                    new QueryStringDecoder(uri, ISO_8859_1, true, MAX_PARAMETERS, true).parameters());
+            left = uri.indexOf('?') < 0
+                    ? new HashMap<>()
+                    : new LinkedHashMap<>(
+                            new QueryStringDecoder(uri, ISO_8859_1, true, MAX_PARAMETERS, true).parameters());
         } catch (IllegalArgumentException e) {
             throw badEscape();
         }

@@ -64,6 +64,7 @@ final class ReadRequests {
         private final LogReader reader;
         private final long until;
         private final boolean binary;
+        private final Piece out = new Piece();
         private long left;
         private boolean begun;
         private long timer = -1;
@@ -90,15 +91,17 @@ final class ReadRequests {
 
         @Override
         public byte @Nullable [] next() {
-            ByteWriter out = new ByteWriter();
             if (binary && heartbeatDue) {
                 // An empty page tells the library where it is, and that the agent is still there.
                 heartbeatDue = false;
                 long at = reader.position();
-                (begun ? out : Wire.start(out)).raw(Wire.encode(new Page(at, at, at, List.of())));
+                if (!begun) {
+                    out.add(Wire.start(new ByteWriter()).toArray());
+                }
+                out.add(Wire.encode(new Page(at, at, at, List.of())));
             }
             begun = true;
-            while (out.size() == 0) {
+            while (out.isEmpty()) {
                 long before = reader.position();
                 if (left == 0 || before >= until) {
                     return null;
@@ -108,21 +111,21 @@ final class ReadRequests {
                     break;
                 }
                 left -= page.messages().size();
-                write(page, out);
+                write(page);
             }
-            return out.toArray();
+            return out.take();
         }
 
-        private void write(Page page, ByteWriter out) {
+        private void write(Page page) {
             if (binary) {
-                out.raw(Wire.encode(page));
+                out.add(Wire.encode(page));
                 return;
             }
             if (page.hasGap()) {
                 Json gap = new Json().put("firstPosition", page.gapStart()).put("lastPosition", page.gapEnd() - 1);
-                out.raw(new Json().put("gap", gap).toLine());
+                out.add(new Json().put("gap", gap));
             }
-            page.messages().forEach(message -> out.raw(MessageJson.of(message).toLine()));
+            page.messages().forEach(message -> out.add(MessageJson.of(message)));
         }
 
         @Override

@@ -23,7 +23,7 @@ final class RowFormat {
     private final Exchange exchange;
     private final Table table;
     private final String mediaType;
-    private final ByteWriter piece = new ByteWriter(1 << 10);
+    private final Piece piece = new Piece();
 
     RowFormat(Exchange exchange, Table table) {
         this.exchange = exchange;
@@ -33,7 +33,7 @@ final class RowFormat {
                 .findFirst()
                 .orElse(Exchange.JSON_LINES);
         if (isBinary()) {
-            Wire.start(piece);
+            piece.add(Wire.start(new ByteWriter()).toArray());
         }
     }
 
@@ -62,13 +62,13 @@ final class RowFormat {
             while (more[0] && hasRoom()) {
                 more[0] = addMore.test(this);
             }
-            return piece.size() == 0 ? null : take();
+            return piece.isEmpty() ? null : take();
         });
     }
 
     void add(StoredMessage row) {
         if (mediaType.equals(Exchange.JSON_LINES)) {
-            piece.raw(describe(table, row, new Json()).toLine());
+            piece.add(describe(table, row, new Json()));
         } else {
             add(TableEvent.of(Kind.ROW, row));
         }
@@ -76,45 +76,30 @@ final class RowFormat {
 
     void add(TableEvent event) {
         if (isBinary()) {
-            piece.raw(Wire.encode(event));
+            piece.add(Wire.encode(event));
             return;
         }
         String name = event.kind().name().toLowerCase(Locale.ROOT);
         StoredMessage row = event.row();
         Json object = new Json().put("event", name);
-        byte[] line = (row != null ? describe(table, row, object) : copy(event.facts(), object)).toLine();
-        if (mediaType.equals(EVENT_STREAM)) {
-            piece.raw("data: ".getBytes(UTF_8)).raw(line).fixed('\n', 1);
-        } else {
-            piece.raw(line);
-        }
-    }
-
-    private static Json copy(Json facts, Json into) {
-        for (String name : facts.names()) {
-            into.put(
-                    name,
-                    facts.flag(name)
-                            ? (Object) true
-                            : facts.text(name).isEmpty() ? (Object) facts.number(name) : facts.text(name));
-        }
-        return into;
+        boolean framed = mediaType.equals(EVENT_STREAM);
+        piece.add((framed ? "data: " : "").getBytes(UTF_8));
+        piece.add(row != null ? describe(table, row, object) : object.putAll(event.facts()));
+        piece.add((framed ? "\n" : "").getBytes(UTF_8));
     }
 
     /** Adds what a reader of server-sent events ignores, and which keeps proxies from closing a quiet stream. */
     void addHeartbeat() {
         if (mediaType.equals(EVENT_STREAM)) {
-            piece.raw(":\n\n".getBytes(UTF_8));
+            piece.add(":\n\n".getBytes(UTF_8));
         }
     }
 
     boolean hasRoom() {
-        return piece.size() < Feed.PIECE_BYTES;
+        return piece.hasRoom();
     }
 
     byte[] take() {
-        byte[] bytes = piece.toArray();
-        piece.truncate(0);
-        return bytes;
+        return piece.take();
     }
 }

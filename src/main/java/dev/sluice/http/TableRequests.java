@@ -28,6 +28,7 @@ import java.util.concurrent.CompletionStage;
 final class TableRequests {
     private static final int MAX_LOOKUP_KEYS = 100_000;
     private static final int COUNT_STEP_ROWS = 50_000;
+    private static final CharSequence STATE = HttpHeaders.createOptimized("sluice-table-state");
 
     private final Tables tables;
     private final Bodies bodies = new Bodies();
@@ -214,9 +215,7 @@ final class TableRequests {
     /** Taken before the read, so that it never promises more than the rows hold. */
     private static Freshness tellFreshness(Exchange exchange, Table table) {
         Freshness freshness = table.freshness();
-        exchange.request()
-                .response()
-                .putHeader("sluice-table-state", freshness.state().toString());
+        exchange.request().response().putHeader(STATE, freshness.state().toString());
         if (freshness.state() == Freshness.State.OFFLINE) {
             exchange.request()
                     .response()

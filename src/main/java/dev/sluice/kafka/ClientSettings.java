@@ -132,7 +132,7 @@ final class ClientSettings {
         config.put("compression.type", cluster.compression());
         config.put("compression.zstd.level", 1);
         config.put("batch.size", cluster.batchBytes());
-        config.put("linger.ms", 5);
+        config.put("linger.ms", 2);
         config.put("max.request.size", LARGEST_RECORD_BYTES);
         config.put("buffer.memory", LARGEST_RECORD_BYTES);
         return config;

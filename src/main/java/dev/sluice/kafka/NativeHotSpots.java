@@ -27,7 +27,13 @@ final class NativeHotSpots {
     static final class Utf8Length {
         @Substitute
         public static int utf8Length(CharSequence text) {
-            return text.toString().getBytes(UTF_8).length;
+            String string = text.toString();
+            for (int i = 0; i < string.length(); i++) {
+                if (string.charAt(i) >= 0x80) {
+                    return string.getBytes(UTF_8).length;
+                }
+            }
+            return string.length();
         }
 
         private Utf8Length() {}

@@ -3,6 +3,7 @@ package dev.sluice.message;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /**
@@ -12,6 +13,7 @@ import java.util.Arrays;
 public final class Input {
     private static final byte[] UTF8_MARK = {(byte) 0xEF, (byte) 0xBB, (byte) 0xBF};
     private static final int READ_BYTES = 64 << 10;
+    private static final InputStream NO_MORE = InputStream.nullInputStream();
 
     private final InputStream stream;
     private final int maxItemBytes;
@@ -28,7 +30,7 @@ public final class Input {
     }
 
     public static Input of(byte[] bytes, int length) {
-        return new Input(InputStream.nullInputStream(), Integer.MAX_VALUE, bytes, length);
+        return new Input(NO_MORE, Integer.MAX_VALUE, bytes, length);
     }
 
     /** Input whose lines or objects are each at most {@code maxItemBytes} long. */
@@ -56,8 +58,16 @@ public final class Input {
         return windowStart + filled;
     }
 
-    byte[] copy(long from, long to) {
-        return Arrays.copyOfRange(window, index(from), index(to));
+    /** Whether all of it is in the window, which then never moves. */
+    boolean isWhole() {
+        return stream == NO_MORE;
+    }
+
+    /** Stays valid while the window moves on. */
+    ByteBuffer part(long from, long to) {
+        return isWhole()
+                ? ByteBuffer.wrap(window, index(from), (int) (to - from))
+                : ByteBuffer.wrap(Arrays.copyOfRange(window, index(from), index(to)));
     }
 
     /** Lets the window move past everything before this offset. */

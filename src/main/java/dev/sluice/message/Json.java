@@ -52,6 +52,11 @@ public final class Json {
         return this;
     }
 
+    public Json putAll(Json other) {
+        fields.putAll(other.fields);
+        return this;
+    }
+
     /** Adds bytes as text if they are UTF-8, and otherwise under the same name with "Base64" after it. */
     public Json putBytes(String name, byte @Nullable [] bytes) {
         if (bytes == null) {
@@ -114,12 +119,17 @@ public final class Json {
     public byte[] toLine() {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream(256);
         try (JsonGenerator out = FACTORY.createGenerator(bytes)) {
-            write(this, out);
-            out.writeRaw('\n');
+            writeLine(out);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
         return bytes.toByteArray();
+    }
+
+    /** For many lines in a row, which then share the cost of a generator. */
+    public void writeLine(JsonGenerator out) throws IOException {
+        write(this, out);
+        out.writeRaw('\n');
     }
 
     @Override
@@ -167,7 +177,11 @@ public final class Json {
     }
 
     private static void write(Object value, JsonGenerator out) throws IOException {
-        if (value instanceof Json object) {
+        if (value instanceof String text) {
+            out.writeString(text);
+        } else if (value instanceof Long number) {
+            out.writeNumber(number.longValue());
+        } else if (value instanceof Json object) {
             out.writeStartObject();
             for (Map.Entry<String, Object> field : object.fields.entrySet()) {
                 out.writeFieldName(field.getKey());

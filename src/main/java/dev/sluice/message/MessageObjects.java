@@ -1,12 +1,13 @@
 package dev.sluice.message;
 
+import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.nio.CharBuffer;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +18,7 @@ public final class MessageObjects {
     private final long textStart;
     private final NamedFields defaults;
     private final JsonParser parser;
+    private final NamedFields fields = new NamedFields();
     private long line;
 
     /** Each message starts with the {@code defaults}, which its own fields override. */
@@ -25,7 +27,9 @@ public final class MessageObjects {
         this.textStart = input.textStart();
         this.defaults = defaults;
         try {
-            this.parser = Json.FACTORY.createParser(new TextStream());
+            this.parser = input.isWhole()
+                    ? Json.FACTORY.createParser(input.window(), (int) textStart, (int) (input.end() - textStart))
+                    : Json.FACTORY.createParser(new TextStream());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -47,12 +51,13 @@ public final class MessageObjects {
             if (token == null) {
                 return null;
             }
-            line = parser.currentTokenLocation().getLineNr();
+            JsonLocation start = parser.currentTokenLocation();
+            line = start.getLineNr();
             if (token != JsonToken.START_OBJECT) {
                 throw new InvalidMessageException(null, "expected a message object, as in {\"value\": \"text\"}");
             }
             inObject = true;
-            input.release(tokenOffset());
+            input.release(textStart + start.getByteOffset());
             return readObject();
         } catch (InvalidMessageException e) {
             throw e.atLine(parser.currentTokenLocation().getLineNr());
@@ -70,19 +75,19 @@ public final class MessageObjects {
     }
 
     private Message readObject() throws IOException {
-        NamedFields fields = new NamedFields(defaults);
+        fields.startAs(defaults);
         for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
             JsonToken token = parser.nextToken();
             if (token == JsonToken.VALUE_NULL) {
                 fields.setNull(name);
             } else if (token == JsonToken.START_OBJECT && name.equals("properties")) {
-                readProperties(fields);
+                readProperties();
             } else if (token == JsonToken.START_ARRAY && name.equals("clusters")) {
-                readClusters(fields);
+                readClusters();
             } else if (token.isScalarValue()) {
                 fields.set(name, scalar(name));
             } else if (name.equals("value")) {
-                fields.set(name, exactBytes());
+                fields.setValue(exactBytes());
             } else {
                 fields.setNull(name);
                 throw new InvalidMessageException(
@@ -95,7 +100,7 @@ public final class MessageObjects {
         return fields.build();
     }
 
-    private void readProperties(NamedFields fields) throws IOException {
+    private void readProperties() throws IOException {
         fields.claim("properties");
         for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
             JsonToken token = parser.nextToken();
@@ -106,7 +111,7 @@ public final class MessageObjects {
         }
     }
 
-    private void readClusters(NamedFields fields) throws IOException {
+    private void readClusters() throws IOException {
         fields.claim("clusters");
         List<String> names = new ArrayList<>();
         while (parser.nextToken() == JsonToken.VALUE_STRING && names.size() <= MessageFields.MAX_CLUSTERS) {
@@ -120,14 +125,13 @@ public final class MessageObjects {
 
     /** A string's text, or a number or boolean as it was written. */
     private byte[] scalar(String field) throws IOException {
-        return Text.encode(
-                field, CharBuffer.wrap(parser.getTextCharacters(), parser.getTextOffset(), parser.getTextLength()));
+        return Text.encode(field, parser.getText());
     }
 
-    private byte[] exactBytes() throws IOException {
+    private ByteBuffer exactBytes() throws IOException {
         long start = tokenOffset();
         parser.skipChildren();
-        return input.copy(start, tokenOffset() + 1);
+        return input.part(start, tokenOffset() + 1);
     }
 
     private long tokenOffset() {

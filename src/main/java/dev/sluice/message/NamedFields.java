@@ -18,21 +18,25 @@ public final class NamedFields {
             + " disableReplication, keyValue, keyValueKey and keyValueKeyBase64";
     private static final String BASE64 = "Base64";
 
-    private final MessageBuilder builder;
+    private MessageBuilder builder = new MessageBuilder();
     private final List<String> given = new ArrayList<>(4);
     private @Nullable KeyValueEncodingType keyValue;
     private byte @Nullable [] keyValueKey;
 
-    public NamedFields() {
-        builder = new MessageBuilder();
-    }
+    public NamedFields() {}
 
-    /** Fields that start as those of {@code defaults}, and may override each. */
-    NamedFields(NamedFields defaults) {
-        builder = defaults.isEmpty() ? new MessageBuilder() : defaults.builder.build().toBuilder();
+    /** Starts again, with the fields of {@code defaults}. Each may then be overridden. */
+    void startAs(NamedFields defaults) {
+        builder = defaults.isEmpty() ? builder.reset() : defaults.builder.build().toBuilder();
+        given.clear();
         keyValue = defaults.keyValue;
         keyValueKey = defaults.keyValueKey;
         defaults.countUp();
+    }
+
+    void setValue(@Nullable ByteBuffer value) {
+        claim("value");
+        builder.value = value;
     }
 
     /** Sets a field, which then owns the array. */
@@ -56,10 +60,7 @@ public final class NamedFields {
     /** Only a value can be null. Any other field that is null counts as not given. */
     void setNull(String name) {
         switch (name) {
-            case "value" -> {
-                claim(name);
-                builder.value = null;
-            }
+            case "value" -> setValue(null);
             case "valueBase64", "key", "keyBase64", "orderingKey", "orderingKeyBase64", "properties", "eventTime" -> {}
             case "deliverAt", "deliverAfter", "producer", "sequenceId", "clusters", "disableReplication" -> {}
             case "keyValue", "keyValueKey", "keyValueKeyBase64" -> {}

@@ -1,15 +1,18 @@
 package dev.sluice.message;
 
-import java.util.regex.Pattern;
-
 /** The one rule for naming topics, tables, clusters and producers. It is Kafka's rule for topics. */
 public final class Names {
-    private static final Pattern NAME = Pattern.compile("(?!\\.{1,2}$)[A-Za-z0-9._-]{1,249}");
+    private static final int MAX_LENGTH = 249;
 
     private Names() {}
 
     public static String check(String kind, String name) {
-        if (!NAME.matcher(name).matches()) {
+        boolean legal = !name.isEmpty() && name.length() <= MAX_LENGTH && !name.equals(".") && !name.equals("..");
+        for (int i = 0; legal && i < name.length(); i++) {
+            char c = name.charAt(i);
+            legal = (c < 0x80 && Character.isLetterOrDigit(c)) || c == '.' || c == '_' || c == '-';
+        }
+        if (!legal) {
             throw new InvalidMessageException(
                     kind, Text.quote(name) + " is not a name: use 1 to 249 letters, digits, '.', '_' or '-'");
         }

@@ -1,5 +1,6 @@
 package dev.sluice.message;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
@@ -17,9 +18,13 @@ public final class Text {
     private Text() {}
 
     /** Unlike {@link String#getBytes}, refuses half a surrogate pair rather than turn it into a question mark. */
-    static byte[] encode(String field, CharBuffer text) {
+    static byte[] encode(String field, String text) {
+        byte[] lenient = text.getBytes(UTF_8);
+        if (lenient.length == text.length() && text.equals(new String(lenient, ISO_8859_1))) {
+            return lenient;
+        }
         try {
-            ByteBuffer bytes = UTF_8.newEncoder().encode(text);
+            ByteBuffer bytes = UTF_8.newEncoder().encode(CharBuffer.wrap(text));
             return Arrays.copyOf(bytes.array(), bytes.limit());
         } catch (CharacterCodingException e) {
             throw new InvalidMessageException(field, "the text holds half of a surrogate pair");
@@ -28,6 +33,10 @@ public final class Text {
 
     /** The text that the bytes spell, or null if they are not UTF-8. */
     public static @Nullable String decode(byte[] bytes) {
+        String lenient = new String(bytes, UTF_8);
+        if (lenient.indexOf('\uFFFD') < 0) {
+            return lenient;
+        }
         try {
             return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
         } catch (CharacterCodingException e) {
