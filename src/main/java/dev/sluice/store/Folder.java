@@ -47,7 +47,6 @@ final class Folder implements AutoCloseable {
             try {
                 folder.lock();
                 folder.checkFormat();
-
             } catch (IOException | RuntimeException e) {
                 folder.close();
                 throw e;

@@ -116,8 +116,7 @@ final class Janitor implements AutoCloseable {
         long now = store.clocks().now().elapsed();
         Space space = store.space();
         measure(space);
-        // Without room to flush, there is no giving back until the trimming has emptied the memory that would be
-        // flushed.
+        // With no room to flush, trimming must first empty the memory that would be flushed.
         boolean mayFlush = !database.isIn(Tuning.Mode.FRUGAL);
         // Garbage goes first: nothing is shed for space that is only waiting to be given back.
         if (mayFlush && space.isShort() && (inherited || garbageBytes > 0)) {
@@ -129,7 +128,7 @@ final class Janitor implements AutoCloseable {
         long shortfall = space.takeShortfall();
         List<Trimmer.Trimmed> deleted = new ArrayList<>(trimmer.round(shortOfSpace));
         deleted.addAll(shedder.holdTopicsToSize());
-        if (deleted.isEmpty() && shortfall > 0) {
+        if (deleted.stream().mapToLong(Trimmer.Trimmed::bytes).sum() < shortfall) {
             // Some to spare, so that the next senders need not wait too.
             deleted.addAll(shedder.dropOldest(shortfall + space.quotaBytes() / 16));
         }
@@ -212,7 +211,7 @@ final class Janitor implements AutoCloseable {
         unpin();
     }
 
-    /** A stuck topic can pin the blob files that it shares with others. Freeing those copies what is live, as room allows. */
+    /** A stuck topic can pin blob files that it shares with others. What is live in them is copied, as room allows. */
     private void unpin() {
         Space space = store.space();
         long tolerated = space.isShort() ? space.quotaBytes() / 16 : Math.max(PLENTY_BYTES, space.dataBytes() / 2);
