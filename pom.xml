@@ -326,6 +326,7 @@
       </activation>
       <properties>
         <quarkus.native.enabled>true</quarkus.native.enabled>
+        <quarkus.native.monitoring>none</quarkus.native.monitoring>
         <quarkus.native.resources.includes>console/*,openapi.yaml</quarkus.native.resources.includes>
         <sluice.under.test>${project.build.directory}/sluice</sluice.under.test>
       </properties>

@@ -36,7 +36,7 @@ groups:
         for: 10m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.cluster }} is {{ $labels.state }} for {{ $labels.instance }}, which will not heal by itself"
+          summary: "{{ $labels.cluster }} is {{ $labels.state }} for {{ $labels.instance }}, and may need a person"
 
       - alert: SluiceBacklogOld
         expr: sluice_cluster_oldest_pending_seconds > 3600

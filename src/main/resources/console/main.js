@@ -25,8 +25,8 @@ async function refresh() {
   }
   showOverview(status, history.samples);
   showTables(status);
-  await showHeld(status);
   main.hidden = false;
+  await showHeld(status);
 }
 
 function askForToken() {

@@ -79,7 +79,9 @@ async function follow(events, signal) {
 
 /** One character a byte, so that keys sort as they do in the agent. */
 function bytesOfKey({ key = '', keyBase64 }) {
-  return keyBase64 === undefined ? String.fromCharCode(...new TextEncoder().encode(key)) : atob(keyBase64);
+  return keyBase64 === undefined
+    ? Array.from(new TextEncoder().encode(key), (byte) => String.fromCharCode(byte)).join('')
+    : atob(keyBase64);
 }
 
 function showRows(rows) {

@@ -71,7 +71,7 @@ public class Agent {
     /** Checks what reading the configuration could not. It opens no store and no port. */
     public static void check(Settings settings) {
         for (ClusterSettings cluster : settings.clusters().values()) {
-            if (cluster.type().equals("kafka")) {
+            if (cluster.isKafka()) {
                 KafkaConnector.check(cluster);
             } else {
                 PulsarConnector.check(cluster);
@@ -116,10 +116,12 @@ public class Agent {
     HealthCheck storeHealth() {
         return () -> {
             StoreException failure = store.failure();
+            String error =
+                    failure != null ? failure.getMessage() : store.space().refusal();
             HealthCheckResponseBuilder health =
-                    HealthCheckResponse.named("store").status(failure == null);
-            if (failure != null) {
-                health.withData("error", failure.getMessage());
+                    HealthCheckResponse.named("store").status(error == null);
+            if (error != null) {
+                health.withData("error", error);
             }
             // Past damage is no reason to restart the agent or to keep senders away, but must be seen.
             List<String> damage = store.damage();

@@ -15,7 +15,8 @@ final class IdleMemory {
 
     private final Runtime runtime = Runtime.getRuntime();
     private long lastUsed;
-    private long usedAfterRelease = used();
+    /** So that what the start has left behind is released too. */
+    private long usedAfterRelease = -CHUNK_BYTES;
 
     private IdleMemory() {}
 

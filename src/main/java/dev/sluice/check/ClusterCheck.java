@@ -93,7 +93,7 @@ public final class ClusterCheck {
     }
 
     private Finding tlsMismatch() {
-        String change = isKafka()
+        String change = cluster.isKafka()
                 ? "Set " + cluster.key("tls") + "=" + !usesTls()
                 : "Use " + (usesTls() ? "pulsar://" : "pulsar+ssl://") + " in " + cluster.key("servers");
         return Finding.failed(
@@ -103,7 +103,7 @@ public final class ClusterCheck {
     }
 
     private Finding loginFailure(Fault fault) {
-        String keys = isKafka()
+        String keys = cluster.isKafka()
                 ? cluster.key("username") + ", password and sasl-mechanism"
                 : cluster.key("token") + " or the client certificate";
         return Finding.failed(
@@ -170,9 +170,5 @@ public final class ClusterCheck {
         return protocol != null
                 ? protocol.toUpperCase(Locale.ROOT).endsWith("SSL")
                 : cluster.credentials().tls() || cluster.servers().startsWith("pulsar+ssl://");
-    }
-
-    private boolean isKafka() {
-        return cluster.type().equals("kafka");
     }
 }

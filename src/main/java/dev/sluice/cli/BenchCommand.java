@@ -10,6 +10,7 @@ import dev.sluice.bench.TableBench;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Json;
 import dev.sluice.message.Text;
+import dev.sluice.store.NativeLibraries;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -130,6 +131,8 @@ final class BenchCommand implements Callable<Integer> {
         Plan plan = new Plan(
                 Files.createTempDirectory(parent.toAbsolutePath(), "sluice-bench-"), samples, messages, batch, senders);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(plan.folder())));
+        // For the stock clients, which run in this process.
+        NativeLibraries.load(plan.folder().resolve("lib"));
         Map<String, String> brokers = new TreeMap<>();
         brokers.compute("kafka", (type, none) -> kafka);
         brokers.compute("pulsar", (type, none) -> pulsar);

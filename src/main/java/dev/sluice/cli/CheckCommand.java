@@ -124,9 +124,8 @@ final class CheckCommand implements Callable<Integer> {
             out.text("%s (%s at %s)".formatted(cluster.name(), cluster.type(), cluster.servers()));
             out.flush();
         }
-        try (Inquiry inquiry = cluster.type().equals("kafka")
-                ? new KafkaInquiry(cluster, settings.name())
-                : new PulsarInquiry(cluster)) {
+        try (Inquiry inquiry =
+                cluster.isKafka() ? new KafkaInquiry(cluster, settings.name()) : new PulsarInquiry(cluster)) {
             new ClusterCheck(cluster, inquiry, finding -> print(cluster.name(), finding))
                     .run(topicsOf(settings, cluster, lanes));
         }

@@ -68,6 +68,10 @@ public record ClusterSettings(
         return name;
     }
 
+    public boolean isKafka() {
+        return type.equals("kafka");
+    }
+
     static ClusterSettings read(ConfigFile file, String name, String agentName) {
         Section section = new Section(file, "sluice.cluster." + name + ".");
         section.checked("type", () -> Names.check("", name));

@@ -66,8 +66,7 @@ public record TableSettings(
             if (upstream == null) {
                 throw section.problem("cluster", Settings.unknownCluster(cluster.get(), clusters.keySet()));
             }
-            ClusterSettings.upstreamName(
-                    section, "topic", topic, upstream.type().equals("kafka"));
+            ClusterSettings.upstreamName(section, "topic", topic, upstream.isKafka());
         } else {
             section.checked("topic", () -> Names.check("", topic));
             for (String key : MIRROR_ONLY) {

@@ -48,6 +48,11 @@ public final class Uplink {
         return store.run();
     }
 
+    /** What a broker or a note says of positions holds only under the same stamp. */
+    public long repairStamp() {
+        return store.repairStamp();
+    }
+
     public Clocks.Now clocks() {
         return store.clocks().now();
     }

@@ -5,28 +5,16 @@ import java.util.zip.CRC32;
 import org.apache.kafka.common.utils.Utils;
 
 /** The ways in which Kafka's clients choose a key's partition. */
-enum KeyHash {
-    /** The Java client's and kafka-python's. */
-    MURMUR2,
-    /** librdkafka's, for which an empty key is no key. */
-    CRC32,
-    /** sarama's. */
-    FNV1A;
+final class KeyHash {
+    private KeyHash() {}
 
-    static KeyHash of(Placement.Hash hash) {
+    /** For librdkafka an empty key is no key. */
+    static boolean routes(Placement.Hash hash, byte[] key) {
+        return hash != Placement.Hash.CRC32 || key.length > 0;
+    }
+
+    static int partition(Placement.Hash hash, byte[] key, int partitions) {
         return switch (hash) {
-            case MURMUR2 -> MURMUR2;
-            case CRC32 -> CRC32;
-            case FNV1A -> FNV1A;
-        };
-    }
-
-    boolean routes(byte[] key) {
-        return this != CRC32 || key.length > 0;
-    }
-
-    int partition(byte[] key, int partitions) {
-        return switch (this) {
             case MURMUR2 -> Utils.toPositive(Utils.murmur2(key)) % partitions;
             case CRC32 -> (int) (crc32(key) % partitions);
             case FNV1A -> Math.abs(fnv1a(key) % partitions);

@@ -51,6 +51,7 @@ final class Ledger {
         byte[] note = uplink.note(NOTE);
         if (note != null) {
             ByteReader in = new ByteReader(note);
+            boolean repaired = in.fixed(Long.BYTES) != uplink.repairStamp();
             committed.putAll(readPositions(in));
             accounts.addAll(in.list(() -> {
                 Account account = new Account(in.text());
@@ -60,6 +61,10 @@ final class Ledger {
                 account.abandoned = true;
                 return account;
             }));
+            if (repaired) {
+                committed.clear();
+                accounts.forEach(account -> account.intended = Map.of());
+            }
         }
     }
 
@@ -134,7 +139,7 @@ final class Ledger {
 
     private void save() {
         committed.entrySet().removeIf(topic -> uplink.cursor(topic.getKey()) >= topic.getValue());
-        ByteWriter out = new ByteWriter();
+        ByteWriter out = new ByteWriter().fixed(uplink.repairStamp(), Long.BYTES);
         writePositions(committed, out);
         out.list(
                 accounts.stream().filter(account -> account.used).toList(),

@@ -20,12 +20,12 @@ final class Records {
     private static final int FRAMING_BYTES = 32;
 
     private final String topic;
-    private final KeyHash clusterHash;
+    private final Placement.Hash clusterHash;
     private final Header source;
 
     Records(Uplink uplink, String localTopic) {
         this.topic = uplink.settings().upstreamTopic(localTopic);
-        this.clusterHash = KeyHash.valueOf(uplink.settings().keyHash().toUpperCase(Locale.ROOT));
+        this.clusterHash = Placement.Hash.valueOf(uplink.settings().keyHash().toUpperCase(Locale.ROOT));
         this.source = new RecordHeader(Stamps.SOURCE, Stamps.bytes(uplink.agentName()));
     }
 
@@ -42,9 +42,11 @@ final class Records {
         if (partitions == 1) {
             return 0;
         }
-        KeyHash hash = message.getPlacement() instanceof Placement.Hash own ? KeyHash.of(own) : clusterHash;
+        Placement.Hash hash = message.getPlacement() instanceof Placement.Hash own ? own : clusterHash;
         byte[] key = message.hasKey() ? message.getKeyBytes() : message.getOrderingKey();
-        return key != null && hash.routes(key) ? hash.partition(key, partitions) : (int) (item.ordinal() % partitions);
+        return key != null && KeyHash.routes(hash, key)
+                ? KeyHash.partition(hash, key, partitions)
+                : (int) (item.ordinal() % partitions);
     }
 
     /** Any other partition would part a key from its later records, so the topic waits. */

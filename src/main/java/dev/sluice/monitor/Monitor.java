@@ -151,7 +151,7 @@ public final class Monitor implements AutoCloseable {
     }
 
     private static Outlet openOutlet(Uplink uplink) {
-        return uplink.settings().type().equals("kafka") ? new KafkaOutlet(uplink) : new PulsarOutlet(uplink);
+        return uplink.settings().isKafka() ? new KafkaOutlet(uplink) : new PulsarOutlet(uplink);
     }
 
     @Override

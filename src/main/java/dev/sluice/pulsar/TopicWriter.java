@@ -107,7 +107,8 @@ final class TopicWriter {
                 .add(item));
 
         Producers earlier = producers;
-        long run = parcel.getPayload().run();
+        // A repair may move keyless messages to partitions whose marks are past them, so it takes a new name.
+        long run = parcel.getPayload().run() ^ uplink.repairStamp();
         Producers current = earlier != null && earlier.serve(route, run)
                 ? earlier
                 : new Producers(session, uplink, connection.client, topic, route, run);

@@ -35,15 +35,15 @@ final class Damage {
             try {
                 Files.createLink(kept, file);
             } catch (IOException | UnsupportedOperationException noHardLinks) {
-                keepCopy(file);
+                keepCopy(file, 0);
             }
             Disk.sync(openIncident());
         }
     }
 
-    void keepCopy(Path file) throws IOException {
+    void keepCopy(Path file, long from) throws IOException {
         Path kept = openIncident().resolve(file.getFileName());
-        Disk.sync(Files.write(kept, Disk.read(file, 0, Integer.MAX_VALUE).array()));
+        Disk.sync(Files.write(kept, Disk.read(file, from, Integer.MAX_VALUE).array()));
     }
 
     /** Ends the incident. */

@@ -132,6 +132,24 @@ final class Folder implements AutoCloseable {
         }
     }
 
+    /** For commands. Root must not run code that the agent's user could have changed. */
+    void loadTrustedLibraries() {
+        try {
+            if (Files.getOwner(path).getName().equals(System.getProperty("user.name"))) {
+                loadLibraries();
+                return;
+            }
+            Path own = Files.createTempDirectory("sluice-");
+            try {
+                NativeLibraries.load(own);
+            } finally {
+                Disk.delete(own);
+            }
+        } catch (IOException | UnsatisfiedLinkError e) {
+            throw cannotOpen(path, e);
+        }
+    }
+
     /** Deletes a part in one step, as far as a crash can tell. */
     void discard(Path part) throws IOException {
         Disk.delete(discarded());

@@ -16,6 +16,7 @@ final class Keys {
     static final byte[] NOTES = {'N'};
 
     static final byte[] ROWS_LOST = {'L'};
+    static final byte[] REPAIR_STAMP = {'R'};
     static final byte[] NAMED_MARK_COUNT = {'P'};
 
     static final byte[] DISCARDED = {'X'};

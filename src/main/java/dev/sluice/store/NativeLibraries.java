@@ -87,7 +87,9 @@ public final class NativeLibraries {
         /** Checks the copy at each start, since it may be from another version, or cut short by a power cut. */
         Path unpack(Path home) throws IOException {
             Path target = home.resolve(fileName);
-            if (!Files.exists(target) || checksum(Files.newInputStream(target)) != checksum) {
+            if (!isAt(target)) {
+                // First, since a full disk may have no other room.
+                Files.deleteIfExists(target);
                 Path fresh = home.resolve(fileName + ".new");
                 try (InputStream in = content.open()) {
                     Files.copy(in, fresh, StandardCopyOption.REPLACE_EXISTING);
@@ -95,6 +97,14 @@ public final class NativeLibraries {
                 Files.move(fresh, target, StandardCopyOption.ATOMIC_MOVE);
             }
             return target;
+        }
+
+        private boolean isAt(Path file) {
+            try {
+                return checksum(Files.newInputStream(file)) == checksum;
+            } catch (IOException missingOrUnreadable) {
+                return false;
+            }
         }
 
         private static long checksum(InputStream source) throws IOException {

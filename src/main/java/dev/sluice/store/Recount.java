@@ -1,7 +1,9 @@
 package dev.sluice.store;
 
 import dev.sluice.message.ByteReader;
+import dev.sluice.message.ByteWriter;
 import java.nio.charset.StandardCharsets;
+import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -68,6 +70,12 @@ final class Recount {
                     Family.DEFAULT,
                     Keys.CLOCKS,
                     totals.atLeast(recount.elapsed, recount.nextNumber).encode());
+            writes.put(
+                    Family.DEFAULT,
+                    Keys.REPAIR_STAMP,
+                    new ByteWriter()
+                            .fixed(new SecureRandom().nextLong(), Long.BYTES)
+                            .toArray());
             writes.sync();
         }
         return recount.losses;

@@ -89,6 +89,7 @@ final class Recovery {
             openAsFarAsPossible();
             // What a start cannot do without.
             database.get(Family.DEFAULT, Keys.CLOCKS);
+            database.get(Family.DEFAULT, Keys.REPAIR_STAMP);
             List.of(Keys.TOPICS, Keys.NOTES, Keys.TABLES, Keys.ROWS_LOST)
                     .forEach(prefix -> database.scanPrefix(Family.DEFAULT, prefix, (key, value) -> true));
         } catch (StoreException e) {
@@ -195,7 +196,7 @@ final class Recovery {
         long bytes = Files.size(log) - file.soundBytes();
         if (file.state().isDamage()) {
             Damage damage = new Damage(folder);
-            damage.keepCopy(log);
+            damage.keepCopy(log, file.soundBytes());
             damage.report(
                     "the end of " + log.getFileName() + " fails its checksum",
                     List.of("The last " + bytes + " bytes written are lost. Unless a power cut interrupted that write,"

@@ -49,6 +49,24 @@ public final class Rows {
         return all;
     }
 
+    /** The generations that have rows. */
+    public List<Integer> stored() {
+        List<Integer> all = new ArrayList<>();
+        for (int next = firstFrom(0); next >= 0; next = firstFrom(next + 1)) {
+            all.add(next);
+        }
+        return all;
+    }
+
+    private int firstFrom(int generation) {
+        int[] found = {-1};
+        database.scan(Family.ROWS, key(generation, new byte[0]), key(Integer.MAX_VALUE, new byte[0]), (key, value) -> {
+            found[0] = (int) new ByteReader(key).fixed(Integer.BYTES);
+            return false;
+        });
+        return found[0];
+    }
+
     /** Gives up a generation's rows, which {@link #clearDiscarded} then deletes. */
     public void discard(Commit commit, int generation) {
         commit.writes.put(Family.DEFAULT, mark(generation), new byte[0]);

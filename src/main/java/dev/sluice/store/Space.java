@@ -3,6 +3,7 @@ package dev.sluice.store;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The quota, and the disk under it. Senders are refused short of either, which leaves a reserve for cursors, releases,
@@ -109,6 +110,11 @@ public final class Space {
         if (!isShort() && refusing.getAndSet(false)) {
             LOG.info("The store has room again");
         }
+    }
+
+    /** Why senders are refused, from the first refusal until there is room to spare. */
+    public @Nullable String refusal() {
+        return refusing.get() ? whyFull() : null;
     }
 
     private String whyFull() {

@@ -24,7 +24,7 @@ public final class StoppedStore implements AutoCloseable {
             throw new StoreException("there is no store in " + path.toAbsolutePath() + ", or it is another user's");
         }
         Folder folder = Folder.claim(path);
-        folder.loadLibraries();
+        folder.loadTrustedLibraries();
         return new StoppedStore(folder);
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.store;
 
 import dev.sluice.config.Settings;
+import dev.sluice.message.ByteReader;
 import dev.sluice.message.Json;
 import java.security.SecureRandom;
 import java.util.Collection;
@@ -50,6 +51,7 @@ public final class Store implements AutoCloseable {
 
     // Written by the writer's thread alone.
     private volatile int nextTopicId;
+    private volatile long repairStamp;
     private final AtomicLong repairs = new AtomicLong();
 
     private Store(Folder folder, Settings settings, TimeSource time) {
@@ -87,6 +89,8 @@ public final class Store implements AutoCloseable {
     }
 
     private void loadTopics() {
+        byte[] stamp = database.get(Family.DEFAULT, Keys.REPAIR_STAMP);
+        repairStamp = stamp == null ? 0 : new ByteReader(stamp).fixed(Long.BYTES);
         TopicState.readAll(database).forEach(this::remember);
     }
 
@@ -122,6 +126,11 @@ public final class Store implements AutoCloseable {
     /** How often the store was repaired while this agent ran. What was read before a repair may be gone after it. */
     public long repairs() {
         return repairs.get();
+    }
+
+    /** Changes with each repair, after which a position or a count may stand for another message than before. */
+    public long repairStamp() {
+        return repairStamp;
     }
 
     /** Runs {@code recover} now if damage may have cost rows, and again after each such repair. It must not block. */

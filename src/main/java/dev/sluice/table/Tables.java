@@ -8,6 +8,8 @@ import dev.sluice.forward.Uplinks;
 import dev.sluice.message.Json;
 import dev.sluice.store.Store;
 import dev.sluice.store.TopicState;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -19,7 +21,6 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** All tables: those of the configuration, and those that programs have declared. Create it before any trimming. */
@@ -47,10 +48,12 @@ public final class Tables implements AutoCloseable {
         this.settings = settings;
         this.locals = new LocalTables(store, chores);
         store.rows().definitions().forEach(bytes -> unused.add(Definition.decode(bytes, store)));
-        lastGeneration.set(Stream.concat(
-                        store.rows().discarded().stream(),
-                        unused.stream().map(table -> Math.max(table.generation, table.nextGeneration)))
-                .reduce(0, Math::max));
+        List<Integer> taken = new ArrayList<>(store.rows().discarded());
+        unused.forEach(table -> Collections.addAll(taken, table.generation, table.nextGeneration));
+        if (store.repairStamp() != 0) {
+            taken.addAll(discardOrphans(taken));
+        }
+        lastGeneration.set(taken.stream().reduce(0, Math::max));
         settings.tables().values().forEach(table -> open(table, false));
         for (Definition definition : unused) {
             String cluster = definition.keys.get("cluster");
@@ -62,6 +65,17 @@ public final class Tables implements AutoCloseable {
                 retire(definition);
             }
         }
+    }
+
+    /** Damage may have cost a definition and left its rows, which no other table must inherit. */
+    private List<Integer> discardOrphans(List<Integer> known) {
+        List<Integer> orphans = new ArrayList<>(store.rows().stored());
+        orphans.removeAll(known);
+        if (!orphans.isEmpty()) {
+            var unused = store.update(
+                    commit -> orphans.forEach(orphan -> store.rows().discard(commit, orphan)));
+        }
+        return orphans;
     }
 
     /** Connects the mirrors. {@code openers} gives the source for each type of cluster. */
@@ -190,8 +204,7 @@ public final class Tables implements AutoCloseable {
         }
         unused.remove(definition);
         ClusterSettings cluster = wanted.cluster().map(settings.clusters()::get).orElse(null);
-        Table table = new Table(
-                store, wanted, definition, cluster == null || !cluster.type().equals("kafka"));
+        Table table = new Table(store, wanted, definition, cluster == null || !cluster.isKafka());
         if (cluster == null) {
             locals.add(table);
         } else {

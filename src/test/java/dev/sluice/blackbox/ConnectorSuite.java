@@ -533,4 +533,8 @@ abstract class ConnectorSuite {
         Files.copy(identity.certificate(), agent.folder.resolve("crt"), StandardCopyOption.REPLACE_EXISTING);
         Files.copy(identity.key(), agent.folder.resolve("key"), StandardCopyOption.REPLACE_EXISTING);
     }
+
+    Map<String, Integer> partitionsByKey(String topic) {
+        return upstream().read(topic).stream().collect(Collectors.toMap(Arrival::key, Arrival::partition));
+    }
 }

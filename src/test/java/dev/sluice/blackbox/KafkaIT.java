@@ -15,6 +15,7 @@ import dev.sluice.testing.Arrival;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Upstream;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -81,6 +82,14 @@ class KafkaIT extends ConnectorSuite {
             agent.drained("cloud");
         }
         assertThat(partitionsByKey(forwarded)).hasSize(200).isEqualTo(partitionsByKey(direct));
+    }
+
+    @Test
+    void benchDrainsBesideTheBareProducer() throws IOException {
+        try (AgentProcess agent = AgentProcess.with()) {
+            var bench = agent.cli("bench", "--kafka", kafka.servers(), "-n2000", "--json");
+            assertThat(bench.out()).as(bench.err()).contains("kafka-bare-stamped", "kafka-exactly-once");
+        }
     }
 
     @Test
@@ -341,10 +350,6 @@ class KafkaIT extends ConnectorSuite {
             agent.drained("zero");
             eventually(() -> assertThat(one.check(kafka) + zero.check(kafka)).isZero());
         }
-    }
-
-    private Map<String, Integer> partitionsByKey(String topic) {
-        return kafka.read(topic).stream().collect(Collectors.toMap(Arrival::key, Arrival::partition));
     }
 
     private String scramUser(ScramMechanism mechanism) throws Exception {

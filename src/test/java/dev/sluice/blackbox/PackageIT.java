@@ -50,6 +50,7 @@ class PackageIT {
                 seq 1000 | ./sluice send %s
                 ./sluice flush --timeout 3m
                 grep 'glibc 2\\.[0-9]' REQUIREMENTS
+                test $(stat -c %%s sluice) -lt 100000000
                 rm -r sluice data
                 """.formatted(
                         packageFile("sluice-%s-linux-%s.tar.gz"),

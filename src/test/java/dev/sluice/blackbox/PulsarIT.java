@@ -6,7 +6,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.Arrival;
 import dev.sluice.testing.History;
 import dev.sluice.testing.PulsarBroker;
 import dev.sluice.testing.Upstream;
@@ -280,9 +279,5 @@ class PulsarIT extends ConnectorSuite {
                 .subscriptionName("s")
                 .subscriptionType(SubscriptionType.Key_Shared)
                 .subscribe();
-    }
-
-    private Map<String, Integer> partitionsByKey(String topic) {
-        return pulsar.read(topic).stream().collect(Collectors.toMap(Arrival::key, Arrival::partition));
     }
 }

@@ -49,6 +49,7 @@ class SpaceIT {
                 history.send(agent, 1_000);
                 Answer refusal = fill(agent, messageBytes);
                 assertThat(refusal.status()).isEqualTo(503);
+                assertThat(agent.get("/q/health/ready").status()).isEqualTo(503);
                 assertThat(refusal.text()).contains("sluice.store.max-size");
                 assertThat(agent.values(history.topic)).hasSize(1_000);
             }

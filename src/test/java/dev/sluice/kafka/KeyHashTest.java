@@ -3,6 +3,7 @@ package dev.sluice.kafka;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.message.Placement;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -19,8 +20,8 @@ class KeyHashTest {
     })
     void keysLandWhereOtherClientsPutThem(String key, int crc32, int fnv1a, int murmur2) {
         byte[] bytes = key.getBytes(UTF_8);
-        assertThat(KeyHash.CRC32.partition(bytes, 97)).isEqualTo(crc32);
-        assertThat(KeyHash.FNV1A.partition(bytes, 97)).isEqualTo(fnv1a);
-        assertThat(KeyHash.MURMUR2.partition(bytes, 97)).isEqualTo(murmur2);
+        assertThat(KeyHash.partition(Placement.Hash.CRC32, bytes, 97)).isEqualTo(crc32);
+        assertThat(KeyHash.partition(Placement.Hash.FNV1A, bytes, 97)).isEqualTo(fnv1a);
+        assertThat(KeyHash.partition(Placement.Hash.MURMUR2, bytes, 97)).isEqualTo(murmur2);
     }
 }

@@ -177,8 +177,22 @@ class DamageTest {
             }
         }
         try (Rig rig = new Rig(folder, CONFIGURATION)) {
+            assertThat(rig.store.repairStamp()).isNotZero();
             assertThat(rig.lane("a").pending()).isEqualTo(FLUSHED);
             assertThat(rig.stored()).extracting(StoredMessage::getId).isEqualTo(ids.subList(0, FLUSHED));
+        }
+    }
+
+    @Test
+    void noTableInheritsRowsWhoseDefinitionWasLost() throws IOException {
+        Path folder = copy();
+        for (Path file : Harness.files(folder, ".*(sst|\\.log)|CURRENT")) {
+            if (!file.toString().endsWith("sst") || new SortedFile(file).family != Family.ROWS) {
+                Files.delete(file);
+            }
+        }
+        try (Rig rig = new Rig(folder, "sluice.table.other.topic=elsewhere")) {
+            assertThat(rig.tables.get("other").get("k1".getBytes(UTF_8))).isNull();
         }
     }
 

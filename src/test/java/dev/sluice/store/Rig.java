@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.concurrent.CompletionException;
 
 /** A real store with its intake and tables, on clocks that a test moves, and with a janitor that a test runs. */
-final class Rig implements TimeSource, AutoCloseable {
+public final class Rig implements TimeSource, AutoCloseable {
     static final String TOPIC = "t";
     static final String A_AND_B = "sluice.cluster.a.servers=a:1\nsluice.cluster.b.servers=b:1\n";
 
@@ -34,11 +34,11 @@ final class Rig implements TimeSource, AutoCloseable {
     private final Path folder;
     volatile long wall = 1_800_000_000_000L;
     volatile long monotonic;
-    Store store;
+    public Store store;
     Intake intake;
     Tables tables;
 
-    Rig(Path folder, String configuration) {
+    public Rig(Path folder, String configuration) {
         this.folder = folder;
         open(configuration);
     }

@@ -13,7 +13,7 @@ final class Connection {
     private static final Logger LOG = Logger.getLogger(Connection.class);
     private static final int MAX_UNANSWERED = 1_024;
 
-    /** How long a client may take to log in, or may pause within a request that has its memory. */
+    /** How long a client may take to log in, or to send a request that has its memory. */
     private static final long PATIENCE_TICKS = 30_000 / Broker.TICK_MILLIS;
 
     private final Broker broker;
@@ -48,15 +48,12 @@ final class Connection {
         if (conversation.isLoggedIn() && !frames.holdsRoom()) {
             stalledTicks = 0;
         } else if (++stalledTicks > PATIENCE_TICKS) {
-            complain(conversation.isLoggedIn() ? "its request stopped arriving" : "it did not log in");
+            complain(conversation.isLoggedIn() ? "its request came too slowly" : "it did not log in");
             finish();
         }
     }
 
     private void receive(ByteBuf bytes) {
-        if (conversation.isLoggedIn()) {
-            stalledTicks = 0;
-        }
         frames.add(bytes);
         advance();
     }
@@ -89,6 +86,9 @@ final class Connection {
             Frames.Frame frame = frames.next(conversation.maxRequestBytes());
             if (frame == null) {
                 return false;
+            }
+            if (conversation.isLoggedIn()) {
+                stalledTicks = 0;
             }
             replies.add(serve(frame));
         } catch (Breach breach) {
