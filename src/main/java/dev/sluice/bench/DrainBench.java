@@ -153,7 +153,9 @@ public final class DrainBench {
     private List<String> lines(String... more) {
         List<String> all = new ArrayList<>(settings);
         all.addAll(List.of(more));
-        all.add("topic-template=sluice-{topic}-" + UUID.randomUUID());
+        if (all.stream().noneMatch(setting -> setting.startsWith("topic-template="))) {
+            all.add("topic-template=sluice-{topic}-" + UUID.randomUUID());
+        }
         return all.stream()
                 .map(setting -> "sluice.cluster." + CLUSTER + "." + setting)
                 .toList();

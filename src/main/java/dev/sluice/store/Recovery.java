@@ -188,6 +188,8 @@ final class Recovery {
             }
             return Optional.empty();
         } catch (IOException e) {
+            // A disk that takes no writes may still serve reads.
+            tryToOpen(Mode.READ_ONLY);
             throw new UncheckedIOException(e);
         }
     }

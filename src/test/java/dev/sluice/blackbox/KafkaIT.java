@@ -86,8 +86,18 @@ class KafkaIT extends ConnectorSuite {
 
     @Test
     void benchDrainsBesideTheBareProducer() throws IOException {
+        String prefix = unique("scratch");
+        kafka.createTopic(prefix + "-bench", 1);
+        kafka.createTopic(prefix + "-alarms", 1);
         try (AgentProcess agent = AgentProcess.with()) {
-            var bench = agent.cli("bench", "--kafka", kafka.servers(), "-n2000", "--json");
+            var bench = agent.cli(
+                    "bench",
+                    "--kafka",
+                    kafka.servers(),
+                    "--set",
+                    "topic-template=" + prefix + "-{topic}",
+                    "-n2000",
+                    "--json");
             assertThat(bench.out()).as(bench.err()).contains("kafka-bare-stamped", "kafka-exactly-once");
         }
     }

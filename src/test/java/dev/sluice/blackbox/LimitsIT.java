@@ -1,6 +1,7 @@
 package dev.sluice.blackbox;
 
 import static dev.sluice.testing.Harness.eventually;
+import static dev.sluice.testing.Harness.unchecked;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -52,16 +53,21 @@ class LimitsIT {
         Socket follower = open("GET /v1/topics/quiet/messages?follow=true&limit=1", "Connection: close\r\n");
         String lines = ("x".repeat(99) + "\n").repeat(10_000);
         IntStream.range(0, 10).forEach(i -> agent.send("t?split=lines", lines));
+        List<Socket> senders = new ArrayList<>();
         for (int i = 0; i < 50; i++) {
             open("GET /v1/topics/t/messages", "");
             Socket sender = open("POST /v1/topics/t", "Content-Length: " + (i % 2 == 0 ? 2 : 30) * 1_000_000 + "\r\n");
             sender.getOutputStream().write(new byte[i < 6 ? 70_000 : 10]);
+            senders.add(sender);
         }
 
         agent.send("t?split=lines", lines);
         agent.send("t?split=lines", lines.repeat(3));
         assertThat(agent.get("/v1/topics/t/messages?from=139999").lines()).hasSize(1);
-        assertThat(statusLine(sockets.get(4))).contains("503");
+        // Which of them had their memory first depends on the event loops.
+        eventually(() -> assertThat(senders)
+                .anyMatch(sender -> unchecked(() -> sender.getInputStream().available() > 0
+                        && statusLine(sender).contains("503"))));
         assertThat(List.of(
                         silent.getInputStream().read(),
                         halfAHeader.getInputStream().read()))
