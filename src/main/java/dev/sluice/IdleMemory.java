@@ -12,6 +12,7 @@ final class IdleMemory {
     private static final long CHUNK_BYTES = 2 << 20;
 
     private static final String MAX_HEAP_FREE = "MaxHeapFree";
+    private static final int M_ARENA_MAX = -8;
 
     private final Runtime runtime = Runtime.getRuntime();
     private long lastUsed;
@@ -19,6 +20,13 @@ final class IdleMemory {
     private long usedAfterRelease = -CHUNK_BYTES;
 
     private IdleMemory() {}
+
+    /** Each new connection brings new threads, and malloc would give them ever more arenas, each with its own slack. */
+    static void limitArenas() {
+        if (ImageMode.current().isNativeImage()) {
+            mallopt(M_ARENA_MAX, 2);
+        }
+    }
 
     static void watch(Vertx vertx) {
         if (ImageMode.current().isNativeImage()) {
@@ -42,6 +50,9 @@ final class IdleMemory {
     private long used() {
         return runtime.totalMemory() - runtime.freeMemory();
     }
+
+    @CFunction("mallopt")
+    private static native int mallopt(int parameter, int value);
 
     @CFunction("malloc_trim")
     private static native int mallocTrim(long keptBytes);

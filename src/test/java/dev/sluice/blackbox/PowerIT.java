@@ -104,7 +104,8 @@ class PowerIT {
                 AgentProcess agent = new AgentProcess(disk.storeSetting(), "sluice.store.max-size=48M")) {
             Mishaps mishaps = new Mishaps(agent);
             agent.start();
-            for (int cut = 0; cut < rounds(3, 40); cut++) {
+            // Nothing drains here, and a few more rounds would fill the store.
+            for (int cut = 0; cut < rounds(3, 15); cut++) {
                 history.send(agent, 5_000);
                 for (int i = 0; i < 4; i++) {
                     sendBulk(agent, i);
