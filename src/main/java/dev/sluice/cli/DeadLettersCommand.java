@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -41,16 +42,12 @@ final class DeadLettersCommand {
             description = "Print id, time, size and reason, with tabs between.",
             footer = "%nExample:%n  sluice dead-letters list --cluster cloud")
     static final class ListAll extends Filtered {
-        @Option(
-                names = {"-n", "--limit"},
-                paramLabel = "N",
-                description = "At most this many.")
-        @Nullable
-        Long limit;
+        @Mixin
+        LimitOption limit = new LimitOption();
 
         @Override
         int run(SluiceClient client) throws IOException {
-            eachLine(client, "GET", PATH + query("cluster", cluster, "topic", topic, "limit", limit), letter -> {
+            eachLine(client, "GET", PATH + query("cluster", cluster, "topic", topic, "limit", limit.count), letter -> {
                 if (!json) {
                     out.plain(letter.text("id") + "\t" + Instant.ofEpochMilli(letter.number("time")) + "\t"
                             + letter.number("size") + "\t");

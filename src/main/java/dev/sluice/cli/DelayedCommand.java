@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -26,16 +27,12 @@ final class DelayedCommand {
         @Nullable
         String topic;
 
-        @Option(
-                names = {"-n", "--limit"},
-                paramLabel = "N",
-                description = "At most this many.")
-        @Nullable
-        Long limit;
+        @Mixin
+        LimitOption limit = new LimitOption();
 
         @Override
         int run(SluiceClient client) throws IOException {
-            eachLine(client, "GET", "/v1/delayed" + query("topic", topic, "limit", limit), message -> {
+            eachLine(client, "GET", "/v1/delayed" + query("topic", topic, "limit", limit.count), message -> {
                 if (json) {
                     out.json(message);
                     return;

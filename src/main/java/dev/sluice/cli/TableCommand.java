@@ -182,18 +182,14 @@ final class TableCommand {
         @Mixin
         Keys keys = new Keys();
 
-        @Option(
-                names = {"-n", "--limit"},
-                paramLabel = "N",
-                description = "At most this many rows.")
-        @Nullable
-        Long limit;
+        @Mixin
+        LimitOption limit = new LimitOption();
 
         @Override
         int run(SluiceClient client) throws IOException {
             warnIfBehind(client.http().call("GET", path()));
             RowPrinter printer = new RowPrinter(out, json);
-            eachLine(client, "GET", path() + "/keys" + keys.query(limit, false), row -> printer.print("", row));
+            eachLine(client, "GET", path() + "/keys" + keys.query(limit.count, false), row -> printer.print("", row));
             printer.flush();
             return DONE;
         }

@@ -48,8 +48,13 @@ public abstract class Session implements Flow.Subscriber<Message<Parcel>> {
     /** Called at once when the subscription ends, on the sender's thread. It must not block. */
     protected void abandon() {}
 
-    /** Closes the client without waiting for what is in flight. It may be called twice, and from any thread. */
+    /** Ends the connection without waiting for what is in flight. The session's thread may still be at work. */
     protected abstract void disconnect();
+
+    /** Frees all that is left, once the session's thread has ended. That may have connected in the meantime. */
+    protected void release() {
+        disconnect();
+    }
 
     /** The session's thread. */
     public final Executor executor() {
@@ -149,7 +154,7 @@ public abstract class Session implements Flow.Subscriber<Message<Parcel>> {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
-        disconnect();
+        release();
     }
 
     private static Thread daemon(Runnable task, String name) {

@@ -80,19 +80,25 @@ final class Connection {
                 .join();
     }
 
-    void close() {
+    /** Ends all traffic without a word to the broker, which may be silent. */
+    void cut() {
         try {
             client.getCnxPool().close();
-            client.shutdown();
         } catch (Exception e) {
             LOG.debug("The Pulsar client did not close cleanly", e);
         }
         stopThreads();
     }
 
+    /** No other thread may be sending. Unanswered batches lie outside the heap, and only their producer frees them. */
+    void close() {
+        cut();
+        var unused = client.closeAsync();
+    }
+
     private void stopThreads() {
+        loop.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
         timer.stop();
-        var unused = loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
     }
 
     private final class Watched extends ClientCnx {

@@ -54,6 +54,14 @@ final class PulsarSession extends Session {
     protected void disconnect() {
         Connection open = connection;
         if (open != null) {
+            open.cut();
+        }
+    }
+
+    @Override
+    protected void release() {
+        Connection open = connection;
+        if (open != null) {
             open.close();
         }
     }
