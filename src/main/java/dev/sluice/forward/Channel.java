@@ -1,10 +1,8 @@
 package dev.sluice.forward;
 
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -17,8 +15,8 @@ final class Channel {
     private static final long PROMPT_MILLIS = 200;
 
     final Set<Lane> admitted = new HashSet<>();
-    /** Since when each lane's probe is unanswered, oldest first. */
-    final Map<Lane, Long> probing = new LinkedHashMap<>();
+    /** The lanes whose probes are unanswered, oldest first. */
+    private final Set<Lane> probing = new LinkedHashSet<>();
 
     private final Set<Flight> unacked = new LinkedHashSet<>();
     private final Set<Lane> proven = new HashSet<>();
@@ -33,6 +31,8 @@ final class Channel {
 
     long heardAt = Long.MIN_VALUE;
     long usedAt;
+    /** A probe's time runs only once those before it are answered, since a thousand may be waiting their turn. */
+    long oldestProbeSince;
 
     Channel(long maxLimitBytes, long now) {
         this.maxLimitBytes = maxLimitBytes;
@@ -58,6 +58,27 @@ final class Channel {
     @Nullable
     Flight oldest() {
         return unacked.isEmpty() ? null : unacked.iterator().next();
+    }
+
+    void probe(Lane lane, long now) {
+        demand--;
+        oldestProbeSince = probing.isEmpty() ? now : oldestProbeSince;
+        probing.add(lane);
+    }
+
+    boolean isProbing(Lane lane) {
+        return probing.contains(lane);
+    }
+
+    @Nullable
+    Lane oldestProbe() {
+        return probing.isEmpty() ? null : probing.iterator().next();
+    }
+
+    /** Says whether the lane had a probe out. */
+    boolean answered(Lane lane, long now) {
+        oldestProbeSince = lane.equals(oldestProbe()) ? now : oldestProbeSince;
+        return probing.remove(lane);
     }
 
     Flight launch(Lane lane, Stretch stretch, long now) {

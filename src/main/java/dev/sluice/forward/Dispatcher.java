@@ -4,7 +4,6 @@ import dev.sluice.config.ClusterSettings;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.random.RandomGenerator;
@@ -38,6 +37,8 @@ final class Dispatcher {
     private boolean stopping;
     private long turns;
     private long wakeAt;
+    /** The time of the present step, which would otherwise read the clock for each lane. */
+    private long steppedAt;
 
     Dispatcher(World world, ClusterSettings settings, Condition condition, RandomGenerator random) {
         this.world = world;
@@ -82,6 +83,7 @@ final class Dispatcher {
     /** Does all that can be done now, and gives the time at which there may be more even if nothing happens. */
     long step() {
         wakeAt = Long.MAX_VALUE;
+        steppedAt = world.now();
         slots.forEach(this::watch);
         pacer.update(world.now(), world.wireBytes(), bytesInFlight());
         if (!stopping) {
@@ -115,17 +117,17 @@ final class Dispatcher {
     }
 
     private void feed(Slot slot) {
-        while (true) {
+        while (slot.channel == null || slot.channel.demand > 0) {
             Channel channel = slot.channel;
             boolean room = channel != null && hasRoom(slot, channel);
             Lane lane = active.stream()
                     .filter(candidate -> candidate.suspect == slot.forSuspects && candidate.unsent() > 0)
                     .filter(candidate -> isDue(candidate.readyAt()))
                     .filter(candidate -> channel == null
-                            || (channel.admitted.contains(candidate) ? room : !channel.probing.containsKey(candidate)))
+                            || (channel.admitted.contains(candidate) ? room : !channel.isProbing(candidate)))
                     .min(URGENCY)
                     .orElse(null);
-            if (lane == null || (channel != null && channel.demand == 0)) {
+            if (lane == null) {
                 return;
             }
             if (channel == null) {
@@ -144,14 +146,13 @@ final class Dispatcher {
         return channel.hasRoom()
                 && !(slot.forSuspects && channel.bytesInFlight() > 0)
                 && window.hasRoom()
-                && isDue(world.now() + pacer.waitMillis(bytesInFlight()));
+                && isDue(steppedAt + pacer.waitMillis(bytesInFlight()));
     }
 
     private void probe(Slot slot, Channel channel, Lane lane) {
-        channel.demand--;
-        channel.probing.put(lane, world.now());
+        channel.probe(lane, world.now());
         world.send(channel, Parcel.probe(lane.topic), fault -> {
-            if (slot.channel != channel || channel.probing.remove(lane) == null) {
+            if (slot.channel != channel || !channel.answered(lane, world.now())) {
                 return;
             }
             if (fault != null && fault.scope() != Fault.Scope.TOPIC) {
@@ -235,18 +236,19 @@ final class Dispatcher {
             return;
         }
         Flight oldest = channel.oldest();
-        Map.Entry<Lane, Long> probe =
-                channel.probing.entrySet().stream().findFirst().orElse(null);
+        Lane probed = channel.oldestProbe();
         if (oldest != null && isDue(oldest.sentAt + patience.millisFor(oldest))) {
             stalled(slot, channel, oldest);
-        } else if (oldest == null && probe != null && isDue(probe.getValue() + settings.requestTimeoutMillis())) {
-            if (channel.heardAt < probe.getValue()) {
+        } else if (oldest == null
+                && probed != null
+                && isDue(channel.oldestProbeSince + settings.requestTimeoutMillis())) {
+            if (channel.heardAt < channel.oldestProbeSince) {
                 fail(slot, silence());
             } else {
                 // It answered others, but may have gone since. Only a fresh connection can tell.
                 close(slot);
-                probe.getKey().suspect = true;
-                probe.getKey().backoff.failed(world.now(), random);
+                probed.suspect = true;
+                probed.backoff.failed(world.now(), random);
             }
             wakeAt = world.now();
         } else if (channel.isQuiet()
@@ -321,9 +323,9 @@ final class Dispatcher {
 
     /** Whether the time has come. If not, the dispatcher will be woken for it. */
     private boolean isDue(long time) {
-        if (time > world.now()) {
+        if (time > steppedAt) {
             wakeAt = Math.min(wakeAt, time);
         }
-        return time <= world.now();
+        return time <= steppedAt;
     }
 }

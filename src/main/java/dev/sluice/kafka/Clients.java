@@ -9,9 +9,12 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.Node;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 final class Clients {
     final KafkaProducer<byte[], byte[]> producer;
     final Admin admin;
+    final Questions<String, TopicDescription> descriptions;
+    final Questions<ConfigResource, Config> configs;
 
     private final Uplink uplink;
     private final Metric bytesWritten;
@@ -42,6 +47,8 @@ final class Clients {
             producer.close(Duration.ZERO);
             throw e;
         }
+        descriptions = new Questions<>(topics -> admin.describeTopics(topics).topicNameValues());
+        configs = new Questions<>(topics -> admin.describeConfigs(topics).values());
     }
 
     /**

@@ -30,13 +30,18 @@ final class Lessons {
 
     /** A broker that refuses records from the future shows, by one that it has taken, how late it is at least. */
     void timestampTaken(long timestamp, TopicRules rules, Clocks.Now now) {
-        if (timestamp > 0 && rules.known() && rules.maxAheadMillis() <= MAX_TRUSTED_AHEAD_MILLIS) {
+        if (timestamp > 0 && showsTheTime(rules)) {
             leastOffset.accumulateAndGet(timestamp - 2 * rules.maxAheadMillis() - now.elapsed(), Math::max);
         }
     }
 
-    boolean knowsTheTime() {
-        return leastOffset.get() != UNKNOWN;
+    /** Whether the time is unknown, and a record of a topic with these rules would tell. */
+    boolean canLearnTheTime(TopicRules rules) {
+        return leastOffset.get() == UNKNOWN && showsTheTime(rules);
+    }
+
+    private static boolean showsTheTime(TopicRules rules) {
+        return rules.known() && rules.maxAheadMillis() <= MAX_TRUSTED_AHEAD_MILLIS;
     }
 
     /** The device's time, unless that is known to be behind. Records stamped with it would be deleted early. */

@@ -7,6 +7,7 @@ import com.github.luben.zstd.ZstdOutputStreamNoFinalizer;
 import com.oracle.svm.core.annotate.Alias;
 import com.oracle.svm.core.annotate.Substitute;
 import com.oracle.svm.core.annotate.TargetClass;
+import dev.sluice.forward.Stamps;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -28,6 +29,9 @@ final class NativeHotSpots {
         @Substitute
         public static int utf8Length(CharSequence text) {
             String string = text.toString();
+            if (string.equals(Stamps.ID) || string.equals(Stamps.SOURCE)) {
+                return string.length();
+            }
             for (int i = 0; i < string.length(); i++) {
                 if (string.charAt(i) >= 0x80) {
                     return string.getBytes(UTF_8).length;

@@ -2,10 +2,9 @@ package dev.sluice.kafka;
 
 import dev.sluice.forward.Fault;
 import dev.sluice.forward.Session;
-import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.config.ConfigResource;
@@ -15,38 +14,35 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 record TopicProbe(Session session, Clients clients, String topic) {
     private static final long POLL_MILLIS = 10;
     private static final long CREATION_POLL_MILLIS = 100;
-    /** How often to look again for a topic that the broker may be creating. */
-    private static final int CREATION_POLLS = 15;
+    /** How long to look again for a topic that the broker may be creating. */
+    private static final long CREATION_MILLIS = 1_500;
 
     /** Completes once the producer can send to the topic without waiting for metadata. */
     CompletionStage<TopicRules> run() {
         clients.partitionsIfKnown(topic);
         CompletionStage<TopicRules> early = rules();
-        return exists(CREATION_POLLS)
+        return exists(CREATION_MILLIS)
                 .thenComposeAsync(exists -> producerKnows(), session.executor())
                 .thenCompose(known -> early)
                 .thenCompose(rules -> rules.known() ? early : rules());
     }
 
     CompletionStage<TopicRules> rules() {
-        ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
-        return clients.admin
-                .describeConfigs(List.of(resource))
-                .all()
-                .toCompletionStage()
-                .handle((all, error) ->
-                        error == null ? TopicRules.of(Objects.requireNonNull(all.get(resource))) : TopicRules.ASSUMED);
+        return clients.configs
+                .ask(new ConfigResource(ConfigResource.Type.TOPIC, topic))
+                .handle((config, error) -> error == null ? TopicRules.of(config) : TopicRules.ASSUMED);
     }
 
-    private CompletionStage<Boolean> exists(int pollsLeft) {
-        return clients.admin
-                .describeTopics(List.of(topic))
-                .allTopicNames()
-                .toCompletionStage()
-                .thenApply(found -> isElsewhere(Objects.requireNonNull(found.get(topic))))
-                .exceptionallyCompose(error -> pollsLeft > 0
+    private CompletionStage<Boolean> exists(long millisLeft) {
+        long start = System.nanoTime();
+        return clients.descriptions
+                .ask(topic)
+                .thenApply(this::isElsewhere)
+                .exceptionallyCompose(error -> millisLeft > 0
                                 && Fault.causes(error).anyMatch(UnknownTopicOrPartitionException.class::isInstance)
-                        ? session.later(CREATION_POLL_MILLIS).thenCompose(unused -> exists(pollsLeft - 1))
+                        ? session.later(CREATION_POLL_MILLIS)
+                                .thenCompose(unused ->
+                                        exists(millisLeft - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start)))
                         : CompletableFuture.failedStage(error));
     }
 

@@ -65,7 +65,8 @@ final class TopicWriter {
     CompletionStage<?> prepare() {
         return probe.run()
                 .thenAcceptAsync(this::adopt, session.executor())
-                .thenCompose(ready -> lessons.knowsTheTime() ? CompletableFuture.completedStage(null) : learnTheTime());
+                .thenCompose(ready ->
+                        lessons.canLearnTheTime(rules) ? learnTheTime() : CompletableFuture.completedStage(null));
     }
 
     private CompletionStage<Void> learnTheTime() {

@@ -178,7 +178,8 @@ public final class Json {
 
     private static void write(Object value, JsonGenerator out) throws IOException {
         if (value instanceof String text) {
-            out.writeString(text);
+            // Compiled ahead of time, the generator is faster on an array.
+            out.writeString(text.toCharArray(), 0, text.length());
         } else if (value instanceof Long number) {
             out.writeNumber(number.longValue());
         } else if (value instanceof Json object) {

@@ -31,7 +31,9 @@ final class Tuning implements AutoCloseable {
     }
 
     private final List<RocksObject> owned = new ArrayList<>();
-    private final Cache cache = own(new LRUCache(4 * MB, 0));
+    /** Indexes and filters have first call on half of it. */
+    private final Cache cache = own(new LRUCache(4 * MB, 0, false, 0.5));
+
     private final long quotaBytes;
     private final Mode mode;
 
@@ -110,6 +112,10 @@ final class Tuning implements AutoCloseable {
                 .setCompressionType(
                         family == Family.ROWS ? CompressionType.LZ4_COMPRESSION : CompressionType.ZSTD_COMPRESSION)
                 .setCompressionOptions(own(new CompressionOptions()).setLevel(1));
+        if (family == Family.ROWS) {
+            // Spares most reads the search of the memtable.
+            options.setMemtablePrefixBloomSizeRatio(0.02).setMemtableWholeKeyFiltering(true);
+        }
         if (family == Family.LOG) {
             // Large batches go to blob files, which compaction does not rewrite: each byte is written twice in all.
             options.setEnableBlobFiles(true).setMinBlobSize(4 << 10).setBlobFileSize(share(32, 8 * MB));

@@ -320,6 +320,15 @@ abstract class ConnectorSuite {
     }
 
     @Test
+    void aMissingTopicIsNamedAsTheCauseOverASatelliteLinkToo() throws Exception {
+        try (Upstream.Tunnel tunnel = upstream().tunnel(0, 600);
+                AgentProcess agent = AgentProcess.with(tunnel.cluster("cloud"))) {
+            agent.send(unique("missing"), "x");
+            assertBlocked(agent, "does not exist");
+        }
+    }
+
+    @Test
     void everyCodecWorks() throws Exception {
         String topic = unique("codec");
         List<String> settings = new ArrayList<>();

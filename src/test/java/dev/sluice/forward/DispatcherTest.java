@@ -3,9 +3,11 @@ package dev.sluice.forward;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.forward.SimulatedWorld.Topic;
+import java.util.List;
 import java.util.Random;
 import java.util.logging.Level;
 import java.util.logging.Logger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
@@ -119,6 +121,17 @@ class DispatcherTest {
         world.run(2_000);
         assertThat(world.topics.get("alarms").arrived).isEqualTo(1);
         assertThat(world.wireBytes()).as("the link's use").isGreaterThan((long) (0.9 * 2_500 * 62_000));
+    }
+
+    @Test
+    void probesThatWaitTheirTurnDoNotEndTheConnection() {
+        String[] names = IntStream.range(0, 300).mapToObj(i -> "t" + i).toArray(String[]::new);
+        SimulatedWorld world = new SimulatedWorld(1, "", names);
+        world.probeMillis = 100;
+        List.of(names).forEach(name -> world.accept(name, 1));
+        world.run(60_000);
+        assertThat(world.topics.values()).allMatch(topic -> topic.cursor == 1);
+        assertThat(world.connections).isOne();
     }
 
     @Test

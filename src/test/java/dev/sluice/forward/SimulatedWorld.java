@@ -38,6 +38,10 @@ final class SimulatedWorld implements World {
     final Settings settings;
     long roundTripMillis = 20;
     double bytesPerMilli = 10_000;
+    /** How long the broker takes over each probe, one after the other. */
+    long probeMillis;
+
+    int connections;
     boolean savesFail;
     Condition condition;
 
@@ -52,6 +56,7 @@ final class SimulatedWorld implements World {
     private Dispatcher dispatcher;
     private boolean linkUp = true;
     private double linkFreeAt;
+    private long probedAt;
     private long now;
     private long order;
     private int life;
@@ -127,6 +132,7 @@ final class SimulatedWorld implements World {
 
     @Override
     public void open(Channel channel) {
+        connections++;
         open.add(channel);
         stopped.put(channel, new HashSet<>());
         assertThat(open).hasSizeLessThanOrEqualTo(2);
@@ -150,7 +156,8 @@ final class SimulatedWorld implements World {
         wireBytes += bytes;
         linkFreeAt = Math.max(linkFreeAt, (double) now) + bytes / bytesPerMilli;
         int sender = life;
-        later((long) linkFreeAt - now + roundTripMillis / 2, -1, () -> {
+        probedAt = Math.max(probedAt, now) + (parcel.isProbe() ? probeMillis : 0);
+        later(Math.max((long) linkFreeAt, parcel.isProbe() ? probedAt : 0) - now + roundTripMillis / 2, -1, () -> {
             if (dead.contains(channel)
                     || (!parcel.isProbe() && stopped.get(channel).contains(parcel.topic()))) {
                 return;
