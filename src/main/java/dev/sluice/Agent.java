@@ -62,7 +62,7 @@ public class Agent {
 
     /** Does all that a user's mistake can make fail, before Quarkus starts, so that the error is one plain line. */
     public static void prepare(Settings settings) {
-        IdleMemory.limitArenas();
+        SpareMemory.limitArenas();
         check(settings);
         Store store = Store.open(settings, TimeSource.SYSTEM);
         KafkaListener.checkPort(settings);
@@ -147,7 +147,7 @@ public class Agent {
         listener.start();
         started.push(listener);
         store.startTrimming();
-        IdleMemory.watch(vertx);
+        SpareMemory.watch(vertx);
         router.route()
                 .order(Integer.MIN_VALUE / 2)
                 .handler(new HttpDoor(settings, store, intake, tables, forwarder, monitor));

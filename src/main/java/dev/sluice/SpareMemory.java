@@ -5,9 +5,11 @@ import io.vertx.core.Vertx;
 import org.graalvm.nativeimage.RuntimeOptions;
 import org.graalvm.nativeimage.c.function.CFunction;
 
-/** Gives memory back to the system once the native agent is quiet. Its collector and malloc would keep their peak. */
-final class IdleMemory {
+/** Gives the native agent's spare memory back to the system. Its collector and malloc would keep their peak. */
+final class SpareMemory {
     private static final long LOOK_MILLIS = 2_000;
+    /** Compressors take and free a megabyte at a time, and leave holes that would all become resident in the end. */
+    private static final int BUSY_LOOKS_A_TRIM = 5;
     /** The heap grows by whole chunks, of this size. */
     private static final long CHUNK_BYTES = 2 << 20;
 
@@ -16,10 +18,11 @@ final class IdleMemory {
 
     private final Runtime runtime = Runtime.getRuntime();
     private long lastUsed;
+    private long busyLooks;
     /** So that what the start has left behind is released too. */
     private long usedAfterRelease = -CHUNK_BYTES;
 
-    private IdleMemory() {}
+    private SpareMemory() {}
 
     /** Each new connection brings new threads, and malloc would give them ever more arenas, each with its own slack. */
     static void limitArenas() {
@@ -30,7 +33,7 @@ final class IdleMemory {
 
     static void watch(Vertx vertx) {
         if (ImageMode.current().isNativeImage()) {
-            IdleMemory memory = new IdleMemory();
+            SpareMemory memory = new SpareMemory();
             vertx.setPeriodic(LOOK_MILLIS, timer -> memory.look());
         }
     }
@@ -43,6 +46,8 @@ final class IdleMemory {
             RuntimeOptions.set(MAX_HEAP_FREE, 0L);
             mallocTrim(0);
             usedAfterRelease = used();
+        } else if (used != lastUsed && ++busyLooks % BUSY_LOOKS_A_TRIM == 0) {
+            mallocTrim(0);
         }
         lastUsed = used();
     }
