@@ -102,8 +102,11 @@ final class TopicWriter {
     }
 
     private CompletionStage<Void> write(Message<Parcel> parcel, List<Parcel.Item> items, Runnable onStored) {
-        int partitions = clients.partitionsIfKnown(records.topic())
-                .orElseThrow(() -> new Fault(Fault.Scope.TOPIC, "the topic is no longer there"));
+        int partitions = clients.partitionsIfKnown(records.topic()).orElse(0);
+        if (partitions == 0) {
+            // The producer forgets a topic that was deleted, and all topics when it has lost every broker.
+            return prepare().thenComposeAsync(ready -> write(parcel, items, onStored), session.executor());
+        }
         long now = lessons.presentTime(uplink.clocks());
         if (now < TimeSource.EARLIEST_PLAUSIBLE && rules.mindsAge()) {
             throw new Fault(

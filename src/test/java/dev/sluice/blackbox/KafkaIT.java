@@ -281,6 +281,25 @@ class KafkaIT extends ConnectorSuite {
     }
 
     @Test
+    void aLostLinkIsNotTakenForALostTopic() throws Exception {
+        History history = new History(kafka.newTopic(1), 0);
+        try (Upstream.Tunnel tunnel = kafka.tunnel(0, 0);
+                AgentProcess agent = AgentProcess.with(tunnel.cluster("cloud"))) {
+            history.send(agent, 10);
+            agent.drained("cloud");
+            tunnel.link.cut();
+            eventually(() -> {
+                history.send(agent, 1);
+                assertThat(agent.cluster("cloud").text("state")).isEqualTo("offline");
+            });
+            tunnel.link.heal();
+            agent.drained("cloud");
+            history.check(kafka);
+            assertThat(agent.log()).doesNotContain("blocked");
+        }
+    }
+
+    @Test
     void exactlyOnceServesAThousandTopicsAcrossAKill() throws Exception {
         String stem = unique("many");
         List<String> topics = IntStream.range(0, rounds(100, 1_000))
