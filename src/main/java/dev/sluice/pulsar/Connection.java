@@ -97,7 +97,7 @@ final class Connection {
     }
 
     private void stopThreads() {
-        loop.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
+        loop.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);
         timer.stop();
     }
 

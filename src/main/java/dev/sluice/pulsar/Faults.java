@@ -57,7 +57,10 @@ final class Faults {
                 || cause instanceof PulsarClientException.NotFoundException
                 || (cause instanceof PulsarClientException
                         && detail.matches("(?is).*(namespace|policies) not found.*"))) {
-            return new Fault(Scope.TOPIC, "the topic does not exist, and the broker does not create it: " + detail);
+            return new Fault(
+                    Scope.TOPIC,
+                    "the topic does not exist, and the broker does not create it"
+                            + (detail.isBlank() ? "" : ": " + detail));
         }
         if (cause instanceof PulsarClientException.ProducerBlockedQuotaExceededError
                 || cause instanceof PulsarClientException.ProducerBlockedQuotaExceededException

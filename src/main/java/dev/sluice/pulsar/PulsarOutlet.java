@@ -33,10 +33,14 @@ public final class PulsarOutlet implements Outlet {
 
     @Override
     public void publish(byte[] report) throws InterruptedException, TimeoutException {
-        CompletableFuture<?> sent = producer.thenCompose(
-                open -> open.newMessage().key(uplink.agentName()).value(report).sendAsync());
+        // Not chained: a send waits for its partition's producer, and on the client's own thread would do so for ever.
+        await(producer);
+        await(producer.join().newMessage().key(uplink.agentName()).value(report).sendAsync());
+    }
+
+    private void await(CompletableFuture<?> step) throws InterruptedException, TimeoutException {
         try {
-            CompletableFuture.anyOf(connection.tlsFailure, sent)
+            CompletableFuture.anyOf(connection.tlsFailure, step)
                     .get(uplink.settings().requestTimeoutMillis(), TimeUnit.MILLISECONDS);
         } catch (ExecutionException e) {
             throw Faults.explain(e);

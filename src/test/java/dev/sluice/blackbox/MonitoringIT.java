@@ -103,7 +103,7 @@ class MonitoringIT {
     @ParameterizedTest(autoCloseArguments = false)
     @MethodSource("brokers")
     void statusGetsOutOfAFullStoreBehindABlockedBacklogAndAfterARestart(Upstream broker) throws IOException {
-        String fleet = broker.newTopic(2);
+        String fleet = broker.newTopic(6);
         String absent = unique("absent");
         try (AgentProcess agent = AgentProcess.with(
                 broker.cluster("cloud", "status-topic=" + fleet, "status-interval=300ms"),
@@ -125,6 +125,7 @@ class MonitoringIT {
             agent.start();
             eventually(() -> assertThat(latest(broker, fleet).number("time")).isGreaterThan(killedAt));
             assertThat(broker.read(fleet)).extracting(Arrival::key).containsOnly("edge");
+            assertThat(agent.log()).doesNotContain("cannot be published");
         }
     }
 
