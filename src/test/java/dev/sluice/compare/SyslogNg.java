@@ -25,7 +25,7 @@ final class SyslogNg extends Peer {
 
     private static final String UNPACK = """
             rm -rf syslog-ng.part; mkdir syslog-ng.part; cd syslog-ng.part
-            apt-get download syslog-ng-core syslog-ng-mod-rdkafka libivykis0 libnet1 libpcre3 ||
+            apt-get download syslog-ng-core syslog-ng-mod-rdkafka libglib2.0-0 libivykis0 libnet1 libpcre3 libwrap0 ||
               { echo "syslog-ng comes from Debian 12; try apt-get update" >&2; exit 1; }
             for package in *.deb; do dpkg --extract "$package" .; done
             mkdir libraries; cp -a usr/lib/syslog-ng/*.so* {usr/,}lib/*-gnu/*.so* libraries
