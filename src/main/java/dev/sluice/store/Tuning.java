@@ -10,9 +10,9 @@ import org.rocksdb.ColumnFamilyOptions;
 import org.rocksdb.CompressionOptions;
 import org.rocksdb.CompressionType;
 import org.rocksdb.DBOptions;
+import org.rocksdb.HyperClockCache;
 import org.rocksdb.IndexType;
 import org.rocksdb.InfoLogLevel;
-import org.rocksdb.LRUCache;
 import org.rocksdb.RocksObject;
 import org.rocksdb.WALRecoveryMode;
 
@@ -31,8 +31,8 @@ final class Tuning implements AutoCloseable {
     }
 
     private final List<RocksObject> owned = new ArrayList<>();
-    /** Indexes and filters have first call on half of it. */
-    private final Cache cache = own(new LRUCache(4 * MB, 0, false, 0.5));
+    /** Takes no lock, on which readers of a table would queue. Indexes and filters stay in it longest. */
+    private final Cache cache = own(new HyperClockCache(4 * MB, 0, 0, false));
 
     private final long quotaBytes;
     private final Mode mode;
