@@ -6,6 +6,7 @@ import java.util.Locale;
 enum Figure {
     RATE("%,.0f/s"),
     CPU("%.2f CPU s/M"),
+    LOAD_CPU("%.2f CPU s/M to send"),
     IDLE_MEMORY("%.1f MiB"),
     PEAK_MEMORY("%.1f MiB"),
     BYTES("%.1f bytes"),

@@ -1,6 +1,7 @@
 package dev.sluice.compare;
 
 import static dev.sluice.compare.Figure.CPU;
+import static dev.sluice.compare.Figure.LOAD_CPU;
 import static dev.sluice.compare.Figure.RATE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -42,8 +43,14 @@ final class IntakeRows {
                         2)
                 .atHalfTheCpu(best, syslogNg));
         for (int i = 0; i < doors.size(); i++) {
-            lines.add(Line.faster("Intake in batches by " + doors.get(i).title, all.get(i), "NATS, unsynced", nats, 2)
-                    .atHalfTheCpu(all.get(i), nats));
+            Line line = Line.faster("Intake in batches by " + doors.get(i).title, all.get(i), "NATS, unsynced", nats, 2)
+                    .atHalfTheCpu(all.get(i), nats);
+            lines.add(
+                    doors.get(i) == Door.LISTENER
+                            ? line.noting(
+                                    "the stock producer, on the same cores",
+                                    all.get(i).show(LOAD_CPU))
+                            : line);
         }
         return lines;
     }
@@ -61,7 +68,8 @@ final class IntakeRows {
                             () -> singles(
                                     workload, 0, (sluice, part) -> StockProducer.load(sluice.listener(), part, 1))),
                     Peer.trial("rsyslog", () -> new Rsyslog(true, 1), workload),
-                    new Trial("Kafka", () -> singles(kafka, workload))));
+                    new Trial("Kafka", () -> singles(kafka, workload)),
+                    new Trial("a bare server", () -> BareServer.singles(workload))));
             List<String> peers = List.of("rsyslog, syncing", "Kafka, syncing");
             int better = all.get(2).over(all.get(3), RATE) > 1 ? 0 : 1;
             List<String> doors = List.of("HTTP", Door.LISTENER.title);
@@ -72,7 +80,10 @@ final class IntakeRows {
                                     peers.get(better),
                                     all.get(2 + better),
                                     4)
-                            .alsoBeside(peers.get(1 - better), all.get(3 - better)))
+                            .alsoBeside(peers.get(1 - better), all.get(3 - better))
+                            .noting(
+                                    "a server that only appends and syncs",
+                                    all.get(4).show(RATE)))
                     .toList();
         }
     }

@@ -62,7 +62,12 @@ record Line(String work, String sluice, String yardstick, String target, String 
 
     /** Names a further peer, on which the target does not depend. */
     Line alsoBeside(String peer, Figures theirs) {
-        return new Line(work, sluice, yardstick + "; " + peer + ": " + theirs.show(RATE, CPU), target, result, met);
+        return noting(peer, theirs.show(RATE, CPU));
+    }
+
+    /** Adds a figure that shows what limits the result. */
+    Line noting(String what, String figure) {
+        return new Line(work, sluice, yardstick + "; " + what + ": " + figure, target, result, met);
     }
 
     List<String> cells() {

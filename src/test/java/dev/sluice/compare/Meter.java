@@ -1,6 +1,7 @@
 package dev.sluice.compare;
 
 import static dev.sluice.compare.Figure.CPU;
+import static dev.sluice.compare.Figure.LOAD_CPU;
 import static dev.sluice.compare.Figure.PEAK_MEMORY;
 import static dev.sluice.compare.Figure.RATE;
 import static dev.sluice.testing.Harness.unchecked;
@@ -33,7 +34,7 @@ final class Meter implements AutoCloseable {
     Meter(Daemon server) {
         this.server = server;
         threadNanosAtStart = threadNanos();
-        processNanosAtStart = processNanos();
+        processNanosAtStart = processNanos(server.handle());
         writtenAtStart = field(server, "io", "write_bytes:");
         var unused = sampler.scheduleWithFixedDelay(this::sampleMemory, 0, SAMPLE_MILLIS, TimeUnit.MILLISECONDS);
     }
@@ -44,9 +45,11 @@ final class Meter implements AutoCloseable {
         System.gc();
         try (load;
                 Meter meter = new Meter(server)) {
+            long ownNanos = processNanos(ProcessHandle.current());
             long start = System.nanoTime();
             load.run();
-            return meter.figures(messages, messages * 1e9 / (System.nanoTime() - start));
+            return meter.figures(messages, messages * 1e9 / (System.nanoTime() - start))
+                    .with(LOAD_CPU, (processNanos(ProcessHandle.current()) - ownNanos) / 1e3 / messages);
         }
     }
 
@@ -67,7 +70,7 @@ final class Meter implements AutoCloseable {
         long living = threadNanos().entrySet().stream()
                 .mapToLong(thread -> thread.getValue() - threadNanosAtStart.getOrDefault(thread.getKey(), 0L))
                 .sum();
-        return Math.max(living, processNanos() - processNanosAtStart - ROUNDING_NANOS);
+        return Math.max(living, processNanos(server.handle()) - processNanosAtStart - ROUNDING_NANOS);
     }
 
     long writtenBytes() {
@@ -78,8 +81,8 @@ final class Meter implements AutoCloseable {
         peakMemory.accumulate(privateMebibytes(server));
     }
 
-    private long processNanos() {
-        return server.handle().info().totalCpuDuration().orElseThrow().toNanos();
+    private static long processNanos(ProcessHandle process) {
+        return process.info().totalCpuDuration().orElseThrow().toNanos();
     }
 
     private Map<Path, Long> threadNanos() {

@@ -41,10 +41,14 @@ final class TableRow {
                                     sluice,
                                     rig.share(2 * KEYS_A_LOOKUP) * KEYS_A_LOOKUP,
                                     wanted -> lookups(sluice, wanted))),
-                    new Trial("NATS", () -> time(nats, gets, wanted -> nats.gets(rows, wanted, CONNECTIONS)))));
+                    new Trial("NATS", () -> time(nats, gets, wanted -> nats.gets(rows, wanted, CONNECTIONS))),
+                    new Trial(
+                            "gets of one key",
+                            () -> time(sluice, gets, wanted -> gets(sluice, new int[wanted.length])))));
             String work = "Table reads on " + CONNECTIONS + " connections, ";
             return List.of(
-                    Line.faster(work + "singly", all.get(0), "NATS key-value gets", all.get(2), 1),
+                    Line.faster(work + "singly", all.get(0), "NATS key-value gets", all.get(2), 1)
+                            .alsoBeside("Sluice, with one key and so little but HTTP", all.get(3)),
                     Line.faster(
                             work + KEYS_A_LOOKUP + " keys a request",
                             all.get(1),
