@@ -3,6 +3,7 @@ package dev.sluice.client;
 import dev.sluice.message.Json;
 import dev.sluice.message.Wire;
 import java.util.UUID;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,11 +14,14 @@ final class Courier {
     private final AgentHttp http;
     private final ProducerBuilder.Options options;
     private final String session = UUID.randomUUID().toString();
+    private final IntConsumer onAnswer;
     private long requests;
     private volatile long lastSequenceId;
     private volatile @Nullable SluiceException stoppedBy;
 
-    Courier(AgentHttp http, ProducerBuilder.Options options, long mark) {
+    /** {@code onAnswer} hears how many messages a request has stored, before their callers do. */
+    Courier(AgentHttp http, ProducerBuilder.Options options, long mark, IntConsumer onAnswer) {
+        this.onAnswer = onAnswer;
         this.http = http;
         this.options = options;
         this.lastSequenceId = mark;
@@ -44,6 +48,7 @@ final class Courier {
             try {
                 Json answer = post(batch, from, to);
                 lastSequenceId = Math.max(lastSequenceId, batch.sequenceId(to - 1));
+                onAnswer.accept(to - from);
                 batch.succeed(from, to, answer);
                 return;
             } catch (SluiceException e) {

@@ -1,6 +1,7 @@
 package dev.sluice.client;
 
 import dev.sluice.message.ByteWriter;
+import dev.sluice.message.Company;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
 import java.util.ArrayDeque;
@@ -15,10 +16,13 @@ import org.jspecify.annotations.Nullable;
  * Sends messages to one topic, in the order of the calls, and each once, also across a restart of the agent.
  * Thread-safe.
  *
- * <p>A message leaves at once if nothing is in flight. Otherwise it joins the next batch. Futures complete on the
+ * <p>A message leaves at once if the producer is idle. Otherwise it joins the next batch. Futures complete on the
  * producer's own thread, where nothing may wait for this producer.
  */
 public final class Producer implements SluiceClient.Part {
+    /** A longer request was held up by something else than its sync. */
+    private static final long MAX_REQUEST_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+
     private final SluiceClient client;
     private final ProducerBuilder.Options options;
     private final long markAtStart;
@@ -31,6 +35,9 @@ public final class Producer implements SluiceClient.Part {
     private final Condition settled = lock.newCondition();
     private final Deque<PendingBatch> waiting = new ArrayDeque<>();
     private final Deque<ByteWriter> spareBuffers = new ArrayDeque<>();
+    private final Company company = new Company();
+    private long takenAt;
+    private long answeredAt;
     private long pendingBytes;
     private long queuedMessages;
     private long settledMessages;
@@ -44,7 +51,7 @@ public final class Producer implements SluiceClient.Part {
         this.client = client;
         this.options = options;
         this.markAtStart = mark;
-        this.courier = new Courier(client.http(), options, mark);
+        this.courier = new Courier(client.http(), options, mark, this::expectCompany);
     }
 
     static Producer start(SluiceClient client, ProducerBuilder.Options options, long mark, @Nullable Sealer sealer) {
@@ -115,6 +122,9 @@ public final class Producer implements SluiceClient.Part {
             CompletableFuture<MessageId> result = batch.add(numbered, awaited);
             pendingBytes += batch.memoryBytes();
             queuedMessages++;
+            if (company.missing(unsettled()) == 0) {
+                hasWork.signal();
+            }
             return result;
         } catch (SluiceException e) {
             remember(closed || awaited ? null : e);
@@ -136,6 +146,7 @@ public final class Producer implements SluiceClient.Part {
         try {
             long target = queuedMessages;
             while (settledMessages < target) {
+                hurry();
                 settled.await();
             }
             SluiceException failure = unreportedFailure;
@@ -181,6 +192,7 @@ public final class Producer implements SluiceClient.Part {
                         "the producer's buffer of " + options.maxPendingBytes() + " bytes stayed full for "
                                 + options.blockTimeoutMillis() + " ms; the agent is away, full or slow");
             }
+            hurry();
             try {
                 left = settled.awaitNanos(left);
             } catch (InterruptedException e) {
@@ -235,10 +247,43 @@ public final class Producer implements SluiceClient.Part {
             while (waiting.isEmpty() && !closed) {
                 hasWork.awaitUninterruptibly();
             }
+            awaitCompany();
+            takenAt = System.nanoTime();
             return waiting.poll();
         } finally {
             lock.unlock();
         }
+    }
+
+    private void expectCompany(int answered) {
+        lock.lock();
+        try {
+            answeredAt = System.nanoTime();
+            company.served(answered, unsettled(), Math.min(answeredAt - takenAt, MAX_REQUEST_NANOS));
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** A batch that has another behind it can take no more. */
+    private void awaitCompany() {
+        try {
+            long left = answeredAt + company.patienceNanos() - System.nanoTime();
+            while (left > 0 && waiting.size() == 1 && company.missing(unsettled()) > 0) {
+                left = hasWork.awaitNanos(left);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void hurry() {
+        company.giveUp();
+        hasWork.signal();
+    }
+
+    private long unsettled() {
+        return queuedMessages - settledMessages;
     }
 
     private void remember(@Nullable SluiceException failure) {

@@ -1,5 +1,6 @@
 package dev.sluice.store;
 
+import dev.sluice.message.Company;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -55,9 +56,8 @@ final class Writer implements AutoCloseable {
     private final Deque<Job<?>> waiting = new ArrayDeque<>();
 
     private final Deque<Job<?>> retrying = new ArrayDeque<>();
+    private final Company company = new Company();
     private long nextNumber;
-    private int expectedJobs;
-    private long patienceNanos;
     private boolean stopped;
 
     Writer(Store store, Database database, Mender mender, long nextNumber) {
@@ -129,7 +129,7 @@ final class Writer implements AutoCloseable {
         List<Job<?>> jobs = new ArrayList<>();
         try (Database.Writes writes = database.new Writes()) {
             Commit commit = new Commit(store, writes, nextNumber);
-            long deadline = System.nanoTime() + patienceNanos;
+            long deadline = System.nanoTime() + company.patienceNanos();
             for (Job<?> job = first; job != null; job = next(commit, jobs.size(), deadline)) {
                 jobs.add(job);
                 if (!apply(job, commit)) {
@@ -141,7 +141,8 @@ final class Writer implements AutoCloseable {
             long syncNanos = sync(writes);
             nextNumber = commit.nextNumber;
             store.publish(commit, topics);
-            expectCompany(jobs, syncNanos);
+            long senders = jobs.stream().filter(job -> job.fromSender).count();
+            company.served(senders, senders + queue.size(), syncNanos);
             jobs.forEach(job -> job.reply.run());
             commit.answered();
         } catch (RuntimeException | OutOfMemoryError e) {
@@ -190,17 +191,9 @@ final class Writer implements AutoCloseable {
         if (!retrying.isEmpty()) {
             return retrying.remove();
         }
-        return taken < expectedJobs ? queue.poll(deadline - System.nanoTime(), TimeUnit.NANOSECONDS) : queue.poll();
-    }
-
-    /**
-     * Senders that shared a sync will likely be back at once. Without a short wait for them they would split into two
-     * groups that take turns, at half the rate. A lone sender is never waited for.
-     */
-    private void expectCompany(List<Job<?>> answered, long syncNanos) {
-        int senders = (int) answered.stream().filter(job -> job.fromSender).count();
-        expectedJobs = senders > 1 ? senders + queue.size() : 0;
-        patienceNanos = syncNanos / 2;
+        return company.missing(taken) > 0
+                ? queue.poll(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)
+                : queue.poll();
     }
 
     private long sync(Database.Writes writes) {
