@@ -60,9 +60,6 @@ final class StoreCommand {
             try (out;
                     StoppedStore store = StoppedStore.open(folder)) {
                 return run(store);
-            } catch (StoreException e) {
-                Terminal.error(String.valueOf(e.getMessage()));
-                return ClientCommand.FAILED;
             }
         }
     }
@@ -80,7 +77,7 @@ final class StoreCommand {
                 Json lanes = new Json();
                 StringJoiner pending = new StringJoiner(", ").setEmptyValue("-");
                 topic.lanes().forEach((destination, lane) -> {
-                    String cluster = TopicState.isStandIn(destination) ? "none" : destination;
+                    String cluster = TopicState.shownName(destination);
                     lanes.put(cluster, describe(lane));
                     pending.add(cluster + " " + lane.pending());
                 });

@@ -27,12 +27,21 @@ public final class ConfigFile {
     private final Map<String, String> entries = new TreeMap<>();
     private final Map<String, String> environment;
     private final Map<String, String> overrides = new HashMap<>();
+    private boolean literal;
 
     public ConfigFile(@Nullable Path path, String text, Map<String, String> environment) {
         this.path = path;
         this.environment = environment;
         environment.forEach((name, value) -> overrides.put(variable(name), value));
         parse(text.startsWith("\uFEFF") ? text.substring(1) : text);
+    }
+
+    /** Keys that came from a program, and so hold no references. */
+    static ConfigFile literal(String prefix, Map<String, String> keys) {
+        ConfigFile file = new ConfigFile(null, "", Map.of());
+        keys.forEach((key, value) -> file.add(prefix + key, value));
+        file.literal = true;
+        return file;
     }
 
     /** The given file, or else the first in the usual places, or else none. */
@@ -95,7 +104,7 @@ public final class ConfigFile {
     }
 
     public Optional<String> get(String key) {
-        return raw(key).map(value -> expand(key, value, 0));
+        return raw(key).map(value -> literal ? value : expand(key, value, 0));
     }
 
     private Optional<String> raw(String key) {

@@ -5,6 +5,7 @@ import dev.sluice.message.NamedFields;
 import dev.sluice.message.Names;
 import dev.sluice.message.Text;
 import dev.sluice.message.Times;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -42,7 +43,7 @@ record Section(ConfigFile file, String prefix) {
     }
 
     Optional<Path> path(String name) {
-        return plainText(name).map(Path::of);
+        return plainText(name).map(text -> checked(name, () -> Path.of(text)));
     }
 
     /** One of the choices, of which the first is the default. */
@@ -123,6 +124,8 @@ record Section(ConfigFile file, String prefix) {
             return parse.get();
         } catch (InvalidMessageException e) {
             throw problem(name, e.reason());
+        } catch (InvalidPathException e) {
+            throw problem(name, "is not a path: " + e.getReason());
         }
     }
 

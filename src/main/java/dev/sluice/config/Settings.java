@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** The whole configuration, checked. */
 public record Settings(
@@ -24,6 +25,10 @@ public record Settings(
         Map<String, TableSettings> tables) {
     static final String KEYS = "name max-message-size store.path store.max-size";
 
+    /** Quarkus's other ways in, as the environment spells them, with or without a profile. */
+    private static final String SIDE_DOORS =
+            "(_[A-Z]+_)?QUARKUS_(HTTP_(SSL|TLS_|INSECURE_REQUESTS|DOMAIN_SOCKET|PROXY)|MANAGEMENT_).*";
+
     /** No setting allows a larger message. */
     public static final int MESSAGE_BYTES_CEILING = 16 << 20;
 
@@ -36,9 +41,8 @@ public record Settings(
         Access access = Access.read(file);
         Endpoint http = Endpoint.read(file);
         access.checkHost("quarkus.http.host", http.host());
-        file.keys().stream()
-                .filter(key -> key.matches(
-                        "quarkus\\.(http\\.(ssl|tls-|insecure-requests|domain-socket|proxy)|management\\.).*"))
+        Stream.concat(file.keys().stream(), file.variables().stream())
+                .filter(key -> ConfigFile.variable(key).matches(SIDE_DOORS))
                 .findFirst()
                 .ifPresent(key -> {
                     throw new ConfigException(

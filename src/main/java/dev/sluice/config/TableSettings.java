@@ -2,13 +2,9 @@ package dev.sluice.config;
 
 import dev.sluice.message.Names;
 import dev.sluice.message.Text;
-import java.io.IOException;
-import java.io.StringWriter;
-import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Properties;
 import java.util.TreeMap;
 
 /**
@@ -43,15 +39,7 @@ public record TableSettings(
 
     /** A table that is not in the file, under the same rules. */
     public static TableSettings of(String name, Map<String, String> keys, Map<String, ClusterSettings> clusters) {
-        Properties properties = new Properties();
-        keys.forEach((key, value) -> properties.put("sluice.table." + name + "." + key, value));
-        StringWriter text = new StringWriter();
-        try {
-            properties.store(text, null);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-        return read(new ConfigFile(null, text.toString(), Map.of()), name, clusters);
+        return read(ConfigFile.literal("sluice.table." + name + ".", keys), name, clusters);
     }
 
     static TableSettings read(ConfigFile file, String name, Map<String, ClusterSettings> clusters) {

@@ -132,8 +132,8 @@ final class Dispatcher {
             }
             if (channel == null) {
                 Channel opened = new Channel(settings.windowBytes(), world.now());
-                slot.channel = opened;
                 world.open(opened);
+                slot.channel = opened;
             } else if (channel.admitted.contains(lane)) {
                 send(slot, channel, lane);
             } else {
@@ -243,7 +243,7 @@ final class Dispatcher {
                 && probed != null
                 && isDue(channel.oldestProbeSince + settings.requestTimeoutMillis())) {
             if (channel.heardAt < channel.oldestProbeSince) {
-                fail(slot, silence());
+                fail(slot, Fault.silence(settings));
             } else {
                 // It answered others, but may have gone since. Only a fresh connection can tell.
                 close(slot);
@@ -262,7 +262,7 @@ final class Dispatcher {
     private void stalled(Slot slot, Channel channel, Flight oldest) {
         List<Lane> suspects = channel.suspects(oldest);
         if (suspects.isEmpty()) {
-            fail(slot, silence());
+            fail(slot, Fault.silence(settings));
             return;
         }
         close(slot);
@@ -274,12 +274,6 @@ final class Dispatcher {
             block(oldest.lane, "the broker knows the topic but does not acknowledge its messages");
         }
         wakeAt = world.now();
-    }
-
-    private Fault silence() {
-        return new Fault(
-                Fault.Scope.LINK,
-                "no answer from " + settings.servers() + " within " + settings.requestTimeoutMillis() + " ms");
     }
 
     private void block(Lane lane, String reason) {

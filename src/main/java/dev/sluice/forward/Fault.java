@@ -1,5 +1,6 @@
 package dev.sluice.forward;
 
+import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.Text;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
@@ -26,6 +27,12 @@ public final class Fault extends RuntimeException {
     public Fault(Scope scope, String reason) {
         super(Text.printable(reason.replaceFirst("\\.$", "")), null, false, false);
         this.scope = scope;
+    }
+
+    public static Fault silence(ClusterSettings cluster) {
+        return new Fault(
+                Scope.LINK,
+                "no answer from " + cluster.servers() + " within " + cluster.requestTimeoutMillis() + " ms");
     }
 
     public Scope scope() {

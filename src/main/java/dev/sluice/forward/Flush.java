@@ -53,7 +53,7 @@ public final class Flush {
                     Objects.requireNonNull(store.topic(start.topic)).lanes().getOrDefault(start.cluster, start.lane);
             long messages = count.applyAsLong(start.lane, now);
             if (messages > 0) {
-                sums.merge(start.cluster, messages, Long::sum);
+                sums.merge(TopicState.shownName(start.cluster), messages, Long::sum);
             }
         }
         return sums;

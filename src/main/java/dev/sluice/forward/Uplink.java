@@ -57,10 +57,6 @@ public final class Uplink {
         return store.clocks().now();
     }
 
-    public long wallClock() {
-        return store.clocks().now().wall();
-    }
-
     /** The position before which nothing of the topic will be sent again. */
     public long cursor(String topic) {
         TopicState state = store.topic(topic);

@@ -77,7 +77,7 @@ final class ClusterRequests {
         private final Flush flush;
         private final long timeoutMillis;
         private final long startedAt = store.clocks().now().elapsed();
-        private long timer;
+        private long timer = -1;
         private byte[] lastLine = new byte[0];
         private boolean over;
 
@@ -100,8 +100,7 @@ final class ClusterRequests {
             Map<String, Long> remaining = flush.remaining();
             Json clusters = new Json();
             remaining.forEach((cluster, count) -> clusters.put(
-                    TopicState.isStandIn(cluster) ? "none" : cluster,
-                    new Json().put("remaining", count).put("error", ClusterStatus.error(forwarder, cluster))));
+                    cluster, new Json().put("remaining", count).put("error", ClusterStatus.error(forwarder, cluster))));
             over = remaining.isEmpty() || store.clocks().now().elapsed() - startedAt >= timeoutMillis;
             byte[] line = new Json()
                     .put(

@@ -29,13 +29,18 @@ final class Releaser implements AutoCloseable {
     void start() {
         Clocks.Now start = store.clocks().now();
         try {
-            while (store.schedule().heads().millisLeft(start) <= 0) {
+            // The clock may be set back meanwhile, and then nothing more is released.
+            while (isAnyDue(start) && isAnyDue(store.clocks().now())) {
                 store.update(store.schedule()::release).join();
             }
         } catch (CompletionException e) {
             LOG.warnf("Delayed messages wait for the store: %s", String.valueOf(e.getCause()));
         }
         thread.start();
+    }
+
+    private boolean isAnyDue(Clocks.Now time) {
+        return store.schedule().heads().millisLeft(time) <= 0;
     }
 
     void wake() {

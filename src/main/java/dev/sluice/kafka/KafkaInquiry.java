@@ -134,7 +134,7 @@ public final class KafkaInquiry implements Inquiry {
         if (!cluster.exactlyOnce()) {
             return List.of();
         }
-        String prefix = "sluice-" + agentName + "-";
+        String prefix = Ledger.idPrefix(agentName);
         String id = prefix + "check";
         boolean refused = isRefused(admin().describeTransactions(List.of(id)).all())
                 || isRefused(admin().listConsumerGroupOffsets(id).all());

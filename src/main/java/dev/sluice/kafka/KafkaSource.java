@@ -287,7 +287,7 @@ public final class KafkaSource implements Source {
         try {
             return answer.get(uplink.settings().requestTimeoutMillis(), TimeUnit.MILLISECONDS);
         } catch (TimeoutException e) {
-            throw Source.silence(uplink.settings());
+            throw Fault.silence(uplink.settings());
         }
     }
 

@@ -68,10 +68,15 @@ final class Ledger {
         }
     }
 
+    /** What all transactional ids of an agent start with, and so what its ACLs name. */
+    static String idPrefix(String agentName) {
+        return "sluice-" + agentName + "-";
+    }
+
     /** Ids are used again once settled, so that a flapping link does not litter the broker with them. */
     synchronized Account open() {
         accounts.removeIf(account -> account.abandoned && !account.used);
-        String prefix = "sluice-" + uplink.agentName() + "-" + HexFormat.of().toHexDigits(uplink.run()) + "-";
+        String prefix = idPrefix(uplink.agentName()) + HexFormat.of().toHexDigits(uplink.run()) + "-";
         Account account = new Account(IntStream.iterate(0, slot -> slot + 1)
                 .mapToObj(slot -> prefix + slot)
                 .filter(id -> accounts.stream().noneMatch(other -> other.id.equals(id)))

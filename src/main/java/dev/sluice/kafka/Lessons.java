@@ -12,9 +12,13 @@ final class Lessons {
 
     private static final long MAX_TRUSTED_AHEAD_MILLIS = TimeUnit.DAYS.toMillis(1);
     private static final long UNKNOWN = Long.MIN_VALUE / 2;
+    private static final long DISPROVED = UNKNOWN + 1;
 
     /** The broker's clock is at least so far ahead of the store's elapsed time. */
     private final AtomicLong leastOffset = new AtomicLong(UNKNOWN);
+
+    /** The same by another's record, which may predate the topic's limit. So only a topic with a limit tries it. */
+    private final AtomicLong hintedOffset = new AtomicLong(UNKNOWN);
 
     private final Map<String, Long> retimeBefore = new ConcurrentHashMap<>();
     private volatile int guessedBatchBytes = TopicRules.ASSUMED.maxBatchBytes();
@@ -30,14 +34,26 @@ final class Lessons {
 
     /** A broker that refuses records from the future shows, by one that it has taken, how late it is at least. */
     void timestampTaken(long timestamp, TopicRules rules, Clocks.Now now) {
+        raise(leastOffset, timestamp, rules, now);
+    }
+
+    void timestampFound(long timestamp, TopicRules rules, Clocks.Now now) {
+        raise(hintedOffset, timestamp, rules, now);
+    }
+
+    void hintRefused() {
+        hintedOffset.set(DISPROVED);
+    }
+
+    private static void raise(AtomicLong offset, long timestamp, TopicRules rules, Clocks.Now now) {
         if (timestamp > 0 && showsTheTime(rules)) {
-            leastOffset.accumulateAndGet(timestamp - 2 * rules.maxAheadMillis() - now.elapsed(), Math::max);
+            offset.accumulateAndGet(timestamp - 2 * rules.maxAheadMillis() - now.elapsed(), Math::max);
         }
     }
 
     /** Whether the time is unknown, and a record of a topic with these rules would tell. */
     boolean canLearnTheTime(TopicRules rules) {
-        return leastOffset.get() == UNKNOWN && showsTheTime(rules);
+        return leastOffset.get() == UNKNOWN && hintedOffset.get() == UNKNOWN && showsTheTime(rules);
     }
 
     private static boolean showsTheTime(TopicRules rules) {
@@ -47,6 +63,11 @@ final class Lessons {
     /** The device's time, unless that is known to be behind. Records stamped with it would be deleted early. */
     long presentTime(Clocks.Now now) {
         return Math.max(now.wall(), now.elapsed() + leastOffset.get());
+    }
+
+    /** The present time by a hint, or a time long past if there is none for such a topic. */
+    long hintedTime(TopicRules rules, Clocks.Now now) {
+        return showsTheTime(rules) ? now.elapsed() + hintedOffset.get() : UNKNOWN;
     }
 
     void batchesTooLarge(int batchBytes) {

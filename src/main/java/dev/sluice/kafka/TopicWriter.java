@@ -51,6 +51,7 @@ final class TopicWriter {
     private final Set<Integer> openedPartitions = ConcurrentHashMap.newKeySet();
     private TopicRules rules = TopicRules.ASSUMED;
     private long rulesReadAt;
+    private volatile boolean triedHint;
 
     TopicWriter(Session session, Uplink uplink, Clients clients, Lessons lessons, String localTopic) {
         this.session = session;
@@ -76,7 +77,7 @@ final class TopicWriter {
                 .listOffsets(Map.of(first, OffsetSpec.maxTimestamp()))
                 .partitionResult(first)
                 .toCompletionStage()
-                .thenAccept(newest -> lessons.timestampTaken(newest.timestamp(), judgedBy, uplink.clocks()))
+                .thenAccept(newest -> lessons.timestampFound(newest.timestamp(), judgedBy, uplink.clocks()))
                 .exceptionally(unsupported -> null);
     }
 
@@ -107,7 +108,7 @@ final class TopicWriter {
             // The producer forgets a topic that was deleted, and all topics when it has lost every broker.
             return prepare().thenComposeAsync(ready -> write(parcel, items, onStored), session.executor());
         }
-        long now = lessons.presentTime(uplink.clocks());
+        long now = presentTime();
         if (now < TimeSource.EARLIEST_PLAUSIBLE && rules.mindsAge()) {
             throw new Fault(
                     Fault.Scope.TOPIC,
@@ -152,6 +153,15 @@ final class TopicWriter {
             lessons.timestampTaken(taken, judgedBy, uplink.clocks());
             onStored.run();
         });
+    }
+
+    private long presentTime() {
+        long known = lessons.presentTime(uplink.clocks());
+        long hinted = lessons.hintedTime(rules, uplink.clocks());
+        if (hinted > known) {
+            triedHint = true;
+        }
+        return Math.max(known, hinted);
     }
 
     private boolean isLimited() {
@@ -223,13 +233,15 @@ final class TopicWriter {
             Fault fault = Faults.explain(error, Fault.Scope.TOPIC);
             if (Faults.isHopeless(error)) {
                 var unused = condemn(position, error);
+            } else if (Faults.isTimestamp(error) && triedHint) {
+                lessons.hintRefused();
             } else if (Faults.isTimestamp(error)) {
                 lessons.timestampRefused(localTopic, position);
                 if (hasPresentTime) {
                     fault = new Fault(
                             Fault.Scope.TOPIC,
                             "the broker refuses the present time of this device's clock, "
-                                    + Instant.ofEpochMilli(uplink.wallClock()) + "; set the clock");
+                                    + Instant.ofEpochMilli(lessons.presentTime(uplink.clocks())) + "; set the clock");
                 }
             }
             session.fail(parcel, fault);

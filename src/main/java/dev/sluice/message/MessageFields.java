@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param <B> the builder that each setter returns
  */
 public abstract class MessageFields<B extends MessageFields<B>> {
-    static final int MAX_HEADERS = 1_000;
+    public static final int MAX_HEADERS = 1_000;
     static final int MAX_CLUSTERS = 64;
     static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 

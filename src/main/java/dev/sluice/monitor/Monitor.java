@@ -114,7 +114,7 @@ public final class Monitor implements AutoCloseable {
     private Json describeStore(Snapshot now) {
         Space space = store.space();
         return store.describe()
-                .put("nearlyFull", space.freeBytes() < space.maxBytes() / 20)
+                .put("nearlyFull", space.freeBytes() <= space.capacityBytes() / 20)
                 .putNullable("fullInMillis", trend.fullInMillis(now, space.usedBytes(), space.freeBytes()));
     }
 

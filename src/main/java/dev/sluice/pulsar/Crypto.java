@@ -44,7 +44,7 @@ final class Crypto implements MessageCrypto<MessageMetadata, MessageMetadata> {
     }
 
     /** Has a producer encrypt, if there are keys. With a key that is no good, nothing is sent at all. */
-    static ProducerBuilder<byte[]> encrypting(ProducerBuilder<byte[]> producer, EncryptionKeys settings) {
+    static <T> ProducerBuilder<T> encrypting(ProducerBuilder<T> producer, EncryptionKeys settings) {
         if (settings.publicKeys().isEmpty()) {
             return producer;
         }

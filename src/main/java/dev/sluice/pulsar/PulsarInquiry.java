@@ -59,7 +59,10 @@ public final class PulsarInquiry implements Inquiry {
                                 "Create it, unless the broker creates topics on use.");
             }
             if (use == Use.WRITE) {
-                await(client().newProducer().topic(name).createAsync().thenCompose(Producer::closeAsync));
+                await(ClientSettings.producer(client(), cluster)
+                        .topic(name)
+                        .createAsync()
+                        .thenCompose(Producer::closeAsync));
             }
             return Finding.ok("topics", name + (use == Use.WRITE ? " can be written" : " exists"));
         } catch (ExecutionException e) {

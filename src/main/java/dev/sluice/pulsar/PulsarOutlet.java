@@ -24,11 +24,16 @@ public final class PulsarOutlet implements Outlet {
         } catch (IOException e) {
             throw Faults.explain(e);
         }
-        producer = ClientSettings.producer(connection.client, cluster)
-                .topic(cluster.upstreamTopic(ClusterSettings.STATUS))
-                .enableBatching(false)
-                .enableLazyStartPartitionedProducers(true)
-                .createAsync();
+        try {
+            producer = ClientSettings.producer(connection.client, cluster)
+                    .topic(cluster.upstreamTopic(ClusterSettings.STATUS))
+                    .enableBatching(false)
+                    .enableLazyStartPartitionedProducers(true)
+                    .createAsync();
+        } catch (RuntimeException e) {
+            connection.close();
+            throw e;
+        }
     }
 
     @Override

@@ -28,7 +28,13 @@ final class PulsarSession extends Session {
 
     @Override
     protected CompletionStage<?> send(Message<Parcel> parcel) throws IOException {
-        return writer(parcel.getPayload().topic()).send(parcel);
+        String topic = parcel.getPayload().topic();
+        TopicWriter writer = writer(topic);
+        if (parcel.getPayload().isLast()) {
+            // Before the lane comes back, another connection may change its routes.
+            writers.remove(topic);
+        }
+        return writer.send(parcel);
     }
 
     private TopicWriter writer(String topic) throws IOException {

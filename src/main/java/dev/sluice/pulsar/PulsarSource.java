@@ -137,7 +137,7 @@ public final class PulsarSource implements Source {
                     heard = inlet.bytes();
                     heardAt = now();
                 } else if (now() - heardAt > uplink.settings().requestTimeoutMillis()) {
-                    throw Source.silence(uplink.settings());
+                    throw Fault.silence(uplink.settings());
                 }
             }
         }

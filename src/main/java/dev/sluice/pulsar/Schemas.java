@@ -1,5 +1,6 @@
 package dev.sluice.pulsar;
 
+import dev.sluice.config.EncryptionKeys;
 import dev.sluice.forward.Parcel;
 import dev.sluice.message.KeyValueEncodingType;
 import java.util.List;
@@ -16,9 +17,11 @@ import org.apache.pulsar.client.impl.PulsarClientImpl;
 final class Schemas {
     private final PulsarClientImpl client;
     private final String topic;
+    private final EncryptionKeys encryption;
     private boolean settled;
 
-    Schemas(PulsarClientImpl client, String topic) {
+    Schemas(PulsarClientImpl client, String topic, EncryptionKeys encryption) {
+        this.encryption = encryption;
         this.client = client;
         this.topic = topic;
     }
@@ -42,6 +45,9 @@ final class Schemas {
         return client.getSchema(topic)
                 .thenCompose(existing -> existing.isPresent()
                         ? CompletableFuture.completedFuture(null)
-                        : client.newProducer(schema).topic(topic).createAsync().thenCompose(Producer::closeAsync));
+                        : Crypto.encrypting(client.newProducer(schema), encryption)
+                                .topic(topic)
+                                .createAsync()
+                                .thenCompose(Producer::closeAsync));
     }
 }

@@ -55,7 +55,7 @@ final class TopicWriter {
         this.topic = uplink.settings().upstreamTopic(localTopic);
         this.fields = new Fields(uplink);
         this.routes = new Routes(uplink, localTopic);
-        this.schemas = new Schemas(connection.client, topic);
+        this.schemas = new Schemas(connection.client, topic, uplink.settings().encryption());
         this.maxBatchBytes = uplink.settings().batchBytes();
     }
 
@@ -156,8 +156,13 @@ final class TopicWriter {
                 return session.then(outstanding, () -> sendBatches(parcel, batches, acks));
             }
             Batch batch = batches.remove();
+            boolean mayBeLargest = batch.bytes > acceptedWireBytes;
+            if (mayBeLargest) {
+                // What other topics have written says nothing about this one's limit.
+                connection.takeLargestBatchBytes();
+            }
             CompletableFuture<?> stored = write(batch);
-            if (batch.bytes > acceptedWireBytes) {
+            if (mayBeLargest) {
                 long wireBytes = connection.takeLargestBatchBytes();
                 if (wireBytes == 0 || wireBytes > acceptedWireBytes) {
                     return stored.handleAsync(

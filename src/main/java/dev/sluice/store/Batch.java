@@ -23,7 +23,6 @@ public record Batch(
         @Nullable Origin replayOf,
         Chunk chunk) {
     private static final int REPLAY = 1;
-    private static final int NAMED = 2;
 
     /** What a message's id is made of. */
     public record Origin(long run, long position) {}
@@ -54,7 +53,7 @@ public record Batch(
     /** It names its topic, so that the log can be delivered even if all else is lost. */
     byte[] encode(String topic) {
         ByteWriter out = new ByteWriter(chunk.storedBytes() + topic.length() + 96);
-        out.varint(replayOf == null ? NAMED : NAMED | REPLAY)
+        out.varint(replayOf == null ? 0 : REPLAY)
                 .text(topic)
                 .fixed(run, Long.BYTES)
                 .varint(acceptedAt)
@@ -77,17 +76,16 @@ public record Batch(
         }
     }
 
-    static @Nullable String topicOf(byte[] value) {
+    static String topicOf(byte[] value) {
         ByteReader in = new ByteReader(value);
-        return (in.varint() & NAMED) == 0 ? null : in.text();
+        in.varint();
+        return in.text();
     }
 
     static Batch decode(TopicState topic, byte[] key, byte[] value) {
         ByteReader in = new ByteReader(value);
         long flags = in.varint();
-        if ((flags & NAMED) != 0) {
-            in.view();
-        }
+        in.view();
         long run = in.fixed(Long.BYTES);
         long acceptedAt = in.varint();
         long appendedAt = in.varint();

@@ -74,6 +74,11 @@ public final class Commit {
         store.space().check(bytes(), bytes, onlyDeletes);
     }
 
+    /** Refuses a mirror's rows unless they leave senders a sixteenth of the room. */
+    public void admitRows(long bytes) {
+        store.space().check(bytes(), bytes + store.space().capacityBytes() / 16, false);
+    }
+
     private void checkTopicSize(TopicState topic, TopicSettings rule, long bytes) {
         if (bytes > rule.maxBytes()) {
             throw new Refusal("the request is larger than the whole topic; send less at once or raise sluice.topic."

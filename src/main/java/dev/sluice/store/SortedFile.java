@@ -128,16 +128,9 @@ final class SortedFile {
         while (in.hasMore()) {
             int shared = in.count();
             key = Arrays.copyOf(key, shared + in.count());
-            byte[] value = new byte[in.count()];
-            fill(key, shared, in);
-            fill(value, 0, in);
-            visitor.accept(key, value);
-        }
-    }
-
-    private static void fill(byte[] array, int from, ByteReader in) {
-        for (int i = from; i < array.length; i++) {
-            array[i] = (byte) in.fixed(1);
+            int valueBytes = in.count();
+            in.view(key.length - shared).get(key, shared, key.length - shared);
+            visitor.accept(key, in.bytes(valueBytes));
         }
     }
 

@@ -55,6 +55,11 @@ public final class Space {
         return Math.max(0, limit() - dataBytes());
     }
 
+    /** What senders may fill, which is less than the quota on a disk that has less. */
+    public long capacityBytes() {
+        return Math.max(0, limit());
+    }
+
     /** What the data may take, the reserve included. */
     long quotaBytes() {
         return quotaBytes;

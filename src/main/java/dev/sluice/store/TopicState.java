@@ -83,6 +83,11 @@ public final class TopicState {
         return destination.startsWith(STAND_IN);
     }
 
+    /** The name under which users see a destination. */
+    public static String shownName(String destination) {
+        return isStandIn(destination) ? "none" : destination;
+    }
+
     LaneState lane(String cluster) {
         return lanes.computeIfAbsent(cluster, unused -> new LaneState(end));
     }
@@ -160,10 +165,8 @@ public final class TopicState {
         for (int left = in.count(); left > 0; left--) {
             topic.lanes.put(in.text(), LaneState.read(in));
         }
-        if (in.hasMore()) {
-            topic.logBytes = in.varint();
-            topic.delayedBytes = in.varint();
-        }
+        topic.logBytes = in.varint();
+        topic.delayedBytes = in.varint();
         return topic;
     }
 }

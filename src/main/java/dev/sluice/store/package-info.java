@@ -8,6 +8,7 @@
  *   <li>After a failed write nothing more is written until the database has been reopened, without that write.
  *   <li>Nothing that fails a checksum is passed on. The database is rebuilt from the rest, and the loss is counted.
  *   <li>A batch is deleted only when no lane and no retention needs it, or its topic has chosen drop-oldest.
+ *       Retention gives way when space is short.
  *   <li>Opening reads one record a topic and the tail of the write-ahead log, however long the backlog.
  * </ul>
  *

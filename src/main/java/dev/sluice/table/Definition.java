@@ -2,15 +2,11 @@ package dev.sluice.table;
 
 import dev.sluice.message.ByteReader;
 import dev.sluice.message.ByteWriter;
-import dev.sluice.store.Store;
 import java.util.Map;
 import java.util.stream.Collectors;
 
 /** What is stored about a table besides its rows. It outlasts the table's removal from the configuration. */
 final class Definition {
-    /** In place of a position: the rows were written with each message, and reflect the whole log. */
-    private static final long AT_THE_END = -1;
-
     final String name;
     final String identity;
     Map<String, String> keys;
@@ -66,15 +62,10 @@ final class Definition {
                 .toArray();
     }
 
-    static Definition decode(byte[] bytes, Store store) {
+    static Definition decode(byte[] bytes) {
         ByteReader in = new ByteReader(bytes);
         Definition table = new Definition(in.text(), in.text(), in.count());
         table.position = in.varint();
-        if (!in.hasMore()) {
-            table.built = table.position == AT_THE_END;
-            table.position = table.built ? store.end(table.identity) : table.position;
-            return table;
-        }
         table.keys = in.list(() -> Map.entry(in.text(), in.text())).stream()
                 .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
         table.declared = in.varint() != 0;

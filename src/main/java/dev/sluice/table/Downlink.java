@@ -1,5 +1,6 @@
 package dev.sluice.table;
 
+import dev.sluice.forward.Fault;
 import dev.sluice.forward.Uplink;
 import dev.sluice.message.StoredMessage;
 import java.util.List;
@@ -30,7 +31,7 @@ final class Downlink {
         silentMillis = bytes > 0 || !messages.isEmpty() ? 0 : silentMillis + clock.getAsLong() - start;
         if (silentMillis
                 > Source.quietMillis(uplink.settings()) + uplink.settings().requestTimeoutMillis()) {
-            throw Source.silence(uplink.settings());
+            throw Fault.silence(uplink.settings());
         }
         return messages;
     }

@@ -5,16 +5,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.forward.Stamps;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
+import dev.sluice.message.MessageFields;
 import dev.sluice.message.Placement;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.Times;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Builds a row from an upstream's message. That message is a fact, so what breaks Sluice's rules is bent to them. */
 public final class Foreign {
-    private static final int MAX_HEADERS = 1_000;
-    private static final long MAX_MILLIS = 253_402_300_799_999L;
-
     private final MessageBuilder builder = Message.builder();
     private int headers;
     private @Nullable String producer;
@@ -39,7 +38,7 @@ public final class Foreign {
             builder.orderingKey(value);
         } else if (name.equals(Stamps.EVENT_TIME) && value != null && new String(value, UTF_8).matches("\\d{1,15}")) {
             originalTime = Long.parseLong(new String(value, UTF_8));
-        } else if (headers++ < MAX_HEADERS) {
+        } else if (headers++ < MessageFields.MAX_HEADERS) {
             builder.foreignHeader(name, value);
         }
     }
@@ -50,7 +49,8 @@ public final class Foreign {
     }
 
     public StoredMessage build(long ledger, long position, long publishTime, long eventTime) {
-        builder.eventTime(Math.max(0, Math.min(MAX_MILLIS, originalTime == Message.UNSET ? eventTime : originalTime)));
+        builder.eventTime(
+                Math.max(0, Math.min(Times.MAX_MILLIS, originalTime == Message.UNSET ? eventTime : originalTime)));
         MessageBuilder whole =
                 producer == null || sequenceId < 0 ? builder : builder.build().from(producer, sequenceId).toBuilder();
         return whole.buildStored(ledger, position, Math.max(0, publishTime));

@@ -159,9 +159,7 @@ final class Mirror implements Feeder {
         boolean waited = false;
         while (bytes > 0 && !stopped) {
             try {
-                // It belongs to no topic, and leaves some room for senders.
-                store.update(commit -> commit.admit("", bytes + store.space().maxBytes() / 16, false))
-                        .join();
+                store.update(commit -> commit.admitRows(bytes)).join();
                 break;
             } catch (CompletionException e) {
                 if (!(e.getCause() instanceof Refusal)) {

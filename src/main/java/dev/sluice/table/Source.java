@@ -65,8 +65,4 @@ public interface Source extends AutoCloseable {
     static long quietMillis(ClusterSettings cluster) {
         return 2 * cluster.requestTimeoutMillis();
     }
-
-    static Fault silence(ClusterSettings cluster) {
-        return new Fault(Fault.Scope.LINK, "no answer from " + cluster.servers());
-    }
 }

@@ -1,6 +1,7 @@
 package dev.sluice.table;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.ConfigException;
 import dev.sluice.config.Settings;
 import dev.sluice.config.TableSettings;
 import dev.sluice.forward.Uplink;
@@ -21,10 +22,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** All tables: those of the configuration, and those that programs have declared. Create it before any trimming. */
 public final class Tables implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(Tables.class);
     private static final int MAX_TABLES = 1_000;
 
     /** Each has a thread and a connection of its own. */
@@ -47,7 +50,7 @@ public final class Tables implements AutoCloseable {
         this.store = store;
         this.settings = settings;
         this.locals = new LocalTables(store, chores);
-        store.rows().definitions().forEach(bytes -> unused.add(Definition.decode(bytes, store)));
+        store.rows().definitions().forEach(bytes -> unused.add(Definition.decode(bytes)));
         List<Integer> taken = new ArrayList<>(store.rows().discarded());
         unused.forEach(table -> Collections.addAll(taken, table.generation, table.nextGeneration));
         if (store.repairStamp() != 0) {
@@ -60,10 +63,19 @@ public final class Tables implements AutoCloseable {
             if (definition.declared
                     && !byName.containsKey(definition.name)
                     && (cluster == null || settings.clusters().containsKey(cluster))) {
-                open(TableSettings.of(definition.name, definition.keys, settings.clusters()), true);
+                reopen(definition);
             } else if (definition.built && cluster == null) {
                 retire(definition);
             }
+        }
+    }
+
+    /** A declared table that no longer fits the configuration must not stop the agent, which alone can drop it. */
+    private void reopen(Definition declared) {
+        try {
+            open(TableSettings.of(declared.name, declared.keys, settings.clusters()), true);
+        } catch (ConfigException e) {
+            LOG.warnf("The declared table %s is out of use, and keeps its rows: %s", declared.name, e.getMessage());
         }
     }
 
@@ -174,6 +186,10 @@ public final class Tables implements AutoCloseable {
 
     /** Has each table do what it can about rows that the store has lost. */
     public void recover() {
+        for (Definition definition : unused) {
+            definition.damaged = true;
+            var unusedResult = save(definition);
+        }
         byName.values().forEach(table -> table.feeder().recover());
     }
 
@@ -231,12 +247,15 @@ public final class Tables implements AutoCloseable {
     private void define(Definition definition, TableSettings wanted, boolean declared) {
         definition.declared = declared;
         definition.keys = wanted.given();
-        byte[] encoded = definition.encode();
-        CompletableFuture<?> stored =
-                store.update(commit -> store.rows().define(commit, definition.name, definition.identity, encoded));
+        CompletableFuture<?> stored = save(definition);
         if (declared) {
             stored.join();
         }
+    }
+
+    private CompletableFuture<?> save(Definition definition) {
+        byte[] encoded = definition.encode();
+        return store.update(commit -> store.rows().define(commit, definition.name, definition.identity, encoded));
     }
 
     /** Saves what a local table that is no longer configured had only in the log, and lets go of the log. */

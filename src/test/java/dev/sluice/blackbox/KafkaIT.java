@@ -171,6 +171,29 @@ class KafkaIT extends ConnectorSuite {
     }
 
     @Test
+    void aRecordFromTheFarFutureThatPredatesItsTopicsLimitSetsNoClock() throws Exception {
+        String limited = kafka.newTopic(1);
+        String open = kafka.newTopic(1);
+        long start = System.currentTimeMillis();
+        for (String topic : List.of(limited, open)) {
+            kafka.configure(topic, "message.timestamp.after.max.ms", Long.toString(Long.MAX_VALUE));
+        }
+        try (AgentProcess agent = AgentProcess.with(kafka.cluster("cloud"))) {
+            agent.send(limited + "?eventTime=2099-01-01T00:00:00Z", "future");
+            assertThat(agent.drained("cloud").number("retimed")).isZero();
+            kafka.configure(limited, "message.timestamp.after.max.ms", "3600000");
+            agent.stop().start();
+            agent.send(limited, "present");
+            agent.send(open, "present");
+            agent.drained("cloud");
+        }
+        for (Arrival arrival :
+                List.of(kafka.read(limited).get(1), kafka.read(open).get(0))) {
+            assertThat(arrival.eventTime()).isBetween(start, System.currentTimeMillis());
+        }
+    }
+
+    @Test
     void aClockThatTheBrokerRefusesBlocksTheLaneAndLosesNothing() throws Exception {
         String topic = kafka.newTopic(1);
         // With no tolerance and a slow link, the broker refuses every present time, as it would from a wrong clock.

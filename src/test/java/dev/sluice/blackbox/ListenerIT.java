@@ -256,6 +256,17 @@ class ListenerIT {
     }
 
     @Test
+    void aRecordThatTheNextAgentRefusesTakesNoneOfItsBatchWithIt() throws Exception {
+        try (AgentProcess next = new AgentProcess("sluice.max-message-size=1K").start();
+                AgentProcess first =
+                        new AgentProcess("sluice.cluster.next.servers=127.0.0.1:" + next.kafkaPort).start()) {
+            first.send("t?split=lines", "a\nb\n" + "x".repeat(2_000) + "\nc");
+            assertThat(first.drained("next").number("deadLetters")).isOne();
+            assertThat(next.values("t").stream().distinct()).containsExactly("a", "b", "c");
+        }
+    }
+
+    @Test
     void anAgentForwardsToAnotherButNotToItself() throws Exception {
         String topic = KafkaBroker.shared().newTopic(1);
         try (AgentProcess first = new AgentProcess()) {

@@ -158,7 +158,7 @@ class ListenerProtocolIT {
         refused(withHeader("sluice-deliver-after", "soon"), Errors.INVALID_RECORD);
         refused(withHeader("sluice-clusters", "nowhere"), Errors.INVALID_RECORD);
         refused(batch(large), Errors.MESSAGE_TOO_LARGE);
-        refused(batch("x", large), Errors.RECORD_LIST_TOO_LARGE);
+        refused(batch("x", large), Errors.INVALID_RECORD);
         assertThat(wire.error(produce(topic, batch("x")).setAcks((short) 2))).isEqualTo(Errors.INVALID_REQUIRED_ACKS);
 
         MemoryRecords old = MemoryRecords.withRecords((byte) 1, Compression.NONE, records("x", "y"));

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.History;
+import dev.sluice.testing.KeyPairs;
 import dev.sluice.testing.PulsarBroker;
 import dev.sluice.testing.Upstream;
 import java.nio.file.Files;
@@ -207,6 +208,39 @@ class PulsarIT extends ConnectorSuite {
     }
 
     @Test
+    void whatOneTopicTakesSaysNothingAboutAnothersLimit() throws Exception {
+        String roomy = pulsar.newTopic(1);
+        String tight = pulsar.newTopic(1);
+        pulsar.limitMessageSize(tight, 20_000);
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "compression=none"))) {
+            deliver(agent, roomy, noise(200_000, 1));
+            deliver(agent, roomy, noise(100_000, 2));
+            deliver(agent, tight, "first");
+            agent.send(
+                    tight + "/messages",
+                    "{\"orderingKey\":1,\"value\":\"" + noise(50_000, 3) + "\"} {\"value\":\"behind\"}");
+            assertThat(agent.drained("cloud").number("deadLetters")).isOne();
+            assertThat(pulsar.values(tight)).containsExactly("first", "behind");
+        }
+    }
+
+    @Test
+    void aNamespaceThatRequiresEncryptionTakesKeyValuesAndPassesTheCheck() throws Exception {
+        String namespace = "public/" + unique("sealed");
+        pulsar.admin("PUT", "namespaces/" + namespace, "{\"encryption_required\":true}");
+        pulsar.admin("PUT", "persistent/" + namespace + "/t", "");
+        List<String> cluster = pulsar.cluster(
+                "cloud",
+                "topic-template=" + namespace + "/{topic}",
+                "encryption-keys=hq=" + KeyPairs.generate("RSA").publicKey());
+        try (AgentProcess agent = AgentProcess.with(cluster, List.of("sluice.topic.t.clusters=cloud"))) {
+            agent.send("t?keyValueKey=k&keyValue=inline", "v");
+            assertThat(agent.drained("cloud").number("delivered")).isOne();
+            assertThat(agent.cli("check").out()).contains("/t can be written");
+        }
+    }
+
+    @Test
     void aMessageThatFitsOnlyOnceCompressedIsDelivered() throws Exception {
         String topic = pulsar.newTopic(1);
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
@@ -244,6 +278,38 @@ class PulsarIT extends ConnectorSuite {
                     "{\"orderingKey\":1,\"value\":\"" + noise(50_000, 2) + "\"} {\"value\":\"behind\"}");
             assertThat(agent.drained("cloud").number("deadLetters")).isEqualTo(1);
             assertThat(pulsar.values(topic)).contains("behind");
+        }
+    }
+
+    @Test
+    void aLaneThatComesBackToTheTrialConnectionDoesNotTrustItsOldMark() throws Exception {
+        String topic = pulsar.newTopic(1);
+        String stuck = pulsar.newTopic(1);
+        String role = unique("role");
+        String rights = "/permissions/" + role;
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "token-file=token"))) {
+            Files.writeString(agent.folder.resolve("token"), PulsarBroker.token(role));
+            // Both lanes pass their probes and fail to send. Then one keeps the trial connection open with its probes.
+            for (String lane : List.of(stuck, topic)) {
+                pulsar.topicAdmin("POST", lane, rights, "[\"consume\"]");
+                agent.send(lane, "first");
+                eventually(() -> assertThat(lane(agent, lane).text("error")).contains("no permission"));
+            }
+            pulsar.topicAdmin("DELETE", stuck, rights, "");
+            // For the lanes' backoff, so that no send of the stuck one closes that connection later.
+            Thread.sleep(5_000);
+            pulsar.topicAdmin("POST", topic, rights, "[\"produce\"]");
+            eventually(() -> assertThat(lane(agent, topic).number("delivered")).isOne());
+            agent.send(topic, noise(60_000, 1));
+            eventually(() -> assertThat(lane(agent, topic).number("delivered")).isEqualTo(2));
+
+            pulsar.limitMessageSize(topic, 20_000);
+            Thread.sleep(1_000);
+            agent.send(
+                    topic + "/messages",
+                    "{\"orderingKey\":1,\"value\":\"" + noise(50_000, 2) + "\"} {\"value\":\"behind\"}");
+            eventually(() -> assertThat(lane(agent, topic).number("pending")).isZero());
+            assertThat(lane(agent, topic).number("deadLetters")).isOne();
         }
     }
 

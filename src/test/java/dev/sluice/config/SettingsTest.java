@@ -93,6 +93,7 @@ class SettingsTest {
             sluice.store.max-size=lots                    | 'lots' is not a size
             sluice.store.path=data # mine                 | comments after a value
             sluice.store.path="data"                      | quotes
+            sluice.store.path=a\\u0000b                   | is not a path
             sluice.name=${NOBODY}                         | which is not set
             sluice.name=${sluice.name}                    | in a circle
             sluice.topic.t.clusters=                      | is blank; write none
@@ -115,6 +116,14 @@ class SettingsTest {
                 .isInstanceOf(ConfigException.class)
                 .hasMessageStartingWith(line.substring(0, line.indexOf('=')) + ": ")
                 .hasMessageContaining(problem);
+    }
+
+    @Test
+    void theEnvironmentOpensNoOtherWayIn() {
+        for (String variable : List.of("QUARKUS_HTTP_DOMAIN_SOCKET_ENABLED", "_PROD_QUARKUS_MANAGEMENT_ENABLED")) {
+            assertThatThrownBy(() -> read("", Map.of(variable, "true")))
+                    .hasMessageStartingWith(variable + ": would get round");
+        }
     }
 
     @Test

@@ -98,10 +98,13 @@ class DamageTest {
         long missing = SENT - stored.size() + DELAYED - lane.count(Counter.DELAYED);
         assertThat(lane.pending()).as(story).isEqualTo(stored.size());
         assertThat(stored.size()).as(story).isGreaterThanOrEqualTo(SENT / 2);
-        if (!report.contains("The last ")) {
-            assertThat(lane.count(Counter.LOST)).as(story).isEqualTo(missing);
+        // The last write takes its own count with it.
+        long uncounted = SENT - rig.store.end(Rig.TOPIC);
+        assertThat(lane.count(Counter.LOST)).as(story).isEqualTo(missing - uncounted);
+        if (uncounted > 0) {
+            assertThat(report).as(story).containsIgnoringCase("the last ").contains("is kept in");
         }
-        if (missing > 0) {
+        if (missing > uncounted) {
             assertThat(report).as(story).contains("lost", "is kept in");
         }
         for (StoredMessage message : report.contains("Rows of tables") ? List.<StoredMessage>of() : stored) {

@@ -29,6 +29,13 @@ class SpaceTest {
     Path folder;
 
     @Test
+    void aMirrorLeavesSendersAPartOfTheRoomThatThereIsAndNotOfTheQuota() {
+        try (Rig rig = new Rig(folder, "sluice.store.max-size=1000T")) {
+            assertThat(rig.store.update(commit -> commit.admitRows(1_000))).succeedsWithin(Duration.ofMinutes(1));
+        }
+    }
+
+    @Test
     void aFullTopicRefusesAloneAndUntilItIsDrained() {
         try (Rig rig = new Rig(folder, SMALL_TOPIC)) {
             IntStream.range(0, 9).forEach(i -> rig.send(noise()));

@@ -160,6 +160,30 @@ class TablesTest {
     }
 
     @Test
+    void aTableThatIsOutOfUseDuringARepairComesBackMarked() {
+        try (Rig rig = new Rig(folder, TABLE)) {
+            rig.send(message("1").key("k"));
+            rig.reopen(Rig.A_AND_B);
+            rig.tables.recover();
+            rig.reopen(TABLE);
+            assertThat(table(rig).describe().text("error")).contains("the store was damaged");
+        }
+    }
+
+    @Test
+    void aDeclaredTableKeepsItsTextAndNeverStopsTheStart() {
+        try (Rig rig = new Rig(folder, "sluice.cluster.c.type=pulsar\nsluice.cluster.c.servers=pulsar://c:1")) {
+            Table table = rig.tables.declare(
+                    "m", Map.of("cluster", "c", "topic", "tenant/space/t", "key-prefix", "a${b:c}"), false);
+            assertThat(table.settings().given()).containsEntry("key-prefix", "a${b:c}");
+
+            rig.reopen("sluice.cluster.c.servers=c:1");
+            assertThat(rig.tables.describe().object("m").text("state")).isEqualTo("removed");
+            assertThat(rig.tables.drop("m")).isTrue();
+        }
+    }
+
+    @Test
     void aLargeTableIsBuiltInTheBackground() {
         try (Rig rig = new Rig(folder, Rig.A_AND_B)) {
             rig.send(

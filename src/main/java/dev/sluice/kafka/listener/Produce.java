@@ -17,6 +17,7 @@ import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
 import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.ProduceResponseData.BatchIndexAndErrorMessage;
 import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
 import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
 import org.apache.kafka.common.protocol.Errors;
@@ -163,6 +164,12 @@ final class Produce {
             slot.setErrorCode(rejection.error.code())
                     .setErrorMessage(rejection.reason())
                     .setBaseOffset(ProducedBatch.NO_OFFSET);
+            if (rejection.record != Rejection.WHOLE_BATCH) {
+                slot.recordErrors()
+                        .add(new BatchIndexAndErrorMessage()
+                                .setBatchIndex(rejection.record)
+                                .setBatchIndexErrorMessage(rejection.reason()));
+            }
             complaints.about(client, "topic " + Text.quote(topic) + ": " + rejection.reason());
         }
 

@@ -1,7 +1,9 @@
 package dev.sluice.kafka.listener;
 
 import dev.sluice.message.ByteReader;
+import dev.sluice.message.InvalidMessageException;
 import java.nio.ByteBuffer;
+import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +25,12 @@ final class RecordParser {
 
     void read(int count) {
         for (int i = 0; i < count; i++) {
-            readRecord(i);
+            try {
+                readRecord(i);
+            } catch (InvalidMessageException e) {
+                // Naming it lets the client tell the others of its batch apart, and send them again.
+                throw count == 1 ? e : new Rejection(Errors.INVALID_RECORD, String.valueOf(e.getMessage()), i);
+            }
         }
         BatchReader.require(!in.hasMore(), "the batch has more records than it says");
     }

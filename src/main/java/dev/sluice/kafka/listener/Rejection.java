@@ -17,11 +17,21 @@ final class Rejection extends Refusal {
     /** Of the retriable errors, the one that every client knows, and takes to mean that nothing was stored. */
     static final Errors NOT_NOW = Errors.NOT_ENOUGH_REPLICAS;
 
+    static final int WHOLE_BATCH = -1;
+
     final Errors error;
 
+    /** The place in its batch of the one record that is at fault. */
+    final int record;
+
     Rejection(Errors error, String reason) {
+        this(error, reason, WHOLE_BATCH);
+    }
+
+    Rejection(Errors error, String reason, int record) {
         super(reason);
         this.error = error;
+        this.record = record;
     }
 
     String reason() {
