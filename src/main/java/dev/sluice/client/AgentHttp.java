@@ -42,7 +42,10 @@ public final class AgentHttp {
             throw new IllegalArgumentException(Text.quote(url) + " is not an address such as http://127.0.0.1:7470");
         }
         this.url = full;
-        this.token = token;
+        this.token = token == null ? null : token.strip();
+        if (this.token != null && this.token.chars().anyMatch(Character::isISOControl)) {
+            throw new IllegalArgumentException("the token holds a line break or another control character");
+        }
     }
 
     /** Replaces the JVM's TLS settings. {@code otherNames} judges a trusted certificate that does not name the host. */
@@ -69,6 +72,12 @@ public final class AgentHttp {
     /** Makes a request without a body, and gives the object that answers it. */
     public Json call(String method, String path) throws SluiceException {
         return answer(connect(method, path, ANSWER_MILLIS));
+    }
+
+    /** The same for a request that has the agent wait for so long. */
+    Json call(String method, String path, long waitMillis) throws SluiceException {
+        return answer(connect(
+                method, path, (int) Math.min(waitMillis, Integer.MAX_VALUE - CONNECT_MILLIS) + CONNECT_MILLIS));
     }
 
     public Json post(String path, String mediaType, ByteBuffer body) throws SluiceException {

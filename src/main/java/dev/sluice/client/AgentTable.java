@@ -1,8 +1,6 @@
 package dev.sluice.client;
 
 import dev.sluice.message.Json;
-import java.io.IOException;
-import java.io.InputStream;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +16,7 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
     private static final long CATCH_UP_MILLIS = 5_000;
 
     /** With any of these, a table's rows are not simply its topic's latest messages. */
-    private static final List<String> SHAPING = List.of("value", "key-prefix", "compaction");
+    private static final List<String> SHAPING = List.of("value", "key-prefix");
 
     /** Finds a table that has the wanted settings, or else declares one. */
     static AgentTable find(AgentHttp http, Map<String, String> wanted, boolean partial, long timeoutMillis)
@@ -52,9 +50,8 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
     private static boolean holdsTopic(Json settings, Map<String, String> wanted) {
         return settings.text("topic").equals(wanted.get("topic"))
                 && settings.text("cluster").equals(wanted.getOrDefault("cluster", settings.text("cluster")))
-                && SHAPING.stream()
-                        .allMatch(
-                                key -> !settings.has(key) || settings.text(key).equals("arrival"));
+                && SHAPING.stream().noneMatch(settings::has)
+                && (!settings.has("compaction") || settings.text("compaction").equals("arrival"));
     }
 
     private static AgentTable declare(AgentHttp http, Map<String, String> keys, boolean partial, long timeoutMillis)
@@ -106,13 +103,7 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
     }
 
     private Json refresh(long millis) throws SluiceException {
-        try (InputStream answer = http.stream("POST", path() + "/refresh?timeout=" + millis + "ms")) {
-            return Json.parse(answer.readAllBytes());
-        } catch (SluiceException e) {
-            throw e;
-        } catch (IOException e) {
-            throw http.unreachable(e);
-        }
+        return http.call("POST", path() + "/refresh?timeout=" + millis + "ms", millis);
     }
 
     Json call(String method, String rest) throws SluiceException {

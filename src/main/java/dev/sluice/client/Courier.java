@@ -2,6 +2,8 @@ package dev.sluice.client;
 
 import dev.sluice.message.Json;
 import dev.sluice.message.Wire;
+import java.net.ConnectException;
+import java.nio.ByteBuffer;
 import java.util.UUID;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +18,10 @@ final class Courier {
     private final String session = UUID.randomUUID().toString();
     private final IntConsumer onAnswer;
     private long requests;
+
+    /** A try of the present request that may have been stored, whatever later ones are told. */
+    private SluiceException.@Nullable Unreachable doubt;
+
     private volatile long lastSequenceId;
     private volatile @Nullable SluiceException stoppedBy;
 
@@ -68,10 +74,28 @@ final class Courier {
     private Json post(PendingBatch batch, int from, int to) throws SluiceException {
         String path = "/v1/topics/" + options.topic() + "/messages"
                 + (options.name() == null ? "?session=" + session + "&request=" + requests++ : "");
-        return AgentHttp.retrying(
-                batch.createdAt,
-                options.sendTimeoutMillis(),
-                () -> http.post(path, Wire.MEDIA_TYPE, batch.body(from, to)));
+        doubt = null;
+        try {
+            return AgentHttp.retrying(
+                    batch.lastAddedAt, options.sendTimeoutMillis(), () -> attempt(path, batch.body(from, to)));
+        } catch (SluiceException e) {
+            throw doubt == null || e.isMessagesFault() || e instanceof SluiceException.Unreachable
+                    ? e
+                    : new SluiceException.Unreachable(
+                            "an earlier try was not answered, and now: " + e.getMessage(), doubt);
+        }
+    }
+
+    private Json attempt(String path, ByteBuffer body) throws SluiceException {
+        try {
+            return http.post(path, Wire.MEDIA_TYPE, body);
+        } catch (SluiceException.Unreachable e) {
+            doubt = e.getCause() instanceof ConnectException ? doubt : e;
+            throw e;
+        } catch (RuntimeException e) {
+            // The producer's thread must outlive it, or its callers would wait for ever.
+            throw new SluiceException("the request failed: " + e, e);
+        }
     }
 
     private void fail(PendingBatch batch, int from, int to, SluiceException cause) {

@@ -20,7 +20,9 @@ final class PendingBatch {
 
     private record Entry(int start, long sequenceId, boolean awaited, CompletableFuture<MessageId> result) {}
 
-    final long createdAt = System.nanoTime();
+    /** The timeout counts from here, so that no message fails before its time. */
+    long lastAddedAt;
+
     private final ByteWriter encoded;
     private final List<Entry> entries = new ArrayList<>();
     private @Nullable SluiceException unseenFailure;
@@ -41,6 +43,7 @@ final class PendingBatch {
         Entry entry = new Entry(encoded.size(), message.getSequenceId(), awaited, new CompletableFuture<>());
         MessageCodec.write(message, encoded);
         entries.add(entry);
+        lastAddedAt = System.nanoTime();
         return entry.result;
     }
 

@@ -16,13 +16,11 @@ import org.jspecify.annotations.Nullable;
  * Sends messages to one topic, in the order of the calls, and each once, also across a restart of the agent.
  * Thread-safe.
  *
- * <p>A message leaves at once if the producer is idle. Otherwise it joins the next batch. Futures complete on the
+ * <p>One request is in flight at a time, and later messages join the next, which may wait briefly for {@link Company}.
+ * Futures complete on the
  * producer's own thread, where nothing may wait for this producer.
  */
 public final class Producer implements SluiceClient.Part {
-    /** A longer request was held up by something else than its sync. */
-    private static final long MAX_REQUEST_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
-
     private final SluiceClient client;
     private final ProducerBuilder.Options options;
     private final long markAtStart;
@@ -37,7 +35,6 @@ public final class Producer implements SluiceClient.Part {
     private final Deque<ByteWriter> spareBuffers = new ArrayDeque<>();
     private final Company company = new Company();
     private long takenAt;
-    private long answeredAt;
     private long pendingBytes;
     private long queuedMessages;
     private long settledMessages;
@@ -122,7 +119,7 @@ public final class Producer implements SluiceClient.Part {
             CompletableFuture<MessageId> result = batch.add(numbered, awaited);
             pendingBytes += batch.memoryBytes();
             queuedMessages++;
-            if (company.missing(unsettled()) == 0) {
+            if (company.isComplete(unsettled())) {
                 hasWork.signal();
             }
             return result;
@@ -258,8 +255,7 @@ public final class Producer implements SluiceClient.Part {
     private void expectCompany(int answered) {
         lock.lock();
         try {
-            answeredAt = System.nanoTime();
-            company.served(answered, unsettled(), Math.min(answeredAt - takenAt, MAX_REQUEST_NANOS));
+            company.served(answered, unsettled(), takenAt, System.nanoTime());
         } finally {
             lock.unlock();
         }
@@ -268,8 +264,8 @@ public final class Producer implements SluiceClient.Part {
     /** A batch that has another behind it can take no more. */
     private void awaitCompany() {
         try {
-            long left = answeredAt + company.patienceNanos() - System.nanoTime();
-            while (left > 0 && waiting.size() == 1 && company.missing(unsettled()) > 0) {
+            long left = company.patienceNanos(System.nanoTime());
+            while (left > 0 && waiting.size() == 1 && !company.isComplete(unsettled())) {
                 left = hasWork.awaitNanos(left);
             }
         } catch (InterruptedException e) {

@@ -19,8 +19,7 @@ public final class ProducerBuilder {
             boolean stopOnFailure) {
         /** A named producer's mark must not pass a good message that is not stored, or a resume would skip it. */
         boolean stopsAt(SluiceException failure) {
-            boolean ownFault = failure instanceof SluiceException.Refused && !AgentHttp.isPassing(failure);
-            return stopOnFailure || (name != null && !ownFault);
+            return stopOnFailure || (name != null && !failure.isMessagesFault());
         }
     }
 

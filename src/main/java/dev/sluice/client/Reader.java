@@ -107,6 +107,8 @@ public final class Reader implements SluiceClient.Part {
             end(e);
         } catch (InterruptedException e) {
             end(SluiceException.interrupted(e));
+        } catch (RuntimeException e) {
+            end(new SluiceException("the reader failed: " + e, e));
         } finally {
             stream.close();
         }

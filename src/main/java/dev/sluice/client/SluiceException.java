@@ -12,6 +12,12 @@ public class SluiceException extends IOException {
         super(message, cause);
     }
 
+    /** Whether the same request could never be stored, as opposed to a fault of the agent or the access to it. */
+    boolean isMessagesFault() {
+        return this instanceof SequenceConflict
+                || (this instanceof Refused refused && (refused.status == 400 || refused.status == 413));
+    }
+
     /** The agent said no. */
     public static class Refused extends SluiceException {
         private static final long serialVersionUID = 1;

@@ -23,7 +23,7 @@ public final class TableView<T> implements SluiceClient.Part {
         this.client = client;
         this.table = table;
         this.rows = rows;
-        this.feed = new ViewFeed(client.http(), table.path(), rows);
+        this.feed = new ViewFeed(table, rows);
         this.values = Collections.unmodifiableMap(rows.values);
     }
 

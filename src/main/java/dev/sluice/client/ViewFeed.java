@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -18,8 +19,7 @@ final class ViewFeed {
     /** A refresh that waits for the changes up to a version, or for a snapshot that was begun after it. */
     private record Waiter(Json version, long watches, CompletableFuture<@Nullable Void> done) {}
 
-    private final AgentHttp http;
-    private final String path;
+    private final AgentTable table;
     private final ViewRows<?, ?> rows;
     private final Thread thread = new Thread(this::run, "sluice-table-view");
     final CompletableFuture<@Nullable Void> loaded = new CompletableFuture<>();
@@ -32,9 +32,11 @@ final class ViewFeed {
 
     private volatile boolean closed;
 
-    ViewFeed(AgentHttp http, String path, ViewRows<?, ?> rows) {
-        this.http = http;
-        this.path = path;
+    // Owned by the thread.
+    private int drops;
+
+    ViewFeed(AgentTable table, ViewRows<?, ?> rows) {
+        this.table = table;
         this.rows = rows;
     }
 
@@ -60,12 +62,15 @@ final class ViewFeed {
     }
 
     private void run() {
+        long startedAt = System.nanoTime();
         try {
             while (!closed) {
                 try {
                     watch();
                 } catch (SluiceException e) {
-                    if (!loaded.isDone() || !AgentHttp.isPassing(e)) {
+                    boolean overdue = !loaded.isDone()
+                            && TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startedAt) >= table.timeoutMillis();
+                    if (overdue || !AgentHttp.isPassing(e)) {
                         loaded.completeExceptionally(e);
                         takeWaiters(waiter -> true).forEach(waiter -> waiter.done.completeExceptionally(e));
                     }
@@ -84,12 +89,12 @@ final class ViewFeed {
         synchronized (this) {
             watch = ++watchesBegun;
         }
-        Frames events = new Frames(http, path + "/keys?watch", null);
+        Frames events = new Frames(table.http(), table.path() + "/keys?watch", null);
         try {
             rows.beginSnapshot();
             for (TableEvent event = events.next(Wire::decodeEvent); !closed; event = events.next(Wire::decodeEvent)) {
                 if (event.kind() == TableEvent.Kind.DROPPED) {
-                    dropped(event.facts().text("reason"), watch);
+                    dropped(event.facts().text("reason"));
                     return;
                 }
                 apply(event, watch);
@@ -99,8 +104,8 @@ final class ViewFeed {
         }
     }
 
-    private void dropped(String reason, long watch) {
-        if (watch >= MAX_FIRST_SNAPSHOTS) {
+    private void dropped(String reason) {
+        if (++drops >= MAX_FIRST_SNAPSHOTS) {
             loaded.completeExceptionally(new SluiceException(
                     "the table changes faster than a view can load it (" + reason + "); read it directly", null));
         }

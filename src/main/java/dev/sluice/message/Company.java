@@ -1,22 +1,29 @@
 package dev.sluice.message;
 
+import java.util.concurrent.TimeUnit;
+
 /**
  * Whom a batch waits for. Senders that shared a sync will likely be back at once. Without a short wait for them they
- * would split into two groups that take turns, at half the rate. A lone sender is never waited for. Not thread-safe.
+ * would split into two groups that take turns, at half the rate. After a batch of one, nobody is waited for. Times are
+ * as from {@link System#nanoTime}. Not thread-safe.
  */
 public final class Company {
+    private static final long MAX_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+
     private long lastTotal;
     private long expected;
-    private long patienceNanos;
+    private long servedAt;
+    private long waitNanos;
 
     public Company() {}
 
     /** Call it before the senders hear their answer. {@code total} counts them, and those who wait behind them. */
-    public void served(long senders, long total, long tookNanos) {
+    public void served(long senders, long total, long startedAt, long now) {
         // A burst that was split in two shows its size only at the first answer.
         expected = senders > 1 ? Math.max(total, lastTotal) : 0;
         lastTotal = total;
-        patienceNanos = tookNanos / 2;
+        servedAt = now;
+        waitNanos = Math.min((now - startedAt) / 2, MAX_WAIT_NANOS);
     }
 
     /** For when no more can come. */
@@ -24,11 +31,12 @@ public final class Company {
         expected = 0;
     }
 
-    public long missing(long present) {
-        return Math.max(0, expected - present);
+    public boolean isComplete(long present) {
+        return present >= expected;
     }
 
-    public long patienceNanos() {
-        return patienceNanos;
+    /** How long a batch that begins now may wait. One that begins late has no company to expect. */
+    public long patienceNanos(long now) {
+        return Math.max(0, Math.min(waitNanos, 2 * waitNanos - (now - servedAt)));
     }
 }

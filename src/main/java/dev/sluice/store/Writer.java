@@ -129,7 +129,7 @@ final class Writer implements AutoCloseable {
         List<Job<?>> jobs = new ArrayList<>();
         try (Database.Writes writes = database.new Writes()) {
             Commit commit = new Commit(store, writes, nextNumber);
-            long deadline = System.nanoTime() + company.patienceNanos();
+            long deadline = System.nanoTime() + company.patienceNanos(System.nanoTime());
             for (Job<?> job = first; job != null; job = next(commit, jobs.size(), deadline)) {
                 jobs.add(job);
                 if (!apply(job, commit)) {
@@ -138,11 +138,12 @@ final class Writer implements AutoCloseable {
                 }
             }
             Collection<TopicState> topics = commit.seal();
-            long syncNanos = sync(writes);
+            long syncStart = System.nanoTime();
+            sync(writes);
             nextNumber = commit.nextNumber;
             store.publish(commit, topics);
             long senders = jobs.stream().filter(job -> job.fromSender).count();
-            company.served(senders, senders + queue.size(), syncNanos);
+            company.served(senders, senders + queue.size(), syncStart, System.nanoTime());
             jobs.forEach(job -> job.reply.run());
             commit.answered();
         } catch (RuntimeException | OutOfMemoryError e) {
@@ -191,19 +192,16 @@ final class Writer implements AutoCloseable {
         if (!retrying.isEmpty()) {
             return retrying.remove();
         }
-        return company.missing(taken) > 0
-                ? queue.poll(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)
-                : queue.poll();
+        return company.isComplete(taken)
+                ? queue.poll()
+                : queue.poll(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
     }
 
-    private long sync(Database.Writes writes) {
-        if (writes.bytes() == 0) {
-            return 0;
+    private void sync(Database.Writes writes) {
+        if (writes.bytes() > 0) {
+            writes.sync();
+            syncs.incrementAndGet();
         }
-        long start = System.nanoTime();
-        writes.sync();
-        syncs.incrementAndGet();
-        return System.nanoTime() - start;
     }
 
     /** Finishes what is queued, saves the clocks and stops. */

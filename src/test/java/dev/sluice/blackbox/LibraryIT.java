@@ -167,6 +167,48 @@ class LibraryIT {
     }
 
     @Test
+    void aTokenMayEndInANewlineAndANamedProducerThatIsLockedOutStops() throws Exception {
+        String token = "0123456789abcdef0123";
+        try (AgentProcess agent = new AgentProcess("sluice.token=" + token).start();
+                SluiceClient client = SluiceClient.builder()
+                        .serviceUrl(agent.url())
+                        .token(token + "\n")
+                        .build()) {
+            Producer producer =
+                    client.newProducer().topic("t").producerName("p").create();
+            producer.send("stored");
+            agent.stop().configure(List.of("sluice.token=another" + token)).start();
+            assertThatThrownBy(() -> producer.send("refused")).hasMessageContaining("needs its token");
+            agent.stop().configure(List.of("sluice.token=" + token)).start();
+            assertThatThrownBy(() -> producer.send("behind it")).hasMessageContaining("needs its token");
+            assertThat(client.getLastSequenceId("t", "p")).isZero();
+        }
+    }
+
+    @Test
+    void aRefusalAfterALostAnswerDoesNotClaimThatNothingIsStored() throws Exception {
+        int port = Ports.take(1);
+        try (AgentProcess agent = new AgentProcess().start();
+                Link link =
+                        new Link(port, new InetSocketAddress(InetAddress.getLoopbackAddress(), agent.port), 0, 1_500);
+                SluiceClient client =
+                        SluiceClient.builder().serviceUrl("127.0.0.1:" + port).build()) {
+            Producer producer = client.newProducer().topic("t").create();
+            CompletableFuture<MessageId> result = producer.sendAsync("stored");
+            eventually(() -> assertThat(agent.values("t")).isNotEmpty());
+            link.silence();
+            link.cut();
+            agent.kill().configure(List.of("sluice.token=0123456789abcdef0123")).start();
+            link.cut();
+            link.heal();
+            assertThatThrownBy(result::join)
+                    .hasCauseInstanceOf(SluiceException.Unreachable.class)
+                    .hasMessageContaining("needs its token");
+            assertThatThrownBy(producer::close).isInstanceOf(SluiceException.Unreachable.class);
+        }
+    }
+
+    @Test
     void withNoAgentASendGivesUpAndNamesTheAddress() throws Exception {
         String address = "127.0.0.1:" + Ports.take(1);
         try (SluiceClient client = SluiceClient.builder().serviceUrl(address).build()) {

@@ -9,36 +9,45 @@ class CompanyTest {
 
     @Test
     void thoseWhoSharedASyncAreAwaitedForHalfItsTime() {
-        company.served(30, 64, 5_000);
+        company.served(30, 64, 0, 5_000);
 
-        assertThat(company.missing(34)).isEqualTo(30);
-        assertThat(company.missing(70)).isZero();
-        assertThat(company.patienceNanos()).isEqualTo(2_500);
+        assertThat(company.isComplete(63)).isFalse();
+        assertThat(company.isComplete(64)).isTrue();
+        assertThat(company.patienceNanos(6_000)).isEqualTo(2_500);
     }
 
     @Test
-    void aLoneSenderIsNeverAwaited() {
-        company.served(64, 64, 5_000);
-        company.served(1, 2, 5_000);
+    void afterABatchOfOneNobodyIsAwaited() {
+        company.served(64, 64, 0, 5_000);
+        company.served(1, 2, 0, 5_000);
 
-        assertThat(company.missing(1)).isZero();
+        assertThat(company.isComplete(1)).isTrue();
     }
 
     @Test
     void aSplitBurstIsAwaitedWholeOnceAndThenForgotten() {
-        company.served(30, 100, 5_000);
-        company.served(70, 70, 5_000);
-        assertThat(company.missing(0)).isEqualTo(100);
+        company.served(30, 100, 0, 5_000);
+        company.served(70, 70, 0, 5_000);
+        assertThat(company.isComplete(99)).isFalse();
 
-        company.served(70, 70, 5_000);
-        assertThat(company.missing(0)).isEqualTo(70);
+        company.served(70, 70, 0, 5_000);
+        assertThat(company.isComplete(70)).isTrue();
+    }
+
+    @Test
+    void aStalledSyncCausesNoLongWaitAndNoneMuchLater() {
+        long stall = 4_000_000_000L;
+        company.served(2, 2, 0, stall);
+
+        assertThat(company.patienceNanos(stall)).isEqualTo(10_000_000);
+        assertThat(company.patienceNanos(2 * stall)).isZero();
     }
 
     @Test
     void givingUpEndsTheWait() {
-        company.served(64, 64, 5_000);
+        company.served(64, 64, 0, 5_000);
         company.giveUp();
 
-        assertThat(company.missing(1)).isZero();
+        assertThat(company.isComplete(1)).isTrue();
     }
 }
