@@ -473,6 +473,10 @@ components:
       $ref: '#/components/schemas/Message'
       properties:
         position: {type: integer}
+        headers:
+          type: array
+          description: The properties exactly. Given only if a name repeats or a value is not UTF-8. A null has no value.
+          items: {type: object, required: [name], properties: {name: {type: string}, value: {type: string}, valueBase64: {type: string}}}
         partition: {type: integer, description: Of a mirror's row.}
         id: {type: string, description: Its sluice-id upstream.}
         publishTime: {type: integer}

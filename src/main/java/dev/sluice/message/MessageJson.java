@@ -2,7 +2,7 @@ package dev.sluice.message;
 
 import java.util.Locale;
 
-/** Writes a message as the object that {@link MessageObjects} reads. */
+/** Writes a message with the fields that {@link MessageObjects} reads, and those that only a stored one has. */
 public final class MessageJson {
     private MessageJson() {}
 
@@ -32,6 +32,15 @@ public final class MessageJson {
                 properties.putNullable(header.name(), header.text());
             }
             object.put("properties", properties);
+            if (properties.names().size() < message.headers.size()
+                    || !message.headers.stream().allMatch(MessageJson::isText)) {
+                object.put(
+                        "headers",
+                        message.headers.stream()
+                                .map(header ->
+                                        new Json().put("name", header.name()).putBytes("value", header.value))
+                                .toList());
+            }
         }
         putIfSet(object, "eventTime", message.getEventTime());
         putIfSet(object, "deliverAt", message.deliverAt);
@@ -41,6 +50,10 @@ public final class MessageJson {
         object.put("clusters", message.clusters.isEmpty() ? null : message.clusters);
         object.put("encrypted", message.encrypted ? true : null);
         return object.put("disableReplication", message.replicationDisabled ? true : null);
+    }
+
+    private static boolean isText(Header header) {
+        return header.value == null || Text.decode(header.value) != null;
     }
 
     private static void putIfSet(Json object, String name, long number) {
