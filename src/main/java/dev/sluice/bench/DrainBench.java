@@ -137,7 +137,7 @@ public final class DrainBench {
         return agent.status().object("clusters").object(CLUSTER);
     }
 
-    private static Json awaitDelivery(ScratchAgent agent) throws IOException, InterruptedException {
+    static Json awaitDelivery(ScratchAgent agent) throws IOException, InterruptedException {
         while (true) {
             Json cluster = cluster(agent);
             if (cluster.has("error") || cluster.number("deadLetters") > 0) {

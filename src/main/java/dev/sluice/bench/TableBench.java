@@ -48,15 +48,18 @@ public final class TableBench {
     }
 
     /** A mirror of a new topic at a broker, which is paused for the reads. For Pulsar, its own TableView too. */
-    public List<Json> mirror(String type, String servers) throws IOException, InterruptedException {
+    public List<Json> mirror(String type, String servers, List<String> more) throws IOException, InterruptedException {
         String topic = "sluice-bench-" + UUID.randomUUID();
         List<String> settings = new ArrayList<>(List.of(
                 "sluice.cluster.bench.type=" + type,
                 "sluice.cluster.bench.servers=" + servers,
                 "sluice.cluster.bench.topic-template=" + topic));
+        more.stream()
+                .filter(setting -> !setting.startsWith("topic-template="))
+                .forEach(setting -> settings.add("sluice.cluster.bench." + setting));
         try (ScratchAgent sender = new ScratchAgent(plan.folder(), settings.toArray(String[]::new))) {
             fill(sender);
-            sender.client().http().stream("POST", "/v1/flush").readAllBytes();
+            DrainBench.awaitDelivery(sender);
         }
         settings.addAll(List.of("sluice.table.big.topic=" + topic, "sluice.table.big.cluster=bench"));
         List<Json> results = new ArrayList<>();

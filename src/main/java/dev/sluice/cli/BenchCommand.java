@@ -145,7 +145,9 @@ final class BenchCommand implements Callable<Integer> {
         }
         for (Map.Entry<String, String> broker : brokers.entrySet()) {
             if (scenarios.contains(TableBench.SCENARIO)) {
-                measureAll("a mirror", () -> new TableBench(plan).mirror(broker.getKey(), broker.getValue()));
+                measureAll(
+                        "a mirror",
+                        () -> new TableBench(plan).mirror(broker.getKey(), broker.getValue(), clusterSettings));
             } else {
                 drain(plan, broker.getKey(), broker.getValue());
             }

@@ -3,7 +3,6 @@ package dev.sluice.cli;
 import dev.sluice.Agent;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
-import dev.sluice.store.StoreException;
 import dev.sluice.store.Threads;
 import io.quarkus.runtime.ApplicationLifecycleManager;
 import io.quarkus.runtime.Quarkus;
@@ -34,12 +33,7 @@ final class RunCommand implements Callable<Integer> {
         System.setProperty("vertx.disableURIValidation", "true");
         System.setProperty("quarkus.http.host", settings.http().host());
         System.setProperty("quarkus.http.port", Integer.toString(settings.http().port()));
-        try {
-            Agent.prepare(settings);
-        } catch (StoreException e) {
-            Terminal.error(String.valueOf(e.getMessage()));
-            return ClientCommand.FAILED;
-        }
+        Agent.prepare(settings);
         endWithOwnExitCode();
         Quarkus.run();
         return ClientCommand.DONE;

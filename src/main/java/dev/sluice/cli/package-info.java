@@ -1,4 +1,4 @@
-/** The command line. Only {@code run} starts Quarkus; the other commands are clients of a running agent. */
+/** The command line. Only {@code run} starts Quarkus. */
 @NullMarked
 package dev.sluice.cli;
 

@@ -11,6 +11,7 @@ import dev.sluice.table.Freshness;
 import dev.sluice.table.Range;
 import dev.sluice.table.Table;
 import dev.sluice.table.Tables;
+import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpMethod;
 import java.time.Instant;
@@ -159,8 +160,13 @@ final class TableRequests {
             freshness.addTo(late.body);
             done.completeExceptionally(late);
         });
+        HttpConnection connection = exchange.request().connection();
+        Connections.streaming(connection, true);
         exchange.replyWhen(
-                done.whenComplete((result, error) -> exchange.context().owner().cancelTimer(timer)),
+                done.whenComplete((result, error) -> exchange.context().runOnContext(unused -> {
+                    exchange.context().owner().cancelTimer(timer);
+                    Connections.streaming(connection, false);
+                })),
                 unused -> table.freshness().addTo(table.version()));
     }
 
