@@ -16,6 +16,7 @@ import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.LoopDisk;
 import dev.sluice.testing.OnDebian;
+import dev.sluice.testing.Shell;
 import dev.sluice.testing.Upstream;
 import java.io.File;
 import java.io.IOException;
@@ -102,8 +103,16 @@ class SpaceIT {
                 agent.kill();
                 Harness.run("truncate", "-s", "400K", disk.root.resolve("data/reserve"));
             }
+            // Or else a flush could free some of the disk before it is seen to be full.
+            boolean alive = !state.endsWith("reserve");
+            if (alive) {
+                Shell.succeed(agent.folder, "kill -STOP " + agent.pid());
+            }
             disk.fill();
             assertThat(disk.freeBytes()).isLessThan(MB / 4);
+            if (alive) {
+                Shell.succeed(agent.folder, "kill -CONT " + agent.pid());
+            }
             if (state.startsWith("restarted")) {
                 agent.kill().start();
             }
