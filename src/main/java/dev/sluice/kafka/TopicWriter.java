@@ -84,6 +84,8 @@ final class TopicWriter {
     private void adopt(TopicRules fresh) {
         rules = fresh;
         rulesReadAt = System.nanoTime();
+        // A partition forgets a producer that has long sent it nothing.
+        openedPartitions.clear();
     }
 
     /** @param onStored runs once the broker has acknowledged all that it will take of the items */

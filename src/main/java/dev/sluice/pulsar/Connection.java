@@ -73,11 +73,15 @@ final class Connection {
         }
     }
 
-    /** The size, compressed, of the largest batch that was written since the last call, or 0 if none was. */
-    long takeLargestBatchBytes() {
+    /** What was written so far, perhaps to other topics, no longer counts for {@link #largestBatchBytes()}. */
+    void forgetBatches() {
+        loop.execute(() -> largestBatchBytes.set(0));
+    }
+
+    /** The size of the largest batch that was written since, or 0 if none was. */
+    long largestBatchBytes() {
         // Writes are queued on this same thread, so all that was flushed has been seen by then.
-        return CompletableFuture.supplyAsync(() -> largestBatchBytes.getAndSet(0), loop)
-                .join();
+        return CompletableFuture.supplyAsync(largestBatchBytes::get, loop).join();
     }
 
     /** Ends all traffic without a word to the broker, which may be silent. */
@@ -101,6 +105,12 @@ final class Connection {
         timer.stop();
     }
 
+    /** A topic's limit applies to all that follows the frame's two lengths and its command: the metadata too. */
+    private static long judgedBytes(ByteBufPair frame) {
+        ByteBuf head = frame.getFirst();
+        return frame.readableBytes() - 2L * Integer.BYTES - head.getInt(head.readerIndex() + Integer.BYTES);
+    }
+
     private final class Watched extends ClientCnx {
         private final LongConsumer wrote;
 
@@ -122,7 +132,7 @@ final class Connection {
                 @Override
                 public void write(ChannelHandlerContext next, Object message, ChannelPromise promise) throws Exception {
                     if (message instanceof ByteBufPair batch) {
-                        largestBatchBytes.accumulateAndGet(batch.getSecond().readableBytes(), Math::max);
+                        largestBatchBytes.accumulateAndGet(judgedBytes(batch), Math::max);
                     }
                     super.write(next, message, promise);
                 }

@@ -156,19 +156,12 @@ final class TopicWriter {
                 return session.then(outstanding, () -> sendBatches(parcel, batches, acks));
             }
             Batch batch = batches.remove();
-            boolean mayBeLargest = batch.bytes > acceptedWireBytes;
-            if (mayBeLargest) {
-                // What other topics have written says nothing about this one's limit.
-                connection.takeLargestBatchBytes();
-            }
+            connection.forgetBatches();
             CompletableFuture<?> stored = write(batch);
-            if (mayBeLargest) {
-                long wireBytes = connection.takeLargestBatchBytes();
-                if (wireBytes == 0 || wireBytes > acceptedWireBytes) {
-                    return stored.handleAsync(
-                                    (done, error) -> judge(batch, wireBytes, error, batches), session.executor())
-                            .thenCompose(unused -> sendBatches(parcel, batches, acks));
-                }
+            long wireBytes = connection.largestBatchBytes();
+            if (wireBytes == 0 || wireBytes > acceptedWireBytes) {
+                return stored.handleAsync((done, error) -> judge(batch, wireBytes, error, batches), session.executor())
+                        .thenCompose(unused -> sendBatches(parcel, batches, acks));
             }
             outstanding = stored.whenComplete((done, error) -> {
                 if (error != null) {

@@ -241,6 +241,21 @@ class PulsarIT extends ConnectorSuite {
     }
 
     @Test
+    void aMessageThatIsTooLargeByItsPropertiesGoesAlone() throws Exception {
+        String topic = pulsar.newTopic(1);
+        pulsar.limitMessageSize(topic, 4_000);
+        String first = "x".repeat(3_000);
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "compression=none"))) {
+            agent.send(
+                    topic + "/messages",
+                    "{\"value\":\"%s\"} {\"value\":1,\"properties\":{\"p\":\"%s\"}} {\"value\":\"behind\"}"
+                            .formatted(first, "y".repeat(5_000)));
+            assertThat(agent.drained("cloud").number("deadLetters")).isOne();
+            assertThat(pulsar.values(topic)).containsExactly(first, "behind");
+        }
+    }
+
+    @Test
     void aMessageThatFitsOnlyOnceCompressedIsDelivered() throws Exception {
         String topic = pulsar.newTopic(1);
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
