@@ -11,6 +11,7 @@ public final class Company {
     private static final long MAX_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
     private long lastTotal;
+    private long lastNanos = Long.MAX_VALUE;
     private long expected;
     private long servedAt;
     private long waitNanos;
@@ -23,7 +24,9 @@ public final class Company {
         expected = senders > 1 ? Math.max(total, lastTotal) : 0;
         lastTotal = total;
         servedAt = now;
-        waitNanos = Math.min((now - startedAt) / 2, MAX_WAIT_NANOS);
+        // One stall must not delay the next batch too.
+        waitNanos = Math.min(Math.min(now - startedAt, lastNanos) / 2, MAX_WAIT_NANOS);
+        lastNanos = now - startedAt;
     }
 
     /** For when no more can come. */

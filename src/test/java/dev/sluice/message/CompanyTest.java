@@ -44,6 +44,14 @@ class CompanyTest {
     }
 
     @Test
+    void oneSlowSyncAmongQuickOnesLengthensNoWait() {
+        company.served(2, 2, 0, 400);
+        company.served(6, 6, 1_000, 7_000);
+
+        assertThat(company.patienceNanos(7_000)).isEqualTo(200);
+    }
+
+    @Test
     void givingUpEndsTheWait() {
         company.served(64, 64, 0, 5_000);
         company.giveUp();
