@@ -594,7 +594,7 @@ components:
         usedBytes: {type: integer}
         freeBytes: {type: integer, description: What senders may add before they are refused.}
         maxBytes: {type: integer}
-        nearlyFull: {type: boolean, description: Less than a twentieth of the quota is free.}
+        nearlyFull: {type: boolean, description: At most a twentieth of what senders may fill is free.}
         fullInMillis: {type: [integer, 'null']}
         syncs: {type: integer}
         error: {type: [string, 'null']}
