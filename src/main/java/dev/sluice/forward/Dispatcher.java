@@ -1,10 +1,10 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.ClusterSettings;
-import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.random.RandomGenerator;
 
@@ -18,8 +18,6 @@ final class Dispatcher {
     private static final long MAX_PARCEL_BYTES = 320 << 10;
     private static final long MAX_BACKOFF_MILLIS = 3_000;
     private static final long IDLE_MILLIS = TimeUnit.MINUTES.toMillis(5);
-    private static final Comparator<Lane> URGENCY =
-            Comparator.<Lane>comparingInt(lane -> -lane.settings.priority()).thenComparingLong(lane -> lane.lastTurn);
 
     private final World world;
     private final ClusterSettings settings;
@@ -29,7 +27,10 @@ final class Dispatcher {
     private final Pacer pacer;
     private final Patience patience;
     private final Backoff backoff = new Backoff(MAX_BACKOFF_MILLIS);
-    private final Set<Lane> active = new LinkedHashSet<>();
+    /** The lanes that are not done, kept in order so that finding the next does not take longer with more topics. */
+    private final Set<Lane> active = new TreeSet<>(Lane.URGENCY);
+
+    private final Set<Lane> activeWithTtl = new LinkedHashSet<>();
     private final Slot shared = new Slot(false);
     private final Slot trial = new Slot(true);
     private final List<Slot> slots = List.of(shared, trial);
@@ -45,7 +46,7 @@ final class Dispatcher {
         this.settings = settings;
         this.condition = condition;
         this.random = random;
-        this.window = new Window(world, settings.windowBytes());
+        this.window = new Window(world, settings.windowBytes(), this::retireIfDone);
         this.pacer = new Pacer(settings.maxRate());
         this.patience = new Patience(settings.requestTimeoutMillis());
     }
@@ -53,8 +54,15 @@ final class Dispatcher {
     /** The lane has had this many messages in all. */
     void queued(Lane lane, long total) {
         lane.queued(total, world.now() + settings.lingerMillis());
-        if (!lane.isDone()) {
-            active.add(lane);
+        if (!lane.isDone() && active.add(lane) && lane.settings.ttlMillis() > 0) {
+            activeWithTtl.add(lane);
+        }
+    }
+
+    private void retireIfDone(Lane lane) {
+        if (lane.isDone() && active.remove(lane)) {
+            activeWithTtl.remove(lane);
+            condition.drained(lane.topic, active.isEmpty());
         }
     }
 
@@ -87,7 +95,7 @@ final class Dispatcher {
         slots.forEach(this::watch);
         pacer.update(world.now(), world.wireBytes(), bytesInFlight());
         if (!stopping) {
-            active.forEach(this::expire);
+            activeWithTtl.forEach(this::expire);
         }
         if (!stopping && !paused && !active.isEmpty() && isDue(backoff.until())) {
             feed(trial);
@@ -96,10 +104,6 @@ final class Dispatcher {
         // Again, to be woken for the timeouts of what was just sent.
         slots.forEach(this::watch);
         wakeAt = Math.min(wakeAt, window.saveIfDue(stopping));
-        for (Lane lane : active.stream().filter(Lane::isDone).toList()) {
-            active.remove(lane);
-            condition.drained(lane.topic, active.isEmpty());
-        }
         Channel any = shared.channel != null ? shared.channel : trial.channel;
         condition.activity(
                 paused ? "paused" : any == null ? "idle" : any.heardAt == Long.MIN_VALUE ? "connecting" : "connected");
@@ -108,7 +112,7 @@ final class Dispatcher {
 
     /** A ttl frees space even while nothing can be sent. */
     private void expire(Lane lane) {
-        if (lane.settings.ttlMillis() > 0 && lane.unsent() > 0 && !lane.hasFlights() && isDue(lane.nextExpiryAt)) {
+        if (lane.unsent() > 0 && !lane.hasFlights() && isDue(lane.nextExpiryAt)) {
             Stretch stretch = read(lane, 0);
             lane.nextExpiryAt = world.now() + stretch.expiresIn();
             wakeAt = Math.min(wakeAt, lane.nextExpiryAt);
@@ -125,7 +129,7 @@ final class Dispatcher {
                     .filter(candidate -> isDue(candidate.readyAt()))
                     .filter(candidate -> channel == null
                             || (channel.admitted.contains(candidate) ? room : !channel.isProbing(candidate)))
-                    .min(URGENCY)
+                    .findFirst()
                     .orElse(null);
             if (lane == null) {
                 return;
@@ -170,7 +174,9 @@ final class Dispatcher {
     }
 
     private void send(Slot slot, Channel channel, Lane lane) {
+        active.remove(lane);
         lane.lastTurn = ++turns;
+        active.add(lane);
         Stretch stretch =
                 read(lane, Math.min(MAX_PARCEL_BYTES, Math.min(channel.maxParcelBytes(), pacer.maxParcelBytes())));
         Parcel parcel = stretch.parcel();

@@ -3,10 +3,16 @@ package dev.sluice.forward;
 import dev.sluice.config.TopicSettings;
 import dev.sluice.store.Lanes;
 import java.util.ArrayDeque;
+import java.util.Comparator;
 import java.util.Deque;
 
 /** One topic on its way to one cluster. It is passive, and belongs to the sender's thread. */
 final class Lane {
+    /** The highest priority first, and then whichever has waited longest for its turn. */
+    static final Comparator<Lane> URGENCY = Comparator.<Lane>comparingInt(lane -> -lane.settings.priority())
+            .thenComparingLong(lane -> lane.lastTurn)
+            .thenComparing(lane -> lane.topic);
+
     private static final long MAX_BACKOFF_MILLIS = 10_000;
     /** So many messages compress as well as more would. */
     private static final long ENOUGH_NOT_TO_LINGER = 10_000;

@@ -6,6 +6,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** Bounds what is sent past the synced cursors, and so what a crash can repeat. It saves cursors as acks come in. */
 final class Window {
@@ -16,6 +17,7 @@ final class Window {
 
     private final World world;
     private final long maxBytes;
+    private final Consumer<Lane> onSaved;
     private final Set<Lane> unsaved = new LinkedHashSet<>();
     private long usedBytes;
     private long ackedBytes;
@@ -23,9 +25,10 @@ final class Window {
     private long notBefore = Long.MIN_VALUE;
     private boolean saving;
 
-    Window(World world, long maxBytes) {
+    Window(World world, long maxBytes, Consumer<Lane> onSaved) {
         this.world = world;
         this.maxBytes = maxBytes;
+        this.onSaved = onSaved;
     }
 
     boolean hasRoom() {
@@ -75,6 +78,7 @@ final class Window {
                 unsaved.removeIf(lane -> !lane.hasUnsaved());
                 usedBytes -= bytes;
                 ackedBytes -= bytes;
+                places.keySet().forEach(onSaved);
             } else {
                 saveAt = notBefore = world.now() + RETRY_MILLIS;
             }
