@@ -111,9 +111,7 @@ final class SendRequests {
         }
         ByteReader in = new ByteReader(body, 0, length);
         Wire.checkVersion(in.fixed(1));
-        while (in.hasMore()) {
-            into.add(MessageCodec.read(in));
-        }
+        MessageCodec.readAll(in, into::add);
     }
 
     private static Json describe(Receipt receipt) {

@@ -133,6 +133,8 @@ final class ClientSettings {
         config.put("compression.zstd.level", 1);
         config.put("batch.size", cluster.batchBytes());
         config.put("linger.ms", 2);
+        // Sluice picks the partitions, and the client would weigh those of every topic each time that it wakes.
+        config.put("partitioner.adaptive.partitioning.enable", false);
         config.put("max.request.size", LARGEST_RECORD_BYTES);
         config.put("buffer.memory", LARGEST_RECORD_BYTES);
         return config;

@@ -7,7 +7,6 @@ import com.github.luben.zstd.ZstdOutputStreamNoFinalizer;
 import com.oracle.svm.core.annotate.Alias;
 import com.oracle.svm.core.annotate.Substitute;
 import com.oracle.svm.core.annotate.TargetClass;
-import dev.sluice.forward.Stamps;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -21,6 +20,10 @@ import org.apache.kafka.common.utils.Utils;
  * time they take a third of the producer's time. The bytes on the wire are the same.
  */
 final class NativeHotSpots {
+    private static final int MAX_NAME_BYTES = 64;
+    /** Recent header names, by hash. Threads may overwrite each other's, since each name is true by itself. */
+    static final String[] ASCII_NAMES = new String[256];
+
     private NativeHotSpots() {}
 
     /** The producer asks this three times for each header, and the original makes an interface call for each character. */
@@ -28,16 +31,16 @@ final class NativeHotSpots {
     static final class Utf8Length {
         @Substitute
         public static int utf8Length(CharSequence text) {
-            String string = text.toString();
-            if (string.equals(Stamps.ID) || string.equals(Stamps.SOURCE)) {
-                return string.length();
+            String name = text.toString();
+            int slot = name.hashCode() & (ASCII_NAMES.length - 1);
+            if (name.equals(ASCII_NAMES[slot])) {
+                return name.length();
             }
-            for (int i = 0; i < string.length(); i++) {
-                if (string.charAt(i) >= 0x80) {
-                    return string.getBytes(UTF_8).length;
-                }
+            int length = name.getBytes(UTF_8).length;
+            if (length == name.length() && length <= MAX_NAME_BYTES) {
+                ASCII_NAMES[slot] = name;
             }
-            return string.length();
+            return length;
         }
 
         private Utf8Length() {}

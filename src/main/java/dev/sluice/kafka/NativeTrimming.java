@@ -2,16 +2,32 @@ package dev.sluice.kafka;
 
 import com.oracle.svm.core.annotate.Substitute;
 import com.oracle.svm.core.annotate.TargetClass;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.producer.internals.ProducerBatch;
+import org.apache.kafka.clients.producer.internals.Sender;
 import org.apache.kafka.common.serialization.Deserializer;
 
-/** Leaves the newer kind of consumer out of the native binary. A mirror joins no group, and uses the classic one. */
-@TargetClass(className = "org.apache.kafka.clients.consumer.internals.AsyncKafkaConsumer")
-final class NativeTrimming<K, V> {
-    @Substitute
-    @SuppressWarnings("UnusedVariable") // They pick the constructor.
-    NativeTrimming(ConsumerConfig config, Deserializer<K> keys, Deserializer<V> values, Optional<?> streams) {
-        throw new UnsupportedOperationException("this part of the Kafka client is not in the binary");
+/** Parts of the Kafka client that Sluice has no use for, left out of the native binary. */
+final class NativeTrimming {
+    private NativeTrimming() {}
+
+    /** A mirror joins no group, and uses the classic consumer. */
+    @TargetClass(className = "org.apache.kafka.clients.consumer.internals.AsyncKafkaConsumer")
+    static final class NewerConsumer<K, V> {
+        @Substitute
+        @SuppressWarnings("UnusedVariable") // They pick the constructor.
+        NewerConsumer(ConsumerConfig config, Deserializer<K> keys, Deserializer<V> values, Optional<?> streams) {
+            throw new UnsupportedOperationException("this part of the Kafka client is not in the binary");
+        }
+    }
+
+    /** The producer would keep nine meters for each topic, which nobody reads. No setting turns them off. */
+    @TargetClass(value = Sender.class, innerClass = "SenderMetrics")
+    static final class TopicMeters {
+        @Substitute
+        public void updateProduceRequestMetrics(Map<Integer, List<ProducerBatch>> batches) {}
     }
 }

@@ -68,6 +68,15 @@ public final class ByteReader {
         return bytes(count());
     }
 
+    /** Passes over what {@link #sized} would read, if that is just these bytes. */
+    boolean skipIfSized(byte[] expected) {
+        int start = position;
+        boolean same = count() == expected.length
+                && Arrays.equals(array, take(expected.length), position, expected, 0, expected.length);
+        position = same ? position : start;
+        return same;
+    }
+
     public byte[] bytes(int length) {
         int start = take(length);
         return Arrays.copyOfRange(array, start, position);
@@ -109,7 +118,7 @@ public final class ByteReader {
         if (count > maxItems) {
             throw damaged("a list has " + count + " items, over the limit of " + maxItems);
         }
-        List<T> items = new ArrayList<>();
+        List<T> items = new ArrayList<>(Math.min(count, 64));
         while (items.size() < count) {
             items.add(readItem.get());
         }

@@ -7,11 +7,37 @@ import org.jspecify.annotations.Nullable;
 /** A property as it is stored: as in Kafka, headers are ordered, may repeat, and hold any bytes or null. */
 public final class Header {
     private final String name;
+    private final byte[] nameBytes;
     final byte @Nullable [] value;
 
     Header(String name, byte @Nullable [] value) {
+        this(name, name.getBytes(UTF_8), value);
+    }
+
+    private Header(String name, byte[] nameBytes, byte @Nullable [] value) {
         this.name = name;
+        this.nameBytes = nameBytes;
         this.value = value;
+    }
+
+    /** Neighbouring messages tend to have the same headers, so this shares what it can with an earlier one. */
+    static Header read(ByteReader in, @Nullable Header earlier) {
+        if (earlier == null || !in.skipIfSized(earlier.nameBytes)) {
+            return new Header(in.text(), in.varint() == 0 ? null : in.sized());
+        }
+        if (in.varint() == 0) {
+            return new Header(earlier.name, earlier.nameBytes, null);
+        }
+        return earlier.value != null && in.skipIfSized(earlier.value)
+                ? earlier
+                : new Header(earlier.name, earlier.nameBytes, in.sized());
+    }
+
+    void write(ByteWriter out) {
+        out.sized(nameBytes).varint(value == null ? 0 : 1);
+        if (value != null) {
+            out.sized(value);
+        }
     }
 
     static String checkName(String name) {

@@ -1,8 +1,10 @@
 package dev.sluice.message;
 
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 
 /**
  * A message in bytes: a varint with one bit for each field that is present, then those fields in the order of their
@@ -42,7 +44,7 @@ public final class MessageCodec {
         }
         writeIfSet(message.eventTime, out);
         if (!message.headers.isEmpty()) {
-            out.list(message.headers, header -> writeHeader(header, out));
+            out.list(message.headers, header -> header.write(out));
         }
         writeIfSet(message.sequenceId, out);
         if (message.producer != null) {
@@ -63,9 +65,15 @@ public final class MessageCodec {
         }
     }
 
-    /** Reads a message that came from outside, and so must pass every rule. It shares the reader's array. */
-    public static Message read(ByteReader in) {
-        MessageBuilder fields = readFields(in, new MessageBuilder());
+    /** Reads all messages, which came from outside and so must pass every rule. They share the reader's array. */
+    public static void readAll(ByteReader in, Consumer<Message> each) {
+        MessageBuilder fields = new MessageBuilder();
+        while (in.hasMore()) {
+            each.accept(checked(readFields(in, fields)));
+        }
+    }
+
+    private static Message checked(MessageBuilder fields) {
         for (Header header : fields.headers) {
             Header.checkName(header.name());
         }
@@ -89,7 +97,7 @@ public final class MessageCodec {
         List<StoredMessage> messages = new ArrayList<>(count);
         MessageBuilder fields = new MessageBuilder();
         for (int i = 0; i < count; i++) {
-            messages.add(new StoredMessage(readFields(in, fields.reset()), run, firstPosition + i, publishTime));
+            messages.add(new StoredMessage(readFields(in, fields), run, firstPosition + i, publishTime));
         }
         return messages;
     }
@@ -123,7 +131,10 @@ public final class MessageCodec {
                 | (message.encrypted ? ENCRYPTED : 0);
     }
 
+    /** Replaces the builder's fields, which are those of the message before, if there was one. */
     private static MessageBuilder readFields(ByteReader in, MessageBuilder fields) {
+        List<Header> earlierHeaders = fields.headers;
+        fields.reset();
         long flags = in.varint();
         if ((flags & ~KNOWN) != 0 || (has(flags, INLINE) && has(flags, SEPARATED))) {
             throw ByteReader.damaged("a message has fields that this version does not know");
@@ -134,7 +145,7 @@ public final class MessageCodec {
             fields.eventTime(in.varint());
         }
         if (has(flags, HEADERS)) {
-            fields.headers = in.list(MessageFields.MAX_HEADERS, () -> readHeader(in));
+            fields.headers = readHeaders(in, earlierHeaders);
         }
         if (has(flags, SEQUENCE_ID)) {
             fields.sequenceId(in.varint());
@@ -171,15 +182,9 @@ public final class MessageCodec {
         return HASHES.get(ordinal);
     }
 
-    private static void writeHeader(Header header, ByteWriter out) {
-        out.text(header.name()).varint(header.value == null ? 0 : 1);
-        if (header.value != null) {
-            out.sized(header.value);
-        }
-    }
-
-    private static Header readHeader(ByteReader in) {
-        return new Header(in.text(), in.varint() == 0 ? null : in.sized());
+    private static List<Header> readHeaders(ByteReader in, List<Header> earlier) {
+        Iterator<Header> alike = earlier.iterator();
+        return in.list(MessageFields.MAX_HEADERS, () -> Header.read(in, alike.hasNext() ? alike.next() : null));
     }
 
     private static void writeIfSet(long number, ByteWriter out) {

@@ -84,11 +84,9 @@ class FuzzTest {
         for (Message message = objects.next(); message != null; message = objects.next()) {
             MessageCodec.write(message, batch);
         }
-        fuzz(new String(batch.toArray(), ISO_8859_1), bytes -> {
-            for (ByteReader in = new ByteReader(bytes); in.hasMore(); ) {
-                assertSurvivesTheStore(MessageCodec.read(in));
-            }
-        });
+        fuzz(
+                new String(batch.toArray(), ISO_8859_1),
+                bytes -> MessageCodec.readAll(new ByteReader(bytes), FuzzTest::assertSurvivesTheStore));
     }
 
     @Test

@@ -4,6 +4,8 @@ import static dev.sluice.message.RandomMessages.fields;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
@@ -20,23 +22,38 @@ class MessageCodecTest {
                     .toList();
             ByteWriter out = new ByteWriter();
             messages.forEach(message -> MessageCodec.write(message, out));
-            ByteReader in = new ByteReader(out.toArray());
-            for (Message message : messages) {
-                assertThat(fields(MessageCodec.read(in))).as("seed %d", seed).isEqualTo(fields(message));
-            }
-            assertThat(in.hasMore()).isFalse();
+            assertThat(decode(out.toArray()).stream().map(RandomMessages::fields))
+                    .as("seed %d", seed)
+                    .containsExactlyElementsOf(
+                            messages.stream().map(RandomMessages::fields).toList());
         }
+    }
+
+    @Test
+    void neighboursWhoseHeadersAreAlikeKeepTheirOwn() {
+        List<String> names = List.of("a", "ab", "b", "\u00e9");
+        byte[][] values = {null, {}, {0}, {0, 1}, {1}};
+        Random random = new Random(1);
+        ByteWriter out = new ByteWriter();
+        List<List<Object>> sent = new ArrayList<>();
+        for (int i = 0; i < 5_000; i++) {
+            MessageBuilder message = Message.builder();
+            for (int header = random.nextInt(4); header > 0; header--) {
+                message.header(names.get(random.nextInt(names.size())), values[random.nextInt(values.length)]);
+            }
+            sent.add(fields(message.build()));
+            MessageCodec.write(message.build(), out);
+        }
+        assertThat(decode(out.toArray()).stream().map(RandomMessages::fields)).containsExactlyElementsOf(sent);
     }
 
     @Test
     void aMessageCutAtAnyByteIsRefused() {
         for (int seed = 0; seed < 50; seed++) {
             byte[] whole = encode(RandomMessages.next(new Random(seed), false));
-            for (int length = 0; length < whole.length; length++) {
-                ByteReader in = new ByteReader(whole, 0, length);
-                assertThatThrownBy(() -> MessageCodec.read(in))
-                        .as("seed %d", seed)
-                        .isInstanceOf(InvalidMessageException.class);
+            for (int length = 1; length < whole.length; length++) {
+                byte[] part = Arrays.copyOf(whole, length);
+                assertThatThrownBy(() -> decode(part)).as("seed %d", seed).isInstanceOf(InvalidMessageException.class);
             }
         }
     }
@@ -53,14 +70,12 @@ class MessageCodecTest {
             }
             Message read;
             try {
-                read = MessageCodec.read(new ByteReader(bytes));
+                read = decode(bytes).get(0);
             } catch (InvalidMessageException e) {
                 refused++;
                 continue;
             }
-            assertThat(fields(MessageCodec.read(new ByteReader(encode(read)))))
-                    .as("seed %d", seed)
-                    .isEqualTo(fields(read));
+            assertThat(fields(decode(encode(read)).get(0))).as("seed %d", seed).isEqualTo(fields(read));
             assertThat(MessageJson.addFields(read, new Json()).toString()).contains("\"value");
         }
         assertThat(refused).isBetween(2_000, 19_000);
@@ -68,9 +83,9 @@ class MessageCodecTest {
 
     @Test
     void aLengthIsNotBelievedBeforeItsBytesAreThere() {
-        assertThatThrownBy(() -> MessageCodec.read(new ByteReader(HexFormat.of().parseHex("02ffffffff07"))))
+        assertThatThrownBy(() -> decode(HexFormat.of().parseHex("02ffffffff07")))
                 .hasMessageContaining("cut short");
-        assertThatThrownBy(() -> MessageCodec.read(new ByteReader(HexFormat.of().parseHex("08ffffffff07"))))
+        assertThatThrownBy(() -> decode(HexFormat.of().parseHex("08ffffffff07")))
                 .hasMessageContaining("over the limit");
     }
 
@@ -92,6 +107,12 @@ class MessageCodecTest {
                 .isEqualTo("0000000000000f00-0");
         assertThat(MessageCodec.read(new ByteReader(bytes), -2, 1_000, 0).getId())
                 .isEqualTo("fffffffffffffffe-1000");
+    }
+
+    private static List<Message> decode(byte[] bytes) {
+        List<Message> messages = new ArrayList<>();
+        MessageCodec.readAll(new ByteReader(bytes), messages::add);
+        return messages;
     }
 
     private static byte[] encode(Message message) {
