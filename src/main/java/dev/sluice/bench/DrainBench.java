@@ -13,47 +13,43 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 
 /** Drains a backlog to a broker that the user names, into a new topic, and has the bare stock producer do the same. */
 public final class DrainBench {
-    private static final String CLUSTER = "bench";
     private static final long LOOK_MILLIS = 50;
     private static final int MAX_ALARMS = 10;
     /** The last ends just after a first retry has run into the silence. */
     private static final List<Integer> OUTAGE_SECONDS = List.of(5, 1, 12);
 
     private final Plan plan;
-    private final String type;
-    private final List<String> settings = new ArrayList<>();
+    private final Target target;
 
-    /** {@code more} are further settings of the cluster, such as {@code compression=lz4}. */
-    public DrainBench(Plan plan, String type, String servers, List<String> more) {
+    public DrainBench(Plan plan, Target target) {
         this.plan = plan;
-        this.type = type;
-        settings.addAll(List.of("type=" + type, "servers=" + servers));
-        settings.addAll(more);
+        this.target = target;
     }
 
     /** The stock producer with the connector's settings: the values alone or, if stamped, with Sluice's two headers. */
     public Json bare(boolean stamped) throws IOException {
         ClusterSettings cluster =
-                Objects.requireNonNull(Settings.read(new ConfigFile(null, String.join("\n", lines()), Map.of()))
+                Objects.requireNonNull(Settings.read(new ConfigFile(null, String.join("\n", target.lines()), Map.of()))
                         .clusters()
-                        .get(CLUSTER));
+                        .get(Target.CLUSTER));
         BareLoad load = new BareLoad(cluster.upstreamTopic(Plan.TOPIC), plan.messages(), plan::sample, stamped);
         long cpu = ScratchAgent.cpuNanos(ProcessHandle.current());
-        long nanos =
-                type.equals("kafka") ? BareKafkaProducer.time(cluster, load) : BarePulsarProducer.time(cluster, load);
-        return new Result(type + (stamped ? "-bare-stamped" : "-bare"), plan.messages(), nanos)
+        long nanos = target.type().equals("kafka")
+                ? BareKafkaProducer.time(cluster, load)
+                : BarePulsarProducer.time(cluster, load);
+        return new Result(target.type() + (stamped ? "-bare-stamped" : "-bare"), plan.messages(), nanos)
                 .cpu(ScratchAgent.cpuNanos(ProcessHandle.current()) - cpu)
                 .figures();
     }
 
     /** The topic is there beforehand. The time runs from before connecting until the last cursor is synced. */
     public Json drain(String scenario, String... more) throws IOException, InterruptedException {
-        try (ScratchAgent agent = new ScratchAgent(plan.folder(), lines(more).toArray(String[]::new))) {
+        try (ScratchAgent agent =
+                new ScratchAgent(plan.folder(), target.lines(more).toArray(String[]::new))) {
             fill(agent);
             long wireBefore = cluster(agent).number("wireBytes");
             ScratchAgent.Usage before = agent.usage();
@@ -71,7 +67,7 @@ public final class DrainBench {
 
     /** How long an urgent message takes to be delivered, and its cursor synced, once the backlog is draining. */
     public Json alarms() throws IOException, InterruptedException {
-        List<String> lines = new ArrayList<>(lines());
+        List<String> lines = new ArrayList<>(target.lines());
         lines.add("sluice.topic.alarms.priority=1");
         try (ScratchAgent agent = new ScratchAgent(plan.folder(), lines.toArray(String[]::new));
                 Producer alarms = agent.client().newProducer().topic("alarms").create()) {
@@ -91,7 +87,7 @@ public final class DrainBench {
                 }
                 latencies.add(System.nanoTime() - start);
             } while (latencies.size() < MAX_ALARMS && cluster(agent).number("pending") > 0);
-            return new Result(type + "-alarm", latencies.size(), 0)
+            return new Result(target.type() + "-alarm", latencies.size(), 0)
                     .latencies(latencies)
                     .figures();
         }
@@ -99,7 +95,7 @@ public final class DrainBench {
 
     /** How long after the link heals delivery resumes: after cuts, and after silences that leave connections half open. */
     public Json recovery(Link link) throws IOException, InterruptedException {
-        try (ScratchAgent agent = new ScratchAgent(plan.folder(), lines().toArray(String[]::new))) {
+        try (ScratchAgent agent = new ScratchAgent(plan.folder(), target.lines().toArray(String[]::new))) {
             List<Long> latencies = new ArrayList<>();
             for (int seconds : OUTAGE_SECONDS) {
                 Loads.singles(plan).send(agent, 1);
@@ -115,7 +111,7 @@ public final class DrainBench {
                 }
                 latencies.add(System.nanoTime() - start);
             }
-            return new Result(type + "-recovery", latencies.size(), 0)
+            return new Result(target.type() + "-recovery", latencies.size(), 0)
                     .latencies(latencies)
                     .figures();
         }
@@ -130,11 +126,11 @@ public final class DrainBench {
     }
 
     private static void command(ScratchAgent agent, String verb) throws IOException {
-        agent.client().http().call("POST", "/v1/clusters/" + CLUSTER + "/" + verb);
+        agent.client().http().call("POST", "/v1/clusters/" + Target.CLUSTER + "/" + verb);
     }
 
     private static Json cluster(ScratchAgent agent) throws IOException {
-        return agent.status().object("clusters").object(CLUSTER);
+        return agent.status().object("clusters").object(Target.CLUSTER);
     }
 
     static Json awaitDelivery(ScratchAgent agent) throws IOException, InterruptedException {
@@ -148,16 +144,5 @@ public final class DrainBench {
             }
             TimeUnit.MILLISECONDS.sleep(LOOK_MILLIS);
         }
-    }
-
-    private List<String> lines(String... more) {
-        List<String> all = new ArrayList<>(settings);
-        all.addAll(List.of(more));
-        if (all.stream().noneMatch(setting -> setting.startsWith("topic-template="))) {
-            all.add("topic-template=sluice-{topic}-" + UUID.randomUUID());
-        }
-        return all.stream()
-                .map(setting -> "sluice.cluster." + CLUSTER + "." + setting)
-                .toList();
     }
 }

@@ -48,15 +48,10 @@ public final class TableBench {
     }
 
     /** A mirror of a new topic at a broker, which is paused for the reads. For Pulsar, its own TableView too. */
-    public List<Json> mirror(String type, String servers, List<String> more) throws IOException, InterruptedException {
+    public List<Json> mirror(Target target) throws IOException, InterruptedException {
         String topic = "sluice-bench-" + UUID.randomUUID();
-        List<String> settings = new ArrayList<>(List.of(
-                "sluice.cluster.bench.type=" + type,
-                "sluice.cluster.bench.servers=" + servers,
-                "sluice.cluster.bench.topic-template=" + topic));
-        more.stream()
-                .filter(setting -> !setting.startsWith("topic-template="))
-                .forEach(setting -> settings.add("sluice.cluster.bench." + setting));
+        String type = target.type();
+        List<String> settings = new ArrayList<>(target.lines(Target.TEMPLATE + topic));
         try (ScratchAgent sender = new ScratchAgent(plan.folder(), settings.toArray(String[]::new))) {
             fill(sender);
             DrainBench.awaitDelivery(sender);
@@ -76,7 +71,7 @@ public final class TableBench {
         if (type.equals("pulsar")) {
             Runtime heap = Runtime.getRuntime();
             long nanos = BarePulsarView.timeFirstRead(
-                    servers, topic, key(plan.messages() - 1), plan.sample(plan.messages() - 1));
+                    target.servers(), topic, key(plan.messages() - 1), plan.sample(plan.messages() - 1));
             results.add(new Result("pulsar-own-view-first-read", 1, 0)
                     .latencies(List.of(nanos))
                     .round("peakMiB", heap.totalMemory() / 1048576.0)

@@ -7,6 +7,7 @@ import dev.sluice.bench.Plan;
 import dev.sluice.bench.Samples;
 import dev.sluice.bench.ScratchAgent;
 import dev.sluice.bench.TableBench;
+import dev.sluice.bench.Target;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Json;
 import dev.sluice.message.Text;
@@ -19,8 +20,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -133,9 +132,13 @@ final class BenchCommand implements Callable<Integer> {
         Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(plan.folder())));
         // For the stock clients, which run in this process.
         NativeLibraries.load(plan.folder().resolve("lib"));
-        Map<String, String> brokers = new TreeMap<>();
-        brokers.compute("kafka", (type, none) -> kafka);
-        brokers.compute("pulsar", (type, none) -> pulsar);
+        List<Target> brokers = new ArrayList<>();
+        if (kafka != null) {
+            brokers.add(new Target("kafka", kafka, clusterSettings));
+        }
+        if (pulsar != null) {
+            brokers.add(new Target("pulsar", pulsar, clusterSettings));
+        }
         for (String scenario : scenarios.isEmpty() && brokers.isEmpty() ? SCENARIOS : scenarios) {
             if (!scenario.equals(TableBench.SCENARIO)) {
                 measure(scenario, () -> new IntakeBench(plan).run(scenario));
@@ -143,13 +146,11 @@ final class BenchCommand implements Callable<Integer> {
                 measureAll(scenario, new TableBench(plan)::local);
             }
         }
-        for (Map.Entry<String, String> broker : brokers.entrySet()) {
+        for (Target broker : brokers) {
             if (scenarios.contains(TableBench.SCENARIO)) {
-                measureAll(
-                        "a mirror",
-                        () -> new TableBench(plan).mirror(broker.getKey(), broker.getValue(), clusterSettings));
+                measureAll("a mirror", () -> new TableBench(plan).mirror(broker));
             } else {
-                drain(plan, broker.getKey(), broker.getValue());
+                drain(plan, broker);
             }
         }
         if (!json) {
@@ -171,20 +172,22 @@ final class BenchCommand implements Callable<Integer> {
         }
     }
 
-    private void drain(Plan plan, String type, String servers) throws Exception {
+    private void drain(Plan plan, Target target) throws Exception {
+        String type = target.type();
+        String servers = target.servers();
         if (linkPort != 0) {
             URI broker = URI.create(servers.contains("://") ? servers : "kafka://" + servers);
-            InetSocketAddress target = new InetSocketAddress(broker.getHost(), broker.getPort());
+            InetSocketAddress far = new InetSocketAddress(broker.getHost(), broker.getPort());
             String near = (type.equals("kafka") ? "" : "pulsar://") + "127.0.0.1:" + linkPort;
-            try (Link link = new Link(linkPort, target, Math.round(linkMbit * 1e6 / 8), linkRoundTrip)) {
-                DrainBench bench = new DrainBench(plan, type, near, clusterSettings);
+            try (Link link = new Link(linkPort, far, Math.round(linkMbit * 1e6 / 8), linkRoundTrip)) {
+                DrainBench bench = new DrainBench(plan, new Target(type, near, clusterSettings));
                 measure(type + "-slow-link", () -> bench.drain(type + "-slow-link"));
                 measure(type + "-alarm", bench::alarms);
                 measure(type + "-recovery", () -> bench.recovery(link));
             }
             return;
         }
-        DrainBench bench = new DrainBench(plan, type, servers, clusterSettings);
+        DrainBench bench = new DrainBench(plan, target);
         Terminal.progress("warming the broker up");
         bench.bare(true);
         measure(type + "-bare", () -> bench.bare(false));

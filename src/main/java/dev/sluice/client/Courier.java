@@ -5,6 +5,8 @@ import dev.sluice.message.Wire;
 import java.net.ConnectException;
 import java.nio.ByteBuffer;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,9 +20,6 @@ final class Courier {
     private final String session = UUID.randomUUID().toString();
     private final IntConsumer onAnswer;
     private long requests;
-
-    /** A try of the present request that may have been stored, whatever later ones are told. */
-    private SluiceException.@Nullable Unreachable doubt;
 
     private volatile long lastSequenceId;
     private volatile @Nullable SluiceException stoppedBy;
@@ -74,23 +73,28 @@ final class Courier {
     private Json post(PendingBatch batch, int from, int to) throws SluiceException {
         String path = "/v1/topics/" + options.topic() + "/messages"
                 + (options.name() == null ? "?session=" + session + "&request=" + requests++ : "");
-        doubt = null;
+        // A try that may have been stored, whatever later ones are told.
+        AtomicReference<@Nullable SluiceException> doubt = new AtomicReference<>();
         try {
             return AgentHttp.retrying(
-                    batch.lastAddedAt, options.sendTimeoutMillis(), () -> attempt(path, batch.body(from, to)));
+                    batch.lastAddedAt,
+                    options.sendTimeoutMillis(),
+                    () -> attempt(path, batch.body(from, to), doubt::set));
         } catch (SluiceException e) {
-            throw doubt == null || e.isMessagesFault() || e instanceof SluiceException.Unreachable
+            throw doubt.get() == null || e.isMessagesFault() || e instanceof SluiceException.Unreachable
                     ? e
                     : new SluiceException.Unreachable(
-                            "an earlier try was not answered, and now: " + e.getMessage(), doubt);
+                            "an earlier try was not answered, and now: " + e.getMessage(), doubt.get());
         }
     }
 
-    private Json attempt(String path, ByteBuffer body) throws SluiceException {
+    private Json attempt(String path, ByteBuffer body, Consumer<SluiceException> onDoubt) throws SluiceException {
         try {
             return http.post(path, Wire.MEDIA_TYPE, body);
         } catch (SluiceException.Unreachable e) {
-            doubt = e.getCause() instanceof ConnectException ? doubt : e;
+            if (!(e.getCause() instanceof ConnectException)) {
+                onDoubt.accept(e);
+            }
             throw e;
         } catch (RuntimeException e) {
             // The producer's thread must outlive it, or its callers would wait for ever.

@@ -17,8 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Thread-safe.
  *
  * <p>One request is in flight at a time, and later messages join the next, which may wait briefly for {@link Company}.
- * Futures complete on the
- * producer's own thread, where nothing may wait for this producer.
+ * Futures complete on the producer's own thread, where nothing may wait for this producer.
  */
 public final class Producer implements SluiceClient.Part {
     private final SluiceClient client;

@@ -12,5 +12,13 @@ interface Feed {
     /** Gives the feed a way to wake, from any thread. */
     default void open(Runnable wake) {}
 
+    /** How often it is told to {@link #beat} and is then woken, or 0 for never. */
+    default long heartbeatMillis() {
+        return 0;
+    }
+
+    default void beat() {}
+
+    /** Frees what it holds, whether or not it was opened. */
     default void close() {}
 }

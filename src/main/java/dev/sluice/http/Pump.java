@@ -1,6 +1,7 @@
 package dev.sluice.http;
 
 import io.vertx.core.AsyncResult;
+import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpServerResponse;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -17,6 +18,7 @@ final class Pump {
     private final HttpServerResponse response;
     private final Feed feed;
     private final AtomicBoolean woken = new AtomicBoolean();
+    private Runnable stopHeartbeat = () -> {};
     private boolean asleep;
     private boolean over;
 
@@ -41,17 +43,27 @@ final class Pump {
     }
 
     private void open() {
-        feed.open(() -> {
-            if (!woken.getAndSet(true)) {
-                exchange.context().runOnContext(unused -> resume());
-            }
-        });
+        feed.open(this::wake);
+        if (feed.heartbeatMillis() > 0) {
+            Vertx vertx = exchange.context().owner();
+            long timer = vertx.setPeriodic(feed.heartbeatMillis(), unused -> {
+                feed.beat();
+                wake();
+            });
+            stopHeartbeat = () -> vertx.cancelTimer(timer);
+        }
         if (response.closed()) {
             finish();
             return;
         }
         response.closeHandler(unused -> finish());
         pull();
+    }
+
+    private void wake() {
+        if (!woken.getAndSet(true)) {
+            exchange.context().runOnContext(unused -> resume());
+        }
     }
 
     private void resume() {
@@ -95,6 +107,7 @@ final class Pump {
     private void finish() {
         if (!over) {
             over = true;
+            stopHeartbeat.run();
             STREAMS.release();
             Connections.streaming(exchange.request().connection(), false);
             feed.close();

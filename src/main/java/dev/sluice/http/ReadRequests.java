@@ -10,7 +10,6 @@ import dev.sluice.message.Text;
 import dev.sluice.message.Wire;
 import dev.sluice.store.LogReader;
 import dev.sluice.store.Store;
-import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpHeaders;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -33,12 +32,7 @@ final class ReadRequests {
         boolean binary = exchange.names(HttpHeaders.ACCEPT, Wire.MEDIA_TYPE);
         exchange.stream(
                 binary ? Wire.MEDIA_TYPE : Exchange.JSON_LINES,
-                new MessageFeed(
-                        exchange.context().owner(),
-                        store.newReader(topic, start),
-                        follow ? Long.MAX_VALUE : end,
-                        limit,
-                        binary));
+                new MessageFeed(store.newReader(topic, start), follow ? Long.MAX_VALUE : end, limit, binary));
     }
 
     private static @Nullable Long start(String from, long end) {
@@ -60,18 +54,15 @@ final class ReadRequests {
     private static final class MessageFeed implements Feed {
         private static final long HEARTBEAT_MILLIS = 5_000;
 
-        private final Vertx vertx;
         private final LogReader reader;
         private final long until;
         private final boolean binary;
         private final Piece out = new Piece();
         private long left;
         private boolean begun;
-        private long timer = -1;
         private volatile boolean heartbeatDue = true;
 
-        MessageFeed(Vertx vertx, LogReader reader, long until, long limit, boolean binary) {
-            this.vertx = vertx;
+        MessageFeed(LogReader reader, long until, long limit, boolean binary) {
             this.reader = reader;
             this.until = until;
             this.left = limit;
@@ -81,12 +72,16 @@ final class ReadRequests {
         @Override
         public void open(Runnable wake) {
             reader.onAppend(wake);
-            if (binary) {
-                timer = vertx.setPeriodic(HEARTBEAT_MILLIS, unused -> {
-                    heartbeatDue = true;
-                    wake.run();
-                });
-            }
+        }
+
+        @Override
+        public long heartbeatMillis() {
+            return binary ? HEARTBEAT_MILLIS : 0;
+        }
+
+        @Override
+        public void beat() {
+            heartbeatDue = true;
         }
 
         @Override
@@ -130,7 +125,6 @@ final class ReadRequests {
 
         @Override
         public void close() {
-            vertx.cancelTimer(timer);
             reader.close();
         }
     }

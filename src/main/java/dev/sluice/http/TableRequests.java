@@ -110,9 +110,7 @@ final class TableRequests {
         tellFreshness(exchange, table);
         RowFormat format = new RowFormat(exchange, table);
         if (watch) {
-            exchange.stream(
-                    format.mediaType(),
-                    new WatchFeed(exchange.context().owner(), table.watch(left[0], limit[0]), format));
+            exchange.stream(format.mediaType(), new WatchFeed(table.watch(left[0], limit[0]), format));
             return;
         }
         format.stream(rows -> {

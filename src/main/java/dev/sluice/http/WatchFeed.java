@@ -4,7 +4,6 @@ import dev.sluice.message.Json;
 import dev.sluice.message.TableEvent;
 import dev.sluice.message.TableEvent.Kind;
 import dev.sluice.table.Watch;
-import io.vertx.core.Vertx;
 import org.jspecify.annotations.Nullable;
 
 /** A watch, as fast as its client reads. */
@@ -12,16 +11,13 @@ final class WatchFeed implements Feed {
     private static final long HEARTBEAT_MILLIS = 10_000;
     private static final int STALLED_HEARTBEATS = 6;
 
-    private final Vertx vertx;
     private final Watch watch;
     private final RowFormat format;
-    private long timer = -1;
     private boolean over;
     private long sentVersion = -1;
     private volatile boolean heartbeatDue;
 
-    WatchFeed(Vertx vertx, Watch watch, RowFormat format) {
-        this.vertx = vertx;
+    WatchFeed(Watch watch, RowFormat format) {
         this.watch = watch;
         this.format = format;
     }
@@ -29,11 +25,17 @@ final class WatchFeed implements Feed {
     @Override
     public void open(Runnable wake) {
         watch.onChange(wake);
-        timer = vertx.setPeriodic(HEARTBEAT_MILLIS, unused -> {
-            heartbeatDue = true;
-            watch.dropIfStalled(STALLED_HEARTBEATS);
-            wake.run();
-        });
+    }
+
+    @Override
+    public long heartbeatMillis() {
+        return HEARTBEAT_MILLIS;
+    }
+
+    @Override
+    public void beat() {
+        heartbeatDue = true;
+        watch.dropIfStalled(STALLED_HEARTBEATS);
     }
 
     @Override
@@ -66,7 +68,6 @@ final class WatchFeed implements Feed {
 
     @Override
     public void close() {
-        vertx.cancelTimer(timer);
         watch.close();
     }
 }

@@ -34,7 +34,7 @@ public final class ClusterStatus {
         if (forwarder.isConfigured(cluster)) {
             return forwarder.condition(cluster).error();
         }
-        return TopicState.shownName(cluster).equals("none")
+        return TopicState.isStandIn(cluster)
                 ? "no cluster is configured"
                 : "it is no longer configured; bring it back, or run: sluice cluster forget " + cluster;
     }

@@ -15,7 +15,6 @@ import io.opentelemetry.api.OpenTelemetry;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import javax.net.ssl.SSLException;
 import org.apache.pulsar.client.impl.ClientCnx;
@@ -44,7 +43,9 @@ final class Connection {
     volatile Spot lastCursor = Spot.START;
 
     private final @Nullable ChannelHandler inlet;
-    private final AtomicLong largestBatchBytes = new AtomicLong();
+    /** Owned by the loop. */
+    private long largestBatchBytes;
+
     private final EventLoopGroup loop = new NioEventLoopGroup(1, new DefaultThreadFactory("pulsar-io", true));
     /** The client's own would tick a thousand times a second. */
     private final Timer timer =
@@ -75,13 +76,13 @@ final class Connection {
 
     /** What was written so far, perhaps to other topics, no longer counts for {@link #largestBatchBytes()}. */
     void forgetBatches() {
-        loop.execute(() -> largestBatchBytes.set(0));
+        loop.execute(() -> largestBatchBytes = 0);
     }
 
     /** The size of the largest batch that was written since, or 0 if none was. */
     long largestBatchBytes() {
         // Writes are queued on this same thread, so all that was flushed has been seen by then.
-        return CompletableFuture.supplyAsync(largestBatchBytes::get, loop).join();
+        return CompletableFuture.supplyAsync(() -> largestBatchBytes, loop).join();
     }
 
     /** Ends all traffic without a word to the broker, which may be silent. */
@@ -132,7 +133,7 @@ final class Connection {
                 @Override
                 public void write(ChannelHandlerContext next, Object message, ChannelPromise promise) throws Exception {
                     if (message instanceof ByteBufPair batch) {
-                        largestBatchBytes.accumulateAndGet(judgedBytes(batch), Math::max);
+                        largestBatchBytes = Math.max(largestBatchBytes, judgedBytes(batch));
                     }
                     super.write(next, message, promise);
                 }

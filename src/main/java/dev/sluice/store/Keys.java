@@ -5,9 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.message.ByteReader;
 import dev.sluice.message.ByteWriter;
 import java.util.Arrays;
+import java.util.Optional;
 
 /** The layout of keys. Numbers are big-endian, so that keys sort by them. */
-final class Keys {
+public final class Keys {
     static final byte[] CLOCKS = {'C'};
     static final byte[] TOPICS = {'T'};
     static final byte[] TABLES = {'B'};
@@ -51,16 +52,21 @@ final class Keys {
 
     /** The first key past all that start with the prefix, which must hold a byte other than 0xFF. */
     static byte[] endOf(byte[] prefix) {
-        int last = prefix.length - 1;
-        while (prefix[last] == (byte) 0xFF) {
-            last--;
-        }
-        byte[] end = Arrays.copyOf(prefix, last + 1);
-        end[last]++;
-        return end;
+        return past(prefix).orElseThrow();
     }
 
-    static byte[] successor(byte[] key) {
+    /** The first key past all that start with the prefix, if there is one. */
+    public static Optional<byte[]> past(byte[] prefix) {
+        for (int length = prefix.length; length > 0; length--) {
+            byte[] end = Arrays.copyOf(prefix, length);
+            if (++end[length - 1] != 0) {
+                return Optional.of(end);
+            }
+        }
+        return Optional.empty();
+    }
+
+    public static byte[] successor(byte[] key) {
         return Arrays.copyOf(key, key.length + 1);
     }
 }

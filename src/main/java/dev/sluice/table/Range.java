@@ -1,5 +1,6 @@
 package dev.sluice.table;
 
+import dev.sluice.store.Keys;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,7 @@ public final class Range {
     }
 
     public Range after(byte[] key) {
-        return from(Arrays.copyOf(key, key.length + 1));
+        return from(Keys.successor(key));
     }
 
     public Range before(byte[] key) {
@@ -28,13 +29,7 @@ public final class Range {
     }
 
     public Range withPrefix(byte[] prefix) {
-        for (int length = prefix.length; length > 0; length--) {
-            byte[] end = Arrays.copyOf(prefix, length);
-            if (++end[length - 1] != 0) {
-                return from(prefix).before(end);
-            }
-        }
-        return from(prefix);
+        return Keys.past(prefix).map(this::before).orElse(this).from(prefix);
     }
 
     boolean contains(byte[] key) {
