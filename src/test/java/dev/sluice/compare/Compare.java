@@ -83,6 +83,7 @@ public final class Compare implements Callable<Integer> {
     private Map<String, Callable<List<List<String>>>> rows(Rig rig) {
         Map<String, Callable<List<List<String>>>> rows = new LinkedHashMap<>();
         rows.put("intake", cells(() -> new IntakeRows(rig).batches(List.of(Door.values()))));
+        rows.put("intake-deep", cells(new IntakeRows(rig)::deepBatches));
         rows.put("single", cells(new IntakeRows(rig)::single));
         rows.put("slow-syncs", cells(new IntakeRows(rig)::slowSyncs));
         rows.put("kafka", cells(new DrainRows(rig)::kafka));

@@ -14,8 +14,8 @@ import picocli.CommandLine;
 class CompareIT {
     @Test
     void everyPeerTakesItsLoad() {
-        assertThat(table("intake", "slow-syncs", "tables", "memory"))
-                .contains("syslog-ng", "NATS", "rsyslog", "the limit");
+        assertThat(table("intake", "kafka", "slow-syncs", "tables", "memory"))
+                .contains("syslog-ng", "NATS", "rsyslog", "the limit", "the bare stock producer");
     }
 
     @Test

@@ -1,16 +1,7 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Figure.CPU;
 import static dev.sluice.compare.Figure.RATE;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.bench.ScratchAgent;
-import dev.sluice.message.Json;
-import dev.sluice.testing.AgentProcess;
-import java.io.BufferedReader;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,9 +22,11 @@ final class DrainRows {
         List<Figures> all = rig.alternate(List.of(
                 new Trial("Sluice", () -> new AgentTrials(rig).drain(rig.workload(1))),
                 new Trial("syslog-ng", () -> syslogNg(rig.workload(1), false)),
-                new Trial("syslog-ng awaiting acks", () -> syslogNg(rig.workload(4), true))));
+                new Trial("syslog-ng awaiting acks", () -> syslogNg(rig.workload(4), true)),
+                new Trial("the bare producer", () -> bareKafka(rig.workload(1)))));
         return List.of(Line.faster("Drain to Kafka", all.get(0), "syslog-ng, not awaiting acks", all.get(1), 1.5)
-                .alsoBeside("awaiting them", all.get(2)));
+                .alsoBeside("awaiting them", all.get(2))
+                .alsoBeside("the bare stock producer with Sluice's two headers", all.get(3)));
     }
 
     List<Line> pulsar() throws Exception {
@@ -64,39 +57,24 @@ final class DrainRows {
         }
     }
 
-    /** The command has the stock producer in the same binary as the connector. Only its CPU figures are used. */
+    private Figures bareKafka(Workload workload) throws Exception {
+        try (BenchRun run = new BenchRun("--kafka=" + rig.upstream().servers(), workload)) {
+            run.next("kafka-bare");
+            return run.next("kafka-bare-stamped");
+        }
+    }
+
+    /** The rates are taken at the broker, since the command's own for the connector includes connecting. */
     private static List<Figures> bench(Pulsar pulsar, Workload workload) throws Exception {
-        AgentProcess program = new AgentProcess();
-        Path input =
-                Files.write(program.folder.resolve("input"), Batches.join(0, workload.values.size(), workload::line));
-        Path errors = program.folder.resolve("log");
         pulsar.forgetTopics();
-        Process bench = program.command(
-                        "bench",
-                        "--json",
-                        "--pulsar=" + pulsar.url(),
-                        "--input=" + input,
-                        "--messages=" + workload.messages)
-                .redirectError(errors.toFile())
-                .start();
-        try (BufferedReader results = bench.inputReader(UTF_8)) {
+        try (BenchRun run = new BenchRun("--pulsar=" + pulsar.url(), workload)) {
             pulsar.nextBenchTopic().awaitExactly(workload.messages);
             List<Figures> all = new ArrayList<>();
             for (String scenario : BENCH_SCENARIOS) {
                 double rate = pulsar.nextBenchTopic().rate(workload.messages);
-                String line = results.readLine();
-                assertThat(line).as(Files.readString(errors)).isNotNull();
-                Json result = Json.parse(line.getBytes(UTF_8));
-                assertThat(result.text("scenario")).isEqualTo(scenario);
-                all.add(new Figures().with(RATE, rate).with(CPU, result.decimal("cpuSecondsPerMillion")));
+                all.add(run.next(scenario).with(RATE, rate));
             }
             return all;
-        } finally {
-            List<ProcessHandle> agents = bench.descendants().toList();
-            bench.destroy();
-            bench.waitFor();
-            agents.forEach(ProcessHandle::destroyForcibly);
-            ScratchAgent.delete(program.folder);
         }
     }
 }

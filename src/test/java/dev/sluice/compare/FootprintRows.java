@@ -24,7 +24,9 @@ final class FootprintRows {
         List<Figures> all = rig.alternate(List.of(
                 new Trial("Sluice", this::agentMemory),
                 new Trial("NATS", () -> peerMemory(new Nats(), rig.workload(2))),
-                new Trial("rsyslog", () -> peerMemory(new Rsyslog(false, Workload.IN_FLIGHT), rig.workload(10)))));
+                new Trial(
+                        "rsyslog",
+                        () -> peerMemory(new Rsyslog(false, rig.workload(10).inFlight()), rig.workload(10)))));
         Function<Figure, String> peers = figure ->
                 "NATS: " + all.get(1).show(figure) + "; rsyslog: " + all.get(2).show(figure);
         return List.of(

@@ -25,11 +25,9 @@ final class IntakeRows {
 
     List<Line> batches(List<Door> doors) throws Exception {
         Workload workload = rig.workload(1);
-        List<Trial> trials = new ArrayList<>();
-        doors.forEach(door -> trials.add(new Trial(door.word(), () -> new AgentTrials(rig).intake(door, workload))));
-        trials.add(Peer.trial("NATS", Nats::new, workload));
+        List<Trial> trials = trials(doors, workload);
         trials.add(Peer.trial("syslog-ng", () -> new SyslogNg(Gate.shut(), "load", false), workload));
-        List<Figures> all = rig.alternate(trials);
+        List<Figures> all = rig.alternateWhenWarm(trials);
         Figures nats = all.get(doors.size());
         Figures syslogNg = all.get(doors.size() + 1);
         Figures best =
@@ -43,16 +41,35 @@ final class IntakeRows {
                         2)
                 .atHalfTheCpu(best, syslogNg));
         for (int i = 0; i < doors.size(); i++) {
-            Line line = Line.faster("Intake in batches by " + doors.get(i).title, all.get(i), "NATS, unsynced", nats, 2)
-                    .atHalfTheCpu(all.get(i), nats);
-            lines.add(
-                    doors.get(i) == Door.LISTENER
-                            ? line.noting(
-                                    "the stock producer, on the same cores",
-                                    all.get(i).show(LOAD_CPU))
-                            : line);
+            lines.add(besideNats("Intake in batches by ", doors.get(i), all.get(i), nats));
         }
         return lines;
+    }
+
+    /** The clients that batch by themselves, with so much outstanding that they need not wait for each sync. */
+    List<Line> deepBatches() throws Exception {
+        Workload workload = rig.workload(1).with(deep -> deep.maxInFlight = 10_000);
+        List<Door> doors = List.of(Door.LIBRARY, Door.LISTENER);
+        List<Trial> trials = trials(doors, workload);
+        List<Figures> all = rig.alternateWhenWarm(trials);
+        return IntStream.range(0, doors.size())
+                .mapToObj(i ->
+                        besideNats("Intake with 10,000 in flight by ", doors.get(i), all.get(i), all.get(doors.size())))
+                .toList();
+    }
+
+    /** Those of the doors, and then that of NATS. */
+    private List<Trial> trials(List<Door> doors, Workload workload) {
+        List<Trial> trials = new ArrayList<>();
+        doors.forEach(door -> trials.add(new Trial(door.word(), () -> new AgentTrials(rig).intake(door, workload))));
+        trials.add(Peer.trial("NATS", Nats::new, workload));
+        return trials;
+    }
+
+    private static Line besideNats(String work, Door door, Figures ours, Figures nats) {
+        Line line =
+                Line.faster(work + door.title, ours, "NATS, unsynced", nats, 2).atHalfTheCpu(ours, nats);
+        return door == Door.LISTENER ? line.noting("the stock producer, on the same cores", ours.show(LOAD_CPU)) : line;
     }
 
     List<Line> single() throws Exception {

@@ -60,6 +60,14 @@ final class Rig implements AutoCloseable {
         return outcomes.stream().map(Figures::medians).toList();
     }
 
+    /** For senders that run in this process: an untimed round comes first, during which they are compiled. */
+    List<Figures> alternateWhenWarm(List<Trial> trials) throws Exception {
+        for (Trial trial : trials) {
+            trial.run().call();
+        }
+        return alternate(trials);
+    }
+
     Figures repeat(Trial trial) throws Exception {
         return alternate(List.of(trial)).get(0);
     }

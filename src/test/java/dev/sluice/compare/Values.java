@@ -25,6 +25,17 @@ final class Values {
                 .toList();
     }
 
+    /** Arrays of readings, of a megabyte each. */
+    static List<byte[]> series() {
+        List<String> readings =
+                readings().stream().map(value -> new String(value, US_ASCII)).toList();
+        int length = 1_000_000 / BYTES;
+        return IntStream.range(0, COUNT / length)
+                .mapToObj(i -> "[" + String.join(",", readings.subList(i * length, (i + 1) * length)) + "]")
+                .map(array -> array.getBytes(US_ASCII))
+                .toList();
+    }
+
     /** Random bytes, but for line ends, so that every door can carry them. */
     static List<byte[]> noise() {
         Random random = new Random(1);

@@ -37,10 +37,12 @@ final class WideCases {
         cases.put(
                 "tiny",
                 () -> measure(new Variant("20-byte messages", new Workload(Samples.readings(20), rig.share(2)))));
+        cases.put("huge", () -> measure(new Variant("1 MB messages", new Workload(Values.series(), rig.share(5_000)))));
         cases.put(
-                "huge",
-                () -> measure(
-                        new Variant("1 MB messages", new Workload(Samples.readings(1_000_000), rig.share(10_000)))));
+                "names",
+                () -> measure(new Variant(
+                        "1 MB messages of 55,000 distinct field names",
+                        new Workload(Samples.readings(1_000_000), rig.share(10_000)))));
         cases.put(
                 "incompressible",
                 () -> measure(new Variant(

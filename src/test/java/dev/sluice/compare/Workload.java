@@ -14,7 +14,6 @@ import java.util.stream.IntStream;
 
 /** The messages of a trial, each described by its index, and the state of the agent that gets them. */
 final class Workload {
-    static final int IN_FLIGHT = 1_000;
     private static final int MAX_BYTES_IN_FLIGHT = 4 << 20;
     static final int MESSAGES_A_TURN = 50;
     private static final List<List<String>> MIXED_TAGS =
@@ -22,6 +21,7 @@ final class Workload {
 
     final List<byte[]> values;
     final int messages;
+    int maxInFlight = 1_000;
     boolean json = true;
     int topics = 1;
     int keys;
@@ -47,6 +47,7 @@ final class Workload {
     /** The same kind of messages, in another number. */
     Workload resized(int count) {
         return new Workload(values, count).with(copy -> {
+            copy.maxInFlight = maxInFlight;
             copy.json = json;
             copy.topics = topics;
             copy.keys = keys;
@@ -63,7 +64,7 @@ final class Workload {
     }
 
     int inFlight() {
-        return Math.min(IN_FLIGHT, MAX_BYTES_IN_FLIGHT / value(0).length);
+        return Math.min(maxInFlight, MAX_BYTES_IN_FLIGHT / value(0).length);
     }
 
     /** How many messages in a row have the same topic, and so can share a request. */
