@@ -21,8 +21,10 @@ import org.apache.kafka.common.utils.Utils;
  */
 final class NativeHotSpots {
     private static final int MAX_NAME_BYTES = 64;
+    /** A prime, since Sluice's own two headers would share a slot of 256. */
+    private static final int NAME_SLOTS = 1_021;
     /** Recent header names, by hash. Threads may overwrite each other's, since each name is true by itself. */
-    static final String[] ASCII_NAMES = new String[256];
+    static final String[] ASCII_NAMES = new String[NAME_SLOTS];
 
     private NativeHotSpots() {}
 
@@ -32,7 +34,7 @@ final class NativeHotSpots {
         @Substitute
         public static int utf8Length(CharSequence text) {
             String name = text.toString();
-            int slot = name.hashCode() & (ASCII_NAMES.length - 1);
+            int slot = Math.floorMod(name.hashCode(), NAME_SLOTS);
             if (name.equals(ASCII_NAMES[slot])) {
                 return name.length();
             }
