@@ -20,8 +20,8 @@ import org.eclipse.microprofile.reactive.messaging.Message;
  */
 public abstract class Session implements Flow.Subscriber<Message<Parcel>> {
     protected static final CompletableFuture<Void> DONE = CompletableFuture.completedFuture(null);
-    /** Enough that the next parcel is ready when one is done, and so few that an urgent one is soon at the front. */
-    private static final int PREFETCH = 4;
+    /** The next parcel is ready when one is done. More would keep an urgent one waiting, and the collector copying. */
+    private static final int PREFETCH = 2;
 
     protected final Uplink uplink;
     private final ScheduledThreadPoolExecutor thread;
