@@ -1,6 +1,7 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.ClusterSettings;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -27,10 +28,13 @@ final class Dispatcher {
     private final Pacer pacer;
     private final Patience patience;
     private final Backoff backoff = new Backoff(MAX_BACKOFF_MILLIS);
-    /** The lanes that are not done, kept in order so that finding the next does not take longer with more topics. */
+    /** The lanes that are not done, kept in order so that the next to send is at or near the front. */
     private final Set<Lane> active = new TreeSet<>(Lane.URGENCY);
 
     private final Set<Lane> activeWithTtl = new LinkedHashSet<>();
+    /** Lanes that failed, and use the second connection until a parcel gets through. */
+    private final Set<Lane> suspects = new HashSet<>();
+
     private final Slot shared = new Slot(false);
     private final Slot trial = new Slot(true);
     private final List<Slot> slots = List.of(shared, trial);
@@ -98,7 +102,9 @@ final class Dispatcher {
             activeWithTtl.forEach(this::expire);
         }
         if (!stopping && !paused && !active.isEmpty() && isDue(backoff.until())) {
-            feed(trial);
+            if (!suspects.isEmpty()) {
+                feed(trial);
+            }
             feed(shared);
         }
         // Again, to be woken for the timeouts of what was just sent.
@@ -125,7 +131,7 @@ final class Dispatcher {
             Channel channel = slot.channel;
             boolean room = channel != null && hasRoom(slot, channel);
             Lane lane = active.stream()
-                    .filter(candidate -> candidate.suspect == slot.forSuspects && candidate.unsent() > 0)
+                    .filter(candidate -> suspects.contains(candidate) == slot.forSuspects && candidate.unsent() > 0)
                     .filter(candidate -> isDue(candidate.readyAt()))
                     .filter(candidate -> channel == null
                             || (channel.admitted.contains(candidate) ? room : !channel.isProbing(candidate)))
@@ -199,7 +205,7 @@ final class Dispatcher {
             } else if (fault.scope() == Fault.Scope.TOPIC) {
                 close(slot);
                 condition.reached();
-                lane.suspect = true;
+                suspects.add(lane);
                 block(lane, fault.reason());
             } else {
                 fail(slot, channel, lane, fault);
@@ -230,7 +236,7 @@ final class Dispatcher {
         patience.acked(flight, world.now());
         backoff.succeeded();
         flight.lane.backoff.succeeded();
-        flight.lane.suspect = false;
+        suspects.remove(flight.lane);
         flight.lane.stalls = 0;
         condition.delivered(flight.lane.topic);
     }
@@ -253,28 +259,28 @@ final class Dispatcher {
             } else {
                 // It answered others, but may have gone since. Only a fresh connection can tell.
                 close(slot);
-                probed.suspect = true;
+                suspects.add(probed);
                 probed.backoff.failed(world.now(), random);
             }
             wakeAt = world.now();
         } else if (channel.isQuiet()
                 && (paused
-                        || (slot.forSuspects && active.stream().noneMatch(lane -> lane.suspect))
+                        || (slot.forSuspects && suspects.stream().noneMatch(active::contains))
                         || isDue(channel.usedAt + IDLE_MILLIS))) {
             close(slot);
         }
     }
 
     private void stalled(Slot slot, Channel channel, Flight oldest) {
-        List<Lane> suspects = channel.suspects(oldest);
-        if (suspects.isEmpty()) {
+        List<Lane> blamed = channel.suspects(oldest);
+        if (blamed.isEmpty()) {
             fail(slot, Fault.silence(settings));
             return;
         }
         close(slot);
-        for (Lane lane : suspects) {
+        for (Lane lane : blamed) {
             lane.stalls++;
-            lane.suspect = true;
+            suspects.add(lane);
         }
         if (slot.forSuspects) {
             block(oldest.lane, "the broker knows the topic but does not acknowledge its messages");
@@ -285,13 +291,18 @@ final class Dispatcher {
     private void block(Lane lane, String reason) {
         lane.backoff.failed(world.now(), random);
         wakeAt = Math.min(wakeAt, lane.backoff.until());
-        condition.topicFailed(lane.topic, reason);
+        // A probe may outlive the messages that it was for, and nothing would then end the trouble.
+        if (!lane.isDone()) {
+            condition.topicFailed(lane.topic, reason);
+        }
     }
 
     /** An error that the connector cannot place is the lane's own if the cluster is answering others. */
     private void fail(Slot slot, Channel channel, Lane lane, Fault fault) {
         boolean unplaced = fault.scope() == Fault.Scope.LINK;
-        lane.suspect |= unplaced && channel.heardAt != Long.MIN_VALUE;
+        if (unplaced && channel.heardAt != Long.MIN_VALUE) {
+            suspects.add(lane);
+        }
         Channel others = slot.forSuspects ? shared.channel : null;
         if (unplaced && others != null && others.heardAt >= channel.usedAt) {
             close(slot);
@@ -305,7 +316,9 @@ final class Dispatcher {
         close(slot);
         backoff.failed(world.now(), random);
         wakeAt = Math.min(wakeAt, backoff.until());
-        condition.clusterFailed(fault);
+        if (!active.isEmpty()) {
+            condition.clusterFailed(fault);
+        }
     }
 
     private void close(Slot slot) {

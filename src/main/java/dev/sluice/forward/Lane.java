@@ -29,9 +29,6 @@ final class Lane {
     private long queued;
     private final Deque<Flight> flights = new ArrayDeque<>();
 
-    /** It failed, and goes over a connection of its own until a parcel gets through. */
-    boolean suspect;
-
     int stalls;
     long lastTurn;
     long lingerUntil = Long.MIN_VALUE;

@@ -169,6 +169,7 @@ final class Sender implements World {
                     LOG.errorf(e, "Forwarding to cluster %s failed, and starts again", cluster);
                     dispatcher.disconnect();
                     Thread.sleep(1_000);
+                    store.topics().forEach(this::changed);
                     wakeAt = now();
                 }
             }

@@ -135,6 +135,22 @@ class DispatcherTest {
     }
 
     @Test
+    void aProbeThatFailsAfterItsMessagesHaveExpiredLeavesNoTrouble() {
+        for (boolean silent : new boolean[] {false, true}) {
+            SimulatedWorld world = new SimulatedWorld(1, "sluice.topic.a.ttl=1s", "a");
+            Topic topic = world.topics.get("a");
+            topic.expiresAt = 1_000;
+            topic.refused = true;
+            world.probeMillis = 2_000;
+            world.link(!silent);
+            world.accept("a", 10);
+            world.run(60_000);
+            assertThat(topic.cursor).isEqualTo(10);
+            assertThat(world.condition.error()).isNull();
+        }
+    }
+
+    @Test
     void theWireKeepsToItsRate() {
         for (int rate : new int[] {5_000, 100_000, 2_000_000}) {
             SimulatedWorld world = new SimulatedWorld(1, "sluice.cluster.c.max-rate=" + rate, "a");

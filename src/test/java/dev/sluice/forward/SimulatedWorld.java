@@ -26,6 +26,8 @@ final class SimulatedWorld implements World {
         long arrived;
         long duplicates;
         long messageBytes = 1_000;
+        /** When all that it holds expires, if it has a ttl. */
+        long expiresAt;
         /** The broker refuses it, or else takes it and never answers. */
         boolean refused;
 
@@ -124,6 +126,12 @@ final class SimulatedWorld implements World {
     @Override
     public Stretch read(Lane lane, long maxBytes) {
         Topic topic = topics.get(lane.topic);
+        if (maxBytes == 0) {
+            long expired = now < topic.expiresAt ? 0 : lane.unsent();
+            topic.arrived += expired;
+            return new Stretch(
+                    null, lane.sentPosition() + expired, expired, expired, 0, Math.max(1, topic.expiresAt - now));
+        }
         long count = Math.min(lane.unsent(), Math.max(1, maxBytes / topic.messageBytes));
         Parcel parcel = new Parcel(lane.topic, 0, List.of(new Parcel.Item(null, lane.sentPosition(), lane.sent())));
         ranges.put(parcel, new long[] {lane.sentPosition(), lane.sentPosition() + count});
