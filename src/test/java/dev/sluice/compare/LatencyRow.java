@@ -34,16 +34,19 @@ final class LatencyRow {
 
     List<Line> measure() throws Exception {
         String broker = rig.upstream().servers();
-        List<Figures> all = rig.alternate(
-                List.of(new Trial("library", () -> library(broker)), new Trial("directly", () -> directly(broker))));
+        List<Figures> all = rig.alternate(List.of(
+                new Trial("library", () -> library(broker)),
+                new Trial("directly", () -> directly(broker)),
+                new Trial("the disk", () -> p99(BareDisk.waits(workload, PER_SECOND)))));
         double added = all.get(0).get(P99) - all.get(1).get(P99);
         return List.of(new Line(
-                "Sender to upstream consumer at " + RATE.format(PER_SECOND) + ", p99",
-                all.get(0).show(P99),
-                "producing directly: " + all.get(1).show(P99),
-                "at most " + P99.format(MAX_ADDED_MILLIS) + " more",
-                P99.format(added) + " more",
-                added <= MAX_ADDED_MILLIS));
+                        "Sender to upstream consumer at " + RATE.format(PER_SECOND) + ", p99",
+                        all.get(0).show(P99),
+                        "producing directly: " + all.get(1).show(P99),
+                        "at most " + P99.format(MAX_ADDED_MILLIS) + " more",
+                        P99.format(added) + " more",
+                        added <= MAX_ADDED_MILLIS)
+                .noting("only appending and syncing", all.get(2).show(P99)));
     }
 
     private Figures library(String broker) throws Exception {
@@ -85,11 +88,14 @@ final class LatencyRow {
                 }
             }
             long[] sent = planned.get();
-            long[] sorted = IntStream.range(warmUp, sent.length)
+            return p99(IntStream.range(0, sent.length)
                     .mapToLong(i -> arrived[i] - sent[i])
-                    .sorted()
-                    .toArray();
-            return new Figures().with(P99, sorted[sorted.length * 99 / 100] / 1e6);
+                    .toArray());
         }
+    }
+
+    private Figures p99(long[] nanos) {
+        long[] sorted = Arrays.stream(nanos).skip(warmUp).sorted().toArray();
+        return new Figures().with(P99, sorted[sorted.length * 99 / 100] / 1e6);
     }
 }
