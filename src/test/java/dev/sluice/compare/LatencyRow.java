@@ -34,7 +34,7 @@ final class LatencyRow {
 
     List<Line> measure() throws Exception {
         String broker = rig.upstream().servers();
-        List<Figures> all = rig.alternate(List.of(
+        List<Figures> all = rig.alternateWhenWarm(List.of(
                 new Trial("library", () -> library(broker)),
                 new Trial("directly", () -> directly(broker)),
                 new Trial("the disk", () -> p99(BareDisk.waits(workload, PER_SECOND)))));
