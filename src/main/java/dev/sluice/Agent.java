@@ -2,21 +2,21 @@ package dev.sluice;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Settings;
+import dev.sluice.forward.ClusterContexts;
 import dev.sluice.forward.Forwarder;
-import dev.sluice.forward.Uplinks;
-import dev.sluice.http.Connections;
-import dev.sluice.http.HttpDoor;
 import dev.sluice.intake.Intake;
-import dev.sluice.kafka.KafkaConnector;
-import dev.sluice.kafka.KafkaListener;
-import dev.sluice.kafka.KafkaSource;
 import dev.sluice.monitor.Monitor;
-import dev.sluice.pulsar.PulsarConnector;
-import dev.sluice.pulsar.PulsarSource;
+import dev.sluice.runtime.TimeSource;
+import dev.sluice.server.http.ConnectionLimits;
+import dev.sluice.server.http.HttpListener;
+import dev.sluice.server.kafka.KafkaListener;
 import dev.sluice.store.Store;
-import dev.sluice.store.StoreException;
-import dev.sluice.store.TimeSource;
+import dev.sluice.store.disk.StoreException;
 import dev.sluice.table.Tables;
+import dev.sluice.upstream.kafka.KafkaConnector;
+import dev.sluice.upstream.kafka.KafkaTopicReader;
+import dev.sluice.upstream.pulsar.PulsarConnector;
+import dev.sluice.upstream.pulsar.PulsarTopicReader;
 import io.quarkus.arc.Unremovable;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
@@ -56,13 +56,13 @@ public class Agent {
     private final Store store;
     private final Tables tables;
     private final Intake intake;
-    private final Uplinks uplinks;
+    private final ClusterContexts contexts;
     /** What is running, the last started first. */
     private final Deque<AutoCloseable> started = new ArrayDeque<>();
 
     /** Does all that a user's mistake can make fail, before Quarkus starts, so that the error is one plain line. */
     public static void prepare(Settings settings) {
-        SpareMemory.limitArenas();
+        MemoryReleaser.limitArenas();
         check(settings);
         Store store = Store.open(settings, TimeSource.SYSTEM);
         KafkaListener.checkPort(settings);
@@ -78,7 +78,7 @@ public class Agent {
                 PulsarConnector.check(cluster);
             }
         }
-        Connections.configure(new HttpServerOptions(), settings.access());
+        ConnectionLimits.configure(new HttpServerOptions(), settings.access());
         KafkaListener.check(settings);
     }
 
@@ -86,16 +86,16 @@ public class Agent {
         Prepared parts = Objects.requireNonNull(prepared, "start the agent with: sluice run");
         settings = parts.settings;
         store = parts.store;
-        tables = store.despiteDamage(() -> new Tables(store, settings));
+        tables = store.retryAfterRepair(() -> new Tables(store, settings));
         intake = new Intake(store, settings, tables::checkWritable);
-        uplinks = new Uplinks(store, settings);
+        contexts = new ClusterContexts(store, settings);
         List.of(store, tables, intake).forEach(started::push);
     }
 
     @Produces
     @Singleton
-    Uplinks uplinks() {
-        return uplinks;
+    ClusterContexts uplinks() {
+        return contexts;
     }
 
     @Produces
@@ -105,7 +105,7 @@ public class Agent {
         return new HttpServerOptionsCustomizer() {
             @Override
             public void customizeHttpServer(HttpServerOptions options) {
-                Connections.configure(options, settings.access());
+                ConnectionLimits.configure(options, settings.access());
             }
         };
     }
@@ -118,14 +118,14 @@ public class Agent {
         return () -> {
             StoreException failure = store.failure();
             String error =
-                    failure != null ? failure.getMessage() : store.space().refusal();
+                    failure != null ? failure.getMessage() : store.quota().refusalReason();
             HealthCheckResponseBuilder health =
                     HealthCheckResponse.named("store").status(error == null);
             if (error != null) {
                 health.withData("error", error);
             }
             // Past damage is no reason to restart the agent or to keep senders away, but must be seen.
-            List<String> damage = store.damage();
+            List<String> damage = store.damageReports();
             return (damage.isEmpty() ? health : health.withData("damage", String.join(" ", damage))).build();
         };
     }
@@ -136,21 +136,21 @@ public class Agent {
 
         Function<String, OutboundConnector> connectorOf =
                 type -> connectors.select(ConnectorLiteral.of("sluice-" + type)).get();
-        Forwarder forwarder = new Forwarder(store, settings, uplinks, connectorOf);
-        Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, uplinks);
+        Forwarder forwarder = new Forwarder(store, settings, contexts, connectorOf);
+        Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, contexts);
         KafkaListener listener = new KafkaListener(vertx, settings, store, intake);
         forwarder.start();
         started.push(forwarder);
-        tables.start(uplinks, type -> type.equals("kafka") ? KafkaSource.OPENER : PulsarSource.OPENER);
+        tables.start(contexts, type -> type.equals("kafka") ? KafkaTopicReader.OPENER : PulsarTopicReader.OPENER);
         monitor.start();
         started.push(monitor);
         listener.start();
         started.push(listener);
         store.startTrimming();
-        SpareMemory.watch(vertx);
+        MemoryReleaser.start(vertx);
         router.route()
                 .order(Integer.MIN_VALUE / 2)
-                .handler(new HttpDoor(settings, store, intake, tables, forwarder, monitor));
+                .handler(new HttpListener(settings, store, intake, tables, forwarder, monitor));
         LOG.infof(
                 "Agent %s keeps its messages in %s and forwards to %s",
                 settings.name(),

@@ -42,7 +42,7 @@ class AgentTest {
     URI url;
 
     @Test
-    void eachTypeOfClusterHasItsConnectorAndTheDoorIsOpen() throws Exception {
+    void eachTypeOfClusterHasItsConnectorAndHttpIsServed() throws Exception {
         assertThat(connectors.select(ConnectorLiteral.of("sluice-kafka")).isResolvable())
                 .isTrue();
         assertThat(connectors.select(ConnectorLiteral.of("sluice-pulsar")).isResolvable())

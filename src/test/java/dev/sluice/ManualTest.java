@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
-import dev.sluice.testing.Manual;
+import dev.sluice.testing.ManualPage;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;
@@ -15,14 +15,14 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** What can be checked of the manual without running it. */
 class ManualTest {
     @ParameterizedTest
-    @MethodSource("dev.sluice.testing.Manual#pages")
-    void everyLinkLeadsSomewhere(Manual page) {
-        for (String link : page.found("]\\((?!http)([^)\\s]+)\\)")) {
+    @MethodSource("dev.sluice.testing.ManualPage#pages")
+    void everyLinkHasATarget(ManualPage page) {
+        for (String link : page.findAll("]\\((?!http)([^)\\s]+)\\)")) {
             String[] parts = link.split("#", 2);
             Path target = parts[0].isEmpty() ? page.file() : page.file().resolveSibling(parts[0]);
             assertThat(target).as(link).exists();
             if (parts.length > 1) {
-                assertThat(new Manual(target).found("(?m)^#+ (.*)"))
+                assertThat(new ManualPage(target).findAll("(?m)^#+ (.*)"))
                         .as(link)
                         .map(heading -> heading.toLowerCase(Locale.ROOT)
                                 .replaceAll("[^\\w -]", "")
@@ -32,10 +32,10 @@ class ManualTest {
         }
     }
 
-    /** An example may take the cluster named cloud for granted. */
+    /** An example may assume that a cluster named cloud is configured. */
     @ParameterizedTest
-    @MethodSource("dev.sluice.testing.Manual#pages")
-    void everyExampleOfAConfigurationIsValid(Manual page) {
+    @MethodSource("dev.sluice.testing.ManualPage#pages")
+    void everyExampleOfAConfigurationIsValid(ManualPage page) {
         for (String block : page.blocks("properties")) {
             String cloud = block.contains("cloud.servers") ? "" : "sluice.cluster.cloud.servers=broker:9092\n";
             assertThatNoException()

@@ -5,9 +5,9 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
 import dev.sluice.forward.BareLoad;
-import dev.sluice.kafka.BareKafkaProducer;
-import dev.sluice.message.Json;
-import dev.sluice.pulsar.BarePulsarProducer;
+import dev.sluice.message.internal.Json;
+import dev.sluice.upstream.kafka.BareKafkaProducer;
+import dev.sluice.upstream.pulsar.BarePulsarProducer;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,41 +15,47 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 
-/** Drains a backlog to a broker that the user names, into a new topic, and has the bare stock producer do the same. */
+/**
+ * Measures how fast a backlog drains into a new topic at the user's broker, and how fast the bare stock producer does
+ * the same.
+ */
 public final class DrainBench {
-    private static final long LOOK_MILLIS = 50;
+    private static final long POLL_INTERVAL_MILLIS = 50;
     private static final int MAX_ALARMS = 10;
-    /** The last ends just after a first retry has run into the silence. */
+    /** The last outage ends just after the first retry has run into the silent link, which is the worst case. */
     private static final List<Integer> OUTAGE_SECONDS = List.of(5, 1, 12);
 
-    private final Plan plan;
-    private final Target target;
+    private final BenchPlan plan;
+    private final BrokerTarget target;
 
-    public DrainBench(Plan plan, Target target) {
+    public DrainBench(BenchPlan plan, BrokerTarget target) {
         this.plan = plan;
         this.target = target;
     }
 
-    /** The stock producer with the connector's settings: the values alone or, if stamped, with Sluice's two headers. */
+    /**
+     * Measures the stock producer with the connector's settings. If {@code stamped}, the messages also have Sluice's
+     * two headers.
+     */
     public Json bare(boolean stamped) throws IOException {
-        ClusterSettings cluster =
-                Objects.requireNonNull(Settings.read(new ConfigFile(null, String.join("\n", target.lines()), Map.of()))
+        ClusterSettings cluster = Objects.requireNonNull(
+                Settings.read(new ConfigFile(null, String.join("\n", target.configLines()), Map.of()))
                         .clusters()
-                        .get(Target.CLUSTER));
-        BareLoad load = new BareLoad(cluster.upstreamTopic(Plan.TOPIC), plan.messages(), plan::sample, stamped);
+                        .get(BrokerTarget.CLUSTER));
+        BareLoad load = new BareLoad(cluster.upstreamTopic(BenchPlan.TOPIC), plan.messages(), plan::sample, stamped);
         long cpu = ScratchAgent.cpuNanos(ProcessHandle.current());
         long nanos = target.type().equals("kafka")
                 ? BareKafkaProducer.time(cluster, load)
                 : BarePulsarProducer.time(cluster, load);
-        return new Result(target.type() + (stamped ? "-bare-stamped" : "-bare"), plan.messages(), nanos)
+        return new BenchResult(target.type() + (stamped ? "-bare-stamped" : "-bare"), plan.messages(), nanos)
                 .cpu(ScratchAgent.cpuNanos(ProcessHandle.current()) - cpu)
                 .figures();
     }
 
-    /** The topic is there beforehand. The time runs from before connecting until the last cursor is synced. */
-    public Json drain(String scenario, String... more) throws IOException, InterruptedException {
-        try (ScratchAgent agent =
-                new ScratchAgent(plan.folder(), target.lines(more).toArray(String[]::new))) {
+    /** Measures from before connecting until the last cursor is synced. The topic is created beforehand. */
+    public Json drain(String scenario, String... extraSettings) throws IOException, InterruptedException {
+        try (ScratchAgent agent = new ScratchAgent(
+                plan.folder(), target.configLines(extraSettings).toArray(String[]::new))) {
             fill(agent);
             long wireBefore = cluster(agent).number("wireBytes");
             ScratchAgent.Usage before = agent.usage();
@@ -57,7 +63,7 @@ public final class DrainBench {
             command(agent, "resume");
             long wire = awaitDelivery(agent).number("wireBytes") - wireBefore;
             long nanos = System.nanoTime() - start;
-            return new Result(scenario, plan.messages(), nanos)
+            return new BenchResult(scenario, plan.messages(), nanos)
                     .usage(before, agent.usage())
                     .perMessage("wireBytesPerMessage", wire)
                     .round("wireMbitPerSecond", wire * 8e3 / nanos)
@@ -65,9 +71,9 @@ public final class DrainBench {
         }
     }
 
-    /** How long an urgent message takes to be delivered, and its cursor synced, once the backlog is draining. */
+    /** Measures how long an urgent message takes to be delivered, and its cursor synced, while a backlog drains. */
     public Json alarms() throws IOException, InterruptedException {
-        List<String> lines = new ArrayList<>(target.lines());
+        List<String> lines = new ArrayList<>(target.configLines());
         lines.add("sluice.topic.alarms.priority=1");
         try (ScratchAgent agent = new ScratchAgent(plan.folder(), lines.toArray(String[]::new));
                 Producer alarms = agent.client().newProducer().topic("alarms").create()) {
@@ -75,7 +81,7 @@ public final class DrainBench {
             fill(agent);
             command(agent, "resume");
             while (cluster(agent).number("pending") == plan.messages()) {
-                TimeUnit.MILLISECONDS.sleep(LOOK_MILLIS);
+                TimeUnit.MILLISECONDS.sleep(POLL_INTERVAL_MILLIS);
             }
             List<Long> latencies = new ArrayList<>();
             do {
@@ -83,35 +89,39 @@ public final class DrainBench {
                 long start = System.nanoTime();
                 alarms.send("fire");
                 while (cluster(agent).object("topics").object("alarms").number("pending") > 0) {
-                    TimeUnit.MILLISECONDS.sleep(LOOK_MILLIS);
+                    TimeUnit.MILLISECONDS.sleep(POLL_INTERVAL_MILLIS);
                 }
                 latencies.add(System.nanoTime() - start);
             } while (latencies.size() < MAX_ALARMS && cluster(agent).number("pending") > 0);
-            return new Result(target.type() + "-alarm", latencies.size(), 0)
+            return new BenchResult(target.type() + "-alarm", latencies.size(), 0)
                     .latencies(latencies)
                     .figures();
         }
     }
 
-    /** How long after the link heals delivery resumes: after cuts, and after silences that leave connections half open. */
-    public Json recovery(Link link) throws IOException, InterruptedException {
-        try (ScratchAgent agent = new ScratchAgent(plan.folder(), target.lines().toArray(String[]::new))) {
+    /**
+     * Measures how soon delivery resumes once the link heals: after a cut, and after silences that leave connections
+     * half open.
+     */
+    public Json recovery(SimulatedLink link) throws IOException, InterruptedException {
+        try (ScratchAgent agent =
+                new ScratchAgent(plan.folder(), target.configLines().toArray(String[]::new))) {
             List<Long> latencies = new ArrayList<>();
             for (int seconds : OUTAGE_SECONDS) {
-                Loads.singles(plan).send(agent, 1);
+                Workloads.singles(plan).send(agent, 1);
                 awaitDelivery(agent);
-                Runnable blow = latencies.isEmpty() ? link::cut : link::silence;
-                blow.run();
-                Loads.singles(plan).send(agent, 1);
+                Runnable outage = latencies.isEmpty() ? link::cut : link::silence;
+                outage.run();
+                Workloads.singles(plan).send(agent, 1);
                 TimeUnit.SECONDS.sleep(seconds);
                 link.heal();
                 long start = System.nanoTime();
                 while (cluster(agent).number("pending") > 0) {
-                    TimeUnit.MILLISECONDS.sleep(LOOK_MILLIS);
+                    TimeUnit.MILLISECONDS.sleep(POLL_INTERVAL_MILLIS);
                 }
                 latencies.add(System.nanoTime() - start);
             }
-            return new Result(target.type() + "-recovery", latencies.size(), 0)
+            return new BenchResult(target.type() + "-recovery", latencies.size(), 0)
                     .latencies(latencies)
                     .figures();
         }
@@ -119,18 +129,18 @@ public final class DrainBench {
 
     /** Leaves the cluster paused, with its topic created and the backlog waiting. */
     private void fill(ScratchAgent agent) throws IOException, InterruptedException {
-        Loads.singles(plan).send(agent, 1);
+        Workloads.singles(plan).send(agent, 1);
         awaitDelivery(agent);
         command(agent, "pause");
-        Loads.lines(plan, "").send(agent, plan.messages());
+        Workloads.lines(plan, "").send(agent, plan.messages());
     }
 
     private static void command(ScratchAgent agent, String verb) throws IOException {
-        agent.client().http().call("POST", "/v1/clusters/" + Target.CLUSTER + "/" + verb);
+        agent.client().http().call("POST", "/v1/clusters/" + BrokerTarget.CLUSTER + "/" + verb);
     }
 
     private static Json cluster(ScratchAgent agent) throws IOException {
-        return agent.status().object("clusters").object(Target.CLUSTER);
+        return agent.status().object("clusters").object(BrokerTarget.CLUSTER);
     }
 
     static Json awaitDelivery(ScratchAgent agent) throws IOException, InterruptedException {
@@ -142,7 +152,7 @@ public final class DrainBench {
             if (cluster.number("pending") == 0) {
                 return cluster;
             }
-            TimeUnit.MILLISECONDS.sleep(LOOK_MILLIS);
+            TimeUnit.MILLISECONDS.sleep(POLL_INTERVAL_MILLIS);
         }
     }
 }

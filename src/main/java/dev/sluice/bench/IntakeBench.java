@@ -3,7 +3,7 @@ package dev.sluice.bench;
 import dev.sluice.client.Producer;
 import dev.sluice.client.Reader;
 import dev.sluice.client.SluiceException;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -20,29 +20,30 @@ public final class IntakeBench {
     private static final int HOT_KEYS = 1_000;
     private static final int MAX_TIMED_DELAYS = 500;
 
-    private final Plan plan;
+    private final BenchPlan plan;
 
-    public IntakeBench(Plan plan) {
+    public IntakeBench(BenchPlan plan) {
         this.plan = plan;
     }
 
     public Json run(String scenario) throws IOException, InterruptedException {
-        int each = plan.messages() / plan.senders();
-        Result result =
+        int messagesPerSender = plan.messages() / plan.senders();
+        BenchResult result =
                 switch (scenario) {
-                    case "lines" -> intake(scenario, Loads.lines(plan, ""), each);
-                    case "objects" -> intake(scenario, Loads.objects(plan, 0), each);
-                    case "keyed" -> intake(scenario, Loads.objects(plan, HOT_KEYS), each);
-                    case "library" -> intake(scenario, Loads.library(plan), each);
-                    case "send" -> intake(scenario, Loads.command(plan), each);
-                    case "single" -> intake(scenario, Loads.singles(plan), Math.min(each, MAX_SINGLES));
+                    case "lines" -> intake(scenario, Workloads.lines(plan, ""), messagesPerSender);
+                    case "objects" -> intake(scenario, Workloads.objects(plan, 0), messagesPerSender);
+                    case "keyed" -> intake(scenario, Workloads.objects(plan, HOT_KEYS), messagesPerSender);
+                    case "library" -> intake(scenario, Workloads.library(plan), messagesPerSender);
+                    case "send" -> intake(scenario, Workloads.command(plan), messagesPerSender);
+                    case "single" ->
+                        intake(scenario, Workloads.singles(plan), Math.min(messagesPerSender, MAX_SINGLES));
                     case "table" ->
                         intake(
                                 scenario,
-                                Loads.objects(plan, HOT_KEYS),
-                                each,
-                                "sluice.table.latest.topic=" + Plan.TOPIC);
-                    case "delayed" -> intake(scenario, Loads.lines(plan, "&deliverAfter=1d"), each);
+                                Workloads.objects(plan, HOT_KEYS),
+                                messagesPerSender,
+                                "sluice.table.latest.topic=" + BenchPlan.TOPIC);
+                    case "delayed" -> intake(scenario, Workloads.lines(plan, "&deliverAfter=1d"), messagesPerSender);
                     case "lateness" -> lateness();
                     case "due-at-once" -> dueAtOnce();
                     default -> throw new IllegalArgumentException(scenario);
@@ -50,32 +51,33 @@ public final class IntakeBench {
         return result.figures();
     }
 
-    private Result intake(String scenario, Loads.Load load, int each, String... settings)
+    private BenchResult intake(String scenario, Workloads.Workload workload, int messagesPerSender, String... settings)
             throws IOException, InterruptedException {
         try (ScratchAgent agent = new ScratchAgent(plan.folder(), settings)) {
             ScratchAgent.Usage before = agent.usage();
             long start = System.nanoTime();
-            List<Long> latencies = Loads.run(plan, load, agent, each);
+            List<Long> latencies = Workloads.run(plan, workload, agent, messagesPerSender);
             long nanos = System.nanoTime() - start;
             ScratchAgent.Usage after = agent.usage();
-            long sent = (long) each * plan.senders();
+            long sent = (long) messagesPerSender * plan.senders();
             if (topic(agent).number("stored") + topic(agent).number("delayed") != sent) {
                 throw new IOException("the agent holds " + topic(agent) + " after " + sent + " were sent");
             }
-            return new Result(scenario, sent, nanos)
+            return new BenchResult(scenario, sent, nanos)
                     .latencies(latencies)
                     .usage(before, after)
                     .perMessage("diskBytesPerMessage", after.storeBytes() - before.storeBytes());
         }
     }
 
-    /** How long after its due time a reader of an idle agent has a delayed message. */
-    private Result lateness() throws IOException {
+    /** Measures how long after its due time a delayed message reaches a reader of an idle agent. */
+    private BenchResult lateness() throws IOException {
         int messages = Math.min(plan.messages(), MAX_TIMED_DELAYS);
         try (ScratchAgent agent = new ScratchAgent(plan.folder());
-                Reader reader = agent.client().newReader().topic(Plan.TOPIC).create();
+                Reader reader =
+                        agent.client().newReader().topic(BenchPlan.TOPIC).create();
                 Producer producer =
-                        agent.client().newProducer().topic(Plan.TOPIC).create()) {
+                        agent.client().newProducer().topic(BenchPlan.TOPIC).create()) {
             Random random = new Random(1);
             long first = System.currentTimeMillis() + 1_000;
             for (int i = 0; i < messages; i++) {
@@ -90,19 +92,21 @@ public final class IntakeBench {
                 Instant due = Instant.ofEpochMilli(reader.readNext().getDeliverAt());
                 late.add(Duration.between(due, Instant.now()).toNanos());
             }
-            return new Result("lateness", messages, 0).latencies(late);
+            return new BenchResult("lateness", messages, 0).latencies(late);
         }
     }
 
-    /** How fast messages that share a due time join the log, and what a lone sender's latency is meanwhile. */
-    private Result dueAtOnce() throws IOException, InterruptedException {
+    /**
+     * Measures how fast messages with the same due time enter the log, and the latency of one other sender meanwhile.
+     */
+    private BenchResult dueAtOnce() throws IOException, InterruptedException {
         try (ScratchAgent agent = new ScratchAgent(plan.folder());
                 Producer bystander =
                         agent.client().newProducer().topic("bystander").create()) {
             long trial = System.nanoTime();
-            Loads.lines(plan, "&deliverAfter=1d").send(agent, plan.messages() / 10);
+            Workloads.lines(plan, "&deliverAfter=1d").send(agent, plan.messages() / 10);
             long due = System.currentTimeMillis() + 1_000 + (System.nanoTime() - trial) / 1_000_000 * 20;
-            Loads.lines(plan, "&deliverAt=" + due).send(agent, plan.messages());
+            Workloads.lines(plan, "&deliverAt=" + due).send(agent, plan.messages());
             if (topic(agent).number("stored") > 0) {
                 throw new IOException("the messages fell due while they were still being sent; try again");
             }
@@ -115,13 +119,13 @@ public final class IntakeBench {
                 bystander.send(plan.sample(0));
                 latencies.add(System.nanoTime() - sent);
             } while (topic(agent).number("stored") < plan.messages());
-            return new Result("due-at-once", plan.messages(), System.nanoTime() - start)
+            return new BenchResult("due-at-once", plan.messages(), System.nanoTime() - start)
                     .latencies(latencies)
                     .usage(before, agent.usage());
         }
     }
 
     private static Json topic(ScratchAgent agent) throws SluiceException {
-        return agent.client().http().call("GET", "/v1/topics/" + Plan.TOPIC);
+        return agent.client().http().call("GET", "/v1/topics/" + BenchPlan.TOPIC);
     }
 }

@@ -2,8 +2,8 @@ package dev.sluice.bench;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import dev.sluice.message.Input;
-import dev.sluice.message.Lines;
+import dev.sluice.message.internal.LineReader;
+import dev.sluice.message.internal.TextInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Random;
 
-/** Values to send. There are so many that no compressor sees one twice. */
+/** Values to send. There are enough of them that no value repeats within a compressor's window. */
 public final class Samples {
     private static final int POOL_BYTES = 16 << 20;
 
@@ -46,7 +46,7 @@ public final class Samples {
     public static List<byte[]> linesOf(Path file) throws IOException {
         List<byte[]> samples = new ArrayList<>();
         try (InputStream in = Files.newInputStream(file)) {
-            Lines lines = new Lines(Input.of(in, POOL_BYTES));
+            LineReader lines = new LineReader(TextInput.of(in, POOL_BYTES));
             long bytes = 0;
             for (ByteBuffer line = lines.next(); line != null && bytes < POOL_BYTES; line = lines.next()) {
                 bytes += line.remaining();

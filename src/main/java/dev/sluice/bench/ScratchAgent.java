@@ -2,7 +2,7 @@ package dev.sluice.bench;
 
 import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import io.quarkus.runtime.ImageMode;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -18,9 +18,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
-/** An agent in a process and a folder of its own, which sees nothing of the user's configuration. */
+/** A temporary agent with its own process and folder, isolated from the user's configuration. */
 public final class ScratchAgent implements AutoCloseable {
-    private static final long SAMPLE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+    private static final long SAMPLE_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
     record Usage(long cpuNanos, long syncs, long storeBytes, long privateBytes, long peakPrivateBytes) {}
 
@@ -50,8 +50,8 @@ public final class ScratchAgent implements AutoCloseable {
         awaitStart();
     }
 
-    /** Gives the time, by {@link System#nanoTime}, at which the new process was launched. */
-    long killAndStart() throws IOException {
+    /** Returns the {@link System#nanoTime} at which the new process was launched. */
+    long killAndRestart() throws IOException {
         process.destroyForcibly().onExit().join();
         peakPrivateBytes.set(0);
         long start = System.nanoTime();
@@ -73,11 +73,11 @@ public final class ScratchAgent implements AutoCloseable {
                 throw new IOException("the scratch agent did not start: "
                         + Files.readString(folder.resolve("log")).strip());
             }
-            LockSupport.parkNanos(SAMPLE_NANOS / 10);
+            LockSupport.parkNanos(SAMPLE_INTERVAL_NANOS / 10);
         }
     }
 
-    /** This same program, in the agent's folder. */
+    /** Returns a command that runs this same program in the agent's folder. */
     ProcessBuilder command(String... arguments) {
         List<String> command =
                 new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
@@ -128,11 +128,11 @@ public final class ScratchAgent implements AutoCloseable {
     private void sampleMemory() {
         while (process.isAlive()) {
             peakPrivateBytes.accumulateAndGet(privateBytes(), Math::max);
-            LockSupport.parkNanos(SAMPLE_NANOS);
+            LockSupport.parkNanos(SAMPLE_INTERVAL_NANOS);
         }
     }
 
-    /** RssAnon, or 0 where the system does not tell. */
+    /** Returns RssAnon, or 0 if the system does not report it. */
     private long privateBytes() {
         try {
             return Files.readAllLines(Path.of("/proc/" + process.pid() + "/status")).stream()

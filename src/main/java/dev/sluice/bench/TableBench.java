@@ -2,8 +2,8 @@ package dev.sluice.bench;
 
 import dev.sluice.client.Producer;
 import dev.sluice.client.TableReader;
-import dev.sluice.message.Json;
-import dev.sluice.pulsar.BarePulsarView;
+import dev.sluice.message.internal.Json;
+import dev.sluice.upstream.pulsar.BarePulsarView;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.UUID;
 
-/** A table with as many keys as the plan has messages: how soon it answers after a kill, and how fast. */
+/** Measures a table with one key for each of the plan's messages: how soon it answers after a kill, and how fast. */
 public final class TableBench {
     public static final String SCENARIO = "table-reads";
 
@@ -22,9 +22,9 @@ public final class TableBench {
     private static final int LOOKUP_KEYS = 100;
     private static final int LOOKUPS = 1_000;
 
-    private final Plan plan;
+    private final BenchPlan plan;
 
-    public TableBench(Plan plan) {
+    public TableBench(BenchPlan plan) {
         this.plan = plan;
     }
 
@@ -32,14 +32,14 @@ public final class TableBench {
     public List<Json> local() throws IOException {
         try (ScratchAgent agent = new ScratchAgent(
                 plan.folder(),
-                "sluice.table.big.topic=" + Plan.TOPIC,
-                "sluice.topic." + Plan.TOPIC + ".clusters=none",
-                "sluice.topic." + Plan.TOPIC + ".local-retention=0")) {
+                "sluice.table.big.topic=" + BenchPlan.TOPIC,
+                "sluice.topic." + BenchPlan.TOPIC + ".clusters=none",
+                "sluice.topic." + BenchPlan.TOPIC + ".local-retention=0")) {
             ScratchAgent.Usage before = agent.usage();
             long start = System.nanoTime();
             fill(agent);
             List<Json> results =
-                    new ArrayList<>(List.of(new Result("table-fill", plan.messages(), System.nanoTime() - start)
+                    new ArrayList<>(List.of(new BenchResult("table-fill", plan.messages(), System.nanoTime() - start)
                             .usage(before, agent.usage())
                             .figures()));
             results.addAll(reads(agent, "table"));
@@ -47,11 +47,14 @@ public final class TableBench {
         }
     }
 
-    /** A mirror of a new topic at a broker, which is paused for the reads. For Pulsar, its own TableView too. */
-    public List<Json> mirror(Target target) throws IOException, InterruptedException {
+    /**
+     * Measures a mirror of a new topic at a broker. The cluster is paused during the reads. For Pulsar, also measures
+     * Pulsar's own TableView.
+     */
+    public List<Json> mirror(BrokerTarget target) throws IOException, InterruptedException {
         String topic = "sluice-bench-" + UUID.randomUUID();
         String type = target.type();
-        List<String> settings = new ArrayList<>(target.lines(Target.TEMPLATE + topic));
+        List<String> settings = new ArrayList<>(target.configLines(BrokerTarget.TEMPLATE + topic));
         try (ScratchAgent sender = new ScratchAgent(plan.folder(), settings.toArray(String[]::new))) {
             fill(sender);
             DrainBench.awaitDelivery(sender);
@@ -62,7 +65,7 @@ public final class TableBench {
             ScratchAgent.Usage before = agent.usage();
             long start = System.nanoTime();
             agent.client().http().stream("POST", TABLE + "/refresh?timeout=1h").readAllBytes();
-            results.add(new Result(type + "-mirror-load", plan.messages(), System.nanoTime() - start)
+            results.add(new BenchResult(type + "-mirror-load", plan.messages(), System.nanoTime() - start)
                     .usage(before, agent.usage())
                     .figures());
             agent.client().http().call("POST", "/v1/clusters/bench/pause");
@@ -72,7 +75,7 @@ public final class TableBench {
             Runtime heap = Runtime.getRuntime();
             long nanos = BarePulsarView.timeFirstRead(
                     target.servers(), topic, key(plan.messages() - 1), plan.sample(plan.messages() - 1));
-            results.add(new Result("pulsar-own-view-first-read", 1, 0)
+            results.add(new BenchResult("pulsar-own-view-first-read", 1, 0)
                     .latencies(List.of(nanos))
                     .round("peakMiB", heap.totalMemory() / 1048576.0)
                     .figures());
@@ -81,7 +84,8 @@ public final class TableBench {
     }
 
     private void fill(ScratchAgent agent) throws IOException {
-        try (Producer producer = agent.client().newProducer().topic(Plan.TOPIC).create()) {
+        try (Producer producer =
+                agent.client().newProducer().topic(BenchPlan.TOPIC).create()) {
             for (int i = 0; i < plan.messages(); i++) {
                 var unused = producer.newMessage()
                         .key(key(i))
@@ -91,10 +95,10 @@ public final class TableBench {
         }
     }
 
-    private List<Json> reads(ScratchAgent agent, String stem) throws IOException {
-        long started = agent.killAndStart();
+    private List<Json> reads(ScratchAgent agent, String scenarioPrefix) throws IOException {
+        long started = agent.killAndRestart();
         read(agent, plan.messages() - 1);
-        Json first = new Result(stem + "-first-read", 1, 0)
+        Json first = new BenchResult(scenarioPrefix + "-first-read", 1, 0)
                 .latencies(List.of(System.nanoTime() - started))
                 .figures();
 
@@ -106,8 +110,8 @@ public final class TableBench {
             read(agent, random.nextInt(plan.messages()));
             latencies.add(System.nanoTime() - start);
         }
-        Json single = new Result(
-                        stem + "-get",
+        Json single = new BenchResult(
+                        scenarioPrefix + "-get",
                         READS,
                         latencies.stream().mapToLong(Long::longValue).sum())
                 .latencies(latencies)
@@ -129,7 +133,7 @@ public final class TableBench {
         return List.of(
                 first,
                 single,
-                new Result(stem + "-lookup", (long) LOOKUPS * LOOKUP_KEYS, System.nanoTime() - start)
+                new BenchResult(scenarioPrefix + "-lookup", (long) LOOKUPS * LOOKUP_KEYS, System.nanoTime() - start)
                         .usage(before, agent.usage())
                         .figures());
     }
@@ -142,7 +146,7 @@ public final class TableBench {
         }
     }
 
-    /** In no order, as real keys come. */
+    /** Scatters the keys, because real keys do not arrive in order. */
     private static String key(int index) {
         return "key-" + Integer.toHexString(index * 0x9E3779B1);
     }

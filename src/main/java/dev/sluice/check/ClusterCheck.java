@@ -1,8 +1,8 @@
 package dev.sluice.check;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.forward.Fault;
-import dev.sluice.store.TimeSource;
+import dev.sluice.forward.UpstreamException;
+import dev.sluice.runtime.TimeSource;
 import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
@@ -21,74 +21,86 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 
-/** The steps for one cluster: name, connection, TLS, login, topics and clock. A failure ends those that need it. */
+/**
+ * Checks one cluster step by step: name, connection, TLS, login, topics and clock. A failed step skips the steps that
+ * depend on it.
+ */
 public final class ClusterCheck {
     private static final long TOLERABLE_SKEW_MILLIS = TimeUnit.MINUTES.toMillis(1);
     private static final Pattern WITH_PORT = Pattern.compile("(.*):(\\d+)");
 
     private final ClusterSettings cluster;
-    private final Inquiry inquiry;
+    private final ClusterInspector inspector;
     private final Consumer<Finding> report;
     private final int timeoutMillis;
 
-    public ClusterCheck(ClusterSettings cluster, Inquiry inquiry, Consumer<Finding> report) {
+    public ClusterCheck(ClusterSettings cluster, ClusterInspector inspector, Consumer<Finding> report) {
         this.cluster = cluster;
-        this.inquiry = inquiry;
+        this.inspector = inspector;
         this.report = report;
         this.timeoutMillis = (int) cluster.requestTimeoutMillis();
     }
 
-    public void run(List<Inquiry.Topic> topics) throws InterruptedException {
-        boolean loggedIn =
-                reach(servers(), cluster.key("servers")).map(this::enter).orElse(false);
+    public void run(List<ClusterInspector.Topic> topics) throws InterruptedException {
+        boolean loggedIn = connectToAny(servers(), cluster.key("servers"))
+                .map(this::checkTlsAndLogin)
+                .orElse(false);
         if (loggedIn) {
             if (topics.isEmpty()) {
                 report.accept(Finding.warning("topics", "none is known yet", "Name those to check with --topic."));
             }
             topics.forEach(topic ->
-                    ask("topics", topic.name(), () -> List.of(inquiry.topic(topic.name(), topic.use()))));
-            ask("delivery", "its settings", inquiry::features);
+                    runStep("topics", topic.name(), () -> List.of(inspector.checkTopic(topic.name(), topic.use()))));
+            runStep("delivery", "its settings", inspector::checkDelivery);
         }
-        report.accept(judgeClock(loggedIn ? inquiry.clock() : OptionalLong.empty(), System.currentTimeMillis()));
+        report.accept(checkClock(loggedIn ? inspector.clock() : OptionalLong.empty(), System.currentTimeMillis()));
     }
 
-    /** Gives one server that takes a connection. That is enough for the agent, too. */
-    private Optional<InetSocketAddress> reach(List<InetSocketAddress> servers, String source) {
-        List<Reach> all = servers.stream()
-                .map(server -> Reach.of(server, source, timeoutMillis))
+    /**
+     * Returns a server that accepts a connection. One is enough for the agent, so failures of the others are only
+     * warnings.
+     */
+    private Optional<InetSocketAddress> connectToAny(List<InetSocketAddress> servers, String source) {
+        List<Reachability> all = servers.stream()
+                .map(server -> Reachability.of(server, source, timeoutMillis))
                 .toList();
-        Optional<InetSocketAddress> open =
-                all.stream().map(Reach::connected).filter(Objects::nonNull).findFirst();
+        Optional<InetSocketAddress> open = all.stream()
+                .map(Reachability::connected)
+                .filter(Objects::nonNull)
+                .findFirst();
         all.stream()
-                .flatMap(reach -> reach.findings().stream())
-                .forEach(finding -> report.accept(open.isPresent() ? finding.softened() : finding));
+                .flatMap(reachability -> reachability.findings().stream())
+                .forEach(finding -> report.accept(open.isPresent() ? finding.asWarning() : finding));
         return open;
     }
 
-    /** The client's handshake and login are one step for it, and two for the user. */
-    private boolean enter(InetSocketAddress server) {
-        Optional<X509Certificate> certificate = Handshake.certificateOf(server, timeoutMillis);
+    /** The client does the TLS handshake and the login in one call, but they are reported as two steps. */
+    private boolean checkTlsAndLogin(InetSocketAddress server) {
+        Optional<X509Certificate> certificate = TlsHandshake.certificateOf(server, timeoutMillis);
         if (certificate.isPresent() != usesTls()) {
             report.accept(tlsMismatch());
             return false;
         }
-        String shown = certificate.map(Handshake::describe).orElse("not in use");
+        String tlsDetail = certificate.map(TlsHandshake::describe).orElse("not in use");
         List<InetSocketAddress> brokers;
         try {
-            brokers = inquiry.logIn();
+            brokers = inspector.logIn();
         } catch (Exception e) {
             report.accept(
-                    Fault.causes(e).anyMatch(SSLException.class::isInstance)
-                            ? Finding.failed("TLS", Fault.rootMessage(e) + "; " + shown, Handshake.advice(e, cluster))
-                            : loginFailure(explain(e)));
+                    UpstreamException.causes(e).anyMatch(SSLException.class::isInstance)
+                            ? Finding.failed(
+                                    "TLS",
+                                    UpstreamException.rootMessage(e) + "; " + tlsDetail,
+                                    TlsHandshake.advice(e, cluster))
+                            : loginFailure(translate(e)));
             return false;
         }
-        report.accept(Finding.ok("TLS", shown));
+        report.accept(Finding.ok("TLS", tlsDetail));
         report.accept(Finding.ok("login", "the cluster lets this agent in"));
         List<InetSocketAddress> others =
                 brokers.stream().filter(broker -> !servers().contains(broker)).toList();
         return others.isEmpty()
-                || reach(others, "the broker's advertised.listeners").isPresent()
+                || connectToAny(others, "the broker's advertised.listeners").isPresent()
                 || others.size() < brokers.size();
     }
 
@@ -102,49 +114,49 @@ public final class ClusterCheck {
                 change + ", or use the broker's port " + (usesTls() ? "for" : "without") + " TLS.");
     }
 
-    private Finding loginFailure(Fault fault) {
+    private Finding loginFailure(UpstreamException failure) {
         String keys = cluster.isKafka()
                 ? cluster.key("username") + ", password and sasl-mechanism"
                 : cluster.key("token") + " or the client certificate";
         return Finding.failed(
                 "login",
-                String.valueOf(fault.getMessage()),
-                fault.scope() == Fault.Scope.LINK
+                String.valueOf(failure.getMessage()),
+                failure.scope() == UpstreamException.Scope.LINK
                         ? "Check that " + cluster.type() + " is what listens there. If it wants a login, set " + keys
                                 + "."
                         : "Check " + keys + ", and that the agent's user can read the files that they name.");
     }
 
-    private void ask(String step, String subject, Callable<List<Finding>> question) {
+    private void runStep(String step, String subject, Callable<List<Finding>> check) {
         try {
-            question.call().forEach(report);
+            check.call().forEach(report);
         } catch (Exception e) {
-            Fault fault = explain(e);
+            UpstreamException failure = translate(e);
             report.accept(Finding.failed(
                     step,
-                    subject + ": " + fault.getMessage(),
-                    fault.scope() == Fault.Scope.LINK
+                    subject + ": " + failure.getMessage(),
+                    failure.scope() == UpstreamException.Scope.LINK
                             ? "Check that this device can reach every broker, at the address that it advertises."
                             : "Mend this at the cluster, or check " + cluster.key("topic-template") + "."));
         }
     }
 
-    private Fault explain(Exception error) {
+    private UpstreamException translate(Exception error) {
         return error instanceof TimeoutException
-                ? new Fault(Fault.Scope.LINK, "no answer within " + timeoutMillis + " ms")
-                : inquiry.explain(error);
+                ? new UpstreamException(UpstreamException.Scope.LINK, "no answer within " + timeoutMillis + " ms")
+                : inspector.translate(error);
     }
 
-    static Finding judgeClock(OptionalLong theirs, long ours) {
-        String shows = "this device shows " + Instant.ofEpochMilli(ours).truncatedTo(ChronoUnit.SECONDS);
+    static Finding checkClock(OptionalLong clusterMillis, long deviceMillis) {
+        String shows = "this device shows " + Instant.ofEpochMilli(deviceMillis).truncatedTo(ChronoUnit.SECONDS);
         String advice = "Set the clock, best with NTP. Timestamps and certificates depend on it.";
-        if (ours < TimeSource.EARLIEST_PLAUSIBLE) {
+        if (deviceMillis < TimeSource.EARLIEST_PLAUSIBLE) {
             return Finding.failed("clock", shows + ", so its clock has not been set", advice);
         }
-        if (theirs.isEmpty()) {
+        if (clusterMillis.isEmpty()) {
             return Finding.ok("clock", shows + "; the cluster's time is not known");
         }
-        long ahead = ours - theirs.getAsLong();
+        long ahead = deviceMillis - clusterMillis.getAsLong();
         if (Math.abs(ahead) <= TOLERABLE_SKEW_MILLIS) {
             return Finding.ok("clock", shows + ", within a minute of the cluster");
         }

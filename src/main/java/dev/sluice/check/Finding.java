@@ -3,9 +3,9 @@ package dev.sluice.check;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one step found.
+ * The result of one step of a check.
  *
- * @param advice what to change, unless all is well
+ * @param advice what the user should change, or null if there is no advice
  */
 public record Finding(
         String step,
@@ -14,7 +14,7 @@ public record Finding(
         @Nullable String advice) {
     public enum Verdict {
         OK,
-        /** It may well work, but that is not certain. */
+        /** The step could not confirm that the setup works. */
         WARNING,
         FAILED
     }
@@ -35,8 +35,8 @@ public record Finding(
         return verdict == Verdict.FAILED;
     }
 
-    /** For a failure that the agent can work around. */
-    Finding softened() {
+    /** Downgrades a failure that the agent can work around. */
+    Finding asWarning() {
         return isFailure() ? new Finding(step, Verdict.WARNING, detail, advice) : this;
     }
 }

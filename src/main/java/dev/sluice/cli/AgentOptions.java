@@ -1,9 +1,9 @@
 package dev.sluice.cli;
 
 import dev.sluice.client.SluiceClient;
-import dev.sluice.config.Access;
+import dev.sluice.config.AccessSettings;
 import dev.sluice.config.ConfigFile;
-import dev.sluice.config.Endpoint;
+import dev.sluice.config.HttpEndpoint;
 import dev.sluice.message.InvalidMessageException;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -12,7 +12,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 
-/** How to find the agent. These options go before or after any command. */
+/** The options that locate the agent. They may stand before or after any command. */
 final class AgentOptions {
     @Option(
             names = "--config",
@@ -38,13 +38,14 @@ final class AgentOptions {
     SluiceClient client() {
         SluiceClient.Builder builder = SluiceClient.builder();
         String address = url != null ? url : System.getenv("SLUICE_URL");
-        Optional<Access.Tls> tls = Optional.empty();
+        Optional<AccessSettings.Tls> tls = Optional.empty();
         if (address == null || config != null) {
-            // The local agent's token is not for just any address, unless the user names both.
+            // The local agent's token is not sent to another address, unless the user gives both --config and the
+            // address.
             ConfigFile file = ConfigFile.find(config);
-            builder.serviceUrl(Endpoint.read(file).url())
-                    .token(Access.anyToken(file).orElse(null));
-            tls = Access.Tls.read(file);
+            builder.serviceUrl(HttpEndpoint.read(file).url())
+                    .token(AccessSettings.anyToken(file).orElse(null));
+            tls = AccessSettings.Tls.read(file);
         }
         try {
             SluiceClient client = (address == null ? builder : builder.serviceUrl(address)).build();

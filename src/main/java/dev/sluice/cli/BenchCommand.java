@@ -1,17 +1,17 @@
 package dev.sluice.cli;
 
+import dev.sluice.bench.BenchPlan;
+import dev.sluice.bench.BrokerTarget;
 import dev.sluice.bench.DrainBench;
 import dev.sluice.bench.IntakeBench;
-import dev.sluice.bench.Link;
-import dev.sluice.bench.Plan;
 import dev.sluice.bench.Samples;
 import dev.sluice.bench.ScratchAgent;
+import dev.sluice.bench.SimulatedLink;
 import dev.sluice.bench.TableBench;
-import dev.sluice.bench.Target;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.Json;
-import dev.sluice.message.Text;
-import dev.sluice.store.NativeLibraries;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.store.rocks.NativeLibraries;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -124,20 +124,21 @@ final class BenchCommand implements Callable<Integer> {
     @Override
     public Integer call() throws Exception {
         checkUsage();
-        // Until Quarkus starts, which here it never does, log records are queued with all that they refer to.
+        // Until Quarkus starts, log records are queued in memory with their arguments, and this command never starts
+        // Quarkus.
         Logger.getLogger("").setLevel(Level.OFF);
         List<byte[]> samples = input == null ? Samples.readings(size) : Samples.linesOf(input);
-        Plan plan = new Plan(
+        BenchPlan plan = new BenchPlan(
                 Files.createTempDirectory(parent.toAbsolutePath(), "sluice-bench-"), samples, messages, batch, senders);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(plan.folder())));
         // For the stock clients, which run in this process.
         NativeLibraries.load(plan.folder().resolve("lib"));
-        List<Target> brokers = new ArrayList<>();
+        List<BrokerTarget> brokers = new ArrayList<>();
         if (kafka != null) {
-            brokers.add(new Target("kafka", kafka, clusterSettings));
+            brokers.add(new BrokerTarget("kafka", kafka, clusterSettings));
         }
         if (pulsar != null) {
-            brokers.add(new Target("pulsar", pulsar, clusterSettings));
+            brokers.add(new BrokerTarget("pulsar", pulsar, clusterSettings));
         }
         for (String scenario : scenarios.isEmpty() && brokers.isEmpty() ? SCENARIOS : scenarios) {
             if (!scenario.equals(TableBench.SCENARIO)) {
@@ -146,7 +147,7 @@ final class BenchCommand implements Callable<Integer> {
                 measureAll(scenario, new TableBench(plan)::local);
             }
         }
-        for (Target broker : brokers) {
+        for (BrokerTarget broker : brokers) {
             if (scenarios.contains(TableBench.SCENARIO)) {
                 measureAll("a mirror", () -> new TableBench(plan).mirror(broker));
             } else {
@@ -157,7 +158,7 @@ final class BenchCommand implements Callable<Integer> {
             printTable();
         }
         out.flush();
-        return ClientCommand.DONE;
+        return ClientCommand.EXIT_OK;
     }
 
     private void checkUsage() {
@@ -172,15 +173,15 @@ final class BenchCommand implements Callable<Integer> {
         }
     }
 
-    private void drain(Plan plan, Target target) throws Exception {
+    private void drain(BenchPlan plan, BrokerTarget target) throws Exception {
         String type = target.type();
         String servers = target.servers();
         if (linkPort != 0) {
             URI broker = URI.create(servers.contains("://") ? servers : "kafka://" + servers);
             InetSocketAddress far = new InetSocketAddress(broker.getHost(), broker.getPort());
             String near = (type.equals("kafka") ? "" : "pulsar://") + "127.0.0.1:" + linkPort;
-            try (Link link = new Link(linkPort, far, Math.round(linkMbit * 1e6 / 8), linkRoundTrip)) {
-                DrainBench bench = new DrainBench(plan, new Target(type, near, clusterSettings));
+            try (SimulatedLink link = new SimulatedLink(linkPort, far, Math.round(linkMbit * 1e6 / 8), linkRoundTrip)) {
+                DrainBench bench = new DrainBench(plan, new BrokerTarget(type, near, clusterSettings));
                 measure(type + "-slow-link", () -> bench.drain(type + "-slow-link"));
                 measure(type + "-alarm", bench::alarms);
                 measure(type + "-recovery", () -> bench.recovery(link));

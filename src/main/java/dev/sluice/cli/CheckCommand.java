@@ -2,22 +2,22 @@ package dev.sluice.cli;
 
 import dev.sluice.Agent;
 import dev.sluice.check.ClusterCheck;
+import dev.sluice.check.ClusterInspector;
+import dev.sluice.check.ClusterInspector.Topic;
+import dev.sluice.check.ClusterInspector.Use;
 import dev.sluice.check.Finding;
-import dev.sluice.check.Inquiry;
-import dev.sluice.check.Inquiry.Topic;
-import dev.sluice.check.Inquiry.Use;
-import dev.sluice.cli.Terminal.Tone;
+import dev.sluice.cli.Terminal.Color;
 import dev.sluice.client.SluiceException;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
 import dev.sluice.config.TableSettings;
-import dev.sluice.kafka.KafkaInquiry;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.Json;
-import dev.sluice.message.Names;
-import dev.sluice.pulsar.PulsarInquiry;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Names;
+import dev.sluice.upstream.kafka.KafkaInspector;
+import dev.sluice.upstream.pulsar.PulsarInspector;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -41,7 +41,7 @@ import picocli.CommandLine.Spec;
         footer = "%nExamples:%n  sluice check%n  sluice check cloud --topic readings%n"
                 + "  sluice check --offline --config new.properties")
 final class CheckCommand implements Callable<Integer> {
-    /** Each costs round trips, and what is wrong with one of many is usually wrong with all. */
+    /** Each topic costs round trips, and a problem with one of many topics usually affects them all. */
     private static final int MAX_TOPICS_IN_USE = 20;
 
     @Spec
@@ -75,11 +75,11 @@ final class CheckCommand implements Callable<Integer> {
                 checkClusters(settings);
             }
         }
-        return failed ? ClientCommand.FAILED : ClientCommand.DONE;
+        return failed ? ClientCommand.EXIT_FAILURE : ClientCommand.EXIT_OK;
     }
 
     private @Nullable Settings readSettings() {
-        // The clients would log each of their tries. The findings say it once.
+        // The clients would log every retry. The findings report each problem once.
         Logger.getLogger("").setLevel(Level.OFF);
         try {
             ConfigFile file = ConfigFile.find(AgentOptions.of(spec).config);
@@ -124,9 +124,9 @@ final class CheckCommand implements Callable<Integer> {
             out.text("%s (%s at %s)".formatted(cluster.name(), cluster.type(), cluster.servers()));
             out.flush();
         }
-        try (Inquiry inquiry =
-                cluster.isKafka() ? new KafkaInquiry(cluster, settings.name()) : new PulsarInquiry(cluster)) {
-            new ClusterCheck(cluster, inquiry, finding -> print(cluster.name(), finding))
+        try (ClusterInspector inspector =
+                cluster.isKafka() ? new KafkaInspector(cluster, settings.name()) : new PulsarInspector(cluster)) {
+            new ClusterCheck(cluster, inspector, finding -> print(cluster.name(), finding))
                     .run(topicsOf(settings, cluster, lanes));
         }
     }
@@ -147,7 +147,7 @@ final class CheckCommand implements Callable<Integer> {
         return Stream.concat(written, mirrored).distinct().toList();
     }
 
-    /** The topics of the tables that mirror a cluster or, with none, of the local ones. */
+    /** Returns the topics of the tables that mirror the cluster, or of the local tables if {@code cluster} is empty. */
     private static Stream<String> tableTopics(Settings settings, Optional<String> cluster) {
         return settings.tables().values().stream()
                 .filter(table -> table.cluster().equals(cluster))
@@ -187,11 +187,11 @@ final class CheckCommand implements Callable<Integer> {
         out.flush();
     }
 
-    private static Tone toneOf(Finding finding) {
+    private static Color toneOf(Finding finding) {
         return switch (finding.verdict()) {
-            case OK -> Tone.GOOD;
-            case WARNING -> Tone.DOUBTFUL;
-            case FAILED -> Tone.BAD;
+            case OK -> Color.GREEN;
+            case WARNING -> Color.YELLOW;
+            case FAILED -> Color.RED;
         };
     }
 }

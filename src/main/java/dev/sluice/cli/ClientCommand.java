@@ -2,9 +2,9 @@ package dev.sluice.cli;
 
 import dev.sluice.client.AgentHttp;
 import dev.sluice.client.SluiceClient;
-import dev.sluice.message.Input;
-import dev.sluice.message.Json;
-import dev.sluice.message.Lines;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.LineReader;
+import dev.sluice.message.internal.TextInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -19,8 +19,8 @@ import picocli.CommandLine.Spec;
 
 /** A command that talks to a running agent. */
 abstract class ClientCommand implements Callable<Integer> {
-    static final int DONE = 0;
-    static final int FAILED = 1;
+    static final int EXIT_OK = 0;
+    static final int EXIT_FAILURE = 1;
 
     @Spec
     @SuppressWarnings("NullAway.Init") // Set by picocli.
@@ -40,25 +40,25 @@ abstract class ClientCommand implements Callable<Integer> {
         }
     }
 
-    /** Prints the agent's answer as it is, or else in words. */
-    final void print(Json answer, String words) {
+    /** Prints the agent's response with {@code --json}, and otherwise the text. */
+    final void print(Json response, String text) {
         if (json) {
-            out.json(answer);
+            out.json(response);
         } else {
-            out.text(words);
+            out.text(text);
         }
     }
 
-    static void eachLine(SluiceClient client, String method, String path, Consumer<Json> action) throws IOException {
-        try (InputStream answer = client.http().stream(method, path)) {
-            Lines lines = new Lines(Input.of(answer, Integer.MAX_VALUE));
+    static void forEachLine(SluiceClient client, String method, String path, Consumer<Json> action) throws IOException {
+        try (InputStream response = client.http().stream(method, path)) {
+            LineReader lines = new LineReader(TextInput.of(response, Integer.MAX_VALUE));
             for (ByteBuffer line = lines.next(); line != null; line = lines.next()) {
                 action.accept(Json.parse(Arrays.copyOfRange(line.array(), line.position(), line.limit())));
             }
         }
     }
 
-    /** A query string of names and values in turn, without those whose value is null. */
+    /** Builds a query string from alternating names and values. Pairs with a null value are left out. */
     static String query(@Nullable Object... pairs) {
         StringJoiner query = new StringJoiner("&", "?", "").setEmptyValue("");
         for (int i = 0; i < pairs.length; i += 2) {

@@ -1,8 +1,8 @@
 package dev.sluice.cli;
 
 import dev.sluice.client.AgentHttp;
-import dev.sluice.config.Access;
-import dev.sluice.config.Pem;
+import dev.sluice.config.AccessSettings;
+import dev.sluice.config.PemTls;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.cert.Certificate;
@@ -13,20 +13,23 @@ import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLPeerUnverifiedException;
 
-/** Whom the command line trusts and what it shows: files named in the environment, or else the local agent's own. */
+/**
+ * Sets up the command line's trusted certificates and client certificate. They come from files named in the
+ * environment, or else from the local agent's configuration.
+ */
 final class ClientTls {
     private ClientTls() {}
 
-    static void apply(AgentHttp http, Optional<Access.Tls> agent) {
-        Optional<Certificate> own =
-                agent.map(tls -> Pem.certificates(tls.certificateFile()).get(0));
-        List<Certificate> trusted = new ArrayList<>(own.stream().toList());
-        file("SLUICE_CA_FILE").map(Pem::certificates).ifPresent(trusted::addAll);
+    static void apply(AgentHttp http, Optional<AccessSettings.Tls> agent) {
+        Optional<Certificate> agentCertificate =
+                agent.map(tls -> PemTls.certificates(tls.certificateFile()).get(0));
+        List<Certificate> trusted = new ArrayList<>(agentCertificate.stream().toList());
+        file("SLUICE_CA_FILE").map(PemTls::certificates).ifPresent(trusted::addAll);
         Optional<KeyManagerFactory> identity = file("SLUICE_CERTIFICATE_FILE")
                 .map(certificate ->
-                        Pem.identity(certificate, file("SLUICE_KEY_FILE").orElse(certificate)))
+                        PemTls.keyManagers(certificate, file("SLUICE_KEY_FILE").orElse(certificate)))
                 .or(() -> agent.filter(tls -> tls.clientCaFile().isPresent())
-                        .map(tls -> Pem.identity(tls.certificateFile(), tls.keyFile())));
+                        .map(tls -> PemTls.keyManagers(tls.certificateFile(), tls.keyFile())));
         if (trusted.isEmpty() && identity.isEmpty()) {
             return;
         }
@@ -34,12 +37,12 @@ final class ClientTls {
             SSLContext context = SSLContext.getInstance("TLS");
             context.init(
                     identity.map(KeyManagerFactory::getKeyManagers).orElse(null),
-                    trusted.isEmpty() ? null : Pem.trust(trusted).getTrustManagers(),
+                    trusted.isEmpty() ? null : PemTls.trustManagers(trusted).getTrustManagers(),
                     null);
-            // The local agent is known by its very certificate, which need not name the loopback address.
+            // The local agent is recognized by its exact certificate, which need not name the loopback address.
             http.useTls(context, (host, session) -> {
                 try {
-                    return own.equals(Optional.of(session.getPeerCertificates()[0]));
+                    return agentCertificate.equals(Optional.of(session.getPeerCertificates()[0]));
                 } catch (SSLPeerUnverifiedException e) {
                     return false;
                 }

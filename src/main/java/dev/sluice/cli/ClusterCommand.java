@@ -2,7 +2,7 @@ package dev.sluice.cli;
 
 import dev.sluice.client.AgentHttp;
 import dev.sluice.client.SluiceClient;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -17,13 +17,13 @@ final class ClusterCommand {
         @Parameters(paramLabel = "CLUSTER")
         String cluster = "";
 
-        abstract String describe(Json answer);
+        abstract String describe(Json response);
 
         @Override
         int run(SluiceClient client) throws IOException {
-            Json answer = client.http().call("POST", "/v1/clusters/" + AgentHttp.escape(cluster) + "/" + spec.name());
-            print(answer, cluster + " " + describe(answer));
-            return DONE;
+            Json response = client.http().call("POST", "/v1/clusters/" + AgentHttp.escape(cluster) + "/" + spec.name());
+            print(response, cluster + " " + describe(response));
+            return EXIT_OK;
         }
     }
 
@@ -33,7 +33,7 @@ final class ClusterCommand {
             footer = "%nExample:%n  sluice cluster pause cloud")
     static final class Pause extends Action {
         @Override
-        String describe(Json answer) {
+        String describe(Json response) {
             return "is paused";
         }
     }
@@ -41,7 +41,7 @@ final class ClusterCommand {
     @Command(name = "resume", description = "Send to it again.", footer = "%nExample:%n  sluice cluster resume cloud")
     static final class Resume extends Action {
         @Override
-        String describe(Json answer) {
+        String describe(Json response) {
             return "is resumed";
         }
     }
@@ -52,8 +52,8 @@ final class ClusterCommand {
             footer = "%nExample:%n  sluice cluster forget old-cloud")
     static final class Forget extends Action {
         @Override
-        String describe(Json answer) {
-            return "is forgotten, and " + Terminal.count(answer.number("dropped"), "message") + " dropped";
+        String describe(Json response) {
+            return "is forgotten, and " + Terminal.count(response.number("dropped"), "message") + " dropped";
         }
     }
 }

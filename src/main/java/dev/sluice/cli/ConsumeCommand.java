@@ -6,8 +6,8 @@ import dev.sluice.client.ReaderBuilder;
 import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.MessageJson;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.MessageJson;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -58,12 +58,12 @@ final class ConsumeCommand extends ClientCommand {
         }
         ReaderBuilder builder =
                 client.newReader().topic(topic).startMessageId(fromBeginning ? MessageId.earliest : MessageId.latest);
-        boolean ends = !follow && (fromBeginning || from != null);
-        long end = ends ? client.http().call("GET", "/v1/topics/" + topic).number("nextPosition") : Long.MAX_VALUE;
-        int outcome = DONE;
+        boolean stopAtEnd = !follow && (fromBeginning || from != null);
+        long end = stopAtEnd ? client.http().call("GET", "/v1/topics/" + topic).number("nextPosition") : Long.MAX_VALUE;
+        int exitCode = EXIT_OK;
         try (Reader reader = (from == null ? builder : builder.startPosition(from)).create()) {
             long printed = 0;
-            while (printed < limit && (!ends || reader.hasMessageAvailable())) {
+            while (printed < limit && (!stopAtEnd || reader.hasMessageAvailable())) {
                 try {
                     StoredMessage message = next(reader);
                     if (message.getPosition() >= end) {
@@ -73,11 +73,11 @@ final class ConsumeCommand extends ClientCommand {
                     printed++;
                 } catch (SluiceException.Gap gap) {
                     Terminal.error(Terminal.describe(gap));
-                    outcome = FAILED;
+                    exitCode = EXIT_FAILURE;
                 }
             }
         }
-        return outcome;
+        return exitCode;
     }
 
     private StoredMessage next(Reader reader) throws SluiceException {

@@ -3,7 +3,7 @@ package dev.sluice.cli;
 import dev.sluice.client.AgentHttp;
 import dev.sluice.client.SluiceClient;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -47,14 +47,18 @@ final class DeadLettersCommand {
 
         @Override
         int run(SluiceClient client) throws IOException {
-            eachLine(client, "GET", PATH + query("cluster", cluster, "topic", topic, "limit", limit.count), letter -> {
-                if (!json) {
-                    out.plain(letter.text("id") + "\t" + Instant.ofEpochMilli(letter.number("time")) + "\t"
-                            + letter.number("size") + "\t");
-                }
-                print(letter, letter.text("reason"));
-            });
-            return DONE;
+            forEachLine(
+                    client,
+                    "GET",
+                    PATH + query("cluster", cluster, "topic", topic, "limit", limit.count),
+                    deadLetter -> {
+                        if (!json) {
+                            out.plain(deadLetter.text("id") + "\t" + Instant.ofEpochMilli(deadLetter.number("time"))
+                                    + "\t" + deadLetter.number("size") + "\t");
+                        }
+                        print(deadLetter, deadLetter.text("reason"));
+                    });
+            return EXIT_OK;
         }
     }
 
@@ -68,15 +72,15 @@ final class DeadLettersCommand {
 
         @Override
         int run(SluiceClient client) throws IOException {
-            Json letter = client.http().call("GET", PATH + "/" + AgentHttp.escape(id));
+            Json deadLetter = client.http().call("GET", PATH + "/" + AgentHttp.escape(id));
             if (json) {
-                out.json(letter);
+                out.json(deadLetter);
             } else {
-                Terminal.note(letter.text("reason"));
-                out.data(letter.object("message").bytes("value"));
-                out.plain(Terminal.isScreen(1) ? "\n" : "");
+                Terminal.note(deadLetter.text("reason"));
+                out.data(deadLetter.object("message").bytes("value"));
+                out.plain(Terminal.isTerminal(1) ? "\n" : "");
             }
-            return DONE;
+            return EXIT_OK;
         }
     }
 
@@ -87,7 +91,7 @@ final class DeadLettersCommand {
         @Option(names = "--all", description = "Every one.")
         boolean all;
 
-        int remove(SluiceClient client, String verb, String done) throws IOException {
+        int remove(SluiceClient client, String verb, String countField) throws IOException {
             if (ids.isEmpty() != (all || cluster != null || topic != null)) {
                 throw new InvalidMessageException(null, "give ids, or else --cluster, --topic or --all");
             }
@@ -95,10 +99,10 @@ final class DeadLettersCommand {
                     ? List.of(query("cluster", cluster, "topic", topic))
                     : ids.stream().map(id -> query("id", id)).toList();
             for (String query : queries) {
-                Json answer = client.http().call("POST", PATH + "/" + verb + query);
-                print(answer, Terminal.count(answer.number(done), "message") + " " + done);
+                Json response = client.http().call("POST", PATH + "/" + verb + query);
+                print(response, Terminal.count(response.number(countField), "message") + " " + countField);
             }
-            return DONE;
+            return EXIT_OK;
         }
     }
 

@@ -1,7 +1,7 @@
 package dev.sluice.cli;
 
 import dev.sluice.client.SluiceClient;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -32,7 +32,7 @@ final class DelayedCommand {
 
         @Override
         int run(SluiceClient client) throws IOException {
-            eachLine(client, "GET", "/v1/delayed" + query("topic", topic, "limit", limit.count), message -> {
+            forEachLine(client, "GET", "/v1/delayed" + query("topic", topic, "limit", limit.count), message -> {
                 if (json) {
                     out.json(message);
                     return;
@@ -44,7 +44,7 @@ final class DelayedCommand {
                 out.data(message.bytes("value"));
                 out.plain("\n");
             });
-            return DONE;
+            return EXIT_OK;
         }
     }
 
@@ -58,15 +58,18 @@ final class DelayedCommand {
 
         @Override
         int run(SluiceClient client) throws IOException {
-            int outcome = DONE;
+            int exitCode = EXIT_OK;
             for (String id : ids) {
-                boolean inTime = client.cancelDelayed(id);
+                boolean cancelled = client.cancelDelayed(id);
                 print(
-                        new Json().put("id", id).put("cancelled", inTime),
-                        id + (inTime ? " cancelled" : " is not waiting: it has fallen due, or was cancelled before"));
-                outcome = inTime ? outcome : FAILED;
+                        new Json().put("id", id).put("cancelled", cancelled),
+                        id
+                                + (cancelled
+                                        ? " cancelled"
+                                        : " is not waiting: it has fallen due, or was cancelled before"));
+                exitCode = cancelled ? exitCode : EXIT_FAILURE;
             }
-            return outcome;
+            return exitCode;
         }
     }
 }

@@ -2,13 +2,13 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.NamedFields;
+import dev.sluice.message.internal.NamedFields;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** A flag for each field of a message. */
+/** The options of {@code sluice send} that set the fields of a message. */
 final class FieldOptions {
     @Option(
             names = {"-k", "--key"},

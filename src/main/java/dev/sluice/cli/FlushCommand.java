@@ -1,8 +1,8 @@
 package dev.sluice.cli;
 
 import dev.sluice.client.SluiceClient;
-import dev.sluice.message.Json;
-import dev.sluice.message.Times;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Times;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -21,8 +21,8 @@ final class FlushCommand extends ClientCommand {
 
     @Override
     int run(SluiceClient client) throws IOException {
-        String millis = timeout == null ? null : Times.duration("--timeout", timeout) + "ms";
-        eachLine(client, "POST", "/v1/flush" + query("timeout", millis), progress -> {
+        String millis = timeout == null ? null : Times.parseDuration("--timeout", timeout) + "ms";
+        forEachLine(client, "POST", "/v1/flush" + query("timeout", millis), progress -> {
             last = progress;
             Terminal.progress(Terminal.count(progress.number("remaining"), "message") + " to go");
             if (json) {
@@ -42,9 +42,9 @@ final class FlushCommand extends ClientCommand {
                     Terminal.count(last.number("undelivered"), "message") + " expired or went to the dead letters");
         }
         if (!last.flag("done") || last.number("undelivered") > 0) {
-            return FAILED;
+            return EXIT_FAILURE;
         }
         Terminal.note("all delivered");
-        return DONE;
+        return EXIT_OK;
     }
 }

@@ -3,7 +3,7 @@ package dev.sluice.cli;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The option of the commands that list. */
+/** The {@code --limit} option, shared by the commands that print lists. */
 final class LimitOption {
     @Option(
             names = {"-n", "--limit"},

@@ -3,7 +3,7 @@ package dev.sluice.cli;
 import dev.sluice.config.ConfigException;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.monitor.Version;
-import dev.sluice.store.StoreException;
+import dev.sluice.store.disk.StoreException;
 import io.quarkus.runtime.annotations.QuarkusMain;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -56,14 +56,14 @@ public final class Main {
             System.exit(ExitCode.USAGE);
         }
         System.exit(new CommandLine(new Main())
-                // A message may well start with an at sign.
+                // A message may start with "@", which picocli would take for a file of arguments.
                 .setExpandAtFiles(false)
-                .setParameterExceptionHandler(Main::wrongUsage)
-                .setExecutionExceptionHandler((error, command, parsed) -> failed(error))
+                .setParameterExceptionHandler(Main::handleUsageError)
+                .setExecutionExceptionHandler((error, command, parsed) -> handleFailure(error))
                 .execute(args));
     }
 
-    private static int wrongUsage(ParameterException error, String[] args) {
+    private static int handleUsageError(ParameterException error, String[] args) {
         Terminal.error(String.valueOf(error.getMessage()));
         if (!UnmatchedArgumentException.printSuggestions(
                 error, error.getCommandLine().getErr())) {
@@ -72,24 +72,24 @@ public final class Main {
         return ExitCode.USAGE;
     }
 
-    private static int failed(Exception error) {
-        if (error instanceof Terminal.ReaderGone) {
+    private static int handleFailure(Exception error) {
+        if (error instanceof Terminal.BrokenPipeException) {
             return ExitCode.OK;
         }
         if (error instanceof UncheckedIOException && error.getCause() instanceof IOException cause) {
-            return failed(cause);
+            return handleFailure(cause);
         }
         if (!(error instanceof IOException
                 || error instanceof ConfigException
                 || error instanceof StoreException
                 || error instanceof InvalidMessageException)) {
-            return unexpected(error);
+            return handleUnexpected(error);
         }
         Terminal.error(Terminal.describe(error));
         return error instanceof InvalidMessageException ? ExitCode.USAGE : ExitCode.SOFTWARE;
     }
 
-    private static int unexpected(Exception error) {
+    private static int handleUnexpected(Exception error) {
         Terminal.error("unexpected error: " + error);
         if (System.getenv("SLUICE_TRACE") != null) {
             error.printStackTrace();

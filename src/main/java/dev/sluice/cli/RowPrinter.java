@@ -1,19 +1,19 @@
 package dev.sluice.cli;
 
-import dev.sluice.message.Json;
-import dev.sluice.message.Text;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.text.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** Prints a table's rows: as JSON, or with tabs for a program, or on a terminal aligned, some hundred at a time. */
+/** Prints a table's rows as JSON, tab-separated, or on a terminal in columns that are aligned a page at a time. */
 final class RowPrinter {
     private static final int PAGE_ROWS = 200;
     private static final int MAX_KEY_WIDTH = 60;
 
     private final Terminal out;
     private final boolean json;
-    private final boolean aligned = Terminal.isScreen(1);
+    private final boolean aligned = Terminal.isTerminal(1);
     private final List<Map.Entry<String, Json>> page = new ArrayList<>();
     private int keyWidth = 1;
 
@@ -22,7 +22,7 @@ final class RowPrinter {
         this.json = json;
     }
 
-    /** The label, unless it is empty, goes in a column before the key. */
+    /** Prints a row. A label that is not empty goes in a column before the key. */
     void print(String label, Json row) {
         if (json) {
             out.json(row);

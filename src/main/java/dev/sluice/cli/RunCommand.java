@@ -3,7 +3,7 @@ package dev.sluice.cli;
 import dev.sluice.Agent;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
-import dev.sluice.store.Threads;
+import dev.sluice.runtime.Threads;
 import io.quarkus.runtime.ApplicationLifecycleManager;
 import io.quarkus.runtime.Quarkus;
 import java.util.concurrent.Callable;
@@ -29,18 +29,18 @@ final class RunCommand implements Callable<Integer> {
                 System.setProperty(key, file.get(key).orElseThrow());
             }
         }
-        // The door judges addresses itself, and a key may hold what a URI may not.
+        // The HTTP listener validates URIs itself, because a key may contain characters that a URI may not.
         System.setProperty("vertx.disableURIValidation", "true");
         System.setProperty("quarkus.http.host", settings.http().host());
         System.setProperty("quarkus.http.port", Integer.toString(settings.http().port()));
         Agent.prepare(settings);
-        endWithOwnExitCode();
+        overrideSignalExitCode();
         Quarkus.run();
-        return ClientCommand.DONE;
+        return ClientCommand.EXIT_OK;
     }
 
     /** After SIGTERM the runtime would exit with 143, which a service manager takes for a failure. */
-    private static void endWithOwnExitCode() {
+    private static void overrideSignalExitCode() {
         Thread main = Thread.currentThread();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> Threads.join(main)));
         ApplicationLifecycleManager.setDefaultExitCodeHandler(

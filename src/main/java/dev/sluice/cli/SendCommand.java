@@ -5,14 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.client.MessageId;
 import dev.sluice.client.SluiceClient;
 import dev.sluice.config.Settings;
-import dev.sluice.message.Input;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.Json;
-import dev.sluice.message.Lines;
 import dev.sluice.message.Message;
-import dev.sluice.message.MessageObjects;
-import dev.sluice.message.NamedFields;
-import dev.sluice.message.Times;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.JsonMessageReader;
+import dev.sluice.message.internal.LineReader;
+import dev.sluice.message.internal.NamedFields;
+import dev.sluice.message.internal.TextInput;
+import dev.sluice.message.internal.Times;
 import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -94,10 +94,10 @@ final class SendCommand extends ClientCommand {
     @Mixin
     FieldOptions fieldOptions = new FieldOptions();
 
-    private final boolean typed = Terminal.isScreen(0);
+    private final boolean interactive = Terminal.isTerminal(0);
     private boolean printing = true;
-    private int outcome = DONE;
-    // Read by the thread that hears Ctrl-C too: the first place in the input that has not been sent, if any is left.
+    private int exitCode = EXIT_OK;
+    // Volatile because the shutdown hook reads them on Ctrl-C. Source and line locate the first unsent message.
     private volatile String source = ARGUMENTS;
     private volatile long line = 1;
     private volatile boolean sending = true;
@@ -105,41 +105,41 @@ final class SendCommand extends ClientCommand {
     @Override
     int run(SluiceClient client) throws IOException {
         NamedFields fields = fieldOptions.toFields();
-        LineFormat format = new LineFormat(fields, keySeparator, keyField, nullMarker);
+        LineParser parser = new LineParser(fields, keySeparator, keyField, nullMarker);
         checkUsage();
-        long timeoutMillis = Math.max(1, Times.duration("--timeout", timeout));
-        Upload upload = new Upload(
+        long timeoutMillis = Math.max(1, Times.parseDuration("--timeout", timeout));
+        SendTracker tracker = new SendTracker(
                 client.newProducer()
                         .topic(topic)
                         .sendTimeout(timeoutMillis, TimeUnit.MILLISECONDS)
                         .blockTimeout(Long.MAX_VALUE, TimeUnit.MILLISECONDS),
                 skip,
-                this::stored);
-        // With no agent there at all, waiting would only hide a wrong address.
+                this::printStored);
+        // Fails at once if no agent answers, because waiting would only hide a wrong address.
         client.http().call("GET", "/v1/topics/" + topic);
 
-        Thread sender = Thread.currentThread();
+        Thread mainThread = Thread.currentThread();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             if (sending) {
-                sender.interrupt();
-                upload.fail("interrupted", Upload.place(source, line), INTERRUPT_WAIT_MILLIS);
+                mainThread.interrupt();
+                tracker.reportFailure("interrupted", SendTracker.location(source, line), INTERRUPT_WAIT_MILLIS);
             }
         }));
         try {
-            sendAll(upload, fields, format);
-            upload.settle(Long.MAX_VALUE);
-            upload.succeed();
-            return outcome;
+            sendAll(tracker, fields, parser);
+            tracker.awaitAll(Long.MAX_VALUE);
+            tracker.reportSuccess();
+            return exitCode;
         } catch (InvalidMessageException e) {
             String field = e.field() == null ? "" : e.field() + ": ";
-            String problem = Upload.place(source, e.line() > 0 ? e.line() : line) + ": " + field + e.reason();
-            upload.fail(problem, Upload.place(source, line), Long.MAX_VALUE);
+            String problem = SendTracker.location(source, e.line() > 0 ? e.line() : line) + ": " + field + e.reason();
+            tracker.reportFailure(problem, SendTracker.location(source, line), Long.MAX_VALUE);
         } catch (IOException | UncheckedIOException e) {
-            upload.fail(Terminal.describe(e), Upload.place(source, line), INTERRUPT_WAIT_MILLIS);
+            tracker.reportFailure(Terminal.describe(e), SendTracker.location(source, line), INTERRUPT_WAIT_MILLIS);
         } finally {
             sending = false;
         }
-        return FAILED;
+        return EXIT_FAILURE;
     }
 
     private void checkUsage() throws IOException {
@@ -160,46 +160,46 @@ final class SendCommand extends ClientCommand {
         }
     }
 
-    private void sendAll(Upload upload, NamedFields fields, LineFormat format) throws IOException {
+    private void sendAll(SendTracker tracker, NamedFields fields, LineParser parser) throws IOException {
         if (objects && !arguments.isEmpty()) {
-            send(new ByteArrayInputStream(String.join("\n", arguments).getBytes(UTF_8)), upload, fields, format);
+            send(new ByteArrayInputStream(String.join("\n", arguments).getBytes(UTF_8)), tracker, fields, parser);
             return;
         }
         for (String argument : arguments) {
-            add(upload, format.message(ByteBuffer.wrap(argument.getBytes(UTF_8))), line);
+            add(tracker, parser.parse(ByteBuffer.wrap(argument.getBytes(UTF_8))), line);
         }
         for (String file : files.isEmpty() && arguments.isEmpty() ? List.of("-") : files) {
             source = file.equals("-") ? STANDARD_INPUT : file;
             line = 1;
             try (InputStream in = file.equals("-") ? System.in : new FileInputStream(file)) {
-                send(in, upload, fields, format);
+                send(in, tracker, fields, parser);
             }
         }
     }
 
-    private void send(InputStream in, Upload upload, NamedFields fields, LineFormat format) throws IOException {
+    private void send(InputStream in, SendTracker tracker, NamedFields fields, LineParser parser) throws IOException {
         if (whole) {
             byte[] content = in.readNBytes(Settings.MESSAGE_BYTES_CEILING + 1);
             if (content.length > Settings.MESSAGE_BYTES_CEILING) {
                 throw InvalidMessageException.overLimit(
                         null, "no message may have over " + Settings.MESSAGE_BYTES_CEILING + " bytes");
             }
-            add(upload, format.message(ByteBuffer.wrap(content)), 1);
+            add(tracker, parser.parse(ByteBuffer.wrap(content)), 1);
         } else if (objects) {
-            MessageObjects reader = new MessageObjects(Input.of(in, MAX_ITEM_BYTES), fields);
+            JsonMessageReader reader = new JsonMessageReader(TextInput.of(in, MAX_ITEM_BYTES), fields);
             try {
                 for (Message message = reader.next(); message != null; message = reader.next()) {
-                    add(upload, message, reader.line());
+                    add(tracker, message, reader.line());
                 }
             } catch (InvalidMessageException e) {
                 line = Math.max(1, reader.line());
                 throw e;
             }
         } else {
-            Lines lines = new Lines(Input.of(in, MAX_ITEM_BYTES));
+            LineReader lines = new LineReader(TextInput.of(in, MAX_ITEM_BYTES));
             try {
                 for (ByteBuffer text = lines.next(); text != null; text = lines.next()) {
-                    add(upload, format.message(text), lines.number());
+                    add(tracker, parser.parse(text), lines.number());
                 }
             } catch (InvalidMessageException e) {
                 line = lines.number();
@@ -208,17 +208,17 @@ final class SendCommand extends ClientCommand {
         }
     }
 
-    private void add(Upload upload, Message message, long number) throws IOException {
-        upload.add(message, source, number);
+    private void add(SendTracker tracker, Message message, long number) throws IOException {
+        tracker.add(message, source, number);
         line = number + 1;
-        if (typed && source.equals(STANDARD_INPUT)) {
-            upload.settle(Long.MAX_VALUE);
+        if (interactive && source.equals(STANDARD_INPUT)) {
+            tracker.awaitAll(Long.MAX_VALUE);
             out.flush();
         }
     }
 
-    /** Sending goes on even if the receipts can no longer be printed. */
-    private void stored(MessageId id) {
+    /** Prints the id of a stored message. Sending continues even if the output can no longer be written. */
+    private void printStored(MessageId id) {
         String delayedId = id.delayedId();
         try {
             if (printing && json) {
@@ -229,12 +229,12 @@ final class SendCommand extends ClientCommand {
             } else if (printing && delayedId != null) {
                 out.text(delayedId);
             }
-        } catch (Terminal.ReaderGone e) {
+        } catch (Terminal.BrokenPipeException e) {
             printing = false;
         } catch (UncheckedIOException e) {
             Terminal.error("cannot print the receipts: " + e.getMessage());
             printing = false;
-            outcome = FAILED;
+            exitCode = EXIT_FAILURE;
         }
     }
 }

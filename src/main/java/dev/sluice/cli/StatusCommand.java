@@ -2,7 +2,7 @@ package dev.sluice.cli;
 
 import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import picocli.CommandLine.Command;
@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
         description = "Show each cluster's state, backlog and rates, the store's use, and the cause of any trouble.",
         footer = "%nExamples:%n  sluice status --watch%n  sluice status --json | jq .clusters.cloud.pending")
 final class StatusCommand extends ClientCommand {
-    private static final long WATCH_MILLIS = 1_000;
+    private static final long WATCH_INTERVAL_MILLIS = 1_000;
 
     @Option(
             names = {"-w", "--watch"},
@@ -29,12 +29,12 @@ final class StatusCommand extends ClientCommand {
             try {
                 show(fetch(client));
             } catch (SluiceException.Unreachable e) {
-                turnPage();
+                clearScreen();
                 out.flush();
                 Terminal.error(Terminal.describe(e));
             }
         }
-        return DONE;
+        return EXIT_OK;
     }
 
     private static Json fetch(SluiceClient client) throws SluiceException {
@@ -45,20 +45,20 @@ final class StatusCommand extends ClientCommand {
         if (json) {
             out.json(status);
         } else {
-            turnPage();
+            clearScreen();
             new StatusView(out, status).print();
         }
     }
 
-    private void turnPage() {
+    private void clearScreen() {
         if (watch && !json) {
-            out.newPage();
+            out.clearScreen();
         }
     }
 
     private static void pause() throws InterruptedIOException {
         try {
-            Thread.sleep(WATCH_MILLIS);
+            Thread.sleep(WATCH_INTERVAL_MILLIS);
         } catch (InterruptedException e) {
             throw new InterruptedIOException("interrupted");
         }

@@ -1,12 +1,12 @@
 package dev.sluice.cli;
 
-import dev.sluice.cli.Terminal.Tone;
-import dev.sluice.message.Json;
+import dev.sluice.cli.Terminal.Color;
+import dev.sluice.message.internal.Json;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
 
-/** Prints a status for a person: the figures first, and last, where the eye rests, whatever is wrong. */
+/** Prints a status for people. Problems come after the figures, so that they stay on the screen. */
 final class StatusView {
     private final Terminal out;
     private final Json status;
@@ -18,16 +18,15 @@ final class StatusView {
 
     void print() {
         out.text("%s, version %s, up %s"
-                .formatted(
-                        status.text("name"), status.text("version"), Amounts.duration(status.number("uptimeMillis"))));
+                .formatted(status.text("name"), status.text("version"), Units.duration(status.number("uptimeMillis"))));
         out.text(storeUse(status.object("store")));
         table(clusters());
         table(topics());
         table(tables());
-        List<String> troubles = troubles();
-        if (!troubles.isEmpty()) {
+        List<String> problems = problems();
+        if (!problems.isEmpty()) {
             out.text("");
-            troubles.forEach(trouble -> out.text(trouble, Tone.BAD));
+            problems.forEach(problem -> out.text(problem, Color.RED));
         }
     }
 
@@ -56,8 +55,8 @@ final class StatusView {
                 lane.text("state"),
                 count(lane, "pending"),
                 time(lane, "oldestMillis"),
-                Amounts.rate(lane.decimal("acceptedPerSecond")),
-                Amounts.rate(lane.decimal("deliveredPerSecond")),
+                Units.rate(lane.decimal("acceptedPerSecond")),
+                Units.rate(lane.decimal("deliveredPerSecond")),
                 time(lane, "drainMillis"),
                 count(lane, "delivered"),
                 count(lane, "deadLetters"));
@@ -72,7 +71,7 @@ final class StatusView {
                         count(topic, "stored"),
                         size(topic, "bytes"),
                         count(topic, "delayed"),
-                        Amounts.rate(topic.decimal("appendedPerSecond")),
+                        Units.rate(topic.decimal("appendedPerSecond")),
                         count(topic, "shed"))));
         return rows;
     }
@@ -86,7 +85,7 @@ final class StatusView {
         return rows;
     }
 
-    private List<String> troubles() {
+    private List<String> problems() {
         List<String> lines = new ArrayList<>();
         Json store = status.object("store");
         if (store.has("error")) {
@@ -100,7 +99,7 @@ final class StatusView {
         }
         each(
                 status.object("clusters"),
-                (name, cluster) -> troubles(name, cluster).forEach(trouble -> lines.add(name + ": " + trouble)));
+                (name, cluster) -> problems(name, cluster).forEach(problem -> lines.add(name + ": " + problem)));
         each(status.object("tables"), (name, table) -> {
             if (table.has("error")) {
                 lines.add("table " + name + ": " + table.text("error"));
@@ -109,7 +108,7 @@ final class StatusView {
         return lines;
     }
 
-    private static List<String> troubles(String name, Json cluster) {
+    private static List<String> problems(String name, Json cluster) {
         List<String> lines = new ArrayList<>();
         each(cluster.object("topics"), (topic, lane) -> {
             if (lane.has("error")) {
@@ -143,10 +142,10 @@ final class StatusView {
         if (rows.size() > 1) {
             out.text("");
             out.table(rows, row -> switch (row.get(1)) {
-                case "offline", "blocked", "removed" -> Tone.BAD;
-                case "paused", "loading" -> Tone.DOUBTFUL;
-                case "connected", "live" -> Tone.GOOD;
-                default -> Tone.PLAIN;
+                case "offline", "blocked", "removed" -> Color.RED;
+                case "paused", "loading" -> Color.YELLOW;
+                case "connected", "live" -> Color.GREEN;
+                default -> Color.DEFAULT;
             });
         }
     }
@@ -160,14 +159,14 @@ final class StatusView {
     }
 
     private static String count(Json object, String field) {
-        return Amounts.number(object.number(field));
+        return Units.number(object.number(field));
     }
 
     private static String size(Json object, String field) {
-        return Amounts.bytes(object.number(field));
+        return Units.bytes(object.number(field));
     }
 
     private static String time(Json object, String field) {
-        return object.has(field) ? Amounts.duration(object.number(field)) : "-";
+        return object.has(field) ? Units.duration(object.number(field)) : "-";
     }
 }

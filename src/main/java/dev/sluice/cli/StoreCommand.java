@@ -4,14 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
-import dev.sluice.message.Json;
-import dev.sluice.message.MessageJson;
-import dev.sluice.store.Counter;
-import dev.sluice.store.LaneState;
-import dev.sluice.store.StoppedStore;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.MessageJson;
+import dev.sluice.store.OfflineStore;
 import dev.sluice.store.Store;
-import dev.sluice.store.StoreException;
-import dev.sluice.store.TopicState;
+import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.log.LaneCounter;
+import dev.sluice.store.log.LaneState;
+import dev.sluice.store.log.TopicState;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -52,13 +52,13 @@ final class StoreCommand {
 
         final Terminal out = new Terminal();
 
-        abstract int run(StoppedStore store) throws IOException;
+        abstract int run(OfflineStore store) throws IOException;
 
         @Override
         public final Integer call() throws IOException {
             Path folder = path != null ? path : Settings.storePath(ConfigFile.find(AgentOptions.of(spec).config));
             try (out;
-                    StoppedStore store = StoppedStore.open(folder)) {
+                    OfflineStore store = OfflineStore.open(folder)) {
                 return run(store);
             }
         }
@@ -70,14 +70,14 @@ final class StoreCommand {
             footer = "%nExample:%n  sluice store inspect")
     static final class Inspect extends Action {
         @Override
-        int run(StoppedStore store) {
+        int run(OfflineStore store) {
             Json topics = new Json();
             List<List<String>> rows = new ArrayList<>(List.of(List.of("TOPIC", "STORED", "DELAYED", "PENDING")));
             for (TopicState topic : store.topics()) {
                 Json lanes = new Json();
                 StringJoiner pending = new StringJoiner(", ").setEmptyValue("-");
                 topic.lanes().forEach((destination, lane) -> {
-                    String cluster = TopicState.shownName(destination);
+                    String cluster = TopicState.displayName(destination);
                     lanes.put(cluster, describe(lane));
                     pending.add(cluster + " " + lane.pending());
                 });
@@ -100,21 +100,21 @@ final class StoreCommand {
                         .put("format", Store.FORMAT_VERSION)
                         .put("bytes", store.bytes())
                         .put("topics", topics)
-                        .put("damage", store.damage()));
+                        .put("damage", store.damageReports()));
             } else {
                 out.text("Format " + Store.FORMAT_VERSION + ", " + Terminal.count(store.bytes(), "byte"));
                 out.table(rows);
-                store.damage().forEach(out::text);
+                store.damageReports().forEach(out::text);
             }
-            return ClientCommand.DONE;
+            return ClientCommand.EXIT_OK;
         }
 
         private static Json describe(LaneState lane) {
             return new Json()
                     .put("pending", lane.pending())
-                    .put("delivered", lane.count(Counter.DELIVERED))
-                    .put("deadLetters", lane.count(Counter.DEAD_LETTERS))
-                    .put("lost", lane.count(Counter.LOST));
+                    .put("delivered", lane.count(LaneCounter.DELIVERED))
+                    .put("deadLetters", lane.count(LaneCounter.DEAD_LETTERS))
+                    .put("lost", lane.count(LaneCounter.LOST));
         }
     }
 
@@ -124,7 +124,7 @@ final class StoreCommand {
             footer = "%nExample:%n  sluice store verify")
     static final class Verify extends Action {
         @Override
-        int run(StoppedStore store) throws IOException {
+        int run(OfflineStore store) throws IOException {
             List<String> findings = store.verify();
             if (json) {
                 out.json(new Json().put("sound", findings.isEmpty()).put("findings", findings));
@@ -135,7 +135,7 @@ final class StoreCommand {
                                 ? "The store is sound."
                                 : "The store is damaged. An agent repairs it on meeting the damage, and keeps what is readable.");
             }
-            return findings.isEmpty() ? ClientCommand.DONE : ClientCommand.FAILED;
+            return findings.isEmpty() ? ClientCommand.EXIT_OK : ClientCommand.EXIT_FAILURE;
         }
     }
 
@@ -149,29 +149,29 @@ final class StoreCommand {
         String only;
 
         @Override
-        int run(StoppedStore store) {
+        int run(OfflineStore store) {
             List<TopicState> topics =
                     store.topics().stream().filter(topic -> wants(topic.name())).toList();
             if (topics.isEmpty() && only != null) {
                 Terminal.error("the store has no topic named " + only);
-                return ClientCommand.FAILED;
+                return ClientCommand.EXIT_FAILURE;
             }
             for (TopicState topic : topics) {
-                store.eachMessage(topic, message -> print(topic.name(), "stored", MessageJson.of(message)));
-                store.eachDeadLetter(
+                store.forEachMessage(topic, message -> print(topic.name(), "stored", MessageJson.of(message)));
+                store.forEachDeadLetter(
                         topic,
-                        letter -> print(
+                        deadLetter -> print(
                                 topic.name(),
                                 "deadLetter",
-                                MessageJson.of(letter.message())
-                                        .put("cluster", letter.cluster())
-                                        .put("reason", letter.reason())));
+                                MessageJson.of(deadLetter.message())
+                                        .put("cluster", deadLetter.cluster())
+                                        .put("reason", deadLetter.reason())));
             }
             if (!topics.isEmpty()) {
-                store.eachDelayed(
+                store.forEachDelayed(
                         (topic, message) -> print(topic, "delayed", MessageJson.addFields(message, new Json())));
             }
-            return ClientCommand.DONE;
+            return ClientCommand.EXIT_OK;
         }
 
         private boolean wants(String topic) {
@@ -194,10 +194,10 @@ final class StoreCommand {
         boolean yes;
 
         @Override
-        int run(StoppedStore store) throws IOException {
+        int run(OfflineStore store) throws IOException {
             if (!yes && !confirms(store)) {
                 Terminal.error("nothing was discarded; answer yes, or pass --yes");
-                return ClientCommand.FAILED;
+                return ClientCommand.EXIT_FAILURE;
             }
             store.reset();
             if (json) {
@@ -205,26 +205,27 @@ final class StoreCommand {
             } else {
                 out.text("The store is empty.");
             }
-            return ClientCommand.DONE;
+            return ClientCommand.EXIT_OK;
         }
 
-        private static boolean confirms(StoppedStore store) throws IOException {
+        private static boolean confirms(OfflineStore store) throws IOException {
             Terminal.note("This discards for good " + contents(store) + ", and all tables. Type yes to go on:");
             String answer = new BufferedReader(new InputStreamReader(System.in, UTF_8)).readLine();
             return answer != null && answer.strip().equalsIgnoreCase("yes");
         }
 
-        private static String contents(StoppedStore store) {
+        private static String contents(OfflineStore store) {
             try {
                 List<TopicState> topics = store.topics();
-                long held = topics.stream()
+                long messages = topics.stream()
                         .mapToLong(topic -> topic.stored() + topic.delayed())
                         .sum();
                 long pending = topics.stream()
                         .flatMap(topic -> topic.lanes().values().stream())
                         .mapToLong(LaneState::pending)
                         .sum();
-                return Terminal.count(held, "message") + " (" + pending + " deliveries are pending), all dead letters";
+                return Terminal.count(messages, "message") + " (" + pending
+                        + " deliveries are pending), all dead letters";
             } catch (StoreException e) {
                 return "all messages, which cannot be counted (" + e.getMessage() + ")";
             }

@@ -6,9 +6,9 @@ import dev.sluice.client.AgentHttp;
 import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.Json;
-import dev.sluice.message.Text;
-import dev.sluice.message.Times;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Times;
+import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Instant;
@@ -36,7 +36,7 @@ import picocli.CommandLine.Parameters;
         })
 final class TableCommand {
     /** A command on one table. */
-    abstract static class OnTable extends ClientCommand {
+    abstract static class Action extends ClientCommand {
         @Parameters(index = "0", paramLabel = "TABLE")
         String table = "";
 
@@ -44,7 +44,7 @@ final class TableCommand {
             return "/v1/tables/" + AgentHttp.escape(table);
         }
 
-        /** Says on standard error if the rows may be behind. */
+        /** Warns on standard error if the rows may be out of date. */
         void warnIfBehind(Json freshness) {
             if (!freshness.text("state").equals("live")) {
                 Terminal.note("table " + table + " is " + describe(freshness));
@@ -52,7 +52,7 @@ final class TableCommand {
         }
     }
 
-    static final class Keys {
+    static final class KeyRangeOptions {
         @Option(names = "--prefix", description = "Only keys that start with this.")
         @Nullable
         String prefix;
@@ -102,7 +102,7 @@ final class TableCommand {
             Json tables = client.http().call("GET", "/v1/tables");
             if (json) {
                 out.json(tables);
-                return DONE;
+                return EXIT_OK;
             }
             List<List<String>> rows = new ArrayList<>(
                     List.of(List.of("TABLE", "TOPIC", "CLUSTER", "STATE", "LACKS", "UNMAPPED", "ERROR")));
@@ -118,7 +118,7 @@ final class TableCommand {
                         table.text("error")));
             }
             out.table(rows);
-            return DONE;
+            return EXIT_OK;
         }
     }
 
@@ -126,7 +126,7 @@ final class TableCommand {
             name = "get",
             description = "Print one key's value, or the rows of several. With --json, also the metadata.",
             footer = "%nExamples:%n  sluice table get latest oven-1%n  sluice table get latest oven-1 oven-2 --json")
-    static final class Get extends OnTable {
+    static final class Get extends Action {
         @Parameters(index = "1..*", arity = "1..*", paramLabel = "KEY")
         List<String> keys = new ArrayList<>();
 
@@ -139,7 +139,7 @@ final class TableCommand {
         @Override
         int run(SluiceClient client) throws IOException {
             warnIfBehind(client.http().call("GET", path()));
-            int outcome = DONE;
+            int exitCode = EXIT_OK;
             RowPrinter printer = new RowPrinter(out, json);
             for (String key : keys) {
                 String path = path() + "/keys/" + AgentHttp.escape(bytes(key));
@@ -151,16 +151,16 @@ final class TableCommand {
                     }
                 } catch (SluiceException.Refused e) {
                     Terminal.error(Terminal.describe(e));
-                    outcome = FAILED;
+                    exitCode = EXIT_FAILURE;
                 }
             }
             printer.flush();
-            return outcome;
+            return exitCode;
         }
 
         private void printValue(SluiceClient client, String path) throws IOException {
-            try (InputStream answer = client.http().stream("GET", path)) {
-                out.data(answer.readAllBytes());
+            try (InputStream response = client.http().stream("GET", path)) {
+                out.data(response.readAllBytes());
                 out.plain(raw ? "" : "\n");
             }
         }
@@ -178,9 +178,9 @@ final class TableCommand {
             name = "scan",
             description = "Print rows in key order: aligned on a terminal, and otherwise with a tab after the key.",
             footer = "%nExample:%n  sluice table scan latest --prefix oven- --limit 20")
-    static final class Scan extends OnTable {
+    static final class Scan extends Action {
         @Mixin
-        Keys keys = new Keys();
+        KeyRangeOptions keys = new KeyRangeOptions();
 
         @Mixin
         LimitOption limit = new LimitOption();
@@ -189,9 +189,10 @@ final class TableCommand {
         int run(SluiceClient client) throws IOException {
             warnIfBehind(client.http().call("GET", path()));
             RowPrinter printer = new RowPrinter(out, json);
-            eachLine(client, "GET", path() + "/keys" + keys.query(limit.count, false), row -> printer.print("", row));
+            forEachLine(
+                    client, "GET", path() + "/keys" + keys.query(limit.count, false), row -> printer.print("", row));
             printer.flush();
-            return DONE;
+            return EXIT_OK;
         }
     }
 
@@ -199,17 +200,17 @@ final class TableCommand {
             name = "count",
             description = "Count rows.",
             footer = "%nExample:%n  sluice table count latest --prefix oven-")
-    static final class Count extends OnTable {
+    static final class Count extends Action {
         @Mixin
-        Keys keys = new Keys();
+        KeyRangeOptions keys = new KeyRangeOptions();
 
         @Override
         int run(SluiceClient client) throws IOException {
-            eachLine(client, "GET", path() + "/count" + keys.query(null, false), answer -> {
-                warnIfBehind(answer);
-                print(answer, Long.toString(answer.number("count")));
+            forEachLine(client, "GET", path() + "/count" + keys.query(null, false), response -> {
+                warnIfBehind(response);
+                print(response, Long.toString(response.number("count")));
             });
-            return DONE;
+            return EXIT_OK;
         }
     }
 
@@ -217,9 +218,9 @@ final class TableCommand {
             name = "watch",
             description = "Print all rows, and then each change: row, put or delete, the key and the value.",
             footer = "%nExample:%n  sluice table watch latest --prefix oven-")
-    static final class Watch extends OnTable {
+    static final class Watch extends Action {
         @Mixin
-        Keys keys = new Keys();
+        KeyRangeOptions keys = new KeyRangeOptions();
 
         @Option(names = "--changes-only", description = "Leave out the rows that are there already.")
         boolean changesOnly;
@@ -229,7 +230,7 @@ final class TableCommand {
         @Override
         int run(SluiceClient client) throws IOException {
             RowPrinter printer = new RowPrinter(out, json);
-            eachLine(client, "GET", path() + "/keys" + keys.query(changesOnly ? 0L : null, true), event -> {
+            forEachLine(client, "GET", path() + "/keys" + keys.query(changesOnly ? 0L : null, true), event -> {
                 String kind = event.text("event");
                 ready |= kind.equals("ready");
                 if (json || !(event.has("state") || event.has("reason"))) {
@@ -244,7 +245,7 @@ final class TableCommand {
                     Terminal.note("table " + table + " is " + describe(event));
                 }
             });
-            return FAILED;
+            return EXIT_FAILURE;
         }
     }
 
@@ -252,19 +253,19 @@ final class TableCommand {
             name = "refresh",
             description = "Wait until a mirror has all that its upstream holds now.",
             footer = "%nExample:%n  sluice table refresh prices --timeout 1m")
-    static final class Refresh extends OnTable {
+    static final class Refresh extends Action {
         @Option(names = "--timeout", paramLabel = "DURATION", description = "Give up after this long (30s).")
         String timeout = "30s";
 
         @Override
         int run(SluiceClient client) throws IOException {
-            String millis = Times.duration("--timeout", timeout) + "ms";
-            eachLine(
+            String millis = Times.parseDuration("--timeout", timeout) + "ms";
+            forEachLine(
                     client,
                     "POST",
                     path() + "/refresh" + query("timeout", millis),
-                    answer -> print(answer, table + " is up to date"));
-            return DONE;
+                    response -> print(response, table + " is up to date"));
+            return EXIT_OK;
         }
     }
 
@@ -272,11 +273,11 @@ final class TableCommand {
             name = "drop",
             description = "Delete, for good, the rows of a table that is not or no longer configured.",
             footer = "%nExample:%n  sluice table drop old-prices")
-    static final class Drop extends OnTable {
+    static final class Drop extends Action {
         @Override
         int run(SluiceClient client) throws IOException {
             print(client.http().call("DELETE", path()), table + " is dropped");
-            return DONE;
+            return EXIT_OK;
         }
     }
 }

@@ -2,8 +2,8 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.Json;
-import dev.sluice.message.Text;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.text.Text;
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -22,36 +22,39 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Standard output for data, and standard error for the rest. Data is exact, except that a terminal gets it escaped. */
+/**
+ * Writes data to standard output, and everything else to standard error. Data is written byte for byte, except to a
+ * terminal, where control characters are escaped.
+ */
 final class Terminal implements AutoCloseable {
-    /** The program that read the output has ended, as head does. */
-    static final class ReaderGone extends RuntimeException {
+    /** The program that reads the output has exited, as {@code head} does. */
+    static final class BrokenPipeException extends RuntimeException {
         private static final long serialVersionUID = 1;
     }
 
-    /** A colour, which shows only on a terminal. */
-    enum Tone {
-        PLAIN(39),
-        GOOD(32),
-        DOUBTFUL(33),
-        BAD(31);
+    /** An ANSI color. Colors are used only on a terminal. */
+    enum Color {
+        DEFAULT(39),
+        GREEN(32),
+        YELLOW(33),
+        RED(31);
 
         private final int code;
 
-        Tone(int code) {
+        Color(int code) {
             this.code = code;
         }
     }
 
-    private static final Pattern FIGURE = Pattern.compile("[\\d,.]+( .iB)?|(\\d+[dhms])+|-");
+    private static final Pattern NUMERIC = Pattern.compile("[\\d,.]+( .iB)?|(\\d+[dhms])+|-");
 
     private final OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
-    private final boolean onScreen = isScreen(1);
-    private final boolean steerable = onScreen && !"dumb".equals(System.getenv("TERM"));
-    private final boolean coloured =
-            steerable && System.getenv().getOrDefault("NO_COLOR", "").isEmpty();
+    private final boolean outIsTerminal = isTerminal(1);
+    private final boolean supportsAnsi = outIsTerminal && !"dumb".equals(System.getenv("TERM"));
+    private final boolean useColor =
+            supportsAnsi && System.getenv().getOrDefault("NO_COLOR", "").isEmpty();
 
-    static boolean isScreen(int descriptor) {
+    static boolean isTerminal(int descriptor) {
         try {
             return Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
                     .toString()
@@ -66,17 +69,20 @@ final class Terminal implements AutoCloseable {
     }
 
     static void note(String message) {
-        errors().println(Text.printable(message));
+        standardError().println(Text.printable(message));
     }
 
-    /** Shows a line that the next one replaces, and only on a terminal. An empty one clears it. */
+    /**
+     * Shows a progress line, which the next one replaces, if standard error is a terminal. An empty message clears the
+     * line.
+     */
     static void progress(String message) {
-        if (isScreen(2)) {
-            errors().print("\r" + Text.printable(message) + "\033[K");
+        if (isTerminal(2)) {
+            standardError().print("\r" + Text.printable(message) + "\033[K");
         }
     }
 
-    private static PrintStream errors() {
+    private static PrintStream standardError() {
         return new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
     }
 
@@ -89,16 +95,16 @@ final class Terminal implements AutoCloseable {
     }
 
     static String count(long number, String noun) {
-        return Amounts.number(number) + " " + noun + (number == 1 ? "" : "s");
+        return Units.number(number) + " " + noun + (number == 1 ? "" : "s");
     }
 
-    /** Users' bytes, with no newline. A null is shown as the word. */
+    /** Writes a user's bytes, with no newline. Null is written as the word "null". */
     void data(byte @Nullable [] bytes) {
         byte[] shown = bytes == null ? "null".getBytes(UTF_8) : bytes;
-        write(onScreen ? Text.printable(new String(shown, UTF_8)).getBytes(UTF_8) : shown);
+        write(outIsTerminal ? Text.printable(new String(shown, UTF_8)).getBytes(UTF_8) : shown);
     }
 
-    /** The program's own text, with no newline. */
+    /** Writes the program's own text, unescaped and with no newline. */
     void plain(String text) {
         write(text.getBytes(UTF_8));
     }
@@ -107,29 +113,29 @@ final class Terminal implements AutoCloseable {
         plain(Text.printable(line) + "\n");
     }
 
-    void text(String line, Tone tone) {
-        if (coloured && tone != Tone.PLAIN) {
-            plain("\033[" + tone.code + "m" + Text.printable(line) + "\033[0m\n");
+    void text(String line, Color color) {
+        if (useColor && color != Color.DEFAULT) {
+            plain("\033[" + color.code + "m" + Text.printable(line) + "\033[0m\n");
         } else {
             text(line);
         }
     }
 
-    /** Clears a terminal. Anything else gets an empty line. */
-    void newPage() {
-        plain(steerable ? "\033[H\033[J" : "\n");
+    /** Clears the screen. Output that is not a terminal gets an empty line instead. */
+    void clearScreen() {
+        plain(supportsAnsi ? "\033[H\033[J" : "\n");
     }
 
     void json(Json object) {
-        write(onScreen ? (Text.printable(object.toString()) + "\n").getBytes(UTF_8) : object.toLine());
+        write(outIsTerminal ? (Text.printable(object.toString()) + "\n").getBytes(UTF_8) : object.toLine());
     }
 
-    /** Aligned columns, of which those with numbers only are flush right. The first row holds the headings. */
+    /** Prints aligned columns. Numeric columns are right-aligned. The first row holds the headings. */
     void table(List<List<String>> rows) {
-        table(rows, row -> Tone.PLAIN);
+        table(rows, row -> Color.DEFAULT);
     }
 
-    void table(List<List<String>> rows, Function<List<String>, Tone> toneOfRow) {
+    void table(List<List<String>> rows, Function<List<String>, Color> colorOfRow) {
         List<String> formats = IntStream.range(0, rows.get(0).size())
                 .mapToObj(column -> {
                     int width = rows.stream()
@@ -138,7 +144,7 @@ final class Terminal implements AutoCloseable {
                             .orElse(1);
                     boolean numbers = rows.stream()
                             .skip(1)
-                            .allMatch(row -> FIGURE.matcher(row.get(column)).matches());
+                            .allMatch(row -> NUMERIC.matcher(row.get(column)).matches());
                     return "%" + (numbers ? "" : "-") + Math.max(1, width) + "s";
                 })
                 .toList();
@@ -148,7 +154,7 @@ final class Terminal implements AutoCloseable {
                             .mapToObj(column -> String.format(formats.get(column), row.get(column)))
                             .collect(Collectors.joining("  "))
                             .stripTrailing(),
-                    toneOfRow.apply(row));
+                    colorOfRow.apply(row));
         }
     }
 
@@ -160,13 +166,13 @@ final class Terminal implements AutoCloseable {
         }
     }
 
-    /** Flushes. A reader that is gone by now changes nothing about how the command went. */
+    /** Flushes the output. A broken pipe at this point does not change the command's result. */
     @Override
     public void close() {
         try {
             flush();
-        } catch (ReaderGone expected) {
-            // It has read all that it wanted.
+        } catch (BrokenPipeException expected) {
+            // The reader has read all that it wanted.
         }
     }
 
@@ -179,6 +185,6 @@ final class Terminal implements AutoCloseable {
     }
 
     private static RuntimeException translate(IOException error) {
-        return "Broken pipe".equals(error.getMessage()) ? new ReaderGone() : new UncheckedIOException(error);
+        return "Broken pipe".equals(error.getMessage()) ? new BrokenPipeException() : new UncheckedIOException(error);
     }
 }

@@ -3,8 +3,8 @@ package dev.sluice.client;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.Json;
-import dev.sluice.message.Text;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -21,10 +21,10 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
-/** Plain requests to the agent, for what the library has no method for. Thread-safe. */
+/** Sends HTTP requests to the agent, and turns error responses into {@link SluiceException}s. Thread-safe. */
 public final class AgentHttp {
-    private static final int CONNECT_MILLIS = 5_000;
-    private static final int ANSWER_MILLIS = 60_000;
+    private static final int CONNECT_TIMEOUT_MILLIS = 5_000;
+    private static final int READ_TIMEOUT_MILLIS = 60_000;
     private static final long MAX_RETRY_PAUSE_MILLIS = 500;
 
     interface Attempt<T> {
@@ -48,9 +48,11 @@ public final class AgentHttp {
         }
     }
 
-    /** Replaces the JVM's TLS settings. {@code otherNames} judges a trusted certificate that does not name the host. */
+    /**
+     * Replaces the JVM's TLS settings. {@code otherNames} decides on a trusted certificate that does not name the host.
+     */
     public void useTls(SSLContext context, HostnameVerifier otherNames) {
-        // Connections are reused only under the very same factory.
+        // The JDK reuses a connection only if the socket factory is the same instance.
         SSLSocketFactory sockets = context.getSocketFactory();
         secure = connection -> {
             connection.setSSLSocketFactory(sockets);
@@ -69,19 +71,21 @@ public final class AgentHttp {
         return escape(text.getBytes(UTF_8));
     }
 
-    /** Makes a request without a body, and gives the object that answers it. */
+    /** Sends a request without a body, and returns the JSON response. */
     public Json call(String method, String path) throws SluiceException {
-        return answer(connect(method, path, ANSWER_MILLIS));
+        return readJson(connect(method, path, READ_TIMEOUT_MILLIS));
     }
 
-    /** The same for a request that has the agent wait for so long. */
+    /** Sends a request that the agent may take up to {@code waitMillis} to answer. */
     Json call(String method, String path, long waitMillis) throws SluiceException {
-        return answer(connect(
-                method, path, (int) Math.min(waitMillis, Integer.MAX_VALUE - CONNECT_MILLIS) + CONNECT_MILLIS));
+        return readJson(connect(
+                method,
+                path,
+                (int) Math.min(waitMillis, Integer.MAX_VALUE - CONNECT_TIMEOUT_MILLIS) + CONNECT_TIMEOUT_MILLIS));
     }
 
     public Json post(String path, String mediaType, ByteBuffer body) throws SluiceException {
-        HttpURLConnection connection = connect("POST", path, ANSWER_MILLIS);
+        HttpURLConnection connection = connect("POST", path, READ_TIMEOUT_MILLIS);
         connection.setRequestProperty("Content-Type", mediaType);
         connection.setDoOutput(true);
         try (OutputStream out = connection.getOutputStream()) {
@@ -89,15 +93,15 @@ public final class AgentHttp {
         } catch (IOException e) {
             throw unreachable(e);
         }
-        return answer(connection);
+        return readJson(connection);
     }
 
-    /** Makes a request whose answer may be long, or long in coming. */
+    /** Sends a request with no read timeout, for a response that may be large or slow. */
     public InputStream stream(String method, String path) throws SluiceException {
-        return body(connect(method, path, 0));
+        return responseBody(connect(method, path, 0));
     }
 
-    HttpURLConnection connect(String method, String path, int answerMillis) throws SluiceException {
+    HttpURLConnection connect(String method, String path, int readTimeoutMillis) throws SluiceException {
         try {
             HttpURLConnection connection =
                     (HttpURLConnection) URI.create(url + path).toURL().openConnection(Proxy.NO_PROXY);
@@ -105,8 +109,8 @@ public final class AgentHttp {
                 secure.accept(https);
             }
             connection.setRequestMethod(method);
-            connection.setConnectTimeout(CONNECT_MILLIS);
-            connection.setReadTimeout(answerMillis);
+            connection.setConnectTimeout(CONNECT_TIMEOUT_MILLIS);
+            connection.setReadTimeout(readTimeoutMillis);
             connection.setInstanceFollowRedirects(false);
             if (token != null) {
                 connection.setRequestProperty("Authorization", "Bearer " + token);
@@ -117,7 +121,7 @@ public final class AgentHttp {
         }
     }
 
-    InputStream body(HttpURLConnection connection) throws SluiceException {
+    InputStream responseBody(HttpURLConnection connection) throws SluiceException {
         int status;
         Json problem = new Json();
         try {
@@ -141,8 +145,8 @@ public final class AgentHttp {
                 : new SluiceException.Refused(status, problem);
     }
 
-    private Json answer(HttpURLConnection connection) throws SluiceException {
-        InputStream body = body(connection);
+    private Json readJson(HttpURLConnection connection) throws SluiceException {
+        InputStream body = responseBody(connection);
         try (body) {
             return Json.parse(body.readAllBytes());
         } catch (IOException e) {
@@ -154,18 +158,21 @@ public final class AgentHttp {
         return new SluiceException.Unreachable("no agent answers at " + url + " (" + cause.getMessage() + ")", cause);
     }
 
-    static boolean isPassing(SluiceException error) {
+    static boolean isRetriable(SluiceException error) {
         return error instanceof SluiceException.Unreachable
                 || (error instanceof SluiceException.Refused refused && refused.status() == 503);
     }
 
-    /** Tries until it works, is refused for good, or the time is up. */
+    /**
+     * Retries until the attempt succeeds, fails with an error that is not retriable, or times out. A timeout of 0 means
+     * never.
+     */
     static <T> T retrying(long startNanos, long timeoutMillis, Attempt<T> attempt) throws SluiceException {
         for (long pause = 10; ; pause = Math.min(2 * pause, MAX_RETRY_PAUSE_MILLIS)) {
             try {
                 return attempt.run();
             } catch (SluiceException e) {
-                if (!isPassing(e)) {
+                if (!isRetriable(e)) {
                     throw e;
                 }
                 if (timeoutMillis > 0

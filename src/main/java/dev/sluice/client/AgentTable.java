@@ -1,6 +1,6 @@
 package dev.sluice.client;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -8,15 +8,15 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 
-/** The table in the agent that stands behind a view or a table reader. */
+/** A handle to the agent's table from which a view or a table reader reads. */
 record AgentTable(AgentHttp http, String name, long timeoutMillis) {
-    static final String ACTION = "crypto-failure-action";
+    static final String CRYPTO_FAILURE_ACTION = "crypto-failure-action";
 
-    private static final long LOOK_MILLIS = 50;
-    private static final long CATCH_UP_MILLIS = 5_000;
+    private static final long POLL_INTERVAL_MILLIS = 50;
+    private static final long CATCH_UP_TIMEOUT_MILLIS = 5_000;
 
-    /** With any of these, a table's rows are not simply its topic's latest messages. */
-    private static final List<String> SHAPING = List.of("value", "key-prefix");
+    /** With any of these settings, a table's rows differ from its topic's latest messages. */
+    private static final List<String> MAPPING_SETTINGS = List.of("value", "key-prefix");
 
     /** Finds a table that has the wanted settings, or else declares one. */
     static AgentTable find(AgentHttp http, Map<String, String> wanted, boolean partial, long timeoutMillis)
@@ -24,21 +24,22 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
         Json tables = AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> http.call("GET", "/v1/tables"));
         Map<String, String> keys = new TreeMap<>(wanted);
         List<String> candidates = tables.names().stream()
-                .filter(name -> holdsTopic(tables.object(name).object("settings"), keys))
+                .filter(name -> isPlainTableOf(tables.object(name).object("settings"), keys))
                 .sorted(Comparator.comparing(name -> tables.object(name).number("lacks")))
                 .toList();
         if (!candidates.isEmpty() && tables.object(candidates.get(0)).has("cluster")) {
             keys.putIfAbsent("cluster", tables.object(candidates.get(0)).text("cluster"));
         }
         if (!keys.containsKey("cluster")) {
-            // A local topic has neither partitions nor subscriptions, and the agent decrypts nothing of it.
+            // The other settings are for mirrors: a local topic has no partitions or subscriptions, and the agent does
+            // not decrypt it.
             keys.keySet().retainAll(Set.of("topic"));
         }
         for (String name : candidates) {
             Json settings = tables.object(name).object("settings");
-            boolean sameAction = keys.containsKey(ACTION)
-                    || !settings.has(ACTION)
-                    || settings.text(ACTION).equals("fail");
+            boolean sameAction = keys.containsKey(CRYPTO_FAILURE_ACTION)
+                    || !settings.has(CRYPTO_FAILURE_ACTION)
+                    || settings.text(CRYPTO_FAILURE_ACTION).equals("fail");
             if (sameAction
                     && keys.entrySet().stream().allMatch(key -> key.getValue().equals(settings.text(key.getKey())))) {
                 return new AgentTable(http, name, timeoutMillis);
@@ -47,10 +48,10 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
         return declare(http, keys, partial, timeoutMillis);
     }
 
-    private static boolean holdsTopic(Json settings, Map<String, String> wanted) {
+    private static boolean isPlainTableOf(Json settings, Map<String, String> wanted) {
         return settings.text("topic").equals(wanted.get("topic"))
                 && settings.text("cluster").equals(wanted.getOrDefault("cluster", settings.text("cluster")))
-                && SHAPING.stream().noneMatch(settings::has)
+                && MAPPING_SETTINGS.stream().noneMatch(settings::has)
                 && (!settings.has("compaction") || settings.text("compaction").equals("arrival"));
     }
 
@@ -58,7 +59,7 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
             throws SluiceException {
         String cluster = keys.get("cluster");
         String name = ("view." + (cluster == null ? "" : cluster + ".") + keys.get("topic")
-                        + (keys.containsKey(ACTION) ? "." + keys.get(ACTION) : ""))
+                        + (keys.containsKey(CRYPTO_FAILURE_ACTION) ? "." + keys.get(CRYPTO_FAILURE_ACTION) : ""))
                 .replaceAll("[^\\w.-]+", ".");
         AgentTable table = new AgentTable(http, name, timeoutMillis);
         StringBuilder query = new StringBuilder("?partial=" + partial);
@@ -71,18 +72,21 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
         return "/v1/tables/" + AgentHttp.escape(name);
     }
 
-    /** Waits for as long as loading gets on. A mirror that is online also catches up, and one that is not answers at once. */
+    /**
+     * Waits until the table has loaded, and fails only if loading reports errors for the whole timeout. An online
+     * mirror also catches up with its upstream. An offline mirror returns at once.
+     */
     void awaitLoaded() throws SluiceException {
-        long wellAt = System.nanoTime();
+        long lastHealthyNanos = System.nanoTime();
         Json table = call("GET", "");
         while (table.text("state").equals("loading")) {
             if (!table.has("error")) {
-                wellAt = System.nanoTime();
-            } else if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - wellAt) > timeoutMillis) {
+                lastHealthyNanos = System.nanoTime();
+            } else if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastHealthyNanos) > timeoutMillis) {
                 throw new SluiceException("table " + name + " cannot load: " + table.text("error"), null);
             }
             try {
-                Thread.sleep(LOOK_MILLIS);
+                Thread.sleep(POLL_INTERVAL_MILLIS);
             } catch (InterruptedException e) {
                 throw SluiceException.interrupted(e);
             }
@@ -90,14 +94,14 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
         }
         if (table.has("cluster") && (table.text("state").equals("live") || table.flag("catchingUp"))) {
             try {
-                refresh(CATCH_UP_MILLIS);
+                refresh(CATCH_UP_TIMEOUT_MILLIS);
             } catch (SluiceException justWentOffline) {
-                // The rows that it has will do.
+                // The mirror has loaded, so its present rows are good enough.
             }
         }
     }
 
-    /** Gives the version that reflects all that the topic holds now. */
+    /** Returns the table's version once the table reflects all that the topic holds now. */
     Json refresh() throws SluiceException {
         return AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> refresh(timeoutMillis));
     }
@@ -106,7 +110,7 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
         return http.call("POST", path() + "/refresh?timeout=" + millis + "ms", millis);
     }
 
-    Json call(String method, String rest) throws SluiceException {
-        return AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> http.call(method, path() + rest));
+    Json call(String method, String suffix) throws SluiceException {
+        return AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> http.call(method, path() + suffix));
     }
 }

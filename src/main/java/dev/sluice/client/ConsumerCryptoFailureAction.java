@@ -2,10 +2,10 @@ package dev.sluice.client;
 
 /** What a view does with a message that it cannot decrypt. */
 public enum ConsumerCryptoFailureAction {
-    /** Withholds it, and tries again at each refresh. Its key keeps the previous value. */
+    /** Withholds the message, and tries again at each refresh. The key keeps its previous value. */
     FAIL,
-    /** Drops it. Its key keeps the previous value. */
+    /** Drops the message. The key keeps its previous value. */
     DISCARD,
-    /** Hands over the ciphertext. */
+    /** Delivers the ciphertext as the value. */
     CONSUME
 }

@@ -3,14 +3,14 @@ package dev.sluice.client;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** Gives RSA keys, in PEM, by their names. They stay in the calling program. */
+/** Provides RSA keys in PEM format, by name. The keys never leave the calling program. */
 public interface CryptoKeyReader {
-    /** For a producer. Null means that there is none. */
+    /** Returns the public key that a producer encrypts with, or null if there is none of that name. */
     default byte @Nullable [] getPublicKey(String keyName) throws IOException {
         return null;
     }
 
-    /** For a view. Null means that there is none. */
+    /** Returns the private key that a view decrypts with, or null if there is none of that name. */
     default byte @Nullable [] getPrivateKey(String keyName) throws IOException {
         return null;
     }

@@ -5,9 +5,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a message was stored.
  *
- * @param position in its topic; -1 for a delayed message, which gets one when it falls due
- * @param time when the agent accepted it, in epoch milliseconds
- * @param delayedId by which a delayed message can be cancelled
+ * @param position the position in its topic, or -1 for a delayed message, which gets a position when it is due
+ * @param time when the agent accepted the message, in epoch milliseconds
+ * @param delayedId the id with which a delayed message can be cancelled
  */
 public record MessageId(long position, long time, @Nullable String delayedId) {
     /** For a reader: the oldest stored message. */

@@ -1,49 +1,51 @@
 package dev.sluice.client;
 
-import dev.sluice.message.ByteWriter;
-import dev.sluice.message.Json;
 import dev.sluice.message.Message;
-import dev.sluice.message.MessageCodec;
-import dev.sluice.message.Wire;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.message.internal.WireFormat;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Encoded messages that will be one request, and those who wait for them. */
+/** Encoded messages that will be sent in one request, with their futures. */
 final class PendingBatch {
-    private static final int FULL_BYTES = 512 << 10;
-    private static final int FULL_COUNT = 8_192;
-    /** What a message costs in memory besides its encoding. */
+    private static final int MAX_BYTES = 512 << 10;
+    private static final int MAX_MESSAGES = 8_192;
+    /** The memory that a message takes in addition to its encoding. */
     private static final int OVERHEAD_BYTES = 64;
 
-    private record Entry(int start, long sequenceId, boolean awaited, CompletableFuture<MessageId> result) {}
+    private record Entry(int start, long sequenceId, boolean synchronous, CompletableFuture<MessageId> result) {}
 
-    /** The timeout counts from here, so that no message fails before its time. */
-    long lastAddedAt;
+    /** The send timeout counts from the newest message, so that no message times out early. */
+    long lastAddedNanos;
 
     private final ByteWriter encoded;
     private final List<Entry> entries = new ArrayList<>();
-    private @Nullable SluiceException unseenFailure;
+    private @Nullable SluiceException firstAsyncFailure;
 
-    /** The buffer may be an earlier batch's. */
+    /** The buffer may be recycled from an earlier batch. */
     PendingBatch(ByteWriter buffer) {
         buffer.truncate(0);
-        encoded = Wire.start(buffer);
+        encoded = WireFormat.writeVersion(buffer);
     }
 
-    /** A large message goes alone, since a refusal for a request's size names no message. */
-    boolean takes(Message message) {
-        return encoded.size() < FULL_BYTES && entries.size() < FULL_COUNT && message.size() < FULL_BYTES;
+    /**
+     * A large message gets its own batch, because a refusal of a request's size does not say which message caused it.
+     */
+    boolean hasRoomFor(Message message) {
+        return encoded.size() < MAX_BYTES && entries.size() < MAX_MESSAGES && message.size() < MAX_BYTES;
     }
 
-    /** {@code awaited} says that the caller will see a failure for itself. */
-    CompletableFuture<MessageId> add(Message message, boolean awaited) {
-        Entry entry = new Entry(encoded.size(), message.getSequenceId(), awaited, new CompletableFuture<>());
+    /** {@code synchronous} means that the caller waits for the future, and so sees a failure itself. */
+    CompletableFuture<MessageId> add(Message message, boolean synchronous) {
+        Entry entry = new Entry(encoded.size(), message.getSequenceId(), synchronous, new CompletableFuture<>());
         MessageCodec.write(message, encoded);
         entries.add(entry);
-        lastAddedAt = System.nanoTime();
+        lastAddedNanos = System.nanoTime();
         return entry.result;
     }
 
@@ -59,24 +61,25 @@ final class PendingBatch {
         return entries.get(index).sequenceId;
     }
 
-    /** The buffer, for the next batch, unless a large message has blown it up. */
+    /** Returns a buffer for the next batch: this batch's own, unless a large message has made it too large to keep. */
     ByteWriter recycle() {
-        return encoded.array().length <= 2 * FULL_BYTES ? encoded : new ByteWriter();
+        return encoded.array().length <= 2 * MAX_BYTES ? encoded : new ByteWriter();
     }
 
-    /** The body of a request for the messages from one index to before another. */
+    /** Returns the request body for the messages from index {@code from} up to, but excluding, {@code to}. */
     ByteBuffer body(int from, int to) {
         int start = entries.get(from).start;
         int end = to == count() ? encoded.size() : entries.get(to).start;
-        // The byte before them is the version's place. If it was a message's, that one is settled by now.
-        encoded.array()[start - 1] = Wire.VERSION;
+        // The version goes into the preceding byte. If that byte belongs to a message, the message has already
+        // completed.
+        encoded.array()[start - 1] = WireFormat.VERSION;
         return ByteBuffer.wrap(encoded.array(), start - 1, end - start + 1);
     }
 
-    void succeed(int from, int to, Json answer) {
-        long position = answer.number("firstPosition");
-        long time = answer.number("time");
-        List<?> delayedIds = answer.list("delayedIds");
+    void complete(int from, int to, Json response) {
+        long position = response.number("firstPosition");
+        long time = response.number("time");
+        List<?> delayedIds = response.list("delayedIds");
         for (int i = from; i < to; i++) {
             MessageId id = !delayedIds.isEmpty() && delayedIds.get(i - from) instanceof String delayedId
                     ? new MessageId(Message.UNSET, time, delayedId)
@@ -87,14 +90,14 @@ final class PendingBatch {
 
     void fail(int from, int to, SluiceException cause) {
         for (Entry entry : entries.subList(from, to)) {
-            unseenFailure = unseenFailure == null && !entry.awaited ? cause : unseenFailure;
+            firstAsyncFailure = firstAsyncFailure == null && !entry.synchronous ? cause : firstAsyncFailure;
             entry.result.completeExceptionally(cause);
         }
     }
 
-    /** The first failure of a message that nobody was waiting for. */
+    /** Returns the first failure of a message that was sent asynchronously. */
     @Nullable
-    SluiceException unseenFailure() {
-        return unseenFailure;
+    SluiceException firstAsyncFailure() {
+        return firstAsyncFailure;
     }
 }

@@ -1,9 +1,9 @@
 package dev.sluice.client;
 
-import dev.sluice.message.ByteWriter;
-import dev.sluice.message.Company;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.GroupCommitLinger;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
@@ -13,46 +13,54 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends messages to one topic, in the order of the calls, and each once, also across a restart of the agent.
+ * Sends messages to one topic, in the order of the calls and without duplicates, even across a restart of the agent.
  * Thread-safe.
  *
- * <p>One request is in flight at a time, and later messages join the next, which may wait briefly for {@link Company}.
- * Futures complete on the producer's own thread, where nothing may wait for this producer.
+ * <p>One request is in flight at a time. Later messages join the next request, which may linger briefly for more.
+ * Futures complete on the producer's own thread, so a callback must not wait for this producer.
  */
-public final class Producer implements SluiceClient.Part {
+public final class Producer implements SluiceClient.Resource {
     private final SluiceClient client;
     private final ProducerBuilder.Options options;
-    private final long markAtStart;
-    private final Courier courier;
-    private final @Nullable Sealer sealer;
+    private final long storedIdAtStart;
+    private final BatchSender batchSender;
+    private final @Nullable Encryptor encryptor;
     private final Thread thread = new Thread(this::run, "sluice-producer");
 
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition hasWork = lock.newCondition();
-    private final Condition settled = lock.newCondition();
-    private final Deque<PendingBatch> waiting = new ArrayDeque<>();
+    private final Condition batchCompleted = lock.newCondition();
+    private final Deque<PendingBatch> batches = new ArrayDeque<>();
     private final Deque<ByteWriter> spareBuffers = new ArrayDeque<>();
-    private final Company company = new Company();
-    private long takenAt;
+    private final GroupCommitLinger linger = new GroupCommitLinger();
+    private long requestStartNanos;
     private long pendingBytes;
     private long queuedMessages;
-    private long settledMessages;
+    private long completedMessages;
     private long lastQueuedId = Message.UNSET;
     private @Nullable SluiceException unreportedFailure;
     private @Nullable SluiceException stoppedBy;
     private boolean closed;
 
-    private Producer(SluiceClient client, ProducerBuilder.Options options, long mark, @Nullable Sealer sealer) {
-        this.sealer = sealer;
+    private Producer(
+            SluiceClient client,
+            ProducerBuilder.Options options,
+            long storedSequenceId,
+            @Nullable Encryptor encryptor) {
+        this.encryptor = encryptor;
         this.client = client;
         this.options = options;
-        this.markAtStart = mark;
-        this.courier = new Courier(client.http(), options, mark, this::expectCompany);
+        this.storedIdAtStart = storedSequenceId;
+        this.batchSender = new BatchSender(client.http(), options, storedSequenceId, this::onStored);
     }
 
-    static Producer start(SluiceClient client, ProducerBuilder.Options options, long mark, @Nullable Sealer sealer) {
-        Producer producer = new Producer(client, options, mark, sealer);
-        client.parts.add(producer);
+    static Producer start(
+            SluiceClient client,
+            ProducerBuilder.Options options,
+            long storedSequenceId,
+            @Nullable Encryptor encryptor) {
+        Producer producer = new Producer(client, options, storedSequenceId, encryptor);
+        client.resources.add(producer);
         producer.thread.setDaemon(true);
         producer.thread.start();
         return producer;
@@ -66,9 +74,9 @@ public final class Producer implements SluiceClient.Part {
         return options.name();
     }
 
-    /** The highest sequence id that is stored, also from before this program started, or -1. */
+    /** Returns the highest stored sequence id, including those from before this program started, or -1. */
     public long getLastSequenceId() {
-        return courier.lastSequenceId();
+        return batchSender.lastSequenceId();
     }
 
     public TypedMessageBuilder newMessage() {
@@ -86,7 +94,7 @@ public final class Producer implements SluiceClient.Part {
     /** Returns once the message is synced to the agent's disk. */
     public MessageId send(Message message) throws SluiceException {
         checkNotOwnThread();
-        return Background.await(queue(message, true));
+        return Futures.await(enqueue(message, true));
     }
 
     public CompletableFuture<MessageId> sendAsync(byte[] value) {
@@ -98,33 +106,33 @@ public final class Producer implements SluiceClient.Part {
     }
 
     /**
-     * Encodes the message, so that its buffer is free again on return. Blocks while the producer's buffer is full. A
-     * named producer gives a message without a sequence id the next one.
+     * Encodes the message at once, so that the caller may reuse its buffer on return. Blocks while the producer's
+     * buffer is full. A named producer assigns the next sequence id to a message that has none.
      *
-     * @throws InvalidMessageException if its sequence id is not above the last that this producer was given
+     * @throws InvalidMessageException if the sequence id is not above the last one that this producer was given
      */
     public CompletableFuture<MessageId> sendAsync(Message message) {
-        return queue(message, false);
+        return enqueue(message, false);
     }
 
-    private CompletableFuture<MessageId> queue(Message message, boolean awaited) {
+    private CompletableFuture<MessageId> enqueue(Message message, boolean synchronous) {
         lock.lock();
         try {
             awaitRoom();
-            Message numbered = number(sealer == null ? message : sealer.seal(message));
+            Message numbered = assignSequenceId(encryptor == null ? message : encryptor.encrypt(message));
             PendingBatch batch = batchFor(numbered);
             lastQueuedId = Math.max(lastQueuedId, numbered.getSequenceId());
             pendingBytes -= batch.count() == 0 ? 0 : batch.memoryBytes();
-            CompletableFuture<MessageId> result = batch.add(numbered, awaited);
+            CompletableFuture<MessageId> result = batch.add(numbered, synchronous);
             pendingBytes += batch.memoryBytes();
             queuedMessages++;
-            if (company.isComplete(unsettled())) {
+            if (linger.isGroupComplete(pendingMessages())) {
                 hasWork.signal();
             }
             return result;
         } catch (SluiceException e) {
-            remember(closed || awaited ? null : e);
-            stoppedBy = options.stopsAt(e) ? e : stoppedBy;
+            recordFailure(closed || synchronous ? null : e);
+            stoppedBy = options.shouldStopAfter(e) ? e : stoppedBy;
             return CompletableFuture.failedFuture(e);
         } finally {
             lock.unlock();
@@ -132,18 +140,19 @@ public final class Producer implements SluiceClient.Part {
     }
 
     /**
-     * Waits until all that was sent before is settled.
+     * Waits until every message that was sent before is stored or has failed.
      *
-     * @throws SluiceException the first failure of a {@code sendAsync} since the last flush, so that none goes unseen
+     * @throws SluiceException the first failure of a {@code sendAsync} since the last flush, so that no failure goes
+     *     unseen
      */
     public void flush() throws SluiceException {
         checkNotOwnThread();
         lock.lock();
         try {
             long target = queuedMessages;
-            while (settledMessages < target) {
-                hurry();
-                settled.await();
+            while (completedMessages < target) {
+                cancelLinger();
+                batchCompleted.await();
             }
             SluiceException failure = unreportedFailure;
             unreportedFailure = null;
@@ -157,47 +166,47 @@ public final class Producer implements SluiceClient.Part {
         }
     }
 
-    /** Takes no more messages, and flushes. */
+    /** Stops accepting messages, and flushes. */
     @Override
     public void close() throws SluiceException {
         lock.lock();
         try {
             closed = true;
             hasWork.signal();
-            settled.signalAll();
+            batchCompleted.signalAll();
         } finally {
             lock.unlock();
         }
-        client.parts.remove(this);
+        client.resources.remove(this);
         flush();
     }
 
     private void awaitRoom() throws SluiceException {
-        long left =
+        long remainingNanos =
                 Thread.currentThread().equals(thread) ? 0 : TimeUnit.MILLISECONDS.toNanos(options.blockTimeoutMillis());
         while (true) {
-            SluiceException stop = stoppedBy != null ? stoppedBy : courier.stoppedBy();
+            SluiceException stop = stoppedBy != null ? stoppedBy : batchSender.stoppedBy();
             if (stop != null || closed) {
                 throw stop != null ? stop : new SluiceException("the producer is closed", null);
             }
             if (pendingBytes < Math.max(1, options.maxPendingBytes())) {
                 return;
             }
-            if (left <= 0) {
+            if (remainingNanos <= 0) {
                 throw new SluiceException.BufferFull(
                         "the producer's buffer of " + options.maxPendingBytes() + " bytes stayed full for "
                                 + options.blockTimeoutMillis() + " ms; the agent is away, full or slow");
             }
-            hurry();
+            cancelLinger();
             try {
-                left = settled.awaitNanos(left);
+                remainingNanos = batchCompleted.awaitNanos(remainingNanos);
             } catch (InterruptedException e) {
                 throw SluiceException.interrupted(e);
             }
         }
     }
 
-    private Message number(Message message) {
+    private Message assignSequenceId(Message message) {
         long id = message.getSequenceId();
         if (id != Message.UNSET && id <= lastQueuedId) {
             throw new InvalidMessageException("sequenceId", "must rise, but " + id + " follows " + lastQueuedId);
@@ -205,83 +214,84 @@ public final class Producer implements SluiceClient.Part {
         if (options.name() == null) {
             return message.getProducerName() == null ? message : message.from(null, id);
         }
-        return message.from(options.name(), id != Message.UNSET ? id : Math.max(lastQueuedId, markAtStart) + 1);
+        return message.from(options.name(), id != Message.UNSET ? id : Math.max(lastQueuedId, storedIdAtStart) + 1);
     }
 
     private PendingBatch batchFor(Message message) {
-        PendingBatch last = waiting.peekLast();
-        // Ids up to the mark will be refused or found to be duplicates, and must not take new ones with them.
-        boolean crossesMark = lastQueuedId <= markAtStart && message.getSequenceId() > markAtStart;
-        if (last != null && last.takes(message) && !crossesMark) {
+        PendingBatch last = batches.peekLast();
+        // The agent refuses or de-duplicates ids up to the last stored one. New ids start a new batch, so that they are
+        // not affected.
+        boolean firstNewId = lastQueuedId <= storedIdAtStart && message.getSequenceId() > storedIdAtStart;
+        if (last != null && last.hasRoomFor(message) && !firstNewId) {
             return last;
         }
         PendingBatch fresh = new PendingBatch(spareBuffers.isEmpty() ? new ByteWriter() : spareBuffers.pop());
-        waiting.add(fresh);
+        batches.add(fresh);
         hasWork.signal();
         return fresh;
     }
 
     private void run() {
-        for (PendingBatch batch = take(); batch != null; batch = take()) {
-            courier.deliver(batch, 0, batch.count());
+        for (PendingBatch batch = takeBatch(); batch != null; batch = takeBatch()) {
+            batchSender.send(batch, 0, batch.count());
             lock.lock();
             try {
                 pendingBytes -= batch.memoryBytes();
-                settledMessages += batch.count();
-                remember(batch.unseenFailure());
+                completedMessages += batch.count();
+                recordFailure(batch.firstAsyncFailure());
                 spareBuffers.push(batch.recycle());
-                settled.signalAll();
+                batchCompleted.signalAll();
             } finally {
                 lock.unlock();
             }
         }
     }
 
-    private @Nullable PendingBatch take() {
+    private @Nullable PendingBatch takeBatch() {
         lock.lock();
         try {
-            while (waiting.isEmpty() && !closed) {
+            while (batches.isEmpty() && !closed) {
                 hasWork.awaitUninterruptibly();
             }
-            awaitCompany();
-            takenAt = System.nanoTime();
-            return waiting.poll();
+            awaitLinger();
+            requestStartNanos = System.nanoTime();
+            return batches.poll();
         } finally {
             lock.unlock();
         }
     }
 
-    private void expectCompany(int answered) {
+    private void onStored(int storedMessages) {
         lock.lock();
         try {
-            company.served(answered, unsettled(), takenAt, System.nanoTime());
+            linger.onCommitted(storedMessages, pendingMessages(), requestStartNanos, System.nanoTime());
         } finally {
             lock.unlock();
         }
     }
 
-    /** A batch that has another behind it can take no more. */
-    private void awaitCompany() {
+    /** Lingers only for the last batch, because earlier ones accept no more messages. */
+    private void awaitLinger() {
         try {
-            long left = company.patienceNanos(System.nanoTime());
-            while (left > 0 && waiting.size() == 1 && !company.isComplete(unsettled())) {
-                left = hasWork.awaitNanos(left);
+            long remainingNanos = linger.lingerNanos(System.nanoTime());
+            while (remainingNanos > 0 && batches.size() == 1 && !linger.isGroupComplete(pendingMessages())) {
+                remainingNanos = hasWork.awaitNanos(remainingNanos);
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
     }
 
-    private void hurry() {
-        company.giveUp();
+    private void cancelLinger() {
+        linger.cancel();
         hasWork.signal();
     }
 
-    private long unsettled() {
-        return queuedMessages - settledMessages;
+    private long pendingMessages() {
+        return queuedMessages - completedMessages;
     }
 
-    private void remember(@Nullable SluiceException failure) {
+    private void recordFailure(@Nullable SluiceException failure) {
         if (unreportedFailure == null) {
             unreportedFailure = failure;
         }

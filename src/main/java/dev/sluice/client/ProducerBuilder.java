@@ -1,7 +1,7 @@
 package dev.sluice.client;
 
 import dev.sluice.message.Message;
-import dev.sluice.message.Names;
+import dev.sluice.message.internal.Names;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
@@ -17,9 +17,12 @@ public final class ProducerBuilder {
             long maxPendingBytes,
             long blockTimeoutMillis,
             boolean stopOnFailure) {
-        /** A named producer's mark must not pass a good message that is not stored, or a resume would skip it. */
-        boolean stopsAt(SluiceException failure) {
-            return stopOnFailure || (name != null && !failure.isMessagesFault());
+        /**
+         * A named producer stops after any failure but a bad message. Otherwise its last sequence id would pass a valid
+         * message that is not stored, and a resume would skip that message.
+         */
+        boolean shouldStopAfter(SluiceException failure) {
+            return stopOnFailure || (name != null && !failure.isCausedByMessage());
         }
     }
 
@@ -42,13 +45,16 @@ public final class ProducerBuilder {
         return this;
     }
 
-    /** A named producer's sequence ids are remembered, so that the program can resume. One at a time may use a name. */
+    /**
+     * The agent remembers a named producer's last sequence id, so that the program can resume. Only one producer at a
+     * time may use a name.
+     */
     public ProducerBuilder producerName(String producerName) {
         name = Names.check("producerName", producerName);
         return this;
     }
 
-    /** How long to keep trying while the agent is away or full. By default two minutes; 0 is for ever. */
+    /** How long to retry while the agent is unreachable or full. By default two minutes; 0 is for ever. */
     public ProducerBuilder sendTimeout(long timeout, TimeUnit unit) {
         sendTimeoutMillis = unit.toMillis(timeout);
         return this;
@@ -66,13 +72,13 @@ public final class ProducerBuilder {
         return this;
     }
 
-    /** Whether all messages after a failed one fail too, so that what is stored has no holes. By default not. */
+    /** Whether all messages after a failed one fail too, so that the stored messages have no gaps. Off by default. */
     public ProducerBuilder stopOnFailure(boolean stop) {
         stopOnFailure = stop;
         return this;
     }
 
-    /** Encrypts each payload, so that the holder of this key's private half can read it. There may be several. */
+    /** Encrypts each payload for the holder of the private key with this name. Call it once for each key. */
     public ProducerBuilder addEncryptionKey(String keyName) {
         encryptionKeys.add(keyName);
         return this;
@@ -85,14 +91,14 @@ public final class ProducerBuilder {
 
     /** The public key for every name: a path, or a {@code file:} or {@code data:} URI. */
     public ProducerBuilder defaultCryptoKeyReader(String publicKey) {
-        return cryptoKeyReader(KeyFiles.of(publicKey));
+        return cryptoKeyReader(DefaultCryptoKeyReader.of(publicKey));
     }
 
     public ProducerBuilder defaultCryptoKeyReader(Map<String, String> publicKeys) {
-        return cryptoKeyReader(KeyFiles.of(publicKeys));
+        return cryptoKeyReader(DefaultCryptoKeyReader.of(publicKeys));
     }
 
-    /** A named producer first asks the agent for its mark. An unnamed one needs no agent yet. */
+    /** A named producer first asks the agent for its last sequence id. An unnamed producer does not connect yet. */
     public Producer create() throws SluiceException {
         if (topic == null) {
             throw new IllegalStateException("a producer needs a topic");
@@ -100,16 +106,16 @@ public final class ProducerBuilder {
         if (encryptionKeys.isEmpty() != (keyReader == null)) {
             throw new IllegalStateException("encryption needs both addEncryptionKey and a key reader");
         }
-        Sealer sealer = keyReader == null ? null : new Sealer(encryptionKeys, keyReader);
+        Encryptor encryptor = keyReader == null ? null : new Encryptor(encryptionKeys, keyReader);
         Options options =
                 new Options(topic, name, sendTimeoutMillis, maxPendingBytes, blockTimeoutMillis, stopOnFailure);
         String producerName = name;
-        long mark = producerName == null
+        long storedSequenceId = producerName == null
                 ? Message.UNSET
                 : AgentHttp.retrying(
                         System.nanoTime(),
                         sendTimeoutMillis,
                         () -> client.getLastSequenceId(options.topic, producerName));
-        return Producer.start(client, options, mark, sealer);
+        return Producer.start(client, options, storedSequenceId, encryptor);
     }
 }

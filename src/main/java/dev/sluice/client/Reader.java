@@ -1,8 +1,8 @@
 package dev.sluice.client;
 
-import dev.sluice.message.Page;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.message.Wire;
+import dev.sluice.message.internal.Page;
+import dev.sluice.message.internal.WireFormat;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import java.util.Queue;
@@ -10,34 +10,36 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a topic's stored messages in order, and follows new ones. It rides out a restart of the agent. If messages were
- * trimmed before it got to them, one read throws {@link SluiceException.Gap}, and the next goes on. Thread-safe.
+ * Reads a topic's stored messages in order, and follows new ones. The reader reconnects after a restart of the agent.
+ * If messages were trimmed before the reader reached them, one read throws {@link SluiceException.Gap}, and the next
+ * read continues after the gap. Thread-safe.
  */
-public final class Reader implements SluiceClient.Part {
+public final class Reader implements SluiceClient.Resource {
     private final SluiceClient client;
     private final String topic;
-    private final long reconnectMillis;
+    private final long reconnectTimeoutMillis;
     private final Thread thread = new Thread(this::run, "sluice-reader");
-    /** Owned by the thread. */
-    private Frames stream;
+    /** Used only by the reader's thread. */
+    private FrameReader stream;
 
-    // Guarded by this. The thread fetches the next page while these are read.
+    // Guarded by this. The reader's thread fetches the next page while the caller reads these messages.
     private final Queue<StoredMessage> messages = new ArrayDeque<>();
     private SluiceException.@Nullable Gap gap;
     private @Nullable SluiceException failure;
-    private long fetchedTo;
+    private long nextFetchPosition;
 
-    private Reader(SluiceClient client, String topic, String from, long reconnectMillis) throws SluiceException {
+    private Reader(SluiceClient client, String topic, String from, long reconnectTimeoutMillis) throws SluiceException {
         this.client = client;
         this.topic = topic;
-        this.reconnectMillis = reconnectMillis;
+        this.reconnectTimeoutMillis = reconnectTimeoutMillis;
         this.stream = connect(from);
-        this.fetchedTo = stream.next(Wire::decodePage).next();
+        this.nextFetchPosition = stream.next(WireFormat::decodePage).next();
     }
 
-    static Reader start(SluiceClient client, String topic, String from, long reconnectMillis) throws SluiceException {
-        Reader reader = new Reader(client, topic, from, reconnectMillis);
-        client.parts.add(reader);
+    static Reader start(SluiceClient client, String topic, String from, long reconnectTimeoutMillis)
+            throws SluiceException {
+        Reader reader = new Reader(client, topic, from, reconnectTimeoutMillis);
+        client.resources.add(reader);
         reader.thread.setDaemon(true);
         reader.thread.start();
         return reader;
@@ -52,7 +54,7 @@ public final class Reader implements SluiceClient.Part {
         return Objects.requireNonNull(readNext(Long.MAX_VALUE, TimeUnit.NANOSECONDS));
     }
 
-    /** The next message, or null if none comes in time. */
+    /** Returns the next message, or null if none arrives in time. */
     public synchronized @Nullable StoredMessage readNext(long timeout, TimeUnit unit) throws SluiceException {
         if (!await(unit.toNanos(timeout), Long.MAX_VALUE)) {
             return null;
@@ -69,30 +71,35 @@ public final class Reader implements SluiceClient.Part {
         return message;
     }
 
-    /** Whether the agent holds a message that has not been read yet. */
+    /** Returns whether the agent has a message that this reader has not read yet. */
     public boolean hasMessageAvailable() throws SluiceException {
         if (await(0, Long.MAX_VALUE)) {
             return true;
         }
         long end = AgentHttp.retrying(
-                        System.nanoTime(), reconnectMillis, () -> client.http().call("GET", "/v1/topics/" + topic))
+                        System.nanoTime(),
+                        reconnectTimeoutMillis,
+                        () -> client.http().call("GET", "/v1/topics/" + topic))
                 .number("nextPosition");
         return await(Long.MAX_VALUE, end);
     }
 
-    /** Waits until there is something to read, the time is up, or all before the position is fetched. */
+    /**
+     * Returns true once there is something to read. Returns false at the timeout, or once all messages before {@code
+     * position} have been fetched and read.
+     */
     private synchronized boolean await(long nanos, long position) throws SluiceException {
         long start = System.nanoTime();
         try {
             while (gap == null && messages.isEmpty()) {
-                long left = nanos - (System.nanoTime() - start);
+                long remainingNanos = nanos - (System.nanoTime() - start);
                 if (failure != null) {
                     throw failure;
                 }
-                if (left <= 0 || fetchedTo >= position) {
+                if (remainingNanos <= 0 || nextFetchPosition >= position) {
                     return false;
                 }
-                TimeUnit.NANOSECONDS.timedWait(this, left);
+                TimeUnit.NANOSECONDS.timedWait(this, remainingNanos);
             }
             return true;
         } catch (InterruptedException e) {
@@ -102,13 +109,13 @@ public final class Reader implements SluiceClient.Part {
 
     private void run() {
         try {
-            while (hand(fetch())) {}
+            while (enqueue(fetch())) {}
         } catch (SluiceException e) {
-            end(e);
+            fail(e);
         } catch (InterruptedException e) {
-            end(SluiceException.interrupted(e));
+            fail(SluiceException.interrupted(e));
         } catch (RuntimeException e) {
-            end(new SluiceException("the reader failed: " + e, e));
+            fail(new SluiceException("the reader failed: " + e, e));
         } finally {
             stream.close();
         }
@@ -116,48 +123,48 @@ public final class Reader implements SluiceClient.Part {
 
     private Page fetch() throws SluiceException {
         try {
-            return stream.next(Wire::decodePage);
+            return stream.next(WireFormat::decodePage);
         } catch (SluiceException.Unreachable e) {
-            return AgentHttp.retrying(System.nanoTime(), reconnectMillis, () -> {
+            return AgentHttp.retrying(System.nanoTime(), reconnectTimeoutMillis, () -> {
                 stream.close();
                 stream = connect(Long.toString(resumePosition()));
-                return stream.next(Wire::decodePage);
+                return stream.next(WireFormat::decodePage);
             });
         }
     }
 
-    private Frames connect(String from) throws SluiceException {
-        return new Frames(client.http(), "/v1/topics/" + topic + "/messages?follow=true&from=" + from, null);
+    private FrameReader connect(String from) throws SluiceException {
+        return new FrameReader(client.http(), "/v1/topics/" + topic + "/messages?follow=true&from=" + from, null);
     }
 
     private synchronized long resumePosition() throws SluiceException {
         if (failure != null) {
             throw failure;
         }
-        return fetchedTo;
+        return nextFetchPosition;
     }
 
-    private synchronized boolean hand(Page page) throws InterruptedException {
+    private synchronized boolean enqueue(Page page) throws InterruptedException {
         while (failure == null && (gap != null || !messages.isEmpty())) {
             wait();
         }
         if (failure == null) {
             gap = page.hasGap() ? new SluiceException.Gap(page.gapStart(), page.gapEnd()) : null;
             messages.addAll(page.messages());
-            fetchedTo = page.next();
+            nextFetchPosition = page.next();
             notifyAll();
         }
         return failure == null;
     }
 
-    private synchronized void end(SluiceException cause) {
+    private synchronized void fail(SluiceException cause) {
         failure = failure == null ? cause : failure;
         notifyAll();
     }
 
     @Override
     public void close() {
-        client.parts.remove(this);
-        end(new SluiceException("the reader is closed", null));
+        client.resources.remove(this);
+        fail(new SluiceException("the reader is closed", null));
     }
 }

@@ -1,6 +1,6 @@
 package dev.sluice.client;
 
-import dev.sluice.message.Names;
+import dev.sluice.message.internal.Names;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -9,7 +9,7 @@ public final class ReaderBuilder {
     private final SluiceClient client;
     private @Nullable String topic;
     private String from = "latest";
-    private long reconnectMillis = 120_000;
+    private long reconnectTimeoutMillis = 120_000;
 
     ReaderBuilder(SluiceClient client) {
         this.client = client;
@@ -37,9 +37,9 @@ public final class ReaderBuilder {
         return this;
     }
 
-    /** How long to keep trying when the agent goes away. By default two minutes; 0 is for ever. */
+    /** How long to keep reconnecting while the agent is unreachable. By default two minutes; 0 is for ever. */
     public ReaderBuilder reconnectTimeout(long timeout, TimeUnit unit) {
-        reconnectMillis = unit.toMillis(timeout);
+        reconnectTimeoutMillis = unit.toMillis(timeout);
         return this;
     }
 
@@ -48,6 +48,6 @@ public final class ReaderBuilder {
         if (topic == null) {
             throw new IllegalStateException("a reader needs a topic");
         }
-        return Reader.start(client, topic, from, reconnectMillis);
+        return Reader.start(client, topic, from, reconnectTimeoutMillis);
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.ByteWriter;
+import dev.sluice.message.internal.ByteWriter;
 import java.io.ByteArrayInputStream;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
@@ -17,11 +17,13 @@ import java.util.HexFormat;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** RSA keys from PEM, as OpenSSL writes them. */
+/** Parses RSA keys in the PEM formats that OpenSSL writes. */
 final class RsaKeys {
     private static final Pattern PEM = Pattern.compile("-----BEGIN ([A-Z ]+)-----([^-]*)-----END");
 
-    /** What PKCS #8 puts before a PKCS #1 key, with room for the two lengths. The JDK reads only the former. */
+    /**
+     * The prefix that turns a PKCS #1 key into PKCS #8, with placeholders for two lengths. The JDK reads only PKCS #8.
+     */
     private static final String PKCS8_HEADER = "3082%04x020100300d06092a864886f70d01010105000482%04x";
 
     private static final int PKCS8_HEADER_CONTENT_BYTES = 22;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 
-/** How a payload is read as a value. */
+/** Decodes a payload into a value. */
 @FunctionalInterface
 public interface Schema<T> {
     Schema<byte[]> BYTES = bytes -> bytes;

@@ -17,14 +17,14 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class SluiceClient implements AutoCloseable {
-    /** A producer, a reader or a view. */
-    interface Part extends AutoCloseable {
+    /** A producer, a reader or a view, which is closed with its client. */
+    interface Resource extends AutoCloseable {
         @Override
         void close() throws SluiceException;
     }
 
     private final AgentHttp http;
-    final Set<Part> parts = ConcurrentHashMap.newKeySet();
+    final Set<Resource> resources = ConcurrentHashMap.newKeySet();
 
     private SluiceClient(AgentHttp http) {
         this.http = http;
@@ -50,7 +50,7 @@ public final class SluiceClient implements AutoCloseable {
         return new TableViewBuilder<>(this, schema);
     }
 
-    /** Cancels a delayed message for good, and says whether that came in time. */
+    /** Cancels a delayed message permanently. Returns false if it was too late for that. */
     public boolean cancelDelayed(String delayedId) throws SluiceException {
         try {
             return http.call("DELETE", "/v1/delayed/" + AgentHttp.escape(delayedId))
@@ -63,27 +63,27 @@ public final class SluiceClient implements AutoCloseable {
         }
     }
 
-    /** The highest sequence id stored from a named producer, or -1. */
+    /** Returns the highest sequence id stored from a named producer, or -1. */
     public long getLastSequenceId(String topic, String producerName) throws SluiceException {
-        return http.call("GET", markPath(topic, producerName)).number("mark");
+        return http.call("GET", producerPath(topic, producerName)).number("mark");
     }
 
     /** Lets a named producer count from 0 again. */
     public void resetSequenceId(String topic, String producerName) throws SluiceException {
-        http.call("DELETE", markPath(topic, producerName));
+        http.call("DELETE", producerPath(topic, producerName));
     }
 
     public AgentHttp http() {
         return http;
     }
 
-    /** Closes its producers, which flush, and its readers and views. */
+    /** Flushes and closes this client's producers, and closes its readers and views. */
     @Override
     public void close() throws SluiceException {
         SluiceException failure = null;
-        for (Part part : List.copyOf(parts)) {
+        for (Resource resource : List.copyOf(resources)) {
             try {
-                part.close();
+                resource.close();
             } catch (SluiceException e) {
                 failure = failure == null ? e : failure;
             }
@@ -93,7 +93,7 @@ public final class SluiceClient implements AutoCloseable {
         }
     }
 
-    private static String markPath(String topic, String producerName) {
+    private static String producerPath(String topic, String producerName) {
         return "/v1/topics/" + AgentHttp.escape(topic) + "/producers/" + AgentHttp.escape(producerName);
     }
 
@@ -116,7 +116,7 @@ public final class SluiceClient implements AutoCloseable {
             return this;
         }
 
-        /** Makes no connection yet. */
+        /** Builds the client, without connecting to the agent. */
         public SluiceClient build() {
             return new SluiceClient(new AgentHttp(serviceUrl, token));
         }

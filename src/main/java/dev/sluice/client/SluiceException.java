@@ -1,10 +1,10 @@
 package dev.sluice.client;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** Something could not be done. The subclasses say what became of a message. */
+/** An operation failed. The subclass tells whether the message may have been stored. */
 public class SluiceException extends IOException {
     private static final long serialVersionUID = 1;
 
@@ -12,13 +12,15 @@ public class SluiceException extends IOException {
         super(message, cause);
     }
 
-    /** Whether the same request could never be stored, as opposed to a fault of the agent or the access to it. */
-    boolean isMessagesFault() {
+    /**
+     * Returns whether the message itself can never be stored, as opposed to a failure of the agent or of access to it.
+     */
+    boolean isCausedByMessage() {
         return this instanceof SequenceConflict
                 || (this instanceof Refused refused && (refused.status == 400 || refused.status == 413));
     }
 
-    /** The agent said no. */
+    /** The agent refused the request. */
     public static class Refused extends SluiceException {
         private static final long serialVersionUID = 1;
 
@@ -37,7 +39,7 @@ public class SluiceException extends IOException {
         }
     }
 
-    /** The sequence id is not above the producer's mark. The message is not stored. */
+    /** The sequence id is not above the producer's last stored one. The message is not stored. */
     public static final class SequenceConflict extends Refused {
         private static final long serialVersionUID = 1;
 
@@ -69,7 +71,7 @@ public class SluiceException extends IOException {
         }
     }
 
-    /** Messages were trimmed before the reader got to them. It can read on. */
+    /** Messages were trimmed before the reader reached them. The reader can continue. */
     public static final class Gap extends SluiceException {
         private static final long serialVersionUID = 1;
 

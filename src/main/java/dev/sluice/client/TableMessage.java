@@ -2,7 +2,7 @@ package dev.sluice.client;
 
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.message.Text;
+import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Base64;
@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The message behind a row, with its payload decrypted and read by the view's schema. It is safe to keep. */
+/** The message of a row, with its payload decrypted, and decoded by the view's schema. Immutable. */
 public final class TableMessage<T> {
     private final StoredMessage message;
     private final byte[] data;
@@ -67,7 +67,7 @@ public final class TableMessage<T> {
         return message.getSequenceId();
     }
 
-    /** All fields as the agent holds them, so with the payload still encrypted if it was. */
+    /** Returns the message as the agent stores it, so an encrypted payload is still encrypted. */
     public StoredMessage getStoredMessage() {
         return message;
     }

@@ -2,8 +2,8 @@ package dev.sluice.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.TableEvent;
-import dev.sluice.message.Wire;
+import dev.sluice.message.internal.TableEvent;
+import dev.sluice.message.internal.WireFormat;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Collection;
@@ -18,11 +18,11 @@ import org.jspecify.annotations.Nullable;
 /** Reads a table in the agent directly, and keeps nothing of it in the heap. Thread-safe. */
 public final class TableReader<T> {
     private final AgentTable table;
-    private final RowReader<T> reader;
+    private final RowDecoder<T> decoder;
 
-    TableReader(AgentTable table, RowReader<T> reader) {
+    TableReader(AgentTable table, RowDecoder<T> decoder) {
         this.table = table;
-        this.reader = reader;
+        this.decoder = decoder;
     }
 
     public @Nullable T get(String key) throws SluiceException {
@@ -30,13 +30,13 @@ public final class TableReader<T> {
         return message == null ? null : message.getValue();
     }
 
-    /** A row with its metadata. */
+    /** Returns a row with its metadata, or null if the key has none. */
     public @Nullable TableMessage<T> getMessage(byte[] key) throws SluiceException {
         List<TableMessage<T>> found = lookUp(List.of(key));
         return found.isEmpty() ? null : found.get(0);
     }
 
-    /** Those of the keys that have a row, in one request. */
+    /** Looks up all the keys in one request. Keys without a row are left out of the result. */
     public Map<String, T> getAll(Collection<String> keys) throws SluiceException {
         Map<String, T> values = new LinkedHashMap<>();
         lookUp(keys.stream().map(key -> key.getBytes(UTF_8)).toList())
@@ -44,17 +44,20 @@ public final class TableReader<T> {
         return values;
     }
 
-    /** Shows the rows whose keys start with the prefix, in key order, until the visitor returns false. */
+    /** Visits the rows whose keys start with the prefix, in key order, until the visitor returns false. */
     public void scan(String prefix, Predicate<TableMessage<T>> visitor) throws SluiceException {
         read("/keys?prefix=" + AgentHttp.escape(prefix), null, visitor);
     }
 
-    /** The same for the keys from one to before another. */
+    /**
+     * Visits the rows with keys from {@code from} up to, but excluding, {@code before}, until the visitor returns
+     * false.
+     */
     public void scan(String from, String before, Predicate<TableMessage<T>> visitor) throws SluiceException {
         read("/keys?from=" + AgentHttp.escape(from) + "&before=" + AgentHttp.escape(before), null, visitor);
     }
 
-    /** It reads every row, in the agent. */
+    /** Counts the rows. The agent reads every row to do so. */
     public long count() throws SluiceException {
         return table.call("GET", "/count").number("count");
     }
@@ -76,22 +79,23 @@ public final class TableReader<T> {
         });
     }
 
-    private void read(String rest, byte @Nullable [] body, Predicate<TableMessage<T>> visitor) throws SluiceException {
-        Frames rows = new Frames(table.http(), table.path() + rest, body);
-        boolean whole = false;
+    private void read(String suffix, byte @Nullable [] body, Predicate<TableMessage<T>> visitor)
+            throws SluiceException {
+        FrameReader rows = new FrameReader(table.http(), table.path() + suffix, body);
+        boolean readToEnd = false;
         try {
-            for (TableEvent event = rows.nextIfAny(Wire::decodeEvent);
+            for (TableEvent event = rows.nextOrNull(WireFormat::decodeEvent);
                     event != null;
-                    event = rows.nextIfAny(Wire::decodeEvent)) {
-                TableMessage<T> message = reader.read(Objects.requireNonNull(event.row()));
+                    event = rows.nextOrNull(WireFormat::decodeEvent)) {
+                TableMessage<T> message = decoder.decode(Objects.requireNonNull(event.row()));
                 if (message != null && !visitor.test(message)) {
                     return;
                 }
             }
-            whole = true;
+            readToEnd = true;
         } finally {
-            // A connection that was read to its end is used again.
-            if (!whole) {
+            // The JDK reuses a connection that was read to its end, so close only the others.
+            if (!readToEnd) {
                 rows.close();
             }
         }

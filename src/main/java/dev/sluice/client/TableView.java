@@ -9,31 +9,32 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The latest value of each key of a topic, in this program's heap and kept up to date. It rides out a restart of the
- * agent. Thread-safe. Listeners run on the view's own thread.
+ * The latest value of each key of a topic, kept up to date in this program's heap. The view reconnects after a restart
+ * of the agent. Thread-safe. Listeners run on the view's own thread.
  */
-public final class TableView<T> implements SluiceClient.Part {
+public final class TableView<T> implements SluiceClient.Resource {
     private final SluiceClient client;
     private final AgentTable table;
-    private final ViewRows<?, T> rows;
-    private final ViewFeed feed;
+    private final TableViewState<?, T> state;
+    private final TableWatcher watcher;
     private final Map<String, T> values;
 
-    private TableView(SluiceClient client, AgentTable table, ViewRows<?, T> rows) {
+    private TableView(SluiceClient client, AgentTable table, TableViewState<?, T> state) {
         this.client = client;
         this.table = table;
-        this.rows = rows;
-        this.feed = new ViewFeed(table, rows);
-        this.values = Collections.unmodifiableMap(rows.values);
+        this.state = state;
+        this.watcher = new TableWatcher(table, state);
+        this.values = Collections.unmodifiableMap(state.values);
     }
 
-    static <T> TableView<T> open(SluiceClient client, AgentTable table, ViewRows<?, T> rows) throws SluiceException {
+    static <T> TableView<T> open(SluiceClient client, AgentTable table, TableViewState<?, T> state)
+            throws SluiceException {
         table.awaitLoaded();
-        TableView<T> view = new TableView<>(client, table, rows);
-        client.parts.add(view);
-        view.feed.start();
+        TableView<T> view = new TableView<>(client, table, state);
+        client.resources.add(view);
+        view.watcher.start();
         try {
-            Background.await(view.feed.loaded);
+            Futures.await(view.watcher.loaded);
         } catch (SluiceException e) {
             view.close();
             throw e;
@@ -73,43 +74,43 @@ public final class TableView<T> implements SluiceClient.Part {
         values.forEach(action);
     }
 
-    /** Tells the action of each change from now on, with null for a delete. */
+    /** Calls the action for each change from now on, with null for a delete. */
     public void listen(BiConsumer<String, @Nullable T> action) {
-        rows.listen(action, false);
+        state.listen(action, false);
     }
 
-    /** Shows the action all entries and then each change, with no gap or repeat between the two. */
+    /** Calls the action for each entry and then for each change, with no gap or repeat between the two. */
     public void forEachAndListen(BiConsumer<String, @Nullable T> action) {
-        rows.listen(action, true);
+        state.listen(action, true);
     }
 
     /** The keys whose latest message could not be decrypted, under {@link ConsumerCryptoFailureAction#FAIL}. */
     public Set<String> withheldKeys() {
-        return rows.withheldKeys();
+        return state.withheldKeys();
     }
 
     /** Waits until the view reflects all that its topic holds now, upstream too if it is a mirror. */
     public void refresh() throws SluiceException {
-        if (feed.isOwnThread()) {
+        if (watcher.isOwnThread()) {
             throw new IllegalStateException("a listener cannot wait for its own view");
         }
-        Background.await(feed.reach(table.refresh()), table.timeoutMillis());
-        rows.retryWithheld();
+        Futures.await(watcher.whenReached(table.refresh()), table.timeoutMillis());
+        state.retryWithheld();
     }
 
     public CompletableFuture<@Nullable Void> refreshAsync() {
-        return Background.run(() -> {
+        return Futures.runAsync(() -> {
                     refresh();
                     return this;
                 })
                 .thenRun(() -> {});
     }
 
-    /** The values stay as they are. The table stays in the agent. */
+    /** Stops updating the view. Its values stay readable, and the table stays in the agent. */
     @Override
     public void close() {
-        client.parts.remove(this);
-        feed.close();
+        client.resources.remove(this);
+        watcher.close();
     }
 
     public CompletableFuture<@Nullable Void> closeAsync() {

@@ -1,8 +1,8 @@
 package dev.sluice.client;
 
-import dev.sluice.message.NamedFields;
-import dev.sluice.message.Names;
-import dev.sluice.message.Text;
+import dev.sluice.message.internal.NamedFields;
+import dev.sluice.message.internal.Names;
+import dev.sluice.message.internal.text.Text;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -17,10 +17,10 @@ public final class TableViewBuilder<T> {
     private final SluiceClient client;
     private final Schema<T> schema;
 
-    /** Those that the agent's table must have. */
+    /** The settings that the agent's table must have. */
     private final Map<String, String> settings = new HashMap<>();
 
-    private CryptoKeyReader keyReader = KeyFiles.of(Map.of());
+    private CryptoKeyReader keyReader = DefaultCryptoKeyReader.of(Map.of());
     private ConsumerCryptoFailureAction failureAction = ConsumerCryptoFailureAction.FAIL;
     private @Nullable String strategyClassName;
     private @Nullable String tableName;
@@ -32,7 +32,7 @@ public final class TableViewBuilder<T> {
         this.schema = schema;
     }
 
-    /** Takes Pulsar's keys, and {@code cluster}. Any other is an {@link IllegalArgumentException}. */
+    /** Accepts Pulsar's keys, and {@code cluster}. Any other key causes an {@link IllegalArgumentException}. */
     public TableViewBuilder<T> loadConf(Map<String, Object> config) {
         config.forEach((key, value) -> {
             String text = String.valueOf(value);
@@ -41,7 +41,7 @@ public final class TableViewBuilder<T> {
                 case "cluster" -> cluster(text);
                 case "subscriptionName" -> subscriptionName(text);
                 case "autoUpdatePartitionsSeconds" ->
-                    autoUpdatePartitionsInterval(Math.toIntExact(NamedFields.wholeNumber(key, text)), TimeUnit.SECONDS);
+                    autoUpdatePartitionsInterval(Math.toIntExact(NamedFields.parseLong(key, text)), TimeUnit.SECONDS);
                 case "topicCompactionStrategyClassName" -> strategyClassName = text;
                 case "cryptoFailureAction" -> cryptoFailureAction(ConsumerCryptoFailureAction.valueOf(text));
                 case "cryptoKeyReader" -> {
@@ -57,23 +57,23 @@ public final class TableViewBuilder<T> {
         return this;
     }
 
-    /** If the agent has no table of this topic's plain messages, one is declared, and stays. */
+    /** If the agent has no table of this topic's unmapped messages, the view declares one, which outlives the view. */
     public TableViewBuilder<T> topic(String topic) {
         return set("topic", topic);
     }
 
-    /** Makes it a view of the topic at this cluster, through a mirror. */
+    /** Reads the topic from this cluster, through a mirror. */
     public TableViewBuilder<T> cluster(String cluster) {
         return set("cluster", cluster);
     }
 
-    /** In place of a topic: a table that the agent has, with whatever mapping and rule. */
+    /** Reads an existing table instead of a topic, with that table's mapping and compaction rule. */
     public TableViewBuilder<T> table(String name) {
         tableName = Names.check("table", name);
         return this;
     }
 
-    /** Whether a local topic will do although some of it was trimmed before it had a table. By default not. */
+    /** Whether to accept a local topic that was partly trimmed before it had a table. Off by default. */
     public TableViewBuilder<T> acceptPartialView(boolean accept) {
         partial = accept;
         return this;
@@ -99,25 +99,25 @@ public final class TableViewBuilder<T> {
 
     /** The private key for every name: a path, or a {@code file:} or {@code data:} URI. */
     public TableViewBuilder<T> defaultCryptoKeyReader(String privateKey) {
-        return cryptoKeyReader(KeyFiles.of(privateKey));
+        return cryptoKeyReader(DefaultCryptoKeyReader.of(privateKey));
     }
 
     public TableViewBuilder<T> defaultCryptoKeyReader(Map<String, String> privateKeys) {
-        return cryptoKeyReader(KeyFiles.of(privateKeys));
+        return cryptoKeyReader(DefaultCryptoKeyReader.of(privateKeys));
     }
 
-    /** By default {@code FAIL}. Any other also applies to what a mirror cannot decrypt in the agent. */
+    /** By default {@code FAIL}. The other actions also apply to messages that a mirror cannot decrypt in the agent. */
     public TableViewBuilder<T> cryptoFailureAction(ConsumerCryptoFailureAction action) {
         failureAction = action;
         settings.compute(
-                AgentTable.ACTION,
+                AgentTable.CRYPTO_FAILURE_ACTION,
                 (key, old) -> action == ConsumerCryptoFailureAction.FAIL
                         ? null
                         : action.name().toLowerCase(Locale.ROOT));
         return this;
     }
 
-    /** How long creating and refreshing wait for an agent or an upstream that is away. By default 30 seconds. */
+    /** How long creating and refreshing wait for an unreachable agent or upstream. By default 30 seconds. */
     public TableViewBuilder<T> timeout(long timeout, TimeUnit unit) {
         timeoutMillis = Math.max(1, unit.toMillis(timeout));
         return this;
@@ -125,52 +125,52 @@ public final class TableViewBuilder<T> {
 
     /** Returns once the view holds all of the table. */
     public TableView<T> create() throws SluiceException {
-        return plain().run();
+        return preparePlainView().run();
     }
 
     public CompletableFuture<TableView<T>> createAsync() {
-        return later(this::plain);
+        return runAsync(this::preparePlainView);
     }
 
-    /** A view of what the mapper makes of each message. */
+    /** Creates a view whose values are computed by the mapper. */
     public <V> TableView<V> createMapped(@Nullable TableViewMessageMapper<T, V> mapper) throws SluiceException {
-        return mapped(mapper).run();
+        return prepareMappedView(mapper).run();
     }
 
     public <V> CompletableFuture<TableView<V>> createMappedAsync(@Nullable TableViewMessageMapper<T, V> mapper) {
-        return later(() -> mapped(mapper));
+        return runAsync(() -> prepareMappedView(mapper));
     }
 
-    /** Direct reads, for a table that is too large for the heap. Returns once the table has loaded. */
+    /** Creates a reader for a table that is too large for the heap. Returns once the table has loaded. */
     public TableReader<T> createReader() throws SluiceException {
-        AgentTable table = finder().run();
+        AgentTable table = prepareTableLookup().run();
         table.awaitLoaded();
-        return new TableReader<>(table, rowReader());
+        return new TableReader<>(table, rowDecoder());
     }
 
-    private AgentHttp.Attempt<TableView<T>> plain() {
-        return opening(TableMessage::getValue, strategyClassName == null ? null : loadStrategy(strategyClassName));
+    private AgentHttp.Attempt<TableView<T>> preparePlainView() {
+        return prepareView(TableMessage::getValue, strategyClassName == null ? null : loadStrategy(strategyClassName));
     }
 
-    private <V> AgentHttp.Attempt<TableView<V>> mapped(@Nullable TableViewMessageMapper<T, V> mapper) {
+    private <V> AgentHttp.Attempt<TableView<V>> prepareMappedView(@Nullable TableViewMessageMapper<T, V> mapper) {
         if (mapper == null || strategyClassName != null) {
             throw new IllegalArgumentException(
                     mapper == null
                             ? "the mapper is null"
                             : "a compaction strategy compares values that a mapped view does not keep");
         }
-        return opening(mapper, null);
+        return prepareView(mapper, null);
     }
 
-    /** The settings are taken now, so that the builder may be changed while the view is opening. */
-    private <V> AgentHttp.Attempt<TableView<V>> opening(
+    /** Copies the settings now, so that the builder may be changed while the view is opening. */
+    private <V> AgentHttp.Attempt<TableView<V>> prepareView(
             TableViewMessageMapper<T, V> mapper, @Nullable TopicCompactionStrategy<V> strategy) {
-        AgentHttp.Attempt<AgentTable> finder = finder();
-        ViewRows<T, V> rows = new ViewRows<>(rowReader(), mapper, strategy);
-        return () -> TableView.open(client, finder.run(), rows);
+        AgentHttp.Attempt<AgentTable> lookup = prepareTableLookup();
+        TableViewState<T, V> state = new TableViewState<>(rowDecoder(), mapper, strategy);
+        return () -> TableView.open(client, lookup.run(), state);
     }
 
-    private AgentHttp.Attempt<AgentTable> finder() {
+    private AgentHttp.Attempt<AgentTable> prepareTableLookup() {
         String name = tableName;
         if (name == null ? !settings.containsKey("topic") : settings.containsKey("topic")) {
             throw new IllegalArgumentException("a view needs either a topic or a table");
@@ -183,8 +183,8 @@ public final class TableViewBuilder<T> {
                 : AgentTable.find(client.http(), wanted, accepted, millis);
     }
 
-    private RowReader<T> rowReader() {
-        return new RowReader<>(schema, new Decryptor(keyReader), failureAction);
+    private RowDecoder<T> rowDecoder() {
+        return new RowDecoder<>(schema, new Decryptor(keyReader), failureAction);
     }
 
     @SuppressWarnings("unchecked") // A class name says nothing of its type's arguments.
@@ -199,9 +199,9 @@ public final class TableViewBuilder<T> {
         }
     }
 
-    private static <R> CompletableFuture<R> later(Supplier<AgentHttp.Attempt<R>> prepare) {
+    private static <R> CompletableFuture<R> runAsync(Supplier<AgentHttp.Attempt<R>> prepare) {
         try {
-            return Background.run(prepare.get());
+            return Futures.runAsync(prepare.get());
         } catch (IllegalArgumentException e) {
             return CompletableFuture.failedFuture(e);
         }

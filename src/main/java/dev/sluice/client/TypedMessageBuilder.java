@@ -3,7 +3,7 @@ package dev.sluice.client;
 import dev.sluice.message.MessageFields;
 import java.util.concurrent.CompletableFuture;
 
-/** A message under construction that its producer can send. */
+/** Builds a message, and sends it with the producer that created this builder. */
 public final class TypedMessageBuilder extends MessageFields<TypedMessageBuilder> {
     private final Producer producer;
 

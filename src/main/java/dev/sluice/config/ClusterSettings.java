@@ -1,8 +1,8 @@
 package dev.sluice.config;
 
-import dev.sluice.message.NamedFields;
-import dev.sluice.message.Names;
-import dev.sluice.message.Text;
+import dev.sluice.message.internal.NamedFields;
+import dev.sluice.message.internal.Names;
+import dev.sluice.message.internal.text.Text;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -11,8 +11,8 @@ import java.util.regex.Pattern;
 /**
  * One upstream cluster. {@code docs/configuration.md} explains each key.
  *
- * @param maxRate in bytes a second, or 0 for no limit
- * @param client settings for the stock client, which its connector checks
+ * @param maxBytesPerSecond 0 for no limit
+ * @param client settings for the broker's client library, which the connector checks
  */
 public record ClusterSettings(
         String name,
@@ -26,7 +26,7 @@ public record ClusterSettings(
         long lingerMillis,
         int batchBytes,
         long windowBytes,
-        long maxRate,
+        long maxBytesPerSecond,
         String topicTemplate,
         String keyHash,
         String anchorTopic,
@@ -35,7 +35,7 @@ public record ClusterSettings(
         Optional<String> statusTopic,
         long statusIntervalMillis,
         EncryptionKeys encryption) {
-    /** The local name of the agent's own status. No topic can have it. */
+    /** The internal topic for the agent's own status reports. The name is not legal for a user's topic. */
     public static final String STATUS = "$status";
 
     static final String KEYS =
@@ -73,34 +73,34 @@ public record ClusterSettings(
     }
 
     static ClusterSettings read(ConfigFile file, String name, String agentName) {
-        Section section = new Section(file, "sluice.cluster." + name + ".");
+        ConfigSection section = new ConfigSection(file, "sluice.cluster." + name + ".");
         section.checked("type", () -> Names.check("", name));
         if (name.equals("none")) {
-            throw section.problem("type", "a cluster cannot be named none, which stands for no cluster");
+            throw section.error("type", "a cluster cannot be named none, which stands for no cluster");
         }
-        String servers = String.join(",", NamedFields.names(section.required("servers")));
+        String servers = String.join(",", NamedFields.parseList(section.required("servers")));
         boolean kafka = (servers.startsWith("pulsar") && servers.contains("://")
                         ? section.choice("type", "pulsar", "kafka")
                         : section.choice("type", "kafka", "pulsar"))
                 .equals("kafka");
         if (!(kafka ? KAFKA_SERVERS : PULSAR_SERVERS).matcher(servers).matches()) {
-            throw section.problem(
+            throw section.error(
                     "servers", "must be of the form " + (kafka ? "host:9092,other:9092" : "pulsar://host:6650"));
         }
-        for (String foreign : kafka ? PULSAR_ONLY : KAFKA_ONLY) {
-            if (section.text(foreign).isPresent()) {
-                throw section.problem(foreign, "is for " + (kafka ? "Pulsar" : "Kafka") + " clusters only");
+        for (String key : kafka ? PULSAR_ONLY : KAFKA_ONLY) {
+            if (section.text(key).isPresent()) {
+                throw section.error(key, "is for " + (kafka ? "Pulsar" : "Kafka") + " clusters only");
             }
         }
         boolean exactlyOnce =
                 section.choice("delivery", "at-least-once", "exactly-once").equals("exactly-once");
         String acks = section.choice("acks", "all", "1", "0");
         if (exactlyOnce && !acks.equals("all")) {
-            throw section.problem("acks", "must be all for exactly-once delivery");
+            throw section.error("acks", "must be all for exactly-once delivery");
         }
         Credentials credentials = Credentials.read(section);
         if (!kafka && credentials.tls() && !servers.startsWith("pulsar+ssl")) {
-            throw section.problem("servers", "must start with pulsar+ssl:// for the TLS files to be used");
+            throw section.error("servers", "must start with pulsar+ssl:// for the TLS files to be used");
         }
         return new ClusterSettings(
                 name,
@@ -123,23 +123,24 @@ public record ClusterSettings(
                         "anchor-topic",
                         () -> Names.check("", section.plainText("anchor-topic").orElse("sluice-cursors"))),
                 credentials,
-                section.below(Schema.CLIENT),
-                section.plainText("status-topic").map(topic -> upstreamName(section, "status-topic", topic, kafka)),
+                section.withPrefix(ConfigKeys.CLIENT_PREFIX),
+                section.plainText("status-topic")
+                        .map(topic -> checkUpstreamName(section, "status-topic", topic, kafka)),
                 section.millis("status-interval", 60_000, 100),
                 EncryptionKeys.read(section));
     }
 
-    private static String template(Section section, boolean kafka, String agentName) {
+    private static String template(ConfigSection section, boolean kafka, String agentName) {
         String template = section.plainText("topic-template").orElse("{topic}").replace("{name}", agentName);
-        upstreamName(section, "topic-template", template.replace("{topic}", "t"), kafka);
+        checkUpstreamName(section, "topic-template", template.replace("{topic}", "t"), kafka);
         return template;
     }
 
-    /** Checks a topic's name as the broker spells it, which for Pulsar may include tenant and namespace. */
-    static String upstreamName(Section section, String key, String name, boolean kafka) {
+    /** Checks the name of an upstream topic, which for Pulsar may include a tenant and a namespace. */
+    static String checkUpstreamName(ConfigSection section, String key, String name, boolean kafka) {
         String simpleName = kafka ? name : name.replaceFirst("^(persistent://)?[\\w.=:-]+/[\\w.=:-]+/", "");
         if (!simpleName.matches("[A-Za-z0-9._-]+")) {
-            throw section.problem(
+            throw section.error(
                     key,
                     Text.quote(section.required(key)) + " does not give a topic's name"
                             + (key.equals("topic-template") ? "; it may use {name} and {topic}" : ""));

@@ -1,6 +1,6 @@
 package dev.sluice.config;
 
-import dev.sluice.message.Text;
+import dev.sluice.message.internal.text.Text;
 import java.util.Collection;
 import java.util.Comparator;
 
@@ -12,11 +12,13 @@ public final class ConfigException extends RuntimeException {
         super(Text.printable(subject + ": " + problem));
     }
 
-    /** For a key that should be {@code prefix} and then one of the {@code known} names. */
-    public static ConfigException unknown(String key, String prefix, Collection<String> known) {
+    /**
+     * Creates the error for an unknown key, and suggests the nearest of the {@code known} names under {@code prefix}.
+     */
+    public static ConfigException unknownKey(String key, String prefix, Collection<String> known) {
         String nearest = known.stream()
                 .map(prefix::concat)
-                .min(Comparator.comparingInt(candidate -> Schema.distance(key, candidate)))
+                .min(Comparator.comparingInt(candidate -> ConfigKeys.editDistance(key, candidate)))
                 .orElseThrow();
         return new ConfigException(key, "unknown key; the nearest is " + nearest);
     }

@@ -18,7 +18,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The keys of one file, with the environment over them and references filled in. */
+/** The keys of one properties file, with overrides from the environment, and with references expanded. */
 public final class ConfigFile {
     private static final Pattern REFERENCE = Pattern.compile("\\$\\{([^}:]+)(?::([^}]*))?}");
     private static final int MAX_REFERENCE_DEPTH = 8;
@@ -32,11 +32,11 @@ public final class ConfigFile {
     public ConfigFile(@Nullable Path path, String text, Map<String, String> environment) {
         this.path = path;
         this.environment = environment;
-        environment.forEach((name, value) -> overrides.put(variable(name), value));
+        environment.forEach((name, value) -> overrides.put(variableName(name), value));
         parse(text.startsWith("\uFEFF") ? text.substring(1) : text);
     }
 
-    /** Keys that came from a program, and so hold no references. */
+    /** Wraps keys that came from a program. References in their values are not expanded. */
     static ConfigFile literal(String prefix, Map<String, String> keys) {
         ConfigFile file = new ConfigFile(null, "", Map.of());
         keys.forEach((key, value) -> file.add(prefix + key, value));
@@ -44,7 +44,10 @@ public final class ConfigFile {
         return file;
     }
 
-    /** The given file, or else the first in the usual places, or else none. */
+    /**
+     * Reads the given file, or else the first that exists in the default locations. Without a file, only the
+     * environment counts.
+     */
     public static ConfigFile find(@Nullable Path given) {
         Path path = given != null
                 ? given
@@ -98,7 +101,7 @@ public final class ConfigFile {
         return entries.keySet();
     }
 
-    /** The environment's names, in the form that {@link #variable} gives. */
+    /** The names of the environment's variables, normalised by {@link #variableName}. */
     Set<String> variables() {
         return overrides.keySet();
     }
@@ -108,7 +111,7 @@ public final class ConfigFile {
     }
 
     private Optional<String> raw(String key) {
-        return Optional.ofNullable(overrides.getOrDefault(variable(key), entries.get(key)))
+        return Optional.ofNullable(overrides.getOrDefault(variableName(key), entries.get(key)))
                 .map(String::strip);
     }
 
@@ -126,7 +129,7 @@ public final class ConfigFile {
     }
 
     /** The name of the environment variable that overrides a key. */
-    static String variable(String key) {
+    static String variableName(String key) {
         StringBuilder name = new StringBuilder();
         for (char c : key.toUpperCase(Locale.ROOT).toCharArray()) {
             if (Character.isLetterOrDigit(c)) {

@@ -6,8 +6,8 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * How the agent and a cluster come to trust each other. Files are read at each connection, never at start, so that
- * they can be renewed, and a missing one blocks only its cluster.
+ * The TLS and authentication settings for a cluster. Files are read at each connection and never at start, so that they
+ * can be renewed, and so that a missing file blocks only its cluster.
  */
 public record Credentials(
         boolean tls,
@@ -24,17 +24,17 @@ public record Credentials(
         String read() throws IOException;
     }
 
-    static Credentials read(Section section) {
+    static Credentials read(ConfigSection section) {
         Optional<Path> caFile = section.path("tls-ca-file");
         Optional<Path> certificateFile = section.path("tls-certificate-file");
         Optional<Path> keyFile = section.path("tls-key-file");
         Optional<String> username = section.plainText("username");
         Optional<Secret> password = secret(section, "password");
         if (certificateFile.isPresent() != keyFile.isPresent()) {
-            throw section.problem("tls-key-file", "and tls-certificate-file must be given together");
+            throw section.error("tls-key-file", "and tls-certificate-file must be given together");
         }
         if (username.isPresent() != password.isPresent()) {
-            throw section.problem("username", "and password or password-file must be given together");
+            throw section.error("username", "and password or password-file must be given together");
         }
         boolean implied = caFile.isPresent() || keyFile.isPresent();
         boolean tls = section.choice("tls", implied ? new String[] {"true"} : new String[] {"false", "true"})
@@ -44,11 +44,11 @@ public record Credentials(
                 tls, caFile, certificateFile, keyFile, mechanism, username, password, secret(section, "token"));
     }
 
-    private static Optional<Secret> secret(Section section, String name) {
+    private static Optional<Secret> secret(ConfigSection section, String name) {
         Optional<String> given = section.text(name);
         Optional<Path> file = section.path(name + "-file");
         if (given.isPresent() && file.isPresent()) {
-            throw section.problem(name, "and " + name + "-file exclude each other");
+            throw section.error(name, "and " + name + "-file exclude each other");
         }
         return given.<Secret>map(text -> () -> text).or(() -> file.map(path -> () -> readSecret(path)));
     }

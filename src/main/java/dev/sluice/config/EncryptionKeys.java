@@ -1,6 +1,6 @@
 package dev.sluice.config;
 
-import dev.sluice.message.KeyLocation;
+import dev.sluice.message.internal.KeyLocation;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -11,12 +11,12 @@ import java.util.TreeMap;
  * @param publicKeys by the names under which consumers look up their private ones
  */
 public record EncryptionKeys(Map<String, KeyLocation> publicKeys, List<KeyLocation> privateKeys) {
-    static EncryptionKeys read(Section section) {
+    static EncryptionKeys read(ConfigSection section) {
         Map<String, KeyLocation> publicKeys = new TreeMap<>();
         for (String item : items(section, "encryption-keys")) {
             String[] parts = item.split("\\s*=\\s*", 2);
             if (parts.length < 2 || !parts[0].matches("[\\w.-]+")) {
-                throw section.problem("encryption-keys", "must be of the form NAME=FILE,NAME=FILE");
+                throw section.error("encryption-keys", "must be of the form NAME=FILE,NAME=FILE");
             }
             publicKeys.put(parts[0], section.checked("encryption-keys", () -> new KeyLocation(parts[1])));
         }
@@ -27,8 +27,8 @@ public record EncryptionKeys(Map<String, KeyLocation> publicKeys, List<KeyLocati
                         .toList());
     }
 
-    /** The comma of a data: URI parts nothing. */
-    private static List<String> items(Section section, String key) {
+    /** Splits at commas, except for the comma inside a data: URI. */
+    private static List<String> items(ConfigSection section, String key) {
         return section.plainText(key)
                 .map(text -> List.of(text.split("\\s*(?<!base64),\\s*", -1)))
                 .orElse(List.of());

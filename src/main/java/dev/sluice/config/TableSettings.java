@@ -1,7 +1,7 @@
 package dev.sluice.config;
 
-import dev.sluice.message.Names;
-import dev.sluice.message.Text;
+import dev.sluice.message.internal.Names;
+import dev.sluice.message.internal.text.Text;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,13 +37,13 @@ public record TableSettings(
         return List.of(KEYS.split(" ", -1));
     }
 
-    /** A table that is not in the file, under the same rules. */
+    /** Reads the settings of a table that a program declares, with the same checks as for the file. */
     public static TableSettings of(String name, Map<String, String> keys, Map<String, ClusterSettings> clusters) {
         return read(ConfigFile.literal("sluice.table." + name + ".", keys), name, clusters);
     }
 
     static TableSettings read(ConfigFile file, String name, Map<String, ClusterSettings> clusters) {
-        Section section = new Section(file, "sluice.table." + name + ".");
+        ConfigSection section = new ConfigSection(file, "sluice.table." + name + ".");
         section.checked("topic", () -> Names.check("", name));
         Map<String, String> given = new TreeMap<>();
         keys().forEach(key -> section.plainText(key).ifPresent(value -> given.put(key, value)));
@@ -52,14 +52,14 @@ public record TableSettings(
         if (cluster.isPresent()) {
             ClusterSettings upstream = clusters.get(cluster.get());
             if (upstream == null) {
-                throw section.problem("cluster", Settings.unknownCluster(cluster.get(), clusters.keySet()));
+                throw section.error("cluster", Settings.unknownCluster(cluster.get(), clusters.keySet()));
             }
-            ClusterSettings.upstreamName(section, "topic", topic, upstream.isKafka());
+            ClusterSettings.checkUpstreamName(section, "topic", topic, upstream.isKafka());
         } else {
             section.checked("topic", () -> Names.check("", topic));
             for (String key : MIRROR_ONLY) {
                 if (given.containsKey(key)) {
-                    throw section.problem(key, "is for mirrors only, which have a cluster");
+                    throw section.error(key, "is for mirrors only, which have a cluster");
                 }
             }
         }
@@ -76,10 +76,10 @@ public record TableSettings(
                 given);
     }
 
-    private static String value(Section section) {
+    private static String value(ConfigSection section) {
         String value = section.plainText("value").orElse("");
         if (!value.matches("(?s)|/.*|property:.+|metadata:(" + String.join("|", METADATA) + ")")) {
-            throw section.problem(
+            throw section.error(
                     "value",
                     Text.quote(value) + " is not a JSON Pointer such as /price, property:NAME, or metadata: and one of "
                             + String.join(", ", METADATA));
@@ -87,7 +87,7 @@ public record TableSettings(
         return value;
     }
 
-    /** All that decides what the rows are. Under another identity a table is another table. */
+    /** Returns the settings that determine the table's rows. A table whose identity changes is a different table. */
     public String identity() {
         return topic
                 + cluster.map(" cluster="::concat).orElse("")

@@ -1,7 +1,7 @@
 package dev.sluice.config;
 
-import dev.sluice.message.Names;
 import dev.sluice.message.Placement;
+import dev.sluice.message.internal.Names;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -35,7 +35,7 @@ public record TopicSettings(
             Optional.empty(), 0, TimeUnit.HOURS.toMillis(24), 0, 0, Long.MAX_VALUE, false, 0, Optional.empty(), false);
 
     static TopicSettings read(ConfigFile file, String name, Set<String> known) {
-        Section section = new Section(file, "sluice.topic." + name + ".");
+        ConfigSection section = new ConfigSection(file, "sluice.topic." + name + ".");
         section.checked("clusters", () -> Names.check("", name));
         return new TopicSettings(
                 clusters(section, known),
@@ -52,12 +52,12 @@ public record TopicSettings(
                 section.choice("local-writes", "refuse", "allow").equals("allow"));
     }
 
-    private static Optional<List<String>> clusters(Section section, Set<String> known) {
+    private static Optional<List<String>> clusters(ConfigSection section, Set<String> known) {
         if (section.file()
                 .get(section.prefix() + "clusters")
                 .filter(String::isEmpty)
                 .isPresent()) {
-            throw section.problem(
+            throw section.error(
                     "clusters", "is blank; write none for a local topic, or remove the key for all clusters");
         }
         List<String> names = section.names("clusters");
@@ -66,7 +66,7 @@ public record TopicSettings(
         }
         for (String cluster : names) {
             if (!known.contains(cluster)) {
-                throw section.problem("clusters", Settings.unknownCluster(cluster, known));
+                throw section.error("clusters", Settings.unknownCluster(cluster, known));
             }
         }
         return names.isEmpty() ? Optional.empty() : Optional.of(names);

@@ -1,4 +1,4 @@
-/** Finds, reads and checks {@code application.properties}. Everything that can be wrong with it is found at start. */
+/** Finds, reads and validates {@code application.properties}. Every error in the configuration is reported at start. */
 @NullMarked
 package dev.sluice.config;
 

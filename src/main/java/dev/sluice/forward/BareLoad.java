@@ -3,9 +3,9 @@ package dev.sluice.forward;
 import java.util.function.LongFunction;
 
 /**
- * What a stock producer sends, with no agent, to show what a connector could reach at best.
+ * The messages that a benchmark sends with a stock producer and no agent, as an upper bound for a connector.
  *
- * @param stamped whether each message carries an id and a source, as forwarded ones do
+ * @param stamped whether each message carries the id and source headers that forwarded messages have
  */
 public record BareLoad(String topic, int messages, LongFunction<byte[]> values, boolean stamped) {
     public static final String SOURCE = "bench";

@@ -10,54 +10,55 @@ import java.util.concurrent.TimeUnit;
 import java.util.random.RandomGenerator;
 
 /**
- * Decides what one cluster is sent, and when. It belongs to one thread.
+ * Decides what is sent to one cluster, and when. Confined to the thread of its {@link ClusterForwarder}.
  *
- * <p>Lanes share one connection. A failure ends it, since only that surely stops what was queued behind. A lane that
- * may be the cause then retries on a second connection, a parcel at a time, so that its failures cost others nothing.
+ * <p>All lanes share one connection. Any failure closes the connection, because only that reliably stops the batches
+ * queued behind the failed one. A lane that may be the cause then retries on a second connection, one batch at a time,
+ * so that its failures do not affect other lanes.
  */
 final class Dispatcher {
-    private static final long MAX_PARCEL_BYTES = 320 << 10;
+    private static final long MAX_BATCH_BYTES = 320 << 10;
     private static final long MAX_BACKOFF_MILLIS = 3_000;
-    private static final long IDLE_MILLIS = TimeUnit.MINUTES.toMillis(5);
+    private static final long IDLE_TIMEOUT_MILLIS = TimeUnit.MINUTES.toMillis(5);
 
-    private final World world;
+    private final DispatcherIo io;
     private final ClusterSettings settings;
-    private final Condition condition;
+    private final ClusterHealth health;
     private final RandomGenerator random;
-    private final Window window;
-    private final Pacer pacer;
-    private final Patience patience;
+    private final SendWindow window;
+    private final RateLimiter rateLimiter;
+    private final AckTimeout ackTimeout;
     private final Backoff backoff = new Backoff(MAX_BACKOFF_MILLIS);
-    /** The lanes that are not done, kept in order so that the next to send is at or near the front. */
-    private final Set<Lane> active = new TreeSet<>(Lane.URGENCY);
+    /** The lanes with unsettled messages, sorted so that the next lane to send is at or near the front. */
+    private final Set<Lane> active = new TreeSet<>(Lane.SEND_ORDER);
 
     private final Set<Lane> activeWithTtl = new LinkedHashSet<>();
-    /** Lanes that failed, and use the second connection until a parcel gets through. */
+    /** Lanes that failed. They use the isolated connection until one of their batches is acknowledged. */
     private final Set<Lane> suspects = new HashSet<>();
 
-    private final Slot shared = new Slot(false);
-    private final Slot trial = new Slot(true);
-    private final List<Slot> slots = List.of(shared, trial);
+    private final ConnectionSlot shared = new ConnectionSlot(false);
+    private final ConnectionSlot isolated = new ConnectionSlot(true);
+    private final List<ConnectionSlot> slots = List.of(shared, isolated);
     private boolean paused;
     private boolean stopping;
     private long turns;
     private long wakeAt;
-    /** The time of the present step, which would otherwise read the clock for each lane. */
+    /** When the current step began. Cached to avoid reading the clock for each lane. */
     private long steppedAt;
 
-    Dispatcher(World world, ClusterSettings settings, Condition condition, RandomGenerator random) {
-        this.world = world;
+    Dispatcher(DispatcherIo io, ClusterSettings settings, ClusterHealth health, RandomGenerator random) {
+        this.io = io;
         this.settings = settings;
-        this.condition = condition;
+        this.health = health;
         this.random = random;
-        this.window = new Window(world, settings.windowBytes(), this::retireIfDone);
-        this.pacer = new Pacer(settings.maxRate());
-        this.patience = new Patience(settings.requestTimeoutMillis());
+        this.window = new SendWindow(io, settings.windowBytes(), this::retireIfDone);
+        this.rateLimiter = new RateLimiter(settings.maxBytesPerSecond());
+        this.ackTimeout = new AckTimeout(settings.requestTimeoutMillis());
     }
 
-    /** The lane has had this many messages in all. */
+    /** Updates the total number of messages ever queued in the lane. */
     void queued(Lane lane, long total) {
-        lane.queued(total, world.now() + settings.lingerMillis());
+        lane.queued(total, io.now() + settings.lingerMillis());
         if (!lane.isDone() && active.add(lane) && lane.settings.ttlMillis() > 0) {
             activeWithTtl.add(lane);
         }
@@ -66,12 +67,11 @@ final class Dispatcher {
     private void retireIfDone(Lane lane) {
         if (lane.isDone() && active.remove(lane)) {
             activeWithTtl.remove(lane);
-            condition.drained(lane.topic, active.isEmpty());
+            health.topicDrained(lane.topic, active.isEmpty());
         }
     }
 
-    /** Ends the linger of all that is waiting. */
-    void hurry() {
+    void endLinger() {
         active.forEach(lane -> lane.lingerUntil = Long.MIN_VALUE);
     }
 
@@ -79,12 +79,12 @@ final class Dispatcher {
         paused = pause;
     }
 
-    /** Sends nothing more, but goes on taking acks and saving cursors. */
+    /** Stops sending, but continues to process acks and save cursors. */
     void stop() {
         stopping = true;
     }
 
-    boolean isSettled() {
+    boolean isQuiescent() {
         return window.isSaved() && bytesInFlight() == 0;
     }
 
@@ -92,249 +92,254 @@ final class Dispatcher {
         slots.forEach(this::close);
     }
 
-    /** Does all that can be done now, and gives the time at which there may be more even if nothing happens. */
+    /** Does all work that is due, and returns when to call again if no event arrives earlier. */
     long step() {
         wakeAt = Long.MAX_VALUE;
-        steppedAt = world.now();
-        slots.forEach(this::watch);
-        pacer.update(world.now(), world.wireBytes(), bytesInFlight());
+        steppedAt = io.now();
+        slots.forEach(this::checkTimeouts);
+        rateLimiter.update(io.now(), io.wireBytes(), bytesInFlight());
         if (!stopping) {
             activeWithTtl.forEach(this::expire);
         }
         if (!stopping && !paused && !active.isEmpty() && isDue(backoff.until())) {
             if (!suspects.isEmpty()) {
-                feed(trial);
+                fill(isolated);
             }
-            feed(shared);
+            fill(shared);
         }
-        // Again, to be woken for the timeouts of what was just sent.
-        slots.forEach(this::watch);
+        // Check again, to schedule a wake-up for the timeouts of the batches just sent.
+        slots.forEach(this::checkTimeouts);
         wakeAt = Math.min(wakeAt, window.saveIfDue(stopping));
-        Channel any = shared.channel != null ? shared.channel : trial.channel;
-        condition.activity(
-                paused ? "paused" : any == null ? "idle" : any.heardAt == Long.MIN_VALUE ? "connecting" : "connected");
+        ConnectionState any = shared.connection != null ? shared.connection : isolated.connection;
+        health.activity(
+                paused
+                        ? "paused"
+                        : any == null ? "idle" : any.lastResponseAt == Long.MIN_VALUE ? "connecting" : "connected");
         return wakeAt;
     }
 
-    /** A ttl frees space even while nothing can be sent. */
+    /** Skips expired messages, so that a TTL frees disk space even while nothing can be sent. */
     private void expire(Lane lane) {
-        if (lane.unsent() > 0 && !lane.hasFlights() && isDue(lane.nextExpiryAt)) {
-            Stretch stretch = read(lane, 0);
-            lane.nextExpiryAt = world.now() + stretch.expiresIn();
+        if (lane.unsent() > 0 && !lane.hasInFlight() && isDue(lane.nextExpiryAt)) {
+            LaneRange range = read(lane, 0);
+            lane.nextExpiryAt = io.now() + range.expiresInMillis();
             wakeAt = Math.min(wakeAt, lane.nextExpiryAt);
-            skip(lane, stretch);
+            skip(lane, range);
         }
     }
 
-    private void feed(Slot slot) {
-        while (slot.channel == null || slot.channel.demand > 0) {
-            Channel channel = slot.channel;
-            boolean room = channel != null && hasRoom(slot, channel);
+    private void fill(ConnectionSlot slot) {
+        while (slot.connection == null || slot.connection.demand > 0) {
+            ConnectionState connection = slot.connection;
+            boolean hasRoom = connection != null && hasRoom(slot, connection);
             Lane lane = active.stream()
                     .filter(candidate -> suspects.contains(candidate) == slot.forSuspects && candidate.unsent() > 0)
                     .filter(candidate -> isDue(candidate.readyAt()))
-                    .filter(candidate -> channel == null
-                            || (channel.admitted.contains(candidate) ? room : !channel.isProbing(candidate)))
+                    .filter(candidate -> connection == null
+                            || (connection.readyLanes.contains(candidate) ? hasRoom : !connection.isProbing(candidate)))
                     .findFirst()
                     .orElse(null);
             if (lane == null) {
                 return;
             }
-            if (channel == null) {
-                Channel opened = new Channel(settings.windowBytes(), world.now());
-                world.open(opened);
-                slot.channel = opened;
-            } else if (channel.admitted.contains(lane)) {
-                send(slot, channel, lane);
+            if (connection == null) {
+                ConnectionState opened = new ConnectionState(settings.windowBytes(), io.now());
+                io.open(opened);
+                slot.connection = opened;
+            } else if (connection.readyLanes.contains(lane)) {
+                send(slot, connection, lane);
             } else {
-                probe(slot, channel, lane);
+                probe(slot, connection, lane);
             }
         }
     }
 
-    private boolean hasRoom(Slot slot, Channel channel) {
-        return channel.hasRoom()
-                && !(slot.forSuspects && channel.bytesInFlight() > 0)
+    private boolean hasRoom(ConnectionSlot slot, ConnectionState connection) {
+        return connection.hasRoom()
+                && !(slot.forSuspects && connection.bytesInFlight() > 0)
                 && window.hasRoom()
-                && isDue(steppedAt + pacer.waitMillis(bytesInFlight()));
+                && isDue(steppedAt + rateLimiter.waitMillis(bytesInFlight()));
     }
 
-    private void probe(Slot slot, Channel channel, Lane lane) {
-        channel.probe(lane, world.now());
-        world.send(channel, Parcel.probe(lane.topic), fault -> {
-            if (slot.channel != channel || !channel.answered(lane, world.now())) {
+    private void probe(ConnectionSlot slot, ConnectionState connection, Lane lane) {
+        connection.probeSent(lane, io.now());
+        io.send(connection, OutboundBatch.probe(lane.topic), failure -> {
+            if (slot.connection != connection || !connection.probeAnswered(lane, io.now())) {
                 return;
             }
-            if (fault != null && fault.scope() != Fault.Scope.TOPIC) {
-                fail(slot, channel, lane, fault);
+            if (failure != null && failure.scope() != UpstreamException.Scope.TOPIC) {
+                fail(slot, connection, lane, failure);
                 return;
             }
-            channel.heardAt = channel.usedAt = world.now();
-            if (fault == null) {
-                channel.admitted.add(lane);
+            connection.lastResponseAt = connection.lastUsedAt = io.now();
+            if (failure == null) {
+                connection.readyLanes.add(lane);
             } else {
-                condition.reached();
-                block(lane, fault.reason());
+                health.clusterResponded();
+                block(lane, failure.reason());
             }
         });
     }
 
-    private void send(Slot slot, Channel channel, Lane lane) {
+    private void send(ConnectionSlot slot, ConnectionState connection, Lane lane) {
         active.remove(lane);
         lane.lastTurn = ++turns;
         active.add(lane);
-        Stretch stretch =
-                read(lane, Math.min(MAX_PARCEL_BYTES, Math.min(channel.maxParcelBytes(), pacer.maxParcelBytes())));
-        Parcel parcel = stretch.parcel();
-        if (parcel == null) {
-            skip(lane, stretch);
+        LaneRange range = read(
+                lane, Math.min(MAX_BATCH_BYTES, Math.min(connection.maxBatchBytes(), rateLimiter.maxBatchBytes())));
+        OutboundBatch outbound = range.outbound();
+        if (outbound == null) {
+            skip(lane, range);
             return;
         }
-        Flight flight = channel.launch(lane, stretch, world.now());
+        InFlightBatch batch = connection.batchSent(lane, range, io.now());
         if (slot.forSuspects) {
-            parcel.markLast();
+            outbound.markLast();
         }
-        window.sent(flight);
+        window.sent(batch);
 
-        world.send(channel, parcel, fault -> {
-            if (slot.channel != channel) {
+        io.send(connection, outbound, failure -> {
+            if (slot.connection != connection) {
                 return;
             }
-            if (fault == null) {
-                acked(channel, flight);
-            } else if (fault.scope() == Fault.Scope.TOPIC) {
+            if (failure == null) {
+                acked(connection, batch);
+            } else if (failure.scope() == UpstreamException.Scope.TOPIC) {
                 close(slot);
-                condition.reached();
+                health.clusterResponded();
                 suspects.add(lane);
-                block(lane, fault.reason());
+                block(lane, failure.reason());
             } else {
-                fail(slot, channel, lane, fault);
+                fail(slot, connection, lane, failure);
             }
         });
     }
 
-    private Stretch read(Lane lane, long maxBytes) {
+    private LaneRange read(Lane lane, long maxBytes) {
         try {
-            return world.read(lane, maxBytes);
-        } catch (Fault unreadable) {
+            return io.read(lane, maxBytes);
+        } catch (UpstreamException unreadable) {
             block(lane, unreadable.reason());
-            return new Stretch(null, lane.sentPosition(), 0, 0, 0, lane.backoff.until() - world.now());
+            return new LaneRange(null, lane.sentPosition(), 0, 0, 0, lane.backoff.until() - io.now());
         }
     }
 
-    private void skip(Lane lane, Stretch stretch) {
-        Flight flight = new Flight(lane, stretch, world.now(), 0);
-        window.sent(flight);
-        window.acked(flight);
+    private void skip(Lane lane, LaneRange range) {
+        InFlightBatch batch = new InFlightBatch(lane, range, io.now(), 0);
+        window.sent(batch);
+        window.acked(batch);
     }
 
-    private void acked(Channel channel, Flight flight) {
-        channel.heardAt = channel.usedAt = world.now();
-        channel.acked(flight, world.now());
-        window.acked(flight);
-        pacer.acked(flight.stretch.bytes());
-        patience.acked(flight, world.now());
+    private void acked(ConnectionState connection, InFlightBatch batch) {
+        connection.lastResponseAt = connection.lastUsedAt = io.now();
+        connection.batchAcked(batch, io.now());
+        window.acked(batch);
+        rateLimiter.acked(batch.range.bytes());
+        ackTimeout.acked(batch, io.now());
         backoff.succeeded();
-        flight.lane.backoff.succeeded();
-        suspects.remove(flight.lane);
-        flight.lane.stalls = 0;
-        condition.delivered(flight.lane.topic);
+        batch.lane.backoff.succeeded();
+        suspects.remove(batch.lane);
+        batch.lane.stalls = 0;
+        health.topicDelivered(batch.lane.topic);
     }
 
-    /** The clients are told never to give up, so every timeout is here. */
-    private void watch(Slot slot) {
-        Channel channel = slot.channel;
-        if (channel == null) {
+    /** The brokers' clients are configured to retry forever, so all timeouts are enforced here. */
+    private void checkTimeouts(ConnectionSlot slot) {
+        ConnectionState connection = slot.connection;
+        if (connection == null) {
             return;
         }
-        Flight oldest = channel.oldest();
-        Lane probed = channel.oldestProbe();
-        if (oldest != null && isDue(oldest.sentAt + patience.millisFor(oldest))) {
-            stalled(slot, channel, oldest);
+        InFlightBatch oldest = connection.oldestInFlight();
+        Lane probed = connection.oldestProbe();
+        if (oldest != null && isDue(oldest.sentAt + ackTimeout.millisFor(oldest))) {
+            stalled(slot, connection, oldest);
         } else if (oldest == null
                 && probed != null
-                && isDue(channel.oldestProbeSince + settings.requestTimeoutMillis())) {
-            if (channel.heardAt < channel.oldestProbeSince) {
-                fail(slot, Fault.silence(settings));
+                && isDue(connection.oldestProbeSince + settings.requestTimeoutMillis())) {
+            if (connection.lastResponseAt < connection.oldestProbeSince) {
+                fail(slot, UpstreamException.noResponse(settings));
             } else {
-                // It answered others, but may have gone since. Only a fresh connection can tell.
+                // The cluster answered other probes but may have gone down since. Only a new connection can tell.
                 close(slot);
                 suspects.add(probed);
-                probed.backoff.failed(world.now(), random);
+                probed.backoff.failed(io.now(), random);
             }
-            wakeAt = world.now();
-        } else if (channel.isQuiet()
+            wakeAt = io.now();
+        } else if (connection.isIdle()
                 && (paused
                         || (slot.forSuspects && suspects.stream().noneMatch(active::contains))
-                        || isDue(channel.usedAt + IDLE_MILLIS))) {
+                        || isDue(connection.lastUsedAt + IDLE_TIMEOUT_MILLIS))) {
             close(slot);
         }
     }
 
-    private void stalled(Slot slot, Channel channel, Flight oldest) {
-        List<Lane> blamed = channel.suspects(oldest);
-        if (blamed.isEmpty()) {
-            fail(slot, Fault.silence(settings));
+    private void stalled(ConnectionSlot slot, ConnectionState connection, InFlightBatch oldest) {
+        List<Lane> suspectLanes = connection.suspects(oldest);
+        if (suspectLanes.isEmpty()) {
+            fail(slot, UpstreamException.noResponse(settings));
             return;
         }
         close(slot);
-        for (Lane lane : blamed) {
+        for (Lane lane : suspectLanes) {
             lane.stalls++;
             suspects.add(lane);
         }
         if (slot.forSuspects) {
             block(oldest.lane, "the broker knows the topic but does not acknowledge its messages");
         }
-        wakeAt = world.now();
+        wakeAt = io.now();
     }
 
     private void block(Lane lane, String reason) {
-        lane.backoff.failed(world.now(), random);
+        lane.backoff.failed(io.now(), random);
         wakeAt = Math.min(wakeAt, lane.backoff.until());
-        // A probe may outlive the messages that it was for, and nothing would then end the trouble.
+        // A probe can fail after the lane's messages have expired. Nothing would ever clear that error.
         if (!lane.isDone()) {
-            condition.topicFailed(lane.topic, reason);
+            health.topicFailed(lane.topic, reason);
         }
     }
 
-    /** An error that the connector cannot place is the lane's own if the cluster is answering others. */
-    private void fail(Slot slot, Channel channel, Lane lane, Fault fault) {
-        boolean unplaced = fault.scope() == Fault.Scope.LINK;
-        if (unplaced && channel.heardAt != Long.MIN_VALUE) {
+    /**
+     * Handles a failure that names no topic. A link failure is attributed to the lane if the cluster is still answering
+     * other lanes.
+     */
+    private void fail(ConnectionSlot slot, ConnectionState connection, Lane lane, UpstreamException failure) {
+        boolean causeUnknown = failure.scope() == UpstreamException.Scope.LINK;
+        if (causeUnknown && connection.lastResponseAt != Long.MIN_VALUE) {
             suspects.add(lane);
         }
-        Channel others = slot.forSuspects ? shared.channel : null;
-        if (unplaced && others != null && others.heardAt >= channel.usedAt) {
+        ConnectionState others = slot.forSuspects ? shared.connection : null;
+        if (causeUnknown && others != null && others.lastResponseAt >= connection.lastUsedAt) {
             close(slot);
-            block(lane, fault.reason());
+            block(lane, failure.reason());
         } else {
-            fail(slot, fault);
+            fail(slot, failure);
         }
     }
 
-    private void fail(Slot slot, Fault fault) {
+    private void fail(ConnectionSlot slot, UpstreamException failure) {
         close(slot);
-        backoff.failed(world.now(), random);
+        backoff.failed(io.now(), random);
         wakeAt = Math.min(wakeAt, backoff.until());
         if (!active.isEmpty()) {
-            condition.clusterFailed(fault);
+            health.clusterFailed(failure);
         }
     }
 
-    private void close(Slot slot) {
-        Channel channel = slot.channel;
-        if (channel != null) {
-            slot.channel = null;
-            channel.lanesInFlight().forEach(window::rewind);
-            world.close(channel);
+    private void close(ConnectionSlot slot) {
+        ConnectionState connection = slot.connection;
+        if (connection != null) {
+            slot.connection = null;
+            connection.lanesInFlight().forEach(window::rewind);
+            io.close(connection);
         }
     }
 
     private long bytesInFlight() {
-        return shared.bytesInFlight() + trial.bytesInFlight();
+        return shared.bytesInFlight() + isolated.bytesInFlight();
     }
 
-    /** Whether the time has come. If not, the dispatcher will be woken for it. */
+    /** Returns whether {@code time} has been reached. If not, schedules a wake-up for that time. */
     private boolean isDue(long time) {
         if (time > steppedAt) {
             wakeAt = Math.min(wakeAt, time);

@@ -9,57 +9,58 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
-/** The senders of all configured clusters. Any thread may call it. */
+/** Forwards to all configured clusters, with one {@link ClusterForwarder} each. Thread-safe. */
 public final class Forwarder implements AutoCloseable {
-    private final Map<String, Sender> senders = new TreeMap<>();
+    private final Map<String, ClusterForwarder> forwarders = new TreeMap<>();
 
     /** {@code connectors} gives the connector for each type of cluster. */
-    public Forwarder(Store store, Settings settings, Uplinks uplinks, Function<String, OutboundConnector> connectors) {
-        for (Uplink uplink : uplinks.all()) {
-            senders.put(
-                    uplink.settings().name(),
-                    new Sender(
+    public Forwarder(
+            Store store, Settings settings, ClusterContexts contexts, Function<String, OutboundConnector> connectors) {
+        for (ClusterContext context : contexts.all()) {
+            forwarders.put(
+                    context.settings().name(),
+                    new ClusterForwarder(
                             store,
                             settings,
-                            uplink,
-                            connectors.apply(uplink.settings().type())));
+                            context,
+                            connectors.apply(context.settings().type())));
         }
     }
 
     public void start() {
-        senders.values().forEach(Sender::start);
+        forwarders.values().forEach(ClusterForwarder::start);
     }
 
     public boolean isConfigured(String cluster) {
-        return senders.containsKey(cluster);
+        return forwarders.containsKey(cluster);
     }
 
-    public Condition condition(String cluster) {
-        return sender(cluster).condition();
+    public ClusterHealth health(String cluster) {
+        return forwarderOf(cluster).health();
     }
 
-    /** The bytes written to a cluster since the agent started. */
+    /** Returns the bytes written to a cluster since the agent started. */
     public long wireBytes(String cluster) {
-        return sender(cluster).uplink().wireBytes();
+        return forwarderOf(cluster).context().wireBytes();
     }
 
-    /** Pauses or resumes a cluster, until told otherwise and across restarts. */
+    /** Pauses or resumes a cluster. The setting survives restarts. */
     public CompletableFuture<?> pause(String cluster, boolean pause) {
-        return sender(cluster).pause(pause);
+        return forwarderOf(cluster).pause(pause);
     }
 
-    /** Ends the linger of all that is waiting. */
-    public void hurry() {
-        senders.values().forEach(Sender::hurry);
+    /** Makes all lingering messages eligible to be sent now. */
+    public void endLinger() {
+        forwarders.values().forEach(ClusterForwarder::endLinger);
     }
 
-    private Sender sender(String cluster) {
-        return Objects.requireNonNull(senders.get(cluster), cluster);
+    private ClusterForwarder forwarderOf(String cluster) {
+        return Objects.requireNonNull(forwarders.get(cluster), cluster);
     }
 
     @Override
     public void close() {
-        senders.values().forEach(Sender::requestStop);
-        senders.values().forEach(Sender::awaitStop);
+        forwarders.values().forEach(ClusterForwarder::requestStop);
+        forwarders.values().forEach(ClusterForwarder::awaitStop);
     }
 }

@@ -1,33 +1,33 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.TopicSettings;
-import dev.sluice.store.Lanes;
+import dev.sluice.store.log.LaneStore;
 import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Deque;
 
-/** One topic on its way to one cluster. It is passive, and belongs to the sender's thread. */
+/** One topic on its way to one cluster. Holds state only, and is confined to the forwarder's thread. */
 final class Lane {
-    /** The highest priority first, and then whichever has waited longest for its turn. */
-    static final Comparator<Lane> URGENCY = Comparator.<Lane>comparingInt(lane -> -lane.settings.priority())
+    /** Highest priority first, then the lane that has waited longest for its turn. */
+    static final Comparator<Lane> SEND_ORDER = Comparator.<Lane>comparingInt(lane -> -lane.settings.priority())
             .thenComparingLong(lane -> lane.lastTurn)
             .thenComparing(lane -> lane.topic);
 
     private static final long MAX_BACKOFF_MILLIS = 10_000;
-    /** So many messages compress as well as more would. */
-    private static final long ENOUGH_NOT_TO_LINGER = 10_000;
+    /** Lingering for more messages than this would not improve compression. */
+    private static final long MAX_LINGERING_MESSAGES = 10_000;
 
     final String topic;
     final TopicSettings settings;
     final Backoff backoff = new Backoff(MAX_BACKOFF_MILLIS);
 
-    // durable <= acked <= sent <= queued, counted in settled messages.
-    private Place durable;
-    private Place acked;
+    // Invariant, in message counts: durable <= acked <= sent <= queued.
+    private LaneCursor durable;
+    private LaneCursor acked;
     private long sentPosition;
     private long sent;
     private long queued;
-    private final Deque<Flight> flights = new ArrayDeque<>();
+    private final Deque<InFlightBatch> inFlight = new ArrayDeque<>();
 
     int stalls;
     long lastTurn;
@@ -37,7 +37,7 @@ final class Lane {
     Lane(String topic, TopicSettings settings, long cursor, long settled) {
         this.topic = topic;
         this.settings = settings;
-        durable = acked = new Place(cursor, settled, 0, 0);
+        durable = acked = new LaneCursor(cursor, settled, 0, 0);
         sentPosition = cursor;
         sent = queued = settled;
     }
@@ -61,51 +61,50 @@ final class Lane {
         return sent;
     }
 
-    boolean hasFlights() {
-        return !flights.isEmpty();
+    boolean hasInFlight() {
+        return !inFlight.isEmpty();
     }
 
-    /** Whether all that it holds is settled on disk. */
+    /** Returns whether every queued message is settled and the cursor is synced. */
     boolean isDone() {
         return durable.settled() == queued;
     }
 
-    /** When it may next send, as far as it depends on the lane itself. */
+    /** Returns the earliest time at which the lane's own back-off and linger allow a send. */
     long readyAt() {
-        return Math.max(backoff.until(), unsent() >= ENOUGH_NOT_TO_LINGER ? Long.MIN_VALUE : lingerUntil);
+        return Math.max(backoff.until(), unsent() >= MAX_LINGERING_MESSAGES ? Long.MIN_VALUE : lingerUntil);
     }
 
-    void sent(Flight flight) {
-        if (flight.stretch.messages() > unsent()) {
+    void sent(InFlightBatch batch) {
+        if (batch.range.messages() > unsent()) {
             throw new IllegalStateException("topic " + topic + " holds more for this cluster than was counted");
         }
-        flights.add(flight);
-        sentPosition = flight.stretch.end();
-        sent += flight.stretch.messages();
+        inFlight.add(batch);
+        sentPosition = batch.range.end();
+        sent += batch.range.messages();
     }
 
-    /** Moves past the flights that are acknowledged with none open before them, and gives their bytes. */
-    long ack(Flight flight) {
-        flight.acked = true;
+    /** Records an ack, advances over all leading acknowledged batches, and returns their size in bytes. */
+    long ack(InFlightBatch batch) {
+        batch.acked = true;
         long bytes = 0;
-        while (!flights.isEmpty() && flights.getFirst().acked) {
-            Stretch done = flights.removeFirst().stretch;
-            Parcel parcel = done.parcel();
-            acked = new Place(
+        while (!inFlight.isEmpty() && inFlight.getFirst().acked) {
+            LaneRange done = inFlight.removeFirst().range;
+            OutboundBatch outbound = done.outbound();
+            acked = new LaneCursor(
                     done.end(),
                     acked.settled() + done.messages(),
                     acked.expired() + done.expired(),
-                    acked.retimed() + (parcel == null ? 0 : parcel.retimed()));
+                    acked.retimed() + (outbound == null ? 0 : outbound.retimed()));
             bytes += done.bytes();
         }
         return bytes;
     }
 
-    /** Forgets all that was sent past the last ack, and gives its bytes. */
+    /** Discards the batches in flight so that they are sent again, and returns their size in bytes. */
     long rewind() {
-        long bytes =
-                flights.stream().mapToLong(flight -> flight.stretch.bytes()).sum();
-        flights.clear();
+        long bytes = inFlight.stream().mapToLong(batch -> batch.range.bytes()).sum();
+        inFlight.clear();
         sentPosition = acked.position();
         sent = acked.settled();
         lingerUntil = Long.MIN_VALUE;
@@ -113,7 +112,7 @@ final class Lane {
         return bytes;
     }
 
-    Place acked() {
+    LaneCursor acked() {
         return acked;
     }
 
@@ -121,8 +120,8 @@ final class Lane {
         return !acked.equals(durable);
     }
 
-    Lanes.Progress progress() {
-        return new Lanes.Progress(
+    LaneStore.Progress progress() {
+        return new LaneStore.Progress(
                 topic,
                 acked.position(),
                 acked.settled(),
@@ -130,7 +129,7 @@ final class Lane {
                 acked.retimed() - durable.retimed());
     }
 
-    void saved(Place place) {
-        durable = place;
+    void saved(LaneCursor cursor) {
+        durable = cursor;
     }
 }

@@ -1,20 +1,23 @@
 package dev.sluice.forward;
 
 import dev.sluice.message.StoredMessage;
-import dev.sluice.store.Batch;
-import dev.sluice.store.Counter;
-import dev.sluice.store.Destinations;
-import dev.sluice.store.LaneState;
 import dev.sluice.store.Store;
-import dev.sluice.store.TopicState;
+import dev.sluice.store.log.Batch;
+import dev.sluice.store.log.Destinations;
+import dev.sluice.store.log.LaneCounter;
+import dev.sluice.store.log.LaneState;
+import dev.sluice.store.log.TopicState;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 
-/** Cuts one stretch from a lane: whole batches where they fit, and part of one where even that is too much. */
+/**
+ * Reads the next {@link LaneRange} of a lane: whole log batches where they fit, or part of one if even the first is too
+ * large.
+ */
 final class LaneReader {
-    /** What a message in flight costs besides its own bytes: its id upstream, and the client's bookkeeping. */
+    /** The cost of an in-flight message beyond its own bytes: its id header and the client's bookkeeping. */
     private static final int MESSAGE_OVERHEAD_BYTES = 64;
 
     private static final int MAX_BATCHES = 4_096;
@@ -27,13 +30,13 @@ final class LaneReader {
     private final LaneState state;
     private final long now;
 
-    private final List<Parcel.Item> items = new ArrayList<>();
+    private final List<OutboundBatch.Item> items = new ArrayList<>();
     private long position;
-    private long run;
+    private long runId;
     private long messages;
     private long expired;
     private long bytes;
-    private long expiresIn;
+    private long expiresInMillis;
     private int batches;
 
     private LaneReader(Store store, String cluster, Lane lane, long maxBytes) {
@@ -43,37 +46,40 @@ final class LaneReader {
         this.maxBytes = maxBytes;
         this.topic = Objects.requireNonNull(store.topic(lane.topic));
         this.state = Objects.requireNonNull(topic.lanes().get(cluster));
-        this.now = store.clocks().now().elapsed();
+        this.now = store.clock().now().elapsed();
         // While a lane is empty, the store moves its cursor past what is for other clusters.
         this.position = Math.max(lane.sentPosition(), state.cursor());
     }
 
-    static Stretch read(Store store, String cluster, Lane lane, long maxBytes) {
+    static LaneRange read(Store store, String cluster, Lane lane, long maxBytes) {
         LaneReader reader = new LaneReader(store, cluster, lane, maxBytes);
-        store.read(reader.topic, reader.position, reader::take);
-        // Looked at after the read, during which drop-oldest may have taken batches from under it.
+        store.read(reader.topic, reader.position, reader::addBatch);
+        // Check the lane's state after the read, because drop-oldest may have deleted batches during the read.
         LaneState now = Objects.requireNonNull(
                 Objects.requireNonNull(store.topic(lane.topic)).lanes().get(cluster));
-        if (now.count(Counter.SETTLED) > lane.sent()) {
-            lane.queued(now.count(Counter.QUEUED), Long.MIN_VALUE);
-            return new Stretch(null, now.cursor(), now.count(Counter.SETTLED) - lane.sent(), 0, 0, 0);
+        if (now.count(LaneCounter.SETTLED) > lane.sent()) {
+            lane.queued(now.count(LaneCounter.QUEUED), Long.MIN_VALUE);
+            return new LaneRange(null, now.cursor(), now.count(LaneCounter.SETTLED) - lane.sent(), 0, 0, 0);
         }
         if (reader.batches == 0) {
-            throw new Fault(Fault.Scope.TOPIC, "the store has lost " + lane.unsent() + " messages of this topic");
+            throw new UpstreamException(
+                    UpstreamException.Scope.TOPIC, "the store has lost " + lane.unsent() + " messages of this topic");
         }
-        Parcel parcel = reader.items.isEmpty() ? null : new Parcel(lane.topic, reader.run, reader.items);
-        return new Stretch(parcel, reader.position, reader.messages, reader.expired, reader.bytes, reader.expiresIn);
+        OutboundBatch outbound =
+                reader.items.isEmpty() ? null : new OutboundBatch(lane.topic, reader.runId, reader.items);
+        return new LaneRange(
+                outbound, reader.position, reader.messages, reader.expired, reader.bytes, reader.expiresInMillis);
     }
 
-    private boolean take(Batch batch) {
+    private boolean addBatch(Batch batch) {
         batches++;
         int count = batch.chunk().destinations().countFor(cluster);
         long ttl = lane.settings.ttlMillis();
         boolean isExpired = ttl > 0 && now - batch.appendedAt() > ttl;
         long size = batch.chunk().rawBytes() + (long) MESSAGE_OVERHEAD_BYTES * count;
         if (count > 0 && !isExpired) {
-            if (maxBytes == 0 || (!items.isEmpty() && (batch.run() != run || bytes + size > maxBytes))) {
-                expiresIn = batch.appendedAt() + ttl + 1 - now;
+            if (maxBytes == 0 || (!items.isEmpty() && (batch.runId() != runId || bytes + size > maxBytes))) {
+                expiresInMillis = batch.appendedAt() + ttl + 1 - now;
                 return false;
             }
         }
@@ -82,19 +88,19 @@ final class LaneReader {
             expired += count;
             position = batch.end();
         } else {
-            takeMessages(batch, isExpired);
+            addMessages(batch, isExpired);
         }
-        // If another batch like this one would not fit, reading it would be in vain.
+        // Do not read the next batch if one of this size would not fit.
         boolean roomLeft = items.isEmpty() || bytes + size <= maxBytes;
         return roomLeft && position == batch.end() && messages < lane.unsent() && batches < MAX_BATCHES;
     }
 
-    private void takeMessages(Batch batch, boolean isExpired) {
+    private void addMessages(Batch batch, boolean isExpired) {
         Destinations destinations = batch.chunk().destinations();
         boolean all = destinations.countFor(cluster) == batch.chunk().count();
-        Set<Long> condemned = state.count(Counter.CONDEMNED) == 0
+        Set<Long> deadLetters = state.count(LaneCounter.MARKED_DEAD) == 0
                 ? Set.of()
-                : store.deadLetters().condemned(cluster, topic, batch.first(), batch.end());
+                : store.deadLetters().markedPositions(cluster, topic, batch.first(), batch.end());
         List<StoredMessage> stored = batch.messages();
         long valueBytes = 0;
         for (StoredMessage message : stored) {
@@ -110,10 +116,10 @@ final class LaneReader {
                 expired++;
             } else if (!items.isEmpty() && bytes + message.size() + fieldBytes > maxBytes) {
                 return;
-            } else if (condemned.isEmpty() || !condemned.contains(position)) {
-                items.add(new Parcel.Item(message, position, lane.sent() + messages));
+            } else if (deadLetters.isEmpty() || !deadLetters.contains(position)) {
+                items.add(new OutboundBatch.Item(message, position, lane.sent() + messages));
                 bytes += message.size() + fieldBytes;
-                run = batch.run();
+                runId = batch.runId();
             }
             messages++;
         }

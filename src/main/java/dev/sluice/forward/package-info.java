@@ -1,7 +1,7 @@
 /**
  * Gets what is stored to the clusters.
  *
- * <p>A lane is one topic on its way to one cluster. One {@link dev.sluice.forward.Sender} thread for each cluster
+ * <p>A lane is one topic on its way to one cluster. One {@link dev.sluice.forward.ClusterForwarder} thread for each cluster
  * cuts lanes into parcels and hands each, as a Reactive Messaging message, to that cluster's connector. An ack moves
  * the lane's cursor. A parcel's nack or a silence closes the connection, which stops everything behind it, and the
  * lanes rewind.

@@ -1,11 +1,11 @@
 package dev.sluice.intake;
 
 import dev.sluice.config.Settings;
-import dev.sluice.message.Names;
-import dev.sluice.store.Commit;
-import dev.sluice.store.DelayId;
-import dev.sluice.store.Marks;
+import dev.sluice.message.internal.Names;
 import dev.sluice.store.Store;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.DelayId;
+import dev.sluice.store.state.ProducerSequenceStore;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
@@ -15,8 +15,8 @@ import java.util.function.Consumer;
 public final class Intake implements AutoCloseable {
     private final Store store;
     private final Settings settings;
-    private final Routing routing;
-    private final Releaser releaser;
+    private final TagResolver tagResolver;
+    private final DelayScheduler delayScheduler;
     private final Consumer<String> checkWritable;
 
     /** {@code checkWritable} throws for a topic that senders may not use. */
@@ -24,8 +24,8 @@ public final class Intake implements AutoCloseable {
         this.checkWritable = checkWritable;
         this.store = store;
         this.settings = settings;
-        this.routing = new Routing(settings);
-        this.releaser = new Releaser(store);
+        this.tagResolver = new TagResolver(settings);
+        this.delayScheduler = new DelayScheduler(store);
     }
 
     /** Binds the messages that waited for a cluster, and releases those that fell due while the agent was off. */
@@ -35,25 +35,30 @@ public final class Intake implements AutoCloseable {
             store.update(commit -> store.lanes().configure(commit, store.topics(), clusters, settings::clustersOf))
                     .join();
         }
-        releaser.start();
+        delayScheduler.start();
     }
 
     /** Starts a request of about the given size. */
-    public Submission begin(String topic, int expectedBytes) {
+    public AppendRequestBuilder begin(String topic, int expectedBytes) {
         checkWritable.accept(topic);
-        return new Submission(
-                store, routing, releaser::wake, Names.check("topic", topic), settings.maxMessageBytes(), expectedBytes);
+        return new AppendRequestBuilder(
+                store,
+                tagResolver,
+                delayScheduler::wake,
+                Names.check("topic", topic),
+                settings.maxMessageBytes(),
+                expectedBytes);
     }
 
     /** Stores a request that has been admitted, in this commit or in an earlier one. */
-    public Receipt append(Commit commit, Consignment request) {
-        return request.append(commit, store.schedule(), releaser::wake);
+    public AppendResult append(Commit commit, AppendRequest request) {
+        return request.append(commit, store.schedule(), delayScheduler::wake);
     }
 
     /** Reads back a request that was put aside, perhaps under another configuration. */
-    public Consignment restore(byte[] encoded) {
-        Consignment request = Consignment.decode(encoded);
-        return request.boundFor(routing.defaults(request.topic(), store.topic(request.topic())));
+    public AppendRequest decode(byte[] encoded) {
+        AppendRequest request = AppendRequest.decode(encoded);
+        return request.withDefaults(tagResolver.defaults(request.topic(), store.topic(request.topic())));
     }
 
     /** Cancels a delayed message, durably, and says whether that came in time. */
@@ -61,22 +66,23 @@ public final class Intake implements AutoCloseable {
         return store.accept(commit -> store.schedule().cancel(commit, id));
     }
 
-    public OptionalLong mark(String topic, String producer) {
-        return store.marks().mark(named(topic, producer));
+    public OptionalLong lastSequenceId(String topic, String producer) {
+        return store.producerSequences().lastSequenceId(named(topic, producer));
     }
 
     /** Forgets a producer's mark, and says whether there was one. */
-    public CompletableFuture<Boolean> resetMark(String topic, String producer) {
-        Marks.Producer named = named(topic, producer);
-        return store.accept(commit -> store.marks().reset(commit, named));
+    public CompletableFuture<Boolean> resetProducer(String topic, String producer) {
+        ProducerSequenceStore.Producer named = named(topic, producer);
+        return store.accept(commit -> store.producerSequences().reset(commit, named));
     }
 
-    private static Marks.Producer named(String topic, String producer) {
-        return new Marks.Producer(Names.check("topic", topic), Names.check("producer", producer), false);
+    private static ProducerSequenceStore.Producer named(String topic, String producer) {
+        return new ProducerSequenceStore.Producer(
+                Names.check("topic", topic), Names.check("producer", producer), false);
     }
 
     @Override
     public void close() {
-        releaser.close();
+        delayScheduler.close();
     }
 }

@@ -1,5 +1,5 @@
 /**
- * The one way in. A door fills a {@link dev.sluice.intake.Submission}, which checks each message, resolves its tags
+ * The one way in. A door fills a {@link dev.sluice.intake.AppendRequestBuilder}, which checks each message, resolves its tags
  * and encodes it on the door's own thread. The store's writer then de-duplicates and commits it, whole or not at all.
  */
 @NullMarked

@@ -2,13 +2,16 @@ package dev.sluice.message;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.text.Text;
 import org.jspecify.annotations.Nullable;
 
-/** A property as it is stored: as in Kafka, headers are ordered, may repeat, and hold any bytes or null. */
+/** A property as it is stored. As in Kafka, headers are ordered, may repeat, and hold any bytes or null. */
 public final class Header {
     private final String name;
     private final byte[] nameBytes;
-    final byte @Nullable [] value;
+    public final byte @Nullable [] value;
 
     Header(String name, byte @Nullable [] value) {
         this(name, name.getBytes(UTF_8), value);
@@ -20,8 +23,8 @@ public final class Header {
         this.value = value;
     }
 
-    /** Neighbouring messages tend to have the same headers, so this shares what it can with an earlier one. */
-    static Header read(ByteReader in, @Nullable Header earlier) {
+    /** Consecutive messages tend to have the same headers, so the result shares what it can with {@code earlier}. */
+    public static Header read(ByteReader in, @Nullable Header earlier) {
         if (earlier == null || !in.skipIfSized(earlier.nameBytes)) {
             return new Header(in.text(), in.varint() == 0 ? null : in.sized());
         }
@@ -33,14 +36,14 @@ public final class Header {
                 : new Header(earlier.name, earlier.nameBytes, in.sized());
     }
 
-    void write(ByteWriter out) {
+    public void write(ByteWriter out) {
         out.sized(nameBytes).varint(value == null ? 0 : 1);
         if (value != null) {
             out.sized(value);
         }
     }
 
-    static String checkName(String name) {
+    public static String checkName(String name) {
         if (name.isEmpty() || name.startsWith("sluice-")) {
             throw new InvalidMessageException(
                     "properties",

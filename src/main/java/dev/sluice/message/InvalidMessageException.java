@@ -2,7 +2,7 @@ package dev.sluice.message;
 
 import org.jspecify.annotations.Nullable;
 
-/** A message, or the input that should have held one, breaks a rule. */
+/** A message is invalid, or the input from which it is read is malformed. */
 public final class InvalidMessageException extends IllegalArgumentException {
     private static final long serialVersionUID = 1;
 
@@ -23,7 +23,7 @@ public final class InvalidMessageException extends IllegalArgumentException {
         this.overLimit = overLimit;
     }
 
-    /** The input is well formed, but too much. */
+    /** Creates the exception for input that is well formed, but exceeds a limit. */
     public static InvalidMessageException overLimit(@Nullable String field, String reason) {
         return new InvalidMessageException(field, reason, 0, true);
     }

@@ -2,6 +2,8 @@ package dev.sluice.message;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +45,7 @@ public final class KeyValue {
         return ByteBuffer.wrap(out.array(), 0, out.size());
     }
 
-    static KeyValue decodeInline(@Nullable ByteBuffer payload) {
+    public static KeyValue decodeInline(@Nullable ByteBuffer payload) {
         ByteBuffer in = payload == null ? ByteBuffer.allocate(0) : payload.duplicate();
         KeyValue pair = new KeyValue(part(in), part(in));
         if (in.hasRemaining()) {

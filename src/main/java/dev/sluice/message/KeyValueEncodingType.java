@@ -1,6 +1,6 @@
 package dev.sluice.message;
 
-/** Where the key of a {@link KeyValue} travels, as in Pulsar. */
+/** Where the key of a {@link KeyValue} is encoded, as in Pulsar. */
 public enum KeyValueEncodingType {
     /** In the payload, before the value. The message's own key is free for another use. */
     INLINE,

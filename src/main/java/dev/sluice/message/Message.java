@@ -13,23 +13,23 @@ import org.jspecify.annotations.Nullable;
 
 /** An immutable message. One that was read back from the agent is a {@link StoredMessage}. */
 public sealed class Message permits StoredMessage {
-    /** What the getter of a time, delay or sequence id gives when the field is not set. */
+    /** The value of a time, delay or sequence id that is not set. */
     public static final long UNSET = -1;
 
-    final @Nullable ByteBuffer value;
-    final @Nullable KeyValueEncodingType keyValue;
-    final byte @Nullable [] key;
-    final byte @Nullable [] orderingKey;
-    final List<Header> headers;
-    final long eventTime;
-    final long deliverAt;
-    final long deliverAfter;
-    final long sequenceId;
-    final @Nullable String producer;
-    final List<String> clusters;
-    final boolean replicationDisabled;
-    final @Nullable Placement placement;
-    final boolean encrypted;
+    public final @Nullable ByteBuffer value;
+    public final @Nullable KeyValueEncodingType keyValue;
+    public final byte @Nullable [] key;
+    public final byte @Nullable [] orderingKey;
+    public final List<Header> headers;
+    public final long eventTime;
+    public final long deliverAt;
+    public final long deliverAfter;
+    public final long sequenceId;
+    public final @Nullable String producer;
+    public final List<String> clusters;
+    public final boolean replicationDisabled;
+    public final @Nullable Placement placement;
+    public final boolean encrypted;
 
     Message(MessageFields<?> fields, byte @Nullable [] key) {
         this.value = fields.value;
@@ -52,7 +52,7 @@ public sealed class Message permits StoredMessage {
         return new MessageBuilder();
     }
 
-    /** A builder that starts with this message's fields. */
+    /** Returns a builder that starts with this message's fields. */
     public MessageBuilder toBuilder() {
         MessageBuilder copy = new MessageBuilder();
         copy.value = value;
@@ -79,7 +79,7 @@ public sealed class Message permits StoredMessage {
         return copy.sequenceId(id).build();
     }
 
-    /** A copy of the payload, or null for a delete. */
+    /** Returns a copy of the payload, or null for a delete. */
     public byte @Nullable [] getData() {
         if (value == null) {
             return null;
@@ -91,7 +91,7 @@ public sealed class Message permits StoredMessage {
         return copyData(new byte[value.remaining()]);
     }
 
-    /** Copies the payload to the start of an array, and gives that array. */
+    /** Copies the payload to the start of an array, and returns that array. */
     public byte[] copyData(byte[] target) {
         if (value != null) {
             value.get(value.position(), target, 0, value.remaining());
@@ -149,7 +149,7 @@ public sealed class Message permits StoredMessage {
         return KeyValue.copy(orderingKey);
     }
 
-    /** The properties as text. Of those with one name, the last counts. */
+    /** The properties as text. If a name repeats, its last value counts. */
     public Map<String, @Nullable String> getProperties() {
         Map<String, @Nullable String> properties = new LinkedHashMap<>();
         headers.forEach(header -> properties.put(header.name(), header.text()));
@@ -197,7 +197,7 @@ public sealed class Message permits StoredMessage {
         return placement;
     }
 
-    /** Whether the payload is an envelope that the library's producer has sealed. */
+    /** Returns whether the library's producer has encrypted the payload. */
     public boolean isEncrypted() {
         return encrypted;
     }

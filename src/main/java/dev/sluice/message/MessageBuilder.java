@@ -31,8 +31,8 @@ public final class MessageBuilder extends MessageFields<MessageBuilder> {
     }
 
     /** A message that has its place already, in a log or in an upstream's partition. */
-    public StoredMessage buildStored(long run, long position, long publishTime) {
-        return new StoredMessage(this, run, position, publishTime);
+    public StoredMessage buildStored(long runId, long position, long publishTime) {
+        return new StoredMessage(this, runId, position, publishTime);
     }
 
     @Override

@@ -2,6 +2,8 @@ package dev.sluice.message;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.message.internal.Names;
+import dev.sluice.message.internal.Times;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,33 +22,29 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class MessageFields<B extends MessageFields<B>> {
     public static final int MAX_HEADERS = 1_000;
-    static final int MAX_CLUSTERS = 64;
+    public static final int MAX_CLUSTERS = 64;
     static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
-    @Nullable
-    ByteBuffer value = EMPTY;
+    public @Nullable ByteBuffer value = EMPTY;
 
-    @Nullable
-    KeyValueEncodingType keyValue;
+    public @Nullable KeyValueEncodingType keyValue;
 
-    byte @Nullable [] key;
-    byte @Nullable [] orderingKey;
-    List<Header> headers = List.of();
+    public byte @Nullable [] key;
+    public byte @Nullable [] orderingKey;
+    public List<Header> headers = List.of();
     long eventTime = Message.UNSET;
     long deliverAt = Message.UNSET;
     long deliverAfter = Message.UNSET;
-    long sequenceId = Message.UNSET;
+    public long sequenceId = Message.UNSET;
 
-    @Nullable
-    String producer;
+    public @Nullable String producer;
 
-    List<String> clusters = List.of();
-    boolean replicationDisabled;
+    public List<String> clusters = List.of();
+    public boolean replicationDisabled;
 
-    @Nullable
-    Placement placement;
+    public @Nullable Placement placement;
 
-    boolean encrypted;
+    public boolean encrypted;
 
     private byte @Nullable [] separatedKey;
 
@@ -99,7 +97,7 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         return self();
     }
 
-    /** The partition key, which routes the message upstream and names its row in a table. */
+    /** The partition key, which routes the message upstream and is the key of its row in a table. */
     public B key(String text) {
         key = text.getBytes(UTF_8);
         return self();
@@ -123,7 +121,7 @@ public abstract class MessageFields<B extends MessageFields<B>> {
     /** Sets a property, replacing any of the same name. */
     public B property(String name, @Nullable String text) {
         if (!headers.isEmpty()) {
-            ownHeaders().removeIf(header -> header.name().equals(name));
+            mutableHeaders().removeIf(header -> header.name().equals(name));
         }
         return header(name, text == null ? null : text.getBytes(UTF_8));
     }
@@ -143,24 +141,24 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         if (headers.size() == MAX_HEADERS) {
             throw new InvalidMessageException("properties", "a message has at most " + MAX_HEADERS);
         }
-        ownHeaders().add(header);
+        mutableHeaders().add(header);
     }
 
     /** When the event happened, in epoch milliseconds. By default, when the agent accepted the message. */
     public B eventTime(long epochMillis) {
-        eventTime = millis("eventTime", epochMillis);
+        eventTime = checkMillis("eventTime", epochMillis);
         return self();
     }
 
-    /** Holds the message on the device until its wall clock reaches this time. */
+    /** Delays the message on the device until the device's wall clock reaches this time. */
     public B deliverAt(long epochMillis) {
-        deliverAt = millis("deliverAt", epochMillis);
+        deliverAt = checkMillis("deliverAt", epochMillis);
         return self();
     }
 
-    /** Holds the message on the device for this long after it is accepted, whatever the wall clock does. */
+    /** Delays the message on the device for this long after it is accepted, even if the wall clock changes. */
     public B deliverAfter(long delay, TimeUnit unit) {
-        long millis = millis("deliverAfter", delay < 0 ? -1 : unit.toMillis(delay));
+        long millis = checkMillis("deliverAfter", delay < 0 ? -1 : unit.toMillis(delay));
         deliverAfter = unit.convert(millis, TimeUnit.MILLISECONDS) < delay ? millis + 1 : millis;
         return self();
     }
@@ -178,7 +176,7 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         return self();
     }
 
-    /** Sends the message to exactly these clusters. An empty list stands for the topic's own. */
+    /** Sends the message to exactly these clusters. An empty list means the topic's default clusters. */
     public B replicationClusters(List<String> names) {
         if (names.size() > MAX_CLUSTERS) {
             throw new InvalidMessageException("clusters", "a message names at most " + MAX_CLUSTERS);
@@ -214,7 +212,7 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         return self();
     }
 
-    /** An immutable message. The builder keeps its fields and may be used again. */
+    /** Returns an immutable message. The builder keeps its fields and may be used again. */
     public Message build() {
         if (replicationDisabled && !clusters.isEmpty()) {
             throw new InvalidMessageException("clusters", "contradicts disableReplication; give only one of them");
@@ -228,14 +226,14 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         return new Message(this, separatedKey != null ? separatedKey : key);
     }
 
-    private List<Header> ownHeaders() {
+    private List<Header> mutableHeaders() {
         if (!(headers instanceof ArrayList)) {
             headers = new ArrayList<>(headers);
         }
         return headers;
     }
 
-    private static long millis(String field, long millis) {
+    private static long checkMillis(String field, long millis) {
         if (millis < 0 || millis > Times.MAX_MILLIS) {
             throw new InvalidMessageException(field, "must be from 0 to " + Times.MAX_MILLIS + " milliseconds");
         }

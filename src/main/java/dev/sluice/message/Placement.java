@@ -1,11 +1,17 @@
 package dev.sluice.message;
 
-/** Where a Kafka producer would have put a record, had it sent it upstream itself. */
+/**
+ * How a record's partition is chosen: as its Kafka producer would have chosen it, had it sent the record upstream
+ * itself.
+ */
 public sealed interface Placement {
-    /** The partition that it chose. */
+    /** The partition that the producer chose. */
     record Partition(int index) implements Placement {}
 
-    /** The way in which it hashes keys. The order is part of the format: add at the end. */
+    /**
+     * The hash that the producer applies to keys. The order of the constants is part of the format, so add new ones at
+     * the end.
+     */
     enum Hash implements Placement {
         /** The Java client's and kafka-python's. */
         MURMUR2,

@@ -2,25 +2,28 @@ package dev.sluice.message;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-/** A message with its place in a topic's log. */
+/** A message with its position in a topic's log. */
 public final class StoredMessage extends Message {
     private static final byte[] HEX_DIGITS = "0123456789abcdef".getBytes(US_ASCII);
-    private static final int RUN_DIGITS = 16;
+    private static final int RUN_ID_DIGITS = 16;
 
-    private final long run;
+    private final long runId;
     private final long position;
     private final long publishTime;
 
-    StoredMessage(MessageFields<?> fields, long run, long position, long publishTime) {
+    public StoredMessage(MessageFields<?> fields, long runId, long position, long publishTime) {
         super(fields, fields.key);
-        this.run = run;
+        this.runId = runId;
         this.position = position;
         this.publishTime = publishTime;
     }
 
-    /** The first half of the id, which tells apart messages that a cloned or restored store gave one position. */
-    public long run() {
-        return run;
+    /**
+     * Returns the first half of the id. The run id tells apart messages that have the same position in a cloned or
+     * restored store.
+     */
+    public long getRunId() {
+        return runId;
     }
 
     public long getPosition() {
@@ -43,19 +46,19 @@ public final class StoredMessage extends Message {
         return new String(getIdBytes(), US_ASCII);
     }
 
-    /** {@link #getId} in ASCII. Spelled by hand because every forwarded message pays for it. */
+    /** Returns {@link #getId} in ASCII. Formatted by hand for speed, because every forwarded message needs it. */
     public byte[] getIdBytes() {
         int digits = 1;
         for (long rest = position; rest >= 10; rest /= 10) {
             digits++;
         }
-        byte[] id = new byte[RUN_DIGITS + 1 + digits];
-        for (int i = 0; i < RUN_DIGITS; i++) {
-            id[i] = HEX_DIGITS[(int) (run >>> (60 - 4 * i)) & 0xF];
+        byte[] id = new byte[RUN_ID_DIGITS + 1 + digits];
+        for (int i = 0; i < RUN_ID_DIGITS; i++) {
+            id[i] = HEX_DIGITS[(int) (runId >>> (60 - 4 * i)) & 0xF];
         }
-        id[RUN_DIGITS] = '-';
+        id[RUN_ID_DIGITS] = '-';
         long rest = position;
-        for (int i = id.length - 1; i > RUN_DIGITS; i--, rest /= 10) {
+        for (int i = id.length - 1; i > RUN_ID_DIGITS; i--, rest /= 10) {
             id[i] = (byte) ('0' + rest % 10);
         }
         return id;

@@ -1,7 +1,7 @@
 package dev.sluice.monitor;
 
-import dev.sluice.message.Json;
-import dev.sluice.message.Text;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.text.Text;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -11,12 +11,12 @@ import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 import org.jboss.logmanager.formatters.PatternFormatter;
 
-/** The agent's latest warnings and errors, for those who cannot get at its log. Thread-safe. */
+/** Keeps the agent's latest warnings and errors, for users who have no access to its log. Thread-safe. */
 final class LastErrors extends Handler {
-    private static final int KEPT = 10;
+    private static final int MAX_ENTRIES = 10;
     private static final int MAX_CHARS = 500;
 
-    /** Held, since a logger that nobody holds may be collected with its handlers. */
+    /** A strong reference, since an unreferenced logger may be garbage-collected along with its handlers. */
     private final Logger source = Logger.getLogger("dev.sluice");
 
     private final Deque<Json> newestFirst = new ArrayDeque<>();
@@ -34,7 +34,7 @@ final class LastErrors extends Handler {
         newestFirst.addFirst(new Json()
                 .put("time", record.getMillis())
                 .put("message", message.length() > MAX_CHARS ? message.substring(0, MAX_CHARS) + "..." : message));
-        if (newestFirst.size() > KEPT) {
+        if (newestFirst.size() > MAX_ENTRIES) {
             newestFirst.removeLast();
         }
     }

@@ -1,6 +1,6 @@
 package dev.sluice.monitor;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,7 +47,7 @@ final class Metrics {
             List.of("idle", "connecting", "connected", "offline", "blocked", "paused", "removed");
     private static final List<String> TABLE_STATES = List.of("loading", "live", "offline", "removed");
 
-    private final Exposition out = new Exposition();
+    private final PrometheusWriter out = new PrometheusWriter();
 
     private Metrics() {}
 

@@ -1,18 +1,18 @@
 package dev.sluice.monitor;
 
 import dev.sluice.config.Settings;
+import dev.sluice.forward.ClusterContext;
+import dev.sluice.forward.ClusterContexts;
 import dev.sluice.forward.Forwarder;
-import dev.sluice.forward.Outlet;
-import dev.sluice.forward.Reporter;
-import dev.sluice.forward.Uplink;
-import dev.sluice.forward.Uplinks;
-import dev.sluice.kafka.KafkaOutlet;
-import dev.sluice.message.Json;
-import dev.sluice.pulsar.PulsarOutlet;
-import dev.sluice.store.Space;
+import dev.sluice.forward.StatusPublisher;
+import dev.sluice.forward.StatusReporter;
+import dev.sluice.message.internal.Json;
 import dev.sluice.store.Store;
-import dev.sluice.store.TopicState;
+import dev.sluice.store.disk.DiskQuota;
+import dev.sluice.store.log.TopicState;
 import dev.sluice.table.Tables;
+import dev.sluice.upstream.kafka.KafkaStatusPublisher;
+import dev.sluice.upstream.pulsar.PulsarStatusPublisher;
 import io.vertx.core.Vertx;
 import java.util.Map;
 import java.util.Set;
@@ -27,46 +27,47 @@ public final class Monitor implements AutoCloseable {
     private final Store store;
     private final Tables tables;
     private final Forwarder forwarder;
-    private final Map<String, Reporter> reporters;
-    private final Ages ages;
-    private final Trend trend;
+    private final Map<String, StatusReporter> reporters;
+    private final BacklogAges ages;
+    private final CounterHistory history;
     private final long startedAt;
     private final LastErrors lastErrors = new LastErrors();
     private final AtomicBoolean changed = new AtomicBoolean(true);
     private volatile long timer = -1;
 
-    public Monitor(Vertx vertx, Settings settings, Store store, Tables tables, Forwarder forwarder, Uplinks uplinks) {
+    public Monitor(
+            Vertx vertx, Settings settings, Store store, Tables tables, Forwarder forwarder, ClusterContexts contexts) {
         this.vertx = vertx;
         this.settings = settings;
         this.store = store;
         this.tables = tables;
         this.forwarder = forwarder;
-        this.reporters = Reporter.forEach(
-                uplinks, Monitor::openOutlet, () -> Summary.of(status()).toLine());
-        this.ages = new Ages(store);
-        this.trend = new Trend(snapshot(), store.space().usedBytes());
+        this.reporters = StatusReporter.forEach(
+                contexts, Monitor::openOutlet, () -> StatusSummary.of(status()).toLine());
+        this.ages = new BacklogAges(store);
+        this.history = new CounterHistory(snapshot(), store.quota().usedBytes());
         this.startedAt = elapsed();
         lastErrors.listen();
     }
 
     public void start() {
         store.onTopicChange(topic -> changed.set(true));
-        timer = vertx.setPeriodic(Trend.SAMPLE_MILLIS, unused -> sample());
-        reporters.values().forEach(Reporter::start);
+        timer = vertx.setPeriodic(CounterHistory.SAMPLE_INTERVAL_MILLIS, unused -> sample());
+        reporters.values().forEach(StatusReporter::start);
     }
 
     /** All that {@code docs/monitoring.md} describes. It may read from the disk. */
     public Json status() {
-        Snapshot before = trend.baseline();
-        Snapshot now = snapshot();
+        CounterSnapshot before = history.baseline();
+        CounterSnapshot now = snapshot();
         Json topics = new Json();
-        now.topics().forEach((name, topic) -> topics.put(name, describe(topic, before, now.at())));
+        now.topics().forEach((name, topic) -> topics.put(name, describe(topic, before, now.elapsedMillis())));
 
         return new Json()
                 .put("name", settings.name())
                 .put("version", Version.NUMBER)
-                .put("time", store.clocks().now().wall())
-                .put("uptimeMillis", now.at() - startedAt)
+                .put("time", store.clock().now().wall())
+                .put("uptimeMillis", now.elapsedMillis() - startedAt)
                 .put("clusters", clusters(before, now))
                 .put("topics", topics)
                 .put("tables", tables.describe())
@@ -82,13 +83,13 @@ public final class Monitor implements AutoCloseable {
 
     public Json topic(String name) {
         TopicState topic = store.topic(name);
-        return describe(topic, trend.baseline(), elapsed());
+        return describe(topic, history.baseline(), elapsed());
     }
 
     /** Each cluster's counts over the last hour. */
     public Json history() {
         return new Json()
-                .put("samples", trend.describe(snapshot(), store.space().usedBytes()));
+                .put("samples", history.describe(snapshot(), store.quota().usedBytes()));
     }
 
     /** In Prometheus's text format. It may read from the disk. */
@@ -96,14 +97,14 @@ public final class Monitor implements AutoCloseable {
         return Metrics.of(status(), settings.topics().keySet());
     }
 
-    private Json clusters(Snapshot before, Snapshot now) {
+    private Json clusters(CounterSnapshot before, CounterSnapshot now) {
         Set<String> names = new TreeSet<>(settings.clusters().keySet());
         names.addAll(now.clusters().keySet());
-        names.removeIf(TopicState::isStandIn);
+        names.removeIf(TopicState::isPlaceholder);
         Json clusters = new Json();
         for (String name : names) {
-            ClusterStatus cluster = new ClusterStatus(name, forwarder, ages, before, now);
-            Reporter reporter = reporters.get(name);
+            ClusterStatusBuilder cluster = new ClusterStatusBuilder(name, forwarder, ages, before, now);
+            StatusReporter reporter = reporters.get(name);
             if (!cluster.isForgotten()) {
                 clusters.put(name, cluster.describe().put("reportError", reporter == null ? null : reporter.error()));
             }
@@ -111,53 +112,54 @@ public final class Monitor implements AutoCloseable {
         return clusters;
     }
 
-    private Json describeStore(Snapshot now) {
-        Space space = store.space();
+    private Json describeStore(CounterSnapshot now) {
+        DiskQuota quota = store.quota();
         return store.describe()
-                .put("nearlyFull", space.freeBytes() <= space.capacityBytes() / 20)
-                .putNullable("fullInMillis", trend.fullInMillis(now, space.usedBytes(), space.freeBytes()));
+                .put("nearlyFull", quota.freeBytes() <= quota.capacityBytes() / 20)
+                .putNullable("fullInMillis", history.fullInMillis(now, quota.usedBytes(), quota.freeBytes()));
     }
 
-    private static long unbound(Snapshot now) {
+    private static long unbound(CounterSnapshot now) {
         return now.clusters().keySet().stream()
-                .filter(TopicState::isStandIn)
+                .filter(TopicState::isPlaceholder)
                 .mapToLong(standIn -> now.cluster(standIn).pending())
                 .sum();
     }
 
-    private static Json describe(@Nullable TopicState topic, Snapshot before, long now) {
+    private static Json describe(@Nullable TopicState topic, CounterSnapshot before, long now) {
         long appended = topic == null ? 0 : topic.end() - before.end(topic.name());
         return new Json()
                 .put("stored", topic == null ? 0 : topic.stored())
                 .put("bytes", topic == null ? 0 : topic.bytes())
                 .put("delayed", topic == null ? 0 : topic.delayed())
-                .put("shed", topic == null ? 0 : topic.shed())
+                .put("shed", topic == null ? 0 : topic.evicted())
                 .put("nextPosition", topic == null ? 0 : topic.end())
-                .put("appendedPerSecond", Pace.perSecond(appended, now - before.at()));
+                .put("appendedPerSecond", Rates.perSecond(appended, now - before.elapsedMillis()));
     }
 
     /** On an idle agent this makes two small objects, and looks at no topic. */
     private void sample() {
-        Snapshot counts = changed.getAndSet(false) ? snapshot() : trend.latest().stillAt(elapsed());
-        trend.add(counts, store.space().usedBytes());
+        CounterSnapshot counts =
+                changed.getAndSet(false) ? snapshot() : history.latest().withTime(elapsed());
+        history.add(counts, store.quota().usedBytes());
     }
 
-    private Snapshot snapshot() {
-        return Snapshot.of(elapsed(), store.topics());
+    private CounterSnapshot snapshot() {
+        return CounterSnapshot.of(elapsed(), store.topics());
     }
 
     private long elapsed() {
-        return store.clocks().now().elapsed();
+        return store.clock().now().elapsed();
     }
 
-    private static Outlet openOutlet(Uplink uplink) {
-        return uplink.settings().isKafka() ? new KafkaOutlet(uplink) : new PulsarOutlet(uplink);
+    private static StatusPublisher openOutlet(ClusterContext context) {
+        return context.settings().isKafka() ? new KafkaStatusPublisher(context) : new PulsarStatusPublisher(context);
     }
 
     @Override
     public void close() {
         vertx.cancelTimer(timer);
-        reporters.values().forEach(Reporter::close);
+        reporters.values().forEach(StatusReporter::close);
         lastErrors.close();
     }
 }

@@ -1,6 +1,6 @@
 package dev.sluice.monitor;
 
-/** The version of this program. A test holds it against the build's. */
+/** The version of this program. A test checks that it matches the build's. */
 public final class Version {
     public static final String NUMBER = "0.1.0";
 

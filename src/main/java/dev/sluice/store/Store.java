@@ -1,8 +1,32 @@
 package dev.sluice.store;
 
 import dev.sluice.config.Settings;
-import dev.sluice.message.ByteReader;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.Json;
+import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.disk.DiskQuota;
+import dev.sluice.store.disk.RefusedException;
+import dev.sluice.store.disk.StoreDirectory;
+import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.log.Batch;
+import dev.sluice.store.log.ClockRecord;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.DeadLetterStore;
+import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.LogReader;
+import dev.sluice.store.log.Readers;
+import dev.sluice.store.log.Schedule;
+import dev.sluice.store.log.StoreClock;
+import dev.sluice.store.log.TopicState;
+import dev.sluice.store.repair.DamageReports;
+import dev.sluice.store.repair.DatabaseReopener;
+import dev.sluice.store.repair.Recovery;
+import dev.sluice.store.retention.LogCleaner;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.Keys;
+import dev.sluice.store.state.ProducerSequenceStore;
+import dev.sluice.store.state.RowStore;
 import java.security.SecureRandom;
 import java.util.Collection;
 import java.util.Collections;
@@ -23,27 +47,27 @@ import org.jspecify.annotations.Nullable;
 /** The way to everything on disk. Any thread may call it. */
 public final class Store implements AutoCloseable {
     public static final int FORMAT_VERSION = 1;
-    static final int MAX_TOPICS = 20_000;
+    public static final int MAX_TOPICS = 20_000;
 
     /** Adds to a commit whatever must be stored together with a batch. */
     public interface AppendListener {
         void appended(Commit commit, String topic, Batch batch);
     }
 
-    private final Folder folder;
+    private final StoreDirectory directory;
     private final Settings settings;
-    private final Damage damage;
+    private final DamageReports damageReports;
     private final Database database;
     private final Recovery recovery;
-    private final long run = new SecureRandom().nextLong();
+    private final long runId = new SecureRandom().nextLong();
     private final Map<String, TopicState> topics = new ConcurrentHashMap<>();
     private final List<Consumer<TopicState>> topicListeners = new CopyOnWriteArrayList<>();
-    private final Clocks clocks;
-    private final Space space;
+    private final StoreClock clock;
+    private final DiskQuota quota;
     private final Schedule schedule;
-    private final Writer writer;
+    private final CommitWriter writer;
     private final Readers readers = new Readers();
-    private final Janitor janitor;
+    private final LogCleaner cleaner;
     private volatile AppendListener appendListener = (commit, topic, batch) -> {};
 
     private volatile Runnable onRepair = () -> {};
@@ -52,44 +76,45 @@ public final class Store implements AutoCloseable {
     // Written by the writer's thread alone.
     private volatile int nextTopicId;
     private volatile long repairStamp;
-    private final AtomicLong repairs = new AtomicLong();
+    private final AtomicLong repairCount = new AtomicLong();
 
-    private Store(Folder folder, Settings settings, TimeSource time) {
-        this.folder = folder;
+    private Store(StoreDirectory directory, Settings settings, TimeSource time) {
+        this.directory = directory;
         this.settings = settings;
-        space = new Space(folder, settings.maxStoreBytes());
-        damage = new Damage(folder);
-        database = new Database(folder.database(), space.quotaBytes());
-        recovery = new Recovery(folder, database, space);
+        quota = new DiskQuota(directory, settings.maxStoreBytes());
+        damageReports = new DamageReports(directory);
+        database = new Database(directory.database(), quota.quotaBytes());
+        recovery = new Recovery(directory, database, quota);
         recovery.reopen(List.of(), () -> {});
         loadTopics();
-        Totals totals = Totals.decode(database.get(Family.DEFAULT, Keys.CLOCKS));
-        clocks = new Clocks(time, totals.time());
+        ClockRecord clockRecord = ClockRecord.decode(database.get(ColumnFamily.DEFAULT, Keys.CLOCK));
+        clock = new StoreClock(time, clockRecord.time());
         schedule = new Schedule(database);
-        writer = new Writer(this, database, new Mender(this, database, recovery), totals.nextNumber());
-        janitor = new Janitor(this, database, readers, damage);
-        if (!space.isDiskFull()) {
-            space.ballast().restore();
+        writer = new CommitWriter(
+                this, database, new DatabaseReopener(this, database, recovery), clockRecord.nextDelayNumber());
+        cleaner = new LogCleaner(this, database, readers, damageReports);
+        if (!quota.isDiskFull()) {
+            quota.reserveFile().restore();
         }
     }
 
     /** Opens the store, and repairs it if need be. */
     public static Store open(Settings settings, TimeSource time) {
-        Folder folder = Folder.claim(settings.storePath());
+        StoreDirectory directory = StoreDirectory.open(settings.storePath());
         try {
-            folder.furnish();
-            folder.loadLibraries();
-            Store store = new Store(folder, settings, time);
+            directory.prepare();
+            directory.loadLibraries();
+            Store store = new Store(directory, settings, time);
             store.writer.start();
             return store;
         } catch (RuntimeException e) {
-            folder.close();
+            directory.close();
             throw e;
         }
     }
 
     private void loadTopics() {
-        byte[] stamp = database.get(Family.DEFAULT, Keys.REPAIR_STAMP);
+        byte[] stamp = database.get(ColumnFamily.DEFAULT, Keys.REPAIR_STAMP);
         repairStamp = stamp == null ? 0 : new ByteReader(stamp).fixed(Long.BYTES);
         TopicState.readAll(database).forEach(this::remember);
     }
@@ -99,24 +124,24 @@ public final class Store implements AutoCloseable {
         nextTopicId = Math.max(nextTopicId, topic.id + 1);
     }
 
-    void repaired() {
+    public void repaired() {
         loadTopics();
         schedule.publish(new Schedule.Heads());
-        repairs.incrementAndGet();
+        repairCount.incrementAndGet();
         topics.values().forEach(this::announce);
         onRepair.run();
     }
 
     /** Runs a step that must not fail. If it meets damage, that sets off a repair, after which it is run again. */
-    public <T> T despiteDamage(Supplier<T> step) {
-        long repairsBefore = repairs();
+    public <T> T retryAfterRepair(Supplier<T> step) {
+        long repairsBefore = repairCount();
         try {
             return step.get();
         } catch (StoreException | CompletionException e) {
             // The writer mends between two commits.
             update(commit -> {}).join();
             update(commit -> {}).join();
-            if (repairs() == repairsBefore) {
+            if (repairCount() == repairsBefore) {
                 throw e;
             }
             return step.get();
@@ -124,8 +149,8 @@ public final class Store implements AutoCloseable {
     }
 
     /** How often the store was repaired while this agent ran. What was read before a repair may be gone after it. */
-    public long repairs() {
-        return repairs.get();
+    public long repairCount() {
+        return repairCount.get();
     }
 
     /** Changes with each repair, after which a position or a count may stand for another message than before. */
@@ -136,24 +161,24 @@ public final class Store implements AutoCloseable {
     /** Runs {@code recover} now if damage may have cost rows, and again after each such repair. It must not block. */
     public void onRowsLost(Runnable recover) {
         onRepair = () -> {
-            if (database.get(Family.DEFAULT, Keys.ROWS_LOST) != null) {
+            if (database.get(ColumnFamily.DEFAULT, Keys.ROWS_LOST) != null) {
                 recover.run();
                 // Behind whatever that has asked to be written, so that a crash cannot have the loss forgotten.
-                var unused = update(commit -> commit.writes.delete(Family.DEFAULT, Keys.ROWS_LOST));
+                var unused = update(commit -> commit.writes.delete(ColumnFamily.DEFAULT, Keys.ROWS_LOST));
             }
         };
         onRepair.run();
     }
 
     /** What was found damaged and what it cost, in sentences, until a person deletes the reports. */
-    public List<String> damage() {
-        return damage.sentences();
+    public List<String> damageReports() {
+        return damageReports.readReports();
     }
 
     /** Ends the start. Until then the log stays as it was found, so that tables can catch up with it. */
     public void startTrimming() {
-        recovery.stopHoldingReads();
-        janitor.start();
+        recovery.stopBlockingReads();
+        cleaner.start();
     }
 
     /** Applies a sender's change. The answer comes after the sync. */
@@ -174,11 +199,11 @@ public final class Store implements AutoCloseable {
         });
     }
 
-    /** As {@link #update}, for a change that rests on what was read when {@link #repairs} had the given value. */
+    /** As {@link #update}, for a change that rests on what was read when {@link #repairCount} had the given value. */
     public CompletableFuture<?> updateUnlessRepaired(long repairsSeen, Consumer<Commit> change) {
         return update(commit -> {
-            if (repairs() != repairsSeen) {
-                throw new Refusal("the store was repaired meanwhile");
+            if (repairCount() != repairsSeen) {
+                throw new RefusedException("the store was repaired meanwhile");
             }
             change.accept(commit);
         });
@@ -222,7 +247,7 @@ public final class Store implements AutoCloseable {
         hold = from;
     }
 
-    long heldFrom(String topic) {
+    public long heldFrom(String topic) {
         return hold.applyAsLong(topic);
     }
 
@@ -230,21 +255,21 @@ public final class Store implements AutoCloseable {
     public Json describe() {
         StoreException failure = failure();
         return new Json()
-                .put("usedBytes", space.usedBytes())
-                .put("maxBytes", space.maxBytes())
-                .put("freeBytes", space.freeBytes())
-                .put("syncs", syncs())
-                .put("damage", damage())
+                .put("usedBytes", quota.usedBytes())
+                .put("maxBytes", quota.maxBytes())
+                .put("freeBytes", quota.freeBytes())
+                .put("syncs", syncCount())
+                .put("damage", damageReports())
                 .putNullable("error", failure == null ? null : failure.getMessage());
     }
 
-    AppendListener appendListener() {
+    public AppendListener appendListener() {
         return appendListener;
     }
 
     void publish(Commit commit, Collection<TopicState> changed) {
         changed.forEach(this::remember);
-        space.wrote(commit.bytes());
+        quota.recordWrite(commit.bytes());
         schedule.publish(commit.heads);
         commit.synced();
         changed.forEach(this::announce);
@@ -255,69 +280,69 @@ public final class Store implements AutoCloseable {
         readers.wake(topic.name());
     }
 
-    Settings settings() {
+    public Settings settings() {
         return settings;
     }
 
-    int nextTopicId() {
+    public int nextTopicId() {
         return nextTopicId;
     }
 
-    void retryWaiting() {
+    public void retryWaiting() {
         writer.retryWaiting();
     }
 
     /** The random id of this start. */
-    public long run() {
-        return run;
+    public long runId() {
+        return runId;
     }
 
-    public Clocks clocks() {
-        return clocks;
+    public StoreClock clock() {
+        return clock;
     }
 
-    public Space space() {
-        return space;
+    public DiskQuota quota() {
+        return quota;
     }
 
     public Schedule schedule() {
         return schedule;
     }
 
-    public Lanes lanes() {
-        return new Lanes(database);
+    public LaneStore lanes() {
+        return new LaneStore(database);
     }
 
-    public DeadLetters deadLetters() {
-        return new DeadLetters(this, database);
+    public DeadLetterStore deadLetters() {
+        return new DeadLetterStore(this, database);
     }
 
-    public Rows rows() {
-        return new Rows(database);
+    public RowStore rows() {
+        return new RowStore(database);
     }
 
-    public Marks marks() {
-        return new Marks(database);
+    public ProducerSequenceStore producerSequences() {
+        return new ProducerSequenceStore(database);
     }
 
-    Janitor janitor() {
-        return janitor;
+    public LogCleaner cleaner() {
+        return cleaner;
     }
 
-    public long syncs() {
+    public long syncCount() {
         return writer.syncs();
     }
 
     /** Why nothing can be stored until the store has reopened itself, if that is so. */
     public @Nullable StoreException failure() {
-        return database.trouble();
+        return database.failure();
     }
 
     @Override
     public void close() {
-        janitor.close();
+        cleaner.close();
         writer.close();
         database.close();
-        folder.close();
+        directory.close();
     }
 }

@@ -2,7 +2,7 @@
  * Everything that Sluice keeps on disk: topic logs, cursors, the schedule, table rows, marks and dead letters.
  *
  * <ul>
- *   <li>One thread writes. It applies whatever changes are waiting to one {@link dev.sluice.store.Commit}, writes that
+ *   <li>One thread writes. It applies whatever changes are waiting to one {@link dev.sluice.store.log.Commit}, writes that
  *       with one sync, and only then publishes the new state and answers the callers.
  *   <li>Readers see only what is synced.
  *   <li>After a failed write nothing more is written until the database has been reopened, without that write.

@@ -1,6 +1,6 @@
 package dev.sluice.table;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 

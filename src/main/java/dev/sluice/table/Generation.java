@@ -1,8 +1,8 @@
 package dev.sluice.table;
 
-import dev.sluice.store.Commit;
-import dev.sluice.store.Rows;
-import dev.sluice.store.Rows.Row;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.state.RowStore;
+import dev.sluice.store.state.RowStore.Row;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -13,54 +13,54 @@ import org.jspecify.annotations.Nullable;
 /** One set of rows: those on disk, under those that are not yet saved. Its table's monitor guards it. */
 final class Generation {
     final int number;
-    private final Rows rows;
+    private final RowStore rows;
 
     /** Where event time decides, a delete must be remembered, or late data would bring its key back. */
     private final boolean keepsTombstones;
 
-    private Map<Key, Row> unsaved = new HashMap<>();
+    private Map<RowKey, Row> unsaved = new HashMap<>();
 
     /** Those that a commit is writing. If it fails they stay, for the next. */
-    private Map<Key, Row> saving = new HashMap<>();
+    private Map<RowKey, Row> saving = new HashMap<>();
 
-    Generation(Rows rows, int number, boolean keepsTombstones) {
+    Generation(RowStore rows, int number, boolean keepsTombstones) {
         this.rows = rows;
         this.number = number;
         this.keepsTombstones = keepsTombstones;
     }
 
-    void put(Key key, Row row) {
+    void put(RowKey key, Row row) {
         unsaved.put(key, row);
     }
 
     @Nullable
-    Row get(Key key) {
+    Row get(RowKey key) {
         Row row = inMemory(key);
         return row != null ? row : onDisk(key);
     }
 
     @Nullable
-    Row inMemory(Key key) {
+    Row inMemory(RowKey key) {
         Row row = unsaved.get(key);
         return row != null ? row : saving.get(key);
     }
 
     /** Needs no lock. */
     @Nullable
-    Row onDisk(Key key) {
+    Row onDisk(RowKey key) {
         return rows.get(number, key.bytes);
     }
 
-    Cursor cursor(Range range) {
-        List<Map.Entry<Key, Row>> newer = new ArrayList<>();
-        for (Map<Key, Row> layer : List.of(saving, unsaved)) {
+    RowIterator iterator(KeyRange range) {
+        List<Map.Entry<RowKey, Row>> newer = new ArrayList<>();
+        for (Map<RowKey, Row> layer : List.of(saving, unsaved)) {
             layer.forEach((key, row) -> {
                 if (range.contains(key.bytes)) {
                     newer.add(Map.entry(key, row));
                 }
             });
         }
-        return new Cursor(newer, rows.scan(number, range.from, range.to));
+        return new RowIterator(newer, rows.scan(number, range.from, range.to));
     }
 
     /** Sets aside what is unsaved, and gives the step that writes it. That step is the writer's, and needs no lock. */
@@ -71,7 +71,7 @@ final class Generation {
             saving.putAll(unsaved);
         }
         unsaved = new HashMap<>();
-        Map<Key, Row> changes = saving;
+        Map<RowKey, Row> changes = saving;
         return commit -> changes.forEach((key, row) -> {
             if (row.isTombstone() && !keepsTombstones) {
                 rows.delete(commit, number, key.bytes);

@@ -1,9 +1,9 @@
 package dev.sluice.table;
 
-import dev.sluice.store.Batch;
-import dev.sluice.store.Commit;
 import dev.sluice.store.Store;
-import dev.sluice.store.StoreException;
+import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.log.Batch;
+import dev.sluice.store.log.Commit;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -21,41 +21,41 @@ final class LocalTables {
     private static final long SAVE_AFTER_MILLIS = 2_000;
 
     private final Store store;
-    private final Chores chores;
+    private final TableExecutor executor;
     private final long maxUnsavedBytes;
-    private final Map<String, List<LogFollower>> byTopic = new ConcurrentHashMap<>();
+    private final Map<String, List<LocalTableUpdater>> byTopic = new ConcurrentHashMap<>();
     private final AtomicLong unsavedBytes = new AtomicLong();
     private final AtomicBoolean saveIsPlanned = new AtomicBoolean();
 
-    LocalTables(Store store, Chores chores) {
+    LocalTables(Store store, TableExecutor executor) {
         this.store = store;
-        this.chores = chores;
+        this.executor = executor;
         // Saving draws on the quota's reserve.
-        this.maxUnsavedBytes = Math.min(MAX_UNSAVED_BYTES, store.space().maxBytes() / 16);
+        this.maxUnsavedBytes = Math.min(MAX_UNSAVED_BYTES, store.quota().maxBytes() / 16);
         store.holdLog(topic ->
-                of(topic).stream().mapToLong(LogFollower::heldFrom).min().orElse(Long.MAX_VALUE));
+                of(topic).stream().mapToLong(LocalTableUpdater::heldFrom).min().orElse(Long.MAX_VALUE));
         store.onAppend(this::appended);
         store.onTopicChange(topic -> planSave(topic.name()));
     }
 
     /** A table that was in use, or has little to read, is up to date on return. Any other goes on in the background. */
     void add(Table table) {
-        LogFollower follower = new LogFollower(store, table, unsavedBytes);
+        LocalTableUpdater follower = new LocalTableUpdater(store, table, unsavedBytes);
         table.feedFrom(follower);
         byTopic.computeIfAbsent(follower.topic(), unused -> new CopyOnWriteArrayList<>())
                 .add(follower);
         try {
-            if (follower.follow(table.definition.built ? Long.MAX_VALUE : BUILD_STEP_BYTES)) {
+            if (follower.follow(table.metadata.built ? Long.MAX_VALUE : BUILD_STEP_BYTES)) {
                 planSave(follower.topic());
                 return;
             }
         } catch (StoreException damage) {
             // The store repairs itself, and the build goes on from there.
         }
-        chores.run(() -> build(follower));
+        executor.run(() -> build(follower));
     }
 
-    void remove(LogFollower follower) {
+    void remove(LocalTableUpdater follower) {
         byTopic.computeIfPresent(
                 follower.topic(),
                 (topic, followers) -> followers.remove(follower) && followers.isEmpty() ? null : followers);
@@ -66,25 +66,25 @@ final class LocalTables {
             unsavedBytes.set(0);
             byTopic.values().stream()
                     .flatMap(List::stream)
-                    .filter(LogFollower::hasUnsaved)
+                    .filter(LocalTableUpdater::hasUnsaved)
                     .forEach(follower -> follower.save(commit));
         });
     }
 
-    private void build(LogFollower follower) {
+    private void build(LocalTableUpdater follower) {
         if (follower.isBuilding()) {
             follower.follow(BUILD_STEP_BYTES);
             save().join();
-            chores.run(() -> build(follower));
+            executor.run(() -> build(follower));
         }
     }
 
     /** The rows are worked out after the senders have their answers, so that they do not wait for it. */
     private void appended(Commit commit, String topic, Batch batch) {
-        List<LogFollower> followers = of(topic);
+        List<LocalTableUpdater> followers = of(topic);
         if (!followers.isEmpty()) {
             commit.afterAnswers(() -> {
-                followers.forEach(LogFollower::beforeRead);
+                followers.forEach(LocalTableUpdater::beforeRead);
                 if (unsavedBytes.get() >= maxUnsavedBytes) {
                     unsavedBytes.set(0);
                     var unused = save();
@@ -95,16 +95,16 @@ final class LocalTables {
 
     private void planSave(String topic) {
         if (!saveIsPlanned.get()
-                && of(topic).stream().anyMatch(LogFollower::hasUnsaved)
+                && of(topic).stream().anyMatch(LocalTableUpdater::hasUnsaved)
                 && !saveIsPlanned.getAndSet(true)) {
-            chores.runAfter(SAVE_AFTER_MILLIS, () -> {
+            executor.runAfter(SAVE_AFTER_MILLIS, () -> {
                 saveIsPlanned.set(false);
                 save().join();
             });
         }
     }
 
-    private List<LogFollower> of(String topic) {
+    private List<LocalTableUpdater> of(String topic) {
         return byTopic.getOrDefault(topic, List.of());
     }
 }

@@ -1,11 +1,11 @@
 package dev.sluice.table;
 
-import dev.sluice.forward.Fault;
-import dev.sluice.forward.Uplink;
+import dev.sluice.forward.ClusterContext;
+import dev.sluice.forward.UpstreamException;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.store.Commit;
-import dev.sluice.store.Refusal;
 import dev.sluice.store.Store;
+import dev.sluice.store.disk.RefusedException;
+import dev.sluice.store.log.Commit;
 import dev.sluice.table.Freshness.Activity;
 import dev.sluice.table.Freshness.State;
 import java.util.List;
@@ -21,105 +21,107 @@ import java.util.function.IntSupplier;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** The thread that keeps a table up with an upstream topic. */
-final class Mirror implements Feeder {
+/** The thread that keeps a table up to date with an upstream topic. */
+final class Mirror implements TableUpdater {
     private static final Logger LOG = Logger.getLogger(Mirror.class);
     private static final long FIRST_RETRY_MILLIS = 100;
     private static final long MAX_RETRY_MILLIS = 5_000;
-    private static final long LOOK_MILLIS = 500;
+    private static final long POLL_MILLIS = 500;
     private static final int ROW_BYTES = 384;
     private static final String DAMAGED = "the store has lost some of its rows";
 
     private final Store store;
     private final Table table;
-    private final Definition definition;
+    private final TableMetadata metadata;
     private final IntSupplier newGeneration;
     private final Runnable clearDiscarded;
     private final Queue<CompletableFuture<Boolean>> refreshes = new ConcurrentLinkedQueue<>();
-    private final Semaphore nudge = new Semaphore(0);
+    private final Semaphore wakeUps = new Semaphore(0);
     private volatile @Nullable Thread thread;
-    private volatile @Nullable Source source;
+    private volatile @Nullable TopicReader reader;
     private volatile @Nullable String outdatedBy;
     private volatile boolean stopped;
 
     // Owned by the thread.
     private long retryMillis = FIRST_RETRY_MILLIS;
-    private boolean complained;
+    private boolean failureLogged;
 
     Mirror(Store store, Table table, IntSupplier newGeneration, Runnable clearDiscarded) {
         this.newGeneration = newGeneration;
         this.store = store;
         this.table = table;
-        this.definition = table.definition;
+        this.metadata = table.metadata;
         this.clearDiscarded = clearDiscarded;
-        outdatedBy = definition.damaged ? DAMAGED : null;
+        outdatedBy = metadata.damaged ? DAMAGED : null;
         reportBehind(false, null);
     }
 
-    void start(Uplink uplink, Source.Opener opener) {
-        Thread fresh = Chores.daemon(() -> run(uplink, opener));
+    void start(ClusterContext context, TopicReader.Opener opener) {
+        Thread fresh = TableExecutor.daemon(() -> run(context, opener));
         thread = fresh;
         fresh.start();
     }
 
-    private void run(Uplink uplink, Source.Opener opener) {
+    private void run(ClusterContext context, TopicReader.Opener opener) {
         while (!stopped) {
             try {
-                connect(uplink, opener);
+                connect(context, opener);
             } catch (RuntimeException | OutOfMemoryError e) {
-                // The store has failed, or a checkpoint is unreadable. Nobody may come to restart this device.
-                wentOffline(Fault.rootMessage(e));
+                // The store has failed, or a checkpoint is unreadable. The device may be unattended, so keep retrying.
+                wentOffline(UpstreamException.rootMessage(e));
             }
             pause(retryMillis / 2 + ThreadLocalRandom.current().nextLong(retryMillis / 2));
             retryMillis = Math.min(MAX_RETRY_MILLIS, 2 * retryMillis);
         }
     }
 
-    private void connect(Uplink uplink, Source.Opener opener) {
-        String type = uplink.settings().type();
-        String reason = definition.upstreamType.isEmpty() || definition.upstreamType.equals(type)
+    private void connect(ClusterContext context, TopicReader.Opener opener) {
+        String type = context.settings().type();
+        String reason = metadata.upstreamType.isEmpty() || metadata.upstreamType.equals(type)
                 ? outdatedBy
                 : "its cluster is of another type now";
         if (reason != null) {
             rebuild(reason);
         }
         synchronized (table) {
-            definition.upstreamType = type;
+            metadata.upstreamType = type;
         }
-        if (uplink.isPaused()) {
-            retryMillis = LOOK_MILLIS;
+        if (context.isPaused()) {
+            retryMillis = POLL_MILLIS;
             wentOffline("its cluster is paused");
             return;
         }
-        try (Source open = opener.open(uplink, table.settings(), definition.checkpoint)) {
-            source = open;
+        try (TopicReader open = opener.open(context, table.settings(), metadata.checkpoint)) {
+            reader = open;
             try {
-                follow(uplink, open);
-            } catch (Source.Outdated e) {
+                follow(context, open);
+            } catch (TopicReader.CheckpointOutdatedException e) {
                 outdatedBy = e.getMessage();
                 reportBehind(true, null);
             } catch (Exception | LinkageError e) {
-                wentOffline(Fault.causes(e)
-                        .filter(Fault.class::isInstance)
+                wentOffline(UpstreamException.causes(e)
+                        .filter(UpstreamException.class::isInstance)
                         .findFirst()
-                        .orElseGet(() -> open.explain(e))
+                        .orElseGet(() -> open.translate(e))
                         .getMessage());
             }
         }
     }
 
-    private void follow(Uplink uplink, Source open) throws Exception {
-        Downlink link = new Downlink(uplink, open, this::now);
+    private void follow(ClusterContext context, TopicReader open) throws Exception {
+        ReceiveMonitor link = new ReceiveMonitor(context, open, this::now);
         List<CompletableFuture<Boolean>> asked = List.of();
         boolean seeking = false;
-        long lookAgainAt = now();
-        while (!stopped && outdatedBy == null && !uplink.isPaused()) {
-            if (!seeking && (now() >= lookAgainAt || !refreshes.isEmpty())) {
+        long nextEndCheckAt = now();
+        while (!stopped && outdatedBy == null && !context.isPaused()) {
+            if (!seeking && (now() >= nextEndCheckAt || !refreshes.isEmpty())) {
                 asked = List.copyOf(refreshes);
                 open.findEnd();
                 seeking = true;
-                lookAgainAt = now()
-                        + Math.min(open.lookAgainMillis(), table.settings().partitionsIntervalMillis());
+                nextEndCheckAt = now()
+                        + Math.min(
+                                open.maxEndCheckIntervalMillis(),
+                                table.settings().partitionsIntervalMillis());
                 if (table.freshness().state() != State.LIVE) {
                     reportBehind(true, null);
                 }
@@ -138,7 +140,7 @@ final class Mirror implements Feeder {
     }
 
     /** The rows and the checkpoint change together, in memory and then on disk. */
-    private void store(Source open, List<StoredMessage> messages) {
+    private void store(TopicReader open, List<StoredMessage> messages) {
         long undecryptable = open.takeUndecryptable();
         if (messages.isEmpty() && undecryptable == 0) {
             return;
@@ -148,9 +150,9 @@ final class Mirror implements Feeder {
         synchronized (table) {
             checkRunning();
             table.apply(messages, bytes + (long) ROW_BYTES * messages.size());
-            definition.checkpoint = open.checkpoint();
-            definition.undecryptable += undecryptable;
-            noteIfLive();
+            metadata.checkpoint = open.checkpoint();
+            metadata.undecryptable += undecryptable;
+            updateLiveAt();
         }
         save();
     }
@@ -162,12 +164,12 @@ final class Mirror implements Feeder {
                 store.update(commit -> commit.admitRows(bytes)).join();
                 break;
             } catch (CompletionException e) {
-                if (!(e.getCause() instanceof Refusal)) {
+                if (!(e.getCause() instanceof RefusedException)) {
                     throw e;
                 }
                 waited = true;
                 wentOffline("the store is full");
-                pause(LOOK_MILLIS);
+                pause(POLL_MILLIS);
             }
         }
         if (waited) {
@@ -175,36 +177,36 @@ final class Mirror implements Feeder {
         }
     }
 
-    private void caughtUp(Source open) {
+    private void caughtUp(TopicReader open) {
         boolean complete;
         synchronized (table) {
             checkRunning();
-            complete = !definition.built || definition.nextGeneration != 0;
+            complete = !metadata.built || metadata.nextGeneration != 0;
             table.finishRebuild();
-            definition.built = true;
-            definition.checkpoint = open.checkpoint();
-            definition.liveAt = store.clocks().now().wall();
+            metadata.built = true;
+            metadata.checkpoint = open.checkpoint();
+            metadata.liveAt = store.clock().now().wall();
         }
         if (complete) {
             save();
             clearDiscarded.run();
         }
         table.report(Freshness.LIVE);
-        if (complete || complained) {
-            LOG.infof("Table %s is live", definition.name);
+        if (complete || failureLogged) {
+            LOG.infof("Table %s is live", metadata.name);
         }
-        complained = false;
+        failureLogged = false;
         retryMillis = FIRST_RETRY_MILLIS;
     }
 
     private void rebuild(String reason) {
-        LOG.infof("Table %s is being rebuilt, since %s", definition.name, reason);
+        LOG.infof("Table %s is being rebuilt, since %s", metadata.name, reason);
         synchronized (table) {
             checkRunning();
             table.beginRebuild(newGeneration.getAsInt());
-            definition.checkpoint = new byte[0];
-            definition.undecryptable = 0;
-            definition.damaged = false;
+            metadata.checkpoint = new byte[0];
+            metadata.undecryptable = 0;
+            metadata.damaged = false;
             outdatedBy = null;
         }
         save();
@@ -217,9 +219,9 @@ final class Mirror implements Feeder {
         }
         boolean wasLive = table.freshness().state() == State.LIVE;
         reportBehind(false, reason);
-        if (!complained) {
-            complained = true;
-            LOG.warnf("Table %s is not kept up to date: %s", definition.name, reason);
+        if (!failureLogged) {
+            failureLogged = true;
+            LOG.warnf("Table %s is not kept up to date: %s", metadata.name, reason);
         }
         if (wasLive) {
             var unused = store.update(this::save);
@@ -228,29 +230,29 @@ final class Mirror implements Feeder {
 
     private void reportBehind(boolean connected, @Nullable String error) {
         synchronized (table) {
-            noteIfLive();
-            boolean rebuilding = definition.nextGeneration != 0 || outdatedBy != null;
+            updateLiveAt();
+            boolean rebuilding = metadata.nextGeneration != 0 || outdatedBy != null;
             table.report(
-                    definition.built
+                    metadata.built
                             ? new Freshness(
                                     State.OFFLINE,
-                                    definition.liveAt,
+                                    metadata.liveAt,
                                     rebuilding ? Activity.REBUILDING : connected ? Activity.CATCHING_UP : null,
                                     error)
                             : new Freshness(State.LOADING, 0, null, error));
         }
     }
 
-    /** Once the last save is on its way, nothing may change. */
+    /** The table must not change after {@link #stop} has submitted the final save. */
     private void checkRunning() {
         if (stopped) {
             throw new CancellationException();
         }
     }
 
-    private void noteIfLive() {
+    private void updateLiveAt() {
         if (table.freshness().state() == State.LIVE) {
-            definition.liveAt = store.clocks().now().wall();
+            metadata.liveAt = store.clock().now().wall();
         }
     }
 
@@ -276,7 +278,7 @@ final class Mirror implements Feeder {
     @Override
     public void recover() {
         synchronized (table) {
-            definition.damaged = true;
+            metadata.damaged = true;
             outdatedBy = DAMAGED;
         }
         var unused = store.update(this::save);
@@ -286,20 +288,20 @@ final class Mirror implements Feeder {
     @Override
     public void stop() {
         stopped = true;
-        refreshes.forEach(refresh -> refresh.completeExceptionally(new Conflict("the table is closed")));
+        refreshes.forEach(refresh -> refresh.completeExceptionally(new TableConflictException("the table is closed")));
         Thread running = thread;
         if (running != null) {
             running.interrupt();
         }
         synchronized (table) {
-            noteIfLive();
+            updateLiveAt();
         }
         var unused = store.update(commit -> table.beginSave().accept(commit));
     }
 
     private void wake() {
-        nudge.release();
-        Source open = source;
+        wakeUps.release();
+        TopicReader open = reader;
         if (open != null) {
             open.wake();
         }
@@ -307,14 +309,14 @@ final class Mirror implements Feeder {
 
     private void pause(long millis) {
         try {
-            var unused = nudge.tryAcquire(millis, TimeUnit.MILLISECONDS);
-            nudge.drainPermits();
+            var unused = wakeUps.tryAcquire(millis, TimeUnit.MILLISECONDS);
+            wakeUps.drainPermits();
         } catch (InterruptedException e) {
             stopped = true;
         }
     }
 
     private long now() {
-        return store.clocks().now().elapsed();
+        return store.clock().now().elapsed();
     }
 }

@@ -1,11 +1,11 @@
 package dev.sluice.table;
 
 import dev.sluice.config.TableSettings;
-import dev.sluice.message.Json;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.store.Commit;
-import dev.sluice.store.Rows.Row;
+import dev.sluice.message.internal.Json;
 import dev.sluice.store.Store;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.state.RowStore.Row;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
 public final class Table {
     private final Store store;
     private final TableSettings settings;
-    private final Rule rule;
-    final Definition definition;
-    final Changes changes;
+    private final RowResolver resolver;
+    final TableMetadata metadata;
+    final ChangeLog changeLog;
 
     private final List<Integer> discarded = new ArrayList<>();
     private volatile Generation served;
@@ -29,16 +29,16 @@ public final class Table {
     private Generation filling;
 
     private volatile Freshness freshness = Freshness.LOADING;
-    private @Nullable Feeder feeder;
+    private @Nullable TableUpdater updater;
 
-    Table(Store store, TableSettings settings, Definition definition, boolean emptyDeletes) {
+    Table(Store store, TableSettings settings, TableMetadata metadata, boolean emptyDeletes) {
         this.store = store;
         this.settings = settings;
-        this.definition = definition;
-        this.rule = new Rule(settings, definition, emptyDeletes);
-        this.changes = new Changes(store.run());
-        this.served = generation(definition.generation);
-        this.filling = definition.nextGeneration == 0 ? served : generation(definition.nextGeneration);
+        this.metadata = metadata;
+        this.resolver = new RowResolver(settings, metadata, emptyDeletes);
+        this.changeLog = new ChangeLog(store.runId());
+        this.served = generation(metadata.generation);
+        this.filling = metadata.nextGeneration == 0 ? served : generation(metadata.nextGeneration);
     }
 
     public TableSettings settings() {
@@ -51,7 +51,7 @@ public final class Table {
 
     public @Nullable StoredMessage get(byte[] bytes) {
         feeder().beforeRead();
-        Key key = new Key(bytes);
+        RowKey key = new RowKey(bytes);
         Generation rows;
         Row row;
         do {
@@ -66,11 +66,11 @@ public final class Table {
     }
 
     /** Shows the rows in key order, until the visitor returns false. Gives the range that is left, if any may be. */
-    public @Nullable Range scan(Range range, Predicate<StoredMessage> visitor) {
-        try (Cursor rows = cursor(range)) {
+    public @Nullable KeyRange scan(KeyRange range, Predicate<StoredMessage> visitor) {
+        try (RowIterator rows = cursor(range)) {
             for (StoredMessage row = rows.next(); row != null; row = rows.next()) {
                 if (!visitor.test(row)) {
-                    return range.after(Key.of(row).bytes);
+                    return range.after(RowKey.of(row).bytes);
                 }
             }
         }
@@ -78,9 +78,9 @@ public final class Table {
     }
 
     /** A snapshot of at most so many rows, and then every change in the range. */
-    public synchronized Watch watch(Range range, long maxRows) {
-        changes.checkRoom();
-        return changes.watch(this, range, cursor(range), maxRows);
+    public synchronized Watch watch(KeyRange range, long maxRows) {
+        changeLog.checkCanWatch();
+        return changeLog.watch(this, range, cursor(range), maxRows);
     }
 
     /** Completes once the table reflects all that its topic holds now. */
@@ -98,55 +98,55 @@ public final class Table {
         if (freshness.error() == null) {
             object.put("error", flaw());
         }
-        return object.put("lacks", definition.lacks)
-                .put("mappingFailures", definition.mappingFailures)
-                .put("undecryptable", definition.undecryptable)
-                .put("declared", definition.declared)
+        return object.put("lacks", metadata.lacks)
+                .put("mappingFailures", metadata.mappingFailures)
+                .put("undecryptable", metadata.undecryptable)
+                .put("declared", metadata.declared)
                 .put("settings", keys);
     }
 
     private @Nullable String flaw() {
-        if (definition.damaged) {
+        if (metadata.damaged) {
             return "the store was damaged, so rows that have not changed since may be missing or old";
         }
-        return definition.undecryptable > 0 && settings.cryptoFailureAction().equals("fail")
-                ? definition.undecryptable
+        return metadata.undecryptable > 0 && settings.cryptoFailureAction().equals("fail")
+                ? metadata.undecryptable
                         + " messages cannot be decrypted, and are withheld until decryption-keys has their key"
                 : null;
     }
 
     /** Names all changes so far. */
     public synchronized Json version() {
-        return changes.version();
+        return changeLog.version();
     }
 
-    Feeder feeder() {
-        return Objects.requireNonNull(feeder);
+    TableUpdater feeder() {
+        return Objects.requireNonNull(updater);
     }
 
-    void feedFrom(Feeder source) {
-        feeder = source;
+    void feedFrom(TableUpdater source) {
+        updater = source;
     }
 
     /** {@code bytes} is the memory that the messages hold on to. */
     synchronized void apply(List<StoredMessage> messages, long bytes) {
         boolean visible = filling == served;
-        List<Row> changed = visible && changes.isWatched() ? new ArrayList<>() : null;
+        List<Row> changed = visible && changeLog.isWatched() ? new ArrayList<>() : null;
         for (StoredMessage message : messages) {
-            Row row = rule.apply(message, filling);
+            Row row = resolver.apply(message, filling);
             if (row != null && changed != null) {
                 changed.add(row);
             }
         }
         if (changed != null && !changed.isEmpty()) {
-            changes.add(changed, bytes);
+            changeLog.add(changed, bytes);
         }
     }
 
     synchronized void report(Freshness now) {
         if (!now.equals(freshness)) {
             freshness = now;
-            changes.add(now);
+            changeLog.add(now);
         }
     }
 
@@ -156,17 +156,17 @@ public final class Table {
             discarded.add(filling.number);
         }
         filling = generation(number);
-        definition.nextGeneration = number;
+        metadata.nextGeneration = number;
     }
 
     /** Serves the generation that was being filled, if one was. */
     synchronized void finishRebuild() {
         if (filling != served) {
-            changes.addRebuild(served, filling);
+            changeLog.addRebuild(served, filling);
             discarded.add(served.number);
             served = filling;
-            definition.generation = served.number;
-            definition.nextGeneration = 0;
+            metadata.generation = served.number;
+            metadata.nextGeneration = 0;
         }
     }
 
@@ -175,9 +175,9 @@ public final class Table {
         Generation rows = filling;
         Consumer<Commit> write = rows.beginSave();
         List<Integer> gone = List.copyOf(discarded);
-        byte[] place = definition.encode();
+        byte[] place = metadata.encode();
         return write.andThen(commit -> {
-            store.rows().define(commit, definition.name, definition.identity, place);
+            store.rows().putTableMetadata(commit, metadata.name, metadata.identity, place);
             gone.forEach(number -> store.rows().discard(commit, number));
             commit.afterSync(() -> saved(rows, gone));
         });
@@ -191,13 +191,13 @@ public final class Table {
     void close(String reason) {
         feeder().stop();
         synchronized (this) {
-            changes.dropAll(reason);
+            changeLog.dropAll(reason);
         }
     }
 
-    private synchronized Cursor cursor(Range range) {
+    private synchronized RowIterator cursor(KeyRange range) {
         feeder().beforeRead();
-        return served.cursor(range);
+        return served.iterator(range);
     }
 
     private Generation generation(int number) {

@@ -4,11 +4,11 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.Settings;
 import dev.sluice.config.TableSettings;
-import dev.sluice.forward.Uplink;
-import dev.sluice.forward.Uplinks;
-import dev.sluice.message.Json;
+import dev.sluice.forward.ClusterContext;
+import dev.sluice.forward.ClusterContexts;
+import dev.sluice.message.internal.Json;
 import dev.sluice.store.Store;
-import dev.sluice.store.TopicState;
+import dev.sluice.store.log.TopicState;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -35,13 +35,13 @@ public final class Tables implements AutoCloseable {
 
     private final Store store;
     private final Settings settings;
-    private final Chores chores = new Chores();
+    private final TableExecutor executor = new TableExecutor();
     private final LocalTables locals;
     private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
     private volatile Map<String, String> mirrorOfTopic = Map.of();
 
     /** Definitions whose rows are kept although nothing uses them, so that a slip in the configuration loses nothing. */
-    private final List<Definition> unused = new CopyOnWriteArrayList<>();
+    private final List<TableMetadata> unused = new CopyOnWriteArrayList<>();
 
     private final AtomicInteger lastGeneration = new AtomicInteger();
     private Consumer<Table> connect = table -> {};
@@ -49,29 +49,29 @@ public final class Tables implements AutoCloseable {
     public Tables(Store store, Settings settings) {
         this.store = store;
         this.settings = settings;
-        this.locals = new LocalTables(store, chores);
-        store.rows().definitions().forEach(bytes -> unused.add(Definition.decode(bytes)));
-        List<Integer> taken = new ArrayList<>(store.rows().discarded());
+        this.locals = new LocalTables(store, executor);
+        store.rows().tableMetadata().forEach(bytes -> unused.add(TableMetadata.decode(bytes)));
+        List<Integer> taken = new ArrayList<>(store.rows().discardedGenerations());
         unused.forEach(table -> Collections.addAll(taken, table.generation, table.nextGeneration));
         if (store.repairStamp() != 0) {
             taken.addAll(discardOrphans(taken));
         }
         lastGeneration.set(taken.stream().reduce(0, Math::max));
         settings.tables().values().forEach(table -> open(table, false));
-        for (Definition definition : unused) {
-            String cluster = definition.keys.get("cluster");
-            if (definition.declared
-                    && !byName.containsKey(definition.name)
+        for (TableMetadata metadata : unused) {
+            String cluster = metadata.keys.get("cluster");
+            if (metadata.declared
+                    && !byName.containsKey(metadata.name)
                     && (cluster == null || settings.clusters().containsKey(cluster))) {
-                reopen(definition);
-            } else if (definition.built && cluster == null) {
-                retire(definition);
+                reopen(metadata);
+            } else if (metadata.built && cluster == null) {
+                retire(metadata);
             }
         }
     }
 
     /** A declared table that no longer fits the configuration must not stop the agent, which alone can drop it. */
-    private void reopen(Definition declared) {
+    private void reopen(TableMetadata declared) {
         try {
             open(TableSettings.of(declared.name, declared.keys, settings.clusters()), true);
         } catch (ConfigException e) {
@@ -81,7 +81,7 @@ public final class Tables implements AutoCloseable {
 
     /** Damage may have cost a definition and left its rows, which no other table must inherit. */
     private List<Integer> discardOrphans(List<Integer> known) {
-        List<Integer> orphans = new ArrayList<>(store.rows().stored());
+        List<Integer> orphans = new ArrayList<>(store.rows().storedGenerations());
         orphans.removeAll(known);
         if (!orphans.isEmpty()) {
             var unused = store.update(
@@ -91,11 +91,11 @@ public final class Tables implements AutoCloseable {
     }
 
     /** Connects the mirrors. {@code openers} gives the source for each type of cluster. */
-    public synchronized void start(Uplinks uplinks, Function<String, Source.Opener> openers) {
+    public synchronized void start(ClusterContexts contexts, Function<String, TopicReader.Opener> openers) {
         connect = table -> {
             if (table.feeder() instanceof Mirror mirror) {
-                Uplink uplink = uplinks.of(table.settings().cluster().orElseThrow());
-                mirror.start(uplink, openers.apply(uplink.settings().type()));
+                ClusterContext context = contexts.of(table.settings().cluster().orElseThrow());
+                mirror.start(context, openers.apply(context.settings().type()));
             }
         };
         byName.values().forEach(connect);
@@ -114,7 +114,7 @@ public final class Tables implements AutoCloseable {
     public void checkWritable(String topic) {
         String mirror = mirrorOfTopic.get(topic);
         if (mirror != null && !settings.topic(topic).allowLocalWrites()) {
-            throw new Conflict("topic " + topic + " is mirrored by table " + mirror
+            throw new TableConflictException("topic " + topic + " is mirrored by table " + mirror
                     + "; to send to it all the same, set sluice.topic." + topic + ".local-writes=allow");
         }
     }
@@ -131,8 +131,8 @@ public final class Tables implements AutoCloseable {
             return existing;
         }
         if (existing != null
-                && (!existing.definition.declared || !existing.definition.identity.equals(wanted.identity()))) {
-            throw new Conflict("table " + name + " is defined otherwise; choose another name");
+                && (!existing.metadata.declared || !existing.metadata.identity.equals(wanted.identity()))) {
+            throw new TableConflictException("table " + name + " is defined otherwise; choose another name");
         }
         if (existing != null) {
             shut(existing, "the table's settings were changed");
@@ -148,7 +148,7 @@ public final class Tables implements AutoCloseable {
     private void refuseIfTrimmed(String topic) {
         TopicState state = store.topic(topic);
         if (state != null && state.stored() < state.end()) {
-            throw new Conflict(
+            throw new TableConflictException(
                     (state.end() - state.stored()) + " messages of topic " + topic
                             + " have been trimmed, so a new table would lack them; accept a partial view, or configure the table before sending");
         }
@@ -157,20 +157,20 @@ public final class Tables implements AutoCloseable {
     /** Deletes all rows kept under a name but those of a configured table, and says whether there were any. It blocks. */
     public synchronized boolean drop(String name) {
         Table table = byName.get(name);
-        if (table != null && table.definition.declared) {
+        if (table != null && table.metadata.declared) {
             shut(table, "the table was dropped");
         }
-        List<Definition> doomed = unused.stream()
-                .filter(definition -> definition.name.equals(name))
-                .toList();
+        List<TableMetadata> doomed =
+                unused.stream().filter(metadata -> metadata.name.equals(name)).toList();
         if (doomed.isEmpty() && table != null) {
-            throw new Conflict("table " + name + " is still configured; remove it and restart the agent first");
+            throw new TableConflictException(
+                    "table " + name + " is still configured; remove it and restart the agent first");
         }
-        store.update(commit -> doomed.forEach(definition -> {
-                    store.rows().undefine(commit, name, definition.identity);
-                    store.rows().discard(commit, definition.generation);
-                    if (definition.nextGeneration != 0) {
-                        store.rows().discard(commit, definition.nextGeneration);
+        store.update(commit -> doomed.forEach(metadata -> {
+                    store.rows().deleteTableMetadata(commit, name, metadata.identity);
+                    store.rows().discard(commit, metadata.generation);
+                    if (metadata.nextGeneration != 0) {
+                        store.rows().discard(commit, metadata.nextGeneration);
                     }
                 }))
                 .join();
@@ -186,9 +186,9 @@ public final class Tables implements AutoCloseable {
 
     /** Has each table do what it can about rows that the store has lost. */
     public void recover() {
-        for (Definition definition : unused) {
-            definition.damaged = true;
-            var unusedResult = save(definition);
+        for (TableMetadata metadata : unused) {
+            metadata.damaged = true;
+            var unusedResult = save(metadata);
         }
         byName.values().forEach(table -> table.feeder().recover());
     }
@@ -196,11 +196,11 @@ public final class Tables implements AutoCloseable {
     /** Each table by its name, those whose rows are merely kept included. */
     public Json describe() {
         Map<String, Json> all = new TreeMap<>();
-        unused.forEach(definition -> all.put(
-                definition.name,
+        unused.forEach(metadata -> all.put(
+                metadata.name,
                 new Json()
-                        .put("topic", definition.keys.get("topic"))
-                        .put("cluster", definition.keys.get("cluster"))
+                        .put("topic", metadata.keys.get("topic"))
+                        .put("cluster", metadata.keys.get("cluster"))
                         .put("state", "removed")));
         byName.forEach((name, table) -> all.put(name, table.describe()));
         Json object = new Json();
@@ -209,18 +209,16 @@ public final class Tables implements AutoCloseable {
     }
 
     private Table open(TableSettings wanted, boolean declared) {
-        Definition definition = unused.stream()
+        TableMetadata metadata = unused.stream()
                 .filter(known -> known.name.equals(wanted.name()) && known.identity.equals(wanted.identity()))
                 .findFirst()
-                .orElseGet(() -> new Definition(wanted.name(), wanted.identity(), lastGeneration.incrementAndGet()));
-        if (!unused.contains(definition)
-                || definition.declared != declared
-                || !definition.keys.equals(wanted.given())) {
-            define(definition, wanted, declared);
+                .orElseGet(() -> new TableMetadata(wanted.name(), wanted.identity(), lastGeneration.incrementAndGet()));
+        if (!unused.contains(metadata) || metadata.declared != declared || !metadata.keys.equals(wanted.given())) {
+            define(metadata, wanted, declared);
         }
-        unused.remove(definition);
+        unused.remove(metadata);
         ClusterSettings cluster = wanted.cluster().map(settings.clusters()::get).orElse(null);
-        Table table = new Table(store, wanted, definition, cluster == null || !cluster.isKafka());
+        Table table = new Table(store, wanted, metadata, cluster == null || !cluster.isKafka());
         if (cluster == null) {
             locals.add(table);
         } else {
@@ -238,32 +236,32 @@ public final class Tables implements AutoCloseable {
                 .filter(table -> table.feeder() instanceof Mirror)
                 .count();
         if (byName.size() >= MAX_TABLES || (wanted.cluster().isPresent() && mirrors >= MAX_MIRRORS)) {
-            throw new Conflict("an agent has at most " + MAX_TABLES + " tables, of which " + MAX_MIRRORS
+            throw new TableConflictException("an agent has at most " + MAX_TABLES + " tables, of which " + MAX_MIRRORS
                     + " are mirrors; drop some");
         }
     }
 
     /** The configuration's tables open on a full disk too. Their definitions are then written with their first rows. */
-    private void define(Definition definition, TableSettings wanted, boolean declared) {
-        definition.declared = declared;
-        definition.keys = wanted.given();
-        CompletableFuture<?> stored = save(definition);
+    private void define(TableMetadata metadata, TableSettings wanted, boolean declared) {
+        metadata.declared = declared;
+        metadata.keys = wanted.given();
+        CompletableFuture<?> stored = save(metadata);
         if (declared) {
             stored.join();
         }
     }
 
-    private CompletableFuture<?> save(Definition definition) {
-        byte[] encoded = definition.encode();
-        return store.update(commit -> store.rows().define(commit, definition.name, definition.identity, encoded));
+    private CompletableFuture<?> save(TableMetadata metadata) {
+        byte[] encoded = metadata.encode();
+        return store.update(commit -> store.rows().putTableMetadata(commit, metadata.name, metadata.identity, encoded));
     }
 
     /** Saves what a local table that is no longer configured had only in the log, and lets go of the log. */
-    private void retire(Definition definition) {
-        Table table = new Table(store, TableSettings.of(definition.name, definition.keys, Map.of()), definition, true);
+    private void retire(TableMetadata metadata) {
+        Table table = new Table(store, TableSettings.of(metadata.name, metadata.keys, Map.of()), metadata, true);
         locals.add(table);
-        definition.built = false;
-        LogFollower follower = (LogFollower) table.feeder();
+        metadata.built = false;
+        LocalTableUpdater follower = (LocalTableUpdater) table.feeder();
         store.update(follower::save).exceptionally(error -> null).join();
         follower.stop();
         locals.remove(follower);
@@ -271,7 +269,7 @@ public final class Tables implements AutoCloseable {
 
     /** Takes a table out of use, with its rows saved. */
     private void shut(Table table, String reason) {
-        if (table.feeder() instanceof LogFollower follower) {
+        if (table.feeder() instanceof LocalTableUpdater follower) {
             store.update(follower::save).join();
             locals.remove(follower);
         }
@@ -279,7 +277,7 @@ public final class Tables implements AutoCloseable {
         // Behind the last save of a mirror.
         store.update(commit -> {}).join();
         byName.remove(table.settings().name());
-        unused.add(table.definition);
+        unused.add(table.metadata);
         findMirroredTopics();
     }
 
@@ -291,12 +289,12 @@ public final class Tables implements AutoCloseable {
     }
 
     private void clearDiscarded() {
-        chores.run(() -> store.rows().clearDiscarded(store));
+        executor.run(() -> store.rows().deleteDiscarded(store));
     }
 
     @Override
     public void close() {
-        chores.close();
+        executor.close();
         // If this fails, the next start reads the log again.
         locals.save().exceptionally(error -> null).join();
         byName.values().forEach(table -> table.close("the agent is stopping"));

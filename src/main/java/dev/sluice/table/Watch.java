@@ -1,10 +1,10 @@
 package dev.sluice.table;
 
-import dev.sluice.message.Json;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.message.TableEvent;
-import dev.sluice.message.TableEvent.Kind;
-import dev.sluice.store.Rows.Row;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.TableEvent;
+import dev.sluice.message.internal.TableEvent.Kind;
+import dev.sluice.store.state.RowStore.Row;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -14,15 +14,15 @@ import org.jspecify.annotations.Nullable;
 /** A snapshot of a table, and then each of its changes once. One thread at a time may read, and any may close it. */
 public final class Watch implements AutoCloseable {
     private final Table table;
-    private final Range range;
-    private final Cursor snapshot;
+    private final KeyRange range;
+    private final RowIterator snapshot;
     private final Freshness freshnessAtStart;
-    private final Queue<Difference> rebuilds = new ConcurrentLinkedQueue<>();
+    private final Queue<RebuildDiff> rebuilds = new ConcurrentLinkedQueue<>();
 
     /** The link that is being read. Null once the watch is over, which lets the chain go. */
-    private final AtomicReference<Changes.@Nullable Link> link;
+    private final AtomicReference<ChangeLog.@Nullable Entry> current;
 
-    private final AtomicInteger idleLooks = new AtomicInteger();
+    private final AtomicInteger idleChecks = new AtomicInteger();
     private volatile boolean ready;
     private volatile @Nullable String dropReason;
     private volatile Runnable onChange = () -> {};
@@ -30,15 +30,15 @@ public final class Watch implements AutoCloseable {
     // Owned by the reader.
     private long rowsLeft;
     private int nextRow;
-    private @Nullable Difference difference;
+    private @Nullable RebuildDiff diff;
 
-    Watch(Table table, Range range, Cursor snapshot, long maxRows, Changes.Link start) {
+    Watch(Table table, KeyRange range, RowIterator snapshot, long maxRows, ChangeLog.Entry start) {
         this.table = table;
         this.range = range;
         this.snapshot = snapshot;
         this.freshnessAtStart = table.freshness();
         this.rowsLeft = maxRows;
-        this.link = new AtomicReference<>(start);
+        this.current = new AtomicReference<>(start);
         this.nextRow = start.rows.size();
     }
 
@@ -49,23 +49,23 @@ public final class Watch implements AutoCloseable {
 
     /** The next event, or null if there is none for now. None follows {@link Kind#DROPPED}. */
     public @Nullable TableEvent next() {
-        idleLooks.set(0);
+        idleChecks.set(0);
         TableEvent event = ready ? nextChange() : nextOfSnapshot();
         // A drop cuts the cursors short, so what they gave last counts for nothing.
         return dropReason == null ? event : TableEvent.of(Kind.DROPPED, new Json().put("reason", dropReason));
     }
 
     /** Drops a watch that holds a snapshot and has not been read for so many calls. A snapshot keeps all deleted data on disk. */
-    public void dropIfStalled(int looks) {
-        if (idleLooks.incrementAndGet() > looks && (!ready || !rebuilds.isEmpty())) {
+    public void dropIfStalled(int maxIdleChecks) {
+        if (idleChecks.incrementAndGet() > maxIdleChecks && (!ready || !rebuilds.isEmpty())) {
             drop("this watcher is too slow: it stopped reading its snapshot");
         }
     }
 
     /** The version up to which all has been read, when {@link #next} has just given null. */
     public Json version() {
-        Changes.Link at = link.get();
-        return at == null ? new Json() : table.changes.versionAt(at);
+        ChangeLog.Entry entry = current.get();
+        return entry == null ? new Json() : table.changeLog.versionAt(entry);
     }
 
     private TableEvent nextOfSnapshot() {
@@ -79,32 +79,32 @@ public final class Watch implements AutoCloseable {
     }
 
     private @Nullable TableEvent nextChange() {
-        for (Changes.Link at = link.get(); at != null; at = link.get()) {
-            TableEvent event = difference == null ? nextRowOf(at) : difference.next();
+        for (ChangeLog.Entry entry = current.get(); entry != null; entry = current.get()) {
+            TableEvent event = diff == null ? nextRowOf(entry) : diff.next();
             if (event != null) {
                 return event;
             }
-            if (difference != null) {
+            if (diff != null) {
                 rebuilds.poll();
-                difference = null;
+                diff = null;
             }
-            Changes.Link next = at.next;
-            if (next == null || !link.compareAndSet(at, next)) {
+            ChangeLog.Entry next = entry.next;
+            if (next == null || !current.compareAndSet(entry, next)) {
                 break;
             }
             nextRow = 0;
             if (next.freshness != null) {
                 return TableEvent.of(Kind.STATE, next.freshness.addTo(new Json()));
             }
-            difference = next.rows.isEmpty() ? rebuilds.peek() : null;
+            diff = next.rows.isEmpty() ? rebuilds.peek() : null;
         }
         return null;
     }
 
-    private @Nullable TableEvent nextRowOf(Changes.Link at) {
-        while (nextRow < at.rows.size()) {
-            Row row = at.rows.get(nextRow++);
-            if (range.contains(Key.of(row.message()).bytes)) {
+    private @Nullable TableEvent nextRowOf(ChangeLog.Entry entry) {
+        while (nextRow < entry.rows.size()) {
+            Row row = entry.rows.get(nextRow++);
+            if (range.contains(RowKey.of(row.message()).bytes)) {
                 return TableEvent.of(row.isTombstone() ? Kind.DELETE : Kind.PUT, row.message());
             }
         }
@@ -112,12 +112,12 @@ public final class Watch implements AutoCloseable {
     }
 
     long readBytes() {
-        Changes.Link at = link.get();
-        return at == null ? 0 : at.totalBytes;
+        ChangeLog.Entry entry = current.get();
+        return entry == null ? 0 : entry.totalBytes;
     }
 
     void expectRebuild(Generation before, Generation after) {
-        rebuilds.add(new Difference(before.cursor(range), after.cursor(range)));
+        rebuilds.add(new RebuildDiff(before.iterator(range), after.iterator(range)));
     }
 
     void wake() {
@@ -133,10 +133,10 @@ public final class Watch implements AutoCloseable {
     @Override
     public void close() {
         synchronized (table) {
-            table.changes.remove(this);
+            table.changeLog.remove(this);
         }
-        link.set(null);
+        current.set(null);
         snapshot.close();
-        rebuilds.forEach(Difference::close);
+        rebuilds.forEach(RebuildDiff::close);
     }
 }

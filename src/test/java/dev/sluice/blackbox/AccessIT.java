@@ -63,7 +63,7 @@ class AccessIT {
     }
 
     @Test
-    void tokensOverlapComeFromFilesAndAreShownNowhere() throws IOException {
+    void severalTokensAreAcceptedAlsoFromFilesAndNoSecretIsShown() throws IOException {
         try (AgentProcess agent = new AgentProcess(
                 "sluice.token=secret-old",
                 "sluice.token-file=tokens",
@@ -90,7 +90,7 @@ class AccessIT {
             assertThat(agent.get("/q/health").status()).isEqualTo(200);
 
             eventually(() -> assertThat(agent.log()).contains("Cluster k is", "Cluster p is"));
-            AgentProcess.Run check = agent.cli("check");
+            AgentProcess.CommandResult check = agent.cli("check");
             assertThat(List.of(
                             agent.log(),
                             agent.cli("status", "--json").out(),
@@ -127,7 +127,7 @@ class AccessIT {
 
     @Test
     @OnDebian
-    void otherHostsNeedProofAndTheAdminTokenToDestroy() throws IOException {
+    void otherHostsMustAuthenticateAndNeedTheAdminTokenToDelete() throws IOException {
         String namespace = "sluice-test-" + ProcessHandle.current().pid();
         run("ip", "netns", "add", namespace);
         try (AgentProcess agent = new AgentProcess()) {
@@ -230,7 +230,7 @@ class AccessIT {
                 "sluice.tls.client-ca-file=" + Certificates.TRUSTED.authority);
     }
 
-    private static AgentProcess.Answer withToken(AgentProcess agent, String method, String path, String token) {
+    private static AgentProcess.Response withToken(AgentProcess agent, String method, String path, String token) {
         return agent.request(method, path, new byte[0], "Authorization", "Bearer " + token);
     }
 

@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Kills the agent and breaks its link at random moments, while senders go on. */
 final class Chaos {
-    enum Blow {
+    enum Disruption {
         KILL,
         CUT,
         SILENCE
@@ -22,15 +22,23 @@ final class Chaos {
 
     private Chaos() {}
 
-    /** Most blows wait until delivery has resumed. The others strike while the agent is still recovering. */
+    /**
+     * Applies the disruptions in turn. Most wait until delivery has resumed, and the others happen while the agent is
+     * still recovering.
+     */
     static void run(
-            AgentProcess agent, Upstream.Tunnel tunnel, List<History> histories, int rounds, long seed, Blow... blows)
+            AgentProcess agent,
+            Upstream.Tunnel tunnel,
+            List<History> histories,
+            int rounds,
+            long seed,
+            Disruption... disruptions)
             throws InterruptedException {
         Random random = new Random(seed);
-        AtomicBoolean over = new AtomicBoolean();
+        AtomicBoolean stopped = new AtomicBoolean();
         CompletableFuture<?> senders = CompletableFuture.runAsync(
                 () -> {
-                    for (int i = 0; !over.get() && i < 100_000; i++) {
+                    for (int i = 0; !stopped.get() && i < 100_000; i++) {
                         histories.get(i % histories.size()).trySend(agent, 1 + i * 7 % 40);
                         LockSupport.parkNanos(15_000_000);
                     }
@@ -48,7 +56,7 @@ final class Chaos {
                         .as(() -> agent.cluster("cloud") + "\n" + agent.log())
                         .isTrue());
                 Thread.sleep(random.nextInt(120));
-                switch (blows[round % blows.length]) {
+                switch (disruptions[round % disruptions.length]) {
                     case KILL -> agent.kill().start();
                     case CUT -> tunnel.link.cut();
                     case SILENCE -> tunnel.link.silence();
@@ -57,7 +65,7 @@ final class Chaos {
                 tunnel.link.heal();
             }
         } finally {
-            over.set(true);
+            stopped.set(true);
             senders.join();
         }
     }

@@ -5,9 +5,9 @@ import static dev.sluice.testing.Harness.unique;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.AgentProcess.Run;
+import dev.sluice.testing.AgentProcess.CommandResult;
 import dev.sluice.testing.Certificates;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Ports;
@@ -27,8 +27,8 @@ class CheckIT {
     private static final String AUTHORITY = "tls-ca-file=" + Certificates.TRUSTED.authority;
 
     /** What one run of the command found. */
-    private record Findings(Run run) {
-        /** A cluster's, each as result, step, detail and advice. */
+    private record Findings(CommandResult run) {
+        /** Returns the findings for one cluster, each formatted as result, step, detail and advice. */
         List<String> of(String cluster) {
             return run.out()
                     .lines()
@@ -60,16 +60,16 @@ class CheckIT {
     }
 
     @Test
-    void offlineLooksOnlyAtTheFileEvenBesideTheAgent() throws IOException {
+    void offlineChecksOnlyTheConfigFileEvenWhileAnAgentRuns() throws IOException {
         String unreachable = "sluice.cluster.cloud.servers=127.0.0.1:" + Ports.take(1);
         try (AgentProcess agent = new AgentProcess(unreachable).start()) {
             assertThat(agent.cli("check", "--offline"))
-                    .isEqualTo(new Run(0, "ok       config      application.properties is valid\n", ""));
+                    .isEqualTo(new CommandResult(0, "ok       config      application.properties is valid\n", ""));
             assertThat(agent.cli("check", "clod"))
                     .matches(run -> run.exit() == 2 && run.err().contains("the known ones are cloud"));
 
             agent.configure(List.of(unreachable, "sluice.cluster.cloud.client.retries=0"));
-            Run refused = agent.cli("check", "--offline");
+            CommandResult refused = agent.cli("check", "--offline");
             assertThat(refused.exit()).isEqualTo(1);
             assertThat(refused.out()).startsWith("failed").contains("client.retries: cannot be set");
         }
@@ -77,7 +77,7 @@ class CheckIT {
 
     @ParameterizedTest(autoCloseArguments = false)
     @MethodSource("brokers")
-    void aSoundClusterPassesEveryStepAndGetsNoMessage(Upstream broker) throws IOException {
+    void aHealthyClusterPassesEveryStepAndReceivesNoMessage(Upstream broker) throws IOException {
         String topic = broker.newTopic(2);
         Certificates.Identity edge = Certificates.TRUSTED.issue("edge");
         Findings found = check(
@@ -118,7 +118,7 @@ class CheckIT {
     }
 
     @Test
-    void aServerThatIsDownOrAdvertisesAnAddressOutOfReachIsToldApart() throws Exception {
+    void distinguishesAServerThatIsDownFromAnUnreachableAdvertisedAddress() throws Exception {
         KafkaBroker kafka = KafkaBroker.shared();
         String topic = kafka.newTopic(1);
         String down = "127.0.0.1:" + Ports.take(1);
@@ -204,7 +204,7 @@ class CheckIT {
             settings.addAll(cluster);
         }
         try (AgentProcess absent = new AgentProcess().configure(settings)) {
-            Run run = absent.cli(Stream.concat(Stream.of("check", "--json"), options.stream())
+            CommandResult run = absent.cli(Stream.concat(Stream.of("check", "--json"), options.stream())
                     .toArray(String[]::new));
             assertThat(run.err()).isEmpty();
             assertThat(absent.folder.resolve("data")).doesNotExist();

@@ -4,9 +4,9 @@ import static dev.sluice.testing.Harness.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.FaultInjector;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
-import dev.sluice.testing.Mishaps;
 import dev.sluice.testing.OnDebian;
 import dev.sluice.testing.PulsarBroker;
 import dev.sluice.testing.Upstream;
@@ -23,7 +23,7 @@ class ClockIT {
 
     @ParameterizedTest
     @ValueSource(strings = {"kafka", "pulsar"})
-    void aBootIn1970AndStepsOfAYearLoseNothingHastenNothingAndSpinNothing(String type) throws Exception {
+    void aBootIn1970AndClockStepsCauseNoLossNoEarlyDeliveryAndNoBusyLoop(String type) throws Exception {
         Upstream upstream = type.equals("kafka") ? KafkaBroker.shared() : PulsarBroker.shared();
         History history = new History(upstream.newTopic(1), 10);
         long began = System.currentTimeMillis();
@@ -33,29 +33,30 @@ class ClockIT {
                             tunnel.cluster("cloud", "request-timeout=2s").stream(),
                             Stream.of("sluice.topic." + history.topic + ".ttl=1h", "sluice.topic.local.clusters=none"))
                     .toList());
-            Mishaps mishaps = new Mishaps(agent);
-            mishaps.clockOffBy(Duration.between(Instant.now(), Instant.EPOCH.plusSeconds(60)));
+            FaultInjector faults = new FaultInjector(agent);
+            faults.setClockOffset(Duration.between(Instant.now(), Instant.EPOCH.plusSeconds(60)));
             assertThat(agent.start().send("local", "now").number("time")).isLessThan(YEAR.toMillis());
             agent.send("local?deliverAfter=1h", "in an hour");
 
             for (Duration offset : List.of(Duration.ZERO, YEAR, Duration.ZERO, YEAR.negated(), Duration.ZERO)) {
-                // Accepted on one clock, and retried on the next, over a link that only a timeout finds dead.
+                // The messages are accepted before the clock step and retried after it. The link is silent, so only a
+                // timeout can detect that it is dead.
                 tunnel.link.silence();
                 history.send(agent, 10);
                 long sentAt = System.nanoTime();
                 int arrived = agent.values("local").size();
                 agent.send("local?deliverAfter=1s", "in a second");
-                mishaps.clockOffBy(offset);
+                faults.setClockOffset(offset);
                 eventually(() -> assertThat(agent.values("local")).hasSize(arrived + 1));
                 assertThat(Duration.ofNanos(System.nanoTime() - sentAt)).isGreaterThan(Duration.ofSeconds(1));
                 tunnel.link.heal();
                 if (offset.isZero()) {
-                    agent.drained("cloud");
+                    agent.awaitDrained("cloud");
                 } else {
-                    assertNothingSpins(agent);
+                    assertNoBusyLoop(agent);
                 }
             }
-            mishaps.clockOffBy(YEAR);
+            faults.setClockOffset(YEAR);
             agent.kill().start();
             assertThat(agent.values("local")).contains("now").doesNotContain("in an hour");
             assertThat(agent.cluster("cloud").number("delivered")).isEqualTo(50);
@@ -68,8 +69,8 @@ class ClockIT {
         }
     }
 
-    /** A thread that spins takes all the time it can get, in every period. */
-    private static void assertNothingSpins(AgentProcess agent) {
+    /** A busy loop would use CPU in every period, so one quiet period shows that there is none. */
+    private static void assertNoBusyLoop(AgentProcess agent) {
         eventually(() -> {
             Duration before = agent.cpuTime();
             Thread.sleep(1_500);

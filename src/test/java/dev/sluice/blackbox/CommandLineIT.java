@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.AgentProcess.Run;
+import dev.sluice.testing.AgentProcess.CommandResult;
 import dev.sluice.testing.Shell;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -35,7 +35,8 @@ class CommandLineIT {
     @Test
     void sendTakesArgumentsFilesAndAPipe() throws IOException {
         Files.writeString(agent.folder.resolve("saved.txt"), "\uFEFFc\r\n\r\nd");
-        assertThat(agent.cli("send", "sources", "@a", "b ключ")).isEqualTo(new Run(0, "", "2 messages stored\n"));
+        assertThat(agent.cli("send", "sources", "@a", "b ключ"))
+                .isEqualTo(new CommandResult(0, "", "2 messages stored\n"));
         agent.cliWithInput("e\n".getBytes(UTF_8), "send", "sources", "-f", "saved.txt", "-f", "-");
         agent.cli("send", "sources", "--whole", "-f", "saved.txt");
         agent.cliWithInput("[{\"value\":{\"f\": 1}}]".getBytes(UTF_8), "send", "sources", "--objects");
@@ -60,7 +61,7 @@ class CommandLineIT {
                 .startsWith("a\t1=1\nb\t2\nnull\t3\nb\tnull\n42\t{");
         assertThat(agent.cli("table", "scan", "latest").out()).isEqualTo("42\t{\"id\":0,\"at\":{\"id\":42}}\na\t1=1\n");
         assertThat(agent.cli("table", "get", "latest", "b"))
-                .isEqualTo(new Run(1, "", "sluice: table latest has no key 'b'\n"));
+                .isEqualTo(new CommandResult(1, "", "sluice: table latest has no key 'b'\n"));
     }
 
     @Test
@@ -72,7 +73,7 @@ class CommandLineIT {
         lines.set(20_000, "{\"value\":20000,\"clusters\":[\"nowhere\"]}");
         lines.set(25_000, "{\"value\":25000");
         Files.write(file, lines);
-        Run refused = agent.cli("send", "resume", "--objects", "-f", "objects.jsonl");
+        CommandResult refused = agent.cli("send", "resume", "--objects", "-f", "objects.jsonl");
         assertThat(refused.exit()).isEqualTo(1);
         assertThat(refused.err())
                 .contains(
@@ -97,7 +98,7 @@ class CommandLineIT {
     }
 
     @Test
-    void linesGoAsTheyAreTypedAndAFollowerPrintsThemAsTheyCome() throws Exception {
+    void sendAndConsumeFollowPassEachLineOnWithoutBuffering() throws Exception {
         Process follower = agent.command("consume", "live", "--from-beginning", "--follow", "--limit=2")
                 .start();
         Process sender = agent.command("send", "live").start();
@@ -116,7 +117,7 @@ class CommandLineIT {
     }
 
     @Test
-    void sendingGoesOnWhenNobodyReadsTheReceipts() throws Exception {
+    void sendContinuesWhenItsStandardOutputIsClosed() throws Exception {
         Files.writeString(agent.folder.resolve("many.txt"), "line\n".repeat(50_000));
         Process send =
                 agent.command("send", "unread", "--json", "-f", "many.txt").start();
@@ -139,7 +140,7 @@ class CommandLineIT {
     void mistakesGetOnePlainLineAndTheirExitCode() throws IOException {
         assertThat(agent.cli("sned").exit()).isEqualTo(2);
         assertThat(agent.cli("send", "t", "v", "--deliver-after=10"))
-                .extracting(Run::exit, Run::out)
+                .extracting(CommandResult::exit, CommandResult::out)
                 .containsExactly(2, "");
         assertThat(agent.cli("run").err()).isEqualTo("sluice: another agent is using the store in data\n");
         try (AgentProcess rival = new AgentProcess()) {
@@ -151,7 +152,7 @@ class CommandLineIT {
         }
         try (AgentProcess absent = new AgentProcess("sluice.store.maxsize=1G")) {
             assertThat(absent.cli("run"))
-                    .isEqualTo(new Run(
+                    .isEqualTo(new CommandResult(
                             1,
                             "",
                             "sluice: sluice.store.maxsize: unknown key; the nearest is sluice.store.max-size\n"));
@@ -163,7 +164,7 @@ class CommandLineIT {
     }
 
     @Test
-    void theVersionIsTheBuilds() {
+    void printsTheVersionOfTheBuild() {
         assertThat(agent.cli("--version").out()).isEqualTo("sluice " + System.getProperty("sluice.version") + "\n");
     }
 
@@ -185,7 +186,7 @@ class CommandLineIT {
     }
 
     @Test
-    void aWatchedStatusOutlivesTheAgent() throws Exception {
+    void statusWatchContinuesAcrossAnAgentRestart() throws Exception {
         try (AgentProcess own = new AgentProcess().start()) {
             Process watch = own.command("status", "--watch", "--json").start();
             try (BufferedReader printed = watch.inputReader(UTF_8)) {
@@ -202,7 +203,7 @@ class CommandLineIT {
 
     @Test
     @EnabledIfSystemProperty(named = "machine", matches = "debian")
-    void onlyATerminalGetsColourAndItGetsNoControlCharacterOfUsers() {
+    void onlyATerminalGetsColourAndControlCharactersInMessagesAreEscaped() {
         agent.send("steering", "\033[2Jgone");
         assertThat(agent.cli("status").out()).contains("Waiting for a cluster").doesNotContain("\033");
         assertThat(onTerminal("", "status")).contains("\033[31mWaiting for a cluster");
@@ -218,13 +219,13 @@ class CommandLineIT {
     }
 
     @Test
-    void theStoreCanBeNamedByAnotherFileAndItsFailureToOpenIsExplained() throws IOException {
+    void runReadsAnotherConfigFileAndExplainsWhyTheStoreCannotOpen() throws IOException {
         try (AgentProcess own = new AgentProcess().start()) {
             own.send("t", "v");
             own.stop();
             Files.move(own.folder.resolve("application.properties"), own.folder.resolve("other.properties"));
             Files.writeString(own.folder.resolve("data/FORMAT"), "999\n");
-            Run run = own.cli("run", "--config", "other.properties");
+            CommandResult run = own.cli("run", "--config", "other.properties");
             assertThat(run.exit()).isEqualTo(1);
             assertThat(run.err()).hasLineCount(1).contains("999", "newer");
         }
@@ -233,7 +234,7 @@ class CommandLineIT {
     @Test
     void benchUsesAScratchStoreAndLeavesNothing() throws IOException {
         Path scratch = Files.createDirectory(agent.folder.resolve("scratch"));
-        Run bench = agent.cli("bench", "lines", "send", "-n2000", "--dir=scratch", "--json");
+        CommandResult bench = agent.cli("bench", "lines", "send", "-n2000", "--dir=scratch", "--json");
         assertThat(bench.out().lines())
                 .as(bench.err())
                 .hasSize(2)

@@ -6,13 +6,13 @@ import static dev.sluice.testing.Harness.unique;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.blackbox.Chaos.Blow;
+import dev.sluice.blackbox.Chaos.Disruption;
 import dev.sluice.client.Producer;
 import dev.sluice.client.SluiceClient;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.Arrival;
 import dev.sluice.testing.Certificates;
+import dev.sluice.testing.ConsumedMessage;
 import dev.sluice.testing.History;
 import dev.sluice.testing.Upstream;
 import java.nio.file.Files;
@@ -35,7 +35,7 @@ abstract class ConnectorSuite {
     abstract List<String> codecs();
 
     @Test
-    void everyFieldArrivesFromEveryDoor() throws Exception {
+    void everyFieldArrivesFromEveryInterface() throws Exception {
         String topic = upstream().newTopic(1);
         long time = System.currentTimeMillis() - 60_000;
         try (AgentProcess agent = AgentProcess.with(
@@ -81,15 +81,15 @@ abstract class ConnectorSuite {
                             .exit())
                     .isZero();
 
-            eventually(
-                    () -> assertThat(agent.drained("cloud").number("delivered")).isEqualTo(4));
+            eventually(() ->
+                    assertThat(agent.awaitDrained("cloud").number("delivered")).isEqualTo(4));
             assertThat(agent.cluster("other").number("accepted")).isZero();
-            List<Arrival> arrivals = upstream().read(topic);
+            List<ConsumedMessage> arrivals = upstream().read(topic);
             assertThat(arrivals)
                     .extracting(arrival -> arrival.properties().get("sluice-producer"))
                     .containsExactlyInAnyOrder("query", "object", "library", "command");
             assertThat(arrivals)
-                    .extracting(Arrival::id)
+                    .extracting(ConsumedMessage::id)
                     .containsExactlyElementsOf(IntStream.range(0, 4)
                             .mapToObj(i -> arrivals.get(0).id().substring(0, 17) + i)
                             .toList());
@@ -104,12 +104,12 @@ abstract class ConnectorSuite {
     }
 
     @Test
-    void nullEmptyAndBinaryStayApart() throws Exception {
+    void nullEmptyAndBinaryValuesArePreserved() throws Exception {
         String topic = upstream().newTopic(1);
         try (AgentProcess agent = AgentProcess.with(upstream().cluster("cloud"))) {
             agent.send(topic + "/messages", """
                     {"key":"k","value":null} {"key":"k","value":""} {"keyBase64":"/wA=","valueBase64":"AP8K"} {"value":"keyless"}""");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             assertThat(upstream().read(topic))
                     .extracting(arrival -> arrival.key() + "=" + arrival.value())
                     .containsExactly("k=null", "k=", "\u00ff\0=\0\u00ff\n", "null=keyless");
@@ -117,7 +117,7 @@ abstract class ConnectorSuite {
     }
 
     @Test
-    void aMessageGoesOnlyWhereItsTagsAllowAndADeadClusterHoldsOnlyItsOwn() throws Exception {
+    void aMessageGoesOnlyWhereItsTagsAllowAndAnOfflineClusterDelaysNoOther() throws Exception {
         String topic = unique("tags");
         upstream().createTopic("edge.edge." + topic, 1);
         upstream().createTopic("b-" + topic, 1);
@@ -130,11 +130,11 @@ abstract class ConnectorSuite {
                     {"value":"both"} {"value":"a","clusters":["a"]} {"value":"b","clusters":["b"]} {"value":"all","clusters":[]}""");
             agent.send(topic + "?clusters=a", "a alone");
             agent.send(topic + "?disableReplication", "local");
-            agent.drained("a");
+            agent.awaitDrained("a");
             eventually(() -> assertThat(agent.values(topic)).containsExactly("both", "a", "b", "all", "local"));
 
             tunnel.link.heal();
-            agent.drained("b");
+            agent.awaitDrained("b");
             assertThat(upstream().values("edge.edge." + topic)).containsExactly("both", "a", "all", "a alone");
             assertThat(upstream().values("b-" + topic)).containsExactly("both", "b", "all");
             eventually(() -> assertThat(agent.values(topic)).containsExactly("local"));
@@ -142,7 +142,7 @@ abstract class ConnectorSuite {
     }
 
     @Test
-    void orderHoldsOverFlaps() throws Exception {
+    void orderIsPreservedOverAFlappingLink() throws Exception {
         List<History> histories = List.of(
                 new History(upstream().newTopic(3), 10), new History(upstream().newTopic(2), 0));
         try (Upstream.Tunnel tunnel = upstream().tunnel(0, 10);
@@ -153,17 +153,17 @@ abstract class ConnectorSuite {
                     histories,
                     rounds(10, 1_000),
                     1,
-                    Blow.CUT,
-                    Blow.CUT,
-                    Blow.CUT,
-                    Blow.CUT,
-                    Blow.SILENCE,
-                    Blow.CUT,
-                    Blow.CUT,
-                    Blow.CUT,
-                    Blow.CUT,
-                    Blow.CUT);
-            assertThat(agent.drained("cloud").number("deadLetters")).isZero();
+                    Disruption.CUT,
+                    Disruption.CUT,
+                    Disruption.CUT,
+                    Disruption.CUT,
+                    Disruption.SILENCE,
+                    Disruption.CUT,
+                    Disruption.CUT,
+                    Disruption.CUT,
+                    Disruption.CUT,
+                    Disruption.CUT);
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isZero();
             histories.forEach(history -> history.check(upstream()));
         }
     }
@@ -180,7 +180,7 @@ abstract class ConnectorSuite {
                     () -> assertThat(agent.cluster("cloud").number("delivered")).isGreaterThan(5_000));
             agent.stop().start();
             assertThat(agent.cluster("cloud").number("pending")).isPositive();
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             assertThat(history.check(upstream())).isZero();
         }
     }
@@ -193,18 +193,18 @@ abstract class ConnectorSuite {
             for (int count : new int[] {3, 7, 1, 9}) {
                 even.send(agent, count);
                 odd.send(agent, count);
-                agent.drained("cloud");
+                agent.awaitDrained("cloud");
                 agent.stop().start();
             }
             assertThat(countsByPartition(even.topic)).containsExactly(5L, 5L, 5L, 5L);
             assertThat(countsByPartition(odd.topic)).containsExactly(4L, 4L, 4L, 4L, 4L);
 
             even.send(agent, 4);
-            agent.drained("cloud");
-            upstream().growTopic(even.topic, 6);
+            agent.awaitDrained("cloud");
+            upstream().increasePartitions(even.topic, 6);
             eventually(() -> {
                 even.send(agent, 6);
-                agent.drained("cloud");
+                agent.awaitDrained("cloud");
                 Thread.sleep(1_000);
                 assertThat(countsByPartition(even.topic)).hasSize(6);
             });
@@ -221,18 +221,19 @@ abstract class ConnectorSuite {
                     IntStream.range(0, 90)
                             .mapToObj(i -> "{\"value\":1,\"orderingKey\":\"o" + i % 9 + "\"}")
                             .collect(Collectors.joining()));
-            agent.drained("cloud");
-            List<Arrival> arrivals = upstream().read(topic);
+            agent.awaitDrained("cloud");
+            List<ConsumedMessage> arrivals = upstream().read(topic);
             assertThat(arrivals.stream()
                             .map(arrival -> arrival.orderingKey() + arrival.partition())
                             .distinct())
                     .hasSize(9);
-            assertThat(arrivals.stream().map(Arrival::partition).distinct()).hasSizeGreaterThan(1);
+            assertThat(arrivals.stream().map(ConsumedMessage::partition).distinct())
+                    .hasSizeGreaterThan(1);
         }
     }
 
     @Test
-    void aMessageThatIsTooLargeGoesAloneToTheDeadLettersAndCanBeReplayed() throws Exception {
+    void onlyAnOversizedMessageBecomesADeadLetterAndItCanBeReplayed() throws Exception {
         String topic = upstream().newTopic(1);
         String copy = "copy-" + topic;
         upstream().createTopic(copy, 1);
@@ -248,10 +249,10 @@ abstract class ConnectorSuite {
             all.add(30, large);
             all.add(40, large);
             agent.send(topic + "?split=lines&key=k", String.join("\n", all));
-            assertThat(agent.drained("cloud").number("deadLetters")).isEqualTo(2);
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isEqualTo(2);
             assertThat(upstream().values(topic)).isEqualTo(small);
 
-            agent.drained("other");
+            agent.awaitDrained("other");
             agent.kill().start();
             String id = "cloud:" + topic + ":30";
             assertThat(agent.cli("dead-letters", "list").out().lines())
@@ -268,15 +269,15 @@ abstract class ConnectorSuite {
 
             upstream().limitMessageSize(topic, 100_000);
             assertThat(agent.cli("dead-letters", "replay", "--all").out()).contains("1 message replayed");
-            Json cloud = agent.drained("cloud");
+            Json cloud = agent.awaitDrained("cloud");
             assertThat(List.of(cloud.number("delivered"), cloud.number("dropped"), cloud.number("deadLetters")))
                     .containsExactly(61L, 1L, 0L);
-            Arrival replayed = upstream().read(topic).get(60);
+            ConsumedMessage replayed = upstream().read(topic).get(60);
             assertThat(replayed.value()).isEqualTo(large);
             assertThat(upstream().read(copy))
                     .hasSize(62)
                     .element(30)
-                    .extracting(Arrival::id)
+                    .extracting(ConsumedMessage::id)
                     .isEqualTo(replayed.id());
             assertThat(agent.get("/v1/tables/t/keys/k").text()).isEqualTo(small.get(59));
             assertThat(agent.get("/v1/dead-letters/" + id).status()).isEqualTo(404);
@@ -288,7 +289,7 @@ abstract class ConnectorSuite {
         String topic = upstream().newTopic(1);
         try (AgentProcess agent = AgentProcess.with(upstream().cluster("cloud"))) {
             agent.send(topic + "?split=lines", "before\n" + noise(8_000_000, 1) + "\nafter");
-            assertThat(agent.drained("cloud").number("deadLetters")).isEqualTo(1);
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isEqualTo(1);
             assertThat(upstream().values(topic)).containsExactly("before", "after");
         }
     }
@@ -306,7 +307,7 @@ abstract class ConnectorSuite {
             present.send(agent, 1_000);
             eventually(() ->
                     assertThat(lane(agent, present.topic).number("delivered")).isEqualTo(1_000));
-            AgentProcess.Run flush = agent.cli("flush", "--timeout", "200ms");
+            AgentProcess.CommandResult flush = agent.cli("flush", "--timeout", "200ms");
             assertThat(flush.exit()).isEqualTo(1);
             assertThat(flush.err()).contains("10 messages not delivered to cloud", "does not exist");
 
@@ -341,9 +342,9 @@ abstract class ConnectorSuite {
         List<String> values = IntStream.range(0, 2_000).mapToObj(History::value).toList();
         try (AgentProcess agent = AgentProcess.with(settings)) {
             agent.send(topic + "?split=lines", String.join("\n", values));
-            long plain = agent.drained("c-none").number("wireBytes");
+            long plain = agent.awaitDrained("c-none").number("wireBytes");
             for (String codec : codecs()) {
-                long wire = agent.drained("c-" + codec).number("wireBytes");
+                long wire = agent.awaitDrained("c-" + codec).number("wireBytes");
                 assertThat(upstream().values(topic + "-" + codec)).as(codec).isEqualTo(values);
                 assertThat(wire).as(codec).isPositive().isLessThanOrEqualTo(codec.equals("none") ? wire : plain / 2);
             }
@@ -351,7 +352,7 @@ abstract class ConnectorSuite {
     }
 
     @Test
-    void credentialFilesAreReadAnewAndBadOnesBlockOnlyTheirCluster() throws Exception {
+    void credentialFilesAreReloadedAndBadOnesBlockOnlyTheirCluster() throws Exception {
         String topic = upstream().newTopic(1);
         upstream().createTopic("plain-" + topic, 1);
         try (AgentProcess agent = new AgentProcess()) {
@@ -360,7 +361,7 @@ abstract class ConnectorSuite {
             settings.addAll(upstream().cluster("plain", "topic-template=plain-{topic}"));
             agent.configure(settings).start().send(topic, "v");
             assertBlocked(agent, "there is no file ca");
-            assertThat(agent.drained("plain").number("delivered")).isEqualTo(1);
+            assertThat(agent.awaitDrained("plain").number("delivered")).isEqualTo(1);
 
             install(agent, new Certificates().authority, Certificates.TRUSTED.issue("edge"));
             assertBlocked(agent, "TLS handshake");
@@ -370,7 +371,7 @@ abstract class ConnectorSuite {
             assertBlocked(agent, "TLS handshake");
 
             install(agent, Certificates.TRUSTED.authority, Certificates.TRUSTED.issue("edge"));
-            assertThat(agent.drained("cloud").number("delivered")).isEqualTo(1);
+            assertThat(agent.awaitDrained("cloud").number("delivered")).isEqualTo(1);
             assertThat(upstream().values(topic)).containsExactly("v");
         }
     }
@@ -393,9 +394,9 @@ abstract class ConnectorSuite {
             original.kill().wipe();
             deliver(original.start(), topic, "wiped");
 
-            List<Arrival> arrivals = upstream().read(topic);
+            List<ConsumedMessage> arrivals = upstream().read(topic);
             assertThat(arrivals)
-                    .extracting(Arrival::value)
+                    .extracting(ConsumedMessage::value)
                     .containsExactly(
                             "before the image",
                             "original 0",
@@ -405,7 +406,7 @@ abstract class ConnectorSuite {
                             "original 2",
                             "clone 2",
                             "wiped");
-            assertThat(arrivals).extracting(Arrival::id).doesNotHaveDuplicates();
+            assertThat(arrivals).extracting(ConsumedMessage::id).doesNotHaveDuplicates();
         }
     }
 
@@ -417,8 +418,17 @@ abstract class ConnectorSuite {
             List<String> settings = new ArrayList<>(tunnel.cluster("cloud", strongestDelivery()));
             settings.add("sluice.cluster.cloud.request-timeout=3s");
             try (AgentProcess agent = AgentProcess.with(settings)) {
-                Chaos.run(agent, tunnel, histories, rounds(8, 200), 2, Blow.KILL, Blow.CUT, Blow.KILL, Blow.SILENCE);
-                agent.drained("cloud");
+                Chaos.run(
+                        agent,
+                        tunnel,
+                        histories,
+                        rounds(8, 200),
+                        2,
+                        Disruption.KILL,
+                        Disruption.CUT,
+                        Disruption.KILL,
+                        Disruption.SILENCE);
+                agent.awaitDrained("cloud");
                 assertThat(histories)
                         .allSatisfy(history -> assertThat(history.check(upstream()))
                                 .as("duplicates")
@@ -428,7 +438,7 @@ abstract class ConnectorSuite {
     }
 
     @Test
-    void pauseLingerPriorityAndTtlDecideWhatGoesWhen() throws Exception {
+    void pauseLingerPriorityAndTtlControlWhenMessagesAreForwarded() throws Exception {
         String topic = upstream().newTopic(1);
         try (AgentProcess agent = AgentProcess.with(
                 upstream().cluster("cloud", "topic-template=" + topic, "linger=1h"),
@@ -448,13 +458,13 @@ abstract class ConnectorSuite {
             assertThat(agent.cluster("cloud").text("state")).isEqualTo("paused");
             assertThat(agent.cluster("cloud").number("pending")).isEqualTo(1);
             assertThat(agent.cli("cluster", "resume", "cloud").exit()).isZero();
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             assertThat(upstream().values(topic)).containsExactly("alarm", "lingers", "waits");
         }
     }
 
     @Test
-    void anAlarmOvertakesABacklogAndTheWireKeepsUnderItsRate() throws Exception {
+    void aPriorityTopicOvertakesABacklogAndTrafficStaysUnderMaxRate() throws Exception {
         String readings = upstream().newTopic(1);
         String alarms = upstream().newTopic(1);
         try (Upstream.Tunnel tunnel = upstream().tunnel(0, 0);
@@ -468,7 +478,7 @@ abstract class ConnectorSuite {
             agent.send(alarms, "fire");
             eventually(() -> assertThat(lane(agent, alarms).number("delivered")).isEqualTo(1));
             assertThat(lane(agent, readings).number("pending")).isGreaterThan(10_000);
-            // A slow machine can only make this hold by more.
+            // On a slow machine the elapsed time grows, so this bound cannot fail for that reason.
             assertThat((double) tunnel.link.uplinkBytes()).isLessThan(1.1 * 20_480 * (System.nanoTime() - start) / 1e9);
         }
     }
@@ -480,7 +490,7 @@ abstract class ConnectorSuite {
         try (AgentProcess agent = new AgentProcess().start()) {
             agent.send(topic, "accepted with no cluster");
             assertThat(agent.status().number("unbound")).isEqualTo(1);
-            agent.stop().configure(cloud).start().drained("cloud");
+            agent.stop().configure(cloud).start().awaitDrained("cloud");
             agent.post("/v1/clusters/cloud/pause", "");
             agent.send(topic, "stranded for a while");
 
@@ -488,7 +498,7 @@ abstract class ConnectorSuite {
             assertThat(agent.cluster("cloud").text("state")).isEqualTo("removed");
             assertThat(agent.cluster("cloud").number("pending")).isEqualTo(1);
             agent.stop().configure(cloud).start().post("/v1/clusters/cloud/resume", "");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             agent.post("/v1/clusters/cloud/pause", "");
             agent.send(topic, "forgotten");
             assertThat(agent.cli("cluster", "forget", "cloud").err()).contains("still configured");
@@ -521,7 +531,7 @@ abstract class ConnectorSuite {
 
     static void deliver(AgentProcess agent, String topic, String value) {
         agent.send(topic, value);
-        agent.drained("cloud");
+        agent.awaitDrained("cloud");
     }
 
     /** Text that hardly compresses. */
@@ -533,7 +543,7 @@ abstract class ConnectorSuite {
 
     private List<Long> countsByPartition(String topic) {
         return List.copyOf(upstream().read(topic).stream()
-                .collect(Collectors.groupingBy(Arrival::partition, Collectors.counting()))
+                .collect(Collectors.groupingBy(ConsumedMessage::partition, Collectors.counting()))
                 .values());
     }
 
@@ -544,6 +554,7 @@ abstract class ConnectorSuite {
     }
 
     Map<String, Integer> partitionsByKey(String topic) {
-        return upstream().read(topic).stream().collect(Collectors.toMap(Arrival::key, Arrival::partition));
+        return upstream().read(topic).stream()
+                .collect(Collectors.toMap(ConsumedMessage::key, ConsumedMessage::partition));
     }
 }

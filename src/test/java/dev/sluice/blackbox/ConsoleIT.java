@@ -19,7 +19,7 @@ class ConsoleIT {
     private static final String MARKUP = "<b id=injected>bold</b>";
 
     @Test
-    void itShowsClustersTablesAndHeldMessagesAsTextOnAnyScreen() throws IOException {
+    void showsClustersTablesDelayedMessagesAndDeadLettersAsTextAtAnyWidth() throws IOException {
         KafkaBroker kafka = KafkaBroker.shared();
         String photos = kafka.newTopic(1);
         kafka.limitMessageSize(photos, 1_000);
@@ -49,7 +49,7 @@ class ConsoleIT {
                     .matches("[\\d.]+,100.00 (.* )?100.00,0.00"));
 
             for (int width : new int[] {360, 1200}) {
-                browser.photograph(width, Path.of("target/console-" + width + ".png"));
+                browser.screenshot(width, Path.of("target/console-" + width + ".png"));
                 assertThat(browser.evaluate("return String(document.documentElement.scrollWidth)"))
                         .isEqualTo(String.valueOf(width));
             }
@@ -60,7 +60,7 @@ class ConsoleIT {
             awaitText(browser, "#replayed", "Replayed 1");
             eventually(() -> assertThat(kafka.values(photos)).hasSize(1));
             awaitText(browser, "#dead-letters", "None");
-            assertThat(browser.complaints()).isEmpty();
+            assertThat(browser.consoleErrors()).isEmpty();
 
             agent.kill();
             awaitText(browser, "#problem", "No agent answers");
@@ -79,7 +79,7 @@ class ConsoleIT {
     }
 
     @Test
-    void withATokenItShowsNothingUntilThatIsGiven() throws IOException {
+    void showsNothingUntilTheRequiredTokenIsEntered() throws IOException {
         try (AgentProcess agent = new AgentProcess("sluice.token=open-sesame-0123456789").start();
                 Browser browser = new Browser()) {
             browser.open(agent.url());

@@ -5,12 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.client.AgentHttp;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.FaultInjector;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
-import dev.sluice.testing.Mishaps;
 import dev.sluice.testing.OnDebian;
 import dev.sluice.testing.Upstream;
 import java.io.IOException;
@@ -23,12 +23,12 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class DamageIT {
-    /** About what one block of an .sst file holds. */
+    /** About the number of messages in one block of an .sst file. */
     private static final long MAX_LOST = 15_000;
 
     @ParameterizedTest
     @CsvSource({".*blob,true", ".*sst,true", ".*\\.log,true", "MANIFEST.*,false"})
-    void whatIsReadableIsDeliveredAndTheRestIsReported(String kind, boolean costsMessages) throws IOException {
+    void whatIsReadableIsDeliveredAndTheRestIsReported(String kind, boolean losesMessages) throws IOException {
         Upstream kafka = KafkaBroker.shared();
         History history = new History(kafka.newTopic(2), 1_000_000);
         try (AgentProcess agent = AgentProcess.with(kafka.cluster("cloud"), List.of("sluice.store.max-size=16M"))) {
@@ -50,7 +50,7 @@ class DamageIT {
             Path file = Harness.files(agent.folder.resolve("data"), kind).stream()
                     .max(Comparator.comparingLong(path -> path.toFile().length()))
                     .orElseThrow();
-            Harness.flip(file, Files.size(file) * 3);
+            Harness.flipBit(file, Files.size(file) * 3);
             byte[] damaged = Files.readAllBytes(file);
             assertThat(agent.cli("store", "verify").out()).contains("The store is damaged");
 
@@ -58,13 +58,13 @@ class DamageIT {
             eventually(
                     () -> assertThat(agent.post("/v1/clusters/cloud/resume", "").status())
                             .isEqualTo(200));
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             history.send(agent, 100);
-            long lost = agent.drained("cloud").number("lost");
+            long lost = agent.awaitDrained("cloud").number("lost");
 
             assertThat(history.countLost(kafka)).isEqualTo(lost);
-            assertThat(lost).isBetween(costsMessages ? 1L : 0, costsMessages ? MAX_LOST : 0L);
-            String sentence = costsMessages
+            assertThat(lost).isBetween(losesMessages ? 1L : 0, losesMessages ? MAX_LOST : 0L);
+            String sentence = losesMessages
                     ? "Topic " + history.topic + " lost " + lost + " messages for cloud"
                     : "No undelivered message was lost";
             assertThat(List.of(
@@ -78,7 +78,7 @@ class DamageIT {
     }
 
     @Test
-    void aWriteAheadLogWithoutItsTailKeepsWhatCameBeforeAndGivesNoIdTwice() throws IOException {
+    void aTruncatedWriteAheadLogKeepsEarlierMessagesAndReusesNoId() throws IOException {
         try (AgentProcess agent = new AgentProcess().start()) {
             List.of("a", "b", "c").forEach(value -> agent.send("t", value));
             List<Json> before = agent.stored("t");
@@ -99,9 +99,9 @@ class DamageIT {
     @OnDebian
     void afterAFailedSyncNothingIsAcknowledgedUntilTheStoreHasReopenedItself() throws IOException {
         try (AgentProcess agent = new AgentProcess("sluice.table.t.topic=t")) {
-            Mishaps mishaps = new Mishaps(agent);
+            FaultInjector faults = new FaultInjector(agent);
             agent.start().send("t?key=k", "before");
-            mishaps.syncs(Mishaps.Syncs.FAIL);
+            faults.setSyncMode(FaultInjector.SyncMode.FAIL);
             for (int i = 0; i < 20; i++) {
                 assertThat(agent.post("/v1/topics/t?key=k&producer=p&sequenceId=0", "in doubt")
                                 .status())
@@ -111,7 +111,7 @@ class DamageIT {
             assertThat(agent.values("t")).containsExactly("before");
             assertThat(agent.get("/v1/tables/t/keys/k").text()).isEqualTo("before");
 
-            mishaps.syncs(Mishaps.Syncs.WORK);
+            faults.setSyncMode(FaultInjector.SyncMode.WORK);
             eventually(() -> assertThat(agent.get("/q/health").status()).isEqualTo(200));
             assertThat(agent.send("t?key=j&producer=p&sequenceId=0", "after").number("accepted"))
                     .isEqualTo(1);

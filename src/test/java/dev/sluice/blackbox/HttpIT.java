@@ -6,9 +6,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.client.AgentHttp;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.AgentProcess.Answer;
+import dev.sluice.testing.AgentProcess.Response;
 import dev.sluice.testing.Ports;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -84,7 +84,7 @@ class HttpIT {
             """)
     void badInputIsRefusedWithItsCauseAndStoresNothing(String suffix, String body, int status, String cause) {
         String topic = unique("bad");
-        Answer answer = agent.post("/v1/topics/" + topic + suffix, body);
+        Response answer = agent.post("/v1/topics/" + topic + suffix, body);
         assertThat(answer.status()).isEqualTo(status);
         assertThat(answer.response().headers().firstValue("Content-Type")).contains("application/problem+json");
         assertThat(answer.json().text("detail")).contains(cause);
@@ -92,7 +92,7 @@ class HttpIT {
     }
 
     @Test
-    void whatIsPastALimitIsRefusedAndWhatIsAtItIsNot() throws IOException {
+    void inputOverALimitIsRefusedAndInputAtTheLimitIsAccepted() throws IOException {
         assertThat(agent.request("POST", "/v1/topics/limits", new byte[8 << 20]).status())
                 .isEqualTo(200);
         assertThat(agent.request("POST", "/v1/topics/limits", new byte[(8 << 20) + 1])
@@ -120,7 +120,7 @@ class HttpIT {
     }
 
     @Test
-    void sendersThatVanishInMidBodyStoreNothingAndHoldNoMemory() throws IOException {
+    void sendersThatDisconnectInMidBodyStoreNothingAndLeakNoMemory() throws IOException {
         for (int i = 0; i < 5; i++) {
             try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), agent.port)) {
                 socket.getOutputStream()
@@ -143,7 +143,7 @@ class HttpIT {
         assertThat(agent.get("/v1/topics/pipelined/producers/p").json().number("mark"))
                 .isZero();
 
-        Answer early = agent.post("/v1/topics/pipelined?producer=p&sequenceId=2&previousSequenceId=1", "v");
+        Response early = agent.post("/v1/topics/pipelined?producer=p&sequenceId=2&previousSequenceId=1", "v");
         assertThat(List.of((long) early.status(), early.json().number("mark"))).containsExactly(409L, 0L);
         assertThat(agent.send("pipelined?producer=p&sequenceId=1", "v").number("accepted"))
                 .isEqualTo(1);
@@ -237,7 +237,7 @@ class HttpIT {
             assertThat(own.delete("/v1/topics/t/producers/p").json().flag("reset"))
                     .isTrue();
 
-            Answer refused = IntStream.range(0, 20)
+            Response refused = IntStream.range(0, 20)
                     .mapToObj(i -> own.post("/v1/topics/t", ConnectorSuite.noise(200_000, i)))
                     .filter(answer -> answer.status() != 200)
                     .findFirst()
@@ -248,7 +248,7 @@ class HttpIT {
     }
 
     @Test
-    void webPagesAndThoseWithoutTheTokenAreKeptOut() throws IOException {
+    void webPagesAndClientsWithoutTheTokenAreRefused() throws IOException {
         assertThat(agent.request("POST", "/v1/topics/page", new byte[1], "Origin", "http://page.example")
                         .status())
                 .isEqualTo(403);
@@ -269,7 +269,7 @@ class HttpIT {
                 .toList();
     }
 
-    /** Sends the bytes, and gives all that comes back until the agent closes the connection. */
+    /** Sends the bytes, and returns all that the agent sends until it closes the connection. */
     private static String raw(String request) throws IOException {
         try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), agent.port)) {
             socket.setSoTimeout(60_000);

@@ -11,7 +11,7 @@ import dev.sluice.client.SluiceClient;
 import dev.sluice.message.KeyValue;
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.Arrival;
+import dev.sluice.testing.ConsumedMessage;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Upstream;
@@ -79,7 +79,7 @@ class KafkaIT extends ConnectorSuite {
                     keys.stream()
                             .map(key -> "{\"value\":1,\"key\":\"" + key + "\"}")
                             .collect(Collectors.joining()));
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
         }
         assertThat(partitionsByKey(forwarded)).hasSize(200).isEqualTo(partitionsByKey(direct));
     }
@@ -122,13 +122,13 @@ class KafkaIT extends ConnectorSuite {
                         "{\"keyValueKey\":\"k\",\"value\":\"v\",\"keyValue\":\"" + encoding + "\"}");
                 agent.cli("send", topic, "v", "--key-value-key=k", "--key-value=" + encoding);
             }
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
         }
         List<String> headers = new ArrayList<>();
         kafka.readRecords(
                 List.of(topic),
                 record -> record.headers()
-                        .forEach(header -> headers.add(header.key() + "=" + Arrival.bytes(header.value()))));
+                        .forEach(header -> headers.add(header.key() + "=" + ConsumedMessage.latin1(header.value()))));
         assertThat(headers).startsWith("h=\u00ff", "h=null", "g=").contains("sluice-sequence-id=9");
         List<String> pairs = kafka.read(topic).stream()
                 .skip(1)
@@ -140,7 +140,7 @@ class KafkaIT extends ConnectorSuite {
     }
 
     @Test
-    void aTimeThatTheBrokerWouldRefuseOrSoonDeleteIsReplacedAndKept() throws Exception {
+    void aTimestampThatTheBrokerWouldRefuseOrSoonExpireIsReplacedAndKeptInAHeader() throws Exception {
         String topic = kafka.newTopic(1);
         String archive = kafka.newTopic(1);
         kafka.configure(archive, "retention.ms", "-1");
@@ -158,20 +158,22 @@ class KafkaIT extends ConnectorSuite {
                                 .map(time -> "{\"value\":1,\"eventTime\":" + time + "}")
                                 .collect(Collectors.joining()));
             }
-            assertThat(agent.drained("cloud").number("retimed")).isEqualTo(4);
+            assertThat(agent.awaitDrained("cloud").number("retimed")).isEqualTo(4);
         }
-        List<Arrival> arrivals = kafka.read(topic);
+        List<ConsumedMessage> arrivals = kafka.read(topic);
         assertThat(arrivals.get(0).eventTime()).isEqualTo(times.get(0));
         for (int i = 1; i < 4; i++) {
             assertThat(arrivals.get(i).eventTime()).isBetween(now, System.currentTimeMillis());
             assertThat(arrivals.get(i).properties())
                     .containsEntry("sluice-event-time", times.get(i).toString());
         }
-        assertThat(kafka.read(archive)).extracting(Arrival::eventTime).startsWith(times.get(0), 0L, times.get(2));
+        assertThat(kafka.read(archive))
+                .extracting(ConsumedMessage::eventTime)
+                .startsWith(times.get(0), 0L, times.get(2));
     }
 
     @Test
-    void aRecordFromTheFarFutureThatPredatesItsTopicsLimitSetsNoClock() throws Exception {
+    void anOldRecordWithAFutureTimestampDoesNotSkewTheBrokerClockEstimate() throws Exception {
         String limited = kafka.newTopic(1);
         String open = kafka.newTopic(1);
         long start = System.currentTimeMillis();
@@ -180,14 +182,14 @@ class KafkaIT extends ConnectorSuite {
         }
         try (AgentProcess agent = AgentProcess.with(kafka.cluster("cloud"))) {
             agent.send(limited + "?eventTime=2099-01-01T00:00:00Z", "future");
-            assertThat(agent.drained("cloud").number("retimed")).isZero();
+            assertThat(agent.awaitDrained("cloud").number("retimed")).isZero();
             kafka.configure(limited, "message.timestamp.after.max.ms", "3600000");
             agent.stop().start();
             agent.send(limited, "present");
             agent.send(open, "present");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
         }
-        for (Arrival arrival :
+        for (ConsumedMessage arrival :
                 List.of(kafka.read(limited).get(1), kafka.read(open).get(0))) {
             assertThat(arrival.eventTime()).isBetween(start, System.currentTimeMillis());
         }
@@ -196,14 +198,15 @@ class KafkaIT extends ConnectorSuite {
     @Test
     void aClockThatTheBrokerRefusesBlocksTheLaneAndLosesNothing() throws Exception {
         String topic = kafka.newTopic(1);
-        // With no tolerance and a slow link, the broker refuses every present time, as it would from a wrong clock.
+        // With no tolerance and a slow link, the broker refuses every current timestamp, as it would if the device's
+        // clock were wrong.
         kafka.configure(topic, "message.timestamp.before.max.ms", "0");
         try (Upstream.Tunnel tunnel = kafka.tunnel(0, 10);
                 AgentProcess agent = AgentProcess.with(tunnel.cluster("cloud"))) {
             agent.send(topic + "?split=lines", "a\nb\nc");
             assertBlocked(agent, "this device's clock");
             kafka.configure(topic, "message.timestamp.before.max.ms", "3600000");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             assertThat(kafka.values(topic)).containsExactly("a", "b", "c");
         }
     }
@@ -214,14 +217,14 @@ class KafkaIT extends ConnectorSuite {
         kafka.configure(topic, "cleanup.policy", "compact");
         try (AgentProcess agent = AgentProcess.with(kafka.cluster("cloud"))) {
             agent.send(topic + "/messages", "{\"key\":1,\"value\":1} {\"value\":2} {\"key\":3,\"value\":3}");
-            assertThat(agent.drained("cloud").number("deadLetters")).isEqualTo(1);
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isEqualTo(1);
             assertThat(agent.get("/v1/dead-letters").text()).contains("compacted");
             assertThat(kafka.values(topic)).containsExactly("1", "3");
         }
     }
 
     @Test
-    void withLeaveOnlyToWriteTheTopicsRulesAreLearnedFromRefusals() throws Exception {
+    void withOnlyWritePermissionTheTopicsRulesAreLearnedFromRefusals() throws Exception {
         String user = scramUser(ScramMechanism.SCRAM_SHA_256);
         String topic = user + "-topic";
         kafka.createTopic(topic, 1);
@@ -236,12 +239,12 @@ class KafkaIT extends ConnectorSuite {
                     "{\"key\":1,\"value\":\"a\"} {\"key\":1,\"value\":\"b\"} {\"value\":\"keyless\"} {\"key\":1,\"value\":\"c\"}");
             assertBlocked(agent, "no permission");
             kafka.allow(user, AclOperation.WRITE, ResourceType.TOPIC, user);
-            assertThat(agent.drained("cloud").number("deadLetters")).isEqualTo(1);
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isEqualTo(1);
             agent.send(
                     topic + "?key=k&split=lines&eventTime=" + (System.currentTimeMillis() - 7_200_000), "old\nolder");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             agent.send(topic + "?key=k&split=lines", String.join("\n", values));
-            assertThat(agent.drained("cloud").number("deadLetters")).isEqualTo(1);
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isEqualTo(1);
         }
         List<String> expected = new ArrayList<>(List.of("a", "b", "c", "old", "older"));
         expected.addAll(values);
@@ -249,7 +252,7 @@ class KafkaIT extends ConnectorSuite {
     }
 
     @Test
-    void aPasswordFileIsReadAnewAndNeverShown() throws Exception {
+    void aPasswordFileIsReloadedAndNeverShown() throws Exception {
         String topic = unique("plain");
         kafka.createTopic(topic, 1);
         kafka.allow("plain", AclOperation.WRITE, ResourceType.TOPIC, "plain");
@@ -260,7 +263,7 @@ class KafkaIT extends ConnectorSuite {
             assertBlocked(agent, "the login failed");
             assertThat(agent.status() + agent.log()).doesNotContain("wrong-secret");
             Files.writeString(agent.folder.resolve("password"), "plain-secret\r\n");
-            assertThat(agent.drained("cloud").number("delivered")).isEqualTo(1);
+            assertThat(agent.awaitDrained("cloud").number("delivered")).isEqualTo(1);
         }
     }
 
@@ -281,12 +284,12 @@ class KafkaIT extends ConnectorSuite {
             assertBlocked(agent, "group");
             assertThat(agent.cluster("cloud").number("delivered")).isZero();
             kafka.allow(user, AclOperation.READ, ResourceType.GROUP, "sluice-edge-");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             agent.kill().start();
             history.send(agent, 10);
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
 
-            // Under a new name it may not touch its old transactional id, and need not.
+            // After a rename, the agent has no permission for its old transactional id, and must not need it.
             kafka.allow(user, AclOperation.WRITE, ResourceType.TRANSACTIONAL_ID, "sluice-renamed-");
             kafka.allow(user, AclOperation.READ, ResourceType.GROUP, "sluice-renamed-");
             kafka.admin()
@@ -298,25 +301,25 @@ class KafkaIT extends ConnectorSuite {
             Path file = agent.stop().folder.resolve("application.properties");
             Files.writeString(file, Files.readString(file).replace("name=edge", "name=renamed"));
             history.send(agent.start(), 10);
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             assertThat(history.check(kafka)).isZero();
         }
     }
 
     @Test
-    void aLostLinkIsNotTakenForALostTopic() throws Exception {
+    void aLostLinkIsNotReportedAsAMissingTopic() throws Exception {
         History history = new History(kafka.newTopic(1), 0);
         try (Upstream.Tunnel tunnel = kafka.tunnel(0, 0);
                 AgentProcess agent = AgentProcess.with(tunnel.cluster("cloud"))) {
             history.send(agent, 10);
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             tunnel.link.cut();
             eventually(() -> {
                 history.send(agent, 1);
                 assertThat(agent.cluster("cloud").text("state")).isEqualTo("offline");
             });
             tunnel.link.heal();
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             history.check(kafka);
             assertThat(agent.log()).doesNotContain("blocked");
         }
@@ -340,7 +343,7 @@ class KafkaIT extends ConnectorSuite {
             agent.post("/v1/clusters/cloud/resume", "");
             eventually(
                     () -> assertThat(agent.cluster("cloud").number("delivered")).isPositive());
-            agent.kill().start().drained("cloud");
+            agent.kill().start().awaitDrained("cloud");
         }
         Map<String, String> arrived = new HashMap<>();
         kafka.readRecords(
@@ -369,7 +372,7 @@ class KafkaIT extends ConnectorSuite {
             kafka.admin().fenceProducers(groups).all().get();
             eventually(() ->
                     assertThat(kafka.admin().deleteConsumerGroups(groups).all()).succeedsWithin(Duration.ofMinutes(1)));
-            agent.start().drained("cloud");
+            agent.start().awaitDrained("cloud");
             assertThat(history.check(kafka))
                     .as("duplicates, of which a window holds 600")
                     .isLessThan(900);
@@ -381,7 +384,7 @@ class KafkaIT extends ConnectorSuite {
         String topic = kafka.newTopic(1);
         try (AgentProcess agent = AgentProcess.with(kafka.cluster("cloud", "delivery=exactly-once"))) {
             agent.send(topic + "?split=lines", "a\nb\n" + noise(2_000_000, 1) + "\nc");
-            assertThat(agent.drained("cloud").number("deadLetters")).isEqualTo(1);
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isEqualTo(1);
             assertThat(kafka.values(topic)).containsExactly("a", "b", "c");
         }
     }
@@ -398,8 +401,8 @@ class KafkaIT extends ConnectorSuite {
                         "sluice.topic." + zero.topic + ".clusters=zero"))) {
             one.send(agent, 2_000);
             zero.send(agent, 2_000);
-            agent.drained("one");
-            agent.drained("zero");
+            agent.awaitDrained("one");
+            agent.awaitDrained("zero");
             eventually(() -> assertThat(one.check(kafka) + zero.check(kafka)).isZero());
         }
     }

@@ -47,7 +47,7 @@ class KafkaMirrorIT extends MirrorSuite {
     }
 
     @Test
-    void aMirrorThatRetentionHasOvertakenIsRebuilt() throws Exception {
+    void aMirrorIsRebuiltWhenRetentionDeletesUnreadRecords() throws Exception {
         String topic = kafka.newTopic(1);
         produce(topic, List.of(new Write(0, "goes", "1")));
         try (AgentProcess agent = AgentProcess.with(mirror(kafka.cluster("cloud"), topic))) {
@@ -78,7 +78,7 @@ class KafkaMirrorIT extends MirrorSuite {
         }
     }
 
-    /** A compacted topic takes no keyless records, so it is compacted only for the while. */
+    /** A compacted topic refuses keyless records, so compaction is switched off again afterwards. */
     @Override
     void compact(String topic, int partitions) throws Exception {
         String marker = unique("filler");
@@ -92,7 +92,7 @@ class KafkaMirrorIT extends MirrorSuite {
     }
 
     @Override
-    void forgetDeletes(String topic) {
+    void purgeTombstones(String topic) {
         kafka.configure(topic, "delete.retention.ms", "1");
         compactUntil(topic, () -> assertThat(kafka.values(topic)).doesNotContainNull());
     }

@@ -4,7 +4,7 @@ import static dev.sluice.testing.Harness.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.sluice.bench.Link;
+import dev.sluice.bench.SimulatedLink;
 import dev.sluice.client.MessageId;
 import dev.sluice.client.Producer;
 import dev.sluice.client.Reader;
@@ -33,10 +33,10 @@ class LibraryIT {
                 SluiceClient client = agent.client();
                 Reader reader = client.newReader().topic("t").create();
                 Producer producer = client.newProducer().topic("t").create()) {
-            AtomicBoolean over = new AtomicBoolean();
+            AtomicBoolean stopped = new AtomicBoolean();
             List<CompletableFuture<List<CompletableFuture<MessageId>>>> threads = IntStream.range(0, 3)
                     .mapToObj(thread -> CompletableFuture.supplyAsync(
-                            () -> sendUntil(over, producer, thread), task -> new Thread(task).start()))
+                            () -> sendUntil(stopped, producer, thread), task -> new Thread(task).start()))
                     .toList();
             for (int kill = 0; kill < 3; kill++) {
                 long stored = agent.get("/v1/topics/t").json().number("stored");
@@ -44,7 +44,7 @@ class LibraryIT {
                         .isGreaterThan(stored + 500));
                 agent.kill().start();
             }
-            over.set(true);
+            stopped.set(true);
             int total =
                     threads.stream().mapToInt(thread -> thread.join().size()).sum();
             producer.flush();
@@ -63,11 +63,11 @@ class LibraryIT {
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
-    void aRequestWhoseAnswerWasLostIsStoredOnce(boolean named) throws Exception {
+    void aRequestWhoseResponseWasLostIsStoredOnce(boolean named) throws Exception {
         int port = Ports.take(1);
         try (AgentProcess agent = new AgentProcess().start();
-                Link link =
-                        new Link(port, new InetSocketAddress(InetAddress.getLoopbackAddress(), agent.port), 0, 1_500);
+                SimulatedLink link = new SimulatedLink(
+                        port, new InetSocketAddress(InetAddress.getLoopbackAddress(), agent.port), 0, 1_500);
                 SluiceClient client =
                         SluiceClient.builder().serviceUrl("127.0.0.1:" + port).build();
                 Producer producer = (named ? client.newProducer().producerName("p") : client.newProducer())
@@ -85,7 +85,7 @@ class LibraryIT {
     }
 
     @Test
-    void aNamedProducerResumesFromItsMark() throws Exception {
+    void aNamedProducerResumesFromItsLastSequenceId() throws Exception {
         try (AgentProcess agent = new AgentProcess().start();
                 SluiceClient client = agent.client()) {
             try (Producer first =
@@ -150,7 +150,7 @@ class LibraryIT {
     }
 
     @Test
-    void aNamedProducerThatTimedOutStopsSoThatItsMarkPassesNoHole() throws Exception {
+    void aNamedProducerStopsAfterATimeoutSoThatNoSequenceIdIsSkipped() throws Exception {
         try (AgentProcess agent = new AgentProcess().start();
                 SluiceClient client = agent.client()) {
             Producer producer = client.newProducer()
@@ -167,7 +167,7 @@ class LibraryIT {
     }
 
     @Test
-    void aTokenMayEndInANewlineAndANamedProducerThatIsLockedOutStops() throws Exception {
+    void aTokenMayEndInANewlineAndANamedProducerStopsWhenItsTokenIsRefused() throws Exception {
         String token = "0123456789abcdef0123";
         try (AgentProcess agent = new AgentProcess("sluice.token=" + token).start();
                 SluiceClient client = SluiceClient.builder()
@@ -186,11 +186,11 @@ class LibraryIT {
     }
 
     @Test
-    void aRefusalAfterALostAnswerDoesNotClaimThatNothingIsStored() throws Exception {
+    void aRefusalAfterALostResponseDoesNotClaimThatNothingIsStored() throws Exception {
         int port = Ports.take(1);
         try (AgentProcess agent = new AgentProcess().start();
-                Link link =
-                        new Link(port, new InetSocketAddress(InetAddress.getLoopbackAddress(), agent.port), 0, 1_500);
+                SimulatedLink link = new SimulatedLink(
+                        port, new InetSocketAddress(InetAddress.getLoopbackAddress(), agent.port), 0, 1_500);
                 SluiceClient client =
                         SluiceClient.builder().serviceUrl("127.0.0.1:" + port).build()) {
             Producer producer = client.newProducer().topic("t").create();
@@ -258,9 +258,9 @@ class LibraryIT {
         }
     }
 
-    private static List<CompletableFuture<MessageId>> sendUntil(AtomicBoolean over, Producer producer, int thread) {
+    private static List<CompletableFuture<MessageId>> sendUntil(AtomicBoolean stopped, Producer producer, int thread) {
         List<CompletableFuture<MessageId>> results = new ArrayList<>();
-        while (!over.get() && results.size() < 1_000_000) {
+        while (!stopped.get() && results.size() < 1_000_000) {
             results.add(producer.sendAsync(thread + ":" + results.size()));
             LockSupport.parkNanos(500_000);
         }

@@ -22,12 +22,12 @@ class LimitsIT {
 
     @AfterEach
     void stop() throws IOException {
-        hangUp();
+        closeSockets();
         agent.close();
     }
 
     @Test
-    void readersAndConnectionsHaveALimitAndTheFirstLeavesRoomForSenders() throws IOException {
+    void readersAndConnectionsAreLimitedAndReadersLeaveRoomForSenders() throws IOException {
         for (int i = 0; i < 1_500; i++) {
             assertThat(statusLine(open("GET /v1/topics/quiet/messages?follow=true", "")))
                     .contains("200");
@@ -41,12 +41,12 @@ class LimitsIT {
         }
         assertThat(answer).contains("503");
         assertThat(sockets).hasSizeBetween(1_995, 2_001);
-        hangUp();
+        closeSockets();
         eventually(() -> assertThat(agent.get("/v1/topics/t/messages").status()).isEqualTo(200));
     }
 
     @Test
-    void stalledClientsStarveNobodyAndSilentOnesAreHungUpOn() throws IOException {
+    void stalledClientsStarveNobodyAndSilentOnesAreDisconnected() throws IOException {
         Socket silent = connect();
         Socket halfAHeader = connect();
         halfAHeader.getOutputStream().write("GET /v1/status HTTP/1.1\r\nHo".getBytes(UTF_8));
@@ -64,7 +64,7 @@ class LimitsIT {
         agent.send("t?split=lines", lines);
         agent.send("t?split=lines", lines.repeat(3));
         assertThat(agent.get("/v1/topics/t/messages?from=139999").lines()).hasSize(1);
-        // Which of them had their memory first depends on the event loops.
+        // Which senders are granted memory first depends on the event loops, so any of them may be the one refused.
         eventually(() -> assertThat(senders)
                 .anyMatch(sender -> unchecked(() -> sender.getInputStream().available() > 0
                         && statusLine(sender).contains("503"))));
@@ -113,7 +113,7 @@ class LimitsIT {
         return new String(socket.getInputStream().readNBytes(12), UTF_8);
     }
 
-    private void hangUp() throws IOException {
+    private void closeSockets() throws IOException {
         for (Socket socket : sockets) {
             socket.close();
         }

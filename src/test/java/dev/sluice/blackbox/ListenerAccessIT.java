@@ -26,26 +26,27 @@ class ListenerAccessIT {
         try (AgentProcess agent = AgentProcess.with(List.of("sluice.token=" + TOKEN))) {
             assertThatThrownBy(() -> send(agent, login("guess")))
                     .hasRootCauseInstanceOf(SaslAuthenticationException.class);
-            try (KafkaWire stranger = new KafkaWire(agent.kafkaPort)) {
-                stranger.send(KafkaWire.produce("t", KafkaWire.batch("x")), KafkaWire.PRODUCE_VERSION);
-                assertThat(stranger.receiveFrame()).isNull();
+            try (KafkaWire unauthenticated = new KafkaWire(agent.kafkaPort)) {
+                unauthenticated.send(KafkaWire.produce("t", KafkaWire.batch("x")), KafkaWire.PRODUCE_VERSION);
+                assertThat(unauthenticated.receiveFrame()).isNull();
             }
-            try (KafkaWire stranger = new KafkaWire(agent.kafkaPort)) {
-                stranger.socket
+            try (KafkaWire unauthenticated = new KafkaWire(agent.kafkaPort)) {
+                unauthenticated
+                        .socket
                         .getOutputStream()
                         .write(ByteBuffer.allocate(4).putInt(1 << 20).array());
-                assertThat(stranger.receiveFrame()).isNull();
+                assertThat(unauthenticated.receiveFrame()).isNull();
             }
             try (KafkaWire scram = new KafkaWire(agent.kafkaPort)) {
                 assertThat(scram.error(new SaslHandshakeRequestData().setMechanism("SCRAM-SHA-256"), 1))
                         .isEqualTo(Errors.UNSUPPORTED_SASL_MECHANISM);
             }
-            try (KafkaWire old = loginAsOfOld(agent, "guess")) {
+            try (KafkaWire old = loginWithHandshakeV0(agent, "guess")) {
                 assertThat(old.receiveFrame()).isNull();
             }
 
             assertThat(send(agent, login(TOKEN))).isZero();
-            try (KafkaWire old = loginAsOfOld(agent, TOKEN)) {
+            try (KafkaWire old = loginWithHandshakeV0(agent, TOKEN)) {
                 assertThat(old.receiveFrame().remaining()).isZero();
                 assertThat(old.offset(KafkaWire.produce("t", KafkaWire.batch("b"))))
                         .isOne();
@@ -83,8 +84,8 @@ class ListenerAccessIT {
         }
     }
 
-    /** As kafka-python does it, with the password in a frame of its own. */
-    private static KafkaWire loginAsOfOld(AgentProcess agent, String password) throws IOException {
+    /** Logs in as kafka-python does, with the password in a frame of its own. */
+    private static KafkaWire loginWithHandshakeV0(AgentProcess agent, String password) throws IOException {
         KafkaWire wire = new KafkaWire(agent.kafkaPort);
         assertThat(wire.error(new SaslHandshakeRequestData().setMechanism("PLAIN"), 0))
                 .isEqualTo(Errors.NONE);

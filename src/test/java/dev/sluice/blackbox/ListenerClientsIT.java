@@ -30,7 +30,10 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Stock clients, with their default settings and each codec, get the same records upstream as they would directly. */
+/**
+ * Checks that stock clients, with their default settings and each codec, get the same records to the upstream through
+ * the agent as they do directly.
+ */
 class ListenerClientsIT {
     private static final List<String> CODECS = List.of("none", "gzip", "snappy", "lz4", "zstd");
     private static final List<String> LINES = IntStream.range(0, 300)
@@ -160,7 +163,7 @@ class ListenerClientsIT {
         return lines;
     }
 
-    /** By reflection, since each version of the client has classes of its own. */
+    /** Uses reflection, since each version of the client is loaded by its own class loader. */
     private static void sendWithJava(ClassLoader version, int port, String topic, String codec) throws Exception {
         ClassLoader usual = Thread.currentThread().getContextClassLoader();
         Thread.currentThread().setContextClassLoader(version);

@@ -36,8 +36,9 @@ import org.apache.kafka.common.utils.ByteBufferOutputStream;
 import org.junit.jupiter.api.Test;
 
 /**
- * Sends the listener right requests with a few bytes changed. Each must be answered or end its connection. Many of the
- * changes claim gigabytes, and the agent's heap is 512 MB, so one that it believed would show in its log.
+ * Sends the Kafka listener valid requests with a few bytes changed. The agent must answer each one or close its
+ * connection. Many of the changes make a length field claim gigabytes. The agent's heap is 512 MB, so an allocation of
+ * that size would show in its log.
  */
 class ListenerFuzzIT {
     private static final long SEED = Long.getLong("seed", 6);
@@ -56,10 +57,10 @@ class ListenerFuzzIT {
             int answered = 0;
             int rounds = Harness.rounds(6_000, 200_000);
             for (int round = 0; round < rounds; round++) {
-                if (survives(wire, request(producer), round)) {
+                if (connectionSurvives(wire, request(producer), round)) {
                     answered++;
                 } else {
-                    // A reset leaves no socket waiting, of which there would be thousands.
+                    // Closes with a TCP reset, to avoid thousands of sockets in TIME_WAIT.
                     wire.socket.setSoLinger(true, 0);
                     wire.close();
                     wire = new KafkaWire(agent.kafkaPort);
@@ -75,15 +76,18 @@ class ListenerFuzzIT {
         }
     }
 
-    /** Follows the request with a sound one, and reads until that is answered. */
-    private static boolean survives(KafkaWire wire, byte[] request, int round) {
+    /**
+     * Sends the request and then a valid marker request. Returns true if the marker is answered, and false if the
+     * connection is closed.
+     */
+    private static boolean connectionSurvives(KafkaWire wire, byte[] request, int round) {
         byte[] marker = encode(new ApiVersionsRequestData(), 0, MARKER);
         try {
             wire.sendFrame(request);
             wire.sendFrame(marker);
             for (ByteBuffer response = wire.receiveFrame(); response != null; response = wire.receiveFrame()) {
                 if (!response.hasRemaining()) {
-                    // The request was an old SASL handshake, so the marker has served as the password.
+                    // The request was a version 0 SASL handshake, so the agent has read the marker as the password.
                     wire.sendFrame(marker);
                 } else if (response.getInt() == MARKER) {
                     return true;
@@ -104,8 +108,9 @@ class ListenerFuzzIT {
             default -> {
                 byte magic = (byte) random.nextInt(3);
                 byte[] batch = mutate(KafkaWire.bytes(records(magic, codec(magic < 2 ? 4 : 5))));
-                MemoryRecords sealed = batch.length > 21 ? KafkaWire.withRightChecksum(batch) : MemoryRecords.EMPTY;
-                yield encode(produce("t", sealed), magic < 2 ? random.nextInt(3) : 7 + random.nextInt(6), 1);
+                MemoryRecords checksummed =
+                        batch.length > 21 ? KafkaWire.withValidChecksum(batch) : MemoryRecords.EMPTY;
+                yield encode(produce("t", checksummed), magic < 2 ? random.nextInt(3) : 7 + random.nextInt(6), 1);
             }
         };
     }
@@ -140,7 +145,7 @@ class ListenerFuzzIT {
         };
     }
 
-    /** Changed before they are compressed, so that the change reaches the reader of records. */
+    /** Mutates the records before compressing them, so that the mutation reaches the record parser. */
     private MemoryRecords mutatedRecords() throws IOException {
         byte[] batch = KafkaWire.bytes(records((byte) 2, Compression.NONE));
         Compression codec = codec(5);
@@ -148,7 +153,7 @@ class ListenerFuzzIT {
         try (var out = codec.wrapForOutput(compressed, (byte) 2)) {
             out.write(mutate(Arrays.copyOfRange(batch, DefaultRecordBatch.RECORD_BATCH_OVERHEAD, batch.length)));
         }
-        return KafkaWire.forge(
+        return KafkaWire.rawBatch(
                 codec.type().id, 2, Arrays.copyOf(compressed.buffer().array(), compressed.position()));
     }
 
@@ -163,7 +168,8 @@ class ListenerFuzzIT {
                     new RecordHeader("a", null), new RecordHeader("sluice-deliver-after", "1ms".getBytes(UTF_8))
                 };
         SimpleRecord full = new SimpleRecord(1_800_000_000_000L, new byte[3], new byte[20], headers);
-        // Only the first checksum is mended, so an old set has one message, unless a wrapper holds them.
+        // Only the first checksum is recomputed, so a legacy message set has one message, unless a compressed wrapper
+        // holds them.
         return magic < 2 && codec.type() == CompressionType.NONE
                 ? MemoryRecords.withRecords(magic, codec, full)
                 : MemoryRecords.withRecords(magic, 0, codec, full, new SimpleRecord(5, null, (byte[]) null));

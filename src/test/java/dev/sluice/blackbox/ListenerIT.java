@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.Arrival;
+import dev.sluice.testing.ConsumedMessage;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
@@ -97,7 +97,7 @@ class ListenerIT {
     }
 
     @Test
-    void reservedHeadersActAndAreNotForwarded() throws Exception {
+    void reservedHeadersTakeEffectAndAreNotForwarded() throws Exception {
         String topic = KafkaBroker.shared().newTopic(1);
         send(
                 agent,
@@ -146,7 +146,7 @@ class ListenerIT {
                         .toList());
         eventually(() -> assertThat(agent.status().toString()).contains("a producer chose partition"));
 
-        kafka.growTopic(CHOSEN, 4);
+        kafka.increasePartitions(CHOSEN, 4);
         eventually(() -> assertThat(kafka.read(CHOSEN).stream()
                         .map(arrival -> arrival.partition() + "="
                                 + (int) arrival.value().charAt(0))
@@ -155,7 +155,7 @@ class ListenerIT {
     }
 
     @Test
-    void aLargeTransactionEntersWholeAndAnAbortedOneNeverLeaves() throws Exception {
+    void aLargeTransactionCommitsAtomicallyAndAnAbortedOneIsNeverForwarded() throws Exception {
         KafkaBroker.shared().createTopic(KEYED, 1);
         Random random = new Random(6);
         try (var producer = producer(agent, Map.of("transactional.id", KEYED))) {
@@ -202,15 +202,15 @@ class ListenerIT {
     }
 
     @Test
-    void whatCannotWorkHereFailsWithoutRetrying() {
+    void unsupportedOperationsFailWithoutRetrying() {
         Map<String, Object> config = Map.of("bootstrap.servers", "127.0.0.1:" + agent.kafkaPort);
         Map<String, Object> inGroup = new HashMap<>(config);
         inGroup.put("group.id", "g");
         TopicPartition partition = new TopicPartition("t", 0);
-        Duration patience = Duration.ofMinutes(1);
+        Duration timeout = Duration.ofMinutes(1);
         try (Admin admin = Admin.create(config);
                 var member = new KafkaConsumer<>(inGroup, new StringDeserializer(), new StringDeserializer());
-                var loner = new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer());
+                var standalone = new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer());
                 var producer = producer(agent, Map.of("transactional.id", "offsets"))) {
             assertThatThrownBy(admin.createTopics(List.of(new NewTopic("t", 1, (short) 1)))
                             .all()::get)
@@ -219,11 +219,11 @@ class ListenerIT {
                     .hasCauseInstanceOf(GroupAuthorizationException.class);
 
             member.subscribe(List.of("t"));
-            assertThatThrownBy(() -> member.poll(patience)).isInstanceOf(GroupAuthorizationException.class);
-            loner.assign(List.of(partition));
-            assertThatThrownBy(() -> loner.poll(patience)).isInstanceOf(TopicAuthorizationException.class);
-            loner.seek(partition, 0);
-            assertThatThrownBy(() -> loner.poll(patience)).isInstanceOf(TopicAuthorizationException.class);
+            assertThatThrownBy(() -> member.poll(timeout)).isInstanceOf(GroupAuthorizationException.class);
+            standalone.assign(List.of(partition));
+            assertThatThrownBy(() -> standalone.poll(timeout)).isInstanceOf(TopicAuthorizationException.class);
+            standalone.seek(partition, 0);
+            assertThatThrownBy(() -> standalone.poll(timeout)).isInstanceOf(TopicAuthorizationException.class);
 
             producer.initTransactions();
             producer.beginTransaction();
@@ -256,12 +256,12 @@ class ListenerIT {
     }
 
     @Test
-    void aRecordThatTheNextAgentRefusesTakesNoneOfItsBatchWithIt() throws Exception {
+    void whenTheNextAgentRefusesARecordTheRestOfItsBatchIsDelivered() throws Exception {
         try (AgentProcess next = new AgentProcess("sluice.max-message-size=1K").start();
                 AgentProcess first =
                         new AgentProcess("sluice.cluster.next.servers=127.0.0.1:" + next.kafkaPort).start()) {
             first.send("t?split=lines", "a\nb\n" + "x".repeat(2_000) + "\nc");
-            assertThat(first.drained("next").number("deadLetters")).isOne();
+            assertThat(first.awaitDrained("next").number("deadLetters")).isOne();
             assertThat(next.values("t").stream().distinct()).containsExactly("a", "b", "c");
         }
     }
@@ -289,7 +289,6 @@ class ListenerIT {
         }
     }
 
-    /** Waits for each partition's leader. One that is just starting can take a producer's second batch before its first. */
     static KafkaProducer<byte[], byte[]> producer(AgentProcess to, Map<String, Object> settings) {
         Map<String, Object> config = new HashMap<>(settings);
         config.put("bootstrap.servers", "127.0.0.1:" + to.kafkaPort);
@@ -319,7 +318,7 @@ class ListenerIT {
             kafka.readRecords(
                     List.of(topic),
                     record -> byId.putIfAbsent(
-                            Arrival.bytes(
+                            ConsumedMessage.latin1(
                                     record.headers().lastHeader("sluice-id").value()),
                             record));
             assertThat(byId.keySet()).hasSize(count);

@@ -1,16 +1,16 @@
 package dev.sluice.blackbox;
 
 import static dev.sluice.testing.KafkaWire.PRODUCE_VERSION;
-import static dev.sluice.testing.KafkaWire.and;
+import static dev.sluice.testing.KafkaWire.addPartition;
 import static dev.sluice.testing.KafkaWire.batch;
 import static dev.sluice.testing.KafkaWire.bytes;
-import static dev.sluice.testing.KafkaWire.forge;
 import static dev.sluice.testing.KafkaWire.produce;
+import static dev.sluice.testing.KafkaWire.rawBatch;
 import static dev.sluice.testing.KafkaWire.records;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.KafkaWire;
@@ -46,7 +46,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The listener's answers to requests that stock clients no longer send, or never would. */
+/** The Kafka listener's responses to requests that stock clients no longer send, or never would. */
 class ListenerProtocolIT {
     private static AgentProcess agent;
 
@@ -118,9 +118,9 @@ class ListenerProtocolIT {
     @Test
     void eachPartitionOfARequestHasItsOwnOutcome() throws IOException {
         ProduceRequestData request = produce(topic, batch("a"));
-        and(request, topic + "-narrow", 1, batch("x"));
-        and(request, "wide", 2, batch("b"));
-        and(request, "no name\n", 0, batch("x"));
+        addPartition(request, topic + "-narrow", 1, batch("x"));
+        addPartition(request, "wide", 2, batch("b"));
+        addPartition(request, "no name\n", 0, batch("x"));
 
         assertThat(KafkaWire.partitions(wire.call(request, PRODUCE_VERSION)))
                 .extracting(partition -> Errors.forCode(partition.errorCode()))
@@ -138,27 +138,28 @@ class ListenerProtocolIT {
         byte[] damaged = good.clone();
         damaged[damaged.length - 2]++;
         String large = "x".repeat((1 << 20) + 1);
-        assertThat(wire.offset(produce(topic, forge(0, 2, payload)))).isZero();
+        assertThat(wire.offset(produce(topic, rawBatch(0, 2, payload)))).isZero();
 
-        refused(wrap(damaged), Errors.CORRUPT_MESSAGE);
-        refused(wrap(Arrays.copyOf(good, good.length - 1)), Errors.CORRUPT_MESSAGE);
-        refused(wrap(ByteBuffer.allocate(2 * good.length).put(good).put(good).array()), Errors.INVALID_RECORD);
-        refused(MemoryRecords.EMPTY, Errors.INVALID_RECORD);
-        refused(forge(0, 1, payload), Errors.INVALID_RECORD);
-        refused(forge(0, 3, payload), Errors.INVALID_RECORD);
-        refused(forge(0x20, 2, payload), Errors.INVALID_RECORD);
-        refused(forge(5, 2, payload), Errors.UNSUPPORTED_COMPRESSION_TYPE);
+        assertRefused(wrap(damaged), Errors.CORRUPT_MESSAGE);
+        assertRefused(wrap(Arrays.copyOf(good, good.length - 1)), Errors.CORRUPT_MESSAGE);
+        assertRefused(
+                wrap(ByteBuffer.allocate(2 * good.length).put(good).put(good).array()), Errors.INVALID_RECORD);
+        assertRefused(MemoryRecords.EMPTY, Errors.INVALID_RECORD);
+        assertRefused(rawBatch(0, 1, payload), Errors.INVALID_RECORD);
+        assertRefused(rawBatch(0, 3, payload), Errors.INVALID_RECORD);
+        assertRefused(rawBatch(0x20, 2, payload), Errors.INVALID_RECORD);
+        assertRefused(rawBatch(5, 2, payload), Errors.UNSUPPORTED_COMPRESSION_TYPE);
         for (int codec = 1; codec <= 4; codec++) {
-            refused(forge(codec, 2, payload), Errors.INVALID_RECORD);
+            assertRefused(rawBatch(codec, 2, payload), Errors.INVALID_RECORD);
         }
-        refused(MemoryRecords.withRecords((byte) 1, Compression.NONE, records("x")), Errors.INVALID_RECORD);
-        refused(
+        assertRefused(MemoryRecords.withRecords((byte) 1, Compression.NONE, records("x")), Errors.INVALID_RECORD);
+        assertRefused(
                 MemoryRecords.withRecords(Compression.NONE, new SimpleRecord(Long.MAX_VALUE, good)),
                 Errors.INVALID_TIMESTAMP);
-        refused(withHeader("sluice-deliver-after", "soon"), Errors.INVALID_RECORD);
-        refused(withHeader("sluice-clusters", "nowhere"), Errors.INVALID_RECORD);
-        refused(batch(large), Errors.MESSAGE_TOO_LARGE);
-        refused(batch("x", large), Errors.INVALID_RECORD);
+        assertRefused(withHeader("sluice-deliver-after", "soon"), Errors.INVALID_RECORD);
+        assertRefused(withHeader("sluice-clusters", "nowhere"), Errors.INVALID_RECORD);
+        assertRefused(batch(large), Errors.MESSAGE_TOO_LARGE);
+        assertRefused(batch("x", large), Errors.INVALID_RECORD);
         assertThat(wire.error(produce(topic, batch("x")).setAcks((short) 2))).isEqualTo(Errors.INVALID_REQUIRED_ACKS);
 
         MemoryRecords old = MemoryRecords.withRecords((byte) 1, Compression.NONE, records("x", "y"));
@@ -170,24 +171,25 @@ class ListenerProtocolIT {
 
     @ParameterizedTest
     @ValueSource(strings = {"gzip", "snappy", "lz4", "zstd"})
-    void aBatchMayNotExpandPastTheLimit(String codec) throws IOException {
+    void aBatchMayNotDecompressPastTheLimit(String codec) throws IOException {
         SimpleRecord[] many =
                 Collections.nCopies(17, new SimpleRecord(new byte[1 << 20])).toArray(SimpleRecord[]::new);
         MemoryRecords half = MemoryRecords.withRecords(Compression.of(codec).build(), many);
-        ProduceRequestData three = and(and(produce(topic, half), topic + "-2", 0, half), topic + "-3", 0, half);
+        ProduceRequestData three =
+                addPartition(addPartition(produce(topic, half), topic + "-2", 0, half), topic + "-3", 0, half);
         assertThat(KafkaWire.partitions(wire.call(three, PRODUCE_VERSION)))
                 .extracting(partition -> Errors.forCode(partition.errorCode()))
                 .containsExactly(Errors.NONE, Errors.NONE, Errors.NOT_ENOUGH_REPLICAS);
 
-        refused(
+        assertRefused(
                 MemoryRecords.withRecords(Compression.of(codec).build(), new SimpleRecord(new byte[33 << 20])),
                 Errors.MESSAGE_TOO_LARGE);
     }
 
     @Test
-    void lengthsThatAreOnlyClaimedTakeNoMemory() throws IOException {
+    void hugeLengthFieldsAllocateNoMemory() throws IOException {
         byte[] twoGigabytes = {-1, -1, -1, -1, 7};
-        refused(forge(CompressionType.SNAPPY.id, 1, twoGigabytes), Errors.MESSAGE_TOO_LARGE);
+        assertRefused(rawBatch(CompressionType.SNAPPY.id, 1, twoGigabytes), Errors.MESSAGE_TOO_LARGE);
 
         wire.socket
                 .getOutputStream()
@@ -197,7 +199,7 @@ class ListenerProtocolIT {
 
     @ParameterizedTest
     @CsvSource({"1,10000,true", "1,10001,false", "20,10000,false"})
-    void aRequestHoldsOnlySoManyItems(int topics, int partitions, boolean answered) throws IOException {
+    void theNumberOfItemsInARequestIsLimited(int topics, int partitions, boolean answered) throws IOException {
         ProduceRequestData request = new ProduceRequestData().setAcks((short) 1);
         for (int i = 0; i < topics; i++) {
             List<PartitionProduceData> empty = Collections.nCopies(partitions, new PartitionProduceData());
@@ -208,7 +210,7 @@ class ListenerProtocolIT {
     }
 
     @Test
-    void withAcksZeroSuccessIsSilentAndAnErrorHangsUp() throws IOException {
+    void withAcksZeroSuccessGetsNoResponseAndAnErrorClosesTheConnection() throws IOException {
         wire.send(produce(topic, batch("a")).setAcks((short) 0), PRODUCE_VERSION);
         assertThat(wire.offset(produce(topic, batch("b")).setAcks((short) 1))).isOne();
 
@@ -217,7 +219,7 @@ class ListenerProtocolIT {
     }
 
     @Test
-    void aClientFromTheFutureIsToldOurVersions() throws IOException {
+    void aNewerClientIsToldTheSupportedVersions() throws IOException {
         byte[] request = KafkaWire.encode(new ApiVersionsRequestData(), 4, 7);
         wire.sendFrame(ByteBuffer.wrap(request).putShort(2, (short) 99).array());
 
@@ -244,7 +246,7 @@ class ListenerProtocolIT {
         }
     }
 
-    private void refused(MemoryRecords records, Errors error) throws IOException {
+    private void assertRefused(MemoryRecords records, Errors error) throws IOException {
         assertThat(wire.error(produce(topic, records))).isEqualTo(error);
     }
 

@@ -13,14 +13,14 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
-/** The README's story, against a Kafka with its default settings. */
+/** The README's main use case, against a Kafka broker with its default settings. */
 class MainJobIT {
     private static final int MILLION = 1_000_000;
-    /** The default window of 12 MiB, in this test's messages, and one parcel over. */
+    /** The number of this test's messages in the default window of 12 MiB, plus one batch. */
     private static final int WINDOW_MESSAGES = 110_000;
 
     @Test
-    void aMillionReadingsOutliveAnOutageAndKillsDuringIntakeAndDrain() throws Exception {
+    void aMillionReadingsSurviveAnOutageAndKillsDuringIntakeAndDrain() throws Exception {
         History history = new History("readings", 100);
         try (KafkaBroker kafka = new KafkaBroker();
                 AgentProcess agent =
@@ -65,7 +65,7 @@ class MainJobIT {
                     .isPositive();
             assertTableHasTheLatest(agent, history);
 
-            assertThat(agent.drained("cloud").number("delivered")).isGreaterThanOrEqualTo(MILLION);
+            assertThat(agent.awaitDrained("cloud").number("delivered")).isGreaterThanOrEqualTo(MILLION);
             assertThat(history.check(kafka)).as("duplicates").isLessThan(WINDOW_MESSAGES);
             eventually(() -> assertThat(
                             agent.status().object("topics").object("readings").number("stored"))
@@ -77,7 +77,7 @@ class MainJobIT {
     @Test
     void startsAndAcceptsWithNoBrokerAndNoDnsAndLogsEachOutageOnce() throws Exception {
         try (AgentProcess agent = new AgentProcess(
-                        // A label this long is refused before any query is sent.
+                        // The resolver refuses a DNS label of this length before it sends any query.
                         "sluice.cluster.nameless.servers=" + "x".repeat(64) + ".invalid:9092",
                         "sluice.cluster.absent.servers=127.0.0.1:" + Ports.take(1),
                         "sluice.cluster.absent.request-timeout=500ms")

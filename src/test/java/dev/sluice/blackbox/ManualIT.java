@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.KafkaBroker;
-import dev.sluice.testing.Manual;
+import dev.sluice.testing.ManualPage;
 import dev.sluice.testing.Ports;
 import dev.sluice.testing.Shell;
 import java.io.IOException;
@@ -27,23 +27,23 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Runs the manual's commands and Java examples as they are written, but on ports of its own. */
 @EnabledIfSystemProperty(named = "machine", matches = "debian")
 class ManualIT {
-    /** The README has a test of its own. Installing is for PackageIT, and the benchmarks take minutes. */
+    /** The README has a test of its own, PackageIT covers installing, and the benchmarks take minutes. */
     private static final Set<String> EXEMPT = Set.of("README.md", "install.md", "performance.md");
 
-    /** The files that the pages take for granted. */
+    /** The files that the pages' examples assume to exist. */
     private static final Map<String, String> FILES = Map.of(
             "app.log", "started\n",
             "day.jsonl", "{\"device\": \"oven-3\"}\n",
             "orders.json", "[{\"key\": \"order-1\", \"value\": \"tea\"}]",
             "cam.jpg", "a picture");
 
-    /** Left to itself, curl would take a refusal for a success. */
+    /** Without --fail-with-body, curl exits with 0 on an HTTP error. */
     private static final String SHELL = """
             sluice() { %s "$@"; }
             curl() { command curl --fail-with-body --noproxy '*' "$@"; }
             """;
 
-    /** A Java example's surroundings: the imports, and the names that it takes for granted. */
+    /** The program around a Java example: the imports, and the names that the examples assume to exist. */
     private static final String PROGRAM = """
             import dev.sluice.client.*;
             import dev.sluice.message.*;
@@ -77,7 +77,7 @@ class ManualIT {
         KAFKA.limitMessageSize("photos", 1_000);
         try (AgentProcess shop = AgentProcess.with(KAFKA.cluster("cloud"))) {
             shop.send("prices?key=tea", "2.50");
-            shop.drained("cloud");
+            shop.awaitDrained("cloud");
         }
     }
 
@@ -86,8 +86,8 @@ class ManualIT {
         KAFKA.close();
     }
 
-    static Stream<Manual> guides() {
-        return Manual.pages()
+    static Stream<ManualPage> guides() {
+        return ManualPage.pages()
                 .filter(page -> !EXEMPT.contains(page.toString()))
                 .filter(page ->
                         !page.blocks("sh").isEmpty() || !page.blocks("java").isEmpty());
@@ -96,7 +96,7 @@ class ManualIT {
     @Test
     void theReadmesFirstScreenGetsAReadingToKafka() {
         Path folder = Harness.folder("readme");
-        String script = new Manual(Path.of("README.md"))
+        String script = new ManualPage(Path.of("README.md"))
                 .blocks("sh")
                 .get(0)
                 .replaceFirst(
@@ -114,7 +114,7 @@ class ManualIT {
 
     @ParameterizedTest
     @MethodSource("guides")
-    void aGuidesExamplesRun(Manual page) throws IOException {
+    void aGuidesExamplesRun(ManualPage page) throws IOException {
         try (AgentProcess agent = agentOfTheExamples()) {
             String commands = SHELL.formatted(program()) + String.join("", page.blocks("sh"));
             Shell.succeed(agent.folder, onOwnPorts(commands, agent));

@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import dev.sluice.client.Schema;
 import dev.sluice.client.SluiceClient;
 import dev.sluice.client.TableView;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.KeyPairs;
 import dev.sluice.testing.Upstream;
@@ -36,17 +36,17 @@ abstract class MirrorSuite {
 
     abstract Upstream upstream();
 
-    /** With the broker's stock producer. */
+    /** Writes the messages with the broker's stock producer. */
     abstract void produce(String topic, List<Write> writes) throws Exception;
 
     abstract void compact(String topic, int partitions) throws Exception;
 
-    /** Makes the topic lose every trace of the deletes that it has had. */
-    abstract void forgetDeletes(String topic) throws Exception;
+    /** Makes the broker remove all of the topic's tombstones, and the messages that they deleted. */
+    abstract void purgeTombstones(String topic) throws Exception;
 
     abstract void deleteTopic(String topic) throws Exception;
 
-    /** What the broker's own client makes of the topic. */
+    /** Returns the latest value of each key, as the broker's own client reads them. */
     abstract Map<String, String> expected(String topic) throws Exception;
 
     @ParameterizedTest
@@ -69,7 +69,7 @@ abstract class MirrorSuite {
             Collections.shuffle(steps, random);
             for (int step : steps) {
                 switch (step % 5) {
-                    case 0 -> upstream().growTopic(topic, ++partitions);
+                    case 0 -> upstream().increasePartitions(topic, ++partitions);
                     case 1 -> compact(topic, partitions);
                     case 2 -> {
                         produce(topic, history(random, partitions));
@@ -95,7 +95,7 @@ abstract class MirrorSuite {
     }
 
     @Test
-    void itSaysHowFreshItIsAnswersOfflineAndResumesWithoutReplaying() throws Exception {
+    void aMirrorReportsItsStateServesReadsOfflineAndResumesWithoutReloading() throws Exception {
         String topic = upstream().newTopic(1);
         produce(topic, noise(2_000));
         try (Upstream.Tunnel tunnel = upstream().tunnel(0, 0);
@@ -116,7 +116,7 @@ abstract class MirrorSuite {
             eventually(() -> assertThat(table(agent).text("state")).isEqualTo("offline"));
             produce(topic, List.of(new Write(0, "k0", null), new Write(0, "new", "1")));
             agent.stop().start();
-            AgentProcess.Answer offline = agent.get(PATH + "/keys/k0");
+            AgentProcess.Response offline = agent.get(PATH + "/keys/k0");
             assertThat(offline.text()).isEqualTo(ConnectorSuite.noise(1_000, 0));
             assertThat(offline.response().headers().firstValue("sluice-table-state"))
                     .contains("offline");
@@ -163,7 +163,7 @@ abstract class MirrorSuite {
     }
 
     @Test
-    void aDeleteThatWasMissedOfflineDoesNotLiveOn() throws Exception {
+    void aRowIsRemovedEvenIfItsTombstoneWasPurgedWhileOffline() throws Exception {
         String topic = upstream().newTopic(1);
         produce(topic, List.of(new Write(0, "stays", "1"), new Write(0, "goes", "2"), new Write(0, "changes", "3")));
         try (AgentProcess agent = AgentProcess.with(mirror(upstream().cluster("cloud"), topic));
@@ -173,17 +173,17 @@ abstract class MirrorSuite {
             eventually(() -> assertThat(table(agent).text("state")).isEqualTo("offline"));
             TableView<String> view =
                     client.newTableViewBuilder(Schema.STRING).table("m").create();
-            List<String> heard = new CopyOnWriteArrayList<>();
-            view.listen((key, value) -> heard.add(key + "=" + value));
+            List<String> changes = new CopyOnWriteArrayList<>();
+            view.listen((key, value) -> changes.add(key + "=" + value));
             produce(topic, List.of(new Write(0, "goes", null), new Write(0, "changes", "4")));
-            forgetDeletes(topic);
+            purgeTombstones(topic);
             assertThat(rows(agent)).containsKey("goes");
 
             agent.post("/v1/clusters/cloud/resume", "");
             refresh(agent);
             view.refresh();
             assertThat(agent.log()).contains("is being rebuilt");
-            assertThat(heard)
+            assertThat(changes)
                     .filteredOn(change -> !change.startsWith("filler"))
                     .containsExactly("changes=4", "goes=null");
             agent.kill().start();
@@ -200,7 +200,7 @@ abstract class MirrorSuite {
     }
 
     @Test
-    void aTopicThatIsCreatedAnewIsMirroredAnew() throws Exception {
+    void aMirrorIsRebuiltWhenItsTopicIsRecreated() throws Exception {
         String topic = upstream().newTopic(1);
         produce(topic, List.of(new Write(0, "old", "1")));
         try (AgentProcess agent = AgentProcess.with(mirror(upstream().cluster("cloud"), topic))) {
@@ -217,7 +217,7 @@ abstract class MirrorSuite {
     }
 
     @Test
-    void aViewDeclaresAMirrorThatFindsNewPartitionsAndCarriesSealedPayloads() throws Exception {
+    void aViewDeclaresAMirrorThatFindsNewPartitionsAndKeepsEncryptedValues() throws Exception {
         String topic = upstream().newTopic(2);
         KeyPairs keys = KeyPairs.generate("RSA");
         try (AgentProcess agent = AgentProcess.with(
@@ -243,14 +243,14 @@ abstract class MirrorSuite {
             assertThat(upstream().values(topic)).singleElement().asString().doesNotContain("secret");
             agent.kill().start();
             view.refresh();
-            upstream().growTopic(topic, 3);
+            upstream().increasePartitions(topic, 3);
             produce(topic, List.of(new Write(2, "late", "1")));
             eventually(() -> assertThat(view.get("late")).isEqualTo("1"));
             eventually(() -> assertThat(subscriptions(topic)).contains("till-3"));
         }
     }
 
-    /** Text in which the broker names those who read the topic. */
+    /** Returns text from the broker that contains the names of the topic's subscriptions or consumer groups. */
     abstract String subscriptions(String topic) throws Exception;
 
     static List<String> mirror(List<String> cluster, String topic, String... more) {
@@ -262,7 +262,7 @@ abstract class MirrorSuite {
     }
 
     static void refresh(AgentProcess agent) {
-        AgentProcess.Answer answer = agent.post(PATH + "/refresh?timeout=100s", "");
+        AgentProcess.Response answer = agent.post(PATH + "/refresh?timeout=100s", "");
         assertThat(answer.json().text("state"))
                 .as(() -> answer.text() + agent.log())
                 .isEqualTo("live");
@@ -277,7 +277,7 @@ abstract class MirrorSuite {
                 .collect(Collectors.toMap(row -> row.text("key"), row -> row.text("value")));
     }
 
-    /** A key keeps to one partition, since no client can tell the order of two. */
+    /** Returns random writes. Each key stays in one partition, since there is no order between partitions. */
     private static List<Write> history(Random random, int partitions) {
         return Stream.generate(() -> {
                     int partition = random.nextInt(partitions);

@@ -6,10 +6,10 @@ import static dev.sluice.testing.Harness.unique;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.AgentProcess.Run;
-import dev.sluice.testing.Arrival;
+import dev.sluice.testing.AgentProcess.CommandResult;
+import dev.sluice.testing.ConsumedMessage;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Ports;
 import dev.sluice.testing.PulsarBroker;
@@ -79,7 +79,7 @@ class MonitoringIT {
     }
 
     @Test
-    void aGrowingBacklogForetellsAFullStoreAndAShrinkingOneItsEnd() throws IOException {
+    void statusEstimatesTheTimeUntilFullAndTheTimeToDrain() throws IOException {
         String topic = KafkaBroker.shared().newTopic(1);
         try (AgentProcess agent = AgentProcess.with(KafkaBroker.shared().cluster("cloud", "max-rate=20K"))) {
             agent.post("/v1/clusters/cloud/pause", "");
@@ -102,7 +102,7 @@ class MonitoringIT {
 
     @ParameterizedTest(autoCloseArguments = false)
     @MethodSource("brokers")
-    void statusGetsOutOfAFullStoreBehindABlockedBacklogAndAfterARestart(Upstream broker) throws IOException {
+    void statusIsPublishedDespiteAFullStoreABlockedBacklogAndARestart(Upstream broker) throws IOException {
         String fleet = broker.newTopic(6);
         String absent = unique("absent");
         try (AgentProcess agent = AgentProcess.with(
@@ -124,13 +124,13 @@ class MonitoringIT {
             long killedAt = System.currentTimeMillis();
             agent.start();
             eventually(() -> assertThat(latest(broker, fleet).number("time")).isGreaterThan(killedAt));
-            assertThat(broker.read(fleet)).extracting(Arrival::key).containsOnly("edge");
+            assertThat(broker.read(fleet)).extracting(ConsumedMessage::key).containsOnly("edge");
             assertThat(agent.log()).doesNotContain("cannot be published");
         }
     }
 
     @Test
-    void reportsWriteNothingToDiskAndNoneIsMadeUpForAPause() throws Exception {
+    void reportsWriteNothingToDiskAndAreSkippedDuringAPause() throws Exception {
         KafkaBroker kafka = KafkaBroker.shared();
         String fleet = unique("fleet");
         try (AgentProcess agent = AgentProcess.with(kafka.cluster(
@@ -168,7 +168,7 @@ class MonitoringIT {
             String metrics = agent.get("/q/metrics").text();
             Files.writeString(agent.folder.resolve("metrics"), metrics);
             assertThat(Shell.run(agent.folder, "promtool check metrics < metrics"))
-                    .isEqualTo(new Run(0, "", ""));
+                    .isEqualTo(new CommandResult(0, "", ""));
             assertThat(Pattern.compile("sluice_\\w+")
                             .matcher(Files.readString(Path.of("deploy/prometheus/alerts.yml")))
                             .results()

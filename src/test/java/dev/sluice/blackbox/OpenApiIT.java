@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.client.AgentHttp;
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.AgentProcess.Answer;
+import dev.sluice.testing.AgentProcess.Response;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.OpenApi;
 import dev.sluice.testing.OpenApi.Operation;
@@ -19,18 +19,21 @@ import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** Makes each request of the description from its examples. That none is left out is for RoutesTest to see. */
+/**
+ * Sends each request of the OpenAPI description, built from its examples. RoutesTest checks that the description leaves
+ * no route out.
+ */
 class OpenApiIT {
     private OpenApi api;
     private String delayedId;
 
     @Test
-    void everyOperationTakesAndAnswersWhatIsDescribed() throws IOException {
-        try (AgentProcess agent = agentThatHasWhatTheExamplesName()) {
+    void everyOperationMatchesItsDescription() throws IOException {
+        try (AgentProcess agent = agentForTheExamples()) {
             api = new OpenApi(agent.get("/q/openapi").text());
             assertThat(api.object("info")).containsEntry("version", System.getProperty("sluice.version"));
             for (Operation operation : api.operations()) {
-                Answer answer = call(agent, operation, "");
+                Response answer = call(agent, operation, "");
                 assertThat(answer.status())
                         .as("%s: %s", operation, answer.text())
                         .isEqualTo(200);
@@ -42,7 +45,7 @@ class OpenApiIT {
         }
     }
 
-    private AgentProcess agentThatHasWhatTheExamplesName() {
+    private AgentProcess agentForTheExamples() {
         KafkaBroker kafka = KafkaBroker.shared();
         String prefix = unique("described") + "-";
         kafka.createTopic(prefix + "photos", 1);
@@ -65,7 +68,7 @@ class OpenApiIT {
         return agent;
     }
 
-    private Answer call(AgentProcess agent, Operation operation, String moreQuery) {
+    private Response call(AgentProcess agent, Operation operation, String moreQuery) {
         String path = operation.path().replace("delayed/{id}", "delayed/" + delayedId);
         StringJoiner query = new StringJoiner("&");
         for (Map<String, Object> parameter : operation.parameters()) {
@@ -89,7 +92,7 @@ class OpenApiIT {
         return agent.request(operation.method(), path + "?" + query.add(moreQuery), body, "Content-Type", mediaType);
     }
 
-    private void assertDescribed(Operation operation, String status, Answer answer) {
+    private void assertDescribed(Operation operation, String status, Response answer) {
         Map<String, Object> response = api.descend(operation.body(), "responses", status);
         var headers = answer.response().headers();
         assertThat(api.descend(response, "headers").keySet()).allMatch(headers.map()::containsKey);
@@ -102,8 +105,11 @@ class OpenApiIT {
         }
     }
 
-    /** The refusal of an unknown parameter lists the known ones, except where those are a message's fields. */
-    private void assertTakesNoOtherParameters(Operation operation, Answer refusal) {
+    /**
+     * The error for an unknown parameter lists the known parameters, except on requests whose parameters are a
+     * message's fields.
+     */
+    private void assertTakesNoOtherParameters(Operation operation, Response refusal) {
         assertThat(refusal.status()).as("%s: %s", operation, refusal.text()).isEqualTo(400);
         assertDescribed(operation, "default", refusal);
         List<Object> described = operation.parameters().stream()

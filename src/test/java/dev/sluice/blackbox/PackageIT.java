@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.DisabledIfSystemProperty;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
-/** What deploy/package has left beside the native binary. */
+/** Tests the packages that deploy/package has built beside the native binary. */
 @EnabledIfSystemProperty(named = "machine", matches = "debian")
 @DisabledIfSystemProperty(named = "sluice.under.test", matches = ".*\\.jar")
 class PackageIT {

@@ -1,18 +1,18 @@
 package dev.sluice.blackbox;
 
 import static dev.sluice.testing.Harness.eventually;
-import static dev.sluice.testing.Harness.figure;
+import static dev.sluice.testing.Harness.printFigure;
 import static dev.sluice.testing.Harness.rounds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.client.SluiceException;
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.Doors;
+import dev.sluice.testing.BackgroundSenders;
+import dev.sluice.testing.FaultInjector;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.LoopDisk;
-import dev.sluice.testing.Mishaps;
 import dev.sluice.testing.OnDebian;
 import dev.sluice.testing.Upstream;
 import java.nio.ByteBuffer;
@@ -29,8 +29,10 @@ import org.junit.jupiter.api.Test;
 /** Power cuts that discard whatever was not synced. */
 @OnDebian
 class PowerIT {
-    /** When the power fails: just before one of the next few calls that match. */
-    private enum Moment {
+    /**
+     * When the power fails: just before a random one of the next {@code within} system calls that match {@code call}.
+     */
+    private enum CutPoint {
         INTAKE("sync sluice-writer *.log", 40),
         FLUSH("sync rocksdb:high *", 6),
         RELEASE("sync sluice-writer *.log", 3),
@@ -41,14 +43,14 @@ class PowerIT {
         final String call;
         final int within;
 
-        Moment(String call, int within) {
+        CutPoint(String call, int within) {
             this.call = call;
             this.within = within;
         }
     }
 
     @Test
-    void nothingAcknowledgedIsLostAndEveryRestartNeedsNoHelp() throws Exception {
+    void powerCutsLoseNoAcknowledgedMessageAndNeedNoManualRecovery() throws Exception {
         Upstream kafka = KafkaBroker.shared();
         History http = new History(kafka.newTopic(2), Integer.MAX_VALUE);
         History library = new History(kafka.newTopic(2), 100);
@@ -56,7 +58,7 @@ class PowerIT {
         History delayed = new History(kafka.newTopic(1), 0);
         long seed = Long.getLong("seed", 1);
         Random random = new Random(seed);
-        int cuts = rounds(Moment.values().length, 200);
+        int cuts = rounds(CutPoint.values().length, 200);
         try (LoopDisk disk = new LoopDisk(96);
                 AgentProcess agent = new AgentProcess()) {
             agent.configure(Stream.concat(
@@ -69,40 +71,40 @@ class PowerIT {
                                     "sluice.topic.bulk.clusters=none",
                                     "sluice.topic.bulk.local-retention=0"))
                     .toList());
-            Mishaps mishaps = new Mishaps(agent);
+            FaultInjector faults = new FaultInjector(agent);
             agent.start();
-            try (Doors doors = new Doors(agent, Duration.ofMillis(20))) {
-                doors.http(http, "");
-                doors.http(delayed, "?deliverAfter=200ms");
-                doors.library(library);
-                doors.kafka(wire);
-                doors.repeat(count -> sendBulk(agent, count));
+            try (BackgroundSenders senders = new BackgroundSenders(agent, Duration.ofMillis(20))) {
+                senders.http(http, "");
+                senders.http(delayed, "?deliverAfter=200ms");
+                senders.library(library);
+                senders.kafka(wire);
+                senders.repeat(count -> sendBulk(agent, count));
                 for (int cut = 0; cut < cuts; cut++) {
                     awaitProgress(List.of(http, library, wire, delayed));
-                    strike(agent, disk, mishaps, Moment.values()[cut % Moment.values().length], random);
+                    cutPowerAt(agent, disk, faults, CutPoint.values()[cut % CutPoint.values().length], random);
                     agent.start();
                 }
             }
             eventually(() -> assertThat(agent.status().number("delayed")).isZero());
-            long delivered = agent.drained("cloud").number("delivered");
+            long delivered = agent.awaitDrained("cloud").number("delivered");
             int duplicates = Stream.of(http, library, wire, delayed)
                     .mapToInt(history -> history.check(kafka))
                     .sum();
             assertThat(rows(agent, "all")).isEqualTo(latest(kafka, http));
             assertThat(rows(agent, "latest")).isEqualTo(latest(kafka, library));
             assertThat(agent.status().object("store").list("damage")).isEmpty();
-            figure("%d power cuts (seed %d): %d messages delivered, none lost, %d duplicates"
+            printFigure("%d power cuts (seed %d): %d messages delivered, none lost, %d duplicates"
                     .formatted(cuts, seed, delivered, duplicates));
         }
     }
 
     @Test
-    void aRepairThatIsCutOffIsFinishedAtTheNextStart() throws Exception {
+    void anInterruptedRepairIsFinishedAtTheNextStart() throws Exception {
         History history = new History("t", 0);
         Random random = new Random(1);
         try (LoopDisk disk = new LoopDisk(96);
                 AgentProcess agent = new AgentProcess(disk.storeSetting(), "sluice.store.max-size=48M")) {
-            Mishaps mishaps = new Mishaps(agent);
+            FaultInjector faults = new FaultInjector(agent);
             agent.start();
             // Nothing drains here, and a few more rounds would fill the store.
             for (int cut = 0; cut < rounds(3, 15); cut++) {
@@ -112,8 +114,8 @@ class PowerIT {
                 }
                 agent.kill();
                 Files.delete(disk.root.resolve("data/db/CURRENT"));
-                mishaps.dieBefore(1 + random.nextInt(20), "* * */data*");
-                cutWhenDead(agent.launch(), disk, mishaps);
+                faults.killBefore(1 + random.nextInt(20), "* * */data*");
+                cutPowerAfterExit(agent.launch(), disk, faults);
                 agent.start();
             }
             assertThat(history.check(agent)).as("duplicates").isZero();
@@ -124,10 +126,10 @@ class PowerIT {
     void withoutSyncsTheSameCutLosesMessages() throws Exception {
         try (LoopDisk disk = new LoopDisk(96);
                 AgentProcess agent = new AgentProcess(disk.storeSetting())) {
-            Mishaps mishaps = new Mishaps(agent);
+            FaultInjector faults = new FaultInjector(agent);
             History history = new History("t", 0);
             history.send(agent.start(), 100);
-            mishaps.syncs(Mishaps.Syncs.DO_NOTHING);
+            faults.setSyncMode(FaultInjector.SyncMode.DO_NOTHING);
             history.send(agent, 100);
             agent.kill();
             disk.cutPower();
@@ -136,21 +138,22 @@ class PowerIT {
         }
     }
 
-    private static void strike(AgentProcess agent, LoopDisk disk, Mishaps mishaps, Moment moment, Random random)
+    private static void cutPowerAt(
+            AgentProcess agent, LoopDisk disk, FaultInjector faults, CutPoint cutPoint, Random random)
             throws InterruptedException {
-        boolean whileStarting = moment == Moment.RECOVERY || moment == Moment.RELEASE;
+        boolean whileStarting = cutPoint == CutPoint.RECOVERY || cutPoint == CutPoint.RELEASE;
         if (whileStarting) {
-            cutWhenDead(agent.kill(), disk, mishaps);
-            // A start's first commits release what fell due meanwhile.
+            cutPowerAfterExit(agent.kill(), disk, faults);
+            // Lets delayed messages become due, so that the first commits of the next start release them.
             Thread.sleep(200);
         }
-        mishaps.dieBefore(1 + random.nextInt(moment.within), moment.call);
-        cutWhenDead(whileStarting ? agent.launch() : agent, disk, mishaps);
+        faults.killBefore(1 + random.nextInt(cutPoint.within), cutPoint.call);
+        cutPowerAfterExit(whileStarting ? agent.launch() : agent, disk, faults);
     }
 
-    private static void cutWhenDead(AgentProcess agent, LoopDisk disk, Mishaps mishaps) {
+    private static void cutPowerAfterExit(AgentProcess agent, LoopDisk disk, FaultInjector faults) {
         assertThat(agent.awaitExit()).as(agent::log).isEqualTo(128 + 9);
-        mishaps.dieBefore(0, "");
+        faults.killBefore(0, "");
         disk.cutPower();
     }
 
@@ -161,7 +164,7 @@ class PowerIT {
         }
     }
 
-    /** Keeps flushes, compactions and trimming coming. */
+    /** Writes enough data to cause a steady series of flushes, compactions and trimming. */
     private static void sendBulk(AgentProcess agent, int seed) {
         byte[] noise = new byte[300_000];
         new Random(seed).nextBytes(noise);

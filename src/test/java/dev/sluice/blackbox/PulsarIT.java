@@ -69,7 +69,7 @@ class PulsarIT extends ConnectorSuite {
                 agent.send(forwarded + "/messages", "{\"value\":1,\"key\":\"ключ" + i + "\"}");
                 agent.send(forwarded + "?key=%FF%" + "%02X".formatted(i), "1");
             }
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
         }
         assertThat(partitionsByKey(forwarded)).hasSize(60).isEqualTo(partitionsByKey(direct));
     }
@@ -84,7 +84,7 @@ class PulsarIT extends ConnectorSuite {
                 AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
             agent.send(early + "?keyValueKey=k&keyValue=" + encoding, "v");
             agent.send(late + "?keyValueKey=k&keyValue=" + encoding, "v");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             assertThat(before.receive(1, TimeUnit.MINUTES).getValue()).isEqualTo(new KeyValue<>("k", "v"));
         }
         try (Consumer<KeyValue<byte[], byte[]>> after =
@@ -111,9 +111,10 @@ class PulsarIT extends ConnectorSuite {
                     tags.stream()
                             .map(tag -> "{\"value\":\"" + tag + "\",\"clusters\":\"" + tag + "\"}")
                             .collect(Collectors.joining()));
-            agent.drained("hq");
+            agent.awaitDrained("hq");
         }
-        // A consumer's message has its batch's list, which is the one that the broker's replicator goes by.
+        // A consumed message carries the replication list of its batch, which is the list that the broker's replicator
+        // uses.
         List<List<String>> lists = new ArrayList<>();
         pulsar.readMessages(topic, message -> lists.add(List.copyOf(((MessageImpl<?>) message).getReplicateTo())));
         assertThat(lists).isEqualTo(tags.stream().map(expected::get).toList());
@@ -151,26 +152,26 @@ class PulsarIT extends ConnectorSuite {
     }
 
     @Test
-    void aResendKeepsItsRouteWhenPartitionsWereAddedAndItsBatchesAreCutAnew() throws Exception {
+    void aResendKeepsItsPartitionAfterPartitionsAreAddedAndTheBatchSizeChanges() throws Exception {
         History history = new History(pulsar.newTopic(2), 0);
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "window=64K"));
                 AgentProcess backup = new AgentProcess().configure(pulsar.cluster("cloud", "batch-size=7K"))) {
             history.send(agent, 1);
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             agent.post("/v1/clusters/cloud/pause", "");
             history.send(agent, 20_000);
-            // The backup stands for an agent that crashed before it could save any cursor.
+            // The backup simulates an agent that crashed before it could save any cursor.
             agent.stop().copyStoreTo(backup);
             agent.start().post("/v1/clusters/cloud/resume", "");
             eventually(
                     () -> assertThat(agent.cluster("cloud").number("delivered")).isGreaterThan(100));
             agent.kill();
-            pulsar.growTopic(history.topic, 3);
+            pulsar.increasePartitions(history.topic, 3);
 
             backup.start().post("/v1/clusters/cloud/resume", "");
-            backup.drained("cloud");
+            backup.awaitDrained("cloud");
             history.send(backup, 30);
-            backup.drained("cloud");
+            backup.awaitDrained("cloud");
             assertThat(history.check(pulsar)).isZero();
             assertThat(pulsar.read(history.topic).stream().filter(arrival -> arrival.partition() == 2))
                     .hasSize(10);
@@ -178,7 +179,7 @@ class PulsarIT extends ConnectorSuite {
     }
 
     @Test
-    void whenTheBrokerKnowsNoMarksOneWindowAtMostRepeats() throws Exception {
+    void withoutBrokerDeduplicationAtMostOneWindowIsDuplicated() throws Exception {
         History history = new History(pulsar.newTopic(1), 0);
         pulsar.topicAdmin("POST", history.topic, "/deduplicationEnabled", "false");
         try (Upstream.Tunnel tunnel = pulsar.tunnel(0, 20);
@@ -186,7 +187,7 @@ class PulsarIT extends ConnectorSuite {
             history.send(agent, 20_000);
             eventually(
                     () -> assertThat(agent.cluster("cloud").number("delivered")).isGreaterThan(2_000));
-            agent.kill().start().drained("cloud");
+            agent.kill().start().awaitDrained("cloud");
             assertThat(history.check(pulsar))
                     .as("duplicates, of which a window holds 600")
                     .isLessThan(900);
@@ -202,13 +203,13 @@ class PulsarIT extends ConnectorSuite {
                 .toList();
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "batch-size=32K", "request-timeout=2s"))) {
             agent.send(topic + "?split=lines", String.join("\n", values));
-            assertThat(agent.drained("cloud").number("deadLetters")).isZero();
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isZero();
             assertThat(pulsar.values(topic)).isEqualTo(values);
         }
     }
 
     @Test
-    void whatOneTopicTakesSaysNothingAboutAnothersLimit() throws Exception {
+    void sizeLimitsAreLearnedSeparatelyForEachTopic() throws Exception {
         String roomy = pulsar.newTopic(1);
         String tight = pulsar.newTopic(1);
         pulsar.limitMessageSize(tight, 20_000);
@@ -219,7 +220,7 @@ class PulsarIT extends ConnectorSuite {
             agent.send(
                     tight + "/messages",
                     "{\"orderingKey\":1,\"value\":\"" + noise(50_000, 3) + "\"} {\"value\":\"behind\"}");
-            assertThat(agent.drained("cloud").number("deadLetters")).isOne();
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isOne();
             assertThat(pulsar.values(tight)).containsExactly("first", "behind");
         }
     }
@@ -235,13 +236,13 @@ class PulsarIT extends ConnectorSuite {
                 "encryption-keys=hq=" + KeyPairs.generate("RSA").publicKey());
         try (AgentProcess agent = AgentProcess.with(cluster, List.of("sluice.topic.t.clusters=cloud"))) {
             agent.send("t?keyValueKey=k&keyValue=inline", "v");
-            assertThat(agent.drained("cloud").number("delivered")).isOne();
+            assertThat(agent.awaitDrained("cloud").number("delivered")).isOne();
             assertThat(agent.cli("check").out()).contains("/t can be written");
         }
     }
 
     @Test
-    void aMessageThatIsTooLargeByItsPropertiesGoesAlone() throws Exception {
+    void onlyTheMessageWithOversizedPropertiesBecomesADeadLetter() throws Exception {
         String topic = pulsar.newTopic(1);
         pulsar.limitMessageSize(topic, 4_000);
         String first = "x".repeat(3_000);
@@ -250,7 +251,7 @@ class PulsarIT extends ConnectorSuite {
                     topic + "/messages",
                     "{\"value\":\"%s\"} {\"value\":1,\"properties\":{\"p\":\"%s\"}} {\"value\":\"behind\"}"
                             .formatted(first, "y".repeat(5_000)));
-            assertThat(agent.drained("cloud").number("deadLetters")).isOne();
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isOne();
             assertThat(pulsar.values(topic)).containsExactly(first, "behind");
         }
     }
@@ -260,29 +261,29 @@ class PulsarIT extends ConnectorSuite {
         String topic = pulsar.newTopic(1);
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
             agent.send(topic + "?split=lines", "before\n" + "x".repeat(6_000_000) + "\nafter");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             assertThat(pulsar.values(topic)).extracting(String::length).containsExactly(6, 6_000_000, 5);
         }
     }
 
     @Test
-    void lanesThatShareAnUpstreamTopicKeepTheirOwnMarks() throws Exception {
+    void lanesThatShareAnUpstreamTopicHaveSeparateSequenceIds() throws Exception {
         String topic = pulsar.newTopic(1);
         try (AgentProcess agent = AgentProcess.with(
                 pulsar.cluster("cloud", "topic-template=" + topic),
                 pulsar.cluster("twin", "topic-template=" + topic))) {
             agent.send("a?split=lines", "a\na");
-            agent.drained("cloud");
-            agent.drained("twin");
+            agent.awaitDrained("cloud");
+            agent.awaitDrained("twin");
             agent.send("b", "b");
-            agent.drained("cloud");
-            agent.drained("twin");
+            agent.awaitDrained("cloud");
+            agent.awaitDrained("twin");
             assertThat(pulsar.values(topic)).containsExactly("a", "a", "a", "a", "b", "b");
         }
     }
 
     @Test
-    void aLimitThatIsLoweredInMidStreamHidesNothingBehindTheBrokersMark() throws Exception {
+    void aMessageRefusedByALoweredSizeLimitIsNotTakenAsStored() throws Exception {
         String topic = pulsar.newTopic(1);
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
             deliver(agent, topic, noise(60_000, 1));
@@ -291,27 +292,28 @@ class PulsarIT extends ConnectorSuite {
             agent.send(
                     topic + "/messages",
                     "{\"orderingKey\":1,\"value\":\"" + noise(50_000, 2) + "\"} {\"value\":\"behind\"}");
-            assertThat(agent.drained("cloud").number("deadLetters")).isEqualTo(1);
+            assertThat(agent.awaitDrained("cloud").number("deadLetters")).isEqualTo(1);
             assertThat(pulsar.values(topic)).contains("behind");
         }
     }
 
     @Test
-    void aLaneThatComesBackToTheTrialConnectionDoesNotTrustItsOldMark() throws Exception {
+    void aLaneThatReturnsToTheProbeConnectionDoesNotTrustItsOldSequenceId() throws Exception {
         String topic = pulsar.newTopic(1);
         String stuck = pulsar.newTopic(1);
         String role = unique("role");
         String rights = "/permissions/" + role;
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "token-file=token"))) {
             Files.writeString(agent.folder.resolve("token"), PulsarBroker.token(role));
-            // Both lanes pass their probes and fail to send. Then one keeps the trial connection open with its probes.
+            // Both lanes pass their probes and then fail to send. After that, the probes of the stuck lane keep the
+            // probe connection open.
             for (String lane : List.of(stuck, topic)) {
                 pulsar.topicAdmin("POST", lane, rights, "[\"consume\"]");
                 agent.send(lane, "first");
                 eventually(() -> assertThat(lane(agent, lane).text("error")).contains("no permission"));
             }
             pulsar.topicAdmin("DELETE", stuck, rights, "");
-            // For the lanes' backoff, so that no send of the stuck one closes that connection later.
+            // Waits out the lanes' back-off, so that no later send of the stuck lane closes the probe connection.
             Thread.sleep(5_000);
             pulsar.topicAdmin("POST", topic, rights, "[\"produce\"]");
             eventually(() -> assertThat(lane(agent, topic).number("delivered")).isOne());
@@ -329,7 +331,7 @@ class PulsarIT extends ConnectorSuite {
     }
 
     @Test
-    void aTokenIsReadAnewAndNeedsLeaveToProduce() throws Exception {
+    void aTokenFileIsReloadedAndItsRoleNeedsPermissionToProduce() throws Exception {
         String topic = pulsar.newTopic(1);
         String role = unique("role");
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "token-file=token"))) {
@@ -339,7 +341,7 @@ class PulsarIT extends ConnectorSuite {
             Files.writeString(agent.folder.resolve("token"), PulsarBroker.token(role) + "\n");
             assertBlocked(agent, "no permission");
             pulsar.topicAdmin("POST", topic, "/permissions/" + role, "[\"produce\"]");
-            assertThat(agent.drained("cloud").number("delivered")).isEqualTo(1);
+            assertThat(agent.awaitDrained("cloud").number("delivered")).isEqualTo(1);
             assertThat(agent.log()).doesNotContain(PulsarBroker.token(role));
         }
     }

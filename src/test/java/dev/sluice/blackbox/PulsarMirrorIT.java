@@ -64,7 +64,7 @@ class PulsarMirrorIT extends MirrorSuite {
             agent.send(out + "?split=lines", "one\ntwo");
             ConnectorSuite.assertBlocked(agent, "there is no file public.pem");
             Files.copy(Path.of(keys.publicKey()), agent.folder.resolve("public.pem"));
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             try (Reader<byte[]> reader = pulsar.client()
                     .newReader()
                     .topic(out)
@@ -117,7 +117,7 @@ class PulsarMirrorIT extends MirrorSuite {
     }
 
     @Test
-    void aBusyPartitionKeepsNoQuietOneFromCatchingUp() throws Exception {
+    void aBusyPartitionDoesNotKeepAQuietOneFromCatchingUp() throws Exception {
         String topic = pulsar.newTopic(3);
         produce(topic, List.of(new Write(1, "quiet", "1")));
         try (Producer<byte[]> busy = pulsar.client()
@@ -191,7 +191,7 @@ class PulsarMirrorIT extends MirrorSuite {
     }
 
     @Override
-    void forgetDeletes(String topic) {
+    void purgeTombstones(String topic) {
         compact(topic, 1);
         pulsar.topicAdmin("POST", topic, "/retention", "{\"retentionTimeInMinutes\":0,\"retentionSizeInMB\":0}");
         pulsar.topicAdmin("POST", topic, "/deduplicationEnabled", "false");

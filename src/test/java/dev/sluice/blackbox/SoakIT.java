@@ -1,12 +1,12 @@
 package dev.sluice.blackbox;
 
 import static dev.sluice.testing.Harness.eventually;
-import static dev.sluice.testing.Harness.figure;
+import static dev.sluice.testing.Harness.printFigure;
 import static dev.sluice.testing.Harness.rounds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.Doors;
+import dev.sluice.testing.BackgroundSenders;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.MemoryCap;
@@ -29,7 +29,8 @@ import org.junit.jupiter.api.condition.DisabledIfSystemProperty;
 class SoakIT {
     private record Sample(long privateKilobytes, long threads, long handles) {
         static Sample of(AgentProcess agent) {
-            return new Sample(agent.process("status", "RssAnon"), agent.process("status", "Threads"), agent.handles());
+            return new Sample(
+                    agent.procField("status", "RssAnon"), agent.procField("status", "Threads"), agent.openFileCount());
         }
     }
 
@@ -53,7 +54,7 @@ class SoakIT {
                 Upstream.Tunnel kafka = upstreams.get(0).tunnel(0, 20);
                 Upstream.Tunnel pulsar = upstreams.get(1).tunnel(0, 20);
                 AgentProcess agent = new AgentProcess()) {
-            cap.hold(agent);
+            cap.applyTo(agent);
             agent.configure(Stream.of(
                             kafka.cluster("k", "request-timeout=3s"),
                             pulsar.cluster("p", "request-timeout=3s"),
@@ -64,11 +65,11 @@ class SoakIT {
                                     "sluice.topic." + mirrored.topic + ".local-writes=allow"))
                     .flatMap(List::stream)
                     .toList());
-            try (Doors doors = new Doors(agent.start(), Duration.ofMillis(80))) {
-                doors.http(histories.get(0), "");
-                doors.library(mirrored);
-                doors.kafka(histories.get(2));
-                doors.http(histories.get(3), "?deliverAfter=5s");
+            try (BackgroundSenders senders = new BackgroundSenders(agent.start(), Duration.ofMillis(80))) {
+                senders.http(histories.get(0), "");
+                senders.library(mirrored);
+                senders.kafka(histories.get(2));
+                senders.http(histories.get(3), "?deliverAfter=5s");
                 Random random = new Random(1);
                 for (int second = 0; second < seconds; second++) {
                     flap(kafka, random);
@@ -80,19 +81,20 @@ class SoakIT {
             }
             List.of(kafka, pulsar).forEach(tunnel -> tunnel.link.heal());
             eventually(() -> assertThat(agent.status().number("delayed")).isZero());
-            agent.drained("p");
-            figure("soak of %d s under 160 MB: %d messages to each broker, peak resident %d kB"
-                    .formatted(seconds, agent.drained("k").number("delivered"), agent.process("status", "VmHWM")));
+            agent.awaitDrained("p");
+            printFigure("soak of %d s under 160 MB: %d messages to each broker, peak resident %d kB"
+                    .formatted(
+                            seconds, agent.awaitDrained("k").number("delivered"), agent.procField("status", "VmHWM")));
             int last = mirrored.lastAcknowledged();
             eventually(() -> assertThat(agent.get("/v1/tables/mirror/keys/" + mirrored.key(last))
                             .text())
                     .isEqualTo(History.value(last)));
         }
-        // A short run is all warm-up, and shows only that the agent fits.
-        boolean judge = seconds >= 600;
-        assertFlat("private kB", samples, Sample::privateKilobytes, judge ? 10_000 : Long.MAX_VALUE);
-        assertFlat("threads", samples, Sample::threads, judge ? 4 : Long.MAX_VALUE);
-        assertFlat("file handles", samples, Sample::handles, judge ? 20 : Long.MAX_VALUE);
+        // A short run ends before memory has levelled off, so it shows only that the agent fits under the cap.
+        boolean checkGrowth = seconds >= 600;
+        assertFlat("private kB", samples, Sample::privateKilobytes, checkGrowth ? 10_000 : Long.MAX_VALUE);
+        assertFlat("threads", samples, Sample::threads, checkGrowth ? 4 : Long.MAX_VALUE);
+        assertFlat("file handles", samples, Sample::handles, checkGrowth ? 20 : Long.MAX_VALUE);
         histories.forEach(history -> upstreams.forEach(history::check));
     }
 
@@ -101,7 +103,7 @@ class SoakIT {
         int requests = rounds(50, 2_000);
         try (AgentProcess agent = new AgentProcess("sluice.store.max-size=4G").start()) {
             agent.kill().start();
-            long readWhenEmpty = agent.process("io", "rchar");
+            long readWhenEmpty = agent.procField("io", "rchar");
             for (int request = 0; request < requests; request++) {
                 String noise = ConnectorSuite.noise(1_200_000, request);
                 agent.send(
@@ -113,16 +115,18 @@ class SoakIT {
             agent.kill();
             long began = System.nanoTime();
             assertThat(agent.start().send("t", "first").number("firstPosition")).isEqualTo(requests * 10_000L);
-            figure("with %d messages waiting, the first ack came %d ms after a start that followed kill -9"
+            printFigure("with %d messages waiting, the first ack came %d ms after a start that followed kill -9"
                     .formatted(requests * 10_000L, (System.nanoTime() - began) / 1_000_000));
-            assertThat(agent.process("io", "rchar") - readWhenEmpty)
+            assertThat(agent.procField("io", "rchar") - readWhenEmpty)
                     .as(
                             "the bytes read: the write-ahead log twice, and a thousand batches that trimming looks at again")
                     .isLessThan((2 * 16 + 128) << 20);
         }
     }
 
-    /** Up for about ten seconds at a time, and then cut or silent for about four. */
+    /**
+     * Called once a second, keeps the link up for about ten seconds at a time, and then cut or silent for about four.
+     */
     private static void flap(Upstream.Tunnel tunnel, Random random) {
         switch (random.nextInt(20)) {
             case 0 -> tunnel.link.cut();
@@ -140,7 +144,7 @@ class SoakIT {
                         .sorted()
                         .toArray()[part / 2])
                 .toList();
-        figure("%s, the median of each sixth: %s, at most %d"
+        printFigure("%s, the median of each sixth: %s, at most %d"
                 .formatted(
                         name, medians, samples.stream().mapToLong(value).max().orElseThrow()));
         assertThat(medians.get(5) - medians.get(2)).as("the growth of %s", name).isLessThanOrEqualTo(maxGrowth);

@@ -1,16 +1,16 @@
 package dev.sluice.blackbox;
 
 import static dev.sluice.testing.Harness.eventually;
-import static dev.sluice.testing.Harness.figure;
+import static dev.sluice.testing.Harness.printFigure;
 import static dev.sluice.testing.Harness.rounds;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.client.AgentHttp;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.AgentProcess.Answer;
-import dev.sluice.testing.Doors;
+import dev.sluice.testing.AgentProcess.Response;
+import dev.sluice.testing.BackgroundSenders;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
@@ -41,14 +41,14 @@ class SpaceIT {
     /** Large messages go to blob files. Small ones stay in .sst files, which compaction rewrites. */
     @ParameterizedTest
     @ValueSource(ints = {200_000, 4_000})
-    void theQuotaBoundsTheWholeFolderAndAFullStoreDrainsEvenUnderALowerOne(int messageBytes) throws Exception {
+    void theQuotaBoundsTheWholeFolderAndAFullStoreDrainsUnderALoweredQuota(int messageBytes) throws Exception {
         try (AgentProcess agent = paused("sluice.store.max-size=32M")) {
             File folder = agent.folder.resolve("data").toFile();
             AtomicLong peak = new AtomicLong();
-            try (Doors watcher = new Doors(agent, Duration.ofMillis(2))) {
+            try (BackgroundSenders watcher = new BackgroundSenders(agent, Duration.ofMillis(2))) {
                 watcher.repeat(unused -> peak.accumulateAndGet(size(folder), Math::max));
                 history.send(agent, 1_000);
-                Answer refusal = fill(agent, messageBytes);
+                Response refusal = fill(agent, messageBytes);
                 assertThat(refusal.status()).isEqualTo(503);
                 assertThat(agent.get("/q/health/ready").status()).isEqualTo(503);
                 assertThat(refusal.text()).contains("sluice.store.max-size");
@@ -59,16 +59,16 @@ class SpaceIT {
             agent.kill().configure(settings("sluice.store.max-size=4M")).start();
             assertThat(history.trySend(agent, 1)).isFalse();
             agent.post("/v1/clusters/cloud/resume", "");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             eventually(() -> assertThat(size(new File(folder, "db"))).isLessThan(MB));
             history.send(agent, 1_000);
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             history.check(kafka);
         }
     }
 
     @Test
-    void telemetryCannotStopSales() throws Exception {
+    void aDropOldestTopicCannotFillTheStoreForOtherTopics() throws Exception {
         History telemetry = new History(kafka.newTopic(1), 1_000_000);
         try (AgentProcess agent =
                 paused("sluice.store.max-size=4M", "sluice.topic." + telemetry.topic + ".when-full=drop-oldest")) {
@@ -80,10 +80,10 @@ class SpaceIT {
                     agent.post("/v1/clusters/cloud/resume", "");
                 }
             }
-            Json lanes = agent.drained("cloud").object("topics");
+            Json lanes = agent.awaitDrained("cloud").object("topics");
             assertThat(lanes.object(history.topic).number("dropped")).isZero();
             history.check(kafka);
-            // What was in flight as it was dropped counts as dropped, and arrives all the same.
+            // A message that is dropped while in flight is counted as dropped, but still arrives.
             assertThat(telemetry.countLost(kafka))
                     .isBetween(1L, lanes.object(telemetry.topic).number("dropped"));
         }
@@ -98,12 +98,13 @@ class SpaceIT {
             IntStream.range(0, 200).forEach(i -> agent.send(bulk, ConnectorSuite.noise(200_000, i)));
             history.send(agent, 20_000);
             if (state.endsWith("reserve")) {
-                // Too little to flush the write-ahead log, which holds this message.
+                // Leaves the reserve too small to flush the write-ahead log, which holds this message.
                 agent.kill().start().send(bulk, ConnectorSuite.noise(700_000, 1));
                 agent.kill();
                 Harness.run("truncate", "-s", "400K", disk.root.resolve("data/reserve"));
             }
-            // Or else a flush could free some of the disk before it is seen to be full.
+            // The agent is suspended while the disk is filled. Otherwise a flush could free space before the test has
+            // seen the disk full.
             boolean alive = !state.endsWith("reserve");
             if (alive) {
                 Shell.succeed(agent.folder, "kill -STOP " + agent.pid());
@@ -123,9 +124,9 @@ class SpaceIT {
             eventually(
                     () -> assertThat(agent.post("/v1/clusters/cloud/resume", "").status())
                             .isEqualTo(200));
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             eventually(() -> assertThat(history.trySend(agent, 1_000)).isTrue());
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             history.check(kafka);
             assertThat(agent.status().object("store").list("damage")).isEmpty();
         }
@@ -155,14 +156,14 @@ class SpaceIT {
                     .number("bytes");
 
             agent.start().post("/v1/clusters/cloud/resume", "");
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             long drainedAt = System.nanoTime();
             eventually(() ->
                     assertThat(size(agent.folder.resolve("data/db").toFile())).isLessThan(MB));
             long returnMillis = (System.nanoTime() - drainedAt) / 1_000_000;
 
             long linkUp = writtenForReadings(agent);
-            figure(
+            printFigure(
                     "space returned %d ms after the drain; of %d compressed bytes, %.2fx reached the disk with the link down and %.2fx with it up"
                             .formatted(
                                     returnMillis,
@@ -172,17 +173,17 @@ class SpaceIT {
             assertThat(List.of(linkDown, linkUp))
                     .allSatisfy(bytes -> assertThat(bytes).isBetween(compressed, compressed * 5 / 2));
 
-            agent.drained("cloud");
+            agent.awaitDrained("cloud");
             eventually(() -> {
-                long written = agent.process("io", "write_bytes");
+                long written = agent.procField("io", "write_bytes");
                 Thread.sleep(rounds(7_000, 120_000));
-                assertThat(agent.process("io", "write_bytes")).isEqualTo(written);
+                assertThat(agent.procField("io", "write_bytes")).isEqualTo(written);
             });
         }
     }
 
     private long writtenForReadings(AgentProcess agent) {
-        long before = agent.process("io", "write_bytes");
+        long before = agent.procField("io", "write_bytes");
         for (int request = 0; request < rounds(200, 4_000); request++) {
             String noise = ConnectorSuite.noise(80_000, request);
             agent.send(
@@ -191,10 +192,10 @@ class SpaceIT {
                             .mapToObj(i -> History.value(i) + noise.substring(i * 80, i * 80 + 80))
                             .collect(Collectors.joining("\n")));
         }
-        return agent.process("io", "write_bytes") - before;
+        return agent.procField("io", "write_bytes") - before;
     }
 
-    private Answer fill(AgentProcess agent, int messageBytes) {
+    private Response fill(AgentProcess agent, int messageBytes) {
         return IntStream.range(0, 10_000)
                 .mapToObj(i -> agent.post("/v1/topics/" + bulk, ConnectorSuite.noise(messageBytes, i)))
                 .filter(answer -> answer.status() != 200)
@@ -212,7 +213,7 @@ class SpaceIT {
         return Stream.concat(kafka.cluster("cloud").stream(), Stream.of(more)).toList();
     }
 
-    /** Files come and go meanwhile. */
+    /** Returns the size of a file or folder, and tolerates files that are deleted during the walk. */
     private static long size(File file) {
         File[] inner = file.listFiles();
         return inner == null

@@ -43,7 +43,7 @@ class TableViewIT {
     }
 
     @Test
-    void aViewDeclaresItsTableAndHearsEachChangeOnceAcrossARestart() throws Exception {
+    void aViewDeclaresItsTableAndReceivesEachChangeOnceAcrossARestart() throws Exception {
         try (AgentProcess agent = new AgentProcess().start();
                 SluiceClient client = agent.client()) {
             agent.send("in?key=a", "1");
@@ -53,20 +53,20 @@ class TableViewIT {
             assertThat(view.entrySet()).containsExactlyInAnyOrder(Map.entry("a", "1"), Map.entry("b", "2"));
             assertThat(List.of(view.size(), view.isEmpty(), view.containsKey("a"), view.get("b")))
                     .containsExactly(2, false, true, "2");
-            List<String> heard = new CopyOnWriteArrayList<>();
+            List<String> changes = new CopyOnWriteArrayList<>();
             view.listen((key, value) -> {
                 throw new IllegalStateException("a listener's own trouble");
             });
-            view.forEachAndListen((key, value) -> heard.add(key + "=" + value));
+            view.forEachAndListen((key, value) -> changes.add(key + "=" + value));
             agent.send("in?key=c", "3");
             view.refresh();
-            assertThat(heard).containsExactlyInAnyOrder("a=1", "b=2", "c=3");
+            assertThat(changes).containsExactlyInAnyOrder("a=1", "b=2", "c=3");
 
             agent.kill().start();
             assertThat(agent.get("/v1/tables").json().names()).containsExactly("view.in");
             agent.send("in/messages", "{\"key\":\"a\",\"value\":null}{\"key\":\"b\",\"value\":4}");
             view.refreshAsync().join();
-            assertThat(heard.subList(3, heard.size())).containsExactlyInAnyOrder("a=null", "b=4");
+            assertThat(changes.subList(3, changes.size())).containsExactlyInAnyOrder("a=null", "b=4");
             assertThat(view.keySet()).containsExactlyInAnyOrder("b", "c");
             assertThat(view.values()).containsExactlyInAnyOrder("4", "3");
 
@@ -136,7 +136,7 @@ class TableViewIT {
     }
 
     @Test
-    void aTrimmedTopicGivesAViewOnlyToThoseWhoAcceptAPartialOne() throws Exception {
+    void aViewOfATrimmedTopicRequiresAcceptPartialView() throws Exception {
         try (AgentProcess agent =
                         new AgentProcess("sluice.topic.in.clusters=none", "sluice.topic.in.local-retention=0").start();
                 SluiceClient client = agent.client()) {
@@ -157,7 +157,7 @@ class TableViewIT {
     }
 
     @Test
-    void theDiskHoldsOnlyCiphertextAndEachFailureActionActs() throws Exception {
+    void theDiskHoldsOnlyCiphertextAndEachCryptoFailureActionWorks() throws Exception {
         KeyPairs keys = KeyPairs.generate("RSA");
         KeyPairs other = KeyPairs.generate("RSA");
         try (AgentProcess agent = new AgentProcess("sluice.table.t.topic=in").start();

@@ -4,9 +4,9 @@ import static dev.sluice.testing.Harness.unchecked;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
-import dev.sluice.testing.AgentProcess.Answer;
+import dev.sluice.testing.AgentProcess.Response;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -36,7 +36,7 @@ class TablesIT {
                 {"key":"gone","value":"5"}
                 {"key":"gone","value":null}""");
             agent.kill().start();
-            Answer one = agent.get(PATH + "/keys/a//b%20c");
+            Response one = agent.get(PATH + "/keys/a//b%20c");
             assertThat(one.text()).isEqualTo("1");
             assertThat(one.response().headers().firstValue("sluice-table-state"))
                     .contains("live");
@@ -60,7 +60,7 @@ class TablesIT {
             assertThat(agent.cli("table", "list").out()).containsPattern("t +in +\\(local\\) +live");
             assertThat(agent.cli("table", "count", "t", "--prefix", "a").out()).isEqualTo("2\n");
             assertThat(agent.cli("table", "get", "t", "a0", "gone", "\u65e5\u672c"))
-                    .extracting(AgentProcess.Run::exit, AgentProcess.Run::out)
+                    .extracting(AgentProcess.CommandResult::exit, AgentProcess.CommandResult::out)
                     .containsExactly(1, "a0\t4\n\u65e5\u672c\t2\n");
             assertThat(agent.cli("table", "get", "t", "--base64", "/wA=", "--json")
                             .out())
@@ -151,7 +151,7 @@ class TablesIT {
         return unchecked(() -> Json.parse(line.getBytes(UTF_8)));
     }
 
-    private static List<String> values(Answer answer) {
+    private static List<String> values(Response answer) {
         return answer.lines().stream().map(row -> row.text("value")).toList();
     }
 }

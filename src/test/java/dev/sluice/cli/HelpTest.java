@@ -29,7 +29,7 @@ class HelpTest {
 
     @ParameterizedTest
     @MethodSource("commands")
-    void theHelpHasExamplesOfThisVeryCommandAndTheyParse(CommandLine command) {
+    void eachCommandsHelpHasItsOwnExamplesAndTheyParse(CommandLine command) {
         String examples = command.getHelp().footer();
         assertThat(examples).contains("Example", command.getCommandSpec().qualifiedName());
         for (Matcher call = CALL.matcher(examples); call.find(); ) {

@@ -8,22 +8,22 @@ import java.util.stream.IntStream;
 
 /** The agent's intake and drain of any workload, each on a new store. */
 final class AgentTrials {
-    /** The intake's figures, and those of the drain that went on meanwhile. */
-    record Both(Figures intake, Figures drain) {}
+    /** The measurements of an intake, and of the drain that ran at the same time. */
+    record IntakeAndDrain(Measurements intake, Measurements drain) {}
 
-    private final Rig rig;
+    private final RunContext context;
 
-    AgentTrials(Rig rig) {
-        this.rig = rig;
+    AgentTrials(RunContext context) {
+        this.context = context;
     }
 
-    Figures intake(Door door, Workload workload) throws Exception {
+    Measurements intake(IntakeMethod method, Workload workload) throws Exception {
         if (workload.draining) {
-            return whileDraining(door, workload).intake();
+            return whileDraining(method, workload).intake();
         }
-        try (Sluice sluice = new Sluice(workload, Gate.shut())) {
-            long waiting = prime(sluice, door, workload);
-            Figures figures = Meter.time(sluice, workload.messages, door.prepare(sluice, workload));
+        try (Sluice sluice = new Sluice(workload, SwitchableEndpoint.unreachable())) {
+            long waiting = prime(sluice, method, workload);
+            Measurements measurements = ResourceMeter.time(sluice, workload.messages, method.prepare(sluice, workload));
             sluice.expectWaiting(waiting + workload.messages);
             if (workload.keys > 0) {
                 assertThat(sluice.agent
@@ -33,65 +33,65 @@ final class AgentTrials {
                         .as("rows")
                         .isEqualTo(workload.keys);
             }
-            return figures;
+            return measurements;
         }
     }
 
     /** The rate and the CPU count a message once for each cluster that gets it. */
-    Figures drain(Workload workload) throws Exception {
+    Measurements drain(Workload workload) throws Exception {
         if (workload.draining) {
-            return whileDraining(Door.LINES, workload).drain();
+            return whileDraining(IntakeMethod.LINES, workload).drain();
         }
         // Delayed messages fall due at once, so that the drain reads the log as the schedule has written it.
         Workload all = workload.resized(workload.backlog + workload.messages)
                 .with(copy -> copy.delaySeconds = Math.min(1, copy.delaySeconds));
-        try (Gate gate = new Gate();
-                Sluice sluice = new Sluice(all, gate.servers())) {
+        try (SwitchableEndpoint endpoint = new SwitchableEndpoint();
+                Sluice sluice = new Sluice(all, endpoint.servers())) {
             sluice.fill(all);
             eventually(() -> assertThat(sluice.agent.status().number("delayed")).isZero());
-            Figures figures = drain(sluice, gate, all);
+            Measurements measurements = drain(sluice, endpoint, all);
             long delivered = IntStream.range(0, all.clusters)
-                    .mapToLong(i -> sluice.agent.drained("c" + i).number("delivered"))
+                    .mapToLong(i -> sluice.agent.awaitDrained("c" + i).number("delivered"))
                     .sum();
             assertThat(delivered).as("messages that the broker acknowledged").isEqualTo(all.deliveries());
-            return figures;
+            return measurements;
         }
     }
 
-    /** Opens the gate for any server that holds the workload. */
-    Figures drain(Daemon server, Gate gate, Workload workload) throws Exception {
+    /** Opens the upstream's endpoint, and measures the drain of any server that already holds the workload. */
+    Measurements drain(ServerProcess server, SwitchableEndpoint endpoint, Workload workload) throws Exception {
         long deliveries = workload.deliveries();
-        try (Arrivals arrivals = rig.upstream().arrivals(workload.upstreamTopics());
-                Meter meter = new Meter(server)) {
-            gate.open(rig.upstream());
+        try (ArrivalCounter arrivals = context.upstream().arrivals(workload.upstreamTopics());
+                ResourceMeter meter = new ResourceMeter(server)) {
+            endpoint.open(context.upstream());
             return meter.figures(deliveries, arrivals.rate(deliveries));
         }
     }
 
-    Both whileDraining(Door door, Workload workload) throws Exception {
-        try (Arrivals arrivals = rig.upstream().arrivals(workload.upstreamTopics());
-                Gate gate = new Gate();
-                Sluice sluice = new Sluice(workload, gate.servers())) {
-            long all = prime(sluice, door, workload) + workload.messages;
-            Load load = door.prepare(sluice, workload);
-            try (Meter meter = new Meter(sluice)) {
+    IntakeAndDrain whileDraining(IntakeMethod method, Workload workload) throws Exception {
+        try (ArrivalCounter arrivals = context.upstream().arrivals(workload.upstreamTopics());
+                SwitchableEndpoint endpoint = new SwitchableEndpoint();
+                Sluice sluice = new Sluice(workload, endpoint.servers())) {
+            long all = prime(sluice, method, workload) + workload.messages;
+            Load load = method.prepare(sluice, workload);
+            try (ResourceMeter meter = new ResourceMeter(sluice)) {
                 CompletableFuture<Double> rate = CompletableFuture.supplyAsync(() -> arrivals.rate(all));
-                gate.open(rig.upstream());
+                endpoint.open(context.upstream());
                 arrivals.awaitFirst();
-                Figures intake = Meter.time(sluice, workload.messages, load);
-                Figures drain = meter.figures(all, rate.get());
+                Measurements intake = ResourceMeter.time(sluice, workload.messages, load);
+                Measurements drain = meter.figures(all, rate.get());
                 arrivals.awaitExactly(all);
-                return new Both(intake, drain);
+                return new IntakeAndDrain(intake, drain);
             }
         }
     }
 
-    /** Sends the backlog and warms the door's sender up. Gives the number of messages that this took. */
-    private static long prime(Sluice sluice, Door door, Workload workload) throws Exception {
+    /** Sends the backlog and warms the sender up. Returns the number of messages sent. */
+    private static long prime(Sluice sluice, IntakeMethod method, Workload workload) throws Exception {
         if (workload.backlog > 0) {
             sluice.fill(workload.resized(workload.backlog));
         }
-        door.prepare(sluice, workload.warmUp()).runAndClose();
+        method.prepare(sluice, workload.warmUp()).runAndClose();
         return (long) workload.backlog + workload.warmUp().messages;
     }
 }

@@ -10,12 +10,12 @@ import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
-/** The least that syncing adds to a message's way: one thread appends all that is due, and syncs. */
+/** A baseline for the latency that syncing adds: one thread appends all messages that are due, and syncs. */
 final class BareDisk {
     private BareDisk() {}
 
-    /** Gives each message's nanoseconds from being due to being synced. */
-    static long[] waits(Workload workload, int perSecond) throws IOException {
+    /** Returns the nanoseconds from when each message was due until it was synced. */
+    static long[] syncLatencies(Workload workload, int perSecond) throws IOException {
         long[] synced = new long[workload.messages];
         long gap = 1_000_000_000L / perSecond;
         Path file = Files.createTempFile(Path.of("target"), "bare", ".log");

@@ -16,20 +16,20 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.concurrent.CompletableFuture;
 
-/** The least that any server does for a synced answer: one thread appends each request unread, syncs and answers. */
+/** A baseline for a synced response: one thread appends each request without parsing it, syncs, and responds. */
 final class BareServer {
     private static final byte[] ANSWER = "HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n".getBytes(US_ASCII);
 
     private BareServer() {}
 
-    static Figures singles(Workload workload) throws Exception {
+    static Measurements singles(Workload workload) throws Exception {
         byte[] request = Http.request("POST", "/v1/topics/" + workload.topic(0), workload.value(0));
         int warmUp = workload.warmUp().messages;
         Path file = Files.createTempFile(Path.of("target"), "bare", ".log");
-        try (ServerSocketChannel door =
+        try (ServerSocketChannel server =
                         ServerSocketChannel.open().bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
-                Connection sender = new Connection(door.socket().getLocalPort());
-                SocketChannel socket = door.accept();
+                Connection sender = new Connection(server.socket().getLocalPort());
+                SocketChannel socket = server.accept();
                 FileChannel log =
                         FileChannel.open(file, StandardOpenOption.WRITE, StandardOpenOption.DELETE_ON_CLOSE)) {
             var unused = CompletableFuture.runAsync(
@@ -39,7 +39,7 @@ final class BareServer {
             send(sender, request, workload.messages);
             double rate = workload.messages * 1e9 / (System.nanoTime() - start);
             assertThat(log.size()).isEqualTo((long) request.length * (warmUp + workload.messages));
-            return new Figures().with(Figure.RATE, rate);
+            return new Measurements().with(Metric.RATE, rate);
         }
     }
 

@@ -1,6 +1,6 @@
 package dev.sluice.compare;
 
-import dev.sluice.message.ByteWriter;
+import dev.sluice.message.internal.ByteWriter;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -11,7 +11,10 @@ import java.util.function.BiFunction;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** Messages joined into equal runs of bytes ahead of time. They repeat after a period, which bounds the memory. */
+/**
+ * Messages that are encoded in advance, in batches of equal count. The batches repeat after a period, which bounds the
+ * memory.
+ */
 final class Batches {
     private final List<byte[]> repeating = new ArrayList<>();
     private final byte[] last;

@@ -1,12 +1,12 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Figure.CPU;
-import static dev.sluice.compare.Figure.RATE;
+import static dev.sluice.compare.Metric.CPU;
+import static dev.sluice.compare.Metric.RATE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.bench.ScratchAgent;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -14,14 +14,17 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** A run of {@code sluice bench} against a broker. It has the stock producer in the same binary as the connector. */
+/**
+ * A run of {@code sluice bench} against a broker, which measures the stock producer in the same binary as the
+ * connector.
+ */
 final class BenchRun implements AutoCloseable {
     private final AgentProcess program = new AgentProcess();
     private final Path errors = program.folder.resolve("log");
     private final Process bench;
     private final BufferedReader results;
 
-    /** {@code broker} is the option that names it. */
+    /** {@code broker} is the command-line option that names the broker. */
     BenchRun(String broker, Workload workload) throws IOException {
         Path input =
                 Files.write(program.folder.resolve("input"), Batches.join(0, workload.values.size(), workload::line));
@@ -31,13 +34,15 @@ final class BenchRun implements AutoCloseable {
         results = bench.inputReader(UTF_8);
     }
 
-    /** Waits for its next result, which must be of this scenario. */
-    Figures next(String scenario) throws IOException {
+    /** Waits for the run's next result, which must be of this scenario. */
+    Measurements next(String scenario) throws IOException {
         String line = results.readLine();
         assertThat(line).as(Files.readString(errors)).isNotNull();
         Json result = Json.parse(line.getBytes(UTF_8));
         assertThat(result.text("scenario")).isEqualTo(scenario);
-        return new Figures().with(RATE, result.decimal("perSecond")).with(CPU, result.decimal("cpuSecondsPerMillion"));
+        return new Measurements()
+                .with(RATE, result.decimal("perSecond"))
+                .with(CPU, result.decimal("cpuSecondsPerMillion"));
     }
 
     @Override

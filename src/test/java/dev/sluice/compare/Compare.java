@@ -19,7 +19,10 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-/** The command. Its table goes to standard output as Markdown, and each round's figures to standard error. */
+/**
+ * The command behind {@code deploy/compare}. The table goes to standard output as Markdown, and each round's
+ * measurements to standard error.
+ */
 @Command(
         name = "deploy/compare",
         description = "Measure the binary beside other products or, after the word widen, on unusual inputs.",
@@ -40,7 +43,7 @@ public final class Compare implements Callable<Integer> {
             names = "--messages",
             paramLabel = "N",
             description = "For the largest trials (1000000). The others, and waits, are in proportion.")
-    int messages = Rig.FULL_SIZE;
+    int messages = RunContext.FULL_SIZE;
 
     @Option(names = "--idle-seconds", paramLabel = "N", description = "How long the row idle watches (30).")
     int idleSeconds = 30;
@@ -65,45 +68,47 @@ public final class Compare implements Callable<Integer> {
                 rounds > 0 && idleSeconds > 0 && messages >= 1_000,
                 "it takes a round, a second and 1000 messages at least");
         System.setProperty("sluice.under.test", binary.toAbsolutePath().toString());
-        try (Rig rig = new Rig(rounds, messages)) {
+        try (RunContext context = new RunContext(rounds, messages)) {
             if (words.indexOf("widen") == 0) {
-                var cases = new WideCases(rig).all();
+                var cases = new UnusualInputs(context).all();
                 return print(
-                        WideCases.COLUMNS, cases, words.size() > 1 ? words.subList(1, words.size()) : cases.keySet());
+                        UnusualInputs.COLUMNS,
+                        cases,
+                        words.size() > 1 ? words.subList(1, words.size()) : cases.keySet());
             }
-            var rows = rows(rig);
+            var rows = rows(context);
             List<String> chosen = List.copyOf(words.isEmpty() ? rows.keySet() : words);
-            for (Door door : Door.values()) {
-                rows.put(door.word(), cells(() -> new IntakeRows(rig).batches(List.of(door))));
+            for (IntakeMethod method : IntakeMethod.values()) {
+                rows.put(method.rowName(), cells(() -> new IntakeRows(context).batches(List.of(method))));
             }
-            return print(Line.COLUMNS, rows, chosen);
+            return print(ResultLine.COLUMNS, rows, chosen);
         }
     }
 
-    private Map<String, Callable<List<List<String>>>> rows(Rig rig) {
+    private Map<String, Callable<List<List<String>>>> rows(RunContext context) {
         Map<String, Callable<List<List<String>>>> rows = new LinkedHashMap<>();
-        rows.put("intake", cells(() -> new IntakeRows(rig).batches(List.of(Door.values()))));
-        rows.put("intake-deep", cells(new IntakeRows(rig)::deepBatches));
-        rows.put("single", cells(new IntakeRows(rig)::single));
-        rows.put("slow-syncs", cells(new IntakeRows(rig)::slowSyncs));
-        rows.put("kafka", cells(new DrainRows(rig)::kafka));
-        rows.put("pulsar", cells(new DrainRows(rig)::pulsar));
-        rows.put("latency", cells(new LatencyRow(rig)::measure));
-        rows.put("disk", cells(new ByteRows(rig)::disk));
-        rows.put("uplink", cells(new ByteRows(rig)::uplink));
-        rows.put("trickle", cells(new ByteRows(rig)::trickle));
-        rows.put("trickle-backlog", cells(new ByteRows(rig)::trickleBacklog));
-        rows.put("tables", cells(new TableRow(rig)::measure));
-        rows.put("memory", cells(new FootprintRows(rig)::memory));
-        rows.put("idle", cells(() -> new FootprintRows(rig).idle(idleSeconds)));
+        rows.put("intake", cells(() -> new IntakeRows(context).batches(List.of(IntakeMethod.values()))));
+        rows.put("intake-deep", cells(new IntakeRows(context)::deepBatches));
+        rows.put("single", cells(new IntakeRows(context)::single));
+        rows.put("slow-syncs", cells(new IntakeRows(context)::slowSyncs));
+        rows.put("kafka", cells(new DrainRows(context)::kafka));
+        rows.put("pulsar", cells(new DrainRows(context)::pulsar));
+        rows.put("latency", cells(new LatencyRow(context)::measure));
+        rows.put("disk", cells(new ByteRows(context)::disk));
+        rows.put("uplink", cells(new ByteRows(context)::uplink));
+        rows.put("trickle", cells(new ByteRows(context)::trickle));
+        rows.put("trickle-backlog", cells(new ByteRows(context)::trickleBacklog));
+        rows.put("tables", cells(new TableRow(context)::measure));
+        rows.put("memory", cells(new FootprintRows(context)::memory));
+        rows.put("idle", cells(() -> new FootprintRows(context).idle(idleSeconds)));
         return rows;
     }
 
-    private static Callable<List<List<String>>> cells(Callable<List<Line>> row) {
-        return () -> row.call().stream().map(Line::cells).toList();
+    private static Callable<List<List<String>>> cells(Callable<List<ResultLine>> row) {
+        return () -> row.call().stream().map(ResultLine::cells).toList();
     }
 
-    /** A failure costs only its own lines, since a whole run is long. */
+    /** Prints the table. A row that fails is marked and the others still run, since a whole run takes long. */
     private int print(
             List<String> columns, Map<String, Callable<List<List<String>>>> known, Collection<String> chosen) {
         chosen.forEach(

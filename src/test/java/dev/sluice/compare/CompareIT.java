@@ -9,17 +9,17 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import picocli.CommandLine;
 
-/** Keeps the comparison working. At this size its figures mean nothing, so none is judged. */
+/** Checks that the comparison still runs. At this size its figures mean nothing, so none is asserted. */
 @EnabledIfSystemProperty(named = "machine", matches = "debian")
 class CompareIT {
     @Test
-    void everyPeerTakesItsLoad() {
+    void everyPeerAcceptsItsLoad() {
         assertThat(table("intake", "kafka", "slow-syncs", "tables", "memory"))
                 .contains("syslog-ng", "NATS", "rsyslog", "the limit", "the bare stock producer");
     }
 
     @Test
-    void aWideCaseGoesThroughItsDoorsAndTheDrain() {
+    void anUnusualInputIsMeasuredForEachIntakeMethodAndTheDrain() {
         assertThat(table("widen", "tags"))
                 .contains("| objects |", "| library |", "| listener |", "| send |", "| drain |");
     }

@@ -17,16 +17,19 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** A blocking socket on loopback, for protocols of lines and counted bytes. Every raw load runs on it. */
+/**
+ * A blocking socket on loopback, for protocols made of lines and length-prefixed bytes. Every load that uses no client
+ * library runs on it.
+ */
 final class Connection implements Closeable {
-    private static final int PATIENCE_MILLIS = 60_000;
+    private static final int READ_TIMEOUT_MILLIS = 60_000;
 
     interface Step {
-        void take(Connection connection) throws IOException;
+        void run(Connection connection) throws IOException;
     }
 
     interface Exchange {
-        void make(Connection connection, int index) throws IOException;
+        void run(Connection connection, int index) throws IOException;
     }
 
     final OutputStream out;
@@ -39,13 +42,13 @@ final class Connection implements Closeable {
     Connection(int port) throws IOException {
         socket = new Socket(InetAddress.getLoopbackAddress(), port);
         socket.setTcpNoDelay(true);
-        socket.setSoTimeout(PATIENCE_MILLIS);
+        socket.setSoTimeout(READ_TIMEOUT_MILLIS);
         in = socket.getInputStream();
         out = socket.getOutputStream();
     }
 
-    /** Shares the exchanges out among connections, each with a thread and one exchange in flight. */
-    static Load inParallel(int port, int connections, Step greeting, int exchanges, Exchange exchange)
+    /** Distributes the exchanges over connections, each with a thread and one exchange in flight. */
+    static Load inParallel(int port, int connections, Step handshake, int exchanges, Exchange exchange)
             throws IOException {
         List<Connection> all = new ArrayList<>();
         List<Callable<Void>> senders = new ArrayList<>();
@@ -53,10 +56,10 @@ final class Connection implements Closeable {
         while (all.size() < connections) {
             Connection connection = new Connection(port);
             all.add(connection);
-            greeting.take(connection);
+            handshake.run(connection);
             senders.add(() -> {
                 for (int i = next.getAndIncrement(); i < exchanges; i = next.getAndIncrement()) {
-                    exchange.make(connection, i);
+                    exchange.run(connection, i);
                 }
                 return null;
             });
@@ -81,12 +84,12 @@ final class Connection implements Closeable {
             int acknowledged = 0;
             for (int batch = 0; batch < batches.count(); batch++) {
                 for (; batches.messagesThrough(batch) - acknowledged > inFlight; acknowledged++) {
-                    readAck.take(this);
+                    readAck.run(this);
                 }
                 out.write(batches.get(batch));
             }
             for (; acknowledged < batches.messagesThrough(batches.count()); acknowledged++) {
-                readAck.take(this);
+                readAck.run(this);
             }
         };
     }
@@ -95,7 +98,7 @@ final class Connection implements Closeable {
         out.write(text.getBytes(ISO_8859_1));
     }
 
-    /** The next line, without its end. */
+    /** Reads the next line, and returns it without its line ending. */
     String line() throws IOException {
         int length = 0;
         while (true) {

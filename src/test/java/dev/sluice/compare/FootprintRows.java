@@ -1,37 +1,37 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Figure.CORE_PERCENT;
-import static dev.sluice.compare.Figure.DAILY_MEGABYTES;
-import static dev.sluice.compare.Figure.IDLE_MEMORY;
-import static dev.sluice.compare.Figure.PEAK_MEMORY;
+import static dev.sluice.compare.Metric.CORE_PERCENT;
+import static dev.sluice.compare.Metric.DAILY_MEGABYTES;
+import static dev.sluice.compare.Metric.IDLE_MEMORY;
+import static dev.sluice.compare.Metric.PEAK_MEMORY;
 
-import dev.sluice.bench.Link;
+import dev.sluice.bench.SimulatedLink;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
-/** What the agent takes of a device: memory, and CPU and uplink while it has nothing to do. */
+/** Measures the agent's memory, and its use of CPU and uplink while idle. */
 final class FootprintRows {
-    private static final double SECONDS_A_DAY = 86_400;
+    private static final double SECONDS_PER_DAY = 86_400;
 
-    private final Rig rig;
+    private final RunContext context;
 
-    FootprintRows(Rig rig) {
-        this.rig = rig;
+    FootprintRows(RunContext context) {
+        this.context = context;
     }
 
-    List<Line> memory() throws Exception {
-        List<Figures> all = rig.alternate(List.of(
+    List<ResultLine> memory() throws Exception {
+        List<Measurements> all = context.alternate(List.of(
                 new Trial("Sluice", this::agentMemory),
-                new Trial("NATS", () -> peerMemory(new Nats(), rig.workload(2))),
+                new Trial("NATS", () -> peerMemory(new Nats(), context.workload(2))),
                 new Trial(
                         "rsyslog",
-                        () -> peerMemory(new Rsyslog(false, rig.workload(10).inFlight()), rig.workload(10)))));
-        Function<Figure, String> peers = figure ->
-                "NATS: " + all.get(1).show(figure) + "; rsyslog: " + all.get(2).show(figure);
+                        () -> peerMemory(new Rsyslog(false, context.workload(10).inFlight()), context.workload(10)))));
+        Function<Metric, String> peers = metric -> "NATS: " + all.get(1).format(metric) + "; rsyslog: "
+                + all.get(2).format(metric);
         return List.of(
-                Line.within("Private memory, idle", all.get(0), IDLE_MEMORY, peers.apply(IDLE_MEMORY), 16),
-                Line.within(
+                ResultLine.within("Private memory, idle", all.get(0), IDLE_MEMORY, peers.apply(IDLE_MEMORY), 16),
+                ResultLine.within(
                         "Private memory, peak of intake while draining",
                         all.get(0),
                         PEAK_MEMORY,
@@ -39,46 +39,47 @@ final class FootprintRows {
                         64));
     }
 
-    List<Line> idle(int seconds) throws Exception {
-        Figures ours = rig.repeat(new Trial("Sluice", () -> afterADelivery(seconds)));
+    List<ResultLine> idle(int seconds) throws Exception {
+        Measurements ours = context.repeat(new Trial("Sluice", () -> afterADelivery(seconds)));
         String work = "Idle for " + seconds + " s after a delivery: ";
         return List.of(
-                Line.within(work + "CPU", ours, CORE_PERCENT, "", 0.1),
-                Line.within(work + "uplink, both ways", ours, DAILY_MEGABYTES, "", 1));
+                ResultLine.within(work + "CPU", ours, CORE_PERCENT, "", 0.1),
+                ResultLine.within(work + "uplink, both ways", ours, DAILY_MEGABYTES, "", 1));
     }
 
-    private Figures agentMemory() throws Exception {
-        Workload workload = rig.workload(1).with(full -> full.backlog = rig.share(2));
-        Figures loaded =
-                new AgentTrials(rig).whileDraining(Door.LINES, workload).drain();
-        try (Sluice sluice = new Sluice(workload, rig.upstream().servers())) {
-            return loaded.with(IDLE_MEMORY, sluice.idleMemory(rig.seconds(10)));
+    private Measurements agentMemory() throws Exception {
+        Workload workload = context.workload(1).with(full -> full.backlog = context.scaledMessages(2));
+        Measurements loaded = new AgentTrials(context)
+                .whileDraining(IntakeMethod.LINES, workload)
+                .drain();
+        try (Sluice sluice = new Sluice(workload, context.upstream().servers())) {
+            return loaded.with(IDLE_MEMORY, sluice.idleMemory(context.scaledSeconds(10)));
         }
     }
 
-    private static Figures peerMemory(Peer peer, Workload workload) throws Exception {
+    private static Measurements peerMemory(Peer peer, Workload workload) throws Exception {
         try (peer) {
             double idle = peer.idleMemory(1);
             return peer.intake(workload).with(IDLE_MEMORY, idle);
         }
     }
 
-    private Figures afterADelivery(int seconds) throws Exception {
-        Workload workload = rig.workload(1);
-        Kafka kafka = rig.upstream();
+    private Measurements afterADelivery(int seconds) throws Exception {
+        Workload workload = context.workload(1);
+        Kafka kafka = context.upstream();
         kafka.create(workload.upstreamTopics());
-        try (Link link = kafka.countingLink();
+        try (SimulatedLink link = kafka.countingLink();
                 Sluice sluice = new Sluice(workload, kafka.countedServers())) {
             sluice.deliverOne(workload);
             // The delivered message is trimmed within a second, which is still part of its delivery.
-            TimeUnit.SECONDS.sleep(rig.seconds(2));
+            TimeUnit.SECONDS.sleep(context.scaledSeconds(2));
             long before = link.uplinkBytes() + link.downlinkBytes();
-            try (Meter meter = new Meter(sluice)) {
+            try (ResourceMeter meter = new ResourceMeter(sluice)) {
                 TimeUnit.SECONDS.sleep(seconds);
                 long bytes = link.uplinkBytes() + link.downlinkBytes() - before;
-                return new Figures()
+                return new Measurements()
                         .with(CORE_PERCENT, meter.cpuNanos() / 1e7 / seconds)
-                        .with(DAILY_MEGABYTES, bytes / 1e6 * SECONDS_A_DAY / seconds);
+                        .with(DAILY_MEGABYTES, bytes / 1e6 * SECONDS_PER_DAY / seconds);
             }
         }
     }

@@ -3,7 +3,7 @@ package dev.sluice.compare;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.ByteWriter;
+import dev.sluice.message.internal.ByteWriter;
 import java.io.IOException;
 
 /** As much of HTTP/1.1 as a load needs. A full client would take more of the shared cores than the server does. */
@@ -27,7 +27,7 @@ final class Http {
                 (connection, index) -> exchange(connection, requests.get(index)));
     }
 
-    /** Gives the answer's body, and fails unless its status is 200. */
+    /** Returns the response's body, and fails unless the status is 200. */
     static byte[] exchange(Connection connection, byte[] request) throws IOException {
         connection.out.write(request);
         String status = connection.line();

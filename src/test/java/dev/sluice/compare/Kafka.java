@@ -1,6 +1,6 @@
 package dev.sluice.compare;
 
-import dev.sluice.bench.Link;
+import dev.sluice.bench.SimulatedLink;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.Ports;
 import java.io.IOException;
@@ -21,7 +21,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** A broker as deploy/broker runs it, with one more listener, whose clients come through a counting link. */
-final class Kafka extends Daemon {
+final class Kafka extends ServerProcess {
     private static final int POLL_MILLIS = 20;
 
     private final Admin admin;
@@ -47,16 +47,16 @@ final class Kafka extends Daemon {
         return "127.0.0.1:" + port;
     }
 
-    /** Works while a {@link #countingLink} is open. */
+    /** Returns an address that works only while a {@link #countingLink} is open. */
     String countedServers() {
         return "127.0.0.1:" + (port + 3);
     }
 
-    Link countingLink() throws IOException {
-        return new Link(port + 3, new InetSocketAddress(InetAddress.getLoopbackAddress(), port + 2), 0, 0);
+    SimulatedLink countingLink() throws IOException {
+        return new SimulatedLink(port + 3, new InetSocketAddress(InetAddress.getLoopbackAddress(), port + 2), 0, 0);
     }
 
-    /** Each has one partition. Those that are there already stay as they are. */
+    /** Creates the topics that do not exist yet, each with one partition. */
     void create(List<String> topics) throws ExecutionException, InterruptedException {
         admin.createTopics(topics.stream()
                         .filter(created::add)
@@ -66,7 +66,7 @@ final class Kafka extends Daemon {
                 .get();
     }
 
-    /** A consumer that stands at the end of the topics. */
+    /** Returns a consumer that is positioned at the end of the topics. */
     KafkaConsumer<byte[], byte[]> consumer(List<String> topics) throws ExecutionException, InterruptedException {
         create(topics);
         var consumer = new KafkaConsumer<>(
@@ -79,14 +79,17 @@ final class Kafka extends Daemon {
         return consumer;
     }
 
-    /** What reaches these topics from now on. Many topics are costly to ask about, so that is done less often. */
-    Arrivals arrivals(List<String> topics) throws ExecutionException, InterruptedException {
+    /**
+     * Counts the messages that reach these topics from now on. Polling many topics is costly, so the poll interval
+     * grows with their number.
+     */
+    ArrivalCounter arrivals(List<String> topics) throws ExecutionException, InterruptedException {
         var consumer = consumer(topics);
         LongSupplier ends = () -> consumer.endOffsets(consumer.assignment()).values().stream()
                 .mapToLong(Long::longValue)
                 .sum();
         long before = ends.getAsLong();
-        return new Arrivals(() -> ends.getAsLong() - before, POLL_MILLIS + topics.size() / 10, consumer::close);
+        return new ArrivalCounter(() -> ends.getAsLong() - before, POLL_MILLIS + topics.size() / 10, consumer::close);
     }
 
     @Override

@@ -1,7 +1,7 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Figure.P99;
-import static dev.sluice.compare.Figure.RATE;
+import static dev.sluice.compare.Metric.P99;
+import static dev.sluice.compare.Metric.RATE;
 
 import dev.sluice.client.Producer;
 import dev.sluice.client.SluiceClient;
@@ -20,60 +20,60 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 final class LatencyRow {
     private static final int PER_SECOND = 1_000;
     private static final double MAX_ADDED_MILLIS = 5;
-    private static final long PATIENCE_SECONDS = 60;
+    private static final long TIMEOUT_SECONDS = 60;
 
-    private final Rig rig;
+    private final RunContext context;
     private final Workload workload;
     private final int warmUp;
 
-    LatencyRow(Rig rig) {
-        this.rig = rig;
-        this.warmUp = rig.seconds(3) * PER_SECOND;
-        this.workload = new Workload(rig.readings, warmUp + rig.seconds(5) * PER_SECOND);
+    LatencyRow(RunContext context) {
+        this.context = context;
+        this.warmUp = context.scaledSeconds(3) * PER_SECOND;
+        this.workload = new Workload(context.readings, warmUp + context.scaledSeconds(5) * PER_SECOND);
     }
 
-    List<Line> measure() throws Exception {
-        String broker = rig.upstream().servers();
-        List<Figures> all = rig.alternateWhenWarm(List.of(
+    List<ResultLine> measure() throws Exception {
+        String broker = context.upstream().servers();
+        List<Measurements> all = context.alternateAfterWarmUp(List.of(
                 new Trial("library", () -> library(broker)),
                 new Trial("directly", () -> directly(broker)),
-                new Trial("the disk", () -> p99(BareDisk.waits(workload, PER_SECOND)))));
+                new Trial("the disk", () -> p99(BareDisk.syncLatencies(workload, PER_SECOND)))));
         double added = all.get(0).get(P99) - all.get(1).get(P99);
-        return List.of(new Line(
+        return List.of(new ResultLine(
                         "Sender to upstream consumer at " + RATE.format(PER_SECOND) + ", p99",
-                        all.get(0).show(P99),
-                        "producing directly: " + all.get(1).show(P99),
+                        all.get(0).format(P99),
+                        "producing directly: " + all.get(1).format(P99),
                         "at most " + P99.format(MAX_ADDED_MILLIS) + " more",
                         P99.format(added) + " more",
                         added <= MAX_ADDED_MILLIS)
-                .noting("only appending and syncing", all.get(2).show(P99)));
+                .withNote("only appending and syncing", all.get(2).format(P99)));
     }
 
-    private Figures library(String broker) throws Exception {
+    private Measurements library(String broker) throws Exception {
         try (Sluice sluice = new Sluice(workload, broker);
                 SluiceClient client = sluice.agent.client();
                 Producer producer =
                         client.newProducer().topic(workload.topic(0)).create()) {
-            return follow(index -> producer.sendAsync(workload.value(index)));
+            return measureLatency(index -> producer.sendAsync(workload.value(index)));
         }
     }
 
-    private Figures directly(String broker) throws Exception {
+    private Measurements directly(String broker) throws Exception {
         String topic = workload.upstreamTopics().get(0);
         try (var producer = StockProducer.open(broker, Map.of("linger.ms", 0))) {
-            return follow(index -> producer.send(new ProducerRecord<>(topic, workload.value(index))));
+            return measureLatency(index -> producer.send(new ProducerRecord<>(topic, workload.value(index))));
         }
     }
 
-    /** A message's time runs from when it was due to be sent, so a sender that is held up hides nothing. */
-    private Figures follow(IntFunction<Future<?>> send) throws Exception {
-        try (var consumer = rig.upstream().consumer(workload.upstreamTopics())) {
+    /** Latency is measured from when a message was due to be sent, which avoids coordinated omission. */
+    private Measurements measureLatency(IntFunction<Future<?>> send) throws Exception {
+        try (var consumer = context.upstream().consumer(workload.upstreamTopics())) {
             CompletableFuture<long[]> planned =
                     CompletableFuture.supplyAsync(() -> Load.paced(workload.messages, PER_SECOND, index -> {
                         var unused = send.apply(index);
                     }));
             long[] arrived = new long[workload.messages];
-            long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS);
+            long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(TIMEOUT_SECONDS);
             for (int count = 0; count < arrived.length; ) {
                 var records = consumer.poll(Duration.ofSeconds(1));
                 long now = System.nanoTime();
@@ -94,8 +94,8 @@ final class LatencyRow {
         }
     }
 
-    private Figures p99(long[] nanos) {
+    private Measurements p99(long[] nanos) {
         long[] sorted = Arrays.stream(nanos).skip(warmUp).sorted().toArray();
-        return new Figures().with(P99, sorted[sorted.length * 99 / 100] / 1e6);
+        return new Measurements().with(P99, sorted[sorted.length * 99 / 100] / 1e6);
     }
 }

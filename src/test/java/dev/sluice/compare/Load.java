@@ -7,7 +7,9 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
 
-/** Work whose bytes and connections are ready, so that the clock sees little but the server. */
+/**
+ * Client work whose bytes and connections are prepared in advance, so that the measured time is mostly the server's.
+ */
 interface Load extends AutoCloseable {
     /** Returns once all is acknowledged. */
     void run() throws Exception;
@@ -49,7 +51,7 @@ interface Load extends AutoCloseable {
         };
     }
 
-    /** Gives the time, by {@link System#nanoTime}, for which each step was planned. */
+    /** Runs the steps at a fixed rate, and returns the {@link System#nanoTime} for which each was planned. */
     static long[] paced(int steps, int perSecond, IntConsumer step) {
         long start = System.nanoTime();
         long[] planned = new long[steps];

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.Ports;
 import java.io.IOException;
@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
 
 /** NATS with JetStream on files. It acknowledges without syncing. */
 final class Nats extends Peer {
-    private static final int MESSAGES_A_WRITE = 100;
+    private static final int MESSAGES_PER_WRITE = 100;
     private static final String BUCKET = "$KV.latest.";
 
     private final Connection control;
@@ -36,16 +36,16 @@ final class Nats extends Peer {
                 "--store_dir",
                 folder.toString()));
         control = new Connection(port);
-        greet(control, "r");
+        handshake(control, "r");
         call("STREAM.CREATE.load", "{\"name\":\"load\",\"subjects\":[\"t\"],\"storage\":\"file\"}");
     }
 
     @Override
-    Figures intake(Workload workload) throws Exception {
+    Measurements intake(Workload workload) throws Exception {
         publish(workload.warmUp(), index -> "t").run();
-        Figures figures = Meter.time(this, workload.messages, publish(workload, index -> "t"));
+        Measurements measurements = ResourceMeter.time(this, workload.messages, publish(workload, index -> "t"));
         expectStored("load", workload.warmUp().messages + workload.messages);
-        return figures;
+        return measurements;
     }
 
     /** Fills a key-value bucket, with the settings that NATS's own clients give one. */
@@ -59,7 +59,7 @@ final class Nats extends Peer {
         expectStored("KV_latest", rows.keys);
     }
 
-    /** Direct gets of the rows with these indexes, each checked against its value. */
+    /** Returns a load of direct gets for the rows with these indexes, which checks each value. */
     Load gets(Workload rows, int[] wanted, int connections) throws IOException {
         byte[][] subjects = IntStream.range(0, rows.keys)
                 .mapToObj(row -> ("PUB $JS.API.DIRECT.GET.KV_latest." + BUCKET + rows.key(row)).getBytes(US_ASCII))
@@ -67,7 +67,7 @@ final class Nats extends Peer {
         Map<Connection, byte[]> endings = new HashMap<>();
         Connection.Step greeting = connection -> {
             String inbox = "r" + inboxes++;
-            greet(connection, inbox);
+            handshake(connection, inbox);
             endings.put(connection, (" " + inbox + " 0\r\n\r\n").getBytes(US_ASCII));
         };
         return Connection.inParallel(port, connections, greeting, wanted.length, (connection, index) -> {
@@ -87,7 +87,7 @@ final class Nats extends Peer {
 
     private Load publish(Workload workload, IntFunction<String> subject) {
         Batches batches = new Batches(
-                workload, MESSAGES_A_WRITE, index -> publication(subject.apply(index), workload.value(index)));
+                workload, MESSAGES_PER_WRITE, index -> publication(subject.apply(index), workload.value(index)));
         return control.pipelined(batches, workload.inFlight(), connection -> {
             byte[] ack = reply(connection);
             // An acknowledgement starts with {"stream", and a refusal with {"error".
@@ -115,12 +115,12 @@ final class Nats extends Peer {
                 .getBytes(ISO_8859_1);
     }
 
-    private static void greet(Connection connection, String inbox) throws IOException {
+    private static void handshake(Connection connection, String inbox) throws IOException {
         connection.line();
         connection.write("CONNECT {\"verbose\":false,\"headers\":true}\r\nSUB " + inbox + " 1\r\n");
     }
 
-    /** The next message for the connection's inbox, with its headers if it has any. */
+    /** Reads the next message for the connection's inbox, with its headers if it has any. */
     private static byte[] reply(Connection connection) throws IOException {
         String head = connection.line();
         for (; !head.startsWith("MSG ") && !head.startsWith("HMSG "); head = connection.line()) {

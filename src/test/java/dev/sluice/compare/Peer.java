@@ -3,14 +3,14 @@ package dev.sluice.compare;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 
-/** Another product that takes messages in. */
-abstract class Peer extends Daemon {
+/** Another product that accepts messages, for comparison. */
+abstract class Peer extends ServerProcess {
     Peer(Path folder, int port) {
         super(folder, port);
     }
 
     /** Warms up, times the workload, and checks that all of it is stored. */
-    abstract Figures intake(Workload workload) throws Exception;
+    abstract Measurements intake(Workload workload) throws Exception;
 
     static Trial trial(String name, Callable<Peer> start, Workload workload) {
         return new Trial(name, () -> {

@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatNoException;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.Ports;
 import java.io.IOException;
@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Set;
 
 /** A broker as deploy/broker runs it. */
-final class Pulsar extends Daemon {
+final class Pulsar extends ServerProcess {
     private static final int POLL_MILLIS = 50;
     private static final String TOPICS = "persistent/public/default";
 
@@ -34,13 +34,16 @@ final class Pulsar extends Daemon {
         return "pulsar://127.0.0.1:" + port;
     }
 
-    /** Passes over the topics that there are now. */
-    void forgetTopics() {
+    /** Makes {@link #nextBenchTopic} skip the topics that exist now. */
+    void ignoreExistingTopics() {
         seen.addAll(topics());
     }
 
-    /** What reaches the next new topic of {@code sluice bench}, after the one message with which that opens it. */
-    Arrivals nextBenchTopic() {
+    /**
+     * Counts the messages on the next new topic of {@code sluice bench}, without the one message that the command sends
+     * to open the topic.
+     */
+    ArrivalCounter nextBenchTopic() {
         List<String> fresh = new ArrayList<>();
         eventually(() -> {
             topics().stream()
@@ -50,7 +53,7 @@ final class Pulsar extends Daemon {
         });
         assertThat(fresh).as("topics that are new at once; use more messages").hasSize(1);
         String stats = fresh.get(0).replace("://", "/") + "/stats";
-        return new Arrivals(
+        return new ArrivalCounter(
                 () -> unchecked(() -> Json.parse(admin(stats).getBytes(UTF_8))).number("msgInCounter") - 1,
                 POLL_MILLIS,
                 () -> {});

@@ -10,7 +10,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** rsyslog with a disk queue for a Kafka that is away. It takes messages by RELP, which acknowledges each. */
+/** rsyslog with a disk queue for an unreachable Kafka. Messages are sent by RELP, which acknowledges each one. */
 final class Rsyslog extends Peer {
     private static final String CONFIGURATION = """
             global(workDirectory="%s")
@@ -44,23 +44,23 @@ final class Rsyslog extends Peer {
                 installed(modules + "omkafka.so", "rsyslog-kafka"),
                 port,
                 syncing ? SYNCING : "",
-                Gate.shut());
-        launch(new ProcessBuilder(program, "-n", "-iNONE", "-f", configuration(text)));
+                SwitchableEndpoint.unreachable());
+        launch(new ProcessBuilder(program, "-n", "-iNONE", "-f", writeConfiguration(text)));
     }
 
     @Override
-    Figures intake(Workload workload) throws Exception {
+    Measurements intake(Workload workload) throws Exception {
         try (Connection connection = new Connection(port)) {
             connection.out.write(frame("open", OFFER));
-            // The answer's own lines are followed by the frame's end.
+            // Skips the rest of the response: its remaining lines, and the frame's trailer.
             String head = connection.line();
             connection.bytes(Integer.parseInt(head.split(" ", -1)[2]) - "200 OK".length());
             send(connection, workload.warmUp()).run();
-            Figures figures = Meter.time(this, workload.messages, send(connection, workload));
+            Measurements measurements = ResourceMeter.time(this, workload.messages, send(connection, workload));
             assertThat(queued())
                     .as("messages in rsyslog's queue")
                     .isEqualTo(workload.warmUp().messages + workload.messages);
-            return figures;
+            return measurements;
         }
     }
 

@@ -2,7 +2,7 @@ package dev.sluice.compare;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.Shell;
 import java.io.IOException;
@@ -10,14 +10,14 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The program under test, on its default settings but for a quota that fits any run. */
-final class Sluice extends Daemon {
+/** The agent under test, with its default settings except for a quota that fits any run. */
+final class Sluice extends ServerProcess {
     static final String TABLE = "latest";
     private static final Path SLOW_SYNC = Path.of("target/compare/slow-sync.so").toAbsolutePath();
 
     final AgentProcess agent;
 
-    /** With {@code syncMillis} above 0, each sync takes at least so long. */
+    /** If {@code syncMillis} is above 0, each sync takes at least that long. */
     Sluice(Workload workload, String upstream, int syncMillis, String... more) throws IOException {
         this(new AgentProcess(settings(workload, upstream, more)), syncMillis);
     }
@@ -79,19 +79,21 @@ final class Sluice extends Daemon {
                         (index, value) -> Http.request("POST", "/v1/topics/" + workload.topic(index), value)));
     }
 
-    /** Sends by the cheapest door that can. */
+    /** Sends the workload by the cheapest intake method that supports it. */
     void fill(Workload workload) throws Exception {
-        (workload.isPlain() ? Door.LINES : Door.OBJECTS).prepare(this, workload).runAndClose();
+        (workload.isPlain() ? IntakeMethod.LINES : IntakeMethod.OBJECTS)
+                .prepare(this, workload)
+                .runAndClose();
     }
 
     /** Leaves the agent connected, with nothing pending. */
     void deliverOne(Workload workload) {
         agent.send(workload.topic(0), "the first");
         agent.post("/v1/flush", "");
-        assertThat(agent.drained("c0").number("delivered")).isOne();
+        assertThat(agent.awaitDrained("c0").number("delivered")).isOne();
     }
 
-    /** Fails unless the store holds exactly so many messages, due or not. */
+    /** Fails unless the store holds exactly this number of messages, including delayed ones. */
     void expectWaiting(long messages) {
         Json status = agent.status();
         Json topics = status.object("topics");

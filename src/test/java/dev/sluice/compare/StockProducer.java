@@ -3,7 +3,7 @@ package dev.sluice.compare;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.forward.BareLoad;
-import dev.sluice.forward.Stamps;
+import dev.sluice.forward.SluiceHeaders;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Future;
@@ -25,7 +25,7 @@ final class StockProducer {
         return new KafkaProducer<>(all, new ByteArraySerializer(), new ByteArraySerializer());
     }
 
-    /** A batch is full at half the window, so the oldest message in flight never waits for the linger. */
+    /** Sizes a batch at half of the messages in flight, so that the oldest message never waits for the linger. */
     static Load load(String servers, Workload workload, int inFlight) {
         int batchBytes = workload.topics > 1
                 ? DEFAULT_BATCH_BYTES
@@ -49,8 +49,8 @@ final class StockProducer {
                 ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(topic, workload.value(i));
                 if (stamped) {
                     record.headers()
-                            .add(Stamps.ID, Stamps.bytes(BareLoad.id(i)))
-                            .add(Stamps.SOURCE, Stamps.bytes("edge"));
+                            .add(SluiceHeaders.ID, SluiceHeaders.bytes(BareLoad.id(i)))
+                            .add(SluiceHeaders.SOURCE, SluiceHeaders.bytes("edge"));
                 }
                 last = producer.send(record);
             }

@@ -63,7 +63,7 @@ final class SyslogNg extends Peer {
                 "--stderr",
                 "--no-caps",
                 "--module-path=" + HOME + "/usr/lib/syslog-ng/3.38",
-                "--cfgfile=" + configuration(text),
+                "--cfgfile=" + writeConfiguration(text),
                 "--persist-file=" + folder.resolve("persist"),
                 "--pidfile=" + folder.resolve("pid"),
                 "--control=" + folder.resolve("ctl"));
@@ -74,18 +74,18 @@ final class SyslogNg extends Peer {
     }
 
     @Override
-    Figures intake(Workload workload) throws Exception {
+    Measurements intake(Workload workload) throws Exception {
         send(workload.warmUp()).run();
-        return Meter.time(this, workload.messages, send(workload));
+        return ResourceMeter.time(this, workload.messages, send(workload));
     }
 
-    /** With no acknowledgements, the load ends when syslog-ng's own count has reached the last line. */
+    /** syslog-ng sends no acknowledgements, so the load ends when its own counter includes the last line. */
     Load send(Workload workload) {
         Batches lines = new Batches(workload, workload.perRequest(), workload::line);
         return () -> {
             lines.writeTo(connection.out);
             sent += workload.messages;
-            new Arrivals(() -> unchecked(this::buffered), POLL_MILLIS, () -> {}).awaitExactly(sent);
+            new ArrivalCounter(() -> unchecked(this::buffered), POLL_MILLIS, () -> {}).awaitExactly(sent);
         };
     }
 

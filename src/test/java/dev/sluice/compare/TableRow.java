@@ -12,34 +12,34 @@ import java.util.stream.IntStream;
 /** Reads of random keys, with one request in flight on each connection. */
 final class TableRow {
     private static final int CONNECTIONS = 16;
-    private static final int KEYS_A_LOOKUP = 100;
+    private static final int KEYS_PER_LOOKUP = 100;
     private static final String PATH = "/v1/tables/" + Sluice.TABLE;
 
     private interface Reads {
         Load of(int[] wanted) throws IOException;
     }
 
-    private final Rig rig;
+    private final RunContext context;
     private final Workload rows;
 
-    TableRow(Rig rig) {
-        this.rig = rig;
-        this.rows = rig.workload(10).with(workload -> workload.keys = workload.messages);
+    TableRow(RunContext context) {
+        this.context = context;
+        this.rows = context.workload(10).with(workload -> workload.keys = workload.messages);
     }
 
-    List<Line> measure() throws Exception {
-        try (Sluice sluice = new Sluice(rows, Gate.shut());
+    List<ResultLine> measure() throws Exception {
+        try (Sluice sluice = new Sluice(rows, SwitchableEndpoint.unreachable());
                 Nats nats = new Nats()) {
             sluice.fill(rows);
             nats.put(rows);
-            int gets = rig.share(10);
-            List<Figures> all = rig.alternate(List.of(
+            int gets = context.scaledMessages(10);
+            List<Measurements> all = context.alternate(List.of(
                     new Trial("gets", () -> time(sluice, gets, wanted -> gets(sluice, wanted))),
                     new Trial(
                             "lookups",
                             () -> time(
                                     sluice,
-                                    rig.share(2 * KEYS_A_LOOKUP) * KEYS_A_LOOKUP,
+                                    context.scaledMessages(2 * KEYS_PER_LOOKUP) * KEYS_PER_LOOKUP,
                                     wanted -> lookups(sluice, wanted))),
                     new Trial("NATS", () -> time(nats, gets, wanted -> nats.gets(rows, wanted, CONNECTIONS))),
                     new Trial(
@@ -47,10 +47,10 @@ final class TableRow {
                             () -> time(sluice, gets, wanted -> gets(sluice, new int[wanted.length])))));
             String work = "Table reads on " + CONNECTIONS + " connections, ";
             return List.of(
-                    Line.faster(work + "singly", all.get(0), "NATS key-value gets", all.get(2), 1)
-                            .alsoBeside("Sluice, with one key and so little but HTTP", all.get(3)),
-                    Line.faster(
-                            work + KEYS_A_LOOKUP + " keys a request",
+                    ResultLine.faster(work + "singly", all.get(0), "NATS key-value gets", all.get(2), 1)
+                            .withPeer("Sluice, with one key and so little but HTTP", all.get(3)),
+                    ResultLine.faster(
+                            work + KEYS_PER_LOOKUP + " keys a request",
                             all.get(1),
                             "NATS key-value gets",
                             all.get(2),
@@ -58,9 +58,9 @@ final class TableRow {
         }
     }
 
-    private Figures time(Daemon server, int keys, Reads reads) throws Exception {
+    private Measurements time(ServerProcess server, int keys, Reads reads) throws Exception {
         reads.of(new Random(1).ints(keys / 2, 0, rows.keys).toArray()).runAndClose();
-        return Meter.time(
+        return ResourceMeter.time(
                 server, keys, reads.of(new Random(2).ints(keys, 0, rows.keys).toArray()));
     }
 
@@ -76,12 +76,15 @@ final class TableRow {
                 });
     }
 
-    /** Parsing the answers would cost as much as making them, so they are checked by their number of rows and size. */
+    /**
+     * Parsing the responses would cost as much as producing them, so only the number and size of their rows are
+     * checked.
+     */
     private Load lookups(Sluice sluice, int[] wanted) throws IOException {
-        byte[][] requests = IntStream.range(0, wanted.length / KEYS_A_LOOKUP)
+        byte[][] requests = IntStream.range(0, wanted.length / KEYS_PER_LOOKUP)
                 .mapToObj(request -> Batches.join(
-                        request * KEYS_A_LOOKUP,
-                        (request + 1) * KEYS_A_LOOKUP,
+                        request * KEYS_PER_LOOKUP,
+                        (request + 1) * KEYS_PER_LOOKUP,
                         index -> (rows.key(wanted[index]) + "\n").getBytes(UTF_8)))
                 .map(keys -> Http.request("POST", PATH + "/lookup", keys))
                 .toArray(byte[][]::new);
@@ -94,7 +97,7 @@ final class TableRow {
                             start = end + 1, end = answer.indexOf('\n', start)) {
                         found += end - start > rows.value(0).length ? 1 : 0;
                     }
-                    if (found != KEYS_A_LOOKUP) {
+                    if (found != KEYS_PER_LOOKUP) {
                         throw new IOException("a lookup gave " + found + " rows");
                     }
                 });

@@ -2,5 +2,5 @@ package dev.sluice.compare;
 
 import java.util.concurrent.Callable;
 
-/** One contender's turn in a round. */
-record Trial(String name, Callable<Figures> run) {}
+/** One measurement of one product, which is repeated in each round. */
+record Trial(String name, Callable<Measurements> run) {}

@@ -36,7 +36,7 @@ final class Values {
                 .toList();
     }
 
-    /** Random bytes, but for line ends, so that every door can carry them. */
+    /** Random bytes without line endings, so that every intake method can send them. */
     static List<byte[]> noise() {
         Random random = new Random(1);
         List<byte[]> values = new ArrayList<>();

@@ -2,8 +2,8 @@ package dev.sluice.compare;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.ByteWriter;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.Json;
 import java.util.Base64;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 /** The messages of a trial, each described by its index, and the state of the agent that gets them. */
 final class Workload {
     private static final int MAX_BYTES_IN_FLIGHT = 4 << 20;
-    static final int MESSAGES_A_TURN = 50;
+    static final int CONSECUTIVE_MESSAGES_PER_TOPIC = 50;
     private static final List<List<String>> MIXED_TAGS =
             List.of(List.of("c0"), List.of("c1", "c2"), List.of(), List.of("c2"), List.of("c0", "c1"));
 
@@ -29,7 +29,7 @@ final class Workload {
     int delaySeconds;
     int clusters = 1;
     boolean mixedTags;
-    /** Plain messages that wait before the clock starts. */
+    /** The number of plain messages that are stored before the measurement starts. */
     int backlog;
 
     boolean draining;
@@ -44,7 +44,7 @@ final class Workload {
         return this;
     }
 
-    /** The same kind of messages, in another number. */
+    /** Returns the same kind of workload with another number of messages. */
     Workload resized(int count) {
         return new Workload(values, count).with(copy -> {
             copy.maxInFlight = maxInFlight;
@@ -58,7 +58,7 @@ final class Workload {
         });
     }
 
-    /** Without keys, so that those of the timed messages are new to the table. */
+    /** The warm-up has no keys, so that the keys of the timed messages are new to the table. */
     Workload warmUp() {
         return resized(messages / 2).with(copy -> copy.keys = 0);
     }
@@ -69,10 +69,10 @@ final class Workload {
 
     /** How many messages in a row have the same topic, and so can share a request. */
     int perRequest() {
-        return topics > 1 ? MESSAGES_A_TURN : inFlight() / 2;
+        return topics > 1 ? CONSECUTIVE_MESSAGES_PER_TOPIC : inFlight() / 2;
     }
 
-    /** So many messages are prepared, and then sent over and over. */
+    /** Returns the number of messages that are prepared in advance, and then sent repeatedly. */
     int period() {
         int turn = topics * perRequest();
         return Math.min(messages, Math.max(1, (Math.max(values.size(), keys) + turn - 1) / turn) * turn);
@@ -90,7 +90,7 @@ final class Workload {
         return "load-" + index / perRequest() % topics;
     }
 
-    /** Keys come in no order. Null if there are none. */
+    /** Returns the message's key, or null if the workload has none. Consecutive keys are not in sorted order. */
     String key(int index) {
         return keys == 0 ? null : "device-" + HexFormat.of().toHexDigits(Integer.reverse(index % keys));
     }

@@ -3,8 +3,8 @@ package dev.sluice.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.sluice.kafka.KafkaConnector;
-import dev.sluice.pulsar.PulsarConnector;
+import dev.sluice.upstream.kafka.KafkaConnector;
+import dev.sluice.upstream.pulsar.PulsarConnector;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -119,7 +119,7 @@ class SettingsTest {
     }
 
     @Test
-    void theEnvironmentOpensNoOtherWayIn() {
+    void theEnvironmentCannotOpenOtherQuarkusListeners() {
         for (String variable : List.of("QUARKUS_HTTP_DOMAIN_SOCKET_ENABLED", "_PROD_QUARKUS_MANAGEMENT_ENABLED")) {
             assertThatThrownBy(() -> read("", Map.of(variable, "true")))
                     .hasMessageStartingWith(variable + ": would get round");
@@ -129,7 +129,7 @@ class SettingsTest {
     @Test
     void theManualHasEveryKey() throws Exception {
         String manual = Files.readString(Path.of("docs/configuration.md"));
-        List<String> names = Schema.keys().stream()
+        List<String> names = ConfigKeys.keys().stream()
                 .map(key -> "`" + key.replaceFirst(".*NAME\\.", "") + "`")
                 .toList();
         assertThat(manual).contains(names);

@@ -2,7 +2,7 @@ package dev.sluice.forward;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.forward.SimulatedWorld.Topic;
+import dev.sluice.forward.Simulation.Topic;
 import java.util.List;
 import java.util.Random;
 import java.util.logging.Level;
@@ -11,9 +11,9 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** All times here are simulated. The world itself checks order, the window and the cursors at every step. */
+/** All times are simulated. The simulation itself checks order, the window and the cursors at every step. */
 class DispatcherTest {
-    private static final Logger OUTAGES = Logger.getLogger(Condition.class.getName());
+    private static final Logger OUTAGES = Logger.getLogger(ClusterHealth.class.getName());
 
     @BeforeAll
     static void quiet() {
@@ -21,7 +21,7 @@ class DispatcherTest {
     }
 
     @Test
-    void everythingArrivesInOrderAfterAnyHistoryOfFaults() {
+    void everythingArrivesInOrderAfterAnyHistoryOfFailures() {
         for (int seed = 0; seed < 3_000; seed++) {
             try {
                 runHistory(seed);
@@ -33,7 +33,7 @@ class DispatcherTest {
 
     private static void runHistory(int seed) {
         Random random = new Random(seed);
-        SimulatedWorld world = new SimulatedWorld(
+        Simulation world = new Simulation(
                 seed,
                 "sluice.cluster.c.window=200K\nsluice.topic.a.priority=1\n"
                         + (seed % 3 == 0 ? "sluice.cluster.c.max-rate=500K\nsluice.cluster.c.linger=2s" : ""),
@@ -66,14 +66,14 @@ class DispatcherTest {
                     .as("duplicates only after a fault")
                     .isTrue();
         }
-        assertThat(world.condition.error()).isNull();
+        assertThat(world.health.error()).isNull();
     }
 
     @Test
     void deliveryResumesWithinFifteenSecondsOfTheLinkHealing() {
         for (int seed = 0; seed < 300; seed++) {
             Random random = new Random(seed);
-            SimulatedWorld world = new SimulatedWorld(seed, "", "a");
+            Simulation world = new Simulation(seed, "", "a");
             Topic topic = world.topics.get("a");
             world.roundTripMillis = 300;
             world.bytesPerMilli = 100;
@@ -93,7 +93,7 @@ class DispatcherTest {
     @Test
     void aLaneThatKeepsFailingCostsTheOthersNothingFurther() {
         for (boolean silent : new boolean[] {false, true}) {
-            SimulatedWorld world = new SimulatedWorld(1, "", "bad", "good");
+            Simulation world = new Simulation(1, "", "bad", "good");
             Topic good = world.topics.get("good");
             world.topics.get("bad").stuck = silent;
             world.topics.get("bad").refused = !silent;
@@ -105,14 +105,14 @@ class DispatcherTest {
                 assertThat(good.cursor).isEqualTo(good.accepted);
             }
             assertThat(good.duplicates).isZero();
-            assertThat(world.condition.state()).isEqualTo("blocked");
-            assertThat(world.condition.errorOf("good")).isNull();
+            assertThat(world.health.state()).isEqualTo("blocked");
+            assertThat(world.health.errorOf("good")).isNull();
         }
     }
 
     @Test
     void anAlarmOvertakesTenMillionReadingsWithinTwoSeconds() {
-        SimulatedWorld world = new SimulatedWorld(1, "sluice.topic.alarms.priority=1", "alarms", "readings");
+        Simulation world = new Simulation(1, "sluice.topic.alarms.priority=1", "alarms", "readings");
         world.roundTripMillis = 300;
         world.bytesPerMilli = 2_500;
         world.accept("readings", 10_000_000);
@@ -126,7 +126,7 @@ class DispatcherTest {
     @Test
     void probesThatWaitTheirTurnDoNotEndTheConnection() {
         String[] names = IntStream.range(0, 300).mapToObj(i -> "t" + i).toArray(String[]::new);
-        SimulatedWorld world = new SimulatedWorld(1, "", names);
+        Simulation world = new Simulation(1, "", names);
         world.probeMillis = 100;
         List.of(names).forEach(name -> world.accept(name, 1));
         world.run(60_000);
@@ -135,9 +135,9 @@ class DispatcherTest {
     }
 
     @Test
-    void aProbeThatFailsAfterItsMessagesHaveExpiredLeavesNoTrouble() {
+    void aProbeThatFailsAfterItsMessagesHaveExpiredLeavesNoError() {
         for (boolean silent : new boolean[] {false, true}) {
-            SimulatedWorld world = new SimulatedWorld(1, "sluice.topic.a.ttl=1s", "a");
+            Simulation world = new Simulation(1, "sluice.topic.a.ttl=1s", "a");
             Topic topic = world.topics.get("a");
             topic.expiresAt = 1_000;
             topic.refused = true;
@@ -146,14 +146,14 @@ class DispatcherTest {
             world.accept("a", 10);
             world.run(60_000);
             assertThat(topic.cursor).isEqualTo(10);
-            assertThat(world.condition.error()).isNull();
+            assertThat(world.health.error()).isNull();
         }
     }
 
     @Test
     void theWireKeepsToItsRate() {
         for (int rate : new int[] {5_000, 100_000, 2_000_000}) {
-            SimulatedWorld world = new SimulatedWorld(1, "sluice.cluster.c.max-rate=" + rate, "a");
+            Simulation world = new Simulation(1, "sluice.cluster.c.max-rate=" + rate, "a");
             world.roundTripMillis = 300;
             world.run(60_000);
             world.accept("a", 10_000_000);
@@ -164,7 +164,7 @@ class DispatcherTest {
 
     @Test
     void largeMessagesGetThroughALinkTooSlowForTheTimeout() {
-        SimulatedWorld world = new SimulatedWorld(1, "", "photos");
+        Simulation world = new Simulation(1, "", "photos");
         world.bytesPerMilli = 8;
         world.topics.get("photos").messageBytes = 1_000_000;
         world.accept("photos", 10);

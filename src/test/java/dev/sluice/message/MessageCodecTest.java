@@ -4,6 +4,11 @@ import static dev.sluice.message.RandomMessages.fields;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.message.internal.MessageJson;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -30,7 +35,7 @@ class MessageCodecTest {
     }
 
     @Test
-    void neighboursWhoseHeadersAreAlikeKeepTheirOwn() {
+    void consecutiveMessagesWithSimilarHeadersKeepTheirOwn() {
         List<String> names = List.of("a", "ab", "b", "\u00e9");
         byte[][] values = {null, {}, {0}, {0, 1}, {1}};
         Random random = new Random(1);
@@ -82,7 +87,7 @@ class MessageCodecTest {
     }
 
     @Test
-    void aLengthIsNotBelievedBeforeItsBytesAreThere() {
+    void aLengthIsCheckedAgainstTheRemainingBytes() {
         assertThatThrownBy(() -> decode(HexFormat.of().parseHex("02ffffffff07")))
                 .hasMessageContaining("cut short");
         assertThatThrownBy(() -> decode(HexFormat.of().parseHex("08ffffffff07")))

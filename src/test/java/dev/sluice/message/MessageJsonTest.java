@@ -2,6 +2,8 @@ package dev.sluice.message;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.MessageJson;
 import org.junit.jupiter.api.Test;
 
 class MessageJsonTest {

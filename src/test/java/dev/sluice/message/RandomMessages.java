@@ -1,5 +1,6 @@
 package dev.sluice.message;
 
+import dev.sluice.message.internal.Times;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;

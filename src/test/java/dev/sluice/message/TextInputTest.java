@@ -5,6 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.JsonMessageReader;
+import dev.sluice.message.internal.LineReader;
+import dev.sluice.message.internal.MessageJson;
+import dev.sluice.message.internal.NamedFields;
+import dev.sluice.message.internal.TextInput;
+import dev.sluice.message.internal.Times;
 import java.io.ByteArrayInputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -45,8 +52,8 @@ class TextInputTest {
     void utf16BareReturnsAndEndlessLinesAreRefused() {
         assertThatThrownBy(() -> lines(whole("a\rb\r"))).hasMessageContaining("CR alone");
         byte[] wide = "a\nb".getBytes(UTF_16);
-        assertThatThrownBy(() -> lines(Input.of(wide, wide.length))).hasMessageContaining("UTF-16");
-        assertThatThrownBy(() -> lines(Input.of(new ByteArrayInputStream(new byte[1 << 20]), 100_000)))
+        assertThatThrownBy(() -> lines(TextInput.of(wide, wide.length))).hasMessageContaining("UTF-16");
+        assertThatThrownBy(() -> lines(TextInput.of(new ByteArrayInputStream(new byte[1 << 20]), 100_000)))
                 .hasMessageContaining("over the limit");
     }
 
@@ -105,18 +112,18 @@ class TextInputTest {
     @ParameterizedTest
     @CsvSource({"1500ms,1500", "10s,10000", "1.5 h,5400000", "PT1H,3600000", "P2D,172800000"})
     void durationsAreReadAsPeopleWriteThem(String text, long millis) {
-        assertThat(Times.duration("field", text)).isEqualTo(millis);
+        assertThat(Times.parseDuration("field", text)).isEqualTo(millis);
     }
 
     @ParameterizedTest
     @ValueSource(
             strings = {"1801382400000", "2027-01-31T08:00:00Z", "2027-01-31T09:00+01:00", "2027-01-31 09:00:00 01:00"})
     void timesAreReadAsPeopleWriteThem(String text) {
-        assertThat(Times.instant("field", text)).isEqualTo(1_801_382_400_000L);
+        assertThat(Times.parseInstant("field", text)).isEqualTo(1_801_382_400_000L);
     }
 
-    private static List<String> lines(Input input) {
-        Lines lines = new Lines(input);
+    private static List<String> lines(TextInput input) {
+        LineReader lines = new LineReader(input);
         List<String> all = new ArrayList<>();
         for (ByteBuffer line = lines.next(); line != null; line = lines.next()) {
             all.add(UTF_8.decode(line).toString());
@@ -124,21 +131,21 @@ class TextInputTest {
         return all;
     }
 
-    private static List<Message> objects(Input input) {
-        MessageObjects objects = new MessageObjects(input, new NamedFields());
+    private static List<Message> objects(TextInput input) {
+        JsonMessageReader objects = new JsonMessageReader(input, new NamedFields());
         return Stream.generate(objects::next)
                 .takeWhile(message -> message != null)
                 .toList();
     }
 
-    private static Input whole(String text) {
+    private static TextInput whole(String text) {
         byte[] bytes = text.getBytes(UTF_8);
-        return Input.of(bytes, bytes.length);
+        return TextInput.of(bytes, bytes.length);
     }
 
-    private static Input trickle(String text, int seed) {
+    private static TextInput trickle(String text, int seed) {
         Random random = new Random(seed);
-        return Input.of(
+        return TextInput.of(
                 new ByteArrayInputStream(text.getBytes(UTF_8)) {
                     @Override
                     public synchronized int available() {

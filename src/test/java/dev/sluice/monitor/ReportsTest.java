@@ -2,7 +2,7 @@ package dev.sluice.monitor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import org.junit.jupiter.api.Test;
 
 class ReportsTest {
@@ -13,7 +13,7 @@ class ReportsTest {
             lanes.put("t" + i, new Json().put("pending", i).put("error", i == 3 ? "no permission" : null));
         }
         Json status = new Json().put("clusters", new Json().put("cloud", new Json().put("topics", lanes)));
-        assertThat(Summary.of(status)
+        assertThat(StatusSummary.of(status)
                         .object("clusters")
                         .object("cloud")
                         .object("topics")
@@ -24,7 +24,7 @@ class ReportsTest {
 
     @Test
     void samplesOfAMetricStandTogetherAndLabelsStayText() {
-        Exposition out = new Exposition();
+        PrometheusWriter out = new PrometheusWriter();
         out.add("a_total", "As.", 12_345_678_901.0, "name", "x\"} 1\n\\");
         out.add("b", "Bs.", 0.25);
         out.add("a_total", "As.", 0, "name", "y");

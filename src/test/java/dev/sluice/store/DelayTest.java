@@ -1,8 +1,9 @@
 package dev.sluice.store;
 
-import static dev.sluice.store.Rig.message;
+import static dev.sluice.testing.StoreFixture.message;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.StoreFixture;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -17,19 +18,19 @@ class DelayTest {
 
     @Test
     void aMessageIsNeverEarlyAndKeepsTheTimeAtWhichItWasAccepted() {
-        try (Rig rig = new Rig(folder, "")) {
-            long accepted = rig.send(
-                            message("at").deliverAt(rig.wall + 1_000),
+        try (StoreFixture fixture = new StoreFixture(folder, "")) {
+            long accepted = fixture.send(
+                            message("at").deliverAt(fixture.wall + 1_000),
                             message("after").deliverAfter(Duration.ofSeconds(2)))
                     .time();
-            rig.pass(999);
-            assertThat(rig.values()).isEmpty();
-            rig.pass(1);
-            assertThat(rig.values()).containsExactly("at");
-            rig.pass(1_000);
-            assertThat(rig.values()).containsExactly("at");
-            rig.pass(1);
-            assertThat(rig.stored())
+            fixture.pass(999);
+            assertThat(fixture.values()).isEmpty();
+            fixture.pass(1);
+            assertThat(fixture.values()).containsExactly("at");
+            fixture.pass(1_000);
+            assertThat(fixture.values()).containsExactly("at");
+            fixture.pass(1);
+            assertThat(fixture.stored())
                     .extracting(message -> message.getEventTime())
                     .containsExactly(accepted, accepted);
         }
@@ -37,49 +38,49 @@ class DelayTest {
 
     @Test
     void oneThatIsAlreadyDueJoinsAtOnceButOvertakesNoneOfItsDueTime() {
-        try (Rig rig = new Rig(folder, "")) {
-            assertThat(rig.send(message("past").deliverAt(1)).appended()).isEqualTo(1);
-            long due = rig.wall + YEAR;
-            rig.send(message("first").deliverAt(due));
-            rig.wall = due;
-            rig.send(message("second").deliverAt(due));
-            rig.release();
-            assertThat(rig.values()).containsExactly("past", "first", "second");
+        try (StoreFixture fixture = new StoreFixture(folder, "")) {
+            assertThat(fixture.send(message("past").deliverAt(1)).appended()).isEqualTo(1);
+            long due = fixture.wall + YEAR;
+            fixture.send(message("first").deliverAt(due));
+            fixture.wall = due;
+            fixture.send(message("second").deliverAt(due));
+            fixture.release();
+            assertThat(fixture.values()).containsExactly("past", "first", "second");
         }
     }
 
     @Test
     void thoseThatFellDueWhileTheAgentWasOffGoFirstInDueOrder() {
-        try (Rig rig = new Rig(folder, "")) {
-            rig.send(
-                    message("4").deliverAt(rig.wall + 4 * HOUR.toMillis()),
+        try (StoreFixture fixture = new StoreFixture(folder, "")) {
+            fixture.send(
+                    message("4").deliverAt(fixture.wall + 4 * HOUR.toMillis()),
                     message("3").deliverAfter(HOUR.multipliedBy(3)),
-                    message("2").deliverAt(rig.wall + 2 * HOUR.toMillis()),
+                    message("2").deliverAt(fixture.wall + 2 * HOUR.toMillis()),
                     message("1").deliverAfter(HOUR),
                     message("later").deliverAfter(HOUR.multipliedBy(6)));
-            rig.close();
-            rig.step(5 * HOUR.toMillis());
-            rig.open("");
-            rig.send(message("new"));
-            assertThat(rig.values()).containsExactly("1", "2", "3", "4", "new");
+            fixture.close();
+            fixture.step(5 * HOUR.toMillis());
+            fixture.open("");
+            fixture.send(message("new"));
+            assertThat(fixture.values()).containsExactly("1", "2", "3", "4", "new");
         }
     }
 
     @Test
     void deliverAfterIgnoresStepsOfTheClockAndImplausibleTimeOff() {
-        try (Rig rig = new Rig(folder, "")) {
-            rig.send(message("m").deliverAfter(HOUR));
-            rig.step(YEAR);
-            rig.release();
-            for (long wallAtNextStart : new long[] {rig.wall + YEAR, 0, 1_800_000_000_000L}) {
-                rig.close();
-                rig.wall = wallAtNextStart;
-                rig.open("");
+        try (StoreFixture fixture = new StoreFixture(folder, "")) {
+            fixture.send(message("m").deliverAfter(HOUR));
+            fixture.step(YEAR);
+            fixture.release();
+            for (long wallAtNextStart : new long[] {fixture.wall + YEAR, 0, 1_800_000_000_000L}) {
+                fixture.close();
+                fixture.wall = wallAtNextStart;
+                fixture.open("");
             }
-            rig.pass(HOUR.toMillis());
-            assertThat(rig.values()).isEmpty();
-            rig.pass(1);
-            assertThat(rig.values()).containsExactly("m");
+            fixture.pass(HOUR.toMillis());
+            assertThat(fixture.values()).isEmpty();
+            fixture.pass(1);
+            assertThat(fixture.values()).containsExactly("m");
         }
     }
 }

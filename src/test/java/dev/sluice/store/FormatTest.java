@@ -1,12 +1,15 @@
 package dev.sluice.store;
 
-import static dev.sluice.store.Rig.TOPIC;
-import static dev.sluice.store.Rig.message;
+import static dev.sluice.testing.StoreFixture.TOPIC;
+import static dev.sluice.testing.StoreFixture.message;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.message.Message;
+import dev.sluice.store.log.DeadLetterStore;
+import dev.sluice.store.log.LaneCounter;
 import dev.sluice.testing.Harness;
+import dev.sluice.testing.StoreFixture;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,34 +22,35 @@ class FormatTest {
     void aStoreOfFormatOneOpensWhole(@TempDir Path parent) throws Exception {
         Path folder = parent.resolve("store");
         Harness.copy(Path.of("src/test/resources/format-1"), folder);
-        try (Rig rig = new Rig(folder, Rig.A_AND_B + "sluice.table.latest.topic=t")) {
-            List<String> values = rig.values();
+        try (StoreFixture fixture = new StoreFixture(folder, StoreFixture.A_AND_B + "sluice.table.latest.topic=t")) {
+            List<String> values = fixture.values();
             assertThat(values)
                     .hasSize(2_004)
                     .startsWith("unbound", "keyed", "for b", "local", "reading 0")
                     .endsWith("reading 1999");
             assertThat(List.of(
-                            rig.lane("a").pending(),
-                            rig.lane("a").count(Counter.DELIVERED),
-                            rig.lane("b").pending()))
+                            fixture.lane("a").pending(),
+                            fixture.lane("a").count(LaneCounter.DELIVERED),
+                            fixture.lane("b").pending()))
                     .containsExactly(2_000L, 1L, 2_003L);
 
-            Message row = rig.tables.get("latest").get("k".getBytes(UTF_8));
+            Message row = fixture.tables.get("latest").get("k".getBytes(UTF_8));
             assertThat(List.of(row.getText(), row.getProperty("p"), row.getEventTime()))
                     .containsExactly("keyed", "1", 5L);
 
-            List<DeadLetters.Letter> letters = new ArrayList<>();
-            rig.store.deadLetters().scan("a", rig.store.topic(TOPIC), 0, 10, letters::add);
+            List<DeadLetterStore.DeadLetter> letters = new ArrayList<>();
+            fixture.store.deadLetters().scan("a", fixture.store.topic(TOPIC), 0, 10, letters::add);
             assertThat(letters)
                     .singleElement()
-                    .extracting(letter -> letter.reason() + letter.message().getText())
+                    .extracting(deadLetter ->
+                            deadLetter.reason() + deadLetter.message().getText())
                     .isEqualTo("too large: keyed");
 
-            assertThat(rig.send(TOPIC, List.of(message("unbound").build().from("p", 7)))
+            assertThat(fixture.send(TOPIC, List.of(message("unbound").build().from("p", 7)))
                             .duplicate())
                     .isTrue();
-            rig.pass(7_200_000);
-            assertThat(rig.values()).endsWith("at", "after");
+            fixture.pass(7_200_000);
+            assertThat(fixture.values()).endsWith("at", "after");
         }
     }
 }

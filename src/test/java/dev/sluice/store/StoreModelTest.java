@@ -2,11 +2,15 @@ package dev.sluice.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.intake.Receipt;
+import dev.sluice.intake.AppendResult;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.table.Range;
+import dev.sluice.store.log.DelayId;
+import dev.sluice.store.log.LaneCounter;
+import dev.sluice.store.log.StoreClock;
+import dev.sluice.table.KeyRange;
+import dev.sluice.testing.StoreFixture;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,7 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Random sends, delays, cancels, deliveries, trims and restarts, on the real store and on lists and maps. */
 class StoreModelTest {
     private static final String CONFIGURATION =
-            Rig.A_AND_B + "sluice.table.latest.topic=t\nsluice.topic.t.local-retention=1000s";
+            StoreFixture.A_AND_B + "sluice.table.latest.topic=t\nsluice.topic.t.local-retention=1000s";
     private static final List<String> CLUSTERS = List.of("a", "b");
 
     private record Logged(Message message, long at) {}
@@ -37,23 +41,23 @@ class StoreModelTest {
     private final Map<String, String> table = new TreeMap<>();
     private final Map<String, Integer> cursors = new HashMap<>(Map.of("a", 0, "b", 0));
     private Random random;
-    private Rig rig;
+    private StoreFixture fixture;
     private int sent;
 
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3, 4, 5, 6})
     void theStoreAgreesWithTheModel(int seed, @TempDir Path folder) {
         random = new Random(seed);
-        try (Rig opened = new Rig(folder, CONFIGURATION)) {
-            rig = opened;
+        try (StoreFixture opened = new StoreFixture(folder, CONFIGURATION)) {
+            fixture = opened;
             send();
             for (int step = 0; step < 150; step++) {
                 switch (random.nextInt(12)) {
-                    case 0 -> rig.reopen(CONFIGURATION);
+                    case 0 -> fixture.reopen(CONFIGURATION);
                     case 1, 2 -> pass(random.nextInt(200_000));
                     case 3 -> cancel();
                     case 4, 5 -> deliver(CLUSTERS.get(random.nextInt(2)));
-                    case 6, 7 -> rig.tidy();
+                    case 6, 7 -> fixture.tidy();
                     default -> send();
                 }
                 compare();
@@ -61,8 +65,8 @@ class StoreModelTest {
             pass(1_000_000);
             CLUSTERS.forEach(this::deliver);
             pass(1_000_000);
-            rig.tidy();
-            assertThat(rig.stored()).isEmpty();
+            fixture.tidy();
+            assertThat(fixture.stored()).isEmpty();
         }
     }
 
@@ -71,10 +75,9 @@ class StoreModelTest {
         List<Message> messages = Stream.generate(() -> next(sharedDelay))
                 .limit(1 + random.nextInt(random.nextInt(8) == 0 ? 300 : 6))
                 .toList();
-        Receipt receipt = rig.send(Rig.TOPIC, messages);
-        Iterator<DelayId> ids = receipt.delayIds().iterator();
-        assertThat(receipt.appended() == 0 ? log.size() : receipt.firstPosition())
-                .isEqualTo(log.size());
+        AppendResult result = fixture.send(StoreFixture.TOPIC, messages);
+        Iterator<DelayId> ids = result.delayIds().iterator();
+        assertThat(result.appended() == 0 ? log.size() : result.firstPosition()).isEqualTo(log.size());
         for (Message message : messages) {
             if (message.getDeliverAt() == Message.UNSET && message.getDeliverAfterMillis() == Message.UNSET) {
                 append(message);
@@ -85,7 +88,8 @@ class StoreModelTest {
     }
 
     private Message next(int sharedDelay) {
-        MessageBuilder message = Rig.message(random.nextInt(8) == 0 ? "" : sent++ + "x".repeat(random.nextInt(1_500)));
+        MessageBuilder message =
+                StoreFixture.message(random.nextInt(8) == 0 ? "" : sent++ + "x".repeat(random.nextInt(1_500)));
         if (random.nextInt(4) > 0) {
             message.key("k" + random.nextInt(20));
         }
@@ -95,7 +99,7 @@ class StoreModelTest {
             default -> {}
         }
         switch (random.nextInt(3) == 0 ? random.nextInt(6) : sharedDelay) {
-            case 0 -> message.deliverAt(rig.wall + 100_000L * (1 + random.nextInt(2)));
+            case 0 -> message.deliverAt(fixture.wall + 100_000L * (1 + random.nextInt(2)));
             case 1 -> message.deliverAfter(Duration.ofSeconds(150));
             default -> {}
         }
@@ -103,15 +107,15 @@ class StoreModelTest {
     }
 
     private void append(Message message) {
-        log.add(new Logged(message, rig.store.clocks().now().elapsed()));
+        log.add(new Logged(message, fixture.store.clock().now().elapsed()));
         if (message.hasKey()) {
             table.compute(message.getKey(), (key, old) -> message.size() == 0 ? null : message.getText());
         }
     }
 
     private void pass(long millis) {
-        rig.pass(millis);
-        Clocks.Now now = rig.store.clocks().now();
+        fixture.pass(millis);
+        StoreClock.Reading now = fixture.store.clock().now();
         waiting.sort(Comparator.<Waiting>comparingLong(one -> one.id.millisLeft(now))
                 .thenComparingLong(one -> one.id.number()));
         while (!waiting.isEmpty() && waiting.get(0).id.millisLeft(now) <= 0) {
@@ -122,22 +126,22 @@ class StoreModelTest {
     private void cancel() {
         if (!waiting.isEmpty()) {
             DelayId id = waiting.remove(random.nextInt(waiting.size())).id;
-            assertThat(rig.intake.cancel(id).join()).isTrue();
-            assertThat(rig.intake.cancel(id).join()).isFalse();
+            assertThat(fixture.intake.cancel(id).join()).isTrue();
+            assertThat(fixture.intake.cancel(id).join()).isFalse();
         }
     }
 
     private void deliver(String cluster) {
-        if (rig.lane(cluster) != null) {
-            rig.deliver(cluster);
+        if (fixture.lane(cluster) != null) {
+            fixture.deliver(cluster);
             cursors.put(cluster, log.size());
         }
     }
 
     private void compare() {
         Map<Long, StoredMessage> stored = new HashMap<>();
-        rig.stored().forEach(message -> stored.put(message.getPosition(), message));
-        long now = rig.store.clocks().now().elapsed();
+        fixture.stored().forEach(message -> stored.put(message.getPosition(), message));
+        long now = fixture.store.clock().now().elapsed();
         for (int i = 0; i < log.size(); i++) {
             int position = i;
             Message expected = log.get(i).message;
@@ -151,26 +155,26 @@ class StoreModelTest {
                         .isEqualTo(expected.getText());
             }
         }
-        assertThat(rig.store.topic(Rig.TOPIC).stored()).isEqualTo(stored.size());
-        assertThat(rig.store.topic(Rig.TOPIC).delayed()).isEqualTo(waiting.size());
-        rig.store.topic(Rig.TOPIC).lanes().forEach((cluster, lane) -> {
+        assertThat(fixture.store.topic(StoreFixture.TOPIC).stored()).isEqualTo(stored.size());
+        assertThat(fixture.store.topic(StoreFixture.TOPIC).delayed()).isEqualTo(waiting.size());
+        fixture.store.topic(StoreFixture.TOPIC).lanes().forEach((cluster, lane) -> {
             assertThat(lane.pending())
                     .isEqualTo(log.stream()
                             .skip(cursors.get(cluster))
                             .filter(one -> goesTo(one.message, cluster))
                             .count());
-            assertThat(lane.count(Counter.DELAYED))
+            assertThat(lane.count(LaneCounter.DELAYED))
                     .isEqualTo(waiting.stream()
                             .filter(one -> goesTo(one.message, cluster))
                             .count());
-            assertThat(lane.count(Counter.ACCEPTED))
+            assertThat(lane.count(LaneCounter.ACCEPTED))
                     .isEqualTo(lane.pending()
-                            + Stream.of(Counter.DELIVERED, Counter.DELAYED, Counter.CANCELLED)
+                            + Stream.of(LaneCounter.DELIVERED, LaneCounter.DELAYED, LaneCounter.CANCELLED)
                                     .mapToLong(lane::count)
                                     .sum());
         });
         Map<String, String> rows = new TreeMap<>();
-        rig.tables.get("latest").scan(Range.ALL, row -> rows.put(row.getKey(), row.getText()) == null);
+        fixture.tables.get("latest").scan(KeyRange.ALL, row -> rows.put(row.getKey(), row.getText()) == null);
         assertThat(rows).isEqualTo(table);
     }
 

@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.bench.ScratchAgent;
 import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -27,7 +27,7 @@ public final class AgentProcess implements AutoCloseable {
     private static final HttpClient HTTP =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
-    public record Answer(int status, HttpResponse<byte[]> response) {
+    public record Response(int status, HttpResponse<byte[]> response) {
         public String text() {
             return new String(response.body(), UTF_8);
         }
@@ -43,7 +43,7 @@ public final class AgentProcess implements AutoCloseable {
         }
     }
 
-    public record Run(int exit, String out, String err) {}
+    public record CommandResult(int exit, String out, String err) {}
 
     public final Path folder = Harness.folder("agent");
     public final int port = Ports.take(1);
@@ -76,7 +76,7 @@ public final class AgentProcess implements AutoCloseable {
         return this;
     }
 
-    /** Has a command that ends in an exec, such as env, run the agent. */
+    /** Starts the agent through a wrapper command, such as env, from now on. The wrapper must end in an exec. */
     public void runUnder(String... command) {
         wrapper = List.of(command);
     }
@@ -127,8 +127,8 @@ public final class AgentProcess implements AutoCloseable {
         return process.pid();
     }
 
-    /** A number from one of the kernel's files about the process. */
-    public long process(String file, String field) {
+    /** Returns a numeric field from one of the process's files in /proc. */
+    public long procField(String file, String field) {
         return unchecked(() -> Files.readAllLines(Path.of("/proc/" + pid(), file))).stream()
                 .filter(line -> line.startsWith(field + ":"))
                 .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
@@ -136,7 +136,7 @@ public final class AgentProcess implements AutoCloseable {
                 .orElseThrow();
     }
 
-    public int handles() {
+    public int openFileCount() {
         return Path.of("/proc/" + pid(), "fd").toFile().list().length;
     }
 
@@ -156,7 +156,7 @@ public final class AgentProcess implements AutoCloseable {
         return SluiceClient.builder().serviceUrl(url()).build();
     }
 
-    public Answer request(String method, String path, byte[] body, String... headers) {
+    public Response request(String method, String path, byte[] body, String... headers) {
         HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(url() + path))
                 .timeout(Duration.ofMinutes(2))
                 .method(method, HttpRequest.BodyPublishers.ofByteArray(body));
@@ -165,24 +165,24 @@ public final class AgentProcess implements AutoCloseable {
         }
         HttpResponse<byte[]> response =
                 unchecked(() -> HTTP.send(request.build(), HttpResponse.BodyHandlers.ofByteArray()));
-        return new Answer(response.statusCode(), response);
+        return new Response(response.statusCode(), response);
     }
 
-    public Answer get(String path) {
+    public Response get(String path) {
         return request("GET", path, new byte[0]);
     }
 
-    public Answer delete(String path) {
+    public Response delete(String path) {
         return request("DELETE", path, new byte[0]);
     }
 
-    public Answer post(String path, String body) {
+    public Response post(String path, String body) {
         return request("POST", path, body.getBytes(UTF_8));
     }
 
     /** Posts to /v1/topics/..., and expects success. */
     public Json send(String topicAndQuery, String body) {
-        Answer answer = post("/v1/topics/" + topicAndQuery, body);
+        Response answer = post("/v1/topics/" + topicAndQuery, body);
         assertThat(answer.status).as(answer.text()).isEqualTo(200);
         return answer.json();
     }
@@ -204,7 +204,7 @@ public final class AgentProcess implements AutoCloseable {
     }
 
     /** Waits until nothing is pending, and checks that every accepted message is accounted for. */
-    public Json drained(String name) {
+    public Json awaitDrained(String name) {
         eventually(() -> assertThat(cluster(name).number("pending"))
                 .as(() -> cluster(name) + "\n" + log())
                 .isZero());
@@ -225,11 +225,11 @@ public final class AgentProcess implements AutoCloseable {
         return cluster;
     }
 
-    public Run cli(String... arguments) {
+    public CommandResult cli(String... arguments) {
         return cliWithInput(new byte[0], arguments);
     }
 
-    public Run cliWithInput(byte[] input, String... arguments) {
+    public CommandResult cliWithInput(byte[] input, String... arguments) {
         return unchecked(() -> {
             Path in = Files.write(Files.createTempFile(folder, "in", ""), input);
             Path err = Files.createTempFile(folder, "err", "");
@@ -238,7 +238,7 @@ public final class AgentProcess implements AutoCloseable {
                     .redirectError(err.toFile())
                     .start();
             String out = new String(cli.getInputStream().readAllBytes(), UTF_8);
-            return new Run(cli.waitFor(), out, Files.readString(err));
+            return new CommandResult(cli.waitFor(), out, Files.readString(err));
         });
     }
 

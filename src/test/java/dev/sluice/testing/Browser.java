@@ -5,7 +5,7 @@ import static dev.sluice.testing.Harness.unchecked;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatNoException;
 
-import dev.sluice.message.Json;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -75,8 +75,8 @@ public final class Browser implements AutoCloseable {
         command(element(selector) + "/value", new Json().put("text", text));
     }
 
-    /** Lays the page out for a screen of this width, and keeps a picture of all of it. */
-    public void photograph(int width, Path file) throws IOException {
+    /** Lays the page out for a screen of this width, and saves a screenshot of the whole page. */
+    public void screenshot(int width, Path file) throws IOException {
         resize(width, 600);
         resize(width, Integer.parseInt(evaluate("return String(document.documentElement.scrollHeight)")));
         Files.write(
@@ -86,7 +86,7 @@ public final class Browser implements AutoCloseable {
     }
 
     /** The warnings and errors of the page's scripts and requests, since the last call. */
-    public List<String> complaints() {
+    public List<String> consoleErrors() {
         return command("/se/log", new Json().put("type", "browser")).list("value").stream()
                 .map(entry -> ((Json) entry).text("message"))
                 .toList();

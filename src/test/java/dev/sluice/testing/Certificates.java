@@ -17,7 +17,7 @@ import org.bouncycastle.asn1.x509.GeneralNames;
 import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
-/** A made-up authority, and what it has signed, as PEM files. */
+/** A generated certificate authority, and the certificates that it issues, as PEM files. */
 public final class Certificates {
     public static final Certificates TRUSTED = new Certificates();
 

@@ -22,11 +22,14 @@ public final class Harness {
 
     private static final AtomicInteger NAMES = new AtomicInteger();
 
-    /** The tests' own broker clients have much to say. Held here, since an unused logger forgets its level. */
-    private static final Logger CLIENTS = Logger.getLogger("org.apache");
+    /**
+     * Silences the tests' own broker clients. The reference is kept because a logger loses its level when it is garbage
+     * collected.
+     */
+    private static final Logger CLIENT_LOGGER = Logger.getLogger("org.apache");
 
     static {
-        CLIENTS.setLevel(Level.OFF);
+        CLIENT_LOGGER.setLevel(Level.OFF);
         Runtime.getRuntime()
                 .addShutdownHook(new Thread(
                         () -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
@@ -42,7 +45,7 @@ public final class Harness {
         return stem + "-" + NAMES.incrementAndGet();
     }
 
-    /** A folder under target, which stays for a look after a failure. */
+    /** Creates a folder under target, which is kept for inspection after a failure. */
     public static Path folder(String stem) {
         try {
             return Files.createTempDirectory(Files.createDirectories(Path.of("target/blackbox")), stem + "-")
@@ -71,13 +74,13 @@ public final class Harness {
         }
     }
 
-    public static void flip(Path file, long bit) throws IOException {
+    public static void flipBit(Path file, long bit) throws IOException {
         byte[] bytes = Files.readAllBytes(file);
         bytes[(int) (bit / 8)] ^= (byte) (1 << bit % 8);
         Files.write(file, bytes);
     }
 
-    /** Runs a program of the machine's, expects it to succeed, and gives its output. */
+    /** Runs a system command, expects it to succeed, and returns its output. */
     public static String run(Object... command) {
         return unchecked(() -> {
             Process process = new ProcessBuilder(
@@ -93,11 +96,13 @@ public final class Harness {
     }
 
     /** Prints a measured figure. No test passes or fails by it. */
-    public static void figure(String text) {
+    public static void printFigure(String text) {
         System.out.println("FIGURE " + text);
     }
 
-    /** The limit only keeps a failing test from hanging. No test says anything about speed. */
+    /**
+     * Retries the assertion until it passes. The timeout only keeps a failing test from hanging: no test asserts speed.
+     */
     public static void eventually(ThrowingRunnable assertion) {
         Awaitility.await()
                 .atMost(Duration.ofSeconds(Long.getLong("patience", 180)))

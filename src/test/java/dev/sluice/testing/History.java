@@ -16,8 +16,8 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
 /**
- * Numbers each message that a test sends, notes whether it was acknowledged, refused or neither, and then judges what
- * arrived. Acknowledged ones must arrive, refused ones must not, and the others may.
+ * Numbers each message that a test sends, records whether it was acknowledged, refused or neither, and then checks what
+ * arrived. Acknowledged messages must arrive, refused ones must not, and the others may.
  */
 public final class History {
     public final String topic;
@@ -40,7 +40,7 @@ public final class History {
         return "key-" + number % keys;
     }
 
-    /** Sends one request, and says whether it was acknowledged. */
+    /** Sends one request, and returns whether it was acknowledged. */
     public boolean trySend(AgentProcess agent, int count) {
         return trySend(agent, count, "");
     }
@@ -101,7 +101,7 @@ public final class History {
         return acknowledged.length() - 1;
     }
 
-    /** Fails on any loss, disorder or misuse of an id, and gives the number of duplicates. */
+    /** Fails on any loss, reordering or misuse of an id, and returns the number of duplicates. */
     public int check(Upstream upstream) {
         return check(arrivals -> upstream.read(topic, arrivals));
     }
@@ -109,7 +109,7 @@ public final class History {
     /** As {@link #check(Upstream)}, for what the agent itself still holds. */
     public int check(AgentProcess agent) {
         return check(arrivals -> agent.stored(topic)
-                .forEach(message -> arrivals.accept(new Arrival(
+                .forEach(message -> arrivals.accept(new ConsumedMessage(
                         0,
                         keys == 0 ? null : message.text("key"),
                         message.text("value"),
@@ -118,16 +118,18 @@ public final class History {
                         Map.of("sluice-id", message.text("id"))))));
     }
 
-    /** Fails on any disorder or misuse of an id, and gives the number of acknowledged messages that did not arrive. */
+    /**
+     * Fails on any reordering or misuse of an id, and returns the number of acknowledged messages that did not arrive.
+     */
     public synchronized long countLost(Upstream upstream) {
         String[] ids = new String[next];
-        judge(arrivals -> upstream.read(topic, arrivals), ids);
+        verify(arrivals -> upstream.read(topic, arrivals), ids);
         return lost(ids).count();
     }
 
-    synchronized int check(Consumer<Consumer<Arrival>> source) {
+    synchronized int check(Consumer<Consumer<ConsumedMessage>> source) {
         String[] ids = new String[next];
-        int duplicates = judge(source, ids);
+        int duplicates = verify(source, ids);
         assertThat(lost(ids).limit(10).boxed())
                 .as("acknowledged messages that were lost")
                 .isEmpty();
@@ -138,8 +140,8 @@ public final class History {
         return acknowledged.stream().filter(number -> ids[number] == null);
     }
 
-    /** Notes the id with which each message arrived, and gives the number of duplicates. */
-    private int judge(Consumer<Consumer<Arrival>> source, String[] ids) {
+    /** Checks each message that arrived, records its id in {@code ids}, and returns the number of duplicates. */
+    private int verify(Consumer<Consumer<ConsumedMessage>> source, String[] ids) {
         Set<String> usedIds = new HashSet<>();
         Map<Integer, Integer> latestByPartition = new HashMap<>();
         int[] duplicates = {0};
@@ -164,7 +166,7 @@ public final class History {
         return duplicates[0];
     }
 
-    private static void require(boolean holds, String otherwise, Arrival arrival) {
+    private static void require(boolean holds, String otherwise, ConsumedMessage arrival) {
         if (!holds) {
             throw new AssertionError(arrival + " " + otherwise);
         }

@@ -10,13 +10,13 @@ import org.junit.jupiter.api.Test;
 /** The checker must be able to fail. Messages 0 to 2 are acknowledged, 3 is unknown and 4 is refused. */
 class HistoryTest {
     @Test
-    void countsDuplicatesAndAllowsTheUnknown() {
+    void countsDuplicatesAndAllowsMessagesWithUnknownOutcome() {
         assertThat(check("0:a", "1:b", "0:a", "1:b", "2:c", "3:d")).isEqualTo(2);
         assertThat(check("0:a", "1:b", "2:c")).isZero();
     }
 
     @Test
-    void findsEachKindOfFault() {
+    void detectsEachKindOfViolation() {
         assertThatThrownBy(() -> check("0:a", "2:c")).hasMessageContaining("lost");
         assertThatThrownBy(() -> check("0:a", "2:c", "1:b")).hasMessageContaining("overtaken");
         assertThatThrownBy(() -> check("0:a", "1:b", "2:c", "4:e")).hasMessageContaining("refused");
@@ -29,7 +29,7 @@ class HistoryTest {
         history.record(0, 3, true);
         history.record(4, 1, false);
         return history.check(sink -> Stream.of(arrivals)
-                .map(text -> new Arrival(
+                .map(text -> new ConsumedMessage(
                         0, null, History.value(text.charAt(0) - '0'), null, 0, Map.of("sluice-id", text.substring(2))))
                 .forEach(sink));
     }

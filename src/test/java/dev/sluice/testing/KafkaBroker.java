@@ -43,7 +43,10 @@ public final class KafkaBroker extends Upstream {
 
     private Admin admin;
 
-    /** The one that most tests share. It creates no topics by itself, and users who log in may do nothing at first. */
+    /**
+     * Returns the broker that most tests share. Automatic topic creation is off, and users who log in have no
+     * permissions at first.
+     */
     public static synchronized KafkaBroker shared() {
         if (shared == null) {
             shared = new KafkaBroker();
@@ -158,7 +161,7 @@ public final class KafkaBroker extends Upstream {
     }
 
     @Override
-    public void growTopic(String topic, int partitions) {
+    public void increasePartitions(String topic, int partitions) {
         unchecked(() -> admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(partitions)))
                 .all()
                 .get());
@@ -198,14 +201,14 @@ public final class KafkaBroker extends Upstream {
     }
 
     @Override
-    public void read(String topic, Consumer<Arrival> sink) {
+    public void read(String topic, Consumer<ConsumedMessage> sink) {
         readRecords(List.of(topic), record -> {
             Map<String, String> headers = new LinkedHashMap<>();
-            record.headers().forEach(header -> headers.put(header.key(), Arrival.bytes(header.value())));
-            sink.accept(new Arrival(
+            record.headers().forEach(header -> headers.put(header.key(), ConsumedMessage.latin1(header.value())));
+            sink.accept(new ConsumedMessage(
                     record.partition(),
-                    Arrival.bytes(record.key()),
-                    Arrival.bytes(record.value()),
+                    ConsumedMessage.latin1(record.key()),
+                    ConsumedMessage.latin1(record.value()),
                     headers.get("sluice-ordering-key"),
                     record.timestamp(),
                     headers));

@@ -42,7 +42,7 @@ import org.apache.kafka.common.requests.AbstractResponse;
 import org.apache.kafka.common.requests.RequestUtils;
 import org.apache.kafka.common.utils.Utils;
 
-/** A client that sends exactly the Kafka requests that a test makes, right or wrong. */
+/** A client that sends exactly the Kafka requests that a test builds, valid or not. */
 public final class KafkaWire implements AutoCloseable {
     public static final int PRODUCE_VERSION = 12;
 
@@ -107,8 +107,8 @@ public final class KafkaWire implements AutoCloseable {
         return MemoryRecords.withRecords(Compression.NONE, records(values));
     }
 
-    /** A batch with a right length and checksum around any payload. */
-    public static MemoryRecords forge(int codec, int count, byte[] payload) {
+    /** Returns a batch with a valid length and checksum around any payload. */
+    public static MemoryRecords rawBatch(int codec, int count, byte[] payload) {
         ByteBuffer batch = ByteBuffer.allocate(DefaultRecordBatch.RECORD_BATCH_OVERHEAD + payload.length);
         batch.putLong(0)
                 .putInt(batch.capacity() - 12)
@@ -117,11 +117,11 @@ public final class KafkaWire implements AutoCloseable {
                 .putInt(0);
         batch.putShort((short) codec).putInt(count - 1).putLong(0).putLong(0);
         batch.putLong(-1).putShort((short) -1).putInt(-1).putInt(count).put(payload);
-        return withRightChecksum(batch.array());
+        return withValidChecksum(batch.array());
     }
 
-    /** Mends the checksum of a batch, or of a set of one old message. */
-    public static MemoryRecords withRightChecksum(byte[] bytes) {
+    /** Recomputes the checksum of a batch, or of a legacy message set that has one message. */
+    public static MemoryRecords withValidChecksum(byte[] bytes) {
         boolean old = bytes[16] < RecordBatch.MAGIC_VALUE_V2;
         int at = old ? 12 : DefaultRecordBatch.CRC_OFFSET;
         Checksum crc = old ? new CRC32() : new CRC32C();
@@ -134,10 +134,10 @@ public final class KafkaWire implements AutoCloseable {
     }
 
     public static ProduceRequestData produce(String topic, MemoryRecords records) {
-        return and(new ProduceRequestData().setAcks((short) -1).setTimeoutMs(600_000), topic, 0, records);
+        return addPartition(new ProduceRequestData().setAcks((short) -1).setTimeoutMs(600_000), topic, 0, records);
     }
 
-    public static ProduceRequestData and(
+    public static ProduceRequestData addPartition(
             ProduceRequestData request, String topic, int partition, MemoryRecords records) {
         PartitionProduceData data =
                 new PartitionProduceData().setIndex(partition).setRecords(records);
@@ -165,7 +165,7 @@ public final class KafkaWire implements AutoCloseable {
                 .array();
     }
 
-    /** Gives the correlation id. */
+    /** Returns the correlation id. */
     public int send(ApiMessage request, int version) throws IOException {
         sendFrame(encode(request, version, ++sent));
         return sent;
@@ -179,7 +179,7 @@ public final class KafkaWire implements AutoCloseable {
                         .array());
     }
 
-    /** Null once the agent has hung up. */
+    /** Returns null once the agent has closed the connection. */
     public ByteBuffer receiveFrame() throws IOException {
         try {
             return ByteBuffer.wrap(in.readNBytes(in.readInt()));
@@ -208,7 +208,7 @@ public final class KafkaWire implements AutoCloseable {
                         .toList();
     }
 
-    /** The offset of a batch that must be accepted. */
+    /** Sends a batch, asserts that it is accepted, and returns its offset. */
     public long offset(ProduceRequestData request) throws IOException {
         PartitionProduceResponse result =
                 partitions(call(request, PRODUCE_VERSION)).get(0);
@@ -216,7 +216,7 @@ public final class KafkaWire implements AutoCloseable {
         return result.baseOffset();
     }
 
-    /** The one error, or NONE, of a request for one partition or one transaction. */
+    /** Sends a request for one partition or one transaction, and returns its error or NONE. */
     public Errors error(ApiMessage request) throws IOException {
         return error(request, request instanceof ProduceRequestData ? PRODUCE_VERSION : 3);
     }
@@ -228,24 +228,26 @@ public final class KafkaWire implements AutoCloseable {
                 .orElse(Errors.NONE);
     }
 
-    /** A producer whose transactions may last a minute; with null, one that is only idempotent. */
+    /**
+     * Initializes a producer with a transaction timeout of a minute. With a null id, the producer is only idempotent.
+     */
     public Producer init(String transactionalId) throws IOException {
         return init(new Producer(transactionalId, -1, (short) -1));
     }
 
-    public Producer init(Producer asking) throws IOException {
+    public Producer init(Producer current) throws IOException {
         InitProducerIdResponseData granted =
-                (InitProducerIdResponseData) call(initRequest(asking), 4).data();
+                (InitProducerIdResponseData) call(initRequest(current), 4).data();
         assertThat(Errors.forCode(granted.errorCode())).isEqualTo(Errors.NONE);
-        return new Producer(asking.transactionalId, granted.producerId(), granted.producerEpoch());
+        return new Producer(current.transactionalId, granted.producerId(), granted.producerEpoch());
     }
 
-    public static InitProducerIdRequestData initRequest(Producer asking) {
+    public static InitProducerIdRequestData initRequest(Producer current) {
         return new InitProducerIdRequestData()
-                .setTransactionalId(asking.transactionalId)
+                .setTransactionalId(current.transactionalId)
                 .setTransactionTimeoutMs(60_000)
-                .setProducerId(asking.id)
-                .setProducerEpoch(asking.epoch);
+                .setProducerId(current.id)
+                .setProducerEpoch(current.epoch);
     }
 
     @Override

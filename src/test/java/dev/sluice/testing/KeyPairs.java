@@ -10,7 +10,7 @@ import org.bouncycastle.jce.provider.BouncyCastleProvider;
 import org.bouncycastle.openssl.jcajce.JcaPEMWriter;
 import org.bouncycastle.openssl.jcajce.JcaPKCS8Generator;
 
-/** A made-up key for end-to-end encryption, with its private half in both of OpenSSL's forms. */
+/** A generated key pair for end-to-end encryption, with the private key in both of OpenSSL's formats. */
 public record KeyPairs(String publicKey, String traditional, String pkcs8) {
     /** The algorithm is RSA or EC. */
     public static KeyPairs generate(String algorithm) {

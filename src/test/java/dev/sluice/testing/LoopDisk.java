@@ -6,7 +6,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** A small ext4 disk of a test's own. It commits its journal only when asked to, so that only syncs are durable. */
+/**
+ * A small ext4 disk for one test. The file system commits its journal only on a sync, so that only synced data is
+ * durable.
+ */
 public final class LoopDisk implements AutoCloseable {
     private final Path home = Harness.folder("disk");
     private final Path image = home.resolve("image");
@@ -23,12 +26,15 @@ public final class LoopDisk implements AutoCloseable {
         return "sluice.store.path=" + root.resolve("data");
     }
 
-    /** Goes on with what had reached the device. Whatever used the disk must be dead. */
+    /**
+     * Remounts the disk with only the data that had reached the device. Every process that used the disk must have
+     * ended.
+     */
     public void cutPower() {
-        Path survivor = home.resolve("survivor");
-        run("cp", "--sparse=always", image, survivor);
+        Path snapshot = home.resolve("survivor");
+        run("cp", "--sparse=always", image, snapshot);
         run("umount", root);
-        run("mv", survivor, image);
+        run("mv", snapshot, image);
         mount();
     }
 

@@ -25,7 +25,7 @@ public final class MemoryCap implements AutoCloseable {
     }
 
     /** Takes effect at the agent's next start. */
-    public void hold(AgentProcess agent) {
+    public void applyTo(AgentProcess agent) {
         agent.runUnder(
                 "sh",
                 "-c",

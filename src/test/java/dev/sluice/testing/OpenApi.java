@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.yaml.snakeyaml.Yaml;
 
-/** An OpenAPI description. It is stricter than JSON Schema: a field that it does not name is a mistake. */
+/** An OpenAPI description. Its validation is stricter than JSON Schema: a field that is not described is an error. */
 @SuppressWarnings("unchecked") // YAML comes as plain maps and lists.
 public final class OpenApi {
     public record Operation(
@@ -27,7 +27,7 @@ public final class OpenApi {
         root = new Yaml().load(yaml);
     }
 
-    /** In the order in which they are written. */
+    /** Returns the operations in the order in which they are written. */
     public List<Operation> operations() {
         List<Operation> all = new ArrayList<>();
         for (String path : object("paths").keySet()) {
@@ -82,7 +82,7 @@ public final class OpenApi {
         }
     }
 
-    /** Joins what a node refers to with what it adds. */
+    /** Merges the target of a node's {@code $ref} with the node's own entries. */
     private Map<String, Object> resolve(Object node) {
         Map<String, Object> own = (Map<String, Object>) node;
         if (!(own.get("$ref") instanceof String reference)) {

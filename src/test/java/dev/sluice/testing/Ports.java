@@ -6,13 +6,16 @@ import java.net.ServerSocket;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.IntStream;
 
-/** Free loopback ports, from below the range of outgoing connections so that one stays free across a restart. */
+/**
+ * Free loopback ports. They lie below the ephemeral range, so that no outgoing connection takes one while an agent
+ * restarts.
+ */
 public final class Ports {
     private static int next = ThreadLocalRandom.current().nextInt(10_000, 28_000);
 
     private Ports() {}
 
-    /** The first of so many ports in a row. */
+    /** Reserves consecutive ports, and returns the first. */
     public static synchronized int take(int count) {
         while (!IntStream.range(next, next + count).allMatch(Ports::isFree)) {
             next++;

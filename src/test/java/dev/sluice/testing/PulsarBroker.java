@@ -22,7 +22,9 @@ import org.apache.pulsar.client.api.PulsarClient;
 import org.apache.pulsar.client.api.Reader;
 import org.apache.pulsar.common.naming.TopicName;
 
-/** A real Pulsar. It de-duplicates, creates no topics by itself, and lets those who do not log in do anything. */
+/**
+ * A real Pulsar broker. De-duplication is on, automatic topic creation is off, and anonymous clients may do anything.
+ */
 public final class PulsarBroker extends Upstream {
     private static final byte[] TOKEN_KEY = "a key that signs the tokens of tests".getBytes(UTF_8);
     private static final HttpClient HTTP =
@@ -145,7 +147,7 @@ public final class PulsarBroker extends Upstream {
     }
 
     @Override
-    public void growTopic(String topic, int partitions) {
+    public void increasePartitions(String topic, int partitions) {
         topicAdmin("POST", topic, "/partitions", Integer.toString(partitions));
     }
 
@@ -157,14 +159,14 @@ public final class PulsarBroker extends Upstream {
     }
 
     @Override
-    public void read(String topic, Consumer<Arrival> sink) {
+    public void read(String topic, Consumer<ConsumedMessage> sink) {
         readMessages(
                 topic,
-                message -> sink.accept(new Arrival(
+                message -> sink.accept(new ConsumedMessage(
                         Math.max(0, TopicName.getPartitionIndex(message.getTopicName())),
-                        message.hasKey() ? Arrival.bytes(message.getKeyBytes()) : null,
-                        Arrival.bytes(message.getValue()),
-                        message.hasOrderingKey() ? Arrival.bytes(message.getOrderingKey()) : null,
+                        message.hasKey() ? ConsumedMessage.latin1(message.getKeyBytes()) : null,
+                        ConsumedMessage.latin1(message.getValue()),
+                        message.hasOrderingKey() ? ConsumedMessage.latin1(message.getOrderingKey()) : null,
                         message.getEventTime(),
                         message.getProperties())));
     }

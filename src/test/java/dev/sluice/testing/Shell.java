@@ -2,7 +2,7 @@ package dev.sluice.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.testing.AgentProcess.Run;
+import dev.sluice.testing.AgentProcess.CommandResult;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,9 +10,12 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
-/** Runs commands as a user types them. The first that fails ends the script, and its jobs end with it. */
+/**
+ * Runs commands as a user types them. The first command that fails ends the script, and the script's background jobs
+ * end with it.
+ */
 public final class Shell {
-    private static final long PATIENCE_MINUTES = 10;
+    private static final long TIMEOUT_MINUTES = 10;
 
     /** With job control each job is a process group, so all that it has started ends with it. */
     private static final String END_JOBS =
@@ -20,7 +23,7 @@ public final class Shell {
 
     private Shell() {}
 
-    public static Run run(Path folder, String script) {
+    public static CommandResult run(Path folder, String script) {
         return Harness.unchecked(() -> {
             Path logs = Harness.folder("shell");
             ProcessBuilder builder = new ProcessBuilder("bash", "-e", "-o", "pipefail", "-c", END_JOBS + script)
@@ -31,23 +34,23 @@ public final class Shell {
             builder.environment().keySet().removeIf(name -> name.matches("(SLUICE|QUARKUS)_.*|NO_COLOR"));
             builder.environment().put("LC_ALL", "C.UTF-8");
             Process shell = builder.start();
-            if (!shell.waitFor(PATIENCE_MINUTES, TimeUnit.MINUTES)) {
+            if (!shell.waitFor(TIMEOUT_MINUTES, TimeUnit.MINUTES)) {
                 shell.descendants().forEach(ProcessHandle::destroyForcibly);
                 shell.destroyForcibly();
             }
-            return new Run(
+            return new CommandResult(
                     shell.waitFor(), Files.readString(logs.resolve("out")), Files.readString(logs.resolve("err")));
         });
     }
 
-    /** Expects success, and gives the output. */
+    /** Expects success, and returns the output. */
     public static String succeed(Path folder, String script) {
-        Run run = run(folder, script);
+        CommandResult run = run(folder, script);
         assertThat(run.exit()).as("%s%n%s%s", script, run.out(), run.err()).isZero();
         return run.out();
     }
 
-    /** A command line that gives a program exactly these words. */
+    /** Quotes the words so that a shell passes exactly these to a program. */
     public static String quote(List<String> words) {
         return words.stream()
                 .map(word -> "'" + word.replace("'", "'\\''") + "'")

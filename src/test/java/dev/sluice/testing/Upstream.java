@@ -1,6 +1,6 @@
 package dev.sluice.testing;
 
-import dev.sluice.bench.Link;
+import dev.sluice.bench.SimulatedLink;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -19,7 +19,9 @@ import java.util.stream.Stream;
 public abstract class Upstream implements AutoCloseable {
     protected static final int TUNNELS = 6;
 
-    /** The broker's own port. The next is its second one, and after that come those that subclasses use. */
+    /**
+     * The broker's main port. The next port is its controller or admin port, and subclasses use the ports after that.
+     */
     protected final int port = Ports.take(4 + 2 * TUNNELS);
 
     protected final Path folder = Harness.folder("broker");
@@ -27,17 +29,19 @@ public abstract class Upstream implements AutoCloseable {
             new LinkedBlockingQueue<>(IntStream.range(0, TUNNELS).boxed().toList());
     private Process process;
 
-    /** A way to the broker that a test can slow down and break. */
+    /** A proxy to the broker that a test can slow down and break. */
     public final class Tunnel implements AutoCloseable {
-        public final Link link;
+        public final SimulatedLink link;
         private final int index;
 
         private Tunnel(long bytesPerSecond, long roundTripMillis) throws IOException, InterruptedException {
             index = freeTunnels.take();
-            link = new Link(advertisedPort(index), target(), bytesPerSecond, roundTripMillis);
+            link = new SimulatedLink(advertisedPort(index), target(), bytesPerSecond, roundTripMillis);
         }
 
-        /** The broker's end, which advertises the tunnel's address and not its own. */
+        /**
+         * Returns the broker's listener behind the tunnel, which advertises the tunnel's address instead of its own.
+         */
         public InetSocketAddress target() {
             return new InetSocketAddress(InetAddress.getLoopbackAddress(), tunnelTarget(index));
         }
@@ -58,12 +62,12 @@ public abstract class Upstream implements AutoCloseable {
 
     public abstract void createTopic(String topic, int partitions);
 
-    public abstract void growTopic(String topic, int partitions);
+    public abstract void increasePartitions(String topic, int partitions);
 
     public abstract void limitMessageSize(String topic, int bytes);
 
-    /** Shows all that the topic holds now, each partition in order. */
-    public abstract void read(String topic, Consumer<Arrival> sink);
+    /** Visits every message that the topic holds now, each partition in order. */
+    public abstract void read(String topic, Consumer<ConsumedMessage> sink);
 
     /** A cluster's settings for the listener that has TLS and wants a client certificate. */
     public abstract List<String> tlsCluster(String name, String... more);
@@ -95,14 +99,14 @@ public abstract class Upstream implements AutoCloseable {
         return topic;
     }
 
-    public final List<Arrival> read(String topic) {
-        List<Arrival> all = new ArrayList<>();
+    public final List<ConsumedMessage> read(String topic) {
+        List<ConsumedMessage> all = new ArrayList<>();
         read(topic, all::add);
         return all;
     }
 
     public final List<String> values(String topic) {
-        return read(topic).stream().map(Arrival::value).toList();
+        return read(topic).stream().map(ConsumedMessage::value).toList();
     }
 
     protected final List<String> settings(String name, List<String> own, String... more) {

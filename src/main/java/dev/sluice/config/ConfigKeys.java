@@ -1,0 +1,147 @@
+package dev.sluice.config;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Knows all configuration keys, and finds the clusters, topics and tables that a configuration declares with them. */
+public final class ConfigKeys {
+    static final String CLIENT_PREFIX = "client.";
+
+    private static final List<String> GLOBAL_KEYS = Stream.of(
+                    Settings.KEYS, AccessSettings.KEYS, KafkaListenerSettings.KEYS)
+            .flatMap(keys -> words(keys).stream())
+            .map("sluice."::concat)
+            .toList();
+    private static final Map<String, List<String>> SETTINGS_BY_KIND = Map.of(
+            "cluster",
+            words(ClusterSettings.KEYS),
+            "topic",
+            words(TopicSettings.KEYS),
+            "table",
+            words(TableSettings.KEYS));
+
+    private ConfigKeys() {}
+
+    /** All keys, with NAME where the user's name goes. */
+    public static List<String> keys() {
+        return candidates(List.of("NAME")).toList();
+    }
+
+    static void refuseUnknownKeys(ConfigFile file) {
+        for (String key : file.keys()) {
+            boolean known = GLOBAL_KEYS.contains(key)
+                    || SETTINGS_BY_KIND.keySet().stream()
+                            .anyMatch(kind -> nameInKey(kind, key).isPresent());
+            if (known) {
+                continue;
+            }
+            String nearest = nearest(key);
+            // Other keys are allowed, since values can refer to them. But a key that is very close to a known one is a
+            // typo.
+            if (key.toLowerCase(Locale.ROOT).startsWith("sluice.")
+                    || nearest.equals("sluice." + key)
+                    || editDistance(key, nearest) <= 2) {
+                throw new ConfigException(key, "unknown key; the nearest is " + nearest);
+            }
+        }
+    }
+
+    /** The clusters, topics or tables that the file or the environment declares. */
+    static Set<String> declaredNames(ConfigFile file, String kind) {
+        Set<String> names = file.keys().stream()
+                .flatMap(key -> nameInKey(kind, key).stream())
+                .collect(Collectors.toCollection(TreeSet::new));
+        Set<String> namesAsVariables =
+                names.stream().map(ConfigFile::variableName).collect(Collectors.toSet());
+        String prefix = ConfigFile.variableName("sluice." + kind) + "_";
+        for (String variable : file.variables()) {
+            if (variable.startsWith(prefix)) {
+                String rest = variable.substring(prefix.length());
+                nameInVariable(kind, rest)
+                        .filter(name -> !namesAsVariables.contains(name))
+                        .ifPresent(
+                                name -> names.add(name.toLowerCase(Locale.ROOT).replace('_', '-')));
+            }
+        }
+        return names;
+    }
+
+    private static Optional<String> nameInVariable(String kind, String rest) {
+        int client = rest.indexOf("_CLIENT_");
+        if (kind.equals("cluster") && client > 0) {
+            return Optional.of(rest.substring(0, client));
+        }
+        return settings(kind).stream()
+                .map(setting -> "_" + ConfigFile.variableName(setting))
+                .filter(rest::endsWith)
+                .max(Comparator.comparingInt(String::length))
+                .map(suffix -> rest.substring(0, rest.length() - suffix.length()));
+    }
+
+    private static Optional<String> nameInKey(String kind, String key) {
+        String prefix = "sluice." + kind + ".";
+        // A topic's or table's name may contain dots. A cluster's may not, because its client.* keys do.
+        int dot = kind.equals("cluster") ? key.indexOf('.', prefix.length()) : key.lastIndexOf('.');
+        if (!key.startsWith(prefix) || dot <= prefix.length()) {
+            return Optional.empty();
+        }
+        String setting = key.substring(dot + 1);
+        boolean known =
+                settings(kind).contains(setting) || (kind.equals("cluster") && setting.startsWith(CLIENT_PREFIX));
+        return known ? Optional.of(key.substring(prefix.length(), dot)) : Optional.empty();
+    }
+
+    private static String nearest(String key) {
+        List<String> parts = List.of(key.split("\\.", -1));
+        List<String> names = new ArrayList<>(parts.subList(Math.min(1, parts.size() - 1), parts.size()));
+        if (parts.size() > 4) {
+            names.add(String.join(".", parts.subList(2, parts.size() - 1)));
+        }
+        names.removeIf(name -> SETTINGS_BY_KIND.containsKey(name) || name.isEmpty());
+        return candidates(names)
+                .min(Comparator.comparingInt(
+                        candidate -> candidate.equals("sluice." + key) ? 0 : editDistance(key, candidate)))
+                .orElseThrow();
+    }
+
+    private static Stream<String> candidates(List<String> names) {
+        return Stream.concat(
+                GLOBAL_KEYS.stream(),
+                SETTINGS_BY_KIND.keySet().stream()
+                        .sorted()
+                        .flatMap(kind -> names.stream()
+                                .flatMap(name -> settings(kind).stream()
+                                        .map(setting -> "sluice." + kind + "." + name + "." + setting))));
+    }
+
+    /** Returns the Levenshtein distance. */
+    static int editDistance(String a, String b) {
+        int[] row = IntStream.rangeClosed(0, b.length()).toArray();
+        for (int i = 1; i <= a.length(); i++) {
+            int diagonal = row[0]++;
+            for (int j = 1; j <= b.length(); j++) {
+                int replace = diagonal + (a.charAt(i - 1) == b.charAt(j - 1) ? 0 : 1);
+                diagonal = row[j];
+                row[j] = Math.min(replace, Math.min(row[j], row[j - 1]) + 1);
+            }
+        }
+        return row[b.length()];
+    }
+
+    private static List<String> settings(String kind) {
+        return SETTINGS_BY_KIND.getOrDefault(kind, List.of());
+    }
+
+    private static List<String> words(String text) {
+        return List.of(text.split(" ", -1));
+    }
+}

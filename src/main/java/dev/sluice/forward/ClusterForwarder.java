@@ -1,0 +1,260 @@
+package dev.sluice.forward;
+
+import dev.sluice.config.Settings;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.runtime.Threads;
+import dev.sluice.store.Store;
+import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.log.LaneCounter;
+import dev.sluice.store.log.LaneState;
+import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.TopicState;
+import io.smallrye.config.PropertiesConfigSource;
+import io.smallrye.config.SmallRyeConfigBuilder;
+import io.smallrye.reactive.messaging.connector.OutboundConnector;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Flow;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.eclipse.microprofile.config.Config;
+import org.eclipse.microprofile.reactive.messaging.Message;
+import org.eclipse.microprofile.reactive.messaging.spi.ConnectorFactory;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/** The thread that runs one cluster's {@link Dispatcher} and performs its I/O against the store and the connector. */
+final class ClusterForwarder implements DispatcherIo {
+    private static final Logger LOG = Logger.getLogger(ClusterForwarder.class);
+
+    /** How long a stop waits for outstanding acks, so that a restart does not have to resend those batches. */
+    private static final long STOP_GRACE_MILLIS = 3_000;
+
+    private final Store store;
+    private final Settings settings;
+    private final ClusterContext context;
+    private final String cluster;
+    private final OutboundConnector connector;
+    private final Config channelConfig;
+    private final ClusterHealth health;
+    private final BlockingQueue<Runnable> events = new LinkedBlockingQueue<>();
+    private final Set<String> changedTopics = ConcurrentHashMap.newKeySet();
+    private final Thread thread;
+
+    // Owned by the thread.
+    private Dispatcher dispatcher;
+    private boolean paused;
+    private long repairs;
+    private final Map<String, Lane> lanes = new HashMap<>();
+    private final Map<ConnectionState, Flow.Subscriber<Message<OutboundBatch>>> subscribers = new HashMap<>();
+    private long stopDeadline = Long.MAX_VALUE;
+
+    ClusterForwarder(Store store, Settings settings, ClusterContext context, OutboundConnector connector) {
+        this.store = store;
+        this.settings = settings;
+        this.context = context;
+        this.cluster = context.settings().name();
+        this.connector = connector;
+        this.channelConfig = new SmallRyeConfigBuilder()
+                .withSources(new PropertiesConfigSource(
+                        Map.of(ConnectorFactory.CHANNEL_NAME_ATTRIBUTE, cluster), cluster, 100))
+                .build();
+        this.health = new ClusterHealth(cluster);
+        this.repairs = store.repairCount();
+        this.dispatcher = new Dispatcher(this, context.settings(), health, new Random());
+        this.thread = new Thread(this::run, "sluice-sender");
+    }
+
+    void start() {
+        paused = context.isPaused();
+        dispatcher.pause(paused);
+        health.activity(paused ? "paused" : "idle");
+        store.onTopicChange(this::changed);
+        store.topics().forEach(this::changed);
+        endLinger();
+        thread.start();
+    }
+
+    ClusterHealth health() {
+        return health;
+    }
+
+    ClusterContext context() {
+        return context;
+    }
+
+    void endLinger() {
+        events.add(() -> dispatcher.endLinger());
+    }
+
+    CompletableFuture<?> pause(boolean pause) {
+        CompletableFuture<Boolean> applied = new CompletableFuture<>();
+        return context.saveConnectorState(ClusterContext.PAUSED_STATE, pause ? new byte[0] : null)
+                .thenCompose(saved -> {
+                    events.add(() -> {
+                        paused = pause;
+                        dispatcher.pause(pause);
+                        dispatcher.step();
+                        applied.complete(true);
+                    });
+                    return applied;
+                });
+    }
+
+    void requestStop() {
+        events.add(() -> {
+            dispatcher.stop();
+            stopDeadline = now() + STOP_GRACE_MILLIS;
+        });
+    }
+
+    void awaitStop() {
+        Threads.join(thread);
+    }
+
+    private void changed(TopicState topic) {
+        if (topic.lanes().containsKey(cluster) && changedTopics.add(topic.name())) {
+            events.add(() -> refresh(topic.name()));
+        }
+    }
+
+    /** A repair changes the contents of the lanes, so they restart from their synced cursors, as after a crash. */
+    private void restartIfRepaired() {
+        if (repairs != store.repairCount()) {
+            repairs = store.repairCount();
+            dispatcher.disconnect();
+            dispatcher = new Dispatcher(this, context.settings(), health, new Random());
+            dispatcher.pause(paused || stopDeadline != Long.MAX_VALUE);
+            lanes.keySet().forEach(topic -> health.topicDrained(topic, false));
+            lanes.clear();
+            store.topics().forEach(topic -> refresh(topic.name()));
+            dispatcher.endLinger();
+        }
+    }
+
+    private void refresh(String name) {
+        changedTopics.remove(name);
+        TopicState topic = store.topic(name);
+        LaneState state = topic == null ? null : topic.lanes().get(cluster);
+        if (state != null) {
+            Lane lane = lanes.computeIfAbsent(
+                    name,
+                    unused -> new Lane(name, settings.topic(name), state.cursor(), state.count(LaneCounter.SETTLED)));
+            dispatcher.queued(lane, state.count(LaneCounter.QUEUED));
+        }
+    }
+
+    private void run() {
+        long wakeAt = now();
+        try {
+            while (stopDeadline == Long.MAX_VALUE || !(dispatcher.isQuiescent() || now() >= stopDeadline)) {
+                try {
+                    long wait = Math.min(wakeAt, stopDeadline) - now();
+                    for (Runnable event = events.poll(wait, TimeUnit.MILLISECONDS);
+                            event != null;
+                            event = events.poll()) {
+                        event.run();
+                    }
+                    restartIfRepaired();
+                    wakeAt = dispatcher.step();
+                } catch (RuntimeException | OutOfMemoryError e) {
+                    // The device may be unattended, so keep the thread alive and resume from the last acks.
+                    LOG.errorf(e, "Forwarding to cluster %s failed, and starts again", cluster);
+                    dispatcher.disconnect();
+                    Thread.sleep(1_000);
+                    store.topics().forEach(this::changed);
+                    wakeAt = now();
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        dispatcher.disconnect();
+    }
+
+    @Override
+    public long now() {
+        return store.clock().now().elapsed();
+    }
+
+    @Override
+    public LaneRange read(Lane lane, long maxBytes) {
+        try {
+            LaneRange range = LaneReader.read(store, cluster, lane, maxBytes);
+            if (repairs != store.repairCount()) {
+                throw new UpstreamException(UpstreamException.Scope.TOPIC, "the store was repaired");
+            }
+            return range;
+        } catch (StoreException | InvalidMessageException e) {
+            throw new UpstreamException(UpstreamException.Scope.TOPIC, UpstreamException.rootMessage(e));
+        }
+    }
+
+    @Override
+    @SuppressWarnings("unchecked") // The SPI has no way to say what a connector's messages hold.
+    public void open(ConnectionState connection) {
+        var subscriber = (Flow.Subscriber<Message<OutboundBatch>>) connector.getSubscriber(channelConfig);
+        subscribers.put(connection, subscriber);
+        subscriber.onSubscribe(new Flow.Subscription() {
+            @Override
+            public void request(long more) {
+                events.add(() -> connection.demand += more);
+            }
+
+            @Override
+            public void cancel() {
+                events.add(() -> connection.demand = 0);
+            }
+        });
+    }
+
+    @Override
+    public void send(
+            ConnectionState connection, OutboundBatch outbound, Consumer<@Nullable UpstreamException> outcome) {
+        CompletableFuture<@Nullable UpstreamException> first = new CompletableFuture<>();
+        var unused = first.thenAccept(failure -> events.add(() -> outcome.accept(failure)));
+        Objects.requireNonNull(subscribers.get(connection))
+                .onNext(Message.of(
+                        outbound,
+                        () -> settle(first, null),
+                        error -> settle(
+                                first,
+                                error instanceof UpstreamException failure
+                                        ? failure
+                                        : new UpstreamException(
+                                                UpstreamException.Scope.LINK, UpstreamException.rootMessage(error)))));
+    }
+
+    private static CompletionStage<Void> settle(
+            CompletableFuture<@Nullable UpstreamException> outcome, @Nullable UpstreamException failure) {
+        outcome.complete(failure);
+        return ProducerSession.DONE;
+    }
+
+    @Override
+    public void close(ConnectionState connection) {
+        Objects.requireNonNull(subscribers.remove(connection)).onComplete();
+    }
+
+    @Override
+    public void save(List<LaneStore.Progress> progress, Consumer<Boolean> done) {
+        var unused = store.updateUnlessRepaired(
+                        repairs,
+                        commit -> progress.forEach(lane -> store.lanes().advance(commit, cluster, lane)))
+                .whenComplete((saved, error) -> events.add(() -> done.accept(error == null)));
+    }
+
+    @Override
+    public long wireBytes() {
+        return context.wireBytes();
+    }
+}

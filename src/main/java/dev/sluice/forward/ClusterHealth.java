@@ -1,0 +1,90 @@
+package dev.sluice.forward;
+
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The state and errors of one cluster, for the status and the log. A failure is logged when it begins and when it ends,
+ * not at each retry.
+ */
+public final class ClusterHealth {
+    private static final Logger LOG = Logger.getLogger(ClusterHealth.class);
+
+    private final String cluster;
+    private final Map<String, String> blockedTopics = new ConcurrentSkipListMap<>();
+    private volatile @Nullable UpstreamException failure;
+    private volatile String activity = "idle";
+
+    ClusterHealth(String cluster) {
+        this.cluster = cluster;
+    }
+
+    /** One of idle, connecting, connected, paused, offline and blocked. */
+    public String state() {
+        UpstreamException current = failure;
+        if (activity.equals("paused") || (current == null && blockedTopics.isEmpty())) {
+            return activity;
+        }
+        return current != null && current.scope() == UpstreamException.Scope.LINK ? "offline" : "blocked";
+    }
+
+    public @Nullable String error() {
+        UpstreamException current = failure;
+        return current != null
+                ? current.reason()
+                : blockedTopics.entrySet().stream()
+                        .map(topic -> "topic " + topic.getKey() + ": " + topic.getValue())
+                        .findFirst()
+                        .orElse(null);
+    }
+
+    /** Returns why this particular topic is blocked, or null if it is not. */
+    public @Nullable String errorOf(String topic) {
+        return blockedTopics.get(topic);
+    }
+
+    void activity(String name) {
+        activity = name;
+    }
+
+    void clusterFailed(UpstreamException cause) {
+        UpstreamException earlier = failure;
+        failure = cause;
+        if (earlier == null
+                || (earlier.scope() == UpstreamException.Scope.LINK && cause.scope() != UpstreamException.Scope.LINK)) {
+            LOG.warnf(
+                    "Cluster %s is %s: %s. Its messages are kept until it is back.", cluster, state(), cause.reason());
+        }
+    }
+
+    void topicFailed(String topic, String reason) {
+        if (blockedTopics.put(topic, reason) == null) {
+            LOG.warnf("Topic %s is blocked at cluster %s: %s. Its messages are kept.", topic, cluster, reason);
+        }
+    }
+
+    /** Records any response from the cluster, even one that refuses a topic. */
+    void clusterResponded() {
+        if (failure != null) {
+            failure = null;
+            LOG.infof("Cluster %s is back", cluster);
+        }
+    }
+
+    void topicDelivered(String topic) {
+        clusterResponded();
+        if (blockedTopics.remove(topic) != null) {
+            LOG.infof("Topic %s flows to cluster %s again", topic, cluster);
+        }
+    }
+
+    /** Clears old errors: with nothing to send there are no retries, so the errors would never be updated. */
+    void topicDrained(String topic, boolean wasLastActiveTopic) {
+        blockedTopics.remove(topic);
+        if (wasLastActiveTopic) {
+            failure = null;
+        }
+    }
+}

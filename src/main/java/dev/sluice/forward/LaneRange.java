@@ -1,0 +1,16 @@
+package dev.sluice.forward;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The next part of a lane, as read from the log.
+ *
+ * @param outbound the batch to send, or null if the range has only expired messages, dead letters and messages for
+ *     other clusters
+ * @param end the position after the range
+ * @param messages how many of the lane's messages the range covers, whether sent or skipped
+ * @param bytes how much of the send window the range uses
+ * @param expiresInMillis the time until the first message after the range can expire
+ */
+record LaneRange(
+        @Nullable OutboundBatch outbound, long end, long messages, long expired, long bytes, long expiresInMillis) {}

@@ -1,0 +1,136 @@
+package dev.sluice.intake;
+
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.log.Chunk;
+import dev.sluice.store.log.ChunkBuilder;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.DelayId;
+import dev.sluice.store.log.Schedule;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/** A request that is checked and encoded, and has only to be stored. */
+public final class AppendRequest {
+    /** About what the objects of a chunk take. */
+    private static final int CHUNK_OVERHEAD_BYTES = 512;
+
+    /** Delayed messages with one due time. */
+    record DelayedChunk(DelayId due, Chunk chunk) {}
+
+    private final String topic;
+    private final long acceptedAt;
+    private final List<Chunk> immediateChunks;
+    private final List<DelayedChunk> delayedChunks;
+    private final BitSet delayedIndexes;
+    private final boolean onlyDeletes;
+    private int count;
+    private long rawBytes;
+    private long storedBytes;
+
+    AppendRequest(
+            String topic,
+            long acceptedAt,
+            List<Chunk> immediateChunks,
+            List<DelayedChunk> delayedChunks,
+            BitSet delayedIndexes,
+            boolean onlyDeletes) {
+        this.topic = topic;
+        this.acceptedAt = acceptedAt;
+        this.immediateChunks = immediateChunks;
+        this.delayedChunks = delayedChunks;
+        this.delayedIndexes = delayedIndexes;
+        this.onlyDeletes = onlyDeletes;
+        immediateChunks.forEach(this::measure);
+        delayedChunks.forEach(entry -> measure(entry.chunk));
+    }
+
+    private void measure(Chunk chunk) {
+        count += chunk.count();
+        rawBytes += chunk.rawBytes();
+        storedBytes += chunk.storedBytes();
+    }
+
+    public String topic() {
+        return topic;
+    }
+
+    public int count() {
+        return count;
+    }
+
+    public long rawBytes() {
+        return rawBytes;
+    }
+
+    public long memoryBytes() {
+        return storedBytes + (long) CHUNK_OVERHEAD_BYTES * (immediateChunks.size() + delayedChunks.size());
+    }
+
+    /** Refuses unless the topic has room for this, and for so many bytes more. */
+    public void admit(Commit commit, long moreBytes) {
+        commit.admit(topic, storedBytes + moreBytes, onlyDeletes);
+    }
+
+    AppendResult append(Commit commit, Schedule schedule, Runnable onDelayed) {
+        long first = Long.MAX_VALUE;
+        for (Chunk chunk : immediateChunks) {
+            first = Math.min(first, commit.append(topic, chunk));
+        }
+        List<AppendResult.DelayIdRange> delayRanges = new ArrayList<>();
+        for (DelayedChunk entry : delayedChunks) {
+            DelayId id = schedule.add(commit, topic, entry.due.onWallClock(), entry.due.due(), entry.chunk);
+            delayRanges.add(new AppendResult.DelayIdRange(id, entry.chunk.count()));
+        }
+        if (!delayRanges.isEmpty()) {
+            commit.afterSync(onDelayed);
+        }
+        return new AppendResult(
+                count,
+                false,
+                immediateChunks.isEmpty() ? 0 : first,
+                commit.now().wall(),
+                delayedIndexes,
+                delayRanges);
+    }
+
+    /** The same request, with its untagged messages bound for the given clusters. */
+    AppendRequest withDefaults(List<String> defaults) {
+        UnaryOperator<Chunk> rebuild = chunk -> ChunkBuilder.rebuild(chunk, defaults, acceptedAt);
+        return new AppendRequest(
+                topic,
+                acceptedAt,
+                immediateChunks.stream().map(rebuild).toList(),
+                delayedChunks.stream()
+                        .map(entry -> new DelayedChunk(entry.due, rebuild.apply(entry.chunk)))
+                        .toList(),
+                delayedIndexes,
+                onlyDeletes);
+    }
+
+    /** What {@link Intake#decode} reads. */
+    public byte[] encode() {
+        ByteWriter out = new ByteWriter(Math.toIntExact(storedBytes) + 128);
+        out.text(topic).varint(acceptedAt).list(immediateChunks, chunk -> chunk.write(out));
+        out.list(delayedChunks, entry -> {
+            entry.due.write(out);
+            entry.chunk.write(out);
+        });
+        return out.sized(delayedIndexes.toByteArray())
+                .varint(onlyDeletes ? 1 : 0)
+                .toArray();
+    }
+
+    static AppendRequest decode(byte[] encoded) {
+        ByteReader in = new ByteReader(encoded);
+        return new AppendRequest(
+                in.text(),
+                in.varint(),
+                in.list(() -> Chunk.read(in)),
+                in.list(() -> new DelayedChunk(DelayId.read(in), Chunk.read(in))),
+                BitSet.valueOf(in.sized()),
+                in.varint() != 0);
+    }
+}

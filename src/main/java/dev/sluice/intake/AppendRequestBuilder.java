@@ -1,0 +1,166 @@
+package dev.sluice.intake;
+
+import dev.sluice.intake.AppendRequest.DelayedChunk;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.Message;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.Chunk;
+import dev.sluice.store.log.ChunkBuilder;
+import dev.sluice.store.log.DelayId;
+import dev.sluice.store.log.StoreClock;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** One request on its way in. After an exception it is of no further use, and nothing of it is stored. */
+public final class AppendRequestBuilder {
+    private static final int MAX_MESSAGES = 1_000_000;
+    private static final int MAX_DUE_TIMES = 100_000;
+    /** For all of a message but its value. */
+    private static final int MAX_FIELD_BYTES = 1 << 20;
+
+    private final Store store;
+    private final TagResolver tagResolver;
+    private final Runnable onDelayed;
+    private final String topic;
+    private final int maxMessageBytes;
+    private final int expectedBytes;
+    private final List<String> defaults;
+    private final StoreClock.Reading now;
+    private final long millisToNextDue;
+    private final Deduplicator deduplicator;
+
+    private final ChunkBuilder immediateBuilder;
+    private final List<Chunk> immediateChunks = new ArrayList<>();
+    private @Nullable ChunkBuilder delayedBuilder;
+    private DelayId delayedDue = new DelayId(true, 0, 0);
+    private final List<DelayedChunk> delayedChunks = new ArrayList<>();
+    private final BitSet delayedIndexes = new BitSet();
+    private int count;
+    private boolean onlyDeletes = true;
+
+    AppendRequestBuilder(
+            Store store,
+            TagResolver tagResolver,
+            Runnable onDelayed,
+            String topic,
+            int maxMessageBytes,
+            int expectedBytes) {
+        this.store = store;
+        this.tagResolver = tagResolver;
+        this.onDelayed = onDelayed;
+        this.topic = topic;
+        this.maxMessageBytes = maxMessageBytes;
+        this.expectedBytes = expectedBytes;
+        this.defaults = tagResolver.defaults(topic, store.topic(topic));
+        this.now = store.clock().now();
+        this.millisToNextDue = store.schedule().heads().millisLeft(now);
+        this.deduplicator = new Deduplicator(topic);
+        this.immediateBuilder = newBuilder();
+    }
+
+    /** Marks this as a numbered request of an unnamed producer, so that its retry is recognised. */
+    public void inSession(String session, long request) {
+        deduplicator.inSession(session, request);
+    }
+
+    /** Has this stored only if its producer's mark has reached the given id. */
+    public void after(long sequenceId) {
+        deduplicator.after(sequenceId);
+    }
+
+    /** How many messages have been added. */
+    public int count() {
+        return count;
+    }
+
+    /** Checks and copies a message. */
+    public void add(Message message) {
+        if (count == MAX_MESSAGES) {
+            throw InvalidMessageException.overLimit(null, "a request holds at most " + MAX_MESSAGES + " messages");
+        }
+        if (message.size() > maxMessageBytes) {
+            throw InvalidMessageException.overLimit(
+                    "value", "has " + message.size() + " bytes, and sluice.max-message-size is " + maxMessageBytes);
+        }
+        if (!message.getReplicationClusters().isEmpty()) {
+            tagResolver.check(message.getReplicationClusters());
+        }
+        DelayId due = dueTime(message);
+        ByteBuffer encoded = due == null ? addImmediate(message) : addDelayed(message, due);
+        if (encoded.remaining() - message.size() > MAX_FIELD_BYTES) {
+            throw InvalidMessageException.overLimit(
+                    null, "the keys and properties of a message may have at most " + MAX_FIELD_BYTES + " bytes");
+        }
+        deduplicator.add(message, encoded);
+        onlyDeletes &= message.size() == 0 && message.hasKey();
+        count++;
+    }
+
+    /** When the message falls due, or null if it may join the log at once. */
+    private @Nullable DelayId dueTime(Message message) {
+        long delay = message.getDeliverAfterMillis();
+        if (delay == Message.UNSET && message.getDeliverAt() == Message.UNSET) {
+            return null;
+        }
+        // The clock was rounded down, so one millisecond more keeps the delay whole.
+        DelayId due = delay == Message.UNSET
+                ? new DelayId(true, message.getDeliverAt(), 0)
+                : new DelayId(false, now.delay() + delay + Long.signum(delay), 0);
+        // One that is due already must still not overtake any that the schedule has yet to release.
+        return due.millisLeft(now) <= 0 && due.millisLeft(now) < millisToNextDue ? null : due;
+    }
+
+    private ByteBuffer addImmediate(Message message) {
+        if (immediateBuilder.isFull()) {
+            immediateChunks.add(immediateBuilder.take());
+        }
+        return immediateBuilder.add(message);
+    }
+
+    private ByteBuffer addDelayed(Message message, DelayId due) {
+        if (delayedBuilder == null) {
+            delayedBuilder = newBuilder();
+        } else if (delayedBuilder.isFull() || !due.equals(delayedDue)) {
+            delayedChunks.add(new DelayedChunk(delayedDue, delayedBuilder.take()));
+        }
+        if (delayedChunks.size() == MAX_DUE_TIMES) {
+            throw InvalidMessageException.overLimit(null, "a request holds at most " + MAX_DUE_TIMES + " due times");
+        }
+        delayedDue = due;
+        delayedIndexes.set(count);
+        return delayedBuilder.add(message);
+    }
+
+    /** Stores all that was added; call it once. The answer comes once it is synced, on the writer's thread. */
+    public CompletableFuture<AppendResult> commit() {
+        if (count == 0) {
+            return CompletableFuture.completedFuture(
+                    new AppendResult(0, false, 0, now.wall(), delayedIndexes, List.of()));
+        }
+        AppendRequest request = build();
+        return store.accept(commit -> deduplicator.appendOnce(store.producerSequences(), commit, () -> {
+            request.admit(commit, 0);
+            return request.append(commit, store.schedule(), onDelayed);
+        }));
+    }
+
+    /** In place of {@link #commit}, for a door that has its own rules on when to store: see {@link Intake#append}. */
+    public AppendRequest build() {
+        Chunk last = immediateBuilder.finish();
+        if (last.count() > 0) {
+            immediateChunks.add(last);
+        }
+        if (delayedBuilder != null) {
+            delayedChunks.add(new DelayedChunk(delayedDue, delayedBuilder.finish()));
+        }
+        return new AppendRequest(topic, now.wall(), immediateChunks, delayedChunks, delayedIndexes, onlyDeletes);
+    }
+
+    private ChunkBuilder newBuilder() {
+        return new ChunkBuilder(defaults, tagResolver::isCluster, expectedBytes);
+    }
+}

@@ -1,0 +1,94 @@
+package dev.sluice.intake;
+
+import dev.sluice.runtime.Threads;
+import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.Schedule;
+import dev.sluice.store.log.StoreClock;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jboss.logging.Logger;
+
+/** The thread that moves delayed messages to their logs. It takes turns with senders, a bounded commit at a time. */
+final class DelayScheduler implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(DelayScheduler.class);
+    /** The longest that a step of the wall clock goes unnoticed. */
+    private static final long CLOCK_CHECK_MILLIS = 1_000;
+
+    private final Store store;
+    private final Thread thread = new Thread(this::run, "sluice-releaser");
+    private volatile boolean stopped;
+
+    DelayScheduler(Store store) {
+        this.store = store;
+    }
+
+    /** First releases what fell due while the agent was off, so that it goes before anything new. */
+    void start() {
+        StoreClock.Reading start = store.clock().now();
+        try {
+            // The clock may be set back meanwhile, and then nothing more is released.
+            while (isAnyDue(start) && isAnyDue(store.clock().now())) {
+                store.update(store.schedule()::release).join();
+            }
+        } catch (CompletionException e) {
+            LOG.warnf("Delayed messages wait for the store: %s", String.valueOf(e.getCause()));
+        }
+        thread.start();
+    }
+
+    private boolean isAnyDue(StoreClock.Reading time) {
+        return store.schedule().heads().millisLeft(time) <= 0;
+    }
+
+    void wake() {
+        LockSupport.unpark(thread);
+    }
+
+    private void run() {
+        StoreClock.Reading saved = new StoreClock.Reading(0, 0, 0);
+        while (!stopped) {
+            Schedule.Heads heads = store.schedule().heads();
+            StoreClock.Reading now = store.clock().now();
+            long left = heads.millisLeft(now);
+            try {
+                if (heads.isEmpty()) {
+                    pause(CLOCK_CHECK_MILLIS);
+                } else if (left <= 0) {
+                    store.update(store.schedule()::release).join();
+                } else if (mustSaveClock(saved, now)) {
+                    saved = now;
+                    store.update(Commit::saveClock).join();
+                } else {
+                    pause(Math.min(left, CLOCK_CHECK_MILLIS));
+                }
+            } catch (CompletionException e) {
+                // The writer has logged the cause.
+                pause(CLOCK_CHECK_MILLIS);
+            }
+        }
+    }
+
+    /**
+     * Unrecorded, a step forward would pass for time powered off after a crash, and delays would end early. And with
+     * no wall clock to go by, they would lose all the time since the last commit.
+     */
+    private static boolean mustSaveClock(StoreClock.Reading saved, StoreClock.Reading now) {
+        long since = now.elapsed() - saved.elapsed();
+        return Math.abs(now.wall() - saved.wall() - since) > CLOCK_CHECK_MILLIS
+                || (now.wall() < TimeSource.EARLIEST_PLAUSIBLE && since > TimeUnit.MINUTES.toMillis(1));
+    }
+
+    private static void pause(long millis) {
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(millis));
+    }
+
+    @Override
+    public void close() {
+        stopped = true;
+        wake();
+        Threads.join(thread);
+    }
+}

@@ -1,0 +1,61 @@
+package dev.sluice.intake;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.Settings;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.store.log.TopicState;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** What tags mean under this configuration. */
+final class TagResolver {
+    private final Settings settings;
+    /** For each geo-replicated cluster, the configured ones that reach it. */
+    private final Map<String, Set<String>> reachedBy = new TreeMap<>();
+
+    TagResolver(Settings settings) {
+        this.settings = settings;
+        for (ClusterSettings cluster : settings.clusters().values()) {
+            cluster.reaches()
+                    .forEach(remote -> reachedBy
+                            .computeIfAbsent(remote, unused -> new TreeSet<>())
+                            .add(cluster.name()));
+        }
+    }
+
+    /** Where the topic's untagged messages go. */
+    List<String> defaults(String topic, @Nullable TopicState state) {
+        boolean waits = settings.clusters().isEmpty()
+                && settings.topic(topic).clusters().isEmpty();
+        return waits ? List.of(TopicState.placeholder(state)) : settings.clustersOf(topic);
+    }
+
+    boolean isCluster(String tag) {
+        return settings.clusters().containsKey(tag);
+    }
+
+    void check(List<String> tags) {
+        for (String tag : tags) {
+            if (isCluster(tag)) {
+                continue;
+            }
+            Set<String> gateways = reachedBy.get(tag);
+            if (gateways == null) {
+                Set<String> known = new TreeSet<>(settings.clusters().keySet());
+                known.addAll(reachedBy.keySet());
+                throw new InvalidMessageException("clusters", Settings.unknownCluster(tag, known));
+            }
+            if (tags.stream().noneMatch(gateways::contains)) {
+                throw new InvalidMessageException(
+                        "clusters",
+                        Text.quote(tag) + " is reached through " + String.join(" or ", gateways)
+                                + ", so name that too");
+            }
+        }
+    }
+}

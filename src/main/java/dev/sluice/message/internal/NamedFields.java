@@ -1,0 +1,214 @@
+package dev.sluice.message.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.KeyValue;
+import dev.sluice.message.KeyValueEncodingType;
+import dev.sluice.message.Message;
+import dev.sluice.message.MessageBuilder;
+import dev.sluice.message.internal.text.Text;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Builds messages from fields that are given by name and as text, as in a query string, a JSON object or the command
+ * line.
+ */
+public final class NamedFields {
+    private static final String KNOWN_FIELDS = "value, valueBase64, key, keyBase64, orderingKey, orderingKeyBase64,"
+            + " properties (in a query: property), eventTime, deliverAt, deliverAfter, producer, sequenceId, clusters,"
+            + " disableReplication, keyValue, keyValueKey and keyValueKeyBase64";
+    private static final String BASE64 = "Base64";
+
+    private MessageBuilder builder = new MessageBuilder();
+    private final List<String> given = new ArrayList<>(4);
+    private @Nullable KeyValueEncodingType keyValue;
+    private byte @Nullable [] keyValueKey;
+
+    public NamedFields() {}
+
+    /** Starts again, with the fields of {@code defaults}. Each may then be overridden. */
+    void resetTo(NamedFields defaults) {
+        builder = defaults.isEmpty() ? builder.reset() : defaults.builder.build().toBuilder();
+        given.clear();
+        keyValue = defaults.keyValue;
+        keyValueKey = defaults.keyValueKey;
+        defaults.incrementSequenceId();
+    }
+
+    void setValue(@Nullable ByteBuffer value) {
+        markGiven("value");
+        builder.value = value;
+    }
+
+    /** Sets a field. The array is not copied. */
+    public void set(String name, byte[] content) {
+        if (name.equals("property")) {
+            addProperty(new String(content, UTF_8), content);
+            return;
+        }
+        boolean base64 = name.endsWith(BASE64);
+        String field = base64 ? name.substring(0, name.length() - BASE64.length()) : name;
+        markGiven(field);
+        switch (field) {
+            case "value" -> builder.value = ByteBuffer.wrap(base64 ? decodeBase64(name, content) : content);
+            case "key" -> builder.key = base64 ? decodeBase64(name, content) : content;
+            case "orderingKey" -> builder.orderingKey = base64 ? decodeBase64(name, content) : content;
+            case "keyValueKey" -> keyValueKey = base64 ? decodeBase64(name, content) : content;
+            default -> setText(name, new String(content, UTF_8));
+        }
+    }
+
+    /** Only a value can be null. Any other field that is null counts as not given. */
+    void setNull(String name) {
+        switch (name) {
+            case "value" -> setValue(null);
+            case "valueBase64", "key", "keyBase64", "orderingKey", "orderingKeyBase64", "properties", "eventTime" -> {}
+            case "deliverAt", "deliverAfter", "producer", "sequenceId", "clusters", "disableReplication" -> {}
+            case "keyValue", "keyValueKey", "keyValueKeyBase64" -> {}
+            default -> throw unknownField(name);
+        }
+    }
+
+    /** Records that a field is given, and refuses a field that is given twice. */
+    void markGiven(String field) {
+        if (has(field)) {
+            throw new InvalidMessageException(field, "is given twice");
+        }
+        given.add(field);
+    }
+
+    public boolean has(String field) {
+        return given.contains(field);
+    }
+
+    public boolean isEmpty() {
+        return given.isEmpty() && builder.headers.isEmpty();
+    }
+
+    MessageBuilder builder() {
+        return builder;
+    }
+
+    /**
+     * Returns a message with these fields and this value, which is not copied. A sequence id is incremented at each
+     * call.
+     */
+    public Message with(@Nullable ByteBuffer value) {
+        builder.value = value;
+        Message message = build();
+        incrementSequenceId();
+        return message;
+    }
+
+    private void incrementSequenceId() {
+        if (builder.sequenceId != Message.UNSET) {
+            // The id stays at its maximum instead of overflowing, and the next message is then refused because its id
+            // does not rise.
+            builder.sequenceId = Math.max(builder.sequenceId, builder.sequenceId + 1);
+        }
+    }
+
+    /** As {@link #with(ByteBuffer)}, with a key of its own. */
+    public Message with(byte @Nullable [] key, @Nullable ByteBuffer value) {
+        builder.key = key;
+        return with(value);
+    }
+
+    /** Refuses fields that contradict each other. */
+    public void check() {
+        build();
+    }
+
+    Message build() {
+        Message plain = builder.build();
+        if (keyValue == null) {
+            if (keyValueKey != null) {
+                throw new InvalidMessageException("keyValueKey", "needs keyValue, which is inline or separated");
+            }
+            return plain;
+        }
+        KeyValue pair = new KeyValue(keyValueKey != null ? keyValueKey : plain.key, plain.getData());
+        return plain.toBuilder().value(pair, keyValue).build();
+    }
+
+    private void setText(String name, String text) {
+        switch (name) {
+            case "eventTime" -> builder.eventTime(Times.parseInstant(name, text));
+            case "deliverAt" -> builder.deliverAt(Times.parseInstant(name, text));
+            case "deliverAfter" -> builder.deliverAfter(Times.parseDuration(name, text), TimeUnit.MILLISECONDS);
+            case "producer" -> builder.producer = Names.check(name, text);
+            case "sequenceId" -> builder.sequenceId(parseLong(name, text));
+            case "clusters" -> builder.replicationClusters(parseList(text));
+            case "disableReplication" -> builder.disableReplication(parseFlag(name, text));
+            case "keyValue" -> keyValue = parseEncoding(text);
+            case "properties" ->
+                throw new InvalidMessageException(name, "must be an object; in a query, write property=name:value");
+            default -> throw unknownField(name);
+        }
+    }
+
+    private void addProperty(String text, byte[] content) {
+        int colon = text.indexOf(':');
+        if (colon < 0) {
+            throw new InvalidMessageException("property", Text.quote(text) + " is not of the form name:value");
+        }
+        int valueStart = 1;
+        while (content[valueStart - 1] != ':') {
+            valueStart++;
+        }
+        builder.header(text.substring(0, colon), Arrays.copyOfRange(content, valueStart, content.length));
+    }
+
+    /** Splits a comma-separated list. */
+    public static List<String> parseList(String text) {
+        return text.isBlank()
+                ? List.of()
+                : Arrays.stream(text.split(",", -1)).map(String::strip).toList();
+    }
+
+    public static long parseLong(String field, String text) {
+        try {
+            return Long.parseLong(text);
+        } catch (NumberFormatException e) {
+            throw new InvalidMessageException(field, Text.quote(text) + " is not a whole number of at most 63 bits");
+        }
+    }
+
+    /** Parses a boolean. A flag that is given without a value is true. */
+    public static boolean parseFlag(String field, String text) {
+        return switch (text.toLowerCase(Locale.ROOT)) {
+            case "", "true" -> true;
+            case "false" -> false;
+            default -> throw new InvalidMessageException(field, Text.quote(text) + " is neither true nor false");
+        };
+    }
+
+    private static KeyValueEncodingType parseEncoding(String text) {
+        try {
+            return KeyValueEncodingType.valueOf(text.toUpperCase(Locale.ROOT));
+        } catch (IllegalArgumentException e) {
+            throw new InvalidMessageException("keyValue", Text.quote(text) + " is neither inline nor separated");
+        }
+    }
+
+    private static byte[] decodeBase64(String field, byte[] base64) {
+        try {
+            // In a query string a plus sign arrives as a space.
+            return Base64.getDecoder().decode(new String(base64, UTF_8).replace(' ', '+'));
+        } catch (IllegalArgumentException e) {
+            throw new InvalidMessageException(field, "is not base64: " + e.getMessage());
+        }
+    }
+
+    private static InvalidMessageException unknownField(String name) {
+        return new InvalidMessageException(Text.printable(name), "unknown field; a message has " + KNOWN_FIELDS);
+    }
+}

@@ -1,0 +1,59 @@
+package dev.sluice.message.internal.text;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.InvalidMessageException;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.Arrays;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Decodes users' text, and makes it safe to print. */
+public final class Text {
+    private static final int MAX_QUOTED_CHARS = 80;
+    private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\u202A-\\u202E\\u2066-\\u2069]");
+
+    private Text() {}
+
+    /** Unlike {@link String#getBytes}, refuses half a surrogate pair rather than turn it into a question mark. */
+    public static byte[] encode(String field, String text) {
+        byte[] lenient = text.getBytes(UTF_8);
+        if (lenient.length == text.length() && text.equals(new String(lenient, ISO_8859_1))) {
+            return lenient;
+        }
+        try {
+            ByteBuffer bytes = UTF_8.newEncoder().encode(CharBuffer.wrap(text));
+            return Arrays.copyOf(bytes.array(), bytes.limit());
+        } catch (CharacterCodingException e) {
+            throw new InvalidMessageException(field, "the text holds half of a surrogate pair");
+        }
+    }
+
+    /** Decodes UTF-8, or returns null if the bytes are not valid UTF-8. */
+    public static @Nullable String decode(byte[] bytes) {
+        String lenient = new String(bytes, UTF_8);
+        if (lenient.indexOf('\uFFFD') < 0) {
+            return lenient;
+        }
+        try {
+            return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+        } catch (CharacterCodingException e) {
+            return null;
+        }
+    }
+
+    /** Escapes the characters that could control a terminal or forge a log line. */
+    public static String printable(String text) {
+        return CONTROL.matcher(text)
+                .replaceAll(found -> "\\\\u%04x".formatted((int) found.group().charAt(0)));
+    }
+
+    /** Quotes, shortens and escapes a text for use in an error message. */
+    public static String quote(String text) {
+        return "'" + printable(text.length() > MAX_QUOTED_CHARS ? text.substring(0, MAX_QUOTED_CHARS) + "..." : text)
+                + "'";
+    }
+}

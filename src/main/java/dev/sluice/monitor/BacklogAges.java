@@ -1,0 +1,70 @@
+package dev.sluice.monitor;
+
+import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.LaneState;
+import dev.sluice.store.log.StoreClock;
+import dev.sluice.store.log.TopicState;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tracks how long each lane's oldest pending message has waited. Reads the disk only when a lane's cursor has moved.
+ * Thread-safe.
+ */
+final class BacklogAges {
+    private static final Logger LOG = Logger.getLogger(BacklogAges.class);
+
+    /** Limits the search through batches that are only for other clusters. The last one read then gives the age. */
+    private static final int MAX_BATCHES = 16;
+
+    private record LaneId(String cluster, String topic) {}
+
+    private record OldestBatch(long cursor, long appendedAt, long acceptedAt) {}
+
+    private final Store store;
+    private final long startedAt;
+    private final Map<LaneId, OldestBatch> oldestBatches = new ConcurrentHashMap<>();
+
+    BacklogAges(Store store) {
+        this.store = store;
+        this.startedAt = store.clock().now().elapsed();
+    }
+
+    /** Returns null if nothing is pending, or if the oldest message cannot be read. */
+    @Nullable
+    Long oldestMillis(String cluster, TopicState topic, LaneState lane) {
+        LaneId name = new LaneId(cluster, topic.name());
+        if (lane.pending() == 0) {
+            oldestBatches.remove(name);
+            return null;
+        }
+        OldestBatch known = oldestBatches.get(name);
+        if (known == null || known.cursor != lane.cursor()) {
+            read(name, topic, lane.cursor());
+            known = oldestBatches.get(name);
+        }
+        return known == null ? null : (Long) ageMillis(known, store.clock().now());
+    }
+
+    /** The store's clock stops while the agent is down, so only the wall clock can measure that time. */
+    private long ageMillis(OldestBatch oldest, StoreClock.Reading now) {
+        boolean useWallClock = oldest.appendedAt <= startedAt && oldest.acceptedAt >= TimeSource.EARLIEST_PLAUSIBLE;
+        return Math.max(now.elapsed() - oldest.appendedAt, useWallClock ? now.wall() - oldest.acceptedAt : 0);
+    }
+
+    private void read(LaneId name, TopicState topic, long cursor) {
+        int[] seen = {0};
+        try {
+            store.read(topic, cursor, batch -> {
+                oldestBatches.put(name, new OldestBatch(cursor, batch.appendedAt(), batch.acceptedAt()));
+                return batch.chunk().destinations().countFor(name.cluster) == 0 && ++seen[0] < MAX_BATCHES;
+            });
+        } catch (RuntimeException e) {
+            // The status must work on a damaged store, and the store reports its damage itself.
+            LOG.debugf(e, "The oldest message of topic %s cannot be read", topic.name());
+        }
+    }
+}

@@ -1,0 +1,57 @@
+package dev.sluice.monitor;
+
+import dev.sluice.store.log.LaneState;
+import dev.sluice.store.log.TopicState;
+import java.util.Collection;
+import java.util.Map;
+import java.util.TreeMap;
+
+/**
+ * The store's counters at one moment. Topic states are immutable, so a snapshot refers to them without copying.
+ *
+ * @param elapsedMillis the store's elapsed time
+ */
+record CounterSnapshot(long elapsedMillis, Map<String, TopicState> topics, Map<String, BacklogCounts> clusters) {
+    static CounterSnapshot of(long at, Collection<TopicState> states) {
+        Map<String, TopicState> topics = new TreeMap<>();
+        Map<String, BacklogCounts> clusters = new TreeMap<>();
+        for (TopicState topic : states) {
+            topics.put(topic.name(), topic);
+            topic.lanes()
+                    .forEach((cluster, lane) -> clusters.merge(cluster, BacklogCounts.of(lane), BacklogCounts::plus));
+        }
+        return new CounterSnapshot(at, topics, clusters);
+    }
+
+    /** Returns the same counters at a later time. */
+    CounterSnapshot withTime(long time) {
+        return new CounterSnapshot(time, topics, clusters);
+    }
+
+    BacklogCounts cluster(String cluster) {
+        return clusters.getOrDefault(cluster, BacklogCounts.ZERO);
+    }
+
+    BacklogCounts lane(String cluster, String topic) {
+        TopicState state = topics.get(topic);
+        LaneState lane = state == null ? null : state.lanes().get(cluster);
+        return lane == null ? BacklogCounts.ZERO : BacklogCounts.of(lane);
+    }
+
+    long end(String topic) {
+        TopicState state = topics.get(topic);
+        return state == null ? 0 : state.end();
+    }
+
+    /** Returns the lanes to a cluster, by topic. */
+    Map<String, LaneState> lanes(String cluster) {
+        Map<String, LaneState> lanes = new TreeMap<>();
+        topics.forEach((name, topic) -> {
+            LaneState lane = topic.lanes().get(cluster);
+            if (lane != null) {
+                lanes.put(name, lane);
+            }
+        });
+        return lanes;
+    }
+}

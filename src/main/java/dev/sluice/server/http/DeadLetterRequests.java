@@ -1,0 +1,103 @@
+package dev.sluice.server.http;
+
+import dev.sluice.forward.DeadLetterRange;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.MessageJson;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.DeadLetterStore.DeadLetter;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Handles the requests that list, show, replay and purge dead letters. */
+final class DeadLetterRequests {
+    private static final Pattern ID = Pattern.compile("([^:]+):([^:]+):(\\d{1,18})");
+
+    private final Store store;
+
+    DeadLetterRequests(Store store) {
+        this.store = store;
+    }
+
+    void list(Exchange exchange) {
+        long limit = exchange.query().limit();
+        Deque<DeadLetterRange> remaining = new ArrayDeque<>(rangesMatching(exchange.query()));
+        exchange.stream(Exchange.JSON_LINES, new JsonLinesStream(limit, lines -> {
+            while (lines.hasRoom() && !remaining.isEmpty()) {
+                DeadLetterRange range = remaining.removeFirst();
+                store.deadLetters().scan(range.cluster(), range.topic(), range.from(), range.to(), deadLetter -> {
+                    boolean room = lines.add(
+                            toJson(deadLetter).put("size", deadLetter.message().size()));
+                    if (!room) {
+                        remaining.addFirst(range.after(deadLetter.position()));
+                    }
+                    return room;
+                });
+            }
+        }));
+    }
+
+    void show(Exchange exchange) {
+        exchange.query().rejectUnknown();
+        String id = exchange.pathText(0);
+        List<DeadLetter> found = new ArrayList<>();
+        rangesOfId(id)
+                .forEach(range ->
+                        store.deadLetters().scan(range.cluster(), range.topic(), range.from(), range.to(), found::add));
+        DeadLetter deadLetter = found.stream().findFirst().orElseThrow(() -> notFound(id));
+        exchange.reply(toJson(deadLetter).put("message", MessageJson.of(deadLetter.message())));
+    }
+
+    void remove(Exchange exchange) {
+        boolean replay = exchange.pathText(0).equals("replay");
+        Optional<String> id = exchange.query().text("id");
+        if (id.isPresent()) {
+            exchange.query().rejectUnknown();
+        }
+        List<DeadLetterRange> ranges = id.map(this::rangesOfId).orElseGet(() -> rangesMatching(exchange.query()));
+        exchange.replyWhen(DeadLetterRange.remove(store, ranges, replay), count -> {
+            if (count == 0 && id.isPresent()) {
+                throw notFound(id.get());
+            }
+            return new Json().put(replay ? "replayed" : "purged", count);
+        });
+    }
+
+    private List<DeadLetterRange> rangesMatching(QueryParameters query) {
+        List<DeadLetterRange> ranges =
+                DeadLetterRange.select(store, query.text("cluster"), query.text("topic"), Optional.empty());
+        query.rejectUnknown();
+        return ranges;
+    }
+
+    private List<DeadLetterRange> rangesOfId(String id) {
+        Matcher parts = ID.matcher(id);
+        if (!parts.matches()) {
+            throw new InvalidMessageException("id", Text.quote(id) + " is not of the form cluster:topic:position");
+        }
+        return DeadLetterRange.select(
+                store,
+                Optional.of(parts.group(1)),
+                Optional.of(parts.group(2)),
+                Optional.of(Long.valueOf(parts.group(3))));
+    }
+
+    private static Json toJson(DeadLetter deadLetter) {
+        return new Json()
+                .put("id", deadLetter.cluster() + ":" + deadLetter.topic() + ":" + deadLetter.position())
+                .put("cluster", deadLetter.cluster())
+                .put("topic", deadLetter.topic())
+                .put("time", deadLetter.time())
+                .put("reason", deadLetter.reason());
+    }
+
+    private static ProblemException notFound(String id) {
+        return new ProblemException(404, "there is no dead letter " + Text.quote(id));
+    }
+}

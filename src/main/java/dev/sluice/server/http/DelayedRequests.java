@@ -1,0 +1,68 @@
+package dev.sluice.server.http;
+
+import dev.sluice.intake.Intake;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.MessageJson;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.DelayId;
+import dev.sluice.store.log.Schedule;
+import dev.sluice.store.log.StoreClock;
+import java.util.Optional;
+
+/** Handles the requests that list and cancel delayed messages. */
+final class DelayedRequests {
+    private final Store store;
+    private final Intake intake;
+
+    DelayedRequests(Store store, Intake intake) {
+        this.store = store;
+        this.intake = intake;
+    }
+
+    void list(Exchange exchange) {
+        Optional<String> topic = exchange.query().text("topic");
+        long limit = exchange.query().limit();
+        exchange.query().rejectUnknown();
+        Schedule.Heads from = store.schedule().heads().copy();
+        StoreClock.Reading now = store.clock().now();
+        exchange.stream(
+                Exchange.JSON_LINES,
+                new JsonLinesStream(
+                        limit,
+                        lines -> store.schedule().walk(from, now, entry -> {
+                            if (!lines.hasRoom()) {
+                                return false;
+                            }
+                            if (topic.orElse(entry.topic()).equals(entry.topic())) {
+                                DelayId id = entry.first();
+                                for (StoredMessage message : entry.messages()) {
+                                    Json line =
+                                            new Json().put("id", id.toString()).put("topic", entry.topic());
+                                    lines.add(MessageJson.addFields(
+                                            message, line.put("dueAt", now.wall() + id.millisLeft(now))));
+                                    id = id.plus(1);
+                                }
+                            }
+                            return true;
+                        })));
+    }
+
+    void cancel(Exchange exchange) {
+        exchange.query().rejectUnknown();
+        String text = exchange.pathText(0);
+        DelayId id = DelayId.parse(text)
+                .orElseThrow(() ->
+                        new InvalidMessageException("id", Text.quote(text) + " is not the id of a delayed message"));
+        exchange.replyWhen(intake.cancel(id), cancelled -> {
+            if (!cancelled) {
+                throw new ProblemException(
+                                404, "message " + id + " is not waiting: it has fallen due, or was cancelled before")
+                        .with("cancelled", false);
+            }
+            return new Json().put("cancelled", true);
+        });
+    }
+}

@@ -1,0 +1,134 @@
+package dev.sluice.server.http;
+
+import dev.sluice.config.Settings;
+import dev.sluice.forward.Forwarder;
+import dev.sluice.intake.Intake;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.monitor.Monitor;
+import dev.sluice.store.Store;
+import dev.sluice.table.Tables;
+import io.quarkus.vertx.http.runtime.VertxHttpRecorder;
+import io.vertx.core.Handler;
+import io.vertx.core.Vertx;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.ext.web.RoutingContext;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+
+/**
+ * Routes HTTP requests to their handlers. Routes match the raw path, because the router's normalized path would change
+ * keys such as {@code a//b}.
+ */
+public final class HttpListener implements Handler<RoutingContext> {
+
+    private static final Pattern HEALTH = Pattern.compile("/q/health(/[a-z]+)?/?");
+
+    private final List<Route> routes = new ArrayList<>();
+    private final Authorizer authorizer;
+    private final ConnectionLimits connections = new ConnectionLimits();
+
+    public HttpListener(
+            Settings settings, Store store, Intake intake, Tables tables, Forwarder forwarder, Monitor monitor) {
+        authorizer = new Authorizer(settings.access());
+        SendRequests send = new SendRequests(intake);
+
+        DelayedRequests delayed = new DelayedRequests(store, intake);
+        DeadLetterRequests deadLetters = new DeadLetterRequests(store);
+        ClusterRequests cluster = new ClusterRequests(settings, store, forwarder);
+
+        route(HttpMethod.POST, "topics/{}", send::sendBody);
+        route(HttpMethod.POST, "topics/{}/messages", send::sendMessages);
+        routes.addAll(new TableRequests(tables).routes());
+        route(HttpMethod.GET, "topics/{}/messages", new ReadRequests(store)::read);
+        route(HttpMethod.GET, "topics/{}/producers/{}", send::readLastSequenceId);
+        admin(HttpMethod.DELETE, "topics/{}/producers/{}", send::resetLastSequenceId);
+        routes.addAll(new StatusRequests(monitor).routes());
+        route(HttpMethod.GET, "delayed", delayed::list);
+        route(HttpMethod.DELETE, "delayed/{}", delayed::cancel);
+        route(HttpMethod.GET, "dead-letters", deadLetters::list);
+        route(HttpMethod.GET, "dead-letters/{}", deadLetters::show);
+        route(HttpMethod.POST, "dead-letters/(replay)", deadLetters::remove);
+        admin(HttpMethod.POST, "dead-letters/(purge)", deadLetters::remove);
+        route(HttpMethod.POST, "clusters/{}/(pause|resume)", cluster::pause);
+        admin(HttpMethod.POST, "clusters/{}/forget", cluster::forget);
+        route(HttpMethod.POST, "flush", cluster::flush);
+    }
+
+    private void route(HttpMethod method, String path, Consumer<Exchange> handler) {
+        routes.add(Route.api(method, path, handler));
+    }
+
+    private void admin(HttpMethod method, String path, Consumer<Exchange> handler) {
+        routes.add(Route.api(method, path, handler).requiring(Route.Permission.ADMIN));
+    }
+
+    List<Route> routes() {
+        return routes;
+    }
+
+    @Override
+    public void handle(RoutingContext routing) {
+        serve(routing.request(), routing::next);
+    }
+
+    /** Later requests of a connection skip Quarkus's filters and router, which would double the cost of a small one. */
+    private void serveDirectly(HttpServerRequest request) {
+        if (isProbe(request)) {
+            VertxHttpRecorder.getRootHandler().handle(request);
+        } else {
+            serve(request, () -> {});
+        }
+    }
+
+    private void serve(HttpServerRequest request, Runnable passToQuarkus) {
+        if (ConnectionLimits.isRefused(request.connection())) {
+            request.connection().close();
+            return;
+        }
+        try {
+            if (isProbe(request)) {
+                authorizer.checkProbe(request);
+                passToQuarkus.run();
+            } else {
+                dispatch(request);
+            }
+        } catch (RuntimeException e) {
+            Exchange.fail(request, e);
+        }
+    }
+
+    private static boolean isProbe(HttpServerRequest request) {
+        return request.path().startsWith("/q/")
+                && HEALTH.matcher(request.path()).matches();
+    }
+
+    private void dispatch(HttpServerRequest request) {
+        for (Route route : routes) {
+            List<String> parts = route.method().equals(request.method()) ? route.match(request.path()) : null;
+            if (parts != null) {
+                authorizer.check(request, route.permission());
+                if (route.permission() != Route.Permission.PUBLIC) {
+                    connections.admit(request.connection(), this::serveDirectly);
+                }
+                route.handler()
+                        .accept(new Exchange(
+                                Vertx.currentContext(), request, parts, new QueryParameters(request.uri())));
+                return;
+            }
+        }
+        authorizer.check(request, Route.Permission.USER);
+        List<String> allowed = routes.stream()
+                .filter(route -> route.match(request.path()) != null)
+                .map(route -> route.method().name())
+                .toList();
+        if (allowed.isEmpty()) {
+            throw new ProblemException(404, "there is nothing at " + Text.quote(request.path()) + "; try /v1/status");
+        }
+        request.response().putHeader(HttpHeaders.ALLOW, String.join(", ", allowed));
+        throw new ProblemException(405, "this address takes " + String.join(" or ", allowed));
+    }
+}

@@ -1,0 +1,40 @@
+package dev.sluice.server.http;
+
+import dev.sluice.message.internal.Json;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Streams JSON objects, one per line, up to a limit. */
+final class JsonLinesStream implements ResponseStream {
+    private final Consumer<JsonLinesStream> addMore;
+    private final ResponseBuffer buffer = new ResponseBuffer();
+    private long remaining;
+
+    /** @param addMore continues from where it last stopped, until the part is full; adding nothing ends the stream */
+    JsonLinesStream(long limit, Consumer<JsonLinesStream> addMore) {
+        this.remaining = limit;
+        this.addMore = addMore;
+    }
+
+    /** Adds an object, unless the limit is reached. Returns whether the current part has room for more. */
+    boolean add(Json object) {
+        if (remaining > 0) {
+            remaining--;
+            buffer.add(object);
+        }
+        return hasRoom();
+    }
+
+    boolean hasRoom() {
+        return remaining > 0 && buffer.hasRoom();
+    }
+
+    @Override
+    public byte @Nullable [] next() {
+
+        if (remaining > 0) {
+            addMore.accept(this);
+        }
+        return buffer.isEmpty() ? null : buffer.take();
+    }
+}

@@ -1,0 +1,24 @@
+package dev.sluice.server.http;
+
+import org.jspecify.annotations.Nullable;
+
+/** A response body of any length. Its parts are produced on a worker thread, only as fast as the client reads. */
+interface ResponseStream {
+    int PART_BYTES = 64 << 10;
+
+    /** Returns the next part, or null at the end. After an empty part, the next call waits for a wake-up. */
+    byte @Nullable [] next();
+
+    /** Starts the stream. Any thread may run {@code wake} to signal that there is more to send. */
+    default void open(Runnable wake) {}
+
+    /** Returns the interval of {@link #onHeartbeat} calls, each followed by a wake-up, or 0 for none. */
+    default long heartbeatMillis() {
+        return 0;
+    }
+
+    default void onHeartbeat() {}
+
+    /** Frees the stream's resources. May be called without {@link #open}. */
+    default void close() {}
+}

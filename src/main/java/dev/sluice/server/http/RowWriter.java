@@ -1,0 +1,113 @@
+package dev.sluice.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.Placement;
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.MessageJson;
+import dev.sluice.message.internal.TableEvent;
+import dev.sluice.message.internal.TableEvent.Kind;
+import dev.sluice.message.internal.WireFormat;
+import dev.sluice.table.Table;
+import io.vertx.core.http.HttpHeaders;
+import java.util.Locale;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * Writes a table's rows and events in the format that the client accepts: JSON lines, server-sent events, or the
+ * library's binary format.
+ */
+final class RowWriter {
+    private static final String EVENT_STREAM = "text/event-stream";
+
+    private final Exchange exchange;
+    private final Table table;
+    private final String mediaType;
+    private final ResponseBuffer buffer = new ResponseBuffer();
+
+    RowWriter(Exchange exchange, Table table) {
+        this.exchange = exchange;
+        this.table = table;
+        this.mediaType = Stream.of(WireFormat.MEDIA_TYPE, EVENT_STREAM)
+                .filter(type -> exchange.headerStartsWith(HttpHeaders.ACCEPT, type))
+                .findFirst()
+                .orElse(Exchange.JSON_LINES);
+        if (isBinary()) {
+            buffer.add(WireFormat.writeVersion(new ByteWriter()).toArray());
+        }
+    }
+
+    /**
+     * Adds a row to {@code object}. A mirror's row has its upstream partition and position, and no id from this agent.
+     */
+    static Json toJson(Table table, StoredMessage row, Json object) {
+        if (table.settings().cluster().isEmpty()) {
+            object.put("position", row.getPosition()).put("id", row.getId());
+        } else if (row.getPlacement() instanceof Placement.Partition partition) {
+            object.put("partition", partition.index()).put("position", row.getPosition());
+        }
+        return MessageJson.addFields(row, object).put("publishTime", row.getPublishTime());
+    }
+
+    String mediaType() {
+        return mediaType;
+    }
+
+    boolean isBinary() {
+        return mediaType.equals(WireFormat.MEDIA_TYPE);
+    }
+
+    /**
+     * Streams the rows that {@code addMore} adds. Each call of {@code addMore} continues from where the last one
+     * stopped, and returns whether there are more rows.
+     */
+    void stream(Predicate<RowWriter> addMore) {
+        boolean[] more = {true};
+        exchange.stream(mediaType, () -> {
+            while (more[0] && hasRoom()) {
+                more[0] = addMore.test(this);
+            }
+            return buffer.isEmpty() ? null : take();
+        });
+    }
+
+    void add(StoredMessage row) {
+        if (mediaType.equals(Exchange.JSON_LINES)) {
+            buffer.add(toJson(table, row, new Json()));
+        } else {
+            add(TableEvent.of(Kind.ROW, row));
+        }
+    }
+
+    void add(TableEvent event) {
+        if (isBinary()) {
+            buffer.add(WireFormat.encode(event));
+            return;
+        }
+        String name = event.kind().name().toLowerCase(Locale.ROOT);
+        StoredMessage row = event.row();
+        Json object = new Json().put("event", name);
+        boolean framed = mediaType.equals(EVENT_STREAM);
+        buffer.add((framed ? "data: " : "").getBytes(UTF_8));
+        buffer.add(row != null ? toJson(table, row, object) : object.putAll(event.details()));
+        buffer.add((framed ? "\n" : "").getBytes(UTF_8));
+    }
+
+    /** Adds a comment to server-sent events. Clients ignore it, and it keeps proxies from closing a quiet stream. */
+    void addHeartbeat() {
+        if (mediaType.equals(EVENT_STREAM)) {
+            buffer.add(":\n\n".getBytes(UTF_8));
+        }
+    }
+
+    boolean hasRoom() {
+        return buffer.hasRoom();
+    }
+
+    byte[] take() {
+        return buffer.take();
+    }
+}

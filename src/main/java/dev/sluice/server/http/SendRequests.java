@@ -1,0 +1,149 @@
+package dev.sluice.server.http;
+
+import dev.sluice.intake.AppendRequestBuilder;
+import dev.sluice.intake.AppendResult;
+import dev.sluice.intake.Intake;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.Message;
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.JsonMessageReader;
+import dev.sluice.message.internal.LineReader;
+import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.message.internal.NamedFields;
+import dev.sluice.message.internal.Names;
+import dev.sluice.message.internal.TextInput;
+import dev.sluice.message.internal.WireFormat;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.store.log.DelayId;
+import io.vertx.core.http.HttpHeaders;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** Handles the requests that send messages, and that read or reset a producer's last sequence id (its "mark"). */
+final class SendRequests {
+    private interface BodyFormat {
+        void read(byte[] body, int length, NamedFields fields, AppendRequestBuilder into);
+    }
+
+    private final Intake intake;
+    private final BodyReader bodyReader = new BodyReader();
+
+    SendRequests(Intake intake) {
+        this.intake = intake;
+    }
+
+    void sendBody(Exchange exchange) {
+        Optional<String> split = exchange.query().text("split");
+        if (split.isPresent() && !split.get().equals("lines")) {
+            throw new InvalidMessageException("split", Text.quote(split.get()) + " is not known; use split=lines");
+        }
+        send(exchange, split.isPresent() ? SendRequests::readLines : SendRequests::readWhole);
+    }
+
+    void sendMessages(Exchange exchange) {
+        boolean binary = exchange.headerStartsWith(HttpHeaders.CONTENT_TYPE, WireFormat.MEDIA_TYPE);
+        send(exchange, binary ? SendRequests::readBatch : SendRequests::readObjects);
+    }
+
+    private void send(Exchange exchange, BodyFormat format) {
+        String topic = Names.check("topic", exchange.pathText(0));
+        QueryParameters query = exchange.query();
+        Optional<Long> previous = query.number("previousSequenceId");
+        Optional<String> session = query.text("session");
+        Optional<Long> requestNumber = query.number("request");
+        NamedFields fields = query.fields();
+        if (fields.has("value")) {
+            throw new InvalidMessageException("value", "belongs in the body");
+        }
+        if (session.isPresent() != requestNumber.isPresent()) {
+            throw new InvalidMessageException("session", "and request go together");
+        }
+        exchange.replyWhen(
+                bodyReader.read(exchange, (body, length) -> {
+                    AppendRequestBuilder builder = intake.begin(topic, length);
+                    previous.ifPresent(builder::after);
+                    session.ifPresent(name -> builder.inSession(name, requestNumber.orElseThrow()));
+                    try {
+                        format.read(body, length, fields, builder);
+                    } catch (InvalidMessageException e) {
+                        throw ProblemException.of(e).with("index", builder.count());
+                    }
+                    return builder.commit();
+                }),
+                SendRequests::toJson);
+    }
+
+    private static void readWhole(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
+        into.add(fields.with(ByteBuffer.wrap(body, 0, length)));
+    }
+
+    private static void readLines(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
+        LineReader lines = new LineReader(TextInput.of(body, length));
+        try {
+            for (ByteBuffer line = lines.next(); line != null; line = lines.next()) {
+                into.add(fields.with(line));
+            }
+        } catch (InvalidMessageException e) {
+            throw e.atLine(lines.number());
+        }
+    }
+
+    private static void readObjects(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
+        JsonMessageReader objects = new JsonMessageReader(TextInput.of(body, length), fields);
+        try {
+            for (Message message = objects.next(); message != null; message = objects.next()) {
+                into.add(message);
+            }
+        } catch (InvalidMessageException e) {
+            throw e.atLine(objects.line());
+        }
+    }
+
+    private static void readBatch(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
+        if (!fields.isEmpty()) {
+            throw new InvalidMessageException(
+                    null, "a binary batch holds all of its fields, and takes none from the query");
+        }
+        ByteReader in = new ByteReader(body, 0, length);
+        WireFormat.checkVersion(in.fixed(1));
+        MessageCodec.readAll(in, into::add);
+    }
+
+    private static Json toJson(AppendResult result) {
+        Json response = new Json()
+                .put("accepted", result.duplicate() ? 0 : result.count())
+                .put("duplicates", result.duplicate() ? result.count() : 0)
+                .put("time", result.time());
+        if (result.appended() > 0) {
+            response.put("firstPosition", result.firstPosition());
+            response.put("lastPosition", result.firstPosition() + result.appended() - 1);
+        }
+        if (!result.delayRanges().isEmpty()) {
+            Iterator<DelayId> ids = result.delayIds().iterator();
+            List<Object> perMessage = new ArrayList<>();
+            for (int i = 0; i < result.count(); i++) {
+                perMessage.add(result.delayed().get(i) ? ids.next().toString() : Json.NULL);
+            }
+            response.put("delayed", result.count() - result.appended()).put("delayedIds", perMessage);
+        }
+        return response;
+    }
+
+    void readLastSequenceId(Exchange exchange) {
+        exchange.query().rejectUnknown();
+        OptionalLong lastSequenceId = intake.lastSequenceId(exchange.pathText(0), exchange.pathText(1));
+        exchange.reply(new Json().put("mark", lastSequenceId.orElse(Message.UNSET)));
+    }
+
+    void resetLastSequenceId(Exchange exchange) {
+        exchange.query().rejectUnknown();
+        exchange.replyWhen(
+                intake.resetProducer(exchange.pathText(0), exchange.pathText(1)),
+                known -> new Json().put("reset", known));
+    }
+}

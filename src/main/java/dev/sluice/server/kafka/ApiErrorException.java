@@ -1,0 +1,69 @@
+package dev.sluice.server.kafka;
+
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.store.disk.RefusedException;
+import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.disk.StoreFullException;
+import java.util.concurrent.CompletionException;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.protocol.Errors;
+import org.jboss.logging.Logger;
+
+/** A refusal with a Kafka error code, from which a client knows whether to retry. */
+final class ApiErrorException extends RefusedException {
+    private static final long serialVersionUID = 1;
+    private static final Logger LOG = Logger.getLogger(ApiErrorException.class);
+
+    /** The one retriable error that every client knows, and understands to mean that nothing was stored. */
+    static final Errors RETRY_LATER = Errors.NOT_ENOUGH_REPLICAS;
+
+    static final int WHOLE_BATCH = -1;
+
+    final Errors error;
+
+    /** The index of the bad record in its batch, or {@link #WHOLE_BATCH}. */
+    final int recordIndex;
+
+    ApiErrorException(Errors error, String reason) {
+        this(error, reason, WHOLE_BATCH);
+    }
+
+    ApiErrorException(Errors error, String reason, int recordIndex) {
+        super(reason);
+        this.error = error;
+        this.recordIndex = recordIndex;
+    }
+
+    String reason() {
+        return String.valueOf(getMessage());
+    }
+
+    static ApiErrorException of(Throwable cause) {
+        if (cause instanceof CompletionException && cause.getCause() != null) {
+            return of(cause.getCause());
+        }
+        return cause instanceof ApiErrorException failure
+                ? failure
+                : new ApiErrorException(errorOf(cause), String.valueOf(cause.getMessage()));
+    }
+
+    private static Errors errorOf(Throwable cause) {
+        if (cause instanceof ApiException) {
+            return Errors.forException(cause);
+        }
+        if (cause instanceof InvalidMessageException invalid) {
+            return invalid.isOverLimit() ? Errors.MESSAGE_TOO_LARGE : Errors.INVALID_RECORD;
+        }
+        if (cause instanceof StoreFullException) {
+            return RETRY_LATER;
+        }
+        if (cause instanceof RefusedException) {
+            return Errors.POLICY_VIOLATION;
+        }
+        if (cause instanceof StoreException) {
+            return Errors.KAFKA_STORAGE_ERROR;
+        }
+        LOG.error("A Kafka request failed", cause);
+        return Errors.UNKNOWN_SERVER_ERROR;
+    }
+}

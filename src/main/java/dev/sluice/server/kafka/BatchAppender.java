@@ -1,0 +1,37 @@
+package dev.sluice.server.kafka;
+
+import dev.sluice.intake.AppendRequest;
+import dev.sluice.intake.AppendResult;
+import dev.sluice.intake.Intake;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.Commit;
+import java.util.concurrent.CompletableFuture;
+
+/** Stores each batch exactly once: in the topic's log, or in its transaction's buffer. */
+record BatchAppender(
+        Store store, Intake intake, ProducerStateManager producerStates, TransactionCoordinator coordinator) {
+    /** The future completes with the batch's offset after the sync, on the writer thread. */
+    CompletableFuture<Long> write(ProducedBatch batch) {
+        return store.accept(commit -> write(commit, batch));
+    }
+
+    private long write(Commit commit, ProducedBatch batch) {
+        if (batch.transactionalId() != null) {
+            Transaction transaction = coordinator.transaction(commit, batch.transactionalId());
+            transaction.checkOngoing(batch.producer());
+            return producerStates.appendOnce(commit, batch, () -> {
+                transaction.buffer(batch.messages());
+                return ProducedBatch.NO_OFFSET;
+            });
+        }
+        return batch.producer().isValid()
+                ? producerStates.appendOnce(commit, batch, () -> append(commit, batch.messages()))
+                : append(commit, batch.messages());
+    }
+
+    private long append(Commit commit, AppendRequest messages) {
+        messages.admit(commit, 0);
+        AppendResult result = intake.append(commit, messages);
+        return result.delayed().isEmpty() ? result.firstPosition() : ProducedBatch.NO_OFFSET;
+    }
+}

@@ -1,0 +1,162 @@
+package dev.sluice.server.kafka;
+
+import io.netty.buffer.ByteBuf;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.net.impl.NetSocketInternal;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.concurrent.CompletableFuture;
+import org.jboss.logging.Logger;
+
+/**
+ * One client's connection. Requests are pipelined: later ones are read while earlier ones wait for their sync, and the
+ * responses are sent in order.
+ */
+final class Connection {
+    private static final Logger LOG = Logger.getLogger(Connection.class);
+    private static final int MAX_IN_FLIGHT_REQUESTS = 1_024;
+
+    /** How long a client may take to authenticate, or to finish sending a request for which memory is reserved. */
+    private static final long STALL_TIMEOUT_TICKS = 30_000 / Broker.TICK_MILLIS;
+
+    private final Broker broker;
+    private final NetSocketInternal socket;
+    private final FrameDecoder frames;
+    private final KafkaApis apis;
+    private final ArrayDeque<CompletableFuture<Response>> responses = new ArrayDeque<>();
+    private int stalledTicks;
+    private boolean socketClosed;
+    private boolean finished;
+
+    Connection(Broker broker, NetSocketInternal socket) {
+        this.broker = broker;
+        this.socket = socket;
+        this.frames = new FrameDecoder(broker.memory, () -> broker.eventLoop.execute(this::advance));
+        this.apis = new KafkaApis(broker, socket.localAddress(), socket.remoteAddress());
+    }
+
+    void start(Runnable onClosed) {
+        // Vert.x's usual handler would copy each buffer, and would read another megabyte after it is paused.
+        socket.messageHandler(bytes -> receive((ByteBuf) bytes));
+        socket.drainHandler(unused -> broker.eventLoop.execute(this::advance));
+        socket.exceptionHandler(error -> socket.close());
+        socket.closeHandler(unused -> {
+            socketClosed = true;
+            onClosed.run();
+            broker.eventLoop.execute(this::advance);
+        });
+    }
+
+    void tick() {
+        if (apis.isAuthenticated() && !frames.hasReservedMemory()) {
+            stalledTicks = 0;
+        } else if (++stalledTicks > STALL_TIMEOUT_TICKS) {
+            logRefusal(apis.isAuthenticated() ? "its request came too slowly" : "it did not log in");
+            finish();
+        }
+    }
+
+    private void receive(ByteBuf bytes) {
+        frames.add(bytes);
+        advance();
+    }
+
+    /**
+     * Writes the finished responses and handles the received requests. While no request can be accepted, the socket is
+     * not read, so that TCP slows the client down.
+     */
+    private void advance() {
+        do {
+            writeResponses();
+        } while (canAcceptRequest() && acceptRequest());
+        boolean needsBytes = canAcceptRequest() && !frames.isWaitingForMemory();
+        // With acks=0, a client may disconnect long before its last request is handled.
+        if (finished || (socketClosed && needsBytes)) {
+            finish();
+        } else if (!socketClosed) {
+            socket.channelHandlerContext().channel().config().setAutoRead(needsBytes);
+        }
+    }
+
+    /**
+     * A finished response takes memory until it is sent, so no request is accepted while the newest response is
+     * finished but unsent.
+     */
+    private boolean canAcceptRequest() {
+        return !finished
+                && responses.size() < MAX_IN_FLIGHT_REQUESTS
+                && (responses.isEmpty() || !responses.getLast().isDone())
+                && (socketClosed || !socket.writeQueueFull());
+    }
+
+    /** Starts handling the next request. Returns false if no complete request is available. */
+    private boolean acceptRequest() {
+        try {
+            FrameDecoder.Frame frame = frames.next(apis.maxRequestBytes());
+            if (frame == null) {
+                return false;
+            }
+            if (apis.isAuthenticated()) {
+                stalledTicks = 0;
+            }
+            responses.add(handle(frame));
+        } catch (InvalidRequestException invalid) {
+            logRefusal(String.valueOf(invalid.getMessage()));
+            responses.add(Response.CLOSE_CONNECTION.asFuture());
+        }
+        return true;
+    }
+
+    private CompletableFuture<Response> handle(FrameDecoder.Frame frame) {
+        CompletableFuture<Response> response;
+        try {
+            response = apis.handle(frame);
+        } catch (RuntimeException | Error e) {
+            // A compression codec reports some failures as an Error, and the reservation must be released in any case.
+            response = CompletableFuture.failedFuture(e);
+        }
+        broker.memory.arrays.release(frame.bytes().array());
+        CompletableFuture<Response> handled = response.exceptionally(this::onRequestFailed);
+        if (handled.isDone()) {
+            frame.reservation().release();
+        } else {
+            var unused = handled.thenRun(() -> {
+                frame.reservation().release();
+                advance();
+            });
+        }
+        return handled;
+    }
+
+    private Response onRequestFailed(Throwable error) {
+        if (error instanceof InvalidRequestException) {
+            logRefusal(String.valueOf(error.getMessage()));
+        } else {
+            LOG.error("A Kafka request failed", error);
+        }
+        return Response.CLOSE_CONNECTION;
+    }
+
+    private void writeResponses() {
+        while (!responses.isEmpty() && responses.getFirst().isDone()) {
+            Response response = responses.removeFirst().join();
+            ByteBuffer bytes = response.bytes();
+            if (bytes != null && !socketClosed && !finished) {
+                socket.write(Buffer.buffer(Integer.BYTES + bytes.remaining())
+                        .appendInt(bytes.remaining())
+                        .appendBytes(bytes.array(), bytes.position(), bytes.remaining()));
+            }
+            finished |= response.closesConnection();
+        }
+    }
+
+    private void finish() {
+        finished = true;
+        frames.discard();
+        socket.close();
+    }
+
+    private void logRefusal(String reason) {
+        broker.refusals.log(socket.remoteAddress(), reason);
+    }
+}

@@ -1,0 +1,110 @@
+package dev.sluice.server.kafka;
+
+import dev.sluice.message.internal.ByteReader;
+import io.netty.buffer.ByteBuf;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/** Splits one connection's bytes into frames. A frame is a 4-byte length and a request of that length. */
+final class FrameDecoder {
+    private static final int UNKNOWN = -1;
+
+    /** The receiver must return the array to the pool, and release the reservation. */
+    record Frame(ByteBuffer bytes, RequestMemoryPool.Reservation reservation) {}
+
+    private final RequestMemoryPool memory;
+    private final Runnable onMemoryGranted;
+    private final Queue<ByteBuf> received = new ArrayDeque<>();
+    private final byte[] prefix = new byte[Integer.BYTES];
+    private int length = UNKNOWN;
+    private int filled;
+    private byte @Nullable [] body;
+    private RequestMemoryPool.@Nullable Reservation reservation;
+
+    FrameDecoder(RequestMemoryPool memory, Runnable onMemoryGranted) {
+        this.memory = memory;
+        this.onMemoryGranted = onMemoryGranted;
+    }
+
+    void add(ByteBuf bytes) {
+        received.add(bytes);
+    }
+
+    /** Returns the next frame, or null while it is incomplete or is waiting for memory. */
+    @Nullable
+    Frame next(int maxBytes) {
+        if (length == UNKNOWN && !readLength(maxBytes)) {
+            return null;
+        }
+        if (length > RequestMemoryPool.SMALL_REQUEST_BYTES && !reservation().isGranted()) {
+            return null;
+        }
+        if (body == null) {
+            body = memory.arrays.acquire(length);
+        }
+        if (!fill(body, length) || !reservation().isGranted()) {
+            return null;
+        }
+        Frame frame = new Frame(ByteBuffer.wrap(body, 0, length), reservation());
+        length = UNKNOWN;
+        filled = 0;
+        body = null;
+        reservation = null;
+        return frame;
+    }
+
+    boolean isWaitingForMemory() {
+        return reservation != null && !reservation.isGranted();
+    }
+
+    /** Returns whether an incomplete frame has reserved memory that other connections may be waiting for. */
+    boolean hasReservedMemory() {
+        return reservation != null && reservation.isGranted();
+    }
+
+    void discard() {
+        received.forEach(ByteBuf::release);
+        received.clear();
+        body = null;
+        if (reservation != null) {
+            reservation.release();
+            reservation = null;
+        }
+    }
+
+    private boolean readLength(int maxBytes) {
+        if (!fill(prefix, prefix.length)) {
+            return false;
+        }
+        long announced = new ByteReader(prefix).fixed(prefix.length);
+        if (announced > maxBytes) {
+            throw new InvalidRequestException("a request has " + announced + " bytes, and the limit is " + maxBytes
+                    + "; or the client speaks another protocol, or disagrees about TLS or SASL");
+        }
+        length = (int) announced;
+        filled = 0;
+        return true;
+    }
+
+    private RequestMemoryPool.Reservation reservation() {
+        if (reservation == null) {
+            reservation = memory.reserve(length, onMemoryGranted);
+        }
+        return reservation;
+    }
+
+    private boolean fill(byte[] target, int end) {
+        while (filled < end && !received.isEmpty()) {
+            ByteBuf first = received.element();
+            int count = Math.min(end - filled, first.readableBytes());
+            first.readBytes(target, filled, count);
+            filled += count;
+            if (!first.isReadable()) {
+                received.remove().release();
+            }
+        }
+        return filled == end;
+    }
+}

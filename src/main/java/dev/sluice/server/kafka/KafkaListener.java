@@ -1,0 +1,93 @@
+package dev.sluice.server.kafka;
+
+import dev.sluice.config.ConfigException;
+import dev.sluice.config.KafkaListenerSettings;
+import dev.sluice.config.PemTls;
+import dev.sluice.config.Settings;
+import dev.sluice.intake.Intake;
+import dev.sluice.store.Store;
+import io.vertx.core.Vertx;
+import io.vertx.core.net.NetServer;
+import io.vertx.core.net.NetServerOptions;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.util.concurrent.TimeUnit;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/** The Kafka listener's server socket and TLS. {@link Broker} serves the connections. */
+public final class KafkaListener implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(KafkaListener.class);
+
+    /** The default of a broker's {@code connections.max.idle.ms}. Clients close an idle connection a minute sooner. */
+    private static final int IDLE_TIMEOUT_MINUTES = 10;
+
+    private final Vertx vertx;
+    private final Settings settings;
+    private final Broker broker;
+    private @Nullable NetServer server;
+
+    public KafkaListener(Vertx vertx, Settings settings, Store store, Intake intake) {
+        this.vertx = vertx;
+        this.settings = settings;
+        this.broker = new Broker(vertx.getOrCreateContext(), settings, store, intake);
+    }
+
+    /** Validates the TLS files before Quarkus starts, so that a user's mistake is reported clearly. Opens no port. */
+    public static void check(Settings settings) {
+        if (settings.kafka().enabled()) {
+            options(settings);
+        }
+    }
+
+    /** Refuses an address on which the listener could not start. */
+    public static void checkPort(Settings settings) {
+        KafkaListenerSettings listener = settings.kafka();
+        if (!listener.enabled()) {
+            return;
+        }
+        try (ServerSocket trial = new ServerSocket()) {
+            trial.bind(new InetSocketAddress(listener.host(), listener.port()));
+        } catch (IOException e) {
+            throw new ConfigException(
+                    "sluice.kafka.port",
+                    "cannot listen on " + listener.host() + ":" + listener.port() + " (" + e.getMessage()
+                            + "); choose another, or set sluice.kafka.enabled=false");
+        }
+    }
+
+    /**
+     * Must be called on the thread that created the listener, so that the connections share the broker's event loop.
+     */
+    public void start() {
+        // The broker starts even if the listener is disabled, to abort transactions that an earlier run left open.
+        broker.start();
+        if (settings.kafka().enabled()) {
+            server = vertx.createNetServer(options(settings))
+                    .connectHandler(broker::accept)
+                    .exceptionHandler(broker::handshakeFailed);
+            server.listen().toCompletionStage().toCompletableFuture().join();
+            LOG.infof("Kafka producers can send to %s:%d", settings.kafka().host(), server.actualPort());
+        }
+    }
+
+    private static NetServerOptions options(Settings settings) {
+        NetServerOptions options = new NetServerOptions()
+                .setHost(settings.kafka().host())
+                .setPort(settings.kafka().port())
+                .setTcpNoDelay(true)
+                .setIdleTimeout(IDLE_TIMEOUT_MINUTES)
+                .setIdleTimeoutUnit(TimeUnit.MINUTES);
+        settings.access().tls().ifPresent(tls -> PemTls.configureServer(options, tls));
+        return options;
+    }
+
+    @Override
+    public void close() {
+        broker.close();
+        if (server != null) {
+            server.close().toCompletionStage().toCompletableFuture().join();
+        }
+    }
+}

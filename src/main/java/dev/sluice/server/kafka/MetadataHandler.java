@@ -1,0 +1,147 @@
+package dev.sluice.server.kafka;
+
+import dev.sluice.config.KafkaListenerSettings;
+import dev.sluice.config.Settings;
+import dev.sluice.config.TopicSettings;
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.internal.Names;
+import dev.sluice.store.Store;
+import io.vertx.core.net.SocketAddress;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.FindCoordinatorResponseData;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataRequestData.MetadataRequestTopic;
+import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseBroker;
+import org.apache.kafka.common.message.MetadataResponseData.MetadataResponsePartition;
+import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseTopic;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.FindCoordinatorRequest.CoordinatorType;
+import org.jspecify.annotations.Nullable;
+
+/** Describes the cluster that clients see: one broker, which leads every partition of any topic that they ask for. */
+public final class MetadataHandler {
+    private static final int NODE_ID = 1;
+    private static final List<Integer> REPLICAS = List.of(NODE_ID);
+    private static final int MAX_REQUESTED_TOPICS = 1_000;
+
+    private final Settings settings;
+    private final Store store;
+
+    /**
+     * A topic exists in the store only from its first message on, but some clients send nothing until the topic is
+     * listed.
+     */
+    private final Set<String> requestedTopics = new LinkedHashSet<>();
+
+    MetadataHandler(Settings settings, Store store) {
+        this.settings = settings;
+        this.store = store;
+    }
+
+    /**
+     * The rack lets an agent recognise its own listener under any address. The cluster id cannot serve, because clients
+     * expect it never to change.
+     */
+    public static String rack(long run) {
+        return "sluice-" + Long.toHexString(run);
+    }
+
+    static int partitions(TopicSettings topic) {
+        return Math.max(1, topic.partitions());
+    }
+
+    Response handleMetadata(Request request, SocketAddress localAddress) {
+        List<MetadataRequestTopic> named =
+                request.read(MetadataRequestData::new).topics();
+        MetadataResponseData response = new MetadataResponseData()
+                .setClusterId("sluice-" + settings.name())
+                .setControllerId(NODE_ID);
+        response.brokers().add(self(localAddress));
+        if (named == null || (named.isEmpty() && request.version == 0)) {
+            allTopics().forEach(topic -> response.topics().add(describe(topic)));
+        } else {
+            named.stream()
+                    .map(MetadataRequestTopic::name)
+                    .distinct()
+                    .forEach(topic -> response.topics().add(lookUp(topic)));
+        }
+        return request.respond(response);
+    }
+
+    Response handleFindCoordinator(Request request, SocketAddress localAddress) {
+        FindCoordinatorRequestData data = request.read(FindCoordinatorRequestData::new);
+        MetadataResponseBroker self = self(localAddress);
+        boolean served = data.keyType() == CoordinatorType.TRANSACTION.id();
+        short error = (served ? Errors.NONE : Errors.GROUP_AUTHORIZATION_FAILED).code();
+        String message = served ? null : UnsupportedApis.REASON + ", and has no consumer groups";
+        FindCoordinatorResponseData response = new FindCoordinatorResponseData();
+        if (request.version < 4) {
+            response.setErrorCode(error)
+                    .setErrorMessage(message)
+                    .setNodeId(NODE_ID)
+                    .setHost(self.host())
+                    .setPort(self.port());
+        }
+        for (String key : data.coordinatorKeys()) {
+            response.coordinators()
+                    .add(new FindCoordinatorResponseData.Coordinator()
+                            .setKey(key)
+                            .setErrorCode(error)
+                            .setErrorMessage(message)
+                            .setNodeId(NODE_ID)
+                            .setHost(self.host())
+                            .setPort(self.port()));
+        }
+        return request.respond(response);
+    }
+
+    private MetadataResponseBroker self(SocketAddress localAddress) {
+        KafkaListenerSettings listener = settings.kafka();
+        return new MetadataResponseBroker()
+                .setNodeId(NODE_ID)
+                .setHost(listener.advertisedHost().orElseGet(localAddress::hostAddress))
+                .setPort(listener.advertisedPort() > 0 ? listener.advertisedPort() : localAddress.port())
+                .setRack(rack(store.runId()));
+    }
+
+    private Set<String> allTopics() {
+        Set<String> all = new TreeSet<>(requestedTopics);
+        all.addAll(settings.topics().keySet());
+        store.topics().forEach(topic -> all.add(topic.name()));
+        return all;
+    }
+
+    private MetadataResponseTopic lookUp(@Nullable String topic) {
+        if (topic == null) {
+            return new MetadataResponseTopic().setErrorCode(Errors.UNKNOWN_TOPIC_ID.code());
+        }
+        try {
+            requestedTopics.add(Names.check("topic", topic));
+        } catch (InvalidMessageException e) {
+            return new MetadataResponseTopic().setName(topic).setErrorCode(Errors.INVALID_TOPIC_EXCEPTION.code());
+        }
+        if (requestedTopics.size() > MAX_REQUESTED_TOPICS) {
+            requestedTopics.remove(requestedTopics.iterator().next());
+        }
+        return describe(topic);
+    }
+
+    private MetadataResponseTopic describe(String topic) {
+        return new MetadataResponseTopic()
+                .setName(topic)
+                .setPartitions(IntStream.range(0, partitions(settings.topic(topic)))
+                        .mapToObj(index -> new MetadataResponsePartition()
+                                .setPartitionIndex(index)
+                                .setLeaderId(NODE_ID)
+                                .setLeaderEpoch(0)
+                                .setReplicaNodes(REPLICAS)
+                                .setIsrNodes(REPLICAS))
+                        .toList());
+    }
+}

@@ -1,0 +1,204 @@
+package dev.sluice.server.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.Placement;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.text.Text;
+import io.vertx.core.Vertx;
+import io.vertx.core.net.SocketAddress;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
+import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
+import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.ProduceResponseData.BatchIndexAndErrorMessage;
+import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
+import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Handles Produce requests. Each partition's batch is stored or refused as a whole, independently of the others. */
+final class ProduceHandler {
+    /** The classes that kafka-clients generates no longer support the versions before this one. */
+    private static final short MIN_GENERATED_VERSION = 3;
+
+    /** The approximate memory of one partition's response. */
+    private static final int PARTITION_RESPONSE_BYTES = 256;
+
+    private static final long NO_TIMER = -1;
+
+    private final Vertx vertx;
+    private final Executor eventLoop;
+    private final BatchReader reader;
+    private final BatchAppender appender;
+    private final RefusalLog refusals;
+
+    ProduceHandler(Vertx vertx, Executor eventLoop, BatchReader reader, BatchAppender appender, RefusalLog refusals) {
+        this.vertx = vertx;
+        this.eventLoop = eventLoop;
+        this.reader = reader;
+        this.appender = appender;
+        this.refusals = refusals;
+    }
+
+    CompletableFuture<Response> handle(Request request, SocketAddress client, Placement.Hash clientHash) {
+        if (request.version < MIN_GENERATED_VERSION) {
+            // The older versions differ only in having no transactional id.
+            request.prependNullString();
+        }
+        ProduceRequestData data = request.read(
+                (body, version) -> new ProduceRequestData(body, (short) Math.max(version, MIN_GENERATED_VERSION)));
+        PendingResponse pending = new PendingResponse(request, client, data.acks());
+        try (Decompressor decompressor = new Decompressor()) {
+            BatchReader.RequestContext context =
+                    new BatchReader.RequestContext(request.version, data.transactionalId(), clientHash, decompressor);
+            for (TopicProduceData topic : data.topicData()) {
+                pending.read(topic, context);
+            }
+        }
+        return pending.batches.isEmpty() ? pending.respond().asFuture() : pending.store(data.timeoutMs());
+    }
+
+    /**
+     * Waits for the writes or the timeout. As in Kafka, a write that times out still goes ahead, and it keeps its
+     * memory until it is done.
+     */
+    private CompletableFuture<?> await(List<CompletableFuture<Long>> writes, int timeoutMillis, Runnable onWritten) {
+        CompletableFuture<Boolean> ready = new CompletableFuture<>();
+        long timer = timeoutMillis > 0 ? vertx.setTimer(timeoutMillis, id -> ready.complete(true)) : NO_TIMER;
+        var unused = CompletableFuture.allOf(writes.toArray(CompletableFuture<?>[]::new))
+                .whenCompleteAsync(
+                        (all, error) -> {
+                            vertx.cancelTimer(timer);
+                            onWritten.run();
+                            ready.complete(true);
+                        },
+                        eventLoop);
+        return ready;
+    }
+
+    /** One request's response while it is being built. */
+    private final class PendingResponse {
+        private final Request request;
+        private final SocketAddress client;
+        private final short acks;
+        private final ProduceResponseData response = new ProduceResponseData();
+        private final List<ProducedBatch> batches = new ArrayList<>();
+
+        /** The response for each of {@link #batches}, at the same index. */
+        private final List<PartitionProduceResponse> partitionResponses = new ArrayList<>();
+
+        private long memoryBytes;
+        private boolean refused;
+
+        PendingResponse(Request request, SocketAddress client, short acks) {
+            this.request = request;
+            this.client = client;
+            this.acks = acks;
+        }
+
+        void read(TopicProduceData topic, BatchReader.RequestContext context) {
+            TopicProduceResponse topicResponse = new TopicProduceResponse().setName(topic.name());
+            response.responses().add(topicResponse);
+            for (PartitionProduceData partition : topic.partitionData()) {
+                PartitionProduceResponse partitionResponse = new PartitionProduceResponse()
+                        .setIndex(partition.index())
+                        .setLogStartOffset(0);
+                topicResponse.partitionResponses().add(partitionResponse);
+                memoryBytes += PARTITION_RESPONSE_BYTES;
+                try {
+                    checkRequest();
+                    ProducedBatch batch = reader.read(topic.name(), partition, context);
+                    memoryBytes += batch.messages().memoryBytes();
+                    batches.add(batch);
+                    partitionResponses.add(partitionResponse);
+                } catch (RuntimeException e) {
+                    refuse(partitionResponse, topic.name(), ApiErrorException.of(e));
+                }
+            }
+        }
+
+        private void checkRequest() {
+            if (acks < -1 || acks > 1) {
+                throw new ApiErrorException(Errors.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
+            }
+            if (memoryBytes > RequestMemoryPool.MAX_REQUEST_BYTES) {
+                throw new ApiErrorException(
+                        ApiErrorException.RETRY_LATER,
+                        "the request's earlier batches take all the memory that it may have");
+            }
+        }
+
+        CompletableFuture<Response> store(int timeoutMillis) {
+            List<CompletableFuture<Long>> offsets = new ArrayList<>(batches.size());
+            batches.forEach(batch -> offsets.add(appender.write(batch)));
+            Runnable releaseMemory = request.reservation.overcommit(Math.toIntExact(memoryBytes));
+            return await(offsets, acks == 0 ? 0 : timeoutMillis, releaseMemory).thenApply(ready -> respond(offsets));
+        }
+
+        private Response respond(List<CompletableFuture<Long>> offsets) {
+            for (int i = 0; i < offsets.size(); i++) {
+                try {
+                    if (!offsets.get(i).isDone()) {
+                        throw new ApiErrorException(
+                                Errors.REQUEST_TIMED_OUT, "the disk has not synced within the request's timeout");
+                    }
+                    partitionResponses.get(i).setBaseOffset(offsets.get(i).join());
+                } catch (ApiErrorException | CompletionException e) {
+                    refuse(partitionResponses.get(i), batches.get(i).messages().topic(), ApiErrorException.of(e));
+                }
+            }
+            return respond();
+        }
+
+        Response respond() {
+            if (acks == 0) {
+                return refused ? Response.CLOSE_CONNECTION : Response.NONE;
+            }
+            return request.version < MIN_GENERATED_VERSION ? legacyResponse() : request.respond(response);
+        }
+
+        private void refuse(PartitionProduceResponse partitionResponse, String topic, ApiErrorException failure) {
+            refused = true;
+            partitionResponse
+                    .setErrorCode(failure.error.code())
+                    .setErrorMessage(failure.reason())
+                    .setBaseOffset(ProducedBatch.NO_OFFSET);
+            if (failure.recordIndex != ApiErrorException.WHOLE_BATCH) {
+                partitionResponse
+                        .recordErrors()
+                        .add(new BatchIndexAndErrorMessage()
+                                .setBatchIndex(failure.recordIndex)
+                                .setBatchIndexErrorMessage(failure.reason()));
+            }
+            refusals.log(client, "topic " + Text.quote(topic) + ": " + failure.reason());
+        }
+
+        private Response legacyResponse() {
+            ByteWriter out = new ByteWriter().fixed(request.correlationId(), Integer.BYTES);
+            out.fixed(response.responses().size(), Integer.BYTES);
+            for (TopicProduceResponse topic : response.responses()) {
+                byte[] name = topic.name().getBytes(UTF_8);
+                out.fixed(name.length, Short.BYTES).raw(name);
+                out.fixed(topic.partitionResponses().size(), Integer.BYTES);
+                for (PartitionProduceResponse partitionResponse : topic.partitionResponses()) {
+                    out.fixed(partitionResponse.index(), Integer.BYTES)
+                            .fixed(partitionResponse.errorCode(), Short.BYTES)
+                            .fixed(partitionResponse.baseOffset(), Long.BYTES);
+                    if (request.version >= 2) {
+                        out.fixed(partitionResponse.logAppendTimeMs(), Long.BYTES);
+                    }
+                }
+            }
+            if (request.version >= 1) {
+                out.fixed(response.throttleTimeMs(), Integer.BYTES);
+            }
+            return Response.of(ByteBuffer.wrap(out.array(), 0, out.size()));
+        }
+    }
+}

@@ -1,0 +1,129 @@
+package dev.sluice.server.kafka;
+
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.function.BiFunction;
+import org.apache.kafka.common.message.RequestHeaderData;
+import org.apache.kafka.common.message.ResponseHeaderData;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.apache.kafka.common.protocol.Readable;
+import org.apache.kafka.common.requests.RequestUtils;
+
+/** A request whose header has been read. Its body may be read once, and only until its handler returns. */
+final class Request {
+    final ApiKeys api;
+    final short version;
+    final RequestMemoryPool.Reservation reservation;
+
+    private final ByteBuffer bytes;
+    private final RequestHeaderData header;
+
+    Request(FrameDecoder.Frame frame) {
+        bytes = frame.bytes();
+        reservation = frame.reservation();
+        if (bytes.remaining() < 2 * Short.BYTES || !ApiKeys.hasId(bytes.getShort(0))) {
+            throw new InvalidRequestException("what it sent is no Kafka request");
+        }
+        api = ApiKeys.forId(bytes.getShort(0));
+        version = bytes.getShort(Short.BYTES);
+        header = read((in, unused) -> new RequestHeaderData(in, api.requestHeaderVersion(version)));
+    }
+
+    String clientId() {
+        return Objects.requireNonNullElse(header.clientId(), "");
+    }
+
+    int correlationId() {
+        return header.correlationId();
+    }
+
+    <T> T read(BiFunction<Readable, Short, T> parser) {
+        try {
+            return parser.apply(new BoundedReadable(bytes), version);
+        } catch (RuntimeException e) {
+            throw new InvalidRequestException(
+                    "its " + this + " cannot be read: " + Objects.requireNonNullElse(e.getMessage(), "cut short"));
+        }
+    }
+
+    /** Inserts a null string before the body, by overwriting the end of the header. */
+    void prependNullString() {
+        int start = bytes.position() - Short.BYTES;
+        bytes.putShort(start, (short) -1).position(start);
+    }
+
+    Response respond(ApiMessage response) {
+        return respond(response, version);
+    }
+
+    Response respond(ApiMessage response, short asVersion) {
+        return Response.of(RequestUtils.serialize(
+                new ResponseHeaderData().setCorrelationId(correlationId()),
+                api.responseHeaderVersion(asVersion),
+                response,
+                asVersion));
+    }
+
+    @Override
+    public String toString() {
+        return api.name + " request of version " + version;
+    }
+
+    /**
+     * Bounds the objects that parsing creates. Kafka's generated classes create an object for every few bytes, so a
+     * large request could take gigabytes. They refuse a list that is longer than {@link #remaining}, and read at least
+     * one number for each item, so limits on those two are enough.
+     */
+    private static final class BoundedReadable extends ByteBufferAccessor {
+        private static final int MAX_LIST_ITEMS = 10_000;
+        private static final int MAX_NUMBERS = 100_000;
+
+        /** A response must be able to repeat the string, and a byte that is not UTF-8 is encoded again as three. */
+        private static final int MAX_STRING_BYTES = Short.MAX_VALUE / 3;
+
+        private int numbers;
+
+        BoundedReadable(ByteBuffer bytes) {
+            super(bytes);
+        }
+
+        @Override
+        public int remaining() {
+            return Math.min(super.remaining(), MAX_LIST_ITEMS);
+        }
+
+        @Override
+        public String readString(int length) {
+            if (length > MAX_STRING_BYTES) {
+                throw new IllegalArgumentException("a name has more than " + MAX_STRING_BYTES + " bytes");
+            }
+            return super.readString(length);
+        }
+
+        @Override
+        public short readShort() {
+            count();
+            return super.readShort();
+        }
+
+        @Override
+        public int readInt() {
+            count();
+            return super.readInt();
+        }
+
+        @Override
+        public int readUnsignedVarint() {
+            count();
+            return super.readUnsignedVarint();
+        }
+
+        private void count() {
+            if (++numbers > MAX_NUMBERS) {
+                throw new IllegalArgumentException("it has more than " + MAX_NUMBERS + " fields");
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+package dev.sluice.server.kafka;
+
+import dev.sluice.runtime.BufferPool;
+import dev.sluice.runtime.MemoryBudget;
+
+/** Bounds the memory of requests that are being read or are waiting for their sync. */
+final class RequestMemoryPool {
+    static final int MAX_REQUEST_BYTES = 32 << 20;
+
+    /**
+     * A request of up to this size is read before memory is reserved for it, so that a stalled client blocks no other.
+     */
+    static final int SMALL_REQUEST_BYTES = 16 << 10;
+
+    private static final int MEDIUM_REQUEST_BYTES = 2 << 20;
+    private static final int MIN_RESERVATION_BYTES = 1 << 10;
+
+    final BufferPool arrays = new BufferPool(256 << 10);
+
+    // Separate budgets, so that large requests do not delay smaller ones.
+    private final MemoryBudget small = new MemoryBudget(MEDIUM_REQUEST_BYTES);
+    private final MemoryBudget medium = new MemoryBudget(4L * MEDIUM_REQUEST_BYTES);
+    private final MemoryBudget large = new MemoryBudget(MAX_REQUEST_BYTES);
+
+    /** Reserves memory for a request. If the reservation is not granted at once, {@code onGranted} runs when it is. */
+    Reservation reserve(int requestBytes, Runnable onGranted) {
+        MemoryBudget budget =
+                requestBytes <= SMALL_REQUEST_BYTES ? small : requestBytes <= MEDIUM_REQUEST_BYTES ? medium : large;
+        Reservation reservation = new Reservation(budget, Math.max(requestBytes, MIN_RESERVATION_BYTES));
+        budget.reserve(reservation.bytes, reservation::grant);
+        reservation.onGranted = onGranted;
+        return reservation;
+    }
+
+    /** One request's part of the budget. */
+    static final class Reservation {
+        private final MemoryBudget budget;
+        private final int bytes;
+        private Runnable onGranted = () -> {};
+        private boolean granted;
+
+        private Reservation(MemoryBudget budget, int bytes) {
+            this.budget = budget;
+            this.bytes = bytes;
+        }
+
+        private void grant() {
+            granted = true;
+            onGranted.run();
+        }
+
+        boolean isGranted() {
+            return granted;
+        }
+
+        /**
+         * Adds the memory of the decoded request, even beyond the budget. Later requests may have to wait until the
+         * returned action releases it.
+         */
+        Runnable overcommit(int moreBytes) {
+            budget.release(-moreBytes);
+            return () -> budget.release(moreBytes);
+        }
+
+        void release() {
+            if (granted) {
+                budget.release(bytes);
+            } else {
+                onGranted = this::release;
+            }
+        }
+    }
+}

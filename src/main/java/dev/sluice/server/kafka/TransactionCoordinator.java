@@ -1,0 +1,108 @@
+package dev.sluice.server.kafka;
+
+import dev.sluice.intake.Intake;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.state.TransactionBuffer;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
+import org.apache.kafka.common.message.AddPartitionsToTxnRequestData.AddPartitionsToTxnTopic;
+import org.apache.kafka.common.message.AddPartitionsToTxnResponseData;
+import org.apache.kafka.common.message.AddPartitionsToTxnResponseData.AddPartitionsToTxnPartitionResult;
+import org.apache.kafka.common.message.AddPartitionsToTxnResponseData.AddPartitionsToTxnTopicResult;
+import org.apache.kafka.common.message.EndTxnRequestData;
+import org.apache.kafka.common.message.EndTxnResponseData;
+import org.apache.kafka.common.message.InitProducerIdRequestData;
+import org.apache.kafka.common.message.InitProducerIdResponseData;
+import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Handles the requests that assign producer ids, and that begin and end transactions. Each response is sent after the
+ * change is synced.
+ */
+record TransactionCoordinator(
+        Store store, Intake intake, ProducerStateManager producerStates, Executor eventLoop, long maxTransactionBytes) {
+    CompletableFuture<Response> handleInitProducerId(Request request) {
+        InitProducerIdRequestData data = request.read(InitProducerIdRequestData::new);
+        String id = data.transactionalId();
+        ProducerIdAndEpoch requester = new ProducerIdAndEpoch(data.producerId(), data.producerEpoch());
+        return store.accept(commit -> id == null
+                        ? producerStates.generateProducerId(commit)
+                        : transaction(commit, id).initProducer(requester, data.transactionTimeoutMs()))
+                .handleAsync(
+                        (granted, failure) -> {
+                            ProducerIdAndEpoch producer = failure == null ? granted : ProducerIdAndEpoch.NONE;
+                            return request.respond(new InitProducerIdResponseData()
+                                    .setErrorCode(errorCode(failure))
+                                    .setProducerId(producer.id())
+                                    .setProducerEpoch(producer.epoch()));
+                        },
+                        eventLoop);
+    }
+
+    /**
+     * Only begins the transaction. The partitions do not matter, because a transaction has one buffer for all of them.
+     */
+    CompletableFuture<Response> handleAddPartitionsToTxn(Request request) {
+        AddPartitionsToTxnRequestData data = request.read(AddPartitionsToTxnRequestData::new);
+        ProducerIdAndEpoch requester =
+                new ProducerIdAndEpoch(data.v3AndBelowProducerId(), data.v3AndBelowProducerEpoch());
+        return update(data.v3AndBelowTransactionalId(), transaction -> transaction.begin(requester))
+                .thenApply(code -> request.respond(forEachPartition(data, code)));
+    }
+
+    CompletableFuture<Response> handleEndTxn(Request request) {
+        EndTxnRequestData data = request.read(EndTxnRequestData::new);
+        ProducerIdAndEpoch requester = new ProducerIdAndEpoch(data.producerId(), data.producerEpoch());
+        Consumer<Transaction> end = data.committed()
+                ? transaction -> transaction.commit(requester, intake)
+                : transaction -> transaction.abort(requester);
+        return update(data.transactionalId(), end)
+                .thenApply(code -> request.respond(new EndTxnResponseData().setErrorCode(code)));
+    }
+
+    /** Frees the buffers of producers that never came back. Loading a transaction aborts it if it has timed out. */
+    CompletableFuture<?> abortTimedOutTransactions() {
+        return store.update(
+                commit -> TransactionBuffer.transactionalIds(commit).forEach(id -> transaction(commit, id)));
+    }
+
+    Transaction transaction(Commit commit, String id) {
+        if (id.isEmpty()) {
+            throw new ApiErrorException(Errors.INVALID_REQUEST, "the transactional id is empty");
+        }
+        return Transaction.current(commit, id, producerStates, maxTransactionBytes);
+    }
+
+    /** Applies a change in a commit. The future completes with the error code, on the event loop. */
+    private CompletableFuture<Short> update(String id, Consumer<Transaction> change) {
+        return store.accept(commit -> {
+                    change.accept(transaction(commit, id));
+                    return true;
+                })
+                .handleAsync((done, failure) -> errorCode(failure), eventLoop);
+    }
+
+    private static short errorCode(@Nullable Throwable failure) {
+        Errors error = failure == null ? Errors.NONE : ApiErrorException.of(failure).error;
+        return (error == Errors.KAFKA_STORAGE_ERROR ? Errors.COORDINATOR_NOT_AVAILABLE : error).code();
+    }
+
+    private static AddPartitionsToTxnResponseData forEachPartition(AddPartitionsToTxnRequestData data, short code) {
+        AddPartitionsToTxnResponseData response = new AddPartitionsToTxnResponseData();
+        for (AddPartitionsToTxnTopic topic : data.v3AndBelowTopics()) {
+            AddPartitionsToTxnTopicResult result = new AddPartitionsToTxnTopicResult().setName(topic.name());
+            for (int partition : topic.partitions()) {
+                result.resultsByPartition()
+                        .add(new AddPartitionsToTxnPartitionResult()
+                                .setPartitionIndex(partition)
+                                .setPartitionErrorCode(code));
+            }
+            response.resultsByTopicV3AndBelow().add(result);
+        }
+        return response;
+    }
+}

@@ -1,0 +1,87 @@
+package dev.sluice.store.disk;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Arrays;
+import java.util.List;
+import java.util.zip.CRC32C;
+
+/** The few things that the store does with files itself. */
+public final class DiskFiles {
+    private static final int CRC_MASK = 0xa282ead8;
+
+    private DiskFiles() {}
+
+    /** What a folder holds, in order of name. One that does not exist holds nothing. */
+    public static List<Path> list(Path folder, String suffix) {
+        File[] files = folder.toFile().listFiles((parent, name) -> name.endsWith(suffix));
+        return files == null
+                ? List.of()
+                : Arrays.stream(files).map(File::toPath).sorted().toList();
+    }
+
+    public static long size(Path path) {
+        return Files.isDirectory(path)
+                ? list(path, "").stream().mapToLong(DiskFiles::size).sum()
+                : path.toFile().length();
+    }
+
+    public static Path createPrivate(Path folder) throws IOException {
+        return Files.createDirectories(
+                folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    }
+
+    public static void delete(Path path) throws IOException {
+        for (Path inner : Files.isSymbolicLink(path) ? List.<Path>of() : list(path, "")) {
+            delete(inner);
+        }
+        Files.deleteIfExists(path);
+    }
+
+    /** Syncs a file's content, or a folder's entries. */
+    public static void sync(Path path) throws IOException {
+        try (FileChannel channel = FileChannel.open(path)) {
+            channel.force(true);
+        }
+    }
+
+    public static void move(Path from, Path to) throws IOException {
+        Files.move(from, to);
+        sync(to.resolveSibling("."));
+    }
+
+    public static void truncate(Path file, long bytes) throws IOException {
+        try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
+            channel.truncate(bytes).force(true);
+        }
+    }
+
+    /** Part of a file, in RocksDB's byte order. What the medium will not give fails every checksum. */
+    public static ByteBuffer read(Path file, long offset, int length) throws IOException {
+        try (RandomAccessFile in = new RandomAccessFile(file.toFile(), "r")) {
+            byte[] bytes = new byte[(int) Math.max(0, Math.min(length, in.length() - offset))];
+            try {
+                in.seek(offset);
+                in.readFully(bytes);
+            } catch (IOException badSector) {
+                Arrays.fill(bytes, (byte) -1);
+            }
+            return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+        }
+    }
+
+    /** The checksum as RocksDB stores it. */
+    public static int checksum(ByteBuffer bytes, int offset, int length) {
+        CRC32C crc = new CRC32C();
+        crc.update(bytes.array(), offset, length);
+        return Integer.rotateRight((int) crc.getValue(), 15) + CRC_MASK;
+    }
+}

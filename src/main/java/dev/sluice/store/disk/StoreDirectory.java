@@ -1,0 +1,212 @@
+package dev.sluice.store.disk;
+
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.store.Store;
+import dev.sluice.store.rocks.NativeLibraries;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Set;
+import org.jboss.logging.Logger;
+
+/** The store's folder, held by one agent. Its format is checked before RocksDB may touch anything in it. */
+public final class StoreDirectory implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(StoreDirectory.class);
+    /** Twice, so that a flipped bit cannot pass for a newer format. */
+    private static final String FORMAT = (Store.FORMAT_VERSION + "\n").repeat(2);
+
+    private static final Set<String> OWN_NAMES =
+            Set.of("FORMAT", "db", "lib", "reserve", "damaged", "salvage", "discarded", "lost+found");
+
+    private final Path path;
+    private final FileChannel formatFile;
+
+    private StoreDirectory(Path path, FileChannel formatFile) {
+        this.path = path;
+        this.formatFile = formatFile;
+    }
+
+    public static StoreDirectory open(Path path) {
+        try {
+            Files.createDirectories(path.toAbsolutePath().resolve("..").normalize());
+            DiskFiles.createPrivate(path);
+            StoreDirectory directory = new StoreDirectory(
+                    path,
+                    FileChannel.open(
+                            path.resolve("FORMAT"),
+                            StandardOpenOption.CREATE,
+                            StandardOpenOption.READ,
+                            StandardOpenOption.WRITE));
+            try {
+                directory.lock();
+                directory.checkFormat();
+            } catch (IOException | RuntimeException e) {
+                directory.close();
+                throw e;
+            }
+            return directory;
+        } catch (IOException e) {
+            throw cannotOpen(path, e);
+        }
+    }
+
+    public static StoreException cannotOpen(Path path, Throwable cause) {
+        return new StoreException("cannot open the store in " + path + ": " + cause, cause);
+    }
+
+    private void lock() throws IOException {
+        try {
+            if (formatFile.tryLock() == null) {
+                throw new OverlappingFileLockException();
+            }
+        } catch (OverlappingFileLockException e) {
+            throw new StoreException("another agent is using the store in " + path, e);
+        }
+    }
+
+    private String readFormat() throws IOException {
+        ByteBuffer content = ByteBuffer.allocate(16);
+        formatFile.read(content, 0);
+        return StandardCharsets.ISO_8859_1.decode(content.flip()).toString();
+    }
+
+    private void checkFormat() throws IOException {
+        List<String> versions =
+                List.of(readFormat().replaceAll("\\D+", " ").strip().split(" ", -1));
+        if (!versions.contains(Integer.toString(Store.FORMAT_VERSION)) && !versions.contains("")) {
+            throw new StoreException("the store in " + path + " has format " + Text.quote(versions.get(0))
+                    + ", and this version of Sluice reads format " + Store.FORMAT_VERSION + "; use a newer Sluice");
+        }
+    }
+
+    /** Makes the folder ready for an agent. Commands do not, since another user may be running them. */
+    public void prepare() {
+        try {
+            create();
+            makePrivate();
+            DiskFiles.delete(discarded());
+        } catch (IOException e) {
+            throw cannotOpen(path, e);
+        }
+    }
+
+    private void create() throws IOException {
+        if (!readFormat().equals(FORMAT) || !Files.exists(database())) {
+            formatFile.write(StandardCharsets.US_ASCII.encode(FORMAT), 0);
+            formatFile.truncate(FORMAT.length()).force(true);
+            DiskFiles.createPrivate(database());
+            // RocksDB syncs its own folder, but not the entries that lead to it.
+            for (Path folder = path.toRealPath();
+                    folder != null && Files.isWritable(folder);
+                    folder = folder.getParent()) {
+                DiskFiles.sync(folder);
+            }
+        }
+    }
+
+    /** A folder that holds other things too is left as it is, since the messages are all further in. */
+    private void makePrivate() throws IOException {
+        boolean alone = DiskFiles.list(path, "").stream()
+                .allMatch(entry -> OWN_NAMES.contains(entry.getFileName().toString()));
+        for (Path folder : alone ? List.of(database(), path) : List.of(database())) {
+            try {
+                Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwx------"));
+            } catch (FileSystemException e) {
+                LOG.debugf("%s belongs to another user, or its file system has no permissions", folder);
+            }
+        }
+    }
+
+    public void loadLibraries() {
+        try {
+            NativeLibraries.load(libraries());
+        } catch (IOException | UnsatisfiedLinkError e) {
+            throw cannotOpen(path, e);
+        }
+    }
+
+    /** For commands. Root must not run code that the agent's user could have changed. */
+    public void loadTrustedLibraries() {
+        try {
+            if (Files.getOwner(path).getName().equals(System.getProperty("user.name"))) {
+                loadLibraries();
+                return;
+            }
+            Path own = Files.createTempDirectory("sluice-");
+            try {
+                NativeLibraries.load(own);
+            } finally {
+                DiskFiles.delete(own);
+            }
+        } catch (IOException | UnsatisfiedLinkError e) {
+            throw cannotOpen(path, e);
+        }
+    }
+
+    /** Deletes a part in one step, as far as a crash can tell. */
+    public void discard(Path part) throws IOException {
+        DiskFiles.delete(discarded());
+        if (Files.exists(part)) {
+            DiskFiles.move(part, discarded());
+            DiskFiles.delete(discarded());
+        }
+    }
+
+    public Path path() {
+        return path;
+    }
+
+    public Path database() {
+        return path.resolve("db");
+    }
+
+    Path libraries() {
+        return path.resolve("lib");
+    }
+
+    public Path reserveFile() {
+        return path.resolve("reserve");
+    }
+
+    public Path damaged() {
+        return path.resolve("damaged");
+    }
+
+    /** What is left of the damaged database while a new one is built from it. */
+    public Path salvage() {
+        return path.resolve("salvage");
+    }
+
+    private Path discarded() {
+        return path.resolve("discarded");
+    }
+
+    /** Some file systems do not tell their size, and then set no limit. */
+    long diskBytes() {
+        long bytes = path.toFile().getTotalSpace();
+        return bytes > 0 ? bytes : Long.MAX_VALUE / 2;
+    }
+
+    long freeDiskBytes() {
+        long bytes = path.toFile().getUsableSpace();
+        return bytes > 0 || path.toFile().getTotalSpace() > 0 ? bytes : diskBytes();
+    }
+
+    @Override
+    public void close() {
+        try {
+            formatFile.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+package dev.sluice.store.disk;
+
+/** There is no room for the request now. There will be once some of the backlog is delivered. */
+public final class StoreFullException extends RefusedException {
+    private static final long serialVersionUID = 1;
+
+    /** Whether room anywhere in the store would do, as opposed to room in one topic. */
+    public final boolean wholeStore;
+
+    private StoreFullException(String reason, boolean wholeStore) {
+        super(reason + "; nothing of this request was stored");
+        this.wholeStore = wholeStore;
+    }
+
+    static StoreFullException ofStore(String reason) {
+        return new StoreFullException(reason, true);
+    }
+
+    public static StoreFullException ofTopic(String topic, long maxBytes) {
+        return new StoreFullException(
+                "topic " + topic + " is full (sluice.topic." + topic + ".max-size is " + maxBytes + " bytes)", false);
+    }
+}

@@ -1,0 +1,65 @@
+package dev.sluice.store.log;
+
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.MessageCodec;
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/**
+ * Encoded messages of one topic that have no place yet: the content of a batch or of a schedule entry.
+ *
+ * @param payload the messages, compressed with zstd if and only if there are fewer than {@code rawBytes}
+ */
+public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuffer payload) {
+    /** Below this size a chunk waits for company before it is compressed. */
+    static final int SMALL_BYTES = 16 << 10;
+
+    private static final int WORTH_COMPRESSING_BYTES = 512;
+
+    boolean isSmall() {
+        return rawBytes < SMALL_BYTES && payload.remaining() == rawBytes;
+    }
+
+    public int storedBytes() {
+        return payload.remaining();
+    }
+
+    /** The messages, as they read with the given identity. */
+    public List<StoredMessage> messages(long runId, long firstPosition, long acceptedAt) {
+        ByteReader in = payload.remaining() == rawBytes
+                ? new ByteReader(payload.array(), payload.position(), rawBytes)
+                : new ByteReader(
+                        Compression.decompress(payload.array(), payload.position(), payload.remaining(), rawBytes));
+        return MessageCodec.read(in, count, runId, firstPosition, acceptedAt);
+    }
+
+    /** Makes one chunk of small ones that have the same default destinations. */
+    static Chunk concat(List<Chunk> small) {
+        ByteWriter raw = new ByteWriter(small.stream().mapToInt(Chunk::rawBytes).sum());
+        Destinations destinations = small.get(0).destinations;
+        int count = 0;
+        for (Chunk chunk : small) {
+            destinations = count == 0 ? destinations : destinations.plus(chunk.destinations);
+            count += chunk.count;
+            raw.raw(chunk.payload.array(), chunk.payload.position(), chunk.rawBytes);
+        }
+        byte[] payload =
+                raw.size() < WORTH_COMPRESSING_BYTES ? raw.array() : Compression.compress(raw.array(), raw.size());
+        return new Chunk(count, destinations, raw.size(), ByteBuffer.wrap(payload));
+    }
+
+    Chunk withDestinations(Destinations other) {
+        return new Chunk(count, other, rawBytes, payload);
+    }
+
+    public void write(ByteWriter out) {
+        destinations.write(out.varint(count));
+        out.varint(rawBytes).sized(payload);
+    }
+
+    public static Chunk read(ByteReader in) {
+        return new Chunk(in.count(), Destinations.read(in), in.count(), in.view());
+    }
+}

@@ -1,0 +1,86 @@
+package dev.sluice.store.log;
+
+import dev.sluice.message.Message;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.runtime.BufferPool;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/** Encodes messages into chunks, on the sender's thread so that the writer has less to do. */
+public final class ChunkBuilder {
+    static final int FULL_BYTES = 128 << 10;
+
+    private static final BufferPool BUFFERS = new BufferPool(FULL_BYTES + FULL_BYTES / 8);
+
+    private final List<String> defaults;
+    private final Predicate<String> isCluster;
+    private final ByteWriter raw;
+    private Map<String, Integer> tagged = new HashMap<>();
+    private int count;
+    private int untagged;
+    private int local;
+
+    /** {@code isCluster} tells the tags that name a destination from those that a destination replicates to. */
+    public ChunkBuilder(List<String> defaults, Predicate<String> isCluster, int expectedBytes) {
+        this.defaults = defaults;
+        this.isCluster = isCluster;
+        this.raw = new ByteWriter(BUFFERS.acquire(Math.min(expectedBytes, FULL_BYTES) + 32));
+    }
+
+    /** The same messages, of which those without tags go to the given clusters. */
+    public static Chunk rebuild(Chunk chunk, List<String> defaults, long acceptedAt) {
+        if (chunk.destinations().defaults().equals(defaults)) {
+            return chunk;
+        }
+        ChunkBuilder builder = new ChunkBuilder(defaults, chunk.destinations().counts()::containsKey, chunk.rawBytes());
+        chunk.messages(0, 0, acceptedAt).forEach(builder::add);
+        return builder.finish();
+    }
+
+    /** Adds a message and gives its encoding, which is valid until the next call. */
+    public ByteBuffer add(Message message) {
+        int start = raw.size();
+        MessageCodec.write(message, raw);
+        count++;
+        if (Destinations.of(message, defaults).isEmpty()) {
+            local++;
+        } else if (message.getReplicationClusters().isEmpty()) {
+            untagged++;
+        } else {
+            for (String tag : message.getReplicationClusters()) {
+                if (isCluster.test(tag)) {
+                    tagged.merge(tag, 1, Integer::sum);
+                }
+            }
+        }
+        return ByteBuffer.wrap(raw.array(), start, raw.size() - start);
+    }
+
+    public boolean isFull() {
+        return raw.size() >= FULL_BYTES;
+    }
+
+    /** The last chunk. The builder must not be used again. */
+    public Chunk finish() {
+        Chunk last = take();
+        BUFFERS.release(raw.array());
+        return last;
+    }
+
+    /** The messages added so far. The builder is then empty. */
+    public Chunk take() {
+        if (untagged > 0) {
+            defaults.forEach(cluster -> tagged.merge(cluster, untagged, Integer::sum));
+        }
+        byte[] payload = raw.size() < Chunk.SMALL_BYTES ? raw.toArray() : Compression.compress(raw.array(), raw.size());
+        Chunk chunk = new Chunk(count, new Destinations(defaults, tagged, local), raw.size(), ByteBuffer.wrap(payload));
+        raw.truncate(0);
+        tagged = new HashMap<>();
+        count = untagged = local = 0;
+        return chunk;
+    }
+}

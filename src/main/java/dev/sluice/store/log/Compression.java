@@ -1,0 +1,44 @@
+package dev.sluice.store.log;
+
+import com.github.luben.zstd.Zstd;
+import com.github.luben.zstd.ZstdCompressCtx;
+import com.github.luben.zstd.ZstdDecompressCtx;
+import java.util.Arrays;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/** zstd, with contexts kept for reuse: as many as there have been threads at work at once. */
+public final class Compression {
+    private static final Queue<Compression> IDLE = new ConcurrentLinkedQueue<>();
+    private static final int SCRATCH_BYTES = 2 * ChunkBuilder.FULL_BYTES;
+
+    private final ZstdCompressCtx compressor = new ZstdCompressCtx().setLevel(1).setChecksum(false);
+    private final ZstdDecompressCtx decompressor = new ZstdDecompressCtx();
+    private final byte[] scratch = new byte[SCRATCH_BYTES];
+
+    private Compression() {}
+
+    /** The bytes compressed or, where that gains nothing, copied. The length tells the two apart. */
+    static byte[] compress(byte[] raw, int length) {
+        Compression zstd = acquire();
+        int bound = (int) Zstd.compressBound(length);
+        byte[] target = bound <= SCRATCH_BYTES ? zstd.scratch : new byte[bound];
+        int size = zstd.compressor.compressByteArray(target, 0, target.length, raw, 0, length);
+        byte[] result = size < length ? Arrays.copyOf(target, size) : Arrays.copyOf(raw, length);
+        IDLE.add(zstd);
+        return result;
+    }
+
+    public static byte[] decompress(byte[] source, int offset, int length, int rawLength) {
+        Compression zstd = acquire();
+        byte[] raw = new byte[rawLength];
+        zstd.decompressor.decompressByteArray(raw, 0, rawLength, source, offset, length);
+        IDLE.add(zstd);
+        return raw;
+    }
+
+    private static Compression acquire() {
+        Compression idle = IDLE.poll();
+        return idle != null ? idle : new Compression();
+    }
+}

@@ -1,0 +1,139 @@
+package dev.sluice.store.log;
+
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.store.Store;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.KeyValueView;
+import dev.sluice.store.rocks.Keys;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * Messages that a cluster will never take, filed under the cluster, the topic and their position in the log.
+ *
+ * <p>A message is filed as soon as it is refused, and is from then on left out of what its lane sends. It becomes a
+ * dead letter, to be seen and counted, when the cursor passes it. So no crash can have it counted as delivered.
+ */
+public final class DeadLetterStore {
+    public record DeadLetter(
+            String cluster, String topic, long position, String reason, long time, StoredMessage message) {}
+
+    private final Store store;
+    private final Database database;
+
+    public DeadLetterStore(Store store, Database database) {
+        this.store = store;
+        this.database = database;
+    }
+
+    /** Files the messages at these positions, each with its reason. */
+    public void mark(Commit commit, String cluster, String topic, NavigableMap<Long, String> reasons) {
+        TopicState state = commit.topic(topic);
+        LaneState lane = state.lane(cluster);
+        store.read(state, Math.max(lane.cursor, reasons.firstKey()), batch -> {
+            List<StoredMessage> messages = batch.messages();
+            reasons.subMap(Math.max(lane.cursor, batch.first()), batch.end()).forEach((position, reason) -> {
+                byte[] key = key(cluster, state, position);
+                if (commit.writes.get(ColumnFamily.DEAD_LETTERS, key) == null) {
+                    ByteWriter out =
+                            new ByteWriter().text(reason).varint(commit.now().wall());
+                    MessageCodec.writeStored(messages.get((int) (position - batch.first())), out);
+                    commit.writes.put(ColumnFamily.DEAD_LETTERS, key, out.toArray());
+                    lane.add(LaneCounter.MARKED_DEAD, 1);
+                }
+            });
+            return batch.end() <= reasons.lastKey();
+        });
+    }
+
+    /** The positions in this range that the lane must leave out. */
+    public Set<Long> markedPositions(String cluster, TopicState topic, long from, long to) {
+        return positions(database, cluster, topic, from, to);
+    }
+
+    /** Shows a lane's dead letters in the range, until the visitor returns false. */
+    public void scan(String cluster, TopicState topic, long from, long to, Predicate<DeadLetter> visitor) {
+        scan(database, cluster, topic, from, to, visitor);
+    }
+
+    /**
+     * Removes a bounded number of a lane's dead letters in the range, and gives their positions.
+     *
+     * @param replay whether they join the log again, for this cluster alone, or are dropped
+     */
+    public List<Long> remove(Commit commit, String cluster, String topic, long from, long to, boolean replay) {
+        TopicState state = commit.topic(topic);
+        List<DeadLetter> deadLetters = new ArrayList<>();
+        long[] bytes = {0};
+        scan(commit.writes, cluster, state, from, to, deadLetter -> {
+            bytes[0] += deadLetter.message.size() + 1024;
+            return deadLetters.add(deadLetter) && bytes[0] < 1 << 20;
+        });
+        for (DeadLetter deadLetter : deadLetters) {
+            commit.delete(
+                    ColumnFamily.DEAD_LETTERS, key(cluster, state, deadLetter.position), deadLetter.message.size());
+            state.lane(cluster).add(LaneCounter.DEAD_LETTERS, -1);
+            if (replay) {
+                requeue(commit, state, deadLetter);
+            } else {
+                state.lane(cluster).add(LaneCounter.DROPPED, 1);
+            }
+        }
+        return deadLetters.stream().map(DeadLetter::position).toList();
+    }
+
+    private static void requeue(Commit commit, TopicState topic, DeadLetter deadLetter) {
+        StoredMessage message = deadLetter.message;
+        List<String> onlyCluster = List.of(deadLetter.cluster);
+        ChunkBuilder builder = new ChunkBuilder(onlyCluster, onlyCluster::contains, message.size());
+        builder.add(message);
+        Chunk chunk = builder.take().withDestinations(new Destinations(onlyCluster, Map.of(deadLetter.cluster, 1), 0));
+        commit.enqueueReplay(
+                topic, chunk, message.getPublishTime(), new Batch.Origin(message.getRunId(), message.getPosition()));
+    }
+
+    public static void scan(
+            KeyValueView view, String cluster, TopicState topic, long from, long to, Predicate<DeadLetter> visitor) {
+        LaneState lane = topic.lanes().get(cluster);
+        long end = lane == null ? 0 : Math.min(to, lane.cursor);
+        if (from < end) {
+            view.scan(ColumnFamily.DEAD_LETTERS, key(cluster, topic, from), key(cluster, topic, end), (key, value) -> {
+                ByteReader in = new ByteReader(value);
+                return visitor.test(new DeadLetter(
+                        cluster,
+                        topic.name(),
+                        Keys.lastNumber(key),
+                        in.text(),
+                        in.varint(),
+                        MessageCodec.readStored(in)));
+            });
+        }
+    }
+
+    static Set<Long> positions(KeyValueView view, String cluster, TopicState topic, long from, long to) {
+        Set<Long> positions = new HashSet<>();
+        if (from < to) {
+            view.scan(
+                    ColumnFamily.DEAD_LETTERS,
+                    key(cluster, topic, from),
+                    key(cluster, topic, to),
+                    (key, value) -> positions.add(Keys.lastNumber(key)));
+        }
+        return positions;
+    }
+
+    static byte[] key(String cluster, TopicState topic, long position) {
+        return Keys.named(new byte[0], cluster)
+                .raw(Keys.batch(topic.id, position))
+                .toArray();
+    }
+}

@@ -1,0 +1,57 @@
+package dev.sluice.store.log;
+
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import java.util.Comparator;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Names a delayed message by its place in the schedule, so that finding one needs no index.
+ *
+ * @param onWallClock whether {@code due} is on the wall clock, and not on the store's delay clock
+ * @param number rises with each delayed message, which keeps those of one due time in order
+ */
+public record DelayId(boolean onWallClock, long due, long number) {
+    static final Comparator<DelayId> ON_ONE_CLOCK =
+            Comparator.comparingLong(DelayId::due).thenComparingLong(DelayId::number);
+
+    private static final Pattern TEXT = Pattern.compile("([wd])(\\d{1,18})-(\\d{1,18})");
+
+    public static Optional<DelayId> parse(String text) {
+        Matcher parts = TEXT.matcher(text);
+        return parts.matches()
+                ? Optional.of(new DelayId(
+                        parts.group(1).equals("w"), Long.parseLong(parts.group(2)), Long.parseLong(parts.group(3))))
+                : Optional.empty();
+    }
+
+    public DelayId plus(long messages) {
+        return new DelayId(onWallClock, due, number + messages);
+    }
+
+    /** Zero or less once the message is due. */
+    public long millisLeft(StoreClock.Reading now) {
+        return due - (onWallClock ? now.wall() : now.delay());
+    }
+
+    public void write(ByteWriter out) {
+        out.fixed(onWallClock ? 0 : 1, 1).fixed(due, Long.BYTES).fixed(number, Long.BYTES);
+    }
+
+    public static DelayId read(ByteReader in) {
+        return new DelayId(in.fixed(1) == 0, in.fixed(Long.BYTES), in.fixed(Long.BYTES));
+    }
+
+    byte[] key() {
+        ByteWriter out = new ByteWriter(17);
+        write(out);
+        return out.toArray();
+    }
+
+    @Override
+    public String toString() {
+        return (onWallClock ? "w" : "d") + due + "-" + number;
+    }
+}

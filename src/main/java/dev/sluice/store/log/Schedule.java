@@ -1,0 +1,217 @@
+package dev.sluice.store.log;
+
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.KeyValueView;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Delayed messages, on disk in due order. Memory holds only where each clock's queue begins. */
+public final class Schedule {
+    private static final long RELEASE_BYTES = 512 << 10;
+    private static final int ENTRY_WEIGHT = 256;
+
+    /** Messages of one request that fall due together. It is filed under its last id. */
+    public record Entry(DelayId last, String topic, long acceptedAt, Chunk chunk) {
+        public DelayId first() {
+            return last.plus(1L - chunk.count());
+        }
+
+        public List<StoredMessage> messages() {
+            return chunk.messages(0, 0, acceptedAt);
+        }
+
+        private byte[] encode() {
+            ByteWriter out =
+                    new ByteWriter(chunk.storedBytes() + 64).text(topic).varint(acceptedAt);
+            chunk.write(out);
+            return out.toArray();
+        }
+
+        static Entry decode(byte[] key, byte[] value) {
+            ByteReader in = new ByteReader(value);
+            return new Entry(DelayId.read(new ByteReader(key)), in.text(), in.varint(), Chunk.read(in));
+        }
+    }
+
+    /** For each clock, an id at or before its first entry. Seeking from there skips the remains of released ones. */
+    public static final class Heads {
+        private static final long NEVER = Long.MAX_VALUE / 2;
+
+        private DelayId wall = new DelayId(true, 0, 0);
+        private DelayId delay = new DelayId(false, 0, 0);
+
+        private DelayId of(boolean onWallClock) {
+            return onWallClock ? wall : delay;
+        }
+
+        private void set(DelayId id) {
+            if (id.onWallClock()) {
+                wall = id;
+            } else {
+                delay = id;
+            }
+        }
+
+        public Heads copy() {
+            Heads copy = new Heads();
+            copy.set(wall);
+            copy.set(delay);
+            return copy;
+        }
+
+        /** How long nothing will fall due. */
+        public long millisLeft(StoreClock.Reading now) {
+            return Math.min(wall.millisLeft(now), delay.millisLeft(now));
+        }
+
+        public boolean isEmpty() {
+            return wall.due() == NEVER && delay.due() == NEVER;
+        }
+    }
+
+    private final Database database;
+    private volatile Heads heads = new Heads();
+
+    public Schedule(Database database) {
+        this.database = database;
+    }
+
+    /** The heads as of the last commit. Copy them before a walk. */
+    public Heads heads() {
+        return heads;
+    }
+
+    public void publish(Heads committed) {
+        heads = committed;
+    }
+
+    /** Holds newly accepted messages until they are due, and gives the id of the first. */
+    public DelayId add(Commit commit, String topic, boolean onWallClock, long due, Chunk chunk) {
+        DelayId first = new DelayId(onWallClock, due, commit.nextDelayNumber);
+        commit.nextDelayNumber += chunk.count();
+        put(
+                commit,
+                new Entry(first.plus(chunk.count() - 1L), topic, commit.now().wall(), chunk));
+        TopicState state = commit.topic(topic);
+        state.delayed += chunk.count();
+        chunk.destinations().counts().forEach((cluster, count) -> {
+            state.lane(cluster).add(LaneCounter.ACCEPTED, count);
+            state.lane(cluster).add(LaneCounter.DELAYED, count);
+        });
+        return first;
+    }
+
+    /** Moves a bounded amount of what is due to the logs, in due order. */
+    public void release(Commit commit) {
+        List<Entry> due = new ArrayList<>();
+        long[] bytes = {0};
+        walk(commit.writes, commit.heads, commit.now(), entry -> {
+            boolean take = bytes[0] < RELEASE_BYTES && entry.last.millisLeft(commit.now()) <= 0;
+            bytes[0] += entry.chunk.rawBytes() + ENTRY_WEIGHT;
+            return take && due.add(entry);
+        });
+        for (Entry entry : due) {
+            TopicState topic = commit.topic(entry.topic);
+            Chunk chunk = topic.resolvePlaceholder(entry.chunk);
+            remove(commit, entry);
+            topic.delayed -= chunk.count();
+            chunk.destinations()
+                    .counts()
+                    .forEach((cluster, count) -> topic.lane(cluster).add(LaneCounter.DELAYED, -count));
+            commit.enqueue(topic, chunk, entry.acceptedAt);
+        }
+    }
+
+    /** Removes a message, and says whether it was still there. */
+    public boolean cancel(Commit commit, DelayId id) {
+        Entry entry = firstFrom(commit.writes, id, new DelayId(id.onWallClock(), id.due() + 1, 0).key());
+        if (entry == null || entry.first().number() > id.number()) {
+            return false;
+        }
+        TopicState topic = commit.topic(entry.topic);
+        Destinations destinations = topic.resolvePlaceholder(entry.chunk).destinations();
+        List<StoredMessage> messages = entry.messages();
+        int index = (int) (id.number() - entry.first().number());
+        remove(commit, entry);
+        putRemainder(commit, entry, destinations, messages.subList(0, index), id.plus(-1));
+        putRemainder(commit, entry, destinations, messages.subList(index + 1, messages.size()), entry.last);
+        topic.delayed--;
+        destinations.counts().keySet().stream()
+                .filter(cluster -> destinations.includes(messages.get(index), cluster))
+                .forEach(cluster -> topic.lane(cluster).move(1, LaneCounter.DELAYED, LaneCounter.CANCELLED));
+        return true;
+    }
+
+    private void putRemainder(
+            Commit commit, Entry entry, Destinations destinations, List<StoredMessage> part, DelayId last) {
+        if (!part.isEmpty()) {
+            ChunkBuilder chunk = new ChunkBuilder(
+                    destinations.defaults(), destinations.counts()::containsKey, entry.chunk.rawBytes());
+            part.forEach(chunk::add);
+            put(commit, new Entry(last, entry.topic, entry.acceptedAt, chunk.take()));
+        }
+    }
+
+    private static void remove(Commit commit, Entry entry) {
+        commit.delete(ColumnFamily.SCHEDULE, entry.last.key(), entry.chunk.storedBytes());
+        TopicState topic = commit.topic(entry.topic);
+        topic.delayedBytes = Math.max(0, topic.delayedBytes - entry.chunk.storedBytes());
+    }
+
+    private void put(Commit commit, Entry entry) {
+        commit.topic(entry.topic).delayedBytes += entry.chunk.storedBytes();
+        commit.writes.put(ColumnFamily.SCHEDULE, entry.last.key(), entry.encode());
+        if (DelayId.ON_ONE_CLOCK.compare(entry.last, commit.heads.of(entry.last.onWallClock())) < 0) {
+            commit.heads.set(entry.last);
+        }
+    }
+
+    /** Shows entries in due order from {@code from}, which is moved past each one that the visitor takes. */
+    public void walk(Heads from, StoreClock.Reading now, Predicate<Entry> visitor) {
+        walk(database, from, now, visitor);
+    }
+
+    private static void walk(KeyValueView view, Heads from, StoreClock.Reading now, Predicate<Entry> visitor) {
+        Comparator<DelayId> dueOrder =
+                Comparator.<DelayId>comparingLong(id -> id.millisLeft(now)).thenComparingLong(DelayId::number);
+        Stream.of(true, false).forEach(onWallClock -> {
+            Entry head = firstFrom(view, from.of(onWallClock), endOfClock(onWallClock));
+            from.set(head == null ? new DelayId(onWallClock, Heads.NEVER, 0) : head.last);
+        });
+        boolean[] proceed = {true};
+        while (proceed[0] && !from.isEmpty()) {
+            // Goes along the clock that is first, until the other's turn comes.
+            boolean onWallClock = from.delay.due() == Heads.NEVER
+                    || (from.wall.due() != Heads.NEVER && dueOrder.compare(from.wall, from.delay) < 0);
+            byte[] start = from.of(onWallClock).key();
+            from.set(new DelayId(onWallClock, Heads.NEVER, 0));
+            view.scan(ColumnFamily.SCHEDULE, start, endOfClock(onWallClock), (key, value) -> {
+                Entry entry = Entry.decode(key, value);
+                boolean isEarliest = dueOrder.compare(entry.last, from.of(!onWallClock)) < 0;
+                proceed[0] = !isEarliest || visitor.test(entry);
+                if (!isEarliest || !proceed[0]) {
+                    from.set(entry.last);
+                }
+                return isEarliest && proceed[0];
+            });
+        }
+    }
+
+    private static @Nullable Entry firstFrom(KeyValueView view, DelayId from, byte[] to) {
+        List<Entry> found = new ArrayList<>();
+        view.scan(ColumnFamily.SCHEDULE, from.key(), to, (key, value) -> !found.add(Entry.decode(key, value)));
+        return found.isEmpty() ? null : found.get(0);
+    }
+
+    private static byte[] endOfClock(boolean onWallClock) {
+        return new DelayId(onWallClock, Long.MAX_VALUE, 0).key();
+    }
+}

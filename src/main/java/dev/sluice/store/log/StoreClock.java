@@ -1,0 +1,53 @@
+package dev.sluice.store.log;
+
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.runtime.TimeSource;
+import java.util.concurrent.TimeUnit;
+
+/** The store's time, which ignores steps of the wall clock and goes on from one start to the next. */
+public final class StoreClock {
+    /** A longer gap is more likely a wrong clock than a device that was off. */
+    private static final long MAX_PLAUSIBLE_DOWNTIME_MILLIS = TimeUnit.DAYS.toMillis(180);
+    /** Two readings, each rounded down, can overstate the time between them by this much. */
+    private static final long ROUNDING_MILLIS = 2;
+
+    /**
+     * One reading of every clock, in milliseconds.
+     *
+     * @param elapsed the time for which agents have run on this store; a ttl and retention follow it
+     * @param downtime the time between those runs, as far as it is known
+     */
+    public record Reading(long wall, long elapsed, long downtime) {
+        /** The clock that {@code deliverAfter} follows. */
+        public long delay() {
+            return elapsed + downtime;
+        }
+
+        void write(ByteWriter out) {
+            out.varint(wall).varint(elapsed).varint(downtime);
+        }
+
+        static Reading read(ByteReader in) {
+            return new Reading(in.varint(), in.varint(), in.varint());
+        }
+    }
+
+    private final TimeSource source;
+    private final long elapsedAtMonotonicZero;
+    private final long downtime;
+
+    public StoreClock(TimeSource source, Reading lastSaved) {
+        this.source = source;
+        long gap = source.wall() - lastSaved.wall;
+        boolean plausible = lastSaved.wall >= TimeSource.EARLIEST_PLAUSIBLE && gap <= MAX_PLAUSIBLE_DOWNTIME_MILLIS;
+        this.downtime = lastSaved.downtime + (plausible ? Math.max(0, gap - ROUNDING_MILLIS) : 0);
+        this.elapsedAtMonotonicZero = lastSaved.elapsed - source.monotonic();
+    }
+
+    public Reading now() {
+        // In this order a pause between the two readings can only make a delay late, never early.
+        long elapsed = elapsedAtMonotonicZero + source.monotonic();
+        return new Reading(source.wall(), elapsed, downtime);
+    }
+}

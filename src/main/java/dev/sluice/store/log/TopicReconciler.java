@@ -1,0 +1,191 @@
+package dev.sluice.store.log;
+
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.Keys;
+import java.nio.charset.StandardCharsets;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes the topics' records agree with what a salvaged database holds. What was counted and is not there is lost.
+ * What is there and was not counted, since its record is gone or out of date, is delivered, again if need be.
+ */
+public final class TopicReconciler {
+    private static final byte[] FIRST_KEY = {};
+    private static final byte[] PAST_ALL_KEYS = {(byte) 0xFF};
+
+    /** What is found of one topic. */
+    private static final class TopicScan {
+        final TopicState topic;
+        /** For each cluster, only the counts. */
+        final Map<String, LaneState> lanes = new HashMap<>();
+
+        final long storedBefore;
+        long nextPosition;
+        /** Around all holes in the part of the log that some lane still needs. */
+        long holesFrom = Long.MAX_VALUE;
+
+        long holesTo;
+
+        TopicScan(TopicState recorded) {
+            topic = recorded.copy();
+            storedBefore = topic.stored;
+            topic.stored = topic.delayed = topic.logBytes = topic.delayedBytes = topic.retentionSwept = 0;
+        }
+
+        void count(String cluster, LaneCounter counter, long messages) {
+            lanes.computeIfAbsent(cluster, unused -> new LaneState(0)).add(counter, messages);
+        }
+
+        void advanceTo(long position) {
+            long from = Math.max(nextPosition, topic.oldestPending());
+            if (from < position) {
+                holesFrom = Math.min(holesFrom, from);
+                holesTo = position;
+            }
+        }
+    }
+
+    private final TreeMap<Integer, TopicScan> byId = new TreeMap<>();
+    private final Map<String, TopicScan> byName = new TreeMap<>();
+    private final List<String> losses = new ArrayList<>();
+    private long elapsed;
+    private long nextDelayNumber;
+
+    private TopicReconciler() {}
+
+    /** Corrects the records, and says in sentences what is missing. */
+    public static List<String> reconcile(Database database, Collection<TopicState> known) {
+        TopicReconciler reconciler = new TopicReconciler();
+        try (Database.WriteBatch writes = database.new WriteBatch()) {
+            reconciler.count(database, known).forEach(topic -> topic.writeTo(writes));
+            ClockRecord clockRecord = ClockRecord.decode(database.get(ColumnFamily.DEFAULT, Keys.CLOCK));
+            writes.put(
+                    ColumnFamily.DEFAULT,
+                    Keys.CLOCK,
+                    clockRecord
+                            .atLeast(reconciler.elapsed, reconciler.nextDelayNumber)
+                            .encode());
+            writes.put(
+                    ColumnFamily.DEFAULT,
+                    Keys.REPAIR_STAMP,
+                    new ByteWriter()
+                            .fixed(new SecureRandom().nextLong(), Long.BYTES)
+                            .toArray());
+            writes.sync();
+        }
+        return reconciler.losses;
+    }
+
+    /** Says in sentences what is missing, and changes nothing. */
+    public static List<String> check(Database database) {
+        TopicReconciler reconciler = new TopicReconciler();
+        reconciler.count(database, List.of());
+        return reconciler.losses;
+    }
+
+    private List<TopicState> count(Database database, Collection<TopicState> known) {
+        TopicState.readAll(database).forEach(this::add);
+        known.forEach(this::add);
+        database.scan(ColumnFamily.LOG, FIRST_KEY, PAST_ALL_KEYS, this::countBatch);
+        database.scan(ColumnFamily.DEAD_LETTERS, FIRST_KEY, PAST_ALL_KEYS, (key, value) -> countDeadLetter(key));
+        database.scan(ColumnFamily.SCHEDULE, FIRST_KEY, PAST_ALL_KEYS, this::countDelayed);
+        byName.values().forEach(this::correct);
+        return byName.values().stream().map(scan -> scan.topic).toList();
+    }
+
+    private TopicScan add(TopicState topic) {
+        TopicScan scan = new TopicScan(topic);
+        byId.put(topic.id, scan);
+        byName.put(topic.name(), scan);
+        return scan;
+    }
+
+    private TopicScan topic(int id, @Nullable String name) {
+        TopicScan scan = byId.get(id);
+        return scan != null
+                ? scan
+                : add(new TopicState(id, name == null || byName.containsKey(name) ? "recovered-" + id : name));
+    }
+
+    private boolean countBatch(byte[] key, byte[] value) {
+        TopicScan scan = topic((int) new ByteReader(key).fixed(Integer.BYTES), Batch.topicOf(value));
+        TopicState topic = scan.topic;
+        Batch batch = Batch.decode(topic, key, value);
+        scan.advanceTo(batch.first());
+        scan.nextPosition = batch.end();
+        topic.stored += batch.chunk().count();
+        topic.logBytes += batch.chunk().storedBytes();
+        for (String cluster : batch.chunk().destinations().counts().keySet()) {
+            scan.count(cluster, LaneCounter.QUEUED, batch.countFor(cluster, topic.laneFromStart(cluster).cursor));
+        }
+        topic.end = Math.max(topic.end, batch.end());
+        elapsed = Math.max(elapsed, batch.appendedAt());
+        return true;
+    }
+
+    private boolean countDeadLetter(byte[] key) {
+        int suffixOffset = key.length - Integer.BYTES - Long.BYTES;
+        String cluster = new String(key, 0, suffixOffset - 1, StandardCharsets.UTF_8);
+        TopicScan scan = topic((int) new ByteReader(key, suffixOffset, Integer.BYTES).fixed(Integer.BYTES), null);
+        long position = Keys.lastNumber(key);
+        scan.topic.end = Math.max(scan.topic.end, position + 1);
+        LaneState lane = scan.topic.laneFromStart(cluster);
+        scan.count(cluster, position < lane.cursor ? LaneCounter.DEAD_LETTERS : LaneCounter.MARKED_DEAD, 1);
+        return true;
+    }
+
+    private boolean countDelayed(byte[] key, byte[] value) {
+        Schedule.Entry entry = Schedule.Entry.decode(key, value);
+        TopicScan known = byName.get(entry.topic());
+        TopicScan scan = known != null ? known : topic(byId.isEmpty() ? 0 : byId.lastKey() + 1, entry.topic());
+        scan.topic.delayed += entry.chunk().count();
+        scan.topic.delayedBytes += entry.chunk().storedBytes();
+        scan.topic.resolvePlaceholder(entry.chunk()).destinations().counts().forEach((cluster, count) -> {
+            scan.topic.laneFromStart(cluster);
+            scan.count(cluster, LaneCounter.DELAYED, count);
+        });
+        nextDelayNumber = Math.max(nextDelayNumber, entry.last().number() + 1);
+        return true;
+    }
+
+    private void correct(TopicScan scan) {
+        TopicState topic = scan.topic;
+        scan.advanceTo(topic.end);
+        long lostPending = 0;
+        for (Map.Entry<String, LaneState> each : topic.lanes().entrySet()) {
+            LaneState lane = each.getValue();
+            LaneState actual = scan.lanes.getOrDefault(each.getKey(), new LaneState(0));
+            String whose = " for " + (TopicState.isPlaceholder(each.getKey()) ? "a future cluster" : each.getKey());
+            long pending = lane.correct(LaneCounter.QUEUED, actual.pending() - lane.pending());
+            reportLoss(
+                    topic,
+                    pending,
+                    "messages" + whose + ", within positions " + scan.holesFrom + " to " + (scan.holesTo - 1));
+            reportLoss(topic, lane.correctTo(LaneCounter.DELAYED, actual), "delayed messages" + whose);
+            reportLoss(topic, lane.correctTo(LaneCounter.DEAD_LETTERS, actual), "dead letters" + whose);
+            lane.add(
+                    LaneCounter.MARKED_DEAD,
+                    actual.count(LaneCounter.MARKED_DEAD) - lane.count(LaneCounter.MARKED_DEAD));
+            lane.swept = 0;
+            lostPending = Math.max(lostPending, pending);
+        }
+        reportLoss(
+                topic, scan.storedBefore - topic.stored - lostPending, "or more messages that were kept for readers");
+    }
+
+    private void reportLoss(TopicState topic, long lost, String what) {
+        if (lost > 0) {
+            losses.add("Topic " + topic.name() + " lost " + lost + " " + what + ".");
+        }
+    }
+}

@@ -1,0 +1,187 @@
+package dev.sluice.store.repair;
+
+import dev.sluice.store.disk.DiskFiles;
+import dev.sluice.store.disk.StoreDirectory;
+import dev.sluice.store.log.TopicReconciler;
+import dev.sluice.store.log.TopicState;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.Keys;
+import dev.sluice.store.rocks.RocksOptions;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.PriorityQueue;
+import java.util.Set;
+
+/**
+ * Builds a new database from all that passes its checksum in the files of a damaged one. It needs no manifest.
+ *
+ * <p>A batch never changes, so the log is simply every batch in any file; what comes back from the trimmed is trimmed
+ * again. That lets each of its files go as soon as it is copied, so a repair needs little room. The other families
+ * are merged by sequence. Every step can be repeated, so a repair that is cut off is finished at the next start.
+ */
+final class DatabaseRebuilder {
+    private static final long COMMIT_BYTES = 1 << 20;
+
+    private record MergeInput(Mutation head, Iterator<Mutation> rest) {}
+
+    private final StoreDirectory directory;
+    private final Database target;
+    private final String cause;
+    private final DamageReports damageReports;
+    private final List<Mutation> pending = new ArrayList<>();
+    private final Set<ColumnFamily> incomplete = EnumSet.noneOf(ColumnFamily.class);
+    private long pendingBytes;
+
+    private DatabaseRebuilder(StoreDirectory directory, Database target, String cause) {
+        this.directory = directory;
+        this.target = target;
+        this.cause = cause;
+        this.damageReports = new DamageReports(directory);
+    }
+
+    /** {@code known} are the topics as a running agent has them, which is better than anything on disk. */
+    static void run(StoreDirectory directory, long quotaBytes, String cause, Collection<TopicState> known)
+            throws IOException {
+        if (!Files.exists(directory.salvage())) {
+            DiskFiles.move(directory.database(), directory.salvage());
+        }
+        DiskFiles.createPrivate(directory.database());
+        DiskFiles.sync(directory.path());
+        try (Database target = new Database(directory.database(), quotaBytes)) {
+            target.open(RocksOptions.Mode.TOLERATE_DAMAGED_WAL);
+            new DatabaseRebuilder(directory, target, cause).copyAll(known);
+        }
+        directory.discard(directory.salvage());
+    }
+
+    private void copyAll(Collection<TopicState> known) throws IOException {
+        for (Path blobs : DiskFiles.list(directory.salvage(), ".blob")) {
+            deleteCopied(
+                    blobs,
+                    !BlobFileReader.read(
+                            blobs,
+                            (key, value) -> put(new Mutation(ColumnFamily.LOG, Mutation.Kind.PUT, key, value, 0))));
+        }
+        List<SstReader> others = new ArrayList<>();
+        for (Path path : DiskFiles.list(directory.salvage(), ".sst")) {
+            SstReader file = new SstReader(path);
+            if (file.family == ColumnFamily.LOG) {
+                file.mutations().forEach(this::put);
+                deleteCopied(path, file.isDamaged());
+            } else {
+                others.add(file);
+            }
+        }
+        merge(others, readWriteAheadLogs());
+        for (SstReader file : others) {
+            preserveIf(file.isDamaged(), file.path);
+            if (file.isIncomplete()) {
+                incomplete.addAll(file.family == null ? EnumSet.allOf(ColumnFamily.class) : EnumSet.of(file.family));
+            }
+        }
+        for (Path file : DiskFiles.list(directory.salvage(), "")) {
+            preserveIf(false, file);
+        }
+        damageReports.report(cause, consequences(TopicReconciler.reconcile(target, known)));
+    }
+
+    private List<Mutation> readWriteAheadLogs() throws IOException {
+        List<Mutation> mutations = new ArrayList<>();
+        for (Path log : DiskFiles.list(directory.salvage(), ".log")) {
+            if (new WalReader(log, (record, offset) -> mutations.addAll(Mutation.parseAll(record))).state()
+                    != WalReader.State.INTACT) {
+                damageReports.preserve(log);
+                incomplete.addAll(EnumSet.allOf(ColumnFamily.class));
+            }
+        }
+        mutations.sort(Mutation.BY_KEY_NEWEST_FIRST);
+        return mutations;
+    }
+
+    private void merge(List<SstReader> files, List<Mutation> recent) {
+        List<Mutation> ranges = new ArrayList<>(recent);
+        ranges.removeIf(mutation -> mutation.kind() != Mutation.Kind.DELETE_RANGE);
+        recent.removeIf(mutation -> mutation.kind() == Mutation.Kind.DELETE_RANGE);
+        PriorityQueue<MergeInput> sources =
+                new PriorityQueue<>(Comparator.comparing(MergeInput::head, Mutation.BY_KEY_NEWEST_FIRST));
+        advance(sources, recent.iterator());
+        for (SstReader file : files) {
+            ranges.addAll(file.deletedRanges);
+            advance(sources, file.mutations().iterator());
+        }
+        for (Mutation previous = null; !sources.isEmpty(); ) {
+            MergeInput source = sources.remove();
+            Mutation mutation = source.head;
+            if ((previous == null || !previous.hasKeyOf(mutation))
+                    && ranges.stream().noneMatch(range -> range.covers(mutation))) {
+                put(mutation);
+            }
+            previous = mutation;
+            advance(sources, source.rest);
+        }
+        sync();
+    }
+
+    private static void advance(PriorityQueue<MergeInput> sources, Iterator<Mutation> mutations) {
+        if (mutations.hasNext()) {
+            sources.add(new MergeInput(mutations.next(), mutations));
+        }
+    }
+
+    private List<String> consequences(List<String> losses) {
+        List<String> all = new ArrayList<>(losses);
+        if (incomplete.contains(ColumnFamily.DEFAULT)) {
+            all.add("Records of progress were unreadable too, so these counts may be off: the last messages accepted"
+                    + " may be missing uncounted, and delivered messages or retried requests may come again.");
+        }
+        if (incomplete.contains(ColumnFamily.SCHEDULE)) {
+            all.add("A delayed message that was released or cancelled may be waiting again.");
+        }
+        if (incomplete.contains(ColumnFamily.ROWS) || incomplete.contains(ColumnFamily.DEFAULT)) {
+            all.add("Rows of tables may be missing or out of date.");
+            put(new Mutation(ColumnFamily.DEFAULT, Mutation.Kind.PUT, Keys.ROWS_LOST, new byte[0], 0));
+            sync();
+        }
+        return all.isEmpty() ? List.of("No undelivered message was lost.") : all;
+    }
+
+    private void deleteCopied(Path file, boolean damaged) throws IOException {
+        sync();
+        preserveIf(damaged, file);
+        Files.delete(file);
+    }
+
+    /** A file that RocksDB has complained of is kept even if all its content could be read. */
+    private void preserveIf(boolean damaged, Path file) throws IOException {
+        if (damaged || cause.contains(file.getFileName().toString())) {
+            damageReports.preserve(file);
+        }
+    }
+
+    private void put(Mutation mutation) {
+        if (mutation.kind() == Mutation.Kind.PUT) {
+            pending.add(mutation);
+            pendingBytes += mutation.key().length + mutation.value().length;
+        }
+        if (pendingBytes >= COMMIT_BYTES) {
+            sync();
+        }
+    }
+
+    private void sync() {
+        try (Database.WriteBatch writes = target.new WriteBatch()) {
+            pending.forEach(mutation -> writes.put(mutation.family(), mutation.key(), mutation.value()));
+            writes.sync();
+        }
+        pending.clear();
+        pendingBytes = 0;
+    }
+}

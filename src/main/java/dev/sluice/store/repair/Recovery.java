@@ -1,0 +1,234 @@
+package dev.sluice.store.repair;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.sluice.store.disk.DiskFiles;
+import dev.sluice.store.disk.DiskQuota;
+import dev.sluice.store.disk.StoreDirectory;
+import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.log.TopicState;
+import dev.sluice.store.repair.WalReader.State;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.Keys;
+import dev.sluice.store.rocks.RocksOptions.Mode;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/** Gets the database open, at a start and after a failure, whatever state it is in. One thread at a time uses it. */
+public final class Recovery {
+    private static final Logger LOG = Logger.getLogger(Recovery.class);
+    private static final long UNKNOWN = -1;
+
+    private final StoreDirectory directory;
+    private final Database database;
+    private final DiskQuota quota;
+    /** The last write that memory knows of. The disk must come back with that one, and with no later one. */
+    private long syncedSequence = UNKNOWN;
+
+    /** A repair has ended, and memory has yet to learn of it. */
+    private boolean rebuilt;
+
+    /** While the agent starts, a read that failed would end it. */
+    private volatile boolean readsWait = true;
+
+    public Recovery(StoreDirectory directory, Database database, DiskQuota quota) {
+        this.directory = directory;
+        this.database = database;
+        this.quota = quota;
+    }
+
+    /**
+     * Opens the database, for reading alone if no more can be had.
+     *
+     * @param onRepair reads anew all that is known of the database
+     */
+    public void reopen(Collection<TopicState> known, Runnable onRepair) {
+        try {
+            if (readsWait) {
+                database.exclusively(() -> {
+                    openOrRepair(known);
+                    return true;
+                });
+            } else {
+                openOrRepair(known);
+            }
+            if (rebuilt && database.isWritable()) {
+                onRepair.run();
+                rebuilt = false;
+            }
+        } catch (IOException | UncheckedIOException e) {
+            quota.reserveFile().release();
+            throw StoreDirectory.cannotOpen(directory.path(), e);
+        } finally {
+            quota.measure();
+        }
+    }
+
+    /** A repair can take minutes. From now on reads fail during one, so that the agent goes on answering. */
+    public void stopBlockingReads() {
+        readsWait = false;
+    }
+
+    private void openOrRepair(Collection<TopicState> known) throws IOException {
+        StoreException failure = database.failure();
+        String damage = failure != null && failure.isDamage() && !rebuilt
+                ? failure.getMessage()
+                : database.exclusively(this::openUnlessDamaged).orElse(null);
+        if (damage != null) {
+            repair(damage, known);
+        }
+    }
+
+    private Optional<String> openUnlessDamaged() throws IOException {
+        closeDatabase();
+        Optional<String> damage = findDamage(directory).or(this::truncateWriteAheadLogs);
+        if (damage.isPresent()) {
+            return damage;
+        }
+        try {
+            openAsFarAsPossible();
+            // What a start cannot do without.
+            database.get(ColumnFamily.DEFAULT, Keys.CLOCK);
+            database.get(ColumnFamily.DEFAULT, Keys.REPAIR_STAMP);
+            List.of(Keys.TOPICS, Keys.CONNECTOR_STATE, Keys.TABLES, Keys.ROWS_LOST)
+                    .forEach(prefix -> database.scanPrefix(ColumnFamily.DEFAULT, prefix, (key, value) -> true));
+        } catch (StoreException e) {
+            if (!e.isDamage()) {
+                throw e;
+            }
+            return Optional.of(String.valueOf(e.getMessage()));
+        }
+        return database.latestSequence() < syncedSequence ? Optional.of("synced writes are missing") : Optional.empty();
+    }
+
+    private void repair(String cause, Collection<TopicState> known) throws IOException {
+        closeDatabase();
+        if (syncedSequence != UNKNOWN) {
+            for (Path log : DiskFiles.list(directory.database(), ".log")) {
+                readUndoingFailedWrite(log);
+            }
+        }
+        syncedSequence = UNKNOWN;
+        if (quota.isDiskFull()) {
+            quota.reserveFile().release();
+        }
+        DatabaseRebuilder.run(directory, quota.quotaBytes(), cause, known);
+        rebuilt = true;
+        openAsFarAsPossible();
+    }
+
+    private void closeDatabase() {
+        if (database.isWritable()) {
+            syncedSequence = database.latestSequence();
+        }
+        database.close();
+    }
+
+    private void openAsFarAsPossible() {
+        StoreException failure = tryToOpen(Mode.NORMAL);
+        if (failure != null && failure.isDiskFull()) {
+            quota.reserveFile().release();
+            failure = tryToOpen(Mode.NORMAL);
+        }
+        if (failure != null && failure.isDiskFull()) {
+            failure = tryToOpen(Mode.NO_FLUSH);
+        }
+        if (failure != null) {
+            if (failure.isDamage() || tryToOpen(Mode.READ_ONLY) != null) {
+                throw failure;
+            }
+            database.fail(failure);
+        }
+    }
+
+    private @Nullable StoreException tryToOpen(Mode mode) {
+        try {
+            database.open(mode);
+            return null;
+        } catch (StoreException e) {
+            return e;
+        }
+    }
+
+    /** Looks, without RocksDB, for damage to the list of files. RocksDB would delete those that it no longer lists. */
+    public static Optional<String> findDamage(StoreDirectory directory) throws IOException {
+        if (Files.exists(directory.salvage())) {
+            return Optional.of("an earlier repair was cut off");
+        }
+        Path current = directory.database().resolve("CURRENT");
+        if (!Files.exists(current)) {
+            return DiskFiles.list(directory.database(), "").stream()
+                    .filter(file -> file.toString().matches(".*\\.(sst|blob|log)"))
+                    .findAny()
+                    .map(file -> "CURRENT is missing");
+        }
+        String name = new String(DiskFiles.read(current, 0, 64).array(), ISO_8859_1);
+        if (!name.matches("MANIFEST-\\d+\n") || !Files.exists(current.resolveSibling(name.strip()))) {
+            return Optional.of("CURRENT names no manifest");
+        }
+        State manifest = new WalReader(current.resolveSibling(name.strip()), (record, offset) -> {}).state();
+        return manifest.isDamage() ? Optional.of(name.strip() + " fails its checksum") : Optional.empty();
+    }
+
+    /** Cuts off a last record that cannot be read. Anything worse is given as the cause for a repair. */
+    private Optional<String> truncateWriteAheadLogs() {
+        try {
+            List<Path> logs = DiskFiles.list(directory.database(), ".log").stream()
+                    .filter(log -> DiskFiles.size(log) > 0)
+                    .toList();
+            for (Path log : logs) {
+                WalReader file = readUndoingFailedWrite(log);
+                if (file.state() == State.INTACT) {
+                    continue;
+                }
+                if (file.state() == State.DAMAGED || !log.equals(logs.get(logs.size() - 1))) {
+                    return Optional.of(log.getFileName() + " fails its checksum");
+                }
+                truncate(log, file);
+            }
+            return Optional.empty();
+        } catch (IOException e) {
+            // A disk that takes no writes may still serve reads.
+            tryToOpen(Mode.READ_ONLY);
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private void truncate(Path log, WalReader file) throws IOException {
+        long bytes = Files.size(log) - file.intactBytes();
+        if (file.state().isDamage()) {
+            DamageReports damageReports = new DamageReports(directory);
+            damageReports.preserveCopy(log, file.intactBytes());
+            damageReports.report(
+                    "the end of " + log.getFileName() + " fails its checksum",
+                    List.of("The last " + bytes + " bytes written are lost. Unless a power cut interrupted that write,"
+                            + " the messages in it had been acknowledged."));
+        } else {
+            LOG.infof("Dropped an unfinished write of %d bytes, such as a power cut leaves", bytes);
+        }
+        DiskFiles.truncate(log, file.intactBytes());
+    }
+
+    /** A write whose sync failed may be in the file all the same, though all who asked for it were told otherwise. */
+    private WalReader readUndoingFailedWrite(Path log) throws IOException {
+        long[] failedAt = {Long.MAX_VALUE};
+        WalReader file = new WalReader(log, (record, offset) -> {
+            if (syncedSequence != UNKNOWN && Mutation.firstSequence(record) > syncedSequence) {
+                failedAt[0] = Math.min(failedAt[0], offset);
+            }
+        });
+        if (failedAt[0] == Long.MAX_VALUE) {
+            return file;
+        }
+        DiskFiles.truncate(log, failedAt[0]);
+        return readUndoingFailedWrite(log);
+    }
+}

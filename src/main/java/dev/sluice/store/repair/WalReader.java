@@ -1,0 +1,119 @@
+package dev.sluice.store.repair;
+
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.disk.DiskFiles;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.ObjLongConsumer;
+import java.util.stream.IntStream;
+
+/**
+ * One reading of a write-ahead log or a manifest. RocksDB's own takes a damaged length near the end for a write that
+ * a power cut left unfinished, and drops all that follows without a word.
+ *
+ * <p>The file is blocks of 32 KiB. A record is one or more fragments, none of which crosses a block: checksum (4),
+ * length (2), type (1), content.
+ */
+public final class WalReader {
+    private static final int BLOCK_BYTES = 32 << 10;
+    private static final int HEADER_BYTES = 7;
+    private static final int FULL = 1;
+    private static final int FIRST = 2;
+    private static final int LAST = 4;
+
+    public enum State {
+        INTACT,
+        /** It ends in a write that was never finished, and so never acknowledged. */
+        UNFINISHED,
+        LAST_RECORD_DAMAGED,
+        DAMAGED;
+
+        public boolean isDamage() {
+            return compareTo(UNFINISHED) > 0;
+        }
+    }
+
+    private final ObjLongConsumer<ByteBuffer> visitor;
+    private final ByteWriter record = new ByteWriter();
+    private State state = State.INTACT;
+    private long intactBytes;
+    /** Where the record that is being put together began, or -1. */
+    private long recordStart = -1;
+
+    /** Shows each readable record with its offset. The visitor must not keep the bytes. */
+    public WalReader(Path file, ObjLongConsumer<ByteBuffer> visitor) throws IOException {
+        this.visitor = visitor;
+        long size = Files.size(file);
+        for (long offset = 0; offset < size; offset += BLOCK_BYTES) {
+            readBlock(DiskFiles.read(file, offset, BLOCK_BYTES), offset);
+        }
+        if (intactBytes < size) {
+            escalate(State.UNFINISHED);
+        }
+    }
+
+    public State state() {
+        return state;
+    }
+
+    /** How far the records go before the first flaw. */
+    long intactBytes() {
+        return intactBytes;
+    }
+
+    private void readBlock(ByteBuffer block, long offset) {
+        for (int at = 0; at + HEADER_BYTES <= block.limit(); ) {
+            int length = Short.toUnsignedInt(block.getShort(at + 4));
+            if (isFragment(block, at, length)) {
+                addFragment(block, at, length, offset + at);
+                at += HEADER_BYTES + length;
+            } else {
+                if (state == State.INTACT) {
+                    escalate(isUnfinished(block, at, length) ? State.UNFINISHED : State.LAST_RECORD_DAMAGED);
+                }
+                recordStart = -1;
+                at++;
+            }
+        }
+    }
+
+    private static boolean isFragment(ByteBuffer block, int at, int length) {
+        int type = block.get(at + 6);
+        return type >= FULL
+                && type <= LAST
+                && at + HEADER_BYTES + length <= block.limit()
+                && block.getInt(at) == DiskFiles.checksum(block, at + 6, length + 1);
+    }
+
+    private static boolean isUnfinished(ByteBuffer block, int at, int length) {
+        int left = block.limit() - at - HEADER_BYTES;
+        boolean cutShort = length > left && at + HEADER_BYTES + length <= BLOCK_BYTES && !isFragment(block, at, left);
+        return cutShort || IntStream.range(at, block.limit()).allMatch(i -> block.get(i) == 0);
+    }
+
+    private void addFragment(ByteBuffer block, int at, int length, long offset) {
+        int type = block.get(at + 6);
+        boolean begins = type == FULL || type == FIRST;
+        if (state != State.INTACT || begins == (recordStart >= 0)) {
+            escalate(begins ? State.DAMAGED : State.LAST_RECORD_DAMAGED);
+        }
+        if (begins) {
+            recordStart = offset;
+            record.truncate(0);
+        }
+        record.raw(block.array(), at + HEADER_BYTES, length);
+        if (recordStart >= 0 && (type == FULL || type == LAST)) {
+            visitor.accept(
+                    ByteBuffer.wrap(record.array(), 0, record.size()).order(ByteOrder.LITTLE_ENDIAN), recordStart);
+            recordStart = -1;
+            intactBytes = state == State.INTACT ? offset + HEADER_BYTES + length : intactBytes;
+        }
+    }
+
+    private void escalate(State other) {
+        state = other.compareTo(state) > 0 ? other : state;
+    }
+}

@@ -1,0 +1,17 @@
+package dev.sluice.store.rocks;
+
+import java.util.Locale;
+
+/** The column families. Their names, in lower case, are part of the format. */
+public enum ColumnFamily {
+    /** Small records about everything else; see {@link Keys}. */
+    DEFAULT,
+    LOG,
+    SCHEDULE,
+    ROWS,
+    DEAD_LETTERS;
+
+    public String storedName() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}

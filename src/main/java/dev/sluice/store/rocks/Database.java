@@ -1,0 +1,341 @@
+package dev.sluice.store.rocks;
+
+import dev.sluice.store.disk.StoreException;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.BiPredicate;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import org.rocksdb.ColumnFamilyHandle;
+import org.rocksdb.CompactRangeOptions;
+import org.rocksdb.FlushOptions;
+import org.rocksdb.MutableColumnFamilyOptions;
+import org.rocksdb.ReadOptions;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.RocksIterator;
+import org.rocksdb.Slice;
+import org.rocksdb.Snapshot;
+import org.rocksdb.WriteBatchWithIndex;
+import org.rocksdb.WriteOptions;
+
+/**
+ * RocksDB behind a few calls. Any thread may use it. It can be closed and opened again, and a call in between fails
+ * instead of crashing. After a failed write, or once damage is met, it has trouble, and writes nothing until then.
+ */
+public final class Database implements KeyValueView, AutoCloseable {
+    private final Path directory;
+    private final long quotaBytes;
+
+    private final WriteOptions syncedWrites = new WriteOptions().setSync(true).setDisableWAL(false);
+    private final ReadOptions checkedReads = new ReadOptions().setVerifyChecksums(true);
+    private final CompactRangeOptions compaction = new CompactRangeOptions().setExclusiveManualCompaction(false);
+    private final ReadWriteLock lock = new ReentrantReadWriteLock();
+    private final Map<ReadSnapshot, Snapshot> snapshots = new ConcurrentHashMap<>();
+    private final AtomicReference<@Nullable StoreException> failure = new AtomicReference<>();
+    private volatile Runnable onFailure = () -> {};
+    private volatile @Nullable RocksInstance instance;
+
+    /** A step that needs the database to itself. */
+    public interface Step<T> {
+        T run() throws IOException;
+    }
+
+    /** It starts out closed. The native libraries must be loaded. */
+    public Database(Path directory, long quotaBytes) {
+        this.directory = directory;
+        this.quotaBytes = quotaBytes;
+    }
+
+    public void open(RocksOptions.Mode mode) {
+        instance = RocksInstance.open(directory, quotaBytes, mode);
+        compaction.setCanceled(false);
+        if (mode != RocksOptions.Mode.READ_ONLY) {
+            failure.set(null);
+        }
+    }
+
+    /** Other threads' calls wait for the step, where they would fail if the database were merely closed. */
+    public <T> T exclusively(Step<T> step) throws IOException {
+        cancelCompaction();
+        lock.writeLock().lock();
+        try {
+            return step.run();
+        } finally {
+            lock.writeLock().unlock();
+        }
+    }
+
+    public boolean isIn(RocksOptions.Mode mode) {
+        RocksInstance current = instance;
+        return current != null && current.mode() == mode;
+    }
+
+    public boolean isWritable() {
+        return instance != null && !isIn(RocksOptions.Mode.READ_ONLY);
+    }
+
+    /** The number of the last write that succeeded. */
+    public long latestSequence() {
+        long[] sequence = new long[1];
+        withDatabase("read", rocks -> sequence[0] = rocks.getLatestSequenceNumber());
+        return sequence[0];
+    }
+
+    public @Nullable StoreException failure() {
+        return failure.get();
+    }
+
+    public void onFailure(Runnable action) {
+        onFailure = action;
+    }
+
+    /** Stops all writing until the next opening. Damage outranks any other cause, since it needs more. */
+    public void fail(StoreException cause) {
+        if (failure.getAndUpdate(earlier -> earlier != null && earlier.isDamage() ? earlier : cause) == null) {
+            onFailure.run();
+        }
+    }
+
+    @Override
+    public byte @Nullable [] get(ColumnFamily family, byte[] key) {
+        byte[][] value = new byte[1][];
+        withDatabase("read", rocks -> value[0] = rocks.get(handle(family), checkedReads, key));
+        return value[0];
+    }
+
+    @Override
+    public void scan(ColumnFamily family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
+        iterate(family, from, to, null, UnaryOperator.identity(), visitor);
+    }
+
+    private void iterate(
+            ColumnFamily family,
+            byte[] from,
+            byte[] to,
+            @Nullable ReadSnapshot snapshot,
+            UnaryOperator<RocksIterator> overlay,
+            BiPredicate<byte[], byte[]> visitor) {
+        withDatabase("read", rocks -> {
+            try (Slice bound = new Slice(to);
+                    ReadOptions options = new ReadOptions()
+                            .setVerifyChecksums(true)
+                            .setIterateUpperBound(bound)
+                            .setFillCache(family != ColumnFamily.LOG)
+                            .setSnapshot(snapshot == null ? null : snapshot.snapshot());
+                    RocksIterator entries = overlay.apply(rocks.newIterator(handle(family), options))) {
+                for (entries.seek(from); entries.isValid(); entries.next()) {
+                    byte[] key = entries.key();
+                    if (Arrays.compareUnsigned(key, to) >= 0 || !visitor.test(key, entries.value())) {
+                        return;
+                    }
+                }
+                entries.status();
+            }
+        });
+    }
+
+    /** Deletes a range that nothing refers to any more, outside any commit. */
+    public void deleteRange(ColumnFamily family, byte[] from, byte[] to) {
+        write(rocks -> rocks.deleteRange(handle(family), syncedWrites, from, to));
+    }
+
+    /** Reads every block of every .sst file. */
+    public void verifyChecksums() {
+        withDatabase("read", RocksDB::verifyChecksum);
+    }
+
+    /** Empties the write-ahead logs into the files proper. */
+    public void flush() {
+        try (FlushOptions options = new FlushOptions().setWaitForFlush(true)) {
+            write(rocks -> rocks.flush(options, handles()));
+        }
+    }
+
+    /** Gives the space of deleted keys in the range back to the disk. Null bounds mean the whole family. */
+    public void compact(ColumnFamily family, byte @Nullable [] from, byte @Nullable [] to) {
+        withDatabase("compact", rocks -> rocks.compactRange(handle(family), from, to, compaction));
+    }
+
+    /** The bytes of deleted batches that share a blob file with live ones. */
+    public long blobGarbageBytes() {
+        long[] bytes = new long[1];
+        withDatabase(
+                "read",
+                rocks -> bytes[0] =
+                        rocks.getLongProperty(handle(ColumnFamily.LOG), "rocksdb.live-blob-file-garbage-size"));
+        return bytes[0];
+    }
+
+    /** Copies the live batches of this fraction of the blob files to new ones, so that the old ones can go. */
+    public void rewriteOldestBlobs(double fraction) {
+        setBlobGarbageCollection(fraction);
+        compaction.setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForce);
+        try {
+            compact(ColumnFamily.LOG, null, null);
+        } finally {
+            compaction.setBottommostLevelCompaction(
+                    CompactRangeOptions.BottommostLevelCompaction.kIfHaveCompactionFilter);
+            setBlobGarbageCollection(0);
+        }
+    }
+
+    private void setBlobGarbageCollection(double fraction) {
+        MutableColumnFamilyOptions change = MutableColumnFamilyOptions.builder()
+                .setEnableBlobGarbageCollection(fraction > 0)
+                .setBlobGarbageCollectionAgeCutoff(fraction)
+                .build();
+        withDatabase("compact", rocks -> rocks.setOptions(handle(ColumnFamily.LOG), change));
+    }
+
+    /** Ends a compaction that is under way, and refuses later ones until the next opening. */
+    public void cancelCompaction() {
+        compaction.setCanceled(true);
+    }
+
+    /** It may be opened again. */
+    @Override
+    public void close() {
+        cancelCompaction();
+        lock.writeLock().lock();
+        try {
+            RocksInstance closing = instance;
+            if (closing != null) {
+                instance = null;
+                snapshots.values().forEach(closing.rocks()::releaseSnapshot);
+                snapshots.clear();
+                closing.close();
+            }
+        } finally {
+            lock.writeLock().unlock();
+        }
+    }
+
+    private ColumnFamilyHandle handle(ColumnFamily family) {
+        return handles().get(family.ordinal());
+    }
+
+    /** Only for use within a call. */
+    private List<ColumnFamilyHandle> handles() {
+        return Objects.requireNonNull(instance).handles();
+    }
+
+    private void write(Call call) {
+        StoreException earlier = failure.get();
+        if (earlier != null) {
+            throw earlier;
+        }
+        try {
+            withDatabase("write", call);
+        } catch (StoreException e) {
+            fail(e);
+            throw e;
+        }
+    }
+
+    private void withDatabase(String verb, Call call) {
+        lock.readLock().lock();
+        try {
+            RocksInstance current = instance;
+            if (current == null) {
+                throw new StoreException(failure.get() == null ? "the store is closed" : "the store is being repaired");
+            }
+            call.run(current.rocks());
+        } catch (RocksDBException e) {
+            StoreException error = new StoreException("the store failed to " + verb + ": " + e.getMessage(), e);
+            if (error.isDamage() && isWritable()) {
+                fail(error);
+            }
+            throw error;
+        } finally {
+            lock.readLock().unlock();
+        }
+    }
+
+    private interface Call {
+        void run(RocksDB rocks) throws RocksDBException;
+    }
+
+    /** The database as it was at one moment. Until it is closed, what was deleted since stays on disk. */
+    public final class ReadSnapshot implements AutoCloseable {
+        public ReadSnapshot() {
+            withDatabase("read", rocks -> snapshots.put(this, rocks.getSnapshot()));
+        }
+
+        public void scan(ColumnFamily family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
+            iterate(family, from, to, this, UnaryOperator.identity(), visitor);
+        }
+
+        private Snapshot snapshot() {
+            Snapshot snapshot = snapshots.get(this);
+            if (snapshot == null) {
+                throw new StoreException("the store was closed during the read");
+            }
+            return snapshot;
+        }
+
+        /** No scan may be under way. */
+        @Override
+        public void close() {
+            lock.readLock().lock();
+            try {
+                Snapshot snapshot = snapshots.remove(this);
+                if (snapshot != null) {
+                    withDatabase("read", rocks -> rocks.releaseSnapshot(snapshot));
+                }
+            } finally {
+                lock.readLock().unlock();
+            }
+        }
+    }
+
+    /** Writes that are not yet on disk. Reading through them shows the database as they will leave it. */
+    public final class WriteBatch implements KeyValueView, AutoCloseable {
+        private final WriteBatchWithIndex batch = new WriteBatchWithIndex(true);
+        private long bytes;
+
+        public void put(ColumnFamily family, byte[] key, byte[] value) {
+            bytes += key.length + value.length;
+            withDatabase("write", rocks -> batch.put(handle(family), key, value));
+        }
+
+        public void delete(ColumnFamily family, byte[] key) {
+            bytes += key.length;
+            withDatabase("write", rocks -> batch.delete(handle(family), key));
+        }
+
+        public long bytes() {
+            return bytes;
+        }
+
+        @Override
+        public byte @Nullable [] get(ColumnFamily family, byte[] key) {
+            byte[][] value = new byte[1][];
+            withDatabase("read", rocks -> value[0] = batch.getFromBatchAndDB(rocks, handle(family), checkedReads, key));
+            return value[0];
+        }
+
+        /** The visitor must not write. */
+        @Override
+        public void scan(ColumnFamily family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
+            iterate(family, from, to, null, base -> batch.newIteratorWithBase(handle(family), base), visitor);
+        }
+
+        public void sync() {
+            write(rocks -> rocks.write(syncedWrites, batch));
+        }
+
+        @Override
+        public void close() {
+            batch.close();
+        }
+    }
+}

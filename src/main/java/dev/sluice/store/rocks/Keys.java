@@ -1,0 +1,72 @@
+package dev.sluice.store.rocks;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import java.util.Arrays;
+import java.util.Optional;
+
+/** The layout of keys. Numbers are big-endian, so that keys sort by them. */
+public final class Keys {
+    public static final byte[] CLOCK = {'C'};
+    public static final byte[] TOPICS = {'T'};
+    public static final byte[] TABLES = {'B'};
+    public static final byte[] NAMED_PRODUCERS = {'M'};
+    public static final byte[] SESSIONS = {'S'};
+    public static final byte[] CONNECTOR_STATE = {'N'};
+
+    public static final byte[] ROWS_LOST = {'L'};
+    public static final byte[] REPAIR_STAMP = {'R'};
+    public static final byte[] NAMED_PRODUCER_COUNT = {'P'};
+
+    public static final byte[] DISCARDED_GENERATIONS = {'X'};
+    public static final byte[] KAFKA = {'K'};
+
+    private Keys() {}
+
+    /** A prefix and then names, each ended by a zero byte so that no name is the prefix of another. */
+    public static ByteWriter named(byte[] prefix, String... names) {
+        ByteWriter key = new ByteWriter().raw(prefix);
+        for (String name : names) {
+            key.raw(name.getBytes(UTF_8)).fixed(0, 1);
+        }
+        return key;
+    }
+
+    public static byte[] of(byte[] prefix, String... names) {
+        return named(prefix, names).toArray();
+    }
+
+    /** A batch is filed under its last position, so that a seek to any position finds the batch that holds it. */
+    public static byte[] batch(int topicId, long lastPosition) {
+        return new ByteWriter(12)
+                .fixed(topicId, Integer.BYTES)
+                .fixed(lastPosition, Long.BYTES)
+                .toArray();
+    }
+
+    public static long lastNumber(byte[] key) {
+        return new ByteReader(key, key.length - Long.BYTES, Long.BYTES).fixed(Long.BYTES);
+    }
+
+    /** The first key past all that start with the prefix, which must hold a byte other than 0xFF. */
+    public static byte[] endOf(byte[] prefix) {
+        return prefixEnd(prefix).orElseThrow();
+    }
+
+    /** The first key past all that start with the prefix, if there is one. */
+    public static Optional<byte[]> prefixEnd(byte[] prefix) {
+        for (int length = prefix.length; length > 0; length--) {
+            byte[] end = Arrays.copyOf(prefix, length);
+            if (++end[length - 1] != 0) {
+                return Optional.of(end);
+            }
+        }
+        return Optional.empty();
+    }
+
+    public static byte[] successor(byte[] key) {
+        return Arrays.copyOf(key, key.length + 1);
+    }
+}

@@ -1,0 +1,119 @@
+package dev.sluice.store.rocks;
+
+import com.github.luben.zstd.util.Native;
+import com.github.luben.zstd.util.ZstdVersion;
+import io.quarkus.runtime.ImageMode;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.Objects;
+import java.util.zip.CRC32;
+import java.util.zip.CheckedInputStream;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
+import org.rocksdb.RocksDB;
+
+/**
+ * Has RocksDB, zstd and snappy load from copies kept beside the store. Left to themselves they would unpack to the temporary
+ * folder at each start, which wears flash, fails where that folder is noexec, and leaves a file after each crash.
+ */
+public final class NativeLibraries {
+    private static final String ARCH = System.getProperty("os.arch");
+
+    // The second name is the odd one that RocksDB.loadLibrary(paths) looks for.
+    private static final Library ROCKSDB = Library.of(rocksDbName("rocksdb"), rocksDbName("rocksdbjni"));
+    private static final Library SNAPPY = Library.of(
+            "org/xerial/snappy/native/Linux/" + ARCH.replace("amd64", "x86_64") + "/libsnappyjava.so",
+            "libsnappyjava.so");
+    private static final Library ZSTD =
+            Library.of("linux/" + ARCH + "/libzstd-jni-" + ZstdVersion.VERSION + ".so", "libzstd-jni.so");
+
+    private static boolean loaded;
+
+    private NativeLibraries() {}
+
+    public static synchronized void load(Path folder) throws IOException {
+        if (loaded) {
+            return;
+        }
+        Path directory = Files.createDirectories(folder.toAbsolutePath());
+        ROCKSDB.unpack(directory);
+        RocksDB.loadLibrary(List.of(directory.toString()));
+        SNAPPY.unpack(directory);
+        System.setProperty("org.xerial.snappy.lib.path", directory.toString());
+        System.setProperty("ZstdNativePath", ZSTD.unpack(directory).toString());
+        Native.load();
+        loaded = true;
+    }
+
+    private static String rocksDbName(String stem) {
+        return "lib" + stem + (ARCH.equals("amd64") ? "jni-linux64" : "jni-linux-" + ARCH) + ".so";
+    }
+
+    /** Made when the native binary is built, which thus holds the library at a third of its size. */
+    private record Library(String fileName, long checksum, Source content) {
+        private interface Source {
+            InputStream open() throws IOException;
+        }
+
+        static Library of(String resource, String fileName) {
+            Source inJar =
+                    () -> Objects.requireNonNull(NativeLibraries.class.getResourceAsStream("/" + resource), resource);
+            try {
+                return new Library(
+                        fileName,
+                        checksum(inJar.open()),
+                        ImageMode.current().isNativeImage() ? compressed(inJar) : inJar);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+
+        private static Source compressed(Source plain) throws IOException {
+            ByteArrayOutputStream buffer = new ByteArrayOutputStream();
+            try (InputStream in = plain.open();
+                    OutputStream out = new GZIPOutputStream(buffer)) {
+                in.transferTo(out);
+            }
+            byte[] bytes = buffer.toByteArray();
+            return () -> new GZIPInputStream(new ByteArrayInputStream(bytes), 1 << 16);
+        }
+
+        /** Checks the copy at each start, since it may be from another version, or cut short by a power cut. */
+        Path unpack(Path directory) throws IOException {
+            Path target = directory.resolve(fileName);
+            if (!isAt(target)) {
+                // First, since a full disk may have no other room.
+                Files.deleteIfExists(target);
+                Path fresh = directory.resolve(fileName + ".new");
+                try (InputStream in = content.open()) {
+                    Files.copy(in, fresh, StandardCopyOption.REPLACE_EXISTING);
+                }
+                Files.move(fresh, target, StandardCopyOption.ATOMIC_MOVE);
+            }
+            return target;
+        }
+
+        private boolean isAt(Path file) {
+            try {
+                return checksum(Files.newInputStream(file)) == checksum;
+            } catch (IOException missingOrUnreadable) {
+                return false;
+            }
+        }
+
+        private static long checksum(InputStream source) throws IOException {
+            try (CheckedInputStream in = new CheckedInputStream(source, new CRC32())) {
+                in.transferTo(OutputStream.nullOutputStream());
+                return in.getChecksum().getValue();
+            }
+        }
+    }
+}

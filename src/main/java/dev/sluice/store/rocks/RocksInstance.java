@@ -1,0 +1,40 @@
+package dev.sluice.store.rocks;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.sluice.store.disk.StoreException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.rocksdb.ColumnFamilyDescriptor;
+import org.rocksdb.ColumnFamilyHandle;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+
+/** RocksDB's native objects, from one opening to its close. */
+record RocksInstance(RocksDB rocks, List<ColumnFamilyHandle> handles, RocksOptions options, RocksOptions.Mode mode) {
+    static RocksInstance open(Path directory, long quotaBytes, RocksOptions.Mode mode) {
+        RocksOptions options = new RocksOptions(quotaBytes, mode);
+        List<ColumnFamilyHandle> handles = new ArrayList<>();
+        List<ColumnFamilyDescriptor> families = Arrays.stream(ColumnFamily.values())
+                .map(family ->
+                        new ColumnFamilyDescriptor(family.storedName().getBytes(US_ASCII), options.family(family)))
+                .toList();
+        try {
+            RocksDB rocks = mode == RocksOptions.Mode.READ_ONLY
+                    ? RocksDB.openReadOnly(options.database(), directory.toString(), families, handles)
+                    : RocksDB.open(options.database(), directory.toString(), families, handles);
+            return new RocksInstance(rocks, handles, options, mode);
+        } catch (RocksDBException e) {
+            options.close();
+            throw new StoreException("the store failed to open: " + e.getMessage(), e);
+        }
+    }
+
+    void close() {
+        handles.forEach(ColumnFamilyHandle::close);
+        rocks.close();
+        options.close();
+    }
+}

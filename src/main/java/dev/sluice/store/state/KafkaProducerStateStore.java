@@ -1,0 +1,78 @@
+package dev.sluice.store.state;
+
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Keys;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** What the Kafka listener remembers of its producers, as one commit sees it. Each note expires. */
+public final class KafkaProducerStateStore {
+    private static final byte[] PREFIX = Keys.of(Keys.KAFKA, "note");
+    private static final int ENTRIES_PER_COMMIT = 2_000;
+
+    private final Commit commit;
+
+    public KafkaProducerStateStore(Commit commit) {
+        this.commit = commit;
+    }
+
+    public @Nullable ByteReader get(ByteWriter name) {
+        byte[] value = commit.writes.get(ColumnFamily.DEFAULT, key(name));
+        return value == null ? null : unlessExpired(value);
+    }
+
+    /** The note's life is counted in the store's elapsed time, so a device that is off forgets nothing. */
+    public void put(ByteWriter name, ByteWriter entry, long ttlMillis) {
+        ByteWriter value = new ByteWriter().varint(commit.now().elapsed() + ttlMillis);
+        commit.writes.put(
+                ColumnFamily.DEFAULT,
+                key(name),
+                value.raw(entry.array(), 0, entry.size()).toArray());
+    }
+
+    /** Deletes all notes that have expired, in commits so short that senders get their turn. */
+    public static CompletableFuture<?> deleteExpired(Store store) {
+        return deleteExpired(store, PREFIX);
+    }
+
+    private static CompletableFuture<Boolean> deleteExpired(Store store, byte[] from) {
+        return store.commit(commit -> new KafkaProducerStateStore(commit).deleteSomeExpired(from))
+                .thenCompose(rest -> rest.map(next -> deleteExpired(store, next))
+                        .orElseGet(() -> CompletableFuture.completedFuture(true)));
+    }
+
+    /** Gives the key from which to go on, if there may be more. */
+    private Optional<byte[]> deleteSomeExpired(byte[] from) {
+        List<Map.Entry<byte[], byte[]>> entries = new ArrayList<>();
+        commit.writes.scan(
+                ColumnFamily.DEFAULT,
+                from,
+                Keys.endOf(PREFIX),
+                (key, value) -> entries.add(Map.entry(key, value)) && entries.size() < ENTRIES_PER_COMMIT);
+        for (Map.Entry<byte[], byte[]> entry : entries) {
+            if (unlessExpired(entry.getValue()) == null) {
+                commit.delete(ColumnFamily.DEFAULT, entry.getKey(), entry.getValue().length);
+            }
+        }
+        return entries.size() < ENTRIES_PER_COMMIT
+                ? Optional.empty()
+                : Optional.of(Keys.successor(entries.get(entries.size() - 1).getKey()));
+    }
+
+    private @Nullable ByteReader unlessExpired(byte[] value) {
+        ByteReader in = new ByteReader(value);
+        return in.varint() > commit.now().elapsed() ? in : null;
+    }
+
+    private static byte[] key(ByteWriter name) {
+        return new ByteWriter().raw(PREFIX).raw(name.array(), 0, name.size()).toArray();
+    }
+}

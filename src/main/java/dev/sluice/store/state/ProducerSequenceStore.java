@@ -1,0 +1,160 @@
+package dev.sluice.store.state;
+
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.Store;
+import dev.sluice.store.disk.RefusedException;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.KeyValueView;
+import dev.sluice.store.rocks.Keys;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** For each producer and topic, the highest sequence id stored, and a record of the last few requests. */
+public final class ProducerSequenceStore {
+    public static final int RECENT_REQUESTS = 32;
+    public static final int MAX_NAMED_PRODUCERS = 100_000;
+    static final long SESSION_TTL_MILLIS = TimeUnit.HOURS.toMillis(24);
+
+    /** A named producer, or else the session of an unnamed one, whose mark expires. */
+    public record Producer(String topic, String name, boolean isSession) {
+        private byte[] key() {
+            return Keys.of(isSession ? Keys.SESSIONS : Keys.NAMED_PRODUCERS, topic, name);
+        }
+
+        /** A session has one request in flight, so only its last can be retried. */
+        private int slots() {
+            return isSession ? 1 : RECENT_REQUESTS;
+        }
+    }
+
+    private record SequenceState(long sequenceId, long requests, long usedAt) {
+        static @Nullable SequenceState decode(byte @Nullable [] value) {
+            if (value == null) {
+                return null;
+            }
+            ByteReader in = new ByteReader(value);
+            return new SequenceState(in.varint(), in.varint(), in.varint());
+        }
+    }
+
+    private final Database database;
+
+    public ProducerSequenceStore(Database database) {
+        this.database = database;
+    }
+
+    public OptionalLong lastSequenceId(Producer producer) {
+        return lastSequenceId(database, producer);
+    }
+
+    /** The mark of a producer that is about to send. A new one past the limit is refused. */
+    public OptionalLong lastSequenceId(Commit commit, Producer producer) {
+        OptionalLong state = lastSequenceId(commit.writes, producer);
+        if (state.isEmpty() && !producer.isSession && namedProducerCount(commit) >= MAX_NAMED_PRODUCERS) {
+            throw new RefusedException("the store already has the marks of " + MAX_NAMED_PRODUCERS
+                    + " named producers, which is the limit; reset those that are no longer used");
+        }
+        return state;
+    }
+
+    private static long namedProducerCount(Commit commit) {
+        byte[] count = commit.writes.get(ColumnFamily.DEFAULT, Keys.NAMED_PRODUCER_COUNT);
+        return count == null ? 0 : new ByteReader(count).varint();
+    }
+
+    private static void adjustProducerCount(Commit commit, Producer producer, int change) {
+        if (!producer.isSession) {
+            commit.writes.put(
+                    ColumnFamily.DEFAULT,
+                    Keys.NAMED_PRODUCER_COUNT,
+                    new ByteWriter()
+                            .varint(Math.max(0, namedProducerCount(commit) + change))
+                            .toArray());
+        }
+    }
+
+    private static OptionalLong lastSequenceId(KeyValueView view, Producer producer) {
+        SequenceState state = SequenceState.decode(view.get(ColumnFamily.DEFAULT, producer.key()));
+        return state == null ? OptionalLong.empty() : OptionalLong.of(state.sequenceId);
+    }
+
+    /** What {@link #advance} was given for the recent requests, in no order. */
+    public List<byte[]> recentRequests(Commit commit, Producer producer) {
+        List<byte[]> requests = new ArrayList<>();
+        byte[] key = producer.key();
+        commit.writes.scan(
+                ColumnFamily.DEFAULT, Keys.successor(key), Keys.endOf(key), (slot, value) -> requests.add(value));
+        return requests;
+    }
+
+    public void advance(Commit commit, Producer producer, long sequenceId, byte[] request) {
+        byte[] key = producer.key();
+        SequenceState earlier = SequenceState.decode(commit.writes.get(ColumnFamily.DEFAULT, key));
+        if (earlier == null) {
+            adjustProducerCount(commit, producer, 1);
+        }
+        long requests = earlier == null ? 0 : earlier.requests;
+        ByteWriter state = new ByteWriter()
+                .varint(sequenceId)
+                .varint(requests + 1)
+                .varint(commit.now().elapsed());
+        commit.writes.put(ColumnFamily.DEFAULT, key, state.toArray());
+        commit.writes.put(ColumnFamily.DEFAULT, slotKey(key, (int) (requests % producer.slots())), request);
+    }
+
+    /** Forgets a producer, and says whether it was known. */
+    public boolean reset(Commit commit, Producer producer) {
+        boolean known = lastSequenceId(commit.writes, producer).isPresent();
+        if (known) {
+            adjustProducerCount(commit, producer, -1);
+            delete(commit, producer.key(), producer.slots());
+        }
+        return known;
+    }
+
+    public void expireSessions(Store store) {
+        long expiredBefore = store.clock().now().elapsed() - SESSION_TTL_MILLIS;
+        List<byte[]> expired = new ArrayList<>();
+        byte[] from = Keys.SESSIONS;
+        do {
+            expired.clear();
+            database.scan(ColumnFamily.DEFAULT, from, Keys.endOf(Keys.SESSIONS), (key, value) -> {
+                if (key[key.length - 1] == 0 && isUnusedSince(expiredBefore, value)) {
+                    expired.add(key);
+                }
+                return expired.size() < 10_000;
+            });
+            if (!expired.isEmpty()) {
+                from = Keys.successor(expired.get(expired.size() - 1));
+                store.update(commit -> expired.stream()
+                                .filter(key ->
+                                        isUnusedSince(expiredBefore, commit.writes.get(ColumnFamily.DEFAULT, key)))
+                                .forEach(key -> delete(commit, key, 1)))
+                        .join();
+            }
+        } while (!expired.isEmpty());
+    }
+
+    private static boolean isUnusedSince(long time, byte @Nullable [] value) {
+        SequenceState state = SequenceState.decode(value);
+        return state != null && state.usedAt < time;
+    }
+
+    private static void delete(Commit commit, byte[] key, int slots) {
+        commit.writes.delete(ColumnFamily.DEFAULT, key);
+        for (int i = 0; i < slots; i++) {
+            commit.writes.delete(ColumnFamily.DEFAULT, slotKey(key, i));
+        }
+    }
+
+    /** Counted from 1, since only a mark's own key ends in zero. */
+    private static byte[] slotKey(byte[] producerKey, int index) {
+        return new ByteWriter().raw(producerKey).fixed(index + 1L, 1).toArray();
+    }
+}

@@ -1,0 +1,174 @@
+package dev.sluice.store.state;
+
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.Keys;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows of tables, and a record about each table. A row is filed under a generation and its key. A table takes a new
+ * generation each time that it is built.
+ */
+public final class RowStore {
+    private static final int TOMBSTONE = 1;
+    private static final int PAGE_BYTES = 64 << 10;
+
+    /** The latest message of a key. If that deleted the key, the row is a tombstone. */
+    public record Row(StoredMessage message, boolean isTombstone) {}
+
+    private final Database database;
+
+    public RowStore(Database database) {
+        this.database = database;
+    }
+
+    public List<byte[]> tableMetadata() {
+        List<byte[]> all = new ArrayList<>();
+        database.scanPrefix(ColumnFamily.DEFAULT, Keys.TABLES, (key, value) -> all.add(value));
+        return all;
+    }
+
+    public void putTableMetadata(Commit commit, String name, String identity, byte[] metadata) {
+        commit.writes.put(ColumnFamily.DEFAULT, Keys.of(Keys.TABLES, name, identity), metadata);
+    }
+
+    public void deleteTableMetadata(Commit commit, String name, String identity) {
+        commit.writes.delete(ColumnFamily.DEFAULT, Keys.of(Keys.TABLES, name, identity));
+    }
+
+    /** The generations that are given up, but whose rows may still be there. */
+    public List<Integer> discardedGenerations() {
+        List<Integer> all = new ArrayList<>();
+        database.scanPrefix(
+                ColumnFamily.DEFAULT, Keys.DISCARDED_GENERATIONS, (key, value) -> all.add((int) Keys.lastNumber(key)));
+        return all;
+    }
+
+    /** The generations that have rows. */
+    public List<Integer> storedGenerations() {
+        List<Integer> all = new ArrayList<>();
+        for (int next = firstFrom(0); next >= 0; next = firstFrom(next + 1)) {
+            all.add(next);
+        }
+        return all;
+    }
+
+    private int firstFrom(int generation) {
+        int[] found = {-1};
+        database.scan(
+                ColumnFamily.ROWS, key(generation, new byte[0]), key(Integer.MAX_VALUE, new byte[0]), (key, value) -> {
+                    found[0] = (int) new ByteReader(key).fixed(Integer.BYTES);
+                    return false;
+                });
+        return found[0];
+    }
+
+    /** Gives up a generation's rows, which {@link #deleteDiscarded} then deletes. */
+    public void discard(Commit commit, int generation) {
+        commit.writes.put(ColumnFamily.DEFAULT, discardedKey(generation), new byte[0]);
+    }
+
+    /** Blocks until the space is back. */
+    public void deleteDiscarded(Store store) {
+        for (int generation : discardedGenerations()) {
+            byte[] from = key(generation, new byte[0]);
+            database.deleteRange(ColumnFamily.ROWS, from, Keys.endOf(from));
+            database.flush();
+            database.compact(ColumnFamily.ROWS, from, Keys.endOf(from));
+            store.update(commit -> commit.writes.delete(ColumnFamily.DEFAULT, discardedKey(generation)))
+                    .join();
+        }
+    }
+
+    private static byte[] discardedKey(int generation) {
+        return new ByteWriter()
+                .raw(Keys.DISCARDED_GENERATIONS)
+                .fixed(generation, Long.BYTES)
+                .toArray();
+    }
+
+    public void put(Commit commit, int generation, byte[] key, Row row) {
+        ByteWriter value = new ByteWriter(row.message.size() + key.length + 48).varint(row.isTombstone ? TOMBSTONE : 0);
+        MessageCodec.writeStored(row.message, value);
+        commit.writes.put(ColumnFamily.ROWS, key(generation, key), value.toArray());
+    }
+
+    public void delete(Commit commit, int generation, byte[] key) {
+        commit.delete(ColumnFamily.ROWS, key(generation, key), 0);
+    }
+
+    public @Nullable Row get(int generation, byte[] key) {
+        byte[] value = database.get(ColumnFamily.ROWS, key(generation, key));
+        return value == null ? null : decode(value);
+    }
+
+    /** A generation's rows as they are now, from one key to before another, or to the end. */
+    public Scan scan(int generation, byte[] from, byte @Nullable [] to) {
+        return new Scan(
+                key(generation, from), to == null ? Keys.endOf(key(generation, new byte[0])) : key(generation, to));
+    }
+
+    /** Rows in key order, a page in memory at a time. Not thread-safe. */
+    public final class Scan implements AutoCloseable {
+        private final Database.ReadSnapshot snapshot = database.new ReadSnapshot();
+        private final Queue<byte[]> page = new ArrayDeque<>();
+        private final byte[] to;
+        private byte[] from;
+        private int pageBytes;
+
+        /** Starts small, since many scans want only a few rows. */
+        private int wantedBytes = PAGE_BYTES / 16;
+
+        private Scan(byte[] from, byte[] to) {
+            this.from = from;
+            this.to = to;
+        }
+
+        public @Nullable Row next() {
+            if (page.isEmpty() && Arrays.compareUnsigned(from, to) < 0) {
+                byte[] start = from;
+                from = to;
+                pageBytes = 0;
+                snapshot.scan(ColumnFamily.ROWS, start, to, this::add);
+                wantedBytes = PAGE_BYTES;
+            }
+            return page.isEmpty() ? null : decode(page.remove());
+        }
+
+        private boolean add(byte[] key, byte[] value) {
+            page.add(value);
+            pageBytes += value.length;
+            if (pageBytes >= wantedBytes) {
+                from = Keys.successor(key);
+            }
+            return pageBytes < wantedBytes;
+        }
+
+        @Override
+        public void close() {
+            snapshot.close();
+        }
+    }
+
+    private static Row decode(byte[] value) {
+        return new Row(MessageCodec.readStored(new ByteReader(value, 1, value.length - 1)), value[0] == TOMBSTONE);
+    }
+
+    private static byte[] key(int generation, byte[] key) {
+        return new ByteWriter(Integer.BYTES + key.length)
+                .fixed(generation, Integer.BYTES)
+                .raw(key)
+                .array();
+    }
+}

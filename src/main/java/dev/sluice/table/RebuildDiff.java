@@ -1,0 +1,48 @@
+package dev.sluice.table;
+
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.TableEvent;
+import dev.sluice.message.internal.TableEvent.Kind;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** The changes that lead from a table's old rows to its rebuilt ones. */
+record RebuildDiff(RowIterator before, RowIterator after) {
+    @Nullable
+    TableEvent next() {
+        while (true) {
+            StoredMessage old = before.peek();
+            StoredMessage fresh = after.peek();
+            if (old != null && (fresh == null || RowKey.of(old).compareTo(RowKey.of(fresh)) < 0)) {
+                before.next();
+                return TableEvent.of(
+                        Kind.DELETE,
+                        old.toBuilder()
+                                .nullValue()
+                                .buildStored(old.getRunId(), old.getPosition(), old.getPublishTime()));
+            }
+            if (fresh == null) {
+                return null;
+            }
+            after.next();
+            boolean sameKey = old != null && RowKey.of(old).equals(RowKey.of(fresh));
+            if (sameKey) {
+                before.next();
+            }
+            if (old == null || !sameKey || !isSame(old, fresh)) {
+                return TableEvent.of(Kind.PUT, fresh);
+            }
+        }
+    }
+
+    private static boolean isSame(StoredMessage a, StoredMessage b) {
+        return a.getPosition() == b.getPosition()
+                && a.getPublishTime() == b.getPublishTime()
+                && Arrays.equals(a.getData(), b.getData());
+    }
+
+    void close() {
+        before.close();
+        after.close();
+    }
+}

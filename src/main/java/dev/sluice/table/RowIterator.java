@@ -1,0 +1,63 @@
+package dev.sluice.table;
+
+import dev.sluice.message.StoredMessage;
+import dev.sluice.store.state.RowStore;
+import dev.sluice.store.state.RowStore.Row;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** A table's rows as they were at one moment, in key order. Any thread may close it, and it is then at its end. */
+final class RowIterator implements AutoCloseable {
+    /** Sorted at the first read, which unlike the making of a cursor holds up no writer. */
+    private final List<Map.Entry<RowKey, Row>> unsorted;
+
+    private final NavigableMap<RowKey, Row> newer = new TreeMap<>();
+    private final RowStore.Scan stored;
+    private @Nullable Row nextStored;
+    private @Nullable StoredMessage peeked;
+    private boolean closed;
+
+    /** Of two newer rows with one key, the later counts. */
+    RowIterator(List<Map.Entry<RowKey, Row>> newer, RowStore.Scan stored) {
+        this.unsorted = newer;
+        this.stored = stored;
+    }
+
+    synchronized @Nullable StoredMessage next() {
+        StoredMessage row = peek();
+        peeked = null;
+        return row;
+    }
+
+    synchronized @Nullable StoredMessage peek() {
+        while (peeked == null && !closed) {
+            Row row = merge();
+            if (row == null) {
+                close();
+            } else if (!row.isTombstone()) {
+                peeked = row.message();
+            }
+        }
+        return peeked;
+    }
+
+    private @Nullable Row merge() {
+        unsorted.forEach(row -> newer.put(row.getKey(), row.getValue()));
+        unsorted.clear();
+        Row old = nextStored != null ? nextStored : stored.next();
+        int order = newer.isEmpty() ? 1 : old == null ? -1 : newer.firstKey().compareTo(RowKey.of(old.message()));
+        nextStored = order < 0 ? old : null;
+        return order > 0 ? old : newer.pollFirstEntry().getValue();
+    }
+
+    @Override
+    public synchronized void close() {
+        closed = true;
+        unsorted.clear();
+        newer.clear();
+        stored.close();
+    }
+}

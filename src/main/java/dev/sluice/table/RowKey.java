@@ -1,0 +1,34 @@
+package dev.sluice.table;
+
+import dev.sluice.message.StoredMessage;
+import java.util.Arrays;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A row's key, for use in maps. Being comparable keeps a map fast when many keys share a hash. */
+final class RowKey implements Comparable<RowKey> {
+    final byte[] bytes;
+
+    RowKey(byte[] bytes) {
+        this.bytes = bytes;
+    }
+
+    static RowKey of(StoredMessage row) {
+        return new RowKey(Objects.requireNonNull(row.getKeyBytes()));
+    }
+
+    @Override
+    public int compareTo(RowKey other) {
+        return Arrays.compareUnsigned(bytes, other.bytes);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof RowKey key && Arrays.equals(bytes, key.bytes);
+    }
+
+    @Override
+    public int hashCode() {
+        return Arrays.hashCode(bytes);
+    }
+}

@@ -1,0 +1,79 @@
+package dev.sluice.table;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.config.TableSettings;
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.store.state.RowStore.Row;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/** What a message does to a table. */
+final class RowResolver {
+    private static final Logger LOG = Logger.getLogger(RowResolver.class);
+
+    private final TableSettings settings;
+    private final TableMetadata metadata;
+    private final KeyRange kept;
+    private final @Nullable ValueMapper mapper;
+    private final boolean emptyDeletes;
+    private long failures;
+
+    RowResolver(TableSettings settings, TableMetadata metadata, boolean emptyDeletes) {
+        this.settings = settings;
+        this.metadata = metadata;
+        this.kept = KeyRange.ALL.withPrefix(settings.keyPrefix().getBytes(UTF_8));
+        this.mapper = settings.value().isEmpty() ? null : ValueMapper.of(settings.value());
+        this.emptyDeletes = emptyDeletes;
+    }
+
+    /** Gives the row that the message makes, or null if it changes nothing. */
+    @Nullable
+    Row apply(StoredMessage message, Generation rows) {
+        byte[] bytes = message.getKeyBytes();
+        if (bytes == null || !kept.contains(bytes)) {
+            return null;
+        }
+        RowKey key = new RowKey(bytes);
+        Row previous = settings.byEventTime() ? rows.get(key) : null;
+        if (previous != null && previous.message().getEventTime() > message.getEventTime()) {
+            return null;
+        }
+        Row row = rowOf(message);
+        if (row != null) {
+            rows.put(key, row);
+        }
+        return row;
+    }
+
+    private @Nullable Row rowOf(StoredMessage message) {
+        boolean deletes = message.size() == 0 && (emptyDeletes || message.getData() == null);
+        if (deletes || mapper == null) {
+            return new Row(message, deletes);
+        }
+        try {
+            ByteBuffer value = mapper.valueOf(message);
+            return new Row(
+                    message.toBuilder()
+                            .encrypted(false)
+                            .allocatedValue(value)
+                            .buildStored(message.getRunId(), message.getPosition(), message.getPublishTime()),
+                    value == null);
+        } catch (IOException e) {
+            metadata.mappingFailures++;
+            // The 1st, 2nd, 4th and so on, so that a topic full of them cannot fill the log.
+            if (Long.bitCount(++failures) == 1) {
+                LOG.warnf(
+                        "Table %s keeps the previous value of key %s, since %s (%d such so far)",
+                        settings.name(),
+                        Text.quote(String.valueOf(message.getKey())),
+                        Text.printable(String.valueOf(e.getMessage())),
+                        metadata.mappingFailures);
+            }
+            return null;
+        }
+    }
+}

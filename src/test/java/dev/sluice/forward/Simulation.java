@@ -1,0 +1,226 @@
+package dev.sluice.forward;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
+import dev.sluice.store.log.LaneStore;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+
+/** Runs the real dispatcher against an in-memory store, link and broker, on a simulated clock. */
+final class Simulation implements DispatcherIo {
+    /** One topic's state in the store and at the broker. */
+    static final class Topic {
+        long accepted;
+        long cursor;
+        long arrived;
+        long duplicates;
+        long messageBytes = 1_000;
+        /** When all of the topic's messages expire, if it has a TTL. */
+        long expiresAt;
+        /** The broker refuses the topic ({@code refused}), or accepts it and never answers ({@code stuck}). */
+        boolean refused;
+
+        boolean stuck;
+    }
+
+    private record Event(long at, long order, int incarnation, Runnable action) {}
+
+    final Map<String, Topic> topics = new TreeMap<>();
+    final Settings settings;
+    long roundTripMillis = 20;
+    double bytesPerMilli = 10_000;
+    /** How long the broker takes for each probe. Probes are handled one at a time. */
+    long probeMillis;
+
+    int connections;
+    boolean savesFail;
+    ClusterHealth health;
+
+    private final Random random;
+    private final PriorityQueue<Event> events =
+            new PriorityQueue<>(Comparator.comparingLong(Event::at).thenComparingLong(Event::order));
+    private final Set<ConnectionState> open = new HashSet<>();
+    private final Set<ConnectionState> dead = new HashSet<>();
+    private final Map<ConnectionState, Set<String>> stopped = new HashMap<>();
+    private final Map<String, Lane> lanes = new HashMap<>();
+    private final Map<OutboundBatch, long[]> ranges = new HashMap<>();
+    private Dispatcher dispatcher;
+    private boolean linkUp = true;
+    private double linkFreeAt;
+    private long probedAt;
+    private long now;
+    private long order;
+    private int incarnation;
+    private long wireBytes;
+    private long wakeAt;
+
+    Simulation(long seed, String configuration, String... topicNames) {
+        random = new Random(seed);
+        settings = Settings.read(
+                new ConfigFile(null, "sluice.name=n\nsluice.cluster.c.servers=c:1\n" + configuration, Map.of()));
+        List.of(topicNames).forEach(name -> topics.put(name, new Topic()));
+        restart();
+    }
+
+    void accept(String topic, long messages) {
+        topics.get(topic).accepted += messages;
+        dispatcher.queued(lanes.get(topic), topics.get(topic).accepted);
+        wakeAt = now;
+    }
+
+    /** Simulates a crash: unsaved state is lost, but batches on the wire still arrive. */
+    void restart() {
+        incarnation++;
+        open.clear();
+        health = new ClusterHealth("c");
+        dispatcher = new Dispatcher(this, settings.clusters().get("c"), health, random);
+        topics.forEach((name, topic) -> {
+            lanes.put(name, new Lane(name, settings.topic(name), topic.cursor, topic.cursor));
+            accept(name, 0);
+        });
+    }
+
+    /** Connections that see the link down stay silent for ever. */
+    void link(boolean up) {
+        linkUp = up;
+        dead.addAll(up ? Set.of() : open);
+    }
+
+    void run(long millis) {
+        long until = now + millis;
+        for (int idleSteps = 0; ; ) {
+            long next = Math.max(now, Math.min(wakeAt, events.isEmpty() ? Long.MAX_VALUE : events.peek().at));
+            if (next > until) {
+                now = until;
+                return;
+            }
+            idleSteps = next == now && (events.isEmpty() || events.peek().at > now) ? idleSteps + 1 : 0;
+            assertThat(idleSteps).as("steps in which no time passed").isLessThan(10);
+            now = next;
+            while (!events.isEmpty() && events.peek().at <= now) {
+                Event event = events.remove();
+                if (event.incarnation == incarnation || event.incarnation < 0) {
+                    event.action.run();
+                }
+            }
+            wakeAt = dispatcher.step();
+        }
+    }
+
+    @Override
+    public long now() {
+        return now;
+    }
+
+    @Override
+    public LaneRange read(Lane lane, long maxBytes) {
+        Topic topic = topics.get(lane.topic);
+        if (maxBytes == 0) {
+            long expired = now < topic.expiresAt ? 0 : lane.unsent();
+            topic.arrived += expired;
+            return new LaneRange(
+                    null, lane.sentPosition() + expired, expired, expired, 0, Math.max(1, topic.expiresAt - now));
+        }
+        long count = Math.min(lane.unsent(), Math.max(1, maxBytes / topic.messageBytes));
+        OutboundBatch outbound = new OutboundBatch(
+                lane.topic, 0, List.of(new OutboundBatch.Item(null, lane.sentPosition(), lane.sent())));
+        ranges.put(outbound, new long[] {lane.sentPosition(), lane.sentPosition() + count});
+        return new LaneRange(outbound, lane.sentPosition() + count, count, 0, count * topic.messageBytes, 0);
+    }
+
+    @Override
+    public void open(ConnectionState connection) {
+        connections++;
+        open.add(connection);
+        stopped.put(connection, new HashSet<>());
+        assertThat(open).hasSizeLessThanOrEqualTo(2);
+        dead.addAll(linkUp ? Set.of() : Set.of(connection));
+        later(0, incarnation, () -> connection.demand += 2);
+    }
+
+    @Override
+    public void send(ConnectionState connection, OutboundBatch outbound, Consumer<UpstreamException> outcome) {
+        Topic topic = topics.get(outbound.topic());
+        long[] positions = outbound.isProbe() ? new long[2] : ranges.remove(outbound);
+        long bytes = (positions[1] - positions[0]) * topic.messageBytes;
+        long window = settings.clusters().get("c").windowBytes();
+        assertThat((positions[0] - topic.cursor) * topic.messageBytes)
+                .as("bytes sent past the synced cursor")
+                .isLessThan(window);
+        later(0, incarnation, () -> connection.demand++);
+        if (dead.contains(connection)) {
+            return;
+        }
+        wireBytes += bytes;
+        linkFreeAt = Math.max(linkFreeAt, (double) now) + bytes / bytesPerMilli;
+        int sendingIncarnation = incarnation;
+        probedAt = Math.max(probedAt, now) + (outbound.isProbe() ? probeMillis : 0);
+        later(Math.max((long) linkFreeAt, outbound.isProbe() ? probedAt : 0) - now + roundTripMillis / 2, -1, () -> {
+            if (dead.contains(connection)
+                    || (!outbound.isProbe() && stopped.get(connection).contains(outbound.topic()))) {
+                return;
+            }
+            UpstreamException failure =
+                    topic.refused ? new UpstreamException(UpstreamException.Scope.TOPIC, "refused") : null;
+            if (!outbound.isProbe() && (topic.refused || topic.stuck)) {
+                stopped.get(connection).add(outbound.topic());
+            } else if (!outbound.isProbe()) {
+                assertThat(positions[0]).as("a first arrival out of order").isLessThanOrEqualTo(topic.arrived);
+                topic.duplicates += Math.min(topic.arrived, positions[1]) - positions[0];
+                topic.arrived = Math.max(topic.arrived, positions[1]);
+            }
+            if (outbound.isProbe() || !topic.stuck) {
+                // Acks of different partitions overtake each other.
+                later(roundTripMillis / 2 + random.nextInt(5), sendingIncarnation, () -> {
+                    if (!dead.contains(connection)) {
+                        outcome.accept(failure);
+                    }
+                });
+            }
+        });
+    }
+
+    @Override
+    public void close(ConnectionState connection) {
+        assertThat(open.remove(connection)).isTrue();
+        if (random.nextBoolean()) {
+            dead.add(connection);
+        }
+        linkFreeAt = Math.min(linkFreeAt, dead.contains(connection) && open.isEmpty() ? (double) now : linkFreeAt);
+    }
+
+    @Override
+    public void save(List<LaneStore.Progress> progress, Consumer<Boolean> done) {
+        later(random.nextInt(30), incarnation, () -> {
+            for (LaneStore.Progress lane : savesFail ? new ArrayList<LaneStore.Progress>() : progress) {
+                Topic topic = topics.get(lane.topic());
+                assertThat(lane.cursor())
+                        .as("the cursor")
+                        .isEqualTo(lane.settled())
+                        .isBetween(topic.cursor, topic.arrived);
+                topic.cursor = lane.cursor();
+            }
+            done.accept(!savesFail);
+        });
+    }
+
+    @Override
+    public long wireBytes() {
+        return wireBytes;
+    }
+
+    private void later(long millis, int onlyInIncarnation, Runnable action) {
+        events.add(new Event(now + millis, order++, onlyInIncarnation, action));
+    }
+}

@@ -1,0 +1,137 @@
+package dev.sluice.intake;
+
+import static dev.sluice.testing.StoreFixture.TOPIC;
+import static dev.sluice.testing.StoreFixture.message;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.store.state.ProducerSequenceStore;
+import dev.sluice.testing.StoreFixture;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class DeduplicationTest {
+    private StoreFixture fixture;
+
+    @BeforeEach
+    void open(@TempDir Path folder) {
+        fixture = new StoreFixture(folder, "");
+    }
+
+    @AfterEach
+    void close() {
+        fixture.close();
+    }
+
+    @Test
+    void aRetryOfARecentRequestGetsItsFirstAnswer() {
+        send("a", 0, 1);
+        AppendResult first = send("b", 5, 9);
+        send("c", 10);
+        fixture.reopen("");
+        fixture.pass(5);
+
+        AppendResult again = send("b", 5, 9);
+        assertThat(List.of(again.duplicate(), again.firstPosition(), again.time()))
+                .containsExactly(true, 2L, first.time());
+        assertThat(fixture.values()).containsExactly("a", "a", "b", "b", "c");
+    }
+
+    @Test
+    void aDelayedRetryGetsTheSameIdsEvenOnceItIsDue() {
+        var request = List.of(
+                message("now").build().from("p", 0),
+                message("later").deliverAt(fixture.wall + 10).build().from("p", 1));
+        AppendResult first = fixture.send(TOPIC, request);
+        fixture.pass(20);
+        assertThat(fixture.send(TOPIC, request).delayIds())
+                .hasSize(1)
+                .containsExactlyElementsOf(first.delayIds().toList());
+        assertThat(fixture.values()).containsExactly("now", "later");
+    }
+
+    @Test
+    void anythingElseAtOrBelowTheMarkIsAConflict() {
+        send("a", 0, 1, 2);
+        assertConflict(() -> send("reinstalled", 0, 1, 2), 2);
+        assertConflict(() -> send("a", 2, 3), 2);
+        assertConflict(() -> send("a", 1), 2);
+        LongStream.rangeClosed(1, ProducerSequenceStore.RECENT_REQUESTS).forEach(i -> send("a", 10 + i));
+        assertConflict(() -> send("a", 0, 1, 2), 10 + ProducerSequenceStore.RECENT_REQUESTS);
+        assertThat(send("a", 11).duplicate()).isTrue();
+    }
+
+    @Test
+    void aMarkIsPerTopicAndCanBeReadAndReset() {
+        send("a", 7);
+        assertThat(fixture.send("other", List.of(message("a").build().from("p", 0)))
+                        .duplicate())
+                .isFalse();
+        assertThat(fixture.intake.lastSequenceId(TOPIC, "p")).hasValue(7);
+        assertThat(fixture.intake.resetProducer(TOPIC, "p").join()).isTrue();
+        assertThat(fixture.intake.lastSequenceId(TOPIC, "p")).isEmpty();
+        assertThat(send("a", 7).duplicate()).isFalse();
+    }
+
+    @Test
+    void idsMustRiseWithinARequest() {
+        assertThatThrownBy(() -> send("a", 3, 3)).hasMessageContaining("must rise");
+        assertThat(fixture.values()).isEmpty();
+    }
+
+    @Test
+    void aRequestThatNamesItsPredecessorWaitsItsTurn() {
+        Runnable second = () -> {
+            AppendRequestBuilder builder = fixture.intake.begin(TOPIC, 1);
+            builder.after(0);
+            builder.add(message("second").build().from("p", 1));
+            StoreFixture.commit(builder);
+        };
+        assertConflict(second, -1);
+        assertThat(send("first", 0).duplicate()).isFalse();
+        second.run();
+        assertThat(fixture.values()).containsExactly("first", "second");
+    }
+
+    @Test
+    void theMarksOfUnnamedProducersExpireAndNoOthers() {
+        send("named", 0);
+        assertThat(List.of(inSession().duplicate(), inSession().duplicate())).containsExactly(false, true);
+        ProducerSequenceStore.Producer session = new ProducerSequenceStore.Producer(TOPIC, "s", true);
+        fixture.pass(Duration.ofHours(23).toMillis());
+        fixture.tidy();
+        assertThat(fixture.store.producerSequences().lastSequenceId(session)).isPresent();
+        fixture.pass(Duration.ofHours(2).toMillis());
+        fixture.tidy();
+        assertThat(fixture.store.producerSequences().lastSequenceId(session)).isEmpty();
+        assertThat(fixture.intake.lastSequenceId(TOPIC, "p")).isPresent();
+    }
+
+    private AppendResult inSession() {
+        AppendRequestBuilder builder = fixture.intake.begin(TOPIC, 1);
+        builder.inSession("s", 0);
+        builder.add(message("unnamed").build());
+        return StoreFixture.commit(builder);
+    }
+
+    private AppendResult send(String value, long... ids) {
+        return fixture.send(
+                TOPIC,
+                LongStream.of(ids)
+                        .mapToObj(id -> message(value).build().from("p", id))
+                        .toList());
+    }
+
+    private static void assertConflict(Runnable send, long mark) {
+        assertThatThrownBy(send::run)
+                .isInstanceOfSatisfying(
+                        SequenceConflictException.class,
+                        conflict -> assertThat(conflict.lastSequenceId()).isEqualTo(mark));
+    }
+}

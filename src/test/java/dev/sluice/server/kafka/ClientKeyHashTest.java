@@ -1,0 +1,24 @@
+package dev.sluice.server.kafka;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.message.Placement;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ClientKeyHashTest {
+    @ParameterizedTest
+    @CsvSource({
+        "apache-kafka-java,rdkafka-replacement,MURMUR2",
+        "librdkafka,oven,CRC32",
+        "confluent-kafka-python,oven,CRC32",
+        "sarama,oven,FNV1A",
+        "'',kafka-python-producer-1,MURMUR2",
+        "'',ruby-kafka,CRC32",
+        "'',sarama,FNV1A",
+        "'',oven,MURMUR2"
+    })
+    void theSoftwareDecidesAndWithoutItTheClientId(String software, String clientId, Placement.Hash hash) {
+        assertThat(ClientKeyHash.of(software, clientId)).isEqualTo(hash);
+    }
+}

@@ -1,0 +1,118 @@
+package dev.sluice.server.kafka;
+
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
+import dev.sluice.intake.Intake;
+import dev.sluice.message.StoredMessage;
+import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.Store;
+import dev.sluice.store.rocks.NativeLibraries;
+import dev.sluice.table.Tables;
+import dev.sluice.testing.KafkaWire;
+import dev.sluice.testing.Ports;
+import io.vertx.core.Vertx;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** A listener on a real store in this process, with a clock that a test moves and a writer that it can hold up. */
+final class ListenerRig implements TimeSource, AutoCloseable {
+    final int port = Ports.take(1);
+    final Vertx vertx = Vertx.vertx();
+    Store store;
+    Intake intake;
+    KafkaWire wire;
+
+    private final Path folder;
+
+    private Tables tables;
+    private KafkaListener listener;
+    private final AtomicLong millis = new AtomicLong();
+
+    ListenerRig(Path folder, String configuration) throws IOException {
+        // The libraries stay mapped, so they must not be in a folder that a test removes.
+        NativeLibraries.load(Path.of("target/test-libraries"));
+        this.folder = folder;
+        open(configuration);
+    }
+
+    static Settings settings(String configuration) {
+        return Settings.read(new ConfigFile(null, configuration, Map.of()));
+    }
+
+    private void open(String configuration) throws IOException {
+        Settings settings =
+                settings("sluice.kafka.port=" + port + "\nsluice.store.path=" + folder + "\n" + configuration);
+        store = Store.open(settings, this);
+        tables = new Tables(store, settings);
+        intake = new Intake(store, settings, tables::checkWritable);
+        intake.start();
+        listener = new KafkaListener(vertx, settings, store, intake);
+        listener.start();
+        wire = new KafkaWire(port);
+    }
+
+    void reopen(String configuration) throws IOException {
+        stop();
+        open(configuration);
+    }
+
+    void advanceClock(Duration time) {
+        millis.addAndGet(time.toMillis());
+    }
+
+    /** Stands in for a disk that takes its time, until the result is completed. */
+    CompletableFuture<Boolean> stallWriter() {
+        CompletableFuture<Boolean> stalled = new CompletableFuture<>();
+        CompletableFuture<Boolean> released = new CompletableFuture<>();
+        var unused = store.update(commit -> {
+            stalled.complete(true);
+            released.completeOnTimeout(true, 3, TimeUnit.MINUTES).join();
+        });
+        stalled.join();
+        return released;
+    }
+
+    List<String> values(String topic) {
+        List<String> values = new ArrayList<>();
+        if (store.topic(topic) != null) {
+            store.read(
+                    store.topic(topic),
+                    0,
+                    batch -> values.addAll(batch.messages().stream()
+                            .map(StoredMessage::getText)
+                            .toList()));
+        }
+        return values;
+    }
+
+    @Override
+    public long wall() {
+        return 1_800_000_000_000L + millis.get();
+    }
+
+    @Override
+    public long monotonic() {
+        return millis.get();
+    }
+
+    private void stop() throws IOException {
+        wire.close();
+        listener.close();
+        intake.close();
+        tables.close();
+        store.close();
+    }
+
+    @Override
+    public void close() throws IOException {
+        stop();
+        vertx.close().toCompletionStage().toCompletableFuture().join();
+    }
+}

@@ -1,0 +1,54 @@
+package dev.sluice.store.state;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Keys;
+import dev.sluice.testing.StoreFixture;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class TransactionBufferTest {
+    @Test
+    void aStageThatLacksAPieceSaysSoAndCanStillBeEmptied(@TempDir Path folder) {
+        try (StoreFixture fixture = new StoreFixture(folder, "")) {
+            fixture.store
+                    .update(commit -> Stream.of("a", "b")
+                            .forEach(piece -> new TransactionBuffer(commit, "x").add("t", piece.getBytes(UTF_8), 1)))
+                    .join();
+            assertThat(fixture.store
+                            .commit(commit -> new TransactionBuffer(commit, "x").isComplete())
+                            .join())
+                    .isTrue();
+
+            fixture.store
+                    .update(commit -> commit.writes.delete(
+                            ColumnFamily.DEFAULT, keys(commit).get(0)))
+                    .join();
+            assertThat(fixture.store
+                            .commit(commit -> new TransactionBuffer(commit, "x").isComplete())
+                            .join())
+                    .isFalse();
+
+            List<String> pieces = new ArrayList<>();
+            fixture.store
+                    .update(commit ->
+                            new TransactionBuffer(commit, "x").drain(piece -> pieces.add(new String(piece, UTF_8))))
+                    .join();
+            assertThat(pieces).containsExactly("b");
+            assertThat(fixture.store.commit(TransactionBufferTest::keys).join()).isEmpty();
+        }
+    }
+
+    private static List<byte[]> keys(Commit commit) {
+        List<byte[]> keys = new ArrayList<>();
+        commit.writes.scanPrefix(ColumnFamily.DEFAULT, Keys.KAFKA, (key, value) -> keys.add(key));
+        return keys;
+    }
+}

@@ -1,0 +1,162 @@
+package dev.sluice.testing;
+
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
+import dev.sluice.intake.AppendRequestBuilder;
+import dev.sluice.intake.AppendResult;
+import dev.sluice.intake.Intake;
+import dev.sluice.message.Message;
+import dev.sluice.message.MessageBuilder;
+import dev.sluice.message.StoredMessage;
+import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.LaneCounter;
+import dev.sluice.store.log.LaneState;
+import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.LogReader;
+import dev.sluice.store.rocks.NativeLibraries;
+import dev.sluice.table.Tables;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletionException;
+
+/** A real store with its intake and tables, on clocks that a test moves, and with a janitor that a test runs. */
+public final class StoreFixture implements TimeSource, AutoCloseable {
+    public static final String TOPIC = "t";
+    public static final String A_AND_B = "sluice.cluster.a.servers=a:1\nsluice.cluster.b.servers=b:1\n";
+
+    static {
+        // The libraries stay mapped, so they must not be in a folder that a test removes.
+        try {
+            NativeLibraries.load(Path.of("target/test-libraries"));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private final Path folder;
+    public volatile long wall = 1_800_000_000_000L;
+    volatile long monotonic;
+    public Store store;
+    public Intake intake;
+    public Tables tables;
+
+    public StoreFixture(Path folder, String configuration) {
+        this.folder = folder;
+        open(configuration);
+    }
+
+    public static MessageBuilder message(String value) {
+        return Message.builder().value(value);
+    }
+
+    public void open(String configuration) {
+        Settings settings =
+                Settings.read(new ConfigFile(null, configuration, Map.of("SLUICE_STORE_PATH", folder.toString())));
+        monotonic = -monotonic + 12_345;
+        store = Store.open(settings, this);
+        tables = store.retryAfterRepair(() -> new Tables(store, settings));
+        store.onRowsLost(tables::recover);
+        intake = new Intake(store, settings, tables::checkWritable);
+        intake.start();
+    }
+
+    public void reopen(String configuration) {
+        close();
+        open(configuration);
+    }
+
+    /** Moves both clocks, and releases what falls due. */
+    public void pass(long millis) {
+        store.update(commit -> {
+                    set(wall + millis, monotonic + millis);
+                })
+                .join();
+        release();
+    }
+
+    /** Moves the wall clock alone. */
+    public void step(long millis) {
+        set(wall + millis, monotonic);
+    }
+
+    private void set(long newWall, long newMonotonic) {
+        wall = newWall;
+        monotonic = newMonotonic;
+    }
+
+    public void release() {
+        while (store.schedule().heads().millisLeft(store.clock().now()) <= 0) {
+            store.update(store.schedule()::release).join();
+        }
+    }
+
+    public void tidy() {
+        tables.save();
+        store.cleaner().tick();
+    }
+
+    public AppendResult send(MessageBuilder... messages) {
+        return send(TOPIC, List.of(messages).stream().map(MessageBuilder::build).toList());
+    }
+
+    public AppendResult send(String topic, List<Message> messages) {
+        AppendRequestBuilder builder = intake.begin(topic, 100);
+        messages.forEach(builder::add);
+        return commit(builder);
+    }
+
+    public static AppendResult commit(AppendRequestBuilder builder) {
+        try {
+            return builder.commit().join();
+        } catch (CompletionException e) {
+            throw (RuntimeException) e.getCause();
+        }
+    }
+
+    public LaneState lane(String cluster) {
+        return store.topic(TOPIC).lanes().get(cluster);
+    }
+
+    /** Moves a cursor to the end of the topic. */
+    public void deliver(String cluster) {
+        LaneStore.Progress all =
+                new LaneStore.Progress(TOPIC, store.end(TOPIC), lane(cluster).count(LaneCounter.QUEUED), 0, 0);
+        store.update(commit -> store.lanes().advance(commit, cluster, all)).join();
+    }
+
+    public List<StoredMessage> stored() {
+        List<StoredMessage> all = new ArrayList<>();
+        try (LogReader reader = store.newReader(TOPIC, null)) {
+            while (reader.position() < store.end(TOPIC)) {
+                all.addAll(reader.next(Long.MAX_VALUE, Long.MAX_VALUE).messages());
+            }
+        }
+        return all;
+    }
+
+    public List<String> values() {
+        return stored().stream().map(Message::getText).toList();
+    }
+
+    @Override
+    public long wall() {
+        return wall;
+    }
+
+    @Override
+    public long monotonic() {
+        return monotonic;
+    }
+
+    @Override
+    public void close() {
+        intake.close();
+        tables.close();
+        store.close();
+    }
+}
