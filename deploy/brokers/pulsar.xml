@@ -9,7 +9,7 @@
 
   <dependencyManagement>
     <dependencies>
-      <!-- The versions that Pulsar was built with. Maven's own choices do not work together. -->
+      <!-- The versions that Pulsar was built with. The versions that Maven would resolve do not work together. -->
       <dependency>
         <groupId>org.apache.pulsar</groupId>
         <artifactId>pulsar</artifactId>

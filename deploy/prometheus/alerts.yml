@@ -1,4 +1,4 @@
-# Example rules. An outage is what Sluice is for, so set the times to what is unusual for your links.
+# Example rules. Outages are normal for Sluice, so set the durations to what would be unusual for your links.
 groups:
   - name: sluice
     rules:
@@ -36,7 +36,7 @@ groups:
         for: 10m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.cluster }} is {{ $labels.state }} for {{ $labels.instance }}, and may need a person"
+          summary: "{{ $labels.cluster }} is {{ $labels.state }} for {{ $labels.instance }}, and may need manual action"
 
       - alert: SluiceBacklogOld
         expr: sluice_cluster_oldest_pending_seconds > 3600
@@ -49,10 +49,10 @@ groups:
         expr: sluice_cluster_dead_letters > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.cluster }} will not take some messages of {{ $labels.instance }}"
+          summary: "{{ $labels.cluster }} has permanently refused some messages of {{ $labels.instance }}"
 
       - alert: SluiceMessagesGivenUp
         expr: increase(sluice_cluster_expired_messages_total[1h]) + increase(sluice_cluster_dropped_messages_total[1h]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has given up messages for {{ $labels.cluster }}"
+          summary: "{{ $labels.instance }} has discarded undelivered messages for {{ $labels.cluster }}"

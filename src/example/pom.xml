@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- A project of its own, which knows Sluice only as a dependency. Run ./mvnw install first. -->
+<!-- A separate project that uses Sluice only as a dependency. Run ./mvnw install first. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>example</groupId>

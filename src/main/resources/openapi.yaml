@@ -13,7 +13,7 @@ paths:
     parameters: [$ref: '#/components/parameters/topic']
     post:
       operationId: sendBody
-      summary: Store the body as one message, or each of its lines as one. The answer comes after the sync.
+      summary: Store the body as one message, or each of its lines as a message. The response comes after the sync to disk.
       parameters:
         - {name: split, in: query, schema: {type: string, enum: [lines]}, example: lines}
         - $ref: '#/components/parameters/fields'
@@ -25,10 +25,10 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
     get:
       operationId: describeTopic
-      summary: A topic's counts.
+      summary: Get a topic's counts.
       responses:
         '200':
-          description: All 0 for a topic that has had no message.
+          description: The counts. All are 0 for a topic that has never had a message.
           content: {application/json: {schema: {$ref: '#/components/schemas/Topic'}}}
         default: {$ref: '#/components/responses/Problem'}
 
@@ -36,7 +36,7 @@ paths:
     parameters: [$ref: '#/components/parameters/topic']
     post:
       operationId: sendMessages
-      summary: Store message objects, all or none. The answer comes after the sync.
+      summary: Store message objects, all or none. The response comes after the sync to disk.
       parameters: [$ref: '#/components/parameters/fields']
       requestBody:
         content:
@@ -56,11 +56,11 @@ paths:
       summary: Read the stored messages.
       parameters:
         - {name: from, in: query, description: 'earliest, latest or a position.', schema: {type: string, default: earliest}}
-        - {name: follow, in: query, description: Wait for new ones., schema: {type: boolean}}
+        - {name: follow, in: query, description: Keep the response open and wait for new messages., schema: {type: boolean}}
         - $ref: '#/components/parameters/limit'
       responses:
         '200':
-          description: One object a line. One with gap stands for messages that are gone.
+          description: One object per line. An object with the field gap marks messages that have been trimmed.
           content:
             application/x-ndjson: {schema: {$ref: '#/components/schemas/StoredMessage'}}
             application/vnd.sluice.batch: {}
@@ -72,25 +72,25 @@ paths:
       - {name: producer, in: path, required: true, schema: {type: string}, example: till-3}
     get:
       operationId: readMark
-      summary: A named producer's highest sequence id.
+      summary: Get a producer's mark, which is the highest sequence id that is stored for it.
       responses:
         '200':
-          description: The mark is -1 if there is none.
+          description: The mark, or -1 if the producer has none.
           content: {application/json: {schema: {type: object, required: [mark], properties: {mark: {type: integer}}}}}
         default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: resetMark
-      summary: Let a producer count from 0 again.
+      summary: Reset a producer's mark, so that it can count from 0 again.
       responses:
         '200':
-          description: Whether it had a mark.
+          description: Whether the producer had a mark.
           content: {application/json: {schema: {type: object, required: [reset], properties: {reset: {type: boolean}}}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/tables:
     get:
       operationId: listTables
-      summary: Every table, by name.
+      summary: List all tables, by name.
       responses:
         '200':
           description: The tables.
@@ -103,9 +103,9 @@ paths:
       - {name: key, in: path, required: true, description: Any byte may be escaped as %XX., schema: {type: string}, example: oven-1}
     get:
       operationId: getRow
-      summary: A key's value. A missing key gives 404, or 503 while a mirror first loads.
+      summary: Get a key's value. A missing key gets 404, or 503 while a mirror loads for the first time.
       parameters:
-        - {name: metadata, in: query, description: Give the row as an object., schema: {type: boolean}, example: true}
+        - {name: metadata, in: query, description: Return the row as a message object., schema: {type: boolean}, example: true}
       responses:
         '200':
           description: The value, byte for byte, or the row.
@@ -119,7 +119,7 @@ paths:
     parameters: [$ref: '#/components/parameters/table']
     get:
       operationId: scanRows
-      summary: Rows in key order and, with watch, then every change.
+      summary: Scan rows in key order. With watch, every change follows.
       parameters:
         - $ref: '#/components/parameters/prefix'
         - $ref: '#/components/parameters/fromKey'
@@ -128,7 +128,7 @@ paths:
         - $ref: '#/components/parameters/limit'
         - name: watch
           in: query
-          description: Go on with changes. Each object then has an event, and limit bounds only the snapshot.
+          description: Continue with changes after the snapshot. Each object then has an event, and limit applies only to the snapshot.
           schema: {type: boolean}
       responses:
         '200': {$ref: '#/components/responses/Rows'}
@@ -138,13 +138,13 @@ paths:
     parameters: [$ref: '#/components/parameters/table']
     post:
       operationId: lookUpRows
-      summary: The rows of many keys.
+      summary: Get the rows of many keys.
       parameters:
         - {name: base64, in: query, description: The keys are given in base64., schema: {type: boolean}}
       requestBody:
         content:
           application/json: {schema: {type: array, items: {type: string}}, example: '["oven-1", "oven-9"]'}
-          text/plain: {schema: {type: string, description: One key a line.}}
+          text/plain: {schema: {type: string, description: One key per line.}}
       responses:
         '200': {$ref: '#/components/responses/Rows'}
         default: {$ref: '#/components/responses/Problem'}
@@ -153,7 +153,7 @@ paths:
     parameters: [$ref: '#/components/parameters/table']
     get:
       operationId: countRows
-      summary: The number of rows.
+      summary: Count the rows in a range of keys.
       parameters:
         - $ref: '#/components/parameters/prefix'
         - $ref: '#/components/parameters/fromKey'
@@ -161,7 +161,7 @@ paths:
         - $ref: '#/components/parameters/before'
       responses:
         '200':
-          description: The count, and how fresh it is.
+          description: The count, and the table's state.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Freshness', required: [count], properties: {count: {type: integer}}}
@@ -171,11 +171,11 @@ paths:
     parameters: [$ref: '#/components/parameters/table']
     post:
       operationId: refreshTable
-      summary: Wait until a mirror has caught up with the upstream's present end.
+      summary: Wait until a mirror has caught up with the current end of its upstream topic.
       parameters: [$ref: '#/components/parameters/timeout']
       responses:
         '200':
-          description: It has caught up.
+          description: The table has caught up.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Freshness', properties: {run: {type: integer}, version: {type: integer}}}
@@ -186,23 +186,23 @@ paths:
       - {name: table, in: path, required: true, schema: {type: string}, example: ovens}
     put:
       operationId: declareTable
-      summary: Declare a table, durably. The parameters are a table's keys in the configuration.
+      summary: Declare a table, which survives restarts. The parameters are a table's configuration keys.
       parameters:
         - {name: topic, in: query, required: true, schema: {type: string}, example: ovens}
-        - {name: cluster, in: query, description: Makes it a mirror., schema: {type: string}}
+        - {name: cluster, in: query, description: Makes the table a mirror of the topic at this cluster., schema: {type: string}}
         - {name: value, in: query, schema: {type: string}}
         - {name: compaction, in: query, schema: {type: string, enum: [arrival, event-time]}}
         - {name: key-prefix, in: query, schema: {type: string}}
         - {name: subscription-name, in: query, schema: {type: string}}
         - {name: auto-update-partitions-interval, in: query, schema: {type: string}}
         - {name: crypto-failure-action, in: query, schema: {type: string, enum: [fail, discard, consume]}}
-        - {name: partial, in: query, description: Accept that the topic has been trimmed., schema: {type: boolean}}
+        - {name: partial, in: query, description: Declare the table even if part of the topic has been trimmed., schema: {type: boolean}}
       responses:
         '200': {$ref: '#/components/responses/Table'}
         default: {$ref: '#/components/responses/Problem'}
     get:
       operationId: describeTable
-      summary: One table's state.
+      summary: Get one table's state.
       responses:
         '200': {$ref: '#/components/responses/Table'}
         default: {$ref: '#/components/responses/Problem'}
@@ -211,14 +211,14 @@ paths:
       summary: Delete a table that is not in the configuration, with its rows.
       responses:
         '200':
-          description: It is gone.
+          description: The table is deleted.
           content: {application/json: {schema: {type: object, required: [dropped], properties: {dropped: {type: boolean}}}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/status:
     get:
       operationId: getStatus
-      summary: All that the agent says about itself.
+      summary: Get the agent's status.
       responses:
         '200':
           description: The status. Counts are of messages.
@@ -228,10 +228,10 @@ paths:
   /v1/status/history:
     get:
       operationId: getHistory
-      summary: Each cluster's counts, every ten seconds of the last hour.
+      summary: Get each cluster's counts over the last hour, sampled every ten seconds.
       responses:
         '200':
-          description: Oldest first. The last is the present.
+          description: The samples, oldest first. The last one has the current counts.
           content:
             application/json:
               schema:
@@ -244,13 +244,13 @@ paths:
   /v1/delayed:
     get:
       operationId: listDelayed
-      summary: The messages that are not yet due, in due order.
+      summary: List the messages that are not yet due, in the order of their due times.
       parameters:
         - $ref: '#/components/parameters/onlyTopic'
         - $ref: '#/components/parameters/limit'
       responses:
         '200':
-          description: One object a line.
+          description: One object per line.
           content:
             application/x-ndjson:
               schema:
@@ -262,33 +262,33 @@ paths:
   /v1/delayed/{id}:
     delete:
       operationId: cancelDelayed
-      summary: Cancel a delayed message. If it is too late, the answer is 404.
+      summary: Cancel a delayed message. If it is too late, the response is 404.
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}, example: d3600250-0}
       responses:
         '200':
-          description: It will never be delivered.
+          description: The message will never be delivered.
           content: {application/json: {schema: {type: object, required: [cancelled], properties: {cancelled: {type: boolean}}}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/dead-letters:
     get:
       operationId: listDeadLetters
-      summary: The messages that a broker will never take.
+      summary: List the messages that a broker has refused permanently.
       parameters:
         - $ref: '#/components/parameters/onlyCluster'
         - $ref: '#/components/parameters/onlyTopic'
         - $ref: '#/components/parameters/limit'
       responses:
         '200':
-          description: One object a line, with the message's size.
+          description: One object per line, with the message's size.
           content: {application/x-ndjson: {schema: {$ref: '#/components/schemas/DeadLetter'}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/dead-letters/{id}:
     get:
       operationId: getDeadLetter
-      summary: One dead letter, with its message.
+      summary: Get one dead letter, with its message.
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}, example: 'cloud:photos:0'}
       responses:
@@ -300,35 +300,35 @@ paths:
   /v1/dead-letters/replay:
     post:
       operationId: replayDeadLetters
-      summary: Send dead letters again, which is one id, those of a cluster or topic, or else all.
+      summary: Forward dead letters again. Select one by id, or those of a cluster or topic. Without a parameter, all are selected.
       parameters:
-        - $ref: '#/components/parameters/onlyLetter'
+        - $ref: '#/components/parameters/onlyDeadLetter'
         - $ref: '#/components/parameters/onlyCluster'
         - $ref: '#/components/parameters/onlyTopic'
       responses:
         '200':
-          description: How many are pending again.
+          description: The number of messages that are pending again.
           content: {application/json: {schema: {type: object, required: [replayed], properties: {replayed: {type: integer}}}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/dead-letters/purge:
     post:
       operationId: purgeDeadLetters
-      summary: Discard dead letters, chosen as for a replay.
+      summary: Discard dead letters, selected as for a replay.
       parameters:
-        - $ref: '#/components/parameters/onlyLetter'
+        - $ref: '#/components/parameters/onlyDeadLetter'
         - $ref: '#/components/parameters/onlyCluster'
         - $ref: '#/components/parameters/onlyTopic'
       responses:
         '200':
-          description: How many are gone.
+          description: The number of dead letters that were discarded.
           content: {application/json: {schema: {type: object, required: [purged], properties: {purged: {type: integer}}}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/clusters/{cluster}/pause:
     post:
       operationId: pauseCluster
-      summary: Send a cluster nothing until it is resumed, also across restarts.
+      summary: Stop forwarding to a cluster until it is resumed. The pause survives restarts.
       parameters: [$ref: '#/components/parameters/cluster']
       responses:
         '200': {$ref: '#/components/responses/Paused'}
@@ -337,7 +337,7 @@ paths:
   /v1/clusters/{cluster}/resume:
     post:
       operationId: resumeCluster
-      summary: Send to a cluster again.
+      summary: Resume forwarding to a cluster.
       parameters: [$ref: '#/components/parameters/cluster']
       responses:
         '200': {$ref: '#/components/responses/Paused'}
@@ -346,69 +346,70 @@ paths:
   /v1/clusters/{cluster}/forget:
     post:
       operationId: forgetCluster
-      summary: Discard all that waits for a cluster that is no longer configured.
+      summary: Discard all messages that wait for a cluster that is no longer configured.
       parameters:
         - {name: cluster, in: path, required: true, schema: {type: string}, example: old-cloud}
       responses:
         '200':
-          description: How many messages are gone.
+          description: The number of messages that were discarded.
           content: {application/json: {schema: {type: object, required: [dropped], properties: {dropped: {type: integer}}}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/flush:
     post:
       operationId: flush
-      summary: Wait until all that is pending now has been delivered.
+      summary: Wait until the messages that are pending now have been delivered.
       parameters: [$ref: '#/components/parameters/timeout']
       responses:
         '200':
-          description: A line whenever the progress changes. The last has done.
+          description: One line each time the progress changes. The last line has the field done.
           content: {application/x-ndjson: {schema: {$ref: '#/components/schemas/FlushProgress'}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /q/metrics:
     get:
       operationId: getMetrics
-      summary: Metrics for Prometheus.
+      summary: Get metrics for Prometheus.
       responses:
-        '200': {description: In its text format., content: {text/plain: {}}}
+        '200': {description: The metrics in Prometheus's text format., content: {text/plain: {}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /q/health/ready:
     get:
       operationId: getReadiness
-      summary: Whether the agent can store. A lost uplink does not fail it.
+      summary: Check whether the agent can store messages. An unreachable cluster does not fail the check.
       security: []
       responses:
-        '200': {description: It can., content: {application/json: {}}}
-        '503': {description: It cannot., content: {application/json: {}}}
+        '200': {description: The agent can store messages., content: {application/json: {}}}
+        '503': {description: The store is full or has failed., content: {application/json: {}}}
 
 components:
   securitySchemes:
     token:
       type: http
       scheme: bearer
-      description: Needed if the agent has one. From another host, requests that destroy data need the admin token.
+      description: Required if the agent is configured with a token. From another host, requests that destroy data need the admin token.
 
   parameters:
     topic: {name: topic, in: path, required: true, schema: {type: string}, example: readings}
     table: {name: table, in: path, required: true, schema: {type: string}, example: latest}
     cluster: {name: cluster, in: path, required: true, schema: {type: string}, example: cloud}
-    limit: {name: limit, in: query, description: At most this many., schema: {type: integer, minimum: 0}, example: 100}
+    limit: {name: limit, in: query, description: Return at most this many., schema: {type: integer, minimum: 0}, example: 100}
     timeout: {name: timeout, in: query, description: Give up after this long., schema: {type: string}, example: 1s}
     prefix: {name: prefix, in: query, description: Only keys that start with this., schema: {type: string}, example: oven}
     fromKey: {name: from, in: query, description: Only this key and later ones., schema: {type: string}}
     after: {name: after, in: query, description: Only keys after this one., schema: {type: string}}
     before: {name: before, in: query, description: Only keys before this one., schema: {type: string}}
-    onlyTopic: {name: topic, in: query, description: Only those of this topic., schema: {type: string}}
-    onlyCluster: {name: cluster, in: query, description: Only those of this cluster., schema: {type: string}}
-    onlyLetter: {name: id, in: query, description: Only this one., schema: {type: string}}
+    onlyTopic: {name: topic, in: query, description: Only messages of this topic., schema: {type: string}}
+    onlyCluster: {name: cluster, in: query, description: Only messages for this cluster., schema: {type: string}}
+    onlyDeadLetter: {name: id, in: query, description: Only the dead letter with this id., schema: {type: string}}
     fields:
       name: fields
       in: query
       description: >
         Each field is a parameter of its own, and applies to every message that does not set it.
-        A sequenceId is the first message's, and counts up. A property is written property=name:value.
+        A sequenceId is that of the first message, and the following messages count up from it.
+        A property is written property=name:value.
       style: form
       explode: true
       schema: {$ref: '#/components/schemas/Fields'}
@@ -416,7 +417,7 @@ components:
 
   headers:
     TableState:
-      description: How fresh the table is. With offline, sluice-table-since says since when.
+      description: The table's state. If it is offline, the header sluice-table-since tells when it was last live.
       schema: {type: string, enum: [loading, live, offline]}
 
   responses:
@@ -430,7 +431,7 @@ components:
       description: The table.
       content: {application/json: {schema: {$ref: '#/components/schemas/Table'}}}
     Rows:
-      description: One row a line, or as server-sent events if those are accepted.
+      description: One row per line, or server-sent events if the request accepts text/event-stream.
       headers: {sluice-table-state: {$ref: '#/components/headers/TableState'}}
       content:
         application/x-ndjson:
@@ -447,7 +448,7 @@ components:
   schemas:
     Fields:
       type: object
-      description: Bytes that are not UTF-8 go under the name with Base64.
+      description: Bytes that are not UTF-8 go into the field whose name ends in Base64.
       properties:
         key: {type: string}
         keyBase64: {type: string}
@@ -475,10 +476,10 @@ components:
         position: {type: integer}
         headers:
           type: array
-          description: The properties exactly. Given only if a name repeats or a value is not UTF-8. A null has no value.
+          description: The exact list of properties, present only if a name repeats or a value is not UTF-8. A null property has no value field.
           items: {type: object, required: [name], properties: {name: {type: string}, value: {type: string}, valueBase64: {type: string}}}
-        partition: {type: integer, description: Of a mirror's row.}
-        id: {type: string, description: Its sluice-id upstream.}
+        partition: {type: integer, description: The upstream partition of a mirror's row.}
+        id: {type: string, description: The sluice-id that the message has upstream.}
         publishTime: {type: integer}
         encrypted: {type: boolean}
         gap: {type: object, properties: {firstPosition: {type: integer}, lastPosition: {type: integer}}}
@@ -509,7 +510,7 @@ components:
       required: [remaining, undelivered, clusters]
       properties:
         remaining: {type: integer}
-        undelivered: {type: integer, description: 'Expired, dropped or refused since the flush began.'}
+        undelivered: {type: integer, description: 'Messages that have expired, or were dropped or refused, since the flush began.'}
         clusters:
           type: object
           additionalProperties: {type: object, properties: {remaining: {type: integer}, error: {type: string}}}
@@ -523,8 +524,8 @@ components:
         detail: {type: string}
         line: {type: integer}
         field: {type: string}
-        index: {type: integer, description: 'Of the message, from 0.'}
-        mark: {type: integer, description: 'With 409, the sequence id that the next must follow.'}
+        index: {type: integer, description: 'The index of the message in the request, from 0.'}
+        mark: {type: integer, description: 'With 409, the highest sequence id that is stored for the producer.'}
         mayBeStored: {type: boolean}
         cancelled: {type: boolean}
 
@@ -540,7 +541,7 @@ components:
         topics: {type: object, additionalProperties: {$ref: '#/components/schemas/Topic'}}
         tables: {$ref: '#/components/schemas/Tables'}
         delayed: {type: integer}
-        unbound: {type: integer, description: Waiting for any cluster to be configured.}
+        unbound: {type: integer, description: Messages that wait because no cluster is configured yet.}
         store: {$ref: '#/components/schemas/Store'}
         lastErrors:
           type: array
@@ -571,7 +572,7 @@ components:
       properties:
         state: {type: string, enum: [idle, connecting, connected, offline, blocked, paused, removed]}
         wireBytes: {type: integer}
-        reportError: {type: string, description: Why the status could not be published to it.}
+        reportError: {type: string, description: Why the status could not be published to this cluster.}
         topics:
           type: object
           additionalProperties:
@@ -592,7 +593,7 @@ components:
       required: [usedBytes, freeBytes, maxBytes, error, fullInMillis]
       properties:
         usedBytes: {type: integer}
-        freeBytes: {type: integer, description: What senders may add before they are refused.}
+        freeBytes: {type: integer, description: The bytes that senders may add before they are refused.}
         maxBytes: {type: integer}
         nearlyFull: {type: boolean, description: At most a twentieth of what senders may fill is free.}
         fullInMillis: {type: [integer, 'null']}
@@ -620,7 +621,7 @@ components:
         lacks: {type: integer, description: Messages that were trimmed before the table was built.}
         mappingFailures: {type: integer}
         undecryptable: {type: integer}
-        declared: {type: boolean, description: 'By a request, not in the configuration.'}
+        declared: {type: boolean, description: 'The table was declared by a request, and is not in the configuration.'}
         settings: {type: object, additionalProperties: {type: string}}
     Sample:
       type: object

@@ -1,4 +1,4 @@
-// Requests to the agent. The token is kept for this tab only, and never goes into an address.
+// Requests to the agent. The token is kept for this tab only, and is never put into a URL.
 
 export class Refused extends Error {
   constructor(status, detail) {
@@ -33,7 +33,7 @@ export async function post(path, query) {
   return (await request('POST', path, query)).json();
 }
 
-/** Yields the objects of an answer that has one a line, as they come. */
+/** Yields the objects of a response in JSON lines, as they arrive. */
 export async function* stream(path, query, signal) {
   const reader = (await request('GET', path, query, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = '';

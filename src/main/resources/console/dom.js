@@ -1,8 +1,8 @@
-// Building the page. Strings only ever become text nodes, so users' data cannot become markup.
+// Helpers that build the page. Strings only ever become text nodes, so users' data cannot become markup.
 
 export const byId = (id) => document.getElementById(id);
 
-/** A tag such as "p.muted". Children may be nodes, strings, arrays of them, or false for nothing. */
+/** Creates an element from a tag with classes, such as "p.muted". Children may be nodes, strings, arrays of them, or false for nothing. */
 export function element(tag, ...children) {
   const [name, ...classes] = tag.split('.');
   const node = document.createElement(name);
@@ -11,7 +11,7 @@ export function element(tag, ...children) {
   return node;
 }
 
-/** Replaces what a node holds, unless that is the same, which keeps a reader's selection and focus. */
+/** Replaces a node's children only if they differ, so that the user's selection and focus survive a refresh. */
 export function fill(node, ...children) {
   const fresh = present(children);
   const same = fresh.length === node.childNodes.length && fresh.every((child, i) => child.isEqualNode?.(node.childNodes[i]));
@@ -23,7 +23,7 @@ export function fill(node, ...children) {
 const present = (children) => children.flat().filter(Boolean);
 
 export const note = (text) => element('p.muted', text);
-export const trouble = (text) => text && element('p.trouble', text);
+export const errorText = (text) => text && element('p.error', text);
 export const badge = (state) => element(`span.state.${state}`, state);
 
 export function figures(byName) {
@@ -31,7 +31,7 @@ export function figures(byName) {
   return element('dl', pairs);
 }
 
-/** Each column is a heading, a function from an item to its cell, and perhaps a class. */
+/** Creates a table. Each column is an array of its heading, a function from an item to its cell, and an optional CSS class. */
 export function table(items, columns) {
   const cell = (tag, kind, content) => element(kind ? `${tag}.${kind}` : tag, content);
   const headings = columns.map(([heading, , kind]) => cell('th', kind === 'figure' && kind, heading));

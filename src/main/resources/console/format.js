@@ -11,7 +11,7 @@ export function bytes(count) {
   return `${number(count / 1024 ** unit)} ${SIZE_UNITS[unit]}`;
 }
 
-/** In its two largest units. */
+/** Formats a duration in its two largest units. */
 export function duration(millis) {
   if (millis === null) {
     return '–';
@@ -23,7 +23,7 @@ export function duration(millis) {
   return `${Math.floor(seconds / size)}${unit}${rest > 0 ? ` ${rest}${next[0]}` : ''}`;
 }
 
-/** A message's key or value, cut short, with the characters escaped that could hide or reorder text. */
+/** Formats a message's key or value: truncates it, and escapes characters that could hide or reorder text. */
 export function data(message, field) {
   const binary = message[`${field}Base64`];
   const whole = binary === undefined ? message[field] ?? '' : `base64:${binary}`;

@@ -1,6 +1,6 @@
 import { explain, get, hasToken, useToken } from './agent.js';
 import { byId, fill } from './dom.js';
-import { showHeld } from './held.js';
+import { showMessageLists } from './messages.js';
 import { showOverview } from './overview.js';
 import { showTables } from './tables.js';
 
@@ -26,7 +26,7 @@ async function refresh() {
   showOverview(status, history.samples);
   showTables(status);
   main.hidden = false;
-  await showHeld(status);
+  await showMessageLists(status);
 }
 
 function askForToken() {
@@ -36,7 +36,7 @@ function askForToken() {
   byId('token').focus();
 }
 
-/** A tab that nobody is looking at costs the device nothing. */
+/** Skips the refresh while the tab is hidden, so that it puts no load on the device. */
 async function keepRefreshing() {
   try {
     if (!document.hidden) {

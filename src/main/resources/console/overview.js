@@ -1,10 +1,10 @@
 import { chart } from './chart.js';
-import { badge, byId, element, figures, fill, note, table, trouble } from './dom.js';
+import { badge, byId, element, errorText, figures, fill, note, table } from './dom.js';
 import { bytes, duration, number, time } from './format.js';
 
 const MAX_TOPICS = 20;
 
-/** Over a shorter time, as between the last sample and now, one request would look like a flood. */
+/** Rates over a shorter interval, as between the last sample and now, are left out: one request would show as a spike. */
 const MIN_RATE_MILLIS = 5_000;
 
 export function showOverview(status, samples) {
@@ -23,10 +23,10 @@ function store({ store: { usedBytes, freeBytes, maxBytes, nearlyFull, fullInMill
   const stored = Object.values(topics).reduce((sum, topic) => sum + topic.stored, 0);
   return [
     element('h2', 'Store'),
-    trouble(error && `The store has failed: ${error}`),
-    trouble(nearlyFull && 'The store or its disk is full, or nearly. What does not fit is refused until there is room.'),
-    trouble(unbound > 0 && `Messages that wait for a cluster to be configured: ${number(unbound)}`),
-    ...damage.map(trouble),
+    errorText(error && `The store has failed: ${error}`),
+    errorText(nearlyFull && 'The store or its disk is full, or nearly. What does not fit is refused until there is room.'),
+    errorText(unbound > 0 && `Messages that wait for a cluster to be configured: ${number(unbound)}`),
+    ...damage.map(errorText),
     figures({
       Messages: number(stored),
       Used: bytes(usedBytes),
@@ -46,8 +46,8 @@ function cluster(name, state, samples) {
   const counts = samples.map((sample) => ({ age: sample.ageMillis, pending: 0, accepted: 0, delivered: 0, ...sample.clusters[name] }));
   return element('section.card.cluster',
     element('h2', `${name} `, badge(state.state)),
-    [...causes].map(trouble),
-    trouble(state.reportError && `The status cannot be published: ${state.reportError}`),
+    [...causes].map(errorText),
+    errorText(state.reportError && `The status cannot be published: ${state.reportError}`),
     figures({
       Backlog: number(state.pending),
       Oldest: duration(state.oldestMillis),
@@ -71,7 +71,7 @@ function cluster(name, state, samples) {
     lanes.length > shown.length && note(`And ${number(lanes.length - shown.length)} more, which sluice status lists.`));
 }
 
-/** A step for each stretch between two samples. */
+/** Returns the points of a step chart, with one rate for each interval between two samples. */
 function rates(counts, field) {
   return counts.slice(1)
     .map((now, i) => ({ age: now.age, millis: counts[i].age - now.age, count: now[field] - counts[i][field] }))

@@ -1,18 +1,18 @@
 import { explain, stream } from './agent.js';
-import { badge, byId, element, fill, note, table, trouble } from './dom.js';
+import { badge, byId, element, errorText, fill, note, table } from './dom.js';
 import { data, time } from './format.js';
 
 const LIMIT = 50;
 const DRAW_MILLIS = 200;
 
-/** The watch of the chosen table and prefix, while there is one. */
+/** Aborts the current watch of the chosen table and prefix. Null if there is no watch. */
 let watching = null;
 
 byId('table').addEventListener('change', watch);
 byId('prefix').addEventListener('input', watch);
 document.addEventListener('visibilitychange', () => document.hidden && stop());
 
-/** Called with each status, which also renews a watch that has ended. */
+/** Called with each new status. Also restarts a watch that has ended. */
 export function showTables({ tables }) {
   const choice = byId('table');
   const chosen = choice.value;
@@ -45,7 +45,7 @@ async function watch() {
     await follow(stream(path, { prefix: byId('prefix').value, limit: LIMIT, watch: true }, own.signal), own.signal);
   } catch (error) {
     if (!own.signal.aborted) {
-      fill(byId('rows'), trouble(explain(error)));
+      fill(byId('rows'), errorText(explain(error)));
     }
   }
   if (watching === own) {
@@ -53,7 +53,7 @@ async function watch() {
   }
 }
 
-/** Shows the first rows as they change. Returns when one has left a full page, since the next is not known. */
+/** Shows the first rows as they change. Returns when a row is deleted from a full page, since only a new watch can supply the next row. */
 async function follow(events, signal) {
   const rows = new Map();
   let timer = null;
@@ -77,7 +77,7 @@ async function follow(events, signal) {
   }
 }
 
-/** One character a byte, so that keys sort as they do in the agent. */
+/** Returns the key with one character per byte, so that keys sort as they do in the agent. */
 function bytesOfKey({ key = '', keyBase64 }) {
   return keyBase64 === undefined
     ? Array.from(new TextEncoder().encode(key), (byte) => String.fromCharCode(byte)).join('')

@@ -1,4 +1,4 @@
-// Messages that are held back: dead letters, and those that are not yet due.
+// The lists of dead letters and of delayed messages.
 
 import { explain, list, post } from './agent.js';
 import { byId, element, fill, note, table } from './dom.js';
@@ -6,10 +6,10 @@ import { bytes, data, number, time } from './format.js';
 
 const LIMIT = 20;
 
-/** For each list, the counts at which it was last read. Its messages may be large, so it is read only when they move. */
+/** For each list, the counts when it was last fetched. Messages may be large, so a list is fetched only when its counts change. */
 const readAt = new Map();
 
-export async function showHeld(status) {
+export async function showMessageLists(status) {
   const clusters = Object.values(status.clusters);
   const dead = clusters.reduce((sum, cluster) => sum + cluster.deadLetters, 0);
   const delayedTopics = Object.values(status.topics).filter((topic) => topic.delayed > 0);
@@ -40,13 +40,13 @@ function delayed(messages) {
   ])];
 }
 
-function deadLetters(letters, total) {
-  const rows = table(letters, [
-    ['Id', (letter) => letter.id, 'data'],
-    ['Time', (letter) => time(letter.time), 'time'],
-    ['Size', (letter) => bytes(letter.size), 'figure'],
-    ['Reason', (letter) => letter.reason],
-    ['', (letter) => replayButton('Replay', { id: letter.id }), 'figure'],
+function deadLetters(entries, total) {
+  const rows = table(entries, [
+    ['Id', (entry) => entry.id, 'data'],
+    ['Time', (entry) => time(entry.time), 'time'],
+    ['Size', (entry) => bytes(entry.size), 'figure'],
+    ['Reason', (entry) => entry.reason],
+    ['', (entry) => replayButton('Replay', { id: entry.id }), 'figure'],
   ]);
   return total > 1 ? [rows, element('p', replayButton(`Replay all ${number(total)}`, {}))] : [rows];
 }
@@ -58,7 +58,7 @@ function replayButton(label, query) {
     const outcome = await post('dead-letters/replay', query).then(({ replayed }) => `Replayed ${number(replayed)}.`, explain);
     fill(byId('replayed'), outcome);
     byId('replayed').hidden = false;
-    // A letter that is refused again leaves the counts as they were.
+    // Forces a fetch, since a dead letter that is refused again leaves the counts unchanged.
     readAt.delete('dead-letters');
   });
   return button;
