@@ -1,4 +1,4 @@
-/* For LD_PRELOAD: makes each sync last SYNC_MILLIS at least, as on slow flash. The sync itself still happens. */
+/* For LD_PRELOAD: makes each sync take at least SYNC_MILLIS, as on slow flash. The sync itself still happens. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <sys/syscall.h>

@@ -19,7 +19,7 @@ public final class FaultInjector {
         FAIL
     }
 
-    private static final Path LIBRARY = Harness.folder("mishaps").resolve("mishaps.so");
+    private static final Path LIBRARY = Harness.folder("fault-injector").resolve("fault-injector.so");
     private static final int CLOCK_OFFSET_AT = 0;
     private static final int SYNC_MODE_AT = 8;
     private static final int CALLS_UNTIL_KILL_AT = 16;
@@ -27,14 +27,14 @@ public final class FaultInjector {
     private static final int KILL_PATTERN_BYTES = 128;
 
     static {
-        Harness.run("gcc", "-shared", "-fPIC", "-Wall", "-Werror", "-o", LIBRARY, "src/test/resources/mishaps.c");
+        Harness.run("gcc", "-shared", "-fPIC", "-Wall", "-Werror", "-o", LIBRARY, "src/test/resources/fault-injector.c");
     }
 
     private final ByteBuffer control;
 
     /** Takes effect at the agent's next start. */
     public FaultInjector(AgentProcess agent) {
-        Path file = agent.folder.resolve("mishaps");
+        Path file = agent.folder.resolve("fault-control");
         control = unchecked(() -> {
             try (FileChannel channel = FileChannel.open(
                     file, StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
@@ -42,7 +42,7 @@ public final class FaultInjector {
                         .order(ByteOrder.nativeOrder());
             }
         });
-        agent.runUnder("env", "LD_PRELOAD=" + LIBRARY, "MISHAPS=" + file);
+        agent.runUnder("env", "LD_PRELOAD=" + LIBRARY, "FAULT_CONTROL_FILE=" + file);
     }
 
     public void setClockOffset(Duration offset) {
