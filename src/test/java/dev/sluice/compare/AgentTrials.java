@@ -3,6 +3,15 @@ package dev.sluice.compare;
 import static dev.sluice.testing.Harness.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.compare.load.Load;
+import dev.sluice.compare.load.Workload;
+import dev.sluice.compare.measure.ArrivalCounter;
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.ResourceMeter;
+import dev.sluice.compare.measure.ServerProcess;
+import dev.sluice.compare.servers.IntakeMethod;
+import dev.sluice.compare.servers.Sluice;
+import dev.sluice.compare.servers.SwitchableEndpoint;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 
@@ -64,7 +73,7 @@ final class AgentTrials {
         try (ArrivalCounter arrivals = context.upstream().arrivals(workload.upstreamTopics());
                 ResourceMeter meter = new ResourceMeter(server)) {
             endpoint.open(context.upstream());
-            return meter.figures(deliveries, arrivals.rate(deliveries));
+            return meter.measurements(deliveries, arrivals.rate(deliveries));
         }
     }
 
@@ -79,7 +88,7 @@ final class AgentTrials {
                 endpoint.open(context.upstream());
                 arrivals.awaitFirst();
                 Measurements intake = ResourceMeter.time(sluice, workload.messages, load);
-                Measurements drain = meter.figures(all, rate.get());
+                Measurements drain = meter.measurements(all, rate.get());
                 arrivals.awaitExactly(all);
                 return new IntakeAndDrain(intake, drain);
             }

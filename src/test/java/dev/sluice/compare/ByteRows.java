@@ -1,11 +1,21 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Metric.BYTES;
-import static dev.sluice.compare.Metric.PAGES;
+import static dev.sluice.compare.measure.Metric.BYTES;
+import static dev.sluice.compare.measure.Metric.PAGES;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.bench.SimulatedLink;
+import dev.sluice.compare.load.Load;
+import dev.sluice.compare.load.StockProducer;
+import dev.sluice.compare.load.Workload;
+import dev.sluice.compare.measure.ArrivalCounter;
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.ResourceMeter;
+import dev.sluice.compare.measure.Trial;
+import dev.sluice.compare.servers.Kafka;
+import dev.sluice.compare.servers.Sluice;
+import dev.sluice.compare.servers.SwitchableEndpoint;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;

@@ -1,5 +1,6 @@
 package dev.sluice.compare;
 
+import dev.sluice.compare.servers.IntakeMethod;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;

@@ -1,7 +1,14 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Metric.RATE;
+import static dev.sluice.compare.measure.Metric.RATE;
 
+import dev.sluice.compare.load.Workload;
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.Trial;
+import dev.sluice.compare.servers.BenchRun;
+import dev.sluice.compare.servers.Pulsar;
+import dev.sluice.compare.servers.SwitchableEndpoint;
+import dev.sluice.compare.servers.SyslogNg;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,11 +1,22 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Metric.CORE_PERCENT;
-import static dev.sluice.compare.Metric.DAILY_MEGABYTES;
-import static dev.sluice.compare.Metric.IDLE_MEMORY;
-import static dev.sluice.compare.Metric.PEAK_MEMORY;
+import static dev.sluice.compare.measure.Metric.CORE_PERCENT;
+import static dev.sluice.compare.measure.Metric.DAILY_MEGABYTES;
+import static dev.sluice.compare.measure.Metric.IDLE_MEMORY;
+import static dev.sluice.compare.measure.Metric.PEAK_MEMORY;
 
 import dev.sluice.bench.SimulatedLink;
+import dev.sluice.compare.load.Workload;
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.Metric;
+import dev.sluice.compare.measure.ResourceMeter;
+import dev.sluice.compare.measure.Trial;
+import dev.sluice.compare.servers.IntakeMethod;
+import dev.sluice.compare.servers.Kafka;
+import dev.sluice.compare.servers.Nats;
+import dev.sluice.compare.servers.Peer;
+import dev.sluice.compare.servers.Rsyslog;
+import dev.sluice.compare.servers.Sluice;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;

@@ -1,10 +1,26 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Metric.CPU;
-import static dev.sluice.compare.Metric.LOAD_CPU;
-import static dev.sluice.compare.Metric.RATE;
+import static dev.sluice.compare.measure.Metric.CPU;
+import static dev.sluice.compare.measure.Metric.LOAD_CPU;
+import static dev.sluice.compare.measure.Metric.RATE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.compare.load.Load;
+import dev.sluice.compare.load.StockProducer;
+import dev.sluice.compare.load.Workload;
+import dev.sluice.compare.measure.ArrivalCounter;
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.ResourceMeter;
+import dev.sluice.compare.measure.Trial;
+import dev.sluice.compare.servers.BareServer;
+import dev.sluice.compare.servers.IntakeMethod;
+import dev.sluice.compare.servers.Kafka;
+import dev.sluice.compare.servers.Nats;
+import dev.sluice.compare.servers.Peer;
+import dev.sluice.compare.servers.Rsyslog;
+import dev.sluice.compare.servers.Sluice;
+import dev.sluice.compare.servers.SwitchableEndpoint;
+import dev.sluice.compare.servers.SyslogNg;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -32,10 +48,10 @@ final class IntakeRows {
         Measurements nats = all.get(methods.size());
         Measurements syslogNg = all.get(methods.size() + 1);
         Measurements best =
-                Collections.max(all.subList(0, methods.size()), Comparator.comparingDouble(door -> door.get(RATE)));
+                Collections.max(all.subList(0, methods.size()), Comparator.comparingDouble(method -> method.get(RATE)));
         List<ResultLine> lines = new ArrayList<>();
         lines.add(ResultLine.faster(
-                        "Intake in batches by the best door, " + methods.get(all.indexOf(best)).title,
+                        "Intake in batches by the best interface, " + methods.get(all.indexOf(best)).title,
                         best,
                         "syslog-ng, unsynced and unacknowledged",
                         syslogNg,

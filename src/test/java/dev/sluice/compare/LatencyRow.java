@@ -1,10 +1,17 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Metric.P99;
-import static dev.sluice.compare.Metric.RATE;
+import static dev.sluice.compare.measure.Metric.P99;
+import static dev.sluice.compare.measure.Metric.RATE;
 
 import dev.sluice.client.Producer;
 import dev.sluice.client.SluiceClient;
+import dev.sluice.compare.load.Load;
+import dev.sluice.compare.load.StockProducer;
+import dev.sluice.compare.load.Workload;
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.Trial;
+import dev.sluice.compare.servers.BareDisk;
+import dev.sluice.compare.servers.Sluice;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;

@@ -1,9 +1,11 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Metric.BYTES;
-import static dev.sluice.compare.Metric.CPU;
-import static dev.sluice.compare.Metric.RATE;
+import static dev.sluice.compare.measure.Metric.BYTES;
+import static dev.sluice.compare.measure.Metric.CPU;
+import static dev.sluice.compare.measure.Metric.RATE;
 
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.Metric;
 import java.text.DecimalFormat;
 import java.text.DecimalFormatSymbols;
 import java.util.List;

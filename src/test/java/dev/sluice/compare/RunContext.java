@@ -1,5 +1,11 @@
 package dev.sluice.compare;
 
+import dev.sluice.compare.load.StockProducer;
+import dev.sluice.compare.load.Values;
+import dev.sluice.compare.load.Workload;
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.Trial;
+import dev.sluice.compare.servers.Kafka;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,6 +3,18 @@ package dev.sluice.compare;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.compare.load.Batches;
+import dev.sluice.compare.load.Connection;
+import dev.sluice.compare.load.Http;
+import dev.sluice.compare.load.Load;
+import dev.sluice.compare.load.Workload;
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.ResourceMeter;
+import dev.sluice.compare.measure.ServerProcess;
+import dev.sluice.compare.measure.Trial;
+import dev.sluice.compare.servers.Nats;
+import dev.sluice.compare.servers.Sluice;
+import dev.sluice.compare.servers.SwitchableEndpoint;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;

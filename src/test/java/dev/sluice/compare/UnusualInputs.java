@@ -1,10 +1,15 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.Metric.CPU;
-import static dev.sluice.compare.Metric.PEAK_MEMORY;
-import static dev.sluice.compare.Metric.RATE;
+import static dev.sluice.compare.measure.Metric.CPU;
+import static dev.sluice.compare.measure.Metric.PEAK_MEMORY;
+import static dev.sluice.compare.measure.Metric.RATE;
 
 import dev.sluice.bench.Samples;
+import dev.sluice.compare.load.Values;
+import dev.sluice.compare.load.Workload;
+import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.Trial;
+import dev.sluice.compare.servers.IntakeMethod;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -27,7 +27,8 @@ public final class FaultInjector {
     private static final int KILL_PATTERN_BYTES = 128;
 
     static {
-        Harness.run("gcc", "-shared", "-fPIC", "-Wall", "-Werror", "-o", LIBRARY, "src/test/resources/fault-injector.c");
+        Harness.run(
+                "gcc", "-shared", "-fPIC", "-Wall", "-Werror", "-o", LIBRARY, "src/test/resources/fault-injector.c");
     }
 
     private final ByteBuffer control;
