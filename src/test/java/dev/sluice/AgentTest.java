@@ -3,6 +3,7 @@ package dev.sluice;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.client.SluiceClient;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
 import dev.sluice.testing.Harness;
@@ -47,9 +48,8 @@ class AgentTest {
                 .isTrue();
         assertThat(connectors.select(ConnectorLiteral.of("sluice-pulsar")).isResolvable())
                 .isTrue();
-        try (SluiceClient client =
-                SluiceClient.builder().serviceUrl(url.toString()).build()) {
-            assertThat(client.http().call("GET", "/v1/status").text("name")).isEqualTo("wired");
+        try (AdminClient client = new AdminClient(SluiceClient.builder().serviceUrl(url.toString()))) {
+            assertThat(client.call("GET", "/v1/status").text("name")).isEqualTo("wired");
         }
     }
 }

@@ -136,7 +136,7 @@ public final class DrainBench {
     }
 
     private static void command(ScratchAgent agent, String verb) throws IOException {
-        agent.client().http().call("POST", "/v1/clusters/" + BrokerTarget.CLUSTER + "/" + verb);
+        agent.client().call("POST", "/v1/clusters/" + BrokerTarget.CLUSTER + "/" + verb);
     }
 
     private static Json cluster(ScratchAgent agent) throws IOException {

@@ -126,6 +126,6 @@ public final class IntakeBench {
     }
 
     private static Json topic(ScratchAgent agent) throws SluiceException {
-        return agent.client().http().call("GET", "/v1/topics/" + BenchPlan.TOPIC);
+        return agent.client().call("GET", "/v1/topics/" + BenchPlan.TOPIC);
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.bench;
 
 import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
 import io.quarkus.runtime.ImageMode;
 import java.io.IOException;
@@ -26,7 +27,7 @@ public final class ScratchAgent implements AutoCloseable {
 
     private final Path folder;
     private volatile Process process;
-    private final SluiceClient client;
+    private final AdminClient client;
     private final AtomicLong peakPrivateBytes = new AtomicLong();
 
     ScratchAgent(Path parent, String... settings) throws IOException {
@@ -43,10 +44,8 @@ public final class ScratchAgent implements AutoCloseable {
         lines.addAll(List.of(settings));
         Files.write(folder.resolve("application.properties"), lines);
         process = launch();
-        client = SluiceClient.builder()
-                .serviceUrl("http://127.0.0.1:" + port)
-                .token(null)
-                .build();
+        client = new AdminClient(
+                SluiceClient.builder().serviceUrl("http://127.0.0.1:" + port).token(null));
         awaitStart();
     }
 
@@ -94,12 +93,12 @@ public final class ScratchAgent implements AutoCloseable {
         return builder;
     }
 
-    SluiceClient client() {
+    AdminClient client() {
         return client;
     }
 
     Json status() throws SluiceException {
-        return client.http().call("GET", "/v1/status");
+        return client.call("GET", "/v1/status");
     }
 
     Usage usage() throws SluiceException {

@@ -64,11 +64,11 @@ public final class TableBench {
         try (ScratchAgent agent = new ScratchAgent(plan.folder(), settings.toArray(String[]::new))) {
             ScratchAgent.Usage before = agent.usage();
             long start = System.nanoTime();
-            agent.client().http().stream("POST", TABLE + "/refresh?timeout=1h").readAllBytes();
+            agent.client().stream("POST", TABLE + "/refresh?timeout=1h").readAllBytes();
             results.add(new BenchResult(type + "-mirror-load", plan.messages(), System.nanoTime() - start)
                     .usage(before, agent.usage())
                     .figures());
-            agent.client().http().call("POST", "/v1/clusters/bench/pause");
+            agent.client().call("POST", "/v1/clusters/bench/pause");
             results.addAll(reads(agent, type + "-mirror"));
         }
         if (type.equals("pulsar")) {
@@ -139,7 +139,7 @@ public final class TableBench {
     }
 
     private void read(ScratchAgent agent, int index) throws IOException {
-        try (InputStream value = agent.client().http().stream("GET", TABLE + "/keys/" + key(index))) {
+        try (InputStream value = agent.client().stream("GET", TABLE + "/keys/" + key(index))) {
             if (!Arrays.equals(value.readAllBytes(), plan.sample(index))) {
                 throw new IOException("the table has the wrong value for " + key(index));
             }

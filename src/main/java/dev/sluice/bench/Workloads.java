@@ -72,7 +72,7 @@ final class Workloads {
                         ? join(0, messages - sent, line)
                         : bodies.get(sent / batch % bodies.size());
                 long start = System.nanoTime();
-                agent.client().http().post("/v1/topics/" + BenchPlan.TOPIC + suffix, "text/plain", body);
+                agent.client().post("/v1/topics/" + BenchPlan.TOPIC + suffix, "text/plain", body);
                 latencies.add(System.nanoTime() - start);
             }
             return latencies;

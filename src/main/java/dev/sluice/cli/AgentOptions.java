@@ -1,6 +1,7 @@
 package dev.sluice.cli;
 
 import dev.sluice.client.SluiceClient;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.config.AccessSettings;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.HttpEndpoint;
@@ -35,7 +36,7 @@ final class AgentOptions {
         return ((Main) command.root().userObject()).agent;
     }
 
-    SluiceClient client() {
+    AdminClient client() {
         SluiceClient.Builder builder = SluiceClient.builder();
         String address = url != null ? url : System.getenv("SLUICE_URL");
         Optional<AccessSettings.Tls> tls = Optional.empty();
@@ -48,8 +49,8 @@ final class AgentOptions {
             tls = AccessSettings.Tls.read(file);
         }
         try {
-            SluiceClient client = (address == null ? builder : builder.serviceUrl(address)).build();
-            ClientTls.apply(client.http(), tls);
+            AdminClient client = new AdminClient(address == null ? builder : builder.serviceUrl(address));
+            ClientTls.apply(client, tls);
             return client;
         } catch (IllegalArgumentException e) {
             throw new InvalidMessageException("--url", String.valueOf(e.getMessage()));

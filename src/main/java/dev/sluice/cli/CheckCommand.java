@@ -157,11 +157,7 @@ final class CheckCommand implements Callable<Integer> {
     /** Topics need no declaration, so only a running agent knows them all. */
     private Json runningClusters() {
         try {
-            return AgentOptions.of(spec)
-                    .client()
-                    .http()
-                    .call("GET", "/v1/status")
-                    .object("clusters");
+            return AgentOptions.of(spec).client().call("GET", "/v1/status").object("clusters");
         } catch (SluiceException notRunning) {
             return new Json();
         }

@@ -1,10 +1,10 @@
 package dev.sluice.cli;
 
-import dev.sluice.client.AgentHttp;
-import dev.sluice.client.SluiceClient;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.LineReader;
 import dev.sluice.message.internal.TextInput;
+import dev.sluice.message.internal.Urls;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -31,7 +31,7 @@ abstract class ClientCommand implements Callable<Integer> {
 
     final Terminal out = new Terminal();
 
-    abstract int run(SluiceClient client) throws IOException;
+    abstract int run(AdminClient client) throws IOException;
 
     @Override
     public final Integer call() throws IOException {
@@ -49,8 +49,8 @@ abstract class ClientCommand implements Callable<Integer> {
         }
     }
 
-    static void forEachLine(SluiceClient client, String method, String path, Consumer<Json> action) throws IOException {
-        try (InputStream response = client.http().stream(method, path)) {
+    static void forEachLine(AdminClient client, String method, String path, Consumer<Json> action) throws IOException {
+        try (InputStream response = client.stream(method, path)) {
             LineReader lines = new LineReader(TextInput.of(response, Integer.MAX_VALUE));
             for (ByteBuffer line = lines.next(); line != null; line = lines.next()) {
                 action.accept(Json.parse(Arrays.copyOfRange(line.array(), line.position(), line.limit())));
@@ -63,7 +63,7 @@ abstract class ClientCommand implements Callable<Integer> {
         StringJoiner query = new StringJoiner("&", "?", "").setEmptyValue("");
         for (int i = 0; i < pairs.length; i += 2) {
             if (pairs[i + 1] != null) {
-                query.add(pairs[i] + "=" + AgentHttp.escape(String.valueOf(pairs[i + 1])));
+                query.add(pairs[i] + "=" + Urls.escape(String.valueOf(pairs[i + 1])));
             }
         }
         return query.toString();

@@ -1,6 +1,6 @@
 package dev.sluice.cli;
 
-import dev.sluice.client.AgentHttp;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.config.AccessSettings;
 import dev.sluice.config.PemTls;
 import java.nio.file.Path;
@@ -20,7 +20,7 @@ import javax.net.ssl.SSLPeerUnverifiedException;
 final class ClientTls {
     private ClientTls() {}
 
-    static void apply(AgentHttp http, Optional<AccessSettings.Tls> agent) {
+    static void apply(AdminClient client, Optional<AccessSettings.Tls> agent) {
         Optional<Certificate> agentCertificate =
                 agent.map(tls -> PemTls.certificates(tls.certificateFile()).get(0));
         List<Certificate> trusted = new ArrayList<>(agentCertificate.stream().toList());
@@ -40,7 +40,7 @@ final class ClientTls {
                     trusted.isEmpty() ? null : PemTls.trustManagers(trusted).getTrustManagers(),
                     null);
             // The local agent is recognized by its exact certificate, which need not name the loopback address.
-            http.useTls(context, (host, session) -> {
+            client.useTls(context, (host, session) -> {
                 try {
                     return agentCertificate.equals(Optional.of(session.getPeerCertificates()[0]));
                 } catch (SSLPeerUnverifiedException e) {

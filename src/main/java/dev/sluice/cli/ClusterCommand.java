@@ -1,8 +1,8 @@
 package dev.sluice.cli;
 
-import dev.sluice.client.AgentHttp;
-import dev.sluice.client.SluiceClient;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Urls;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -20,8 +20,8 @@ final class ClusterCommand {
         abstract String describe(Json response);
 
         @Override
-        int run(SluiceClient client) throws IOException {
-            Json response = client.http().call("POST", "/v1/clusters/" + AgentHttp.escape(cluster) + "/" + spec.name());
+        int run(AdminClient client) throws IOException {
+            Json response = client.call("POST", "/v1/clusters/" + Urls.escape(cluster) + "/" + spec.name());
             print(response, cluster + " " + describe(response));
             return EXIT_OK;
         }

@@ -3,8 +3,8 @@ package dev.sluice.cli;
 import dev.sluice.client.MessageId;
 import dev.sluice.client.Reader;
 import dev.sluice.client.ReaderBuilder;
-import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.MessageJson;
@@ -52,14 +52,14 @@ final class ConsumeCommand extends ClientCommand {
     String keySeparator;
 
     @Override
-    int run(SluiceClient client) throws IOException {
+    int run(AdminClient client) throws IOException {
         if (fromBeginning && from != null) {
             throw new InvalidMessageException(null, "give only one of --from-beginning and --from");
         }
         ReaderBuilder builder =
                 client.newReader().topic(topic).startMessageId(fromBeginning ? MessageId.earliest : MessageId.latest);
         boolean stopAtEnd = !follow && (fromBeginning || from != null);
-        long end = stopAtEnd ? client.http().call("GET", "/v1/topics/" + topic).number("nextPosition") : Long.MAX_VALUE;
+        long end = stopAtEnd ? client.call("GET", "/v1/topics/" + topic).number("nextPosition") : Long.MAX_VALUE;
         int exitCode = EXIT_OK;
         try (Reader reader = (from == null ? builder : builder.startPosition(from)).create()) {
             long printed = 0;

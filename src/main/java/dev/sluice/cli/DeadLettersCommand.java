@@ -1,9 +1,9 @@
 package dev.sluice.cli;
 
-import dev.sluice.client.AgentHttp;
-import dev.sluice.client.SluiceClient;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Urls;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -46,7 +46,7 @@ final class DeadLettersCommand {
         LimitOption limit = new LimitOption();
 
         @Override
-        int run(SluiceClient client) throws IOException {
+        int run(AdminClient client) throws IOException {
             forEachLine(
                     client,
                     "GET",
@@ -71,8 +71,8 @@ final class DeadLettersCommand {
         String id = "";
 
         @Override
-        int run(SluiceClient client) throws IOException {
-            Json deadLetter = client.http().call("GET", PATH + "/" + AgentHttp.escape(id));
+        int run(AdminClient client) throws IOException {
+            Json deadLetter = client.call("GET", PATH + "/" + Urls.escape(id));
             if (json) {
                 out.json(deadLetter);
             } else {
@@ -91,7 +91,7 @@ final class DeadLettersCommand {
         @Option(names = "--all", description = "Every one.")
         boolean all;
 
-        int remove(SluiceClient client, String verb, String countField) throws IOException {
+        int remove(AdminClient client, String verb, String countField) throws IOException {
             if (ids.isEmpty() != (all || cluster != null || topic != null)) {
                 throw new InvalidMessageException(null, "give ids, or else --cluster, --topic or --all");
             }
@@ -99,7 +99,7 @@ final class DeadLettersCommand {
                     ? List.of(query("cluster", cluster, "topic", topic))
                     : ids.stream().map(id -> query("id", id)).toList();
             for (String query : queries) {
-                Json response = client.http().call("POST", PATH + "/" + verb + query);
+                Json response = client.call("POST", PATH + "/" + verb + query);
                 print(response, Terminal.count(response.number(countField), "message") + " " + countField);
             }
             return EXIT_OK;
@@ -112,7 +112,7 @@ final class DeadLettersCommand {
             footer = "%nExample:%n  sluice dead-letters replay --topic photos")
     static final class Replay extends Removal {
         @Override
-        int run(SluiceClient client) throws IOException {
+        int run(AdminClient client) throws IOException {
             return remove(client, "replay", "replayed");
         }
     }
@@ -123,7 +123,7 @@ final class DeadLettersCommand {
             footer = "%nExample:%n  sluice dead-letters purge cloud:photos:17")
     static final class Purge extends Removal {
         @Override
-        int run(SluiceClient client) throws IOException {
+        int run(AdminClient client) throws IOException {
             return remove(client, "purge", "purged");
         }
     }

@@ -1,6 +1,6 @@
 package dev.sluice.cli;
 
-import dev.sluice.client.SluiceClient;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.time.Instant;
@@ -31,7 +31,7 @@ final class DelayedCommand {
         LimitOption limit = new LimitOption();
 
         @Override
-        int run(SluiceClient client) throws IOException {
+        int run(AdminClient client) throws IOException {
             forEachLine(client, "GET", "/v1/delayed" + query("topic", topic, "limit", limit.count), message -> {
                 if (json) {
                     out.json(message);
@@ -57,7 +57,7 @@ final class DelayedCommand {
         List<String> ids = new ArrayList<>();
 
         @Override
-        int run(SluiceClient client) throws IOException {
+        int run(AdminClient client) throws IOException {
             int exitCode = EXIT_OK;
             for (String id : ids) {
                 boolean cancelled = client.cancelDelayed(id);

@@ -1,6 +1,6 @@
 package dev.sluice.cli;
 
-import dev.sluice.client.SluiceClient;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Times;
 import java.io.IOException;
@@ -20,7 +20,7 @@ final class FlushCommand extends ClientCommand {
     private Json last = new Json();
 
     @Override
-    int run(SluiceClient client) throws IOException {
+    int run(AdminClient client) throws IOException {
         String millis = timeout == null ? null : Times.parseDuration("--timeout", timeout) + "ms";
         forEachLine(client, "POST", "/v1/flush" + query("timeout", millis), progress -> {
             last = progress;

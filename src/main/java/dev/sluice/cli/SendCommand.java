@@ -3,7 +3,7 @@ package dev.sluice.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.client.MessageId;
-import dev.sluice.client.SluiceClient;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.config.Settings;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
@@ -103,7 +103,7 @@ final class SendCommand extends ClientCommand {
     private volatile boolean sending = true;
 
     @Override
-    int run(SluiceClient client) throws IOException {
+    int run(AdminClient client) throws IOException {
         NamedFields fields = fieldOptions.toFields();
         LineParser parser = new LineParser(fields, keySeparator, keyField, nullMarker);
         checkUsage();
@@ -116,7 +116,7 @@ final class SendCommand extends ClientCommand {
                 skip,
                 this::printStored);
         // Fails at once if no agent answers, because waiting would only hide a wrong address.
-        client.http().call("GET", "/v1/topics/" + topic);
+        client.call("GET", "/v1/topics/" + topic);
 
         Thread mainThread = Thread.currentThread();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {

@@ -1,7 +1,7 @@
 package dev.sluice.cli;
 
-import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -21,7 +21,7 @@ final class StatusCommand extends ClientCommand {
     boolean watch;
 
     @Override
-    int run(SluiceClient client) throws IOException {
+    int run(AdminClient client) throws IOException {
         show(fetch(client));
         while (watch) {
             out.flush();
@@ -37,8 +37,8 @@ final class StatusCommand extends ClientCommand {
         return EXIT_OK;
     }
 
-    private static Json fetch(SluiceClient client) throws SluiceException {
-        return client.http().call("GET", "/v1/status");
+    private static Json fetch(AdminClient client) throws SluiceException {
+        return client.call("GET", "/v1/status");
     }
 
     private void show(Json status) {

@@ -2,12 +2,12 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.client.AgentHttp;
-import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Times;
+import dev.sluice.message.internal.Urls;
 import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
 import java.io.InputStream;
@@ -41,7 +41,7 @@ final class TableCommand {
         String table = "";
 
         String path() {
-            return "/v1/tables/" + AgentHttp.escape(table);
+            return "/v1/tables/" + Urls.escape(table);
         }
 
         /** Warns on standard error if the rows may be out of date. */
@@ -98,8 +98,8 @@ final class TableCommand {
             footer = "%nExample:%n  sluice table list")
     static final class ListAll extends ClientCommand {
         @Override
-        int run(SluiceClient client) throws IOException {
-            Json tables = client.http().call("GET", "/v1/tables");
+        int run(AdminClient client) throws IOException {
+            Json tables = client.call("GET", "/v1/tables");
             if (json) {
                 out.json(tables);
                 return EXIT_OK;
@@ -137,15 +137,15 @@ final class TableCommand {
         boolean raw;
 
         @Override
-        int run(SluiceClient client) throws IOException {
-            warnIfBehind(client.http().call("GET", path()));
+        int run(AdminClient client) throws IOException {
+            warnIfBehind(client.call("GET", path()));
             int exitCode = EXIT_OK;
             RowPrinter printer = new RowPrinter(out, json);
             for (String key : keys) {
-                String path = path() + "/keys/" + AgentHttp.escape(bytes(key));
+                String path = path() + "/keys/" + Urls.escape(bytes(key));
                 try {
                     if (json || keys.size() > 1) {
-                        printer.print("", client.http().call("GET", path + "?metadata"));
+                        printer.print("", client.call("GET", path + "?metadata"));
                     } else {
                         printValue(client, path);
                     }
@@ -158,8 +158,8 @@ final class TableCommand {
             return exitCode;
         }
 
-        private void printValue(SluiceClient client, String path) throws IOException {
-            try (InputStream response = client.http().stream("GET", path)) {
+        private void printValue(AdminClient client, String path) throws IOException {
+            try (InputStream response = client.stream("GET", path)) {
                 out.data(response.readAllBytes());
                 out.plain(raw ? "" : "\n");
             }
@@ -186,8 +186,8 @@ final class TableCommand {
         LimitOption limit = new LimitOption();
 
         @Override
-        int run(SluiceClient client) throws IOException {
-            warnIfBehind(client.http().call("GET", path()));
+        int run(AdminClient client) throws IOException {
+            warnIfBehind(client.call("GET", path()));
             RowPrinter printer = new RowPrinter(out, json);
             forEachLine(
                     client, "GET", path() + "/keys" + keys.query(limit.count, false), row -> printer.print("", row));
@@ -205,7 +205,7 @@ final class TableCommand {
         KeyRangeOptions keys = new KeyRangeOptions();
 
         @Override
-        int run(SluiceClient client) throws IOException {
+        int run(AdminClient client) throws IOException {
             forEachLine(client, "GET", path() + "/count" + keys.query(null, false), response -> {
                 warnIfBehind(response);
                 print(response, Long.toString(response.number("count")));
@@ -228,7 +228,7 @@ final class TableCommand {
         private boolean ready;
 
         @Override
-        int run(SluiceClient client) throws IOException {
+        int run(AdminClient client) throws IOException {
             RowPrinter printer = new RowPrinter(out, json);
             forEachLine(client, "GET", path() + "/keys" + keys.query(changesOnly ? 0L : null, true), event -> {
                 String kind = event.text("event");
@@ -258,7 +258,7 @@ final class TableCommand {
         String timeout = "30s";
 
         @Override
-        int run(SluiceClient client) throws IOException {
+        int run(AdminClient client) throws IOException {
             String millis = Times.parseDuration("--timeout", timeout) + "ms";
             forEachLine(
                     client,
@@ -275,8 +275,8 @@ final class TableCommand {
             footer = "%nExample:%n  sluice table drop old-prices")
     static final class Drop extends Action {
         @Override
-        int run(SluiceClient client) throws IOException {
-            print(client.http().call("DELETE", path()), table + " is dropped");
+        int run(AdminClient client) throws IOException {
+            print(client.call("DELETE", path()), table + " is dropped");
             return EXIT_OK;
         }
     }

@@ -1,8 +1,5 @@
 package dev.sluice.client;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
@@ -11,7 +8,6 @@ import java.io.OutputStream;
 import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
-import java.net.URLEncoder;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -22,7 +18,7 @@ import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Sends HTTP requests to the agent, and turns error responses into {@link SluiceException}s. Thread-safe. */
-public final class AgentHttp {
+final class AgentHttp {
     private static final int CONNECT_TIMEOUT_MILLIS = 5_000;
     private static final int READ_TIMEOUT_MILLIS = 60_000;
     private static final long MAX_RETRY_PAUSE_MILLIS = 500;
@@ -51,7 +47,7 @@ public final class AgentHttp {
     /**
      * Replaces the JVM's TLS settings. {@code otherNames} decides on a trusted certificate that does not name the host.
      */
-    public void useTls(SSLContext context, HostnameVerifier otherNames) {
+    void useTls(SSLContext context, HostnameVerifier otherNames) {
         // The JDK reuses a connection only if the socket factory is the same instance.
         SSLSocketFactory sockets = context.getSocketFactory();
         secure = connection -> {
@@ -60,19 +56,8 @@ public final class AgentHttp {
         };
     }
 
-    /** Escapes bytes for a path or a query. */
-    public static String escape(byte[] bytes) {
-        return URLEncoder.encode(new String(bytes, ISO_8859_1), ISO_8859_1)
-                .replace("+", "%20")
-                .replace(".", "%2E");
-    }
-
-    public static String escape(String text) {
-        return escape(text.getBytes(UTF_8));
-    }
-
     /** Sends a request without a body, and returns the JSON response. */
-    public Json call(String method, String path) throws SluiceException {
+    Json call(String method, String path) throws SluiceException {
         return readJson(connect(method, path, READ_TIMEOUT_MILLIS));
     }
 
@@ -84,7 +69,7 @@ public final class AgentHttp {
                 (int) Math.min(waitMillis, Integer.MAX_VALUE - CONNECT_TIMEOUT_MILLIS) + CONNECT_TIMEOUT_MILLIS));
     }
 
-    public Json post(String path, String mediaType, ByteBuffer body) throws SluiceException {
+    Json post(String path, String mediaType, ByteBuffer body) throws SluiceException {
         HttpURLConnection connection = connect("POST", path, READ_TIMEOUT_MILLIS);
         connection.setRequestProperty("Content-Type", mediaType);
         connection.setDoOutput(true);
@@ -97,7 +82,7 @@ public final class AgentHttp {
     }
 
     /** Sends a request with no read timeout, for a response that may be large or slow. */
-    public InputStream stream(String method, String path) throws SluiceException {
+    InputStream stream(String method, String path) throws SluiceException {
         return responseBody(connect(method, path, 0));
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.client;
 
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Urls;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -63,13 +64,13 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
                 .replaceAll("[^\\w.-]+", ".");
         AgentTable table = new AgentTable(http, name, timeoutMillis);
         StringBuilder query = new StringBuilder("?partial=" + partial);
-        keys.forEach((key, value) -> query.append('&').append(key).append('=').append(AgentHttp.escape(value)));
+        keys.forEach((key, value) -> query.append('&').append(key).append('=').append(Urls.escape(value)));
         table.call("PUT", query.toString());
         return table;
     }
 
     String path() {
-        return "/v1/tables/" + AgentHttp.escape(name);
+        return "/v1/tables/" + Urls.escape(name);
     }
 
     /**

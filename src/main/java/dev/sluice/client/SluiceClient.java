@@ -1,13 +1,19 @@
 package dev.sluice.client;
 
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Urls;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import javax.net.ssl.HostnameVerifier;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The way to one agent. Thread-safe.
+ * A client of one agent. Thread-safe.
  *
  * <pre>{@code
  * try (SluiceClient client = SluiceClient.builder().build();
@@ -16,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  */
-public final class SluiceClient implements AutoCloseable {
+public class SluiceClient implements AutoCloseable {
     /** A producer, a reader or a view, which is closed with its client. */
     interface Resource extends AutoCloseable {
         @Override
@@ -26,8 +32,9 @@ public final class SluiceClient implements AutoCloseable {
     private final AgentHttp http;
     final Set<Resource> resources = ConcurrentHashMap.newKeySet();
 
-    private SluiceClient(AgentHttp http) {
-        this.http = http;
+    /** For Sluice's own tools, as are all protected members. Programs use {@link #builder}. */
+    protected SluiceClient(Builder settings) {
+        this.http = new AgentHttp(settings.serviceUrl, settings.token);
     }
 
     public static Builder builder() {
@@ -53,8 +60,7 @@ public final class SluiceClient implements AutoCloseable {
     /** Cancels a delayed message permanently. Returns false if it was too late for that. */
     public boolean cancelDelayed(String delayedId) throws SluiceException {
         try {
-            return http.call("DELETE", "/v1/delayed/" + AgentHttp.escape(delayedId))
-                    .flag("cancelled");
+            return http.call("DELETE", "/v1/delayed/" + Urls.escape(delayedId)).flag("cancelled");
         } catch (SluiceException.Refused e) {
             if (e.problem.has("cancelled")) {
                 return false;
@@ -73,10 +79,6 @@ public final class SluiceClient implements AutoCloseable {
         http.call("DELETE", producerPath(topic, producerName));
     }
 
-    public AgentHttp http() {
-        return http;
-    }
-
     /** Flushes and closes this client's producers, and closes its readers and views. */
     @Override
     public void close() throws SluiceException {
@@ -93,8 +95,28 @@ public final class SluiceClient implements AutoCloseable {
         }
     }
 
+    protected Json call(String method, String path) throws SluiceException {
+        return http.call(method, path);
+    }
+
+    protected Json post(String path, String mediaType, ByteBuffer body) throws SluiceException {
+        return http.post(path, mediaType, body);
+    }
+
+    protected InputStream stream(String method, String path) throws SluiceException {
+        return http.stream(method, path);
+    }
+
+    protected void useTls(SSLContext context, HostnameVerifier otherNames) {
+        http.useTls(context, otherNames);
+    }
+
+    AgentHttp http() {
+        return http;
+    }
+
     private static String producerPath(String topic, String producerName) {
-        return "/v1/topics/" + AgentHttp.escape(topic) + "/producers/" + AgentHttp.escape(producerName);
+        return "/v1/topics/" + Urls.escape(topic) + "/producers/" + Urls.escape(producerName);
     }
 
     /** Settings for a client. */
@@ -118,7 +140,7 @@ public final class SluiceClient implements AutoCloseable {
 
         /** Builds the client, without connecting to the agent. */
         public SluiceClient build() {
-            return new SluiceClient(new AgentHttp(serviceUrl, token));
+            return new SluiceClient(this);
         }
     }
 }

@@ -3,6 +3,7 @@ package dev.sluice.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.message.internal.TableEvent;
+import dev.sluice.message.internal.Urls;
 import dev.sluice.message.internal.WireFormat;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -46,7 +47,7 @@ public final class TableReader<T> {
 
     /** Visits the rows whose keys start with the prefix, in key order, until the visitor returns false. */
     public void scan(String prefix, Predicate<TableMessage<T>> visitor) throws SluiceException {
-        read("/keys?prefix=" + AgentHttp.escape(prefix), null, visitor);
+        read("/keys?prefix=" + Urls.escape(prefix), null, visitor);
     }
 
     /**
@@ -54,7 +55,7 @@ public final class TableReader<T> {
      * false.
      */
     public void scan(String from, String before, Predicate<TableMessage<T>> visitor) throws SluiceException {
-        read("/keys?from=" + AgentHttp.escape(from) + "&before=" + AgentHttp.escape(before), null, visitor);
+        read("/keys?from=" + Urls.escape(from) + "&before=" + Urls.escape(before), null, visitor);
     }
 
     /** Counts the rows. The agent reads every row to do so. */

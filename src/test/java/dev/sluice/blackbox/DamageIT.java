@@ -4,8 +4,8 @@ import static dev.sluice.testing.Harness.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.client.AgentHttp;
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Urls;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.FaultInjector;
 import dev.sluice.testing.Harness;
@@ -35,8 +35,7 @@ class DamageIT {
             agent.post("/v1/clusters/cloud/pause", "");
             // Large requests go to blob files, small ones to .sst files, and the last stay in the write-ahead log.
             for (int i = 0; i < 40; i++) {
-                assertThat(history.trySend(
-                                agent, 10, "?property=noise:" + AgentHttp.escape(ConnectorSuite.noise(8_000, i))))
+                assertThat(history.trySend(agent, 10, "?property=noise:" + Urls.escape(ConnectorSuite.noise(8_000, i))))
                         .isTrue();
             }
             for (int i = 0; i < 150; i++) {

@@ -5,8 +5,8 @@ import static dev.sluice.testing.Harness.unique;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.client.AgentHttp;
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Urls;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Response;
 import dev.sluice.testing.Ports;
@@ -158,8 +158,7 @@ class HttpIT {
         assertThat(agent.get("/v1/topics/read/messages?from=latest").text()).isEmpty();
         assertThat(agent.get("/v1/topics/read/messages?from=9").status()).isEqualTo(400);
         try (BufferedReader follower = new BufferedReader(new InputStreamReader(
-                agent.client().http().stream("GET", "/v1/topics/read/messages?from=latest&follow=true&limit=2"),
-                UTF_8))) {
+                agent.client().stream("GET", "/v1/topics/read/messages?from=latest&follow=true&limit=2"), UTF_8))) {
             agent.send("read", "4");
             assertThat(follower.readLine()).contains("\"position\":4");
             agent.send("read?deliverAfter=100ms", "5");
@@ -171,8 +170,8 @@ class HttpIT {
     @Test
     void aTableHoldsTheLatestValueOfAnyKey() {
         for (String key : List.of("plain", "a/b//c", "..", "a b+c%?#", "ключ", "")) {
-            String path = "/v1/tables/keys/keys/" + AgentHttp.escape(key);
-            agent.send("keys?split=lines&key=" + AgentHttp.escape(key), "old\nnew " + key);
+            String path = "/v1/tables/keys/keys/" + Urls.escape(key);
+            agent.send("keys?split=lines&key=" + Urls.escape(key), "old\nnew " + key);
             assertThat(agent.get(path).text()).isEqualTo("new " + key);
         }
         assertThat(agent.get("/v1/tables/keys/keys/a/b//c").status()).isEqualTo(200);

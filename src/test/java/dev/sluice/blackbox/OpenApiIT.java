@@ -5,7 +5,7 @@ import static dev.sluice.testing.Harness.unique;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.client.AgentHttp;
+import dev.sluice.message.internal.Urls;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Response;
 import dev.sluice.testing.KafkaBroker;
@@ -74,7 +74,7 @@ class OpenApiIT {
         for (Map<String, Object> parameter : operation.parameters()) {
             Object example = parameter.get("example");
             if (parameter.get("in").equals("path")) {
-                path = path.replace("{" + parameter.get("name") + "}", AgentHttp.escape(example.toString()));
+                path = path.replace("{" + parameter.get("name") + "}", Urls.escape(example.toString()));
             } else if (example instanceof Map<?, ?> exploded) {
                 // Each request needs a producer of its own, or the second would be taken for a resend.
                 exploded.forEach(

@@ -169,7 +169,7 @@ class PowerIT {
         byte[] noise = new byte[300_000];
         new Random(seed).nextBytes(noise);
         try {
-            agent.client().http().post("/v1/topics/bulk", "application/octet-stream", ByteBuffer.wrap(noise));
+            agent.client().post("/v1/topics/bulk", "application/octet-stream", ByteBuffer.wrap(noise));
         } catch (SluiceException e) {
             // The agent is down, and nothing depends on this message.
         }

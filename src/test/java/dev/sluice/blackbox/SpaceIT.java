@@ -6,8 +6,8 @@ import static dev.sluice.testing.Harness.rounds;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.client.AgentHttp;
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.Urls;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Response;
 import dev.sluice.testing.BackgroundSenders;
@@ -73,7 +73,7 @@ class SpaceIT {
         try (AgentProcess agent =
                 paused("sluice.store.max-size=4M", "sluice.topic." + telemetry.topic + ".when-full=drop-oldest")) {
             for (int round = 0; round < 300; round++) {
-                String noise = "?property=noise:" + AgentHttp.escape(ConnectorSuite.noise(40_000, round));
+                String noise = "?property=noise:" + Urls.escape(ConnectorSuite.noise(40_000, round));
                 assertThat(telemetry.trySend(agent, 2, noise)).isTrue();
                 history.send(agent, 200);
                 if (round == 250) {

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.bench.ScratchAgent;
 import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.net.URI;
@@ -152,8 +153,8 @@ public final class AgentProcess implements AutoCloseable {
         return "http://127.0.0.1:" + port;
     }
 
-    public SluiceClient client() {
-        return SluiceClient.builder().serviceUrl(url()).build();
+    public AdminClient client() {
+        return new AdminClient(SluiceClient.builder().serviceUrl(url()));
     }
 
     public Response request(String method, String path, byte[] body, String... headers) {
@@ -196,7 +197,7 @@ public final class AgentProcess implements AutoCloseable {
     }
 
     public Json status() {
-        return unchecked(() -> client().http().call("GET", "/v1/status"));
+        return unchecked(() -> client().call("GET", "/v1/status"));
     }
 
     public Json cluster(String name) {
@@ -276,7 +277,7 @@ public final class AgentProcess implements AutoCloseable {
 
     private boolean isUp() {
         try {
-            return client().http().call("GET", "/v1/status").has("name");
+            return client().call("GET", "/v1/status").has("name");
         } catch (SluiceException e) {
             return e instanceof SluiceException.Refused;
         }

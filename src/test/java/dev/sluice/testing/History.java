@@ -56,7 +56,6 @@ public final class History {
         }
         try {
             agent.client()
-                    .http()
                     .post(
                             "/v1/topics/" + topic + "/messages" + query,
                             "application/x-ndjson",
