@@ -9,7 +9,6 @@ import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
 import java.nio.ByteBuffer;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import javax.net.ssl.HostnameVerifier;
 import javax.net.ssl.HttpsURLConnection;
@@ -21,11 +20,6 @@ import org.jspecify.annotations.Nullable;
 final class AgentHttp {
     private static final int CONNECT_TIMEOUT_MILLIS = 5_000;
     private static final int READ_TIMEOUT_MILLIS = 60_000;
-    private static final long MAX_RETRY_PAUSE_MILLIS = 500;
-
-    interface Attempt<T> {
-        T run() throws SluiceException;
-    }
 
     private final String url;
     private final @Nullable String token;
@@ -141,35 +135,5 @@ final class AgentHttp {
 
     SluiceException.Unreachable unreachable(IOException cause) {
         return new SluiceException.Unreachable("no agent answers at " + url + " (" + cause.getMessage() + ")", cause);
-    }
-
-    static boolean isRetriable(SluiceException error) {
-        return error instanceof SluiceException.Unreachable
-                || (error instanceof SluiceException.Refused refused && refused.status() == 503);
-    }
-
-    /**
-     * Retries until the attempt succeeds, fails with an error that is not retriable, or times out. A timeout of 0 means
-     * never.
-     */
-    static <T> T retrying(long startNanos, long timeoutMillis, Attempt<T> attempt) throws SluiceException {
-        for (long pause = 10; ; pause = Math.min(2 * pause, MAX_RETRY_PAUSE_MILLIS)) {
-            try {
-                return attempt.run();
-            } catch (SluiceException e) {
-                if (!isRetriable(e)) {
-                    throw e;
-                }
-                if (timeoutMillis > 0
-                        && TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos) >= timeoutMillis) {
-                    throw e;
-                }
-            }
-            try {
-                Thread.sleep(pause);
-            } catch (InterruptedException e) {
-                throw SluiceException.interrupted(e);
-            }
-        }
     }
 }

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
 
 /** A handle to the agent's table from which a view or a table reader reads. */
 record AgentTable(AgentHttp http, String name, long timeoutMillis) {
@@ -22,7 +21,7 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
     /** Finds a table that has the wanted settings, or else declares one. */
     static AgentTable find(AgentHttp http, Map<String, String> wanted, boolean partial, long timeoutMillis)
             throws SluiceException {
-        Json tables = AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> http.call("GET", "/v1/tables"));
+        Json tables = Retry.withTimeout(timeoutMillis, () -> http.call("GET", "/v1/tables"));
         Map<String, String> keys = new TreeMap<>(wanted);
         List<String> candidates = tables.names().stream()
                 .filter(name -> isPlainTableOf(tables.object(name).object("settings"), keys))
@@ -83,14 +82,10 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
         while (table.text("state").equals("loading")) {
             if (!table.has("error")) {
                 lastHealthyNanos = System.nanoTime();
-            } else if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastHealthyNanos) > timeoutMillis) {
+            } else if (Retry.millisSince(lastHealthyNanos) > timeoutMillis) {
                 throw new SluiceException("table " + name + " cannot load: " + table.text("error"), null);
             }
-            try {
-                Thread.sleep(POLL_INTERVAL_MILLIS);
-            } catch (InterruptedException e) {
-                throw SluiceException.interrupted(e);
-            }
+            Retry.sleep(POLL_INTERVAL_MILLIS);
             table = call("GET", "");
         }
         if (table.has("cluster") && (table.text("state").equals("live") || table.flag("catchingUp"))) {
@@ -103,15 +98,15 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
     }
 
     /** Returns the table's version once the table reflects all that the topic holds now. */
-    Json refresh() throws SluiceException {
-        return AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> refresh(timeoutMillis));
+    TableVersion refresh() throws SluiceException {
+        return Retry.withTimeout(timeoutMillis, () -> refresh(timeoutMillis));
     }
 
-    private Json refresh(long millis) throws SluiceException {
-        return http.call("POST", path() + "/refresh?timeout=" + millis + "ms", millis);
+    private TableVersion refresh(long millis) throws SluiceException {
+        return TableVersion.of(http.call("POST", path() + "/refresh?timeout=" + millis + "ms", millis));
     }
 
     Json call(String method, String suffix) throws SluiceException {
-        return AgentHttp.retrying(System.nanoTime(), timeoutMillis, () -> http.call(method, path() + suffix));
+        return Retry.withTimeout(timeoutMillis, () -> http.call(method, path() + suffix));
     }
 }

@@ -51,10 +51,10 @@ final class BatchSender {
                 return;
             }
             try {
-                Json response = post(batch, from, to);
+                SendResult result = SendResult.of(post(batch, from, to));
                 lastSequenceId = Math.max(lastSequenceId, batch.sequenceId(to - 1));
                 onStored.accept(to - from);
-                batch.complete(from, to, response);
+                batch.complete(from, to, result);
                 return;
             } catch (SluiceException e) {
                 if (!(e instanceof SluiceException.Refused refused && refused.problem.has("index"))) {
@@ -76,7 +76,7 @@ final class BatchSender {
         // An unanswered attempt may have been stored, even if a later attempt is refused.
         AtomicReference<@Nullable SluiceException> unansweredAttempt = new AtomicReference<>();
         try {
-            return AgentHttp.retrying(
+            return Retry.withTimeout(
                     batch.lastAddedNanos,
                     options.sendTimeoutMillis(),
                     () -> attempt(path, batch.body(from, to), unansweredAttempt::set));

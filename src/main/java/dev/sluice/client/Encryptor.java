@@ -3,6 +3,7 @@ package dev.sluice.client;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,8 +17,8 @@ import javax.crypto.spec.GCMParameterSpec;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Encrypts a producer's payloads, with the ciphers that Pulsar uses. An envelope is a version byte, the data key wrapped
- * for each key name, an IV and the ciphertext. Not thread-safe.
+ * Encrypts a producer's payloads, with the ciphers that Pulsar uses. An envelope is a version byte, the data key
+ * wrapped for each key name, an IV and the ciphertext. Not thread-safe.
  */
 final class Encryptor {
     static final int VERSION = 1;
@@ -85,7 +86,7 @@ final class Encryptor {
                     .raw(iv)
                     .raw(cipher.doFinal(plain))
                     .toArray();
-            return message.toBuilder()
+            return new RawMessageBuilder(message)
                     .encrypted(true)
                     .allocatedValue(ByteBuffer.wrap(envelope))
                     .build();

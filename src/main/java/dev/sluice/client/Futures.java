@@ -9,7 +9,7 @@ import java.util.concurrent.TimeoutException;
 final class Futures {
     private Futures() {}
 
-    static <T> CompletableFuture<T> runAsync(AgentHttp.Attempt<T> call) {
+    static <T> CompletableFuture<T> runAsync(AgentCall<T> call) {
         CompletableFuture<T> result = new CompletableFuture<>();
         Thread thread = new Thread(
                 () -> {

@@ -2,7 +2,6 @@ package dev.sluice.client;
 
 import dev.sluice.message.Message;
 import dev.sluice.message.internal.ByteWriter;
-import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.WireFormat;
 import java.nio.ByteBuffer;
@@ -76,14 +75,11 @@ final class PendingBatch {
         return ByteBuffer.wrap(encoded.array(), start - 1, end - start + 1);
     }
 
-    void complete(int from, int to, Json response) {
-        long position = response.number("firstPosition");
-        long time = response.number("time");
-        List<?> delayedIds = response.list("delayedIds");
+    void complete(int from, int to, SendResult result) {
+        long position = result.firstPosition();
         for (int i = from; i < to; i++) {
-            MessageId id = !delayedIds.isEmpty() && delayedIds.get(i - from) instanceof String delayedId
-                    ? new MessageId(Message.UNSET, time, delayedId)
-                    : new MessageId(position++, time, null);
+            String delayedId = result.delayedId(i - from);
+            MessageId id = new MessageId(delayedId == null ? position++ : Message.UNSET, result.time(), delayedId);
             entries.get(i).result.complete(id);
         }
     }

@@ -4,6 +4,7 @@ import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.GroupCommitLinger;
+import dev.sluice.message.internal.RawMessageBuilder;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
@@ -212,9 +213,14 @@ public final class Producer implements SluiceClient.Resource {
             throw new InvalidMessageException("sequenceId", "must rise, but " + id + " follows " + lastQueuedId);
         }
         if (options.name() == null) {
-            return message.getProducerName() == null ? message : message.from(null, id);
+            return message.getProducerName() == null
+                    ? message
+                    : new RawMessageBuilder(message).producer(null).build();
         }
-        return message.from(options.name(), id != Message.UNSET ? id : Math.max(lastQueuedId, storedIdAtStart) + 1);
+        return new RawMessageBuilder(message)
+                .producer(options.name())
+                .sequenceId(id != Message.UNSET ? id : Math.max(lastQueuedId, storedIdAtStart) + 1)
+                .build();
     }
 
     private PendingBatch batchFor(Message message) {

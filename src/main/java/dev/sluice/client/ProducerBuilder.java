@@ -112,10 +112,7 @@ public final class ProducerBuilder {
         String producerName = name;
         long storedSequenceId = producerName == null
                 ? Message.UNSET
-                : AgentHttp.retrying(
-                        System.nanoTime(),
-                        sendTimeoutMillis,
-                        () -> client.getLastSequenceId(options.topic, producerName));
+                : Retry.withTimeout(sendTimeoutMillis, () -> client.getLastSequenceId(options.topic, producerName));
         return Producer.start(client, options, storedSequenceId, encryptor);
     }
 }

@@ -76,10 +76,7 @@ public final class Reader implements SluiceClient.Resource {
         if (await(0, Long.MAX_VALUE)) {
             return true;
         }
-        long end = AgentHttp.retrying(
-                        System.nanoTime(),
-                        reconnectTimeoutMillis,
-                        () -> client.http().call("GET", "/v1/topics/" + topic))
+        long end = Retry.withTimeout(reconnectTimeoutMillis, () -> client.http().call("GET", "/v1/topics/" + topic))
                 .number("nextPosition");
         return await(Long.MAX_VALUE, end);
     }
@@ -125,7 +122,7 @@ public final class Reader implements SluiceClient.Resource {
         try {
             return stream.next(WireFormat::decodePage);
         } catch (SluiceException.Unreachable e) {
-            return AgentHttp.retrying(System.nanoTime(), reconnectTimeoutMillis, () -> {
+            return Retry.withTimeout(reconnectTimeoutMillis, () -> {
                 stream.close();
                 stream = connect(Long.toString(resumePosition()));
                 return stream.next(WireFormat::decodePage);

@@ -73,7 +73,7 @@ public final class TableReader<T> {
                 .map(key -> '"' + Base64.getEncoder().encodeToString(key) + '"')
                 .collect(Collectors.joining(",", "[", "]"))
                 .getBytes(UTF_8);
-        return AgentHttp.retrying(System.nanoTime(), table.timeoutMillis(), () -> {
+        return Retry.withTimeout(table.timeoutMillis(), () -> {
             List<TableMessage<T>> found = new ArrayList<>();
             read("/lookup?base64", body, found::add);
             return found;

@@ -1,7 +1,7 @@
 package dev.sluice.client;
 
-import dev.sluice.message.internal.NamedFields;
 import dev.sluice.message.internal.Names;
+import dev.sluice.message.internal.TextValues;
 import dev.sluice.message.internal.text.Text;
 import java.util.HashMap;
 import java.util.Locale;
@@ -41,7 +41,7 @@ public final class TableViewBuilder<T> {
                 case "cluster" -> cluster(text);
                 case "subscriptionName" -> subscriptionName(text);
                 case "autoUpdatePartitionsSeconds" ->
-                    autoUpdatePartitionsInterval(Math.toIntExact(NamedFields.parseLong(key, text)), TimeUnit.SECONDS);
+                    autoUpdatePartitionsInterval(Math.toIntExact(TextValues.parseLong(key, text)), TimeUnit.SECONDS);
                 case "topicCompactionStrategyClassName" -> strategyClassName = text;
                 case "cryptoFailureAction" -> cryptoFailureAction(ConsumerCryptoFailureAction.valueOf(text));
                 case "cryptoKeyReader" -> {
@@ -148,11 +148,11 @@ public final class TableViewBuilder<T> {
         return new TableReader<>(table, rowDecoder());
     }
 
-    private AgentHttp.Attempt<TableView<T>> preparePlainView() {
+    private AgentCall<TableView<T>> preparePlainView() {
         return prepareView(TableMessage::getValue, strategyClassName == null ? null : loadStrategy(strategyClassName));
     }
 
-    private <V> AgentHttp.Attempt<TableView<V>> prepareMappedView(@Nullable TableViewMessageMapper<T, V> mapper) {
+    private <V> AgentCall<TableView<V>> prepareMappedView(@Nullable TableViewMessageMapper<T, V> mapper) {
         if (mapper == null || strategyClassName != null) {
             throw new IllegalArgumentException(
                     mapper == null
@@ -163,14 +163,14 @@ public final class TableViewBuilder<T> {
     }
 
     /** Copies the settings now, so that the builder may be changed while the view is opening. */
-    private <V> AgentHttp.Attempt<TableView<V>> prepareView(
+    private <V> AgentCall<TableView<V>> prepareView(
             TableViewMessageMapper<T, V> mapper, @Nullable TopicCompactionStrategy<V> strategy) {
-        AgentHttp.Attempt<AgentTable> lookup = prepareTableLookup();
+        AgentCall<AgentTable> lookup = prepareTableLookup();
         TableViewState<T, V> state = new TableViewState<>(rowDecoder(), mapper, strategy);
         return () -> TableView.open(client, lookup.run(), state);
     }
 
-    private AgentHttp.Attempt<AgentTable> prepareTableLookup() {
+    private AgentCall<AgentTable> prepareTableLookup() {
         String name = tableName;
         if (name == null ? !settings.containsKey("topic") : settings.containsKey("topic")) {
             throw new IllegalArgumentException("a view needs either a topic or a table");
@@ -199,7 +199,7 @@ public final class TableViewBuilder<T> {
         }
     }
 
-    private static <R> CompletableFuture<R> runAsync(Supplier<AgentHttp.Attempt<R>> prepare) {
+    private static <R> CompletableFuture<R> runAsync(Supplier<AgentCall<R>> prepare) {
         try {
             return Futures.runAsync(prepare.get());
         } catch (IllegalArgumentException e) {

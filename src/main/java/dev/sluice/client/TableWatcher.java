@@ -1,13 +1,11 @@
 package dev.sluice.client;
 
-import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.WireFormat;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +21,7 @@ final class TableWatcher {
      * A refresh that waits for the changes up to a version, or for the snapshot of a watch that started after the
      * refresh.
      */
-    private record Waiter(Json version, long lastStartedWatch, CompletableFuture<@Nullable Void> done) {}
+    private record Waiter(TableVersion version, long lastStartedWatch, CompletableFuture<@Nullable Void> done) {}
 
     private final AgentTable table;
     private final TableViewState<?, ?> state;
@@ -34,7 +32,7 @@ final class TableWatcher {
     private final List<Waiter> waiters = new ArrayList<>();
     private long lastStartedWatch;
     private long lastLoadedWatch;
-    private Json version = new Json();
+    private TableVersion version = TableVersion.UNKNOWN;
 
     private volatile boolean closed;
 
@@ -55,7 +53,7 @@ final class TableWatcher {
         return Thread.currentThread().equals(thread);
     }
 
-    synchronized CompletableFuture<@Nullable Void> whenReached(Json wanted) {
+    synchronized CompletableFuture<@Nullable Void> whenReached(TableVersion wanted) {
         Waiter waiter = new Waiter(wanted, lastStartedWatch, new CompletableFuture<>());
         if (closed) {
             waiter.done.completeExceptionally(closedFailure());
@@ -74,11 +72,9 @@ final class TableWatcher {
                 try {
                     watch();
                 } catch (SluiceException e) {
-                    boolean overdue = !loaded.isDone()
-                            && TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startedAt) >= table.timeoutMillis();
-                    if (overdue || !AgentHttp.isRetriable(e)) {
-                        loaded.completeExceptionally(e);
-                        takeWaiters(waiter -> true).forEach(waiter -> waiter.done.completeExceptionally(e));
+                    boolean overdue = !loaded.isDone() && Retry.millisSince(startedAt) >= table.timeoutMillis();
+                    if (overdue || !Retry.isRetriable(e)) {
+                        failWaiters(e);
                     }
                 }
                 Thread.sleep(RETRY_MILLIS);
@@ -125,26 +121,24 @@ final class TableWatcher {
             case DELETE -> state.delete(TableMessage.keyOf(Objects.requireNonNull(event.row())));
             case READY -> {
                 state.endSnapshot();
-                onProgress(watch, new Json());
+                onProgress(watch, TableVersion.UNKNOWN);
                 loaded.complete(null);
             }
-            case VERSION -> onProgress(watch, event.details());
+            case VERSION -> onProgress(watch, TableVersion.of(event.details()));
             case STATE, DROPPED -> {}
         }
     }
 
-    private void onProgress(long watch, Json now) {
+    private void onProgress(long watch, TableVersion reached) {
         synchronized (this) {
             lastLoadedWatch = watch;
-            version = now;
+            version = reached;
         }
         takeWaiters(this::isReached).forEach(waiter -> waiter.done.complete(null));
     }
 
     private boolean isReached(Waiter waiter) {
-        return lastLoadedWatch > waiter.lastStartedWatch
-                || (version.number("run") == waiter.version.number("run")
-                        && version.number("version") >= waiter.version.number("version"));
+        return lastLoadedWatch > waiter.lastStartedWatch || version.includes(waiter.version);
     }
 
     private synchronized List<Waiter> takeWaiters(Predicate<Waiter> which) {
@@ -155,8 +149,13 @@ final class TableWatcher {
 
     void close() {
         closed = true;
-        loaded.completeExceptionally(closedFailure());
-        takeWaiters(waiter -> true).forEach(waiter -> waiter.done.completeExceptionally(closedFailure()));
+        failWaiters(closedFailure());
+    }
+
+    /** Fails the first load, if it is still in progress, and every waiting refresh. */
+    private void failWaiters(SluiceException failure) {
+        loaded.completeExceptionally(failure);
+        takeWaiters(waiter -> true).forEach(waiter -> waiter.done.completeExceptionally(failure));
     }
 
     private static SluiceException closedFailure() {

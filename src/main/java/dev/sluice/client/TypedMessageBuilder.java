@@ -11,11 +11,6 @@ public final class TypedMessageBuilder extends MessageFields<TypedMessageBuilder
         this.producer = producer;
     }
 
-    @Override
-    protected TypedMessageBuilder self() {
-        return this;
-    }
-
     public MessageId send() throws SluiceException {
         return producer.send(build());
     }

@@ -1,7 +1,7 @@
 package dev.sluice.config;
 
-import dev.sluice.message.internal.NamedFields;
 import dev.sluice.message.internal.Names;
+import dev.sluice.message.internal.TextValues;
 import dev.sluice.message.internal.text.Text;
 import java.util.List;
 import java.util.Map;
@@ -78,7 +78,7 @@ public record ClusterSettings(
         if (name.equals("none")) {
             throw section.error("type", "a cluster cannot be named none, which stands for no cluster");
         }
-        String servers = String.join(",", NamedFields.parseList(section.required("servers")));
+        String servers = String.join(",", TextValues.parseList(section.required("servers")));
         boolean kafka = (servers.startsWith("pulsar") && servers.contains("://")
                         ? section.choice("type", "pulsar", "kafka")
                         : section.choice("type", "kafka", "pulsar"))

@@ -1,8 +1,8 @@
 package dev.sluice.config;
 
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.internal.NamedFields;
 import dev.sluice.message.internal.Names;
+import dev.sluice.message.internal.TextValues;
 import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.text.Text;
 import java.nio.file.InvalidPathException;
@@ -56,7 +56,7 @@ record ConfigSection(ConfigFile file, String prefix) {
     }
 
     List<String> names(String name) {
-        List<String> names = plainText(name).map(NamedFields::parseList).orElse(List.of());
+        List<String> names = plainText(name).map(TextValues::parseList).orElse(List.of());
         return names.stream()
                 .map(item -> checked(name, () -> Names.check("", item)))
                 .distinct()
@@ -65,7 +65,7 @@ record ConfigSection(ConfigFile file, String prefix) {
 
     long number(String name, long fallback, long min, long max) {
         long value = plainText(name)
-                .map(text -> checked(name, () -> NamedFields.parseLong("", text)))
+                .map(text -> checked(name, () -> TextValues.parseLong("", text)))
                 .orElse(fallback);
         if (value < min || value > max) {
             throw error(name, "must be from " + min + " to " + max);

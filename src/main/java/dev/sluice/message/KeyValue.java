@@ -2,8 +2,6 @@ package dev.sluice.message;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.internal.ByteReader;
-import dev.sluice.message.internal.ByteWriter;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -34,33 +32,40 @@ public final class KeyValue {
 
     /** Pulsar's INLINE layout: a 4-byte length and the bytes, for the key and then the value. */
     ByteBuffer encodeInline() {
-        ByteWriter out = new ByteWriter();
-        for (byte[] part : Arrays.asList(key, value)) {
-            if (part == null) {
-                out.fixed(NULL_LENGTH, Integer.BYTES);
-            } else {
-                out.fixed(part.length, Integer.BYTES).raw(part);
-            }
-        }
-        return ByteBuffer.wrap(out.array(), 0, out.size());
+        ByteBuffer out = ByteBuffer.allocate(encodedLength(key) + encodedLength(value));
+        writePart(key, out);
+        writePart(value, out);
+        return out.flip();
     }
 
-    public static KeyValue decodeInline(@Nullable ByteBuffer payload) {
+    static KeyValue decodeInline(@Nullable ByteBuffer payload) {
         ByteBuffer in = payload == null ? ByteBuffer.allocate(0) : payload.duplicate();
-        KeyValue pair = new KeyValue(part(in), part(in));
+        KeyValue pair = new KeyValue(readPart(in), readPart(in));
         if (in.hasRemaining()) {
-            throw ByteReader.damaged("bytes follow an inline KeyValue");
+            throw new InvalidMessageException(null, "damaged encoding: bytes follow an inline KeyValue");
         }
         return pair;
     }
 
-    private static byte @Nullable [] part(ByteBuffer in) {
+    private static int encodedLength(byte @Nullable [] part) {
+        return Integer.BYTES + (part == null ? 0 : part.length);
+    }
+
+    private static void writePart(byte @Nullable [] part, ByteBuffer out) {
+        if (part == null) {
+            out.putInt(NULL_LENGTH);
+        } else {
+            out.putInt(part.length).put(part);
+        }
+    }
+
+    private static byte @Nullable [] readPart(ByteBuffer in) {
         int length = in.remaining() < Integer.BYTES ? Integer.MAX_VALUE : in.getInt();
         if (length == NULL_LENGTH) {
             return null;
         }
         if (length < 0 || length > in.remaining()) {
-            throw ByteReader.damaged("an inline KeyValue is cut short");
+            throw new InvalidMessageException(null, "damaged encoding: an inline KeyValue is cut short");
         }
         byte[] part = new byte[length];
         in.get(part);

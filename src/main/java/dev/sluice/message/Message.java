@@ -16,20 +16,20 @@ public sealed class Message permits StoredMessage {
     /** The value of a time, delay or sequence id that is not set. */
     public static final long UNSET = -1;
 
-    public final @Nullable ByteBuffer value;
-    public final @Nullable KeyValueEncodingType keyValue;
-    public final byte @Nullable [] key;
-    public final byte @Nullable [] orderingKey;
-    public final List<Header> headers;
-    public final long eventTime;
-    public final long deliverAt;
-    public final long deliverAfter;
-    public final long sequenceId;
-    public final @Nullable String producer;
-    public final List<String> clusters;
-    public final boolean replicationDisabled;
-    public final @Nullable Placement placement;
-    public final boolean encrypted;
+    final @Nullable ByteBuffer value;
+    final @Nullable KeyValueEncodingType keyValue;
+    final byte @Nullable [] key;
+    final byte @Nullable [] orderingKey;
+    final List<Header> headers;
+    final long eventTime;
+    final long deliverAt;
+    final long deliverAfter;
+    final long sequenceId;
+    final @Nullable String producer;
+    final List<String> clusters;
+    final boolean replicationDisabled;
+    final @Nullable Placement placement;
+    final boolean encrypted;
 
     Message(MessageFields<?> fields, byte @Nullable [] key) {
         this.value = fields.value;
@@ -54,29 +54,7 @@ public sealed class Message permits StoredMessage {
 
     /** Returns a builder that starts with this message's fields. */
     public MessageBuilder toBuilder() {
-        MessageBuilder copy = new MessageBuilder();
-        copy.value = value;
-        copy.keyValue = keyValue;
-        copy.key = key;
-        copy.orderingKey = orderingKey;
-        copy.headers = headers;
-        copy.eventTime = eventTime;
-        copy.deliverAt = deliverAt;
-        copy.deliverAfter = deliverAfter;
-        copy.sequenceId = sequenceId;
-        copy.producer = producer;
-        copy.clusters = clusters;
-        copy.replicationDisabled = replicationDisabled;
-        copy.placement = placement;
-        copy.encrypted = encrypted;
-        return copy;
-    }
-
-    /** This message as the given producer sends it. A producer does this by itself. */
-    public Message from(@Nullable String producerName, long id) {
-        MessageBuilder copy = toBuilder();
-        copy.producer = producerName;
-        return copy.sequenceId(id).build();
+        return new MessageBuilder().copyFrom(this);
     }
 
     /** Returns a copy of the payload, or null for a delete. */

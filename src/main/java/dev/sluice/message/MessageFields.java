@@ -2,8 +2,8 @@ package dev.sluice.message;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.internal.Names;
-import dev.sluice.message.internal.Times;
+import dev.sluice.message.internal.text.NameSyntax;
+import dev.sluice.message.internal.text.Text;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -18,39 +18,42 @@ import org.jspecify.annotations.Nullable;
  * The fields of a message under construction, with the rules for each. A setter that is given a bad value throws
  * {@link InvalidMessageException}. Not thread-safe.
  *
+ * <p>The protected members are for Sluice's own builders and encodings, and any release may change them.
+ *
  * @param <B> the builder that each setter returns
  */
 public abstract class MessageFields<B extends MessageFields<B>> {
     public static final int MAX_HEADERS = 1_000;
     public static final int MAX_CLUSTERS = 64;
-    static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
+    /** The largest time or delay: the end of the year 9999. The sum of two such values cannot overflow. */
+    public static final long MAX_TIME_MILLIS = 253_402_300_799_999L;
 
-    public @Nullable ByteBuffer value = EMPTY;
+    private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
-    public @Nullable KeyValueEncodingType keyValue;
+    protected @Nullable ByteBuffer value = EMPTY;
 
-    public byte @Nullable [] key;
-    public byte @Nullable [] orderingKey;
-    public List<Header> headers = List.of();
+    protected @Nullable KeyValueEncodingType keyValue;
+
+    protected byte @Nullable [] key;
+    protected byte @Nullable [] orderingKey;
+    protected List<Header> headers = List.of();
     long eventTime = Message.UNSET;
     long deliverAt = Message.UNSET;
     long deliverAfter = Message.UNSET;
-    public long sequenceId = Message.UNSET;
+    protected long sequenceId = Message.UNSET;
 
-    public @Nullable String producer;
+    protected @Nullable String producer;
 
-    public List<String> clusters = List.of();
-    public boolean replicationDisabled;
+    protected List<String> clusters = List.of();
+    protected boolean replicationDisabled;
 
-    public @Nullable Placement placement;
+    protected @Nullable Placement placement;
 
-    public boolean encrypted;
+    protected boolean encrypted;
 
     private byte @Nullable [] separatedKey;
 
     protected MessageFields() {}
-
-    protected abstract B self();
 
     /** Copies the bytes. Null marks a delete. */
     public B value(byte @Nullable [] bytes) {
@@ -133,15 +136,9 @@ public abstract class MessageFields<B extends MessageFields<B>> {
 
     /** Adds a property of any bytes, after any of the same name. */
     public B header(String name, byte @Nullable [] bytes) {
-        add(new Header(Header.checkName(name), KeyValue.copy(bytes)));
+        checkHeaderName(name);
+        addHeader(new Header(name, name.getBytes(UTF_8), KeyValue.copy(bytes)));
         return self();
-    }
-
-    void add(Header header) {
-        if (headers.size() == MAX_HEADERS) {
-            throw new InvalidMessageException("properties", "a message has at most " + MAX_HEADERS);
-        }
-        mutableHeaders().add(header);
     }
 
     /** When the event happened, in epoch milliseconds. By default, when the agent accepted the message. */
@@ -181,7 +178,11 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         if (names.size() > MAX_CLUSTERS) {
             throw new InvalidMessageException("clusters", "a message names at most " + MAX_CLUSTERS);
         }
-        names.forEach(name -> Names.check("clusters", name));
+        for (String name : names) {
+            if (!NameSyntax.isLegal(name)) {
+                throw new InvalidMessageException("clusters", NameSyntax.explain(name));
+            }
+        }
         clusters = List.copyOf(new LinkedHashSet<>(names));
         return self();
     }
@@ -226,6 +227,80 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         return new Message(this, separatedKey != null ? separatedKey : key);
     }
 
+    /** Builds a message that already has a position, in a topic's log or in an upstream partition. */
+    protected StoredMessage buildStored(long runId, long position, long publishTime) {
+        return new StoredMessage(this, runId, position, publishTime);
+    }
+
+    protected final B copyFrom(Message message) {
+        value = message.value;
+        keyValue = message.keyValue;
+        key = message.key;
+        orderingKey = message.orderingKey;
+        headers = message.headers;
+        eventTime = message.eventTime;
+        deliverAt = message.deliverAt;
+        deliverAfter = message.deliverAfter;
+        sequenceId = message.sequenceId;
+        producer = message.producer;
+        clusters = message.clusters;
+        replicationDisabled = message.replicationDisabled;
+        placement = message.placement;
+        encrypted = message.encrypted;
+        return self();
+    }
+
+    protected final void addHeader(Header header) {
+        if (headers.size() == MAX_HEADERS) {
+            throw new InvalidMessageException("properties", "a message has at most " + MAX_HEADERS);
+        }
+        mutableHeaders().add(header);
+    }
+
+    protected static void checkHeaderName(String name) {
+        if (name.isEmpty() || name.startsWith("sluice-")) {
+            throw new InvalidMessageException(
+                    "properties",
+                    Text.quote(name) + " cannot be used: a name is not empty and does not start with sluice-");
+        }
+    }
+
+    // The following methods share a message's bytes instead of copying them. Callers must never change the bytes.
+
+    protected static Header newHeader(String name, byte[] nameBytes, byte @Nullable [] bytes) {
+        return new Header(name, nameBytes, bytes);
+    }
+
+    protected static byte[] nameOf(Header header) {
+        return header.nameBytes;
+    }
+
+    protected static byte @Nullable [] valueOf(Header header) {
+        return header.value;
+    }
+
+    protected static @Nullable ByteBuffer valueOf(Message message) {
+        return message.value;
+    }
+
+    protected static byte @Nullable [] keyOf(Message message) {
+        return message.key;
+    }
+
+    protected static byte @Nullable [] orderingKeyOf(Message message) {
+        return message.orderingKey;
+    }
+
+    /** Returns the event time as it was set, whereas a stored message's getter falls back to the publish time. */
+    protected static long eventTimeOf(Message message) {
+        return message.eventTime;
+    }
+
+    @SuppressWarnings("unchecked") // B is the subclass itself.
+    private B self() {
+        return (B) this;
+    }
+
     private List<Header> mutableHeaders() {
         if (!(headers instanceof ArrayList)) {
             headers = new ArrayList<>(headers);
@@ -234,8 +309,8 @@ public abstract class MessageFields<B extends MessageFields<B>> {
     }
 
     private static long checkMillis(String field, long millis) {
-        if (millis < 0 || millis > Times.MAX_MILLIS) {
-            throw new InvalidMessageException(field, "must be from 0 to " + Times.MAX_MILLIS + " milliseconds");
+        if (millis < 0 || millis > MAX_TIME_MILLIS) {
+            throw new InvalidMessageException(field, "must be from 0 to " + MAX_TIME_MILLIS + " milliseconds");
         }
         return millis;
     }

@@ -11,7 +11,7 @@ public final class StoredMessage extends Message {
     private final long position;
     private final long publishTime;
 
-    public StoredMessage(MessageFields<?> fields, long runId, long position, long publishTime) {
+    StoredMessage(MessageFields<?> fields, long runId, long position, long publishTime) {
         super(fields, fields.key);
         this.runId = runId;
         this.position = position;

@@ -1,9 +1,9 @@
 /**
- * What a message is, and how it is spelled: in bytes, in JSON and in lines.
+ * Messages and their builders, as programs that use the library see them.
  *
- * <p>Every door builds its messages through {@link dev.sluice.message.MessageFields}, so a field has one meaning
- * everywhere. The library and the store also share their rule for gathering a batch here. This package ships in the
- * client library and may depend on jackson-core alone.
+ * <p>Every interface of the agent builds its messages through {@link dev.sluice.message.MessageFields}, so a field has
+ * the same rules everywhere. The encodings are in {@code message.internal}, which depends on this package. Both ship in
+ * the library's jar, and may depend on nothing but jackson-core and JSpecify.
  */
 @NullMarked
 package dev.sluice.message;

@@ -1,6 +1,7 @@
 package dev.sluice.table;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
 import java.util.Arrays;
@@ -17,7 +18,7 @@ record RebuildDiff(RowIterator before, RowIterator after) {
                 before.next();
                 return TableEvent.of(
                         Kind.DELETE,
-                        old.toBuilder()
+                        new RawMessageBuilder(old)
                                 .nullValue()
                                 .buildStored(old.getRunId(), old.getPosition(), old.getPublishTime()));
             }

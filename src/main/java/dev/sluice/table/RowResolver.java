@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.state.RowStore.Row;
 import java.io.IOException;
@@ -57,7 +58,7 @@ final class RowResolver {
         try {
             ByteBuffer value = mapper.valueOf(message);
             return new Row(
-                    message.toBuilder()
+                    new RawMessageBuilder(message)
                             .encrypted(false)
                             .allocatedValue(value)
                             .buildStored(message.getRunId(), message.getPosition(), message.getPublishTime()),

@@ -4,11 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.forward.SluiceHeaders;
 import dev.sluice.message.Message;
-import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.MessageFields;
 import dev.sluice.message.Placement;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.message.internal.Times;
+import dev.sluice.message.internal.RawMessageBuilder;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * limits are clamped or dropped.
  */
 public final class UpstreamMessageBuilder {
-    private final MessageBuilder builder = Message.builder();
+    private final RawMessageBuilder builder = new RawMessageBuilder();
     private int headers;
     private @Nullable String producer;
     private long sequenceId;
@@ -44,7 +43,7 @@ public final class UpstreamMessageBuilder {
                 && new String(value, UTF_8).matches("\\d{1,15}")) {
             originalEventTime = Long.parseLong(new String(value, UTF_8));
         } else if (headers++ < MessageFields.MAX_HEADERS) {
-            builder.foreignHeader(name, value);
+            builder.rawHeader(name, value);
         }
     }
 
@@ -55,9 +54,13 @@ public final class UpstreamMessageBuilder {
 
     public StoredMessage build(long ledger, long position, long publishTime, long eventTime) {
         builder.eventTime(Math.max(
-                0, Math.min(Times.MAX_MILLIS, originalEventTime == Message.UNSET ? eventTime : originalEventTime)));
-        MessageBuilder whole =
-                producer == null || sequenceId < 0 ? builder : builder.build().from(producer, sequenceId).toBuilder();
-        return whole.buildStored(ledger, position, Math.max(0, publishTime));
+                0,
+                Math.min(
+                        MessageFields.MAX_TIME_MILLIS,
+                        originalEventTime == Message.UNSET ? eventTime : originalEventTime)));
+        if (producer != null && sequenceId >= 0) {
+            builder.producer(producer).sequenceId(sequenceId);
+        }
+        return builder.buildStored(ledger, position, Math.max(0, publishTime));
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.intake;
 
 import static dev.sluice.testing.StoreFixture.TOPIC;
 import static dev.sluice.testing.StoreFixture.message;
+import static dev.sluice.testing.StoreFixture.sequenced;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -46,8 +47,7 @@ class DeduplicationTest {
     @Test
     void aDelayedRetryGetsTheSameIdsEvenOnceItIsDue() {
         var request = List.of(
-                message("now").build().from("p", 0),
-                message("later").deliverAt(fixture.wall + 10).build().from("p", 1));
+                sequenced(message("now"), "p", 0), sequenced(message("later").deliverAt(fixture.wall + 10), "p", 1));
         AppendResult first = fixture.send(TOPIC, request);
         fixture.pass(20);
         assertThat(fixture.send(TOPIC, request).delayIds())
@@ -70,7 +70,7 @@ class DeduplicationTest {
     @Test
     void aMarkIsPerTopicAndCanBeReadAndReset() {
         send("a", 7);
-        assertThat(fixture.send("other", List.of(message("a").build().from("p", 0)))
+        assertThat(fixture.send("other", List.of(sequenced(message("a"), "p", 0)))
                         .duplicate())
                 .isFalse();
         assertThat(fixture.intake.lastSequenceId(TOPIC, "p")).hasValue(7);
@@ -90,7 +90,7 @@ class DeduplicationTest {
         Runnable second = () -> {
             AppendRequestBuilder builder = fixture.intake.begin(TOPIC, 1);
             builder.after(0);
-            builder.add(message("second").build().from("p", 1));
+            builder.add(sequenced(message("second"), "p", 1));
             StoreFixture.commit(builder);
         };
         assertConflict(second, -1);
@@ -124,7 +124,7 @@ class DeduplicationTest {
         return fixture.send(
                 TOPIC,
                 LongStream.of(ids)
-                        .mapToObj(id -> message(value).build().from("p", id))
+                        .mapToObj(id -> sequenced(message(value), "p", id))
                         .toList());
     }
 

@@ -1,19 +1,19 @@
 package dev.sluice.message;
 
-import dev.sluice.message.internal.Times;
+import dev.sluice.message.internal.RawMessageBuilder;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 
 /** Messages with every mix of fields, and a way to compare them that owes nothing to the codec. */
-final class RandomMessages {
+public final class RandomMessages {
     private static final List<String> TEXTS = List.of("", "a", "ключ 🔑", "\"\\\n\0", "x".repeat(300));
 
     private RandomMessages() {}
 
     /** With {@code textProperties}, only properties that a message object can spell. */
-    static Message next(Random random, boolean textProperties) {
+    public static Message next(Random random, boolean textProperties) {
         MessageBuilder message = Message.builder();
         switch (random.nextInt(5)) {
             case 0 -> message.nullValue();
@@ -37,10 +37,10 @@ final class RandomMessages {
             }
         }
         if (random.nextBoolean()) {
-            message.eventTime(random.nextBoolean() ? 0 : random.nextLong(Times.MAX_MILLIS));
+            message.eventTime(random.nextBoolean() ? 0 : random.nextLong(MessageFields.MAX_TIME_MILLIS));
         }
         switch (random.nextInt(3)) {
-            case 0 -> message.deliverAt(random.nextLong(Times.MAX_MILLIS));
+            case 0 -> message.deliverAt(random.nextLong(MessageFields.MAX_TIME_MILLIS));
             case 1 -> message.deliverAfter(Duration.ofMillis(random.nextInt(Integer.MAX_VALUE)));
             default -> {}
         }
@@ -51,10 +51,13 @@ final class RandomMessages {
         }
         return random.nextBoolean()
                 ? message.build()
-                : message.build().from("producer", random.nextLong(Long.MAX_VALUE));
+                : new RawMessageBuilder(message.build())
+                        .producer("producer")
+                        .sequenceId(random.nextLong(Long.MAX_VALUE))
+                        .build();
     }
 
-    static List<Object> fields(Message message) {
+    public static List<Object> fields(Message message) {
         return Arrays.asList(
                 Arrays.toString(message.getData()),
                 message.getKeyValueEncodingType(),

@@ -3,6 +3,7 @@ package dev.sluice.store;
 import static dev.sluice.testing.StoreFixture.A_AND_B;
 import static dev.sluice.testing.StoreFixture.TOPIC;
 import static dev.sluice.testing.StoreFixture.message;
+import static dev.sluice.testing.StoreFixture.sequenced;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -152,13 +153,13 @@ class DiskQuotaTest {
                         }
                     })
                     .join();
-            fixture.send(TOPIC, List.of(message("m").build().from("last", 0)));
-            List<Message> oneMore = List.of(message("m").build().from("one-more", 0));
+            fixture.send(TOPIC, List.of(sequenced(message("m"), "last", 0)));
+            List<Message> oneMore = List.of(sequenced(message("m"), "one-more", 0));
             assertThatThrownBy(
                             () -> fixture.send("one-more", List.of(message("m").build())))
                     .hasMessageContaining("20000 topics");
             assertThatThrownBy(() -> fixture.send(TOPIC, oneMore)).hasMessageContaining("100000 named producers");
-            fixture.send(TOPIC, List.of(message("m").build().from("last", 1)));
+            fixture.send(TOPIC, List.of(sequenced(message("m"), "last", 1)));
 
             fixture.intake.resetProducer(TOPIC, "last").join();
             assertThat(fixture.send(TOPIC, oneMore).count()).isEqualTo(1);

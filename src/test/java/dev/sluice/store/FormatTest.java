@@ -2,6 +2,7 @@ package dev.sluice.store;
 
 import static dev.sluice.testing.StoreFixture.TOPIC;
 import static dev.sluice.testing.StoreFixture.message;
+import static dev.sluice.testing.StoreFixture.sequenced;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -46,7 +47,7 @@ class FormatTest {
                             deadLetter.reason() + deadLetter.message().getText())
                     .isEqualTo("too large: keyed");
 
-            assertThat(fixture.send(TOPIC, List.of(message("unbound").build().from("p", 7)))
+            assertThat(fixture.send(TOPIC, List.of(sequenced(message("unbound"), "p", 7)))
                             .duplicate())
                     .isTrue();
             fixture.pass(7_200_000);

@@ -8,6 +8,7 @@ import dev.sluice.intake.Intake;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.LaneCounter;
@@ -52,6 +53,14 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
 
     public static MessageBuilder message(String value) {
         return Message.builder().value(value);
+    }
+
+    /** Builds the message as a named producer would send it. */
+    public static Message sequenced(MessageBuilder message, String producer, long sequenceId) {
+        return new RawMessageBuilder(message.build())
+                .producer(producer)
+                .sequenceId(sequenceId)
+                .build();
     }
 
     public void open(String configuration) {

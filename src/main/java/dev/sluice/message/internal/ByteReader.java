@@ -71,7 +71,7 @@ public final class ByteReader {
     }
 
     /** Skips the next {@link #sized} field if it equals {@code expected}, and returns whether it did. */
-    public boolean skipIfSized(byte[] expected) {
+    boolean skipIfSized(byte[] expected) {
         int start = position;
         boolean same = count() == expected.length
                 && Arrays.equals(array, take(expected.length), position, expected, 0, expected.length);

@@ -1,5 +1,8 @@
 package dev.sluice.message.internal;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -12,7 +15,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -127,9 +133,22 @@ public final class JsonMessageReader {
         }
     }
 
-    /** A string's text, or a number or boolean as it was written. */
+    /**
+     * Returns a string's text, or a number or boolean as it was written, in UTF-8. Half a surrogate pair is refused,
+     * where {@link String#getBytes} would turn it into a question mark.
+     */
     private byte[] scalar(String field) throws IOException {
-        return Text.encode(field, parser.getText());
+        String text = parser.getText();
+        byte[] lenient = text.getBytes(UTF_8);
+        if (lenient.length == text.length() && text.equals(new String(lenient, ISO_8859_1))) {
+            return lenient;
+        }
+        try {
+            ByteBuffer bytes = UTF_8.newEncoder().encode(CharBuffer.wrap(text));
+            return Arrays.copyOf(bytes.array(), bytes.limit());
+        } catch (CharacterCodingException e) {
+            throw new InvalidMessageException(field, "the text holds half of a surrogate pair");
+        }
     }
 
     private ByteBuffer exactBytes() throws IOException {

@@ -1,26 +1,31 @@
 package dev.sluice.message.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.message.Header;
-import dev.sluice.message.KeyValue;
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.Message;
-import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.MessageFields;
 import dev.sluice.message.Placement;
 import dev.sluice.message.StoredMessage;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The binary encoding of a message: a varint with one bit for each field that is present, then those fields in the
  * order of their bits. Messages do not refer to each other, so encoded messages can simply be concatenated.
  *
  * <p>A reader refuses a bit that it does not know.
+ *
+ * <p>The codec extends {@link MessageFields} for access to a message's bytes without a copy. An instance is the builder
+ * into which consecutive messages are decoded.
  */
-public final class MessageCodec {
+public final class MessageCodec extends MessageFields<MessageCodec> {
     private static final int VALUE = 1;
     private static final int KEY = 1 << 1;
     private static final int EVENT_TIME = 1 << 2;
@@ -44,55 +49,39 @@ public final class MessageCodec {
 
     public static void write(Message message, ByteWriter out) {
         out.varint(flags(message));
-        if (message.value != null) {
-            out.sized(message.value);
+        ByteBuffer value = valueOf(message);
+        if (value != null) {
+            out.sized(value);
         }
-        if (message.key != null) {
-            out.sized(message.key);
+        writeIfSet(keyOf(message), out);
+        writeIfSet(eventTimeOf(message), out);
+        if (!message.getHeaders().isEmpty()) {
+            out.list(message.getHeaders(), header -> writeHeader(header, out));
         }
-        writeIfSet(message.eventTime, out);
-        if (!message.headers.isEmpty()) {
-            out.list(message.headers, header -> header.write(out));
+        writeIfSet(message.getSequenceId(), out);
+        if (message.getProducerName() != null) {
+            out.text(message.getProducerName());
         }
-        writeIfSet(message.sequenceId, out);
-        if (message.producer != null) {
-            out.text(message.producer);
+        if (!message.getReplicationClusters().isEmpty()) {
+            out.list(message.getReplicationClusters(), out::text);
         }
-        if (!message.clusters.isEmpty()) {
-            out.list(message.clusters, out::text);
-        }
-        if (message.orderingKey != null) {
-            out.sized(message.orderingKey);
-        }
-        writeIfSet(message.deliverAt, out);
-        writeIfSet(message.deliverAfter, out);
-        if (message.placement instanceof Placement.Partition partition) {
+        writeIfSet(orderingKeyOf(message), out);
+        writeIfSet(message.getDeliverAt(), out);
+        writeIfSet(message.getDeliverAfterMillis(), out);
+        if (message.getPlacement() instanceof Placement.Partition partition) {
             out.varint(partition.index());
-        } else if (message.placement instanceof Placement.Hash hash) {
+        } else if (message.getPlacement() instanceof Placement.Hash hash) {
             out.varint(hash.ordinal());
         }
     }
 
     /** Reads and validates all messages of an untrusted input. The messages share the reader's array. */
     public static void readAll(ByteReader in, Consumer<Message> visitor) {
-        MessageBuilder fields = new MessageBuilder();
+        MessageCodec decoder = new MessageCodec();
         while (in.hasMore()) {
-            visitor.accept(validate(readFields(in, fields)));
+            decoder.readFields(in);
+            visitor.accept(decoder.buildValidated());
         }
-    }
-
-    private static Message validate(MessageBuilder fields) {
-        for (Header header : fields.headers) {
-            Header.checkName(header.name());
-        }
-        if (!fields.clusters.isEmpty()) {
-            fields.replicationClusters(fields.clusters);
-        }
-        if (fields.keyValue == KeyValueEncodingType.INLINE) {
-            KeyValue.decodeInline(fields.value);
-        }
-        // A message that was read back and is sent again must not keep the partition of its old topic.
-        return fields.placement(null).build();
     }
 
     /** Reads a message that the agent has accepted. The message shares the reader's array. */
@@ -103,9 +92,10 @@ public final class MessageCodec {
     /** Reads {@code count} messages that the agent has accepted, at consecutive positions. */
     public static List<StoredMessage> read(ByteReader in, int count, long runId, long firstPosition, long publishTime) {
         List<StoredMessage> messages = new ArrayList<>(count);
-        MessageBuilder fields = new MessageBuilder();
+        MessageCodec decoder = new MessageCodec();
         for (int i = 0; i < count; i++) {
-            messages.add(new StoredMessage(readFields(in, fields), runId, firstPosition + i, publishTime));
+            decoder.readFields(in);
+            messages.add(decoder.buildStored(runId, firstPosition + i, publishTime));
         }
         return messages;
     }
@@ -121,66 +111,83 @@ public final class MessageCodec {
     }
 
     private static int flags(Message message) {
-        return (message.value != null ? VALUE : 0)
-                | (message.key != null ? KEY : 0)
-                | (message.eventTime != Message.UNSET ? EVENT_TIME : 0)
-                | (!message.headers.isEmpty() ? HEADERS : 0)
-                | (message.sequenceId != Message.UNSET ? SEQUENCE_ID : 0)
-                | (message.producer != null ? PRODUCER : 0)
-                | (!message.clusters.isEmpty() ? CLUSTERS : 0)
-                | (message.replicationDisabled ? REPLICATION_DISABLED : 0)
-                | (message.orderingKey != null ? ORDERING_KEY : 0)
-                | (message.deliverAt != Message.UNSET ? DELIVER_AT : 0)
-                | (message.deliverAfter != Message.UNSET ? DELIVER_AFTER : 0)
-                | (message.keyValue == KeyValueEncodingType.INLINE ? INLINE : 0)
-                | (message.keyValue == KeyValueEncodingType.SEPARATED ? SEPARATED : 0)
-                | (message.placement instanceof Placement.Partition ? PARTITION : 0)
-                | (message.placement instanceof Placement.Hash ? KEY_HASH : 0)
-                | (message.encrypted ? ENCRYPTED : 0);
+        return (valueOf(message) != null ? VALUE : 0)
+                | (keyOf(message) != null ? KEY : 0)
+                | (eventTimeOf(message) != Message.UNSET ? EVENT_TIME : 0)
+                | (!message.getHeaders().isEmpty() ? HEADERS : 0)
+                | (message.getSequenceId() != Message.UNSET ? SEQUENCE_ID : 0)
+                | (message.getProducerName() != null ? PRODUCER : 0)
+                | (!message.getReplicationClusters().isEmpty() ? CLUSTERS : 0)
+                | (message.isReplicationDisabled() ? REPLICATION_DISABLED : 0)
+                | (orderingKeyOf(message) != null ? ORDERING_KEY : 0)
+                | (message.getDeliverAt() != Message.UNSET ? DELIVER_AT : 0)
+                | (message.getDeliverAfterMillis() != Message.UNSET ? DELIVER_AFTER : 0)
+                | (message.getKeyValueEncodingType() == KeyValueEncodingType.INLINE ? INLINE : 0)
+                | (message.getKeyValueEncodingType() == KeyValueEncodingType.SEPARATED ? SEPARATED : 0)
+                | (message.getPlacement() instanceof Placement.Partition ? PARTITION : 0)
+                | (message.getPlacement() instanceof Placement.Hash ? KEY_HASH : 0)
+                | (message.isEncrypted() ? ENCRYPTED : 0);
     }
 
     /** Replaces the builder's fields. The previous message's headers are reused where they are equal. */
-    private static MessageBuilder readFields(ByteReader in, MessageBuilder fields) {
-        List<Header> earlierHeaders = fields.headers;
-        fields.reset();
+    private void readFields(ByteReader in) {
+        List<Header> previousHeaders = headers;
+        reset();
         long flags = in.varint();
         if ((flags & ~KNOWN_FLAGS) != 0 || (has(flags, INLINE) && has(flags, SEPARATED))) {
             throw ByteReader.damaged("a message has fields that this version does not know");
         }
-        fields.value = has(flags, VALUE) ? in.view() : null;
-        fields.key = has(flags, KEY) ? in.sized() : null;
+        value = has(flags, VALUE) ? in.view() : null;
+        key = has(flags, KEY) ? in.sized() : null;
         if (has(flags, EVENT_TIME)) {
-            fields.eventTime(in.varint());
+            eventTime(in.varint());
         }
         if (has(flags, HEADERS)) {
-            fields.headers = readHeaders(in, earlierHeaders);
+            headers = readHeaders(in, previousHeaders);
         }
         if (has(flags, SEQUENCE_ID)) {
-            fields.sequenceId(in.varint());
+            sequenceId(in.varint());
         }
-        fields.producer = has(flags, PRODUCER) ? in.text() : null;
+        producer = has(flags, PRODUCER) ? in.text() : null;
         if (has(flags, CLUSTERS)) {
-            fields.clusters = in.list(MessageFields.MAX_CLUSTERS, in::text);
+            clusters = in.list(MAX_CLUSTERS, in::text);
         }
-        fields.replicationDisabled = has(flags, REPLICATION_DISABLED);
-        fields.orderingKey = has(flags, ORDERING_KEY) ? in.sized() : null;
+        replicationDisabled = has(flags, REPLICATION_DISABLED);
+        orderingKey = has(flags, ORDERING_KEY) ? in.sized() : null;
         if (has(flags, DELIVER_AT)) {
-            fields.deliverAt(in.varint());
+            deliverAt(in.varint());
         }
         if (has(flags, DELIVER_AFTER)) {
-            fields.deliverAfter(in.varint(), TimeUnit.MILLISECONDS);
+            deliverAfter(in.varint(), TimeUnit.MILLISECONDS);
         }
         if (has(flags, INLINE | SEPARATED)) {
-            fields.keyValue = has(flags, INLINE) ? KeyValueEncodingType.INLINE : KeyValueEncodingType.SEPARATED;
+            keyValue = has(flags, INLINE) ? KeyValueEncodingType.INLINE : KeyValueEncodingType.SEPARATED;
         }
         if (has(flags, PARTITION)) {
-            fields.placement = new Placement.Partition(in.count());
+            placement = new Placement.Partition(in.count());
         }
         if (has(flags, KEY_HASH)) {
-            fields.placement = hash(in.count());
+            placement = hash(in.count());
         }
-        fields.encrypted = has(flags, ENCRYPTED);
-        return fields;
+        encrypted = has(flags, ENCRYPTED);
+    }
+
+    /** Applies the checks of the public setters to the fields that {@link #readFields} has set directly. */
+    private Message buildValidated() {
+        for (Header header : headers) {
+            checkHeaderName(header.name());
+        }
+        if (!clusters.isEmpty()) {
+            replicationClusters(clusters);
+        }
+        // A message that was read back and is sent again must not keep the partition of its old topic.
+        placement = null;
+        Message message = build();
+        if (keyValue == KeyValueEncodingType.INLINE) {
+            // Decoding the pair refuses a malformed one.
+            var unused = message.getKeyValue();
+        }
+        return message;
     }
 
     private static Placement hash(int ordinal) {
@@ -190,9 +197,36 @@ public final class MessageCodec {
         return HASHES.get(ordinal);
     }
 
-    private static List<Header> readHeaders(ByteReader in, List<Header> earlier) {
-        Iterator<Header> previous = earlier.iterator();
-        return in.list(MessageFields.MAX_HEADERS, () -> Header.read(in, previous.hasNext() ? previous.next() : null));
+    private static void writeHeader(Header header, ByteWriter out) {
+        byte[] bytes = valueOf(header);
+        out.sized(nameOf(header)).varint(bytes == null ? 0 : 1);
+        writeIfSet(bytes, out);
+    }
+
+    private static List<Header> readHeaders(ByteReader in, List<Header> previousHeaders) {
+        Iterator<Header> previous = previousHeaders.iterator();
+        return in.list(MAX_HEADERS, () -> readHeader(in, previous.hasNext() ? previous.next() : null));
+    }
+
+    /** Consecutive messages tend to have the same headers, so the result shares what it can with {@code previous}. */
+    private static Header readHeader(ByteReader in, @Nullable Header previous) {
+        if (previous == null || !in.skipIfSized(nameOf(previous))) {
+            String name = in.text();
+            return newHeader(name, name.getBytes(UTF_8), in.varint() == 0 ? null : in.sized());
+        }
+        if (in.varint() == 0) {
+            return newHeader(previous.name(), nameOf(previous), null);
+        }
+        byte[] previousValue = valueOf(previous);
+        return previousValue != null && in.skipIfSized(previousValue)
+                ? previous
+                : newHeader(previous.name(), nameOf(previous), in.sized());
+    }
+
+    private static void writeIfSet(byte @Nullable [] bytes, ByteWriter out) {
+        if (bytes != null) {
+            out.sized(bytes);
+        }
     }
 
     private static void writeIfSet(long number, ByteWriter out) {

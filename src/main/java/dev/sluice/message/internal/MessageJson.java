@@ -1,10 +1,14 @@
 package dev.sluice.message.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.message.Header;
 import dev.sluice.message.KeyValue;
+import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.Message;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.message.internal.text.Text;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 
 /**
@@ -22,46 +26,53 @@ public final class MessageJson {
     }
 
     public static Json addFields(Message message, Json object) {
-        object.putBytes("key", message.key);
+        object.putBytes("key", message.getKeyBytes());
         KeyValue pair = message.getKeyValue();
         byte[] value = pair == null ? message.getData() : pair.getValue();
         if (value == null) {
             object.put("value", Json.NULL);
         }
         object.putBytes("value", value);
-        if (pair != null && message.keyValue != null) {
-            object.put("keyValue", message.keyValue.name().toLowerCase(Locale.ROOT));
+        KeyValueEncodingType encoding = message.getKeyValueEncodingType();
+        if (pair != null && encoding != null) {
+            object.put("keyValue", encoding.name().toLowerCase(Locale.ROOT));
             object.putBytes("keyValueKey", pair.getKey());
         }
-        object.putBytes("orderingKey", message.orderingKey);
-        if (!message.headers.isEmpty()) {
-            Json properties = new Json();
-            for (Header header : message.headers) {
-                properties.putNullable(header.name(), header.text());
-            }
-            object.put("properties", properties);
-            if (properties.names().size() < message.headers.size()
-                    || !message.headers.stream().allMatch(MessageJson::isText)) {
-                object.put(
-                        "headers",
-                        message.headers.stream()
-                                .map(header ->
-                                        new Json().put("name", header.name()).putBytes("value", header.value))
-                                .toList());
-            }
+        object.putBytes("orderingKey", message.getOrderingKey());
+        if (!message.getHeaders().isEmpty()) {
+            addHeaders(message.getHeaders(), object);
         }
         putIfSet(object, "eventTime", message.getEventTime());
-        putIfSet(object, "deliverAt", message.deliverAt);
-        object.put("deliverAfter", message.deliverAfter == Message.UNSET ? null : message.deliverAfter + "ms");
-        object.put("producer", message.producer);
-        putIfSet(object, "sequenceId", message.sequenceId);
-        object.put("clusters", message.clusters.isEmpty() ? null : message.clusters);
-        object.put("encrypted", message.encrypted ? true : null);
-        return object.put("disableReplication", message.replicationDisabled ? true : null);
+        putIfSet(object, "deliverAt", message.getDeliverAt());
+        object.put(
+                "deliverAfter",
+                message.getDeliverAfterMillis() == Message.UNSET ? null : message.getDeliverAfterMillis() + "ms");
+        object.put("producer", message.getProducerName());
+        putIfSet(object, "sequenceId", message.getSequenceId());
+        object.put("clusters", message.getReplicationClusters().isEmpty() ? null : message.getReplicationClusters());
+        object.put("encrypted", message.isEncrypted() ? true : null);
+        return object.put("disableReplication", message.isReplicationDisabled() ? true : null);
     }
 
-    private static boolean isText(Header header) {
-        return header.value == null || Text.decode(header.value) != null;
+    /** Adds the headers as properties and, if a name repeats or a value is not text, also as an exact list. */
+    private static void addHeaders(List<Header> headers, Json object) {
+        Json properties = new Json();
+        boolean allText = true;
+        for (Header header : headers) {
+            String text = header.text();
+            properties.putNullable(header.name(), text);
+            // Only a text with a replacement character can have come from bytes that are not UTF-8.
+            allText &=
+                    text == null || text.indexOf('\uFFFD') < 0 || Arrays.equals(text.getBytes(UTF_8), header.bytes());
+        }
+        object.put("properties", properties);
+        if (!allText || properties.names().size() < headers.size()) {
+            object.put(
+                    "headers",
+                    headers.stream()
+                            .map(header -> new Json().put("name", header.name()).putBytes("value", header.bytes()))
+                            .toList());
+        }
     }
 
     private static void putIfSet(Json object, String name, long number) {

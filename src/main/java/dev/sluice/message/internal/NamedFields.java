@@ -6,7 +6,6 @@ import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.KeyValue;
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.Message;
-import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.internal.text.Text;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -27,7 +26,7 @@ public final class NamedFields {
             + " disableReplication, keyValue, keyValueKey and keyValueKeyBase64";
     private static final String BASE64 = "Base64";
 
-    private MessageBuilder builder = new MessageBuilder();
+    private RawMessageBuilder builder = new RawMessageBuilder();
     private final List<String> given = new ArrayList<>(4);
     private @Nullable KeyValueEncodingType keyValue;
     private byte @Nullable [] keyValueKey;
@@ -36,16 +35,16 @@ public final class NamedFields {
 
     /** Starts again, with the fields of {@code defaults}. Each may then be overridden. */
     void resetTo(NamedFields defaults) {
-        builder = defaults.isEmpty() ? builder.reset() : defaults.builder.build().toBuilder();
+        builder = defaults.isEmpty() ? builder.reset() : new RawMessageBuilder(defaults.builder.build());
         given.clear();
         keyValue = defaults.keyValue;
         keyValueKey = defaults.keyValueKey;
-        defaults.incrementSequenceId();
+        defaults.builder.incrementSequenceId();
     }
 
     void setValue(@Nullable ByteBuffer value) {
         markGiven("value");
-        builder.value = value;
+        builder.rawValue(value);
     }
 
     /** Sets a field. The array is not copied. */
@@ -58,9 +57,9 @@ public final class NamedFields {
         String field = base64 ? name.substring(0, name.length() - BASE64.length()) : name;
         markGiven(field);
         switch (field) {
-            case "value" -> builder.value = ByteBuffer.wrap(base64 ? decodeBase64(name, content) : content);
-            case "key" -> builder.key = base64 ? decodeBase64(name, content) : content;
-            case "orderingKey" -> builder.orderingKey = base64 ? decodeBase64(name, content) : content;
+            case "value" -> builder.rawValue(ByteBuffer.wrap(base64 ? decodeBase64(name, content) : content));
+            case "key" -> builder.rawKey(base64 ? decodeBase64(name, content) : content);
+            case "orderingKey" -> builder.rawOrderingKey(base64 ? decodeBase64(name, content) : content);
             case "keyValueKey" -> keyValueKey = base64 ? decodeBase64(name, content) : content;
             default -> setText(name, new String(content, UTF_8));
         }
@@ -90,10 +89,10 @@ public final class NamedFields {
     }
 
     public boolean isEmpty() {
-        return given.isEmpty() && builder.headers.isEmpty();
+        return given.isEmpty() && !builder.hasHeaders();
     }
 
-    MessageBuilder builder() {
+    RawMessageBuilder builder() {
         return builder;
     }
 
@@ -102,23 +101,15 @@ public final class NamedFields {
      * call.
      */
     public Message with(@Nullable ByteBuffer value) {
-        builder.value = value;
+        builder.rawValue(value);
         Message message = build();
-        incrementSequenceId();
+        builder.incrementSequenceId();
         return message;
-    }
-
-    private void incrementSequenceId() {
-        if (builder.sequenceId != Message.UNSET) {
-            // The id stays at its maximum instead of overflowing, and the next message is then refused because its id
-            // does not rise.
-            builder.sequenceId = Math.max(builder.sequenceId, builder.sequenceId + 1);
-        }
     }
 
     /** As {@link #with(ByteBuffer)}, with a key of its own. */
     public Message with(byte @Nullable [] key, @Nullable ByteBuffer value) {
-        builder.key = key;
+        builder.rawKey(key);
         return with(value);
     }
 
@@ -135,7 +126,7 @@ public final class NamedFields {
             }
             return plain;
         }
-        KeyValue pair = new KeyValue(keyValueKey != null ? keyValueKey : plain.key, plain.getData());
+        KeyValue pair = new KeyValue(keyValueKey != null ? keyValueKey : plain.getKeyBytes(), plain.getData());
         return plain.toBuilder().value(pair, keyValue).build();
     }
 
@@ -144,10 +135,10 @@ public final class NamedFields {
             case "eventTime" -> builder.eventTime(Times.parseInstant(name, text));
             case "deliverAt" -> builder.deliverAt(Times.parseInstant(name, text));
             case "deliverAfter" -> builder.deliverAfter(Times.parseDuration(name, text), TimeUnit.MILLISECONDS);
-            case "producer" -> builder.producer = Names.check(name, text);
-            case "sequenceId" -> builder.sequenceId(parseLong(name, text));
-            case "clusters" -> builder.replicationClusters(parseList(text));
-            case "disableReplication" -> builder.disableReplication(parseFlag(name, text));
+            case "producer" -> builder.producer(Names.check(name, text));
+            case "sequenceId" -> builder.sequenceId(TextValues.parseLong(name, text));
+            case "clusters" -> builder.replicationClusters(TextValues.parseList(text));
+            case "disableReplication" -> builder.disableReplication(TextValues.parseFlag(name, text));
             case "keyValue" -> keyValue = parseEncoding(text);
             case "properties" ->
                 throw new InvalidMessageException(name, "must be an object; in a query, write property=name:value");
@@ -165,30 +156,6 @@ public final class NamedFields {
             valueStart++;
         }
         builder.header(text.substring(0, colon), Arrays.copyOfRange(content, valueStart, content.length));
-    }
-
-    /** Splits a comma-separated list. */
-    public static List<String> parseList(String text) {
-        return text.isBlank()
-                ? List.of()
-                : Arrays.stream(text.split(",", -1)).map(String::strip).toList();
-    }
-
-    public static long parseLong(String field, String text) {
-        try {
-            return Long.parseLong(text);
-        } catch (NumberFormatException e) {
-            throw new InvalidMessageException(field, Text.quote(text) + " is not a whole number of at most 63 bits");
-        }
-    }
-
-    /** Parses a boolean. A flag that is given without a value is true. */
-    public static boolean parseFlag(String field, String text) {
-        return switch (text.toLowerCase(Locale.ROOT)) {
-            case "", "true" -> true;
-            case "false" -> false;
-            default -> throw new InvalidMessageException(field, Text.quote(text) + " is neither true nor false");
-        };
     }
 
     private static KeyValueEncodingType parseEncoding(String text) {

@@ -11,8 +11,6 @@ import java.util.regex.Pattern;
 
 /** Parses times and durations, as people write them, into milliseconds. */
 public final class Times {
-    /** The end of the year 9999. Sums of two such values cannot overflow. */
-    public static final long MAX_MILLIS = 253_402_300_799_999L;
 
     private static final Pattern EPOCH = Pattern.compile("-?\\d{1,18}");
     private static final Pattern AMOUNT = Pattern.compile("(\\d{1,11}(?:\\.\\d{1,6})?) ?(ms|s|m|h|d)");

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.NamedFields;
+import dev.sluice.message.internal.TextValues;
 import dev.sluice.message.internal.text.Text;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import java.util.ArrayList;
@@ -62,7 +63,7 @@ final class QueryParameters {
     }
 
     boolean flag(String name) {
-        return text(name).map(text -> NamedFields.parseFlag(name, text)).orElse(false);
+        return text(name).map(text -> TextValues.parseFlag(name, text)).orElse(false);
     }
 
     Optional<Long> number(String name) {
@@ -74,7 +75,7 @@ final class QueryParameters {
     }
 
     static long notNegative(String name, String text) {
-        long number = NamedFields.parseLong(name, text);
+        long number = TextValues.parseLong(name, text);
         if (number < 0) {
             throw new InvalidMessageException(name, "must not be negative");
         }

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.forward.SluiceHeaders;
 import dev.sluice.intake.AppendRequestBuilder;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.Placement;
-import dev.sluice.message.internal.NamedFields;
+import dev.sluice.message.internal.RawMessageBuilder;
+import dev.sluice.message.internal.TextValues;
 import dev.sluice.message.internal.Times;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
@@ -28,7 +28,7 @@ final class RecordConverter {
     /** Large enough for the longest list of clusters. */
     private static final int MAX_TEXT_BYTES = 16 << 10;
 
-    private final MessageBuilder builder = new MessageBuilder();
+    private final RawMessageBuilder builder = new RawMessageBuilder();
     private final Placement placement;
     private final AppendRequestBuilder request;
 
@@ -38,7 +38,7 @@ final class RecordConverter {
     }
 
     void begin(long timestamp, byte @Nullable [] key, @Nullable ByteBuffer value) {
-        builder.reset().foreignContent(key, value).placement(placement);
+        builder.reset().rawKey(key).rawValue(value).placement(placement);
         if (timestamp != RecordBatch.NO_TIMESTAMP) {
             try {
                 builder.eventTime(timestamp);
@@ -52,15 +52,15 @@ final class RecordConverter {
         switch (name) {
             case DELIVER_AT -> builder.deliverAt(Times.parseInstant(name, text(value)));
             case DELIVER_AFTER -> builder.deliverAfter(Times.parseDuration(name, text(value)), TimeUnit.MILLISECONDS);
-            case CLUSTERS -> builder.replicationClusters(NamedFields.parseList(text(value)));
-            case DISABLE_REPLICATION -> builder.disableReplication(NamedFields.parseFlag(name, text(value)));
-            case SluiceHeaders.ENCRYPTED -> builder.encrypted(NamedFields.parseFlag(name, text(value)));
+            case CLUSTERS -> builder.replicationClusters(TextValues.parseList(text(value)));
+            case DISABLE_REPLICATION -> builder.disableReplication(TextValues.parseFlag(name, text(value)));
+            case SluiceHeaders.ENCRYPTED -> builder.encrypted(TextValues.parseFlag(name, text(value)));
             case SluiceHeaders.ORDERING_KEY -> {
                 if (value != null) {
                     builder.orderingKey(value);
                 }
             }
-            default -> builder.foreignHeader(name, value);
+            default -> builder.rawHeader(name, value);
         }
     }
 

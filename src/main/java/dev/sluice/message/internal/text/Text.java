@@ -1,13 +1,9 @@
 package dev.sluice.message.internal.text;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.InvalidMessageException;
 import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
 import java.nio.charset.CharacterCodingException;
-import java.util.Arrays;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -17,20 +13,6 @@ public final class Text {
     private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\u202A-\\u202E\\u2066-\\u2069]");
 
     private Text() {}
-
-    /** Unlike {@link String#getBytes}, refuses half a surrogate pair rather than turn it into a question mark. */
-    public static byte[] encode(String field, String text) {
-        byte[] lenient = text.getBytes(UTF_8);
-        if (lenient.length == text.length() && text.equals(new String(lenient, ISO_8859_1))) {
-            return lenient;
-        }
-        try {
-            ByteBuffer bytes = UTF_8.newEncoder().encode(CharBuffer.wrap(text));
-            return Arrays.copyOf(bytes.array(), bytes.limit());
-        } catch (CharacterCodingException e) {
-            throw new InvalidMessageException(field, "the text holds half of a surrogate pair");
-        }
-    }
 
     /** Decodes UTF-8, or returns null if the bytes are not valid UTF-8. */
     public static @Nullable String decode(byte[] bytes) {

@@ -1,9 +1,9 @@
-package dev.sluice.message;
+package dev.sluice.message.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.MessageJson;
+import dev.sluice.message.Message;
+import dev.sluice.message.MessageBuilder;
 import org.junit.jupiter.api.Test;
 
 class MessageJsonTest {

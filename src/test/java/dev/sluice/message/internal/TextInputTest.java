@@ -1,17 +1,12 @@
-package dev.sluice.message;
+package dev.sluice.message.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.JsonMessageReader;
-import dev.sluice.message.internal.LineReader;
-import dev.sluice.message.internal.MessageJson;
-import dev.sluice.message.internal.NamedFields;
-import dev.sluice.message.internal.TextInput;
-import dev.sluice.message.internal.Times;
+import dev.sluice.message.Message;
+import dev.sluice.message.RandomMessages;
 import java.io.ByteArrayInputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

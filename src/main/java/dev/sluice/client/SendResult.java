@@ -1,0 +1,24 @@
+package dev.sluice.client;
+
+import dev.sluice.message.internal.Json;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The agent's response to a batch that it has stored.
+ *
+ * @param firstPosition the position of the first message that is not delayed
+ * @param time when the agent accepted the batch, in epoch milliseconds
+ * @param delayedIds empty if no message is delayed, and otherwise one item for each message, a string if it is delayed
+ */
+record SendResult(long firstPosition, long time, List<?> delayedIds) {
+    static SendResult of(Json response) {
+        return new SendResult(response.number("firstPosition"), response.number("time"), response.list("delayedIds"));
+    }
+
+    /** Returns the id of the request's message at this index, or null if that message is not delayed. */
+    @Nullable
+    String delayedId(int index) {
+        return !delayedIds.isEmpty() && delayedIds.get(index) instanceof String id ? id : null;
+    }
+}

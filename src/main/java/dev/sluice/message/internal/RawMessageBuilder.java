@@ -1,0 +1,79 @@
+package dev.sluice.message.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.message.Message;
+import dev.sluice.message.MessageFields;
+import dev.sluice.message.Placement;
+import dev.sluice.message.StoredMessage;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A message builder for Sluice's own use. It also sets the fields that users cannot, and its {@code raw} setters keep
+ * the caller's arrays instead of copying them.
+ */
+public final class RawMessageBuilder extends MessageFields<RawMessageBuilder> {
+    public RawMessageBuilder() {}
+
+    /** Starts with the fields of a message. */
+    public RawMessageBuilder(Message message) {
+        copyFrom(message);
+    }
+
+    /** Keeps the buffer itself, so the caller must not move its position or limit afterwards. */
+    public RawMessageBuilder rawValue(@Nullable ByteBuffer buffer) {
+        value = buffer;
+        return this;
+    }
+
+    public RawMessageBuilder rawKey(byte @Nullable [] bytes) {
+        key = bytes;
+        return this;
+    }
+
+    RawMessageBuilder rawOrderingKey(byte[] bytes) {
+        orderingKey = bytes;
+        return this;
+    }
+
+    /** Adds a header that came in Kafka's or Pulsar's protocol, where any name is allowed. */
+    public RawMessageBuilder rawHeader(String name, byte @Nullable [] bytes) {
+        addHeader(newHeader(name, name.getBytes(UTF_8), bytes));
+        return this;
+    }
+
+    public RawMessageBuilder producer(@Nullable String name) {
+        producer = name;
+        return this;
+    }
+
+    public RawMessageBuilder placement(Placement partitioning) {
+        placement = partitioning;
+        return this;
+    }
+
+    public RawMessageBuilder encrypted(boolean isEncrypted) {
+        encrypted = isEncrypted;
+        return this;
+    }
+
+    @Override
+    public StoredMessage buildStored(long runId, long position, long publishTime) {
+        return super.buildStored(runId, position, publishTime);
+    }
+
+    boolean hasHeaders() {
+        return !headers.isEmpty();
+    }
+
+    /**
+     * Increments the sequence id, if there is one. The id stays at its maximum instead of overflowing, and the next
+     * message is then refused because its id does not rise.
+     */
+    void incrementSequenceId() {
+        if (sequenceId != Message.UNSET && sequenceId != Long.MAX_VALUE) {
+            sequenceId++;
+        }
+    }
+}
