@@ -1,8 +1,6 @@
 package dev.sluice;
 
-import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Settings;
-import dev.sluice.forward.ClusterContexts;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.monitor.Monitor;
@@ -13,33 +11,30 @@ import dev.sluice.server.kafka.KafkaListener;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.table.Tables;
-import dev.sluice.upstream.kafka.KafkaConnector;
-import dev.sluice.upstream.kafka.KafkaTopicReader;
-import dev.sluice.upstream.pulsar.PulsarConnector;
-import dev.sluice.upstream.pulsar.PulsarTopicReader;
+import dev.sluice.upstream.ClusterContexts;
+import dev.sluice.upstream.Connectors;
+import dev.sluice.upstream.MirrorSpec;
+import dev.sluice.upstream.RefreshQueue;
+import dev.sluice.upstream.kafka.mirror.KafkaTopicReader;
+import dev.sluice.upstream.pulsar.mirror.PulsarTopicReader;
 import io.quarkus.arc.Unremovable;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
-import io.smallrye.reactive.messaging.connector.OutboundConnector;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
-import jakarta.enterprise.inject.Any;
-import jakarta.enterprise.inject.Instance;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.Function;
 import org.eclipse.microprofile.health.HealthCheck;
 import org.eclipse.microprofile.health.HealthCheckResponse;
 import org.eclipse.microprofile.health.HealthCheckResponseBuilder;
 import org.eclipse.microprofile.health.Readiness;
-import org.eclipse.microprofile.reactive.messaging.spi.ConnectorLiteral;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -71,13 +66,9 @@ public class Agent {
 
     /** Checks what reading the configuration could not. It opens no store and no port. */
     public static void check(Settings settings) {
-        for (ClusterSettings cluster : settings.clusters().values()) {
-            if (cluster.isKafka()) {
-                KafkaConnector.check(cluster);
-            } else {
-                PulsarConnector.check(cluster);
-            }
-        }
+        settings.clusters()
+                .values()
+                .forEach(cluster -> Connectors.forCluster(cluster).validate(cluster));
         ConnectionLimits.configure(new HttpServerOptions(), settings.access());
         KafkaListener.check(settings);
     }
@@ -90,12 +81,6 @@ public class Agent {
         intake = new Intake(store, settings, tables::checkWritable);
         contexts = new ClusterContexts(store, settings);
         List.of(store, tables, intake).forEach(started::push);
-    }
-
-    @Produces
-    @Singleton
-    ClusterContexts uplinks() {
-        return contexts;
     }
 
     @Produces
@@ -130,18 +115,21 @@ public class Agent {
         };
     }
 
-    void start(@Observes StartupEvent event, Vertx vertx, Router router, @Any Instance<OutboundConnector> connectors) {
+    void start(@Observes StartupEvent event, Vertx vertx, Router router) {
         store.onRowsLost(tables::recover);
         intake.start();
 
-        Function<String, OutboundConnector> connectorOf =
-                type -> connectors.select(ConnectorLiteral.of("sluice-" + type)).get();
-        Forwarder forwarder = new Forwarder(store, settings, contexts, connectorOf);
+        Forwarder forwarder = new Forwarder(store, settings, contexts);
         Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, contexts);
         KafkaListener listener = new KafkaListener(vertx, settings, store, intake);
         forwarder.start();
         started.push(forwarder);
-        tables.start(contexts, type -> type.equals("kafka") ? KafkaTopicReader.OPENER : PulsarTopicReader.OPENER);
+        tables.start(contexts, type -> (context, table, checkpoint) -> {
+            MirrorSpec mirror = new MirrorSpec(table, checkpoint, new RefreshQueue());
+            return type.equals("kafka")
+                    ? new KafkaTopicReader(context, mirror)
+                    : new PulsarTopicReader(context, mirror);
+        });
         monitor.start();
         started.push(monitor);
         listener.start();

@@ -10,16 +10,11 @@ import dev.sluice.testing.Harness;
 import io.quarkus.runtime.StartupEvent;
 import io.quarkus.test.common.http.TestHTTPResource;
 import io.quarkus.test.junit.QuarkusTest;
-import io.smallrye.reactive.messaging.connector.OutboundConnector;
 import jakarta.annotation.Priority;
 import jakarta.enterprise.event.Observes;
-import jakarta.enterprise.inject.Any;
-import jakarta.enterprise.inject.Instance;
-import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.net.URI;
 import java.util.Map;
-import org.eclipse.microprofile.reactive.messaging.spi.ConnectorLiteral;
 import org.junit.jupiter.api.Test;
 
 /** The wiring inside Quarkus. What the agent does is tested from outside, in the blackbox package. */
@@ -35,19 +30,11 @@ class AgentTest {
         }
     }
 
-    @Inject
-    @Any
-    Instance<OutboundConnector> connectors;
-
     @TestHTTPResource
     URI url;
 
     @Test
-    void eachTypeOfClusterHasItsConnectorAndHttpIsServed() throws Exception {
-        assertThat(connectors.select(ConnectorLiteral.of("sluice-kafka")).isResolvable())
-                .isTrue();
-        assertThat(connectors.select(ConnectorLiteral.of("sluice-pulsar")).isResolvable())
-                .isTrue();
+    void thePreparedAgentServesHttp() throws Exception {
         try (AdminClient client = new AdminClient(SluiceClient.builder().serviceUrl(url.toString()))) {
             assertThat(client.call("GET", "/v1/status").text("name")).isEqualTo("wired");
         }

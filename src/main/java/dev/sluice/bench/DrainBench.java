@@ -4,10 +4,9 @@ import dev.sluice.client.Producer;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
-import dev.sluice.forward.BareLoad;
 import dev.sluice.message.internal.Json;
-import dev.sluice.upstream.kafka.BareKafkaProducer;
-import dev.sluice.upstream.pulsar.BarePulsarProducer;
+import dev.sluice.upstream.BareLoad;
+import dev.sluice.upstream.Connectors;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,9 +43,7 @@ public final class DrainBench {
                         .get(BrokerTarget.CLUSTER));
         BareLoad load = new BareLoad(cluster.upstreamTopic(BenchPlan.TOPIC), plan.messages(), plan::sample, stamped);
         long cpu = ScratchAgent.cpuNanos(ProcessHandle.current());
-        long nanos = target.type().equals("kafka")
-                ? BareKafkaProducer.time(cluster, load)
-                : BarePulsarProducer.time(cluster, load);
+        long nanos = Connectors.forCluster(cluster).baseline().timeProducer(cluster, load);
         return new BenchResult(target.type() + (stamped ? "-bare-stamped" : "-bare"), plan.messages(), nanos)
                 .cpu(ScratchAgent.cpuNanos(ProcessHandle.current()) - cpu)
                 .figures();

@@ -3,7 +3,7 @@ package dev.sluice.bench;
 import dev.sluice.client.Producer;
 import dev.sluice.client.TableReader;
 import dev.sluice.message.internal.Json;
-import dev.sluice.upstream.pulsar.BarePulsarView;
+import dev.sluice.upstream.Connectors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -71,15 +71,14 @@ public final class TableBench {
             agent.client().call("POST", "/v1/clusters/bench/pause");
             results.addAll(reads(agent, type + "-mirror"));
         }
-        if (type.equals("pulsar")) {
-            Runtime heap = Runtime.getRuntime();
-            long nanos = BarePulsarView.timeFirstRead(
-                    target.servers(), topic, key(plan.messages() - 1), plan.sample(plan.messages() - 1));
-            results.add(new BenchResult("pulsar-own-view-first-read", 1, 0)
-                    .latencies(List.of(nanos))
-                    .round("peakMiB", heap.totalMemory() / 1048576.0)
-                    .figures());
-        }
+        int last = plan.messages() - 1;
+        Connectors.forType(type)
+                .baseline()
+                .timeFirstRead(target.servers(), topic, key(last), plan.sample(last))
+                .ifPresent(nanos -> results.add(new BenchResult(type + "-own-view-first-read", 1, 0)
+                        .latencies(List.of(nanos))
+                        .round("peakMiB", Runtime.getRuntime().totalMemory() / 1048576.0)
+                        .figures()));
         return results;
     }
 

@@ -12,6 +12,7 @@ import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.rocks.NativeLibraries;
+import dev.sluice.upstream.Connectors;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -177,9 +178,9 @@ final class BenchCommand implements Callable<Integer> {
         String type = target.type();
         String servers = target.servers();
         if (linkPort != 0) {
-            URI broker = URI.create(servers.contains("://") ? servers : "kafka://" + servers);
+            URI broker = URI.create(servers.contains("://") ? servers : "//" + servers);
             InetSocketAddress far = new InetSocketAddress(broker.getHost(), broker.getPort());
-            String near = (type.equals("kafka") ? "" : "pulsar://") + "127.0.0.1:" + linkPort;
+            String near = (broker.getScheme() == null ? "" : broker.getScheme() + "://") + "127.0.0.1:" + linkPort;
             try (SimulatedLink link = new SimulatedLink(linkPort, far, Math.round(linkMbit * 1e6 / 8), linkRoundTrip)) {
                 DrainBench bench = new DrainBench(plan, new BrokerTarget(type, near, clusterSettings));
                 measure(type + "-slow-link", () -> bench.drain(type + "-slow-link"));
@@ -195,8 +196,8 @@ final class BenchCommand implements Callable<Integer> {
         measure(type + "-bare-stamped", () -> bench.bare(true));
         measure(type, () -> bench.drain(type));
         measure(type + "-alarm", bench::alarms);
-        if (type.equals("kafka")) {
-            measure("kafka-exactly-once", () -> bench.drain("kafka-exactly-once", "delivery=exactly-once"));
+        if (Connectors.forType(type).supportsExactlyOnce()) {
+            measure(type + "-exactly-once", () -> bench.drain(type + "-exactly-once", "delivery=exactly-once"));
         }
     }
 

@@ -1,11 +1,6 @@
 package dev.sluice.cli;
 
 import dev.sluice.Agent;
-import dev.sluice.check.ClusterCheck;
-import dev.sluice.check.ClusterInspector;
-import dev.sluice.check.ClusterInspector.Topic;
-import dev.sluice.check.ClusterInspector.Use;
-import dev.sluice.check.Finding;
 import dev.sluice.cli.Terminal.Color;
 import dev.sluice.client.SluiceException;
 import dev.sluice.config.ClusterSettings;
@@ -16,8 +11,12 @@ import dev.sluice.config.TableSettings;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Names;
-import dev.sluice.upstream.kafka.KafkaInspector;
-import dev.sluice.upstream.pulsar.PulsarInspector;
+import dev.sluice.upstream.ClusterInspector;
+import dev.sluice.upstream.ClusterInspector.Topic;
+import dev.sluice.upstream.ClusterInspector.Use;
+import dev.sluice.upstream.Connectors;
+import dev.sluice.upstream.Finding;
+import dev.sluice.upstream.check.ClusterCheck;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -124,8 +123,7 @@ final class CheckCommand implements Callable<Integer> {
             out.text("%s (%s at %s)".formatted(cluster.name(), cluster.type(), cluster.servers()));
             out.flush();
         }
-        try (ClusterInspector inspector =
-                cluster.isKafka() ? new KafkaInspector(cluster, settings.name()) : new PulsarInspector(cluster)) {
+        try (ClusterInspector inspector = Connectors.forCluster(cluster).newInspector(cluster, settings.name())) {
             new ClusterCheck(cluster, inspector, finding -> print(cluster.name(), finding))
                     .run(topicsOf(settings, cluster, lanes));
         }

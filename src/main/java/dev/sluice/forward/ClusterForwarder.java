@@ -9,9 +9,11 @@ import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.LaneStore;
 import dev.sluice.store.log.TopicState;
-import io.smallrye.config.PropertiesConfigSource;
-import io.smallrye.config.SmallRyeConfigBuilder;
-import io.smallrye.reactive.messaging.connector.OutboundConnector;
+import dev.sluice.upstream.ChannelConfig;
+import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.UpstreamConnector;
+import dev.sluice.upstream.UpstreamException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,15 +22,14 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.reactive.messaging.Message;
-import org.eclipse.microprofile.reactive.messaging.spi.ConnectorFactory;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -43,8 +44,7 @@ final class ClusterForwarder implements DispatcherIo {
     private final Settings settings;
     private final ClusterContext context;
     private final String cluster;
-    private final OutboundConnector connector;
-    private final Config channelConfig;
+    private final Supplier<Flow.Subscriber<Message<OutboundBatch>>> newSubscriber;
     private final ClusterHealth health;
     private final BlockingQueue<Runnable> events = new LinkedBlockingQueue<>();
     private final Set<String> changedTopics = ConcurrentHashMap.newKeySet();
@@ -55,29 +55,26 @@ final class ClusterForwarder implements DispatcherIo {
     private boolean paused;
     private long repairs;
     private final Map<String, Lane> lanes = new HashMap<>();
-    private final Map<ConnectionState, Flow.Subscriber<Message<OutboundBatch>>> subscribers = new HashMap<>();
+    private final Map<ConnectionState, OutboundStream> streams = new HashMap<>();
     private long stopDeadline = Long.MAX_VALUE;
 
-    ClusterForwarder(Store store, Settings settings, ClusterContext context, OutboundConnector connector) {
+    ClusterForwarder(Store store, Settings settings, ClusterContext context, UpstreamConnector connector) {
         this.store = store;
         this.settings = settings;
         this.context = context;
         this.cluster = context.settings().name();
-        this.connector = connector;
-        this.channelConfig = new SmallRyeConfigBuilder()
-                .withSources(new PropertiesConfigSource(
-                        Map.of(ConnectorFactory.CHANNEL_NAME_ATTRIBUTE, cluster), cluster, 100))
-                .build();
+        Config channel = ChannelConfig.outgoing(context);
+        this.newSubscriber = () -> connector.getSubscriber(channel);
         this.health = new ClusterHealth(cluster);
         this.repairs = store.repairCount();
         this.dispatcher = new Dispatcher(this, context.settings(), health, new Random());
-        this.thread = new Thread(this::run, "sluice-sender");
+        this.thread = new Thread(this::run, "sluice-forward");
     }
 
     void start() {
         paused = context.isPaused();
         dispatcher.pause(paused);
-        health.activity(paused ? "paused" : "idle");
+        health.activity(paused ? ClusterState.PAUSED : ClusterState.IDLE);
         store.onTopicChange(this::changed);
         store.topics().forEach(this::changed);
         endLinger();
@@ -98,16 +95,15 @@ final class ClusterForwarder implements DispatcherIo {
 
     CompletableFuture<?> pause(boolean pause) {
         CompletableFuture<Boolean> applied = new CompletableFuture<>();
-        return context.saveConnectorState(ClusterContext.PAUSED_STATE, pause ? new byte[0] : null)
-                .thenCompose(saved -> {
-                    events.add(() -> {
-                        paused = pause;
-                        dispatcher.pause(pause);
-                        dispatcher.step();
-                        applied.complete(true);
-                    });
-                    return applied;
-                });
+        return context.savePaused(pause).thenCompose(saved -> {
+            events.add(() -> {
+                paused = pause;
+                dispatcher.pause(pause);
+                dispatcher.step();
+                applied.complete(true);
+            });
+            return applied;
+        });
     }
 
     void requestStop() {
@@ -200,49 +196,19 @@ final class ClusterForwarder implements DispatcherIo {
     }
 
     @Override
-    @SuppressWarnings("unchecked") // The SPI has no way to say what a connector's messages hold.
     public void open(ConnectionState connection) {
-        var subscriber = (Flow.Subscriber<Message<OutboundBatch>>) connector.getSubscriber(channelConfig);
-        subscribers.put(connection, subscriber);
-        subscriber.onSubscribe(new Flow.Subscription() {
-            @Override
-            public void request(long more) {
-                events.add(() -> connection.demand += more);
-            }
-
-            @Override
-            public void cancel() {
-                events.add(() -> connection.demand = 0);
-            }
-        });
+        streams.put(
+                connection, new OutboundStream(newSubscriber.get(), events::add, demand -> connection.demand = demand));
     }
 
     @Override
-    public void send(
-            ConnectionState connection, OutboundBatch outbound, Consumer<@Nullable UpstreamException> outcome) {
-        CompletableFuture<@Nullable UpstreamException> first = new CompletableFuture<>();
-        var unused = first.thenAccept(failure -> events.add(() -> outcome.accept(failure)));
-        Objects.requireNonNull(subscribers.get(connection))
-                .onNext(Message.of(
-                        outbound,
-                        () -> settle(first, null),
-                        error -> settle(
-                                first,
-                                error instanceof UpstreamException failure
-                                        ? failure
-                                        : new UpstreamException(
-                                                UpstreamException.Scope.LINK, UpstreamException.rootMessage(error)))));
-    }
-
-    private static CompletionStage<Void> settle(
-            CompletableFuture<@Nullable UpstreamException> outcome, @Nullable UpstreamException failure) {
-        outcome.complete(failure);
-        return ProducerSession.DONE;
+    public void send(ConnectionState connection, OutboundBatch batch, Consumer<@Nullable UpstreamException> outcome) {
+        Objects.requireNonNull(streams.get(connection)).emit(batch, outcome);
     }
 
     @Override
     public void close(ConnectionState connection) {
-        Objects.requireNonNull(subscribers.remove(connection)).onComplete();
+        Objects.requireNonNull(streams.remove(connection)).complete();
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.sluice.forward;
 
+import dev.sluice.upstream.UpstreamException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import org.jboss.logging.Logger;
@@ -15,19 +16,20 @@ public final class ClusterHealth {
     private final String cluster;
     private final Map<String, String> blockedTopics = new ConcurrentSkipListMap<>();
     private volatile @Nullable UpstreamException failure;
-    private volatile String activity = "idle";
+    private volatile ClusterState activity = ClusterState.IDLE;
 
     ClusterHealth(String cluster) {
         this.cluster = cluster;
     }
 
-    /** One of idle, connecting, connected, paused, offline and blocked. */
-    public String state() {
+    public ClusterState state() {
         UpstreamException current = failure;
-        if (activity.equals("paused") || (current == null && blockedTopics.isEmpty())) {
+        if (activity == ClusterState.PAUSED || (current == null && blockedTopics.isEmpty())) {
             return activity;
         }
-        return current != null && current.scope() == UpstreamException.Scope.LINK ? "offline" : "blocked";
+        return current != null && current.scope() == UpstreamException.Scope.LINK
+                ? ClusterState.OFFLINE
+                : ClusterState.BLOCKED;
     }
 
     public @Nullable String error() {
@@ -45,8 +47,9 @@ public final class ClusterHealth {
         return blockedTopics.get(topic);
     }
 
-    void activity(String name) {
-        activity = name;
+    /** Sets the state that applies while there is no failure. A pause hides failures. */
+    void activity(ClusterState state) {
+        activity = state;
     }
 
     void clusterFailed(UpstreamException cause) {

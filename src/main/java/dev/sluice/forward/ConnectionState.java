@@ -51,6 +51,15 @@ final class ConnectionState {
         return demand > 0 && bytesInFlight < limitBytes;
     }
 
+    void responded(long now) {
+        lastResponseAt = now;
+        lastUsedAt = now;
+    }
+
+    boolean hasResponded() {
+        return lastResponseAt != Long.MIN_VALUE;
+    }
+
     long maxBatchBytes() {
         return limitBytes / 2;
     }

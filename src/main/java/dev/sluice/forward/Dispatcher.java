@@ -1,6 +1,9 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.RateLimiter;
+import dev.sluice.upstream.UpstreamException;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -28,7 +31,7 @@ final class Dispatcher {
     private final SendWindow window;
     private final RateLimiter rateLimiter;
     private final AckTimeout ackTimeout;
-    private final Backoff backoff = new Backoff(MAX_BACKOFF_MILLIS);
+    private final RetryTimer retry = new RetryTimer(MAX_BACKOFF_MILLIS);
     /** The lanes with unsettled messages, sorted so that the next lane to send is at or near the front. */
     private final Set<Lane> active = new TreeSet<>(Lane.SEND_ORDER);
 
@@ -101,7 +104,7 @@ final class Dispatcher {
         if (!stopping) {
             activeWithTtl.forEach(this::expire);
         }
-        if (!stopping && !paused && !active.isEmpty() && isDue(backoff.until())) {
+        if (!stopping && !paused && !active.isEmpty() && isDue(retry.retryAt())) {
             if (!suspects.isEmpty()) {
                 fill(isolated);
             }
@@ -110,12 +113,19 @@ final class Dispatcher {
         // Check again, to schedule a wake-up for the timeouts of the batches just sent.
         slots.forEach(this::checkTimeouts);
         wakeAt = Math.min(wakeAt, window.saveIfDue(stopping));
-        ConnectionState any = shared.connection != null ? shared.connection : isolated.connection;
-        health.activity(
-                paused
-                        ? "paused"
-                        : any == null ? "idle" : any.lastResponseAt == Long.MIN_VALUE ? "connecting" : "connected");
+        health.activity(activity());
         return wakeAt;
+    }
+
+    private ClusterState activity() {
+        if (paused) {
+            return ClusterState.PAUSED;
+        }
+        ConnectionState connection = shared.connection != null ? shared.connection : isolated.connection;
+        if (connection == null) {
+            return ClusterState.IDLE;
+        }
+        return connection.hasResponded() ? ClusterState.CONNECTED : ClusterState.CONNECTING;
     }
 
     /** Skips expired messages, so that a TTL frees disk space even while nothing can be sent. */
@@ -171,7 +181,7 @@ final class Dispatcher {
                 fail(slot, connection, lane, failure);
                 return;
             }
-            connection.lastResponseAt = connection.lastUsedAt = io.now();
+            connection.responded(io.now());
             if (failure == null) {
                 connection.readyLanes.add(lane);
             } else {
@@ -220,7 +230,7 @@ final class Dispatcher {
             return io.read(lane, maxBytes);
         } catch (UpstreamException unreadable) {
             block(lane, unreadable.reason());
-            return new LaneRange(null, lane.sentPosition(), 0, 0, 0, lane.backoff.until() - io.now());
+            return new LaneRange(null, lane.sentPosition(), 0, 0, 0, lane.retry.retryAt() - io.now());
         }
     }
 
@@ -231,13 +241,13 @@ final class Dispatcher {
     }
 
     private void acked(ConnectionState connection, InFlightBatch batch) {
-        connection.lastResponseAt = connection.lastUsedAt = io.now();
+        connection.responded(io.now());
         connection.batchAcked(batch, io.now());
         window.acked(batch);
         rateLimiter.acked(batch.range.bytes());
         ackTimeout.acked(batch, io.now());
-        backoff.succeeded();
-        batch.lane.backoff.succeeded();
+        retry.succeeded();
+        batch.lane.retry.succeeded();
         suspects.remove(batch.lane);
         batch.lane.stalls = 0;
         health.topicDelivered(batch.lane.topic);
@@ -262,7 +272,7 @@ final class Dispatcher {
                 // The cluster answered other probes but may have gone down since. Only a new connection can tell.
                 close(slot);
                 suspects.add(probed);
-                probed.backoff.failed(io.now(), random);
+                probed.retry.failed(io.now(), random);
             }
             wakeAt = io.now();
         } else if (connection.isIdle()
@@ -291,8 +301,8 @@ final class Dispatcher {
     }
 
     private void block(Lane lane, String reason) {
-        lane.backoff.failed(io.now(), random);
-        wakeAt = Math.min(wakeAt, lane.backoff.until());
+        lane.retry.failed(io.now(), random);
+        wakeAt = Math.min(wakeAt, lane.retry.retryAt());
         // A probe can fail after the lane's messages have expired. Nothing would ever clear that error.
         if (!lane.isDone()) {
             health.topicFailed(lane.topic, reason);
@@ -305,7 +315,7 @@ final class Dispatcher {
      */
     private void fail(ConnectionSlot slot, ConnectionState connection, Lane lane, UpstreamException failure) {
         boolean causeUnknown = failure.scope() == UpstreamException.Scope.LINK;
-        if (causeUnknown && connection.lastResponseAt != Long.MIN_VALUE) {
+        if (causeUnknown && connection.hasResponded()) {
             suspects.add(lane);
         }
         ConnectionState others = slot.forSuspects ? shared.connection : null;
@@ -319,8 +329,8 @@ final class Dispatcher {
 
     private void fail(ConnectionSlot slot, UpstreamException failure) {
         close(slot);
-        backoff.failed(io.now(), random);
-        wakeAt = Math.min(wakeAt, backoff.until());
+        retry.failed(io.now(), random);
+        wakeAt = Math.min(wakeAt, retry.retryAt());
         if (!active.isEmpty()) {
             health.clusterFailed(failure);
         }

@@ -1,6 +1,8 @@
 package dev.sluice.forward;
 
 import dev.sluice.store.log.LaneStore;
+import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.UpstreamException;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;

@@ -1,29 +1,25 @@
 package dev.sluice.forward;
 
+import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.store.Store;
-import io.smallrye.reactive.messaging.connector.OutboundConnector;
+import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.ClusterContexts;
+import dev.sluice.upstream.Connectors;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 
 /** Forwards to all configured clusters, with one {@link ClusterForwarder} each. Thread-safe. */
 public final class Forwarder implements AutoCloseable {
     private final Map<String, ClusterForwarder> forwarders = new TreeMap<>();
 
-    /** {@code connectors} gives the connector for each type of cluster. */
-    public Forwarder(
-            Store store, Settings settings, ClusterContexts contexts, Function<String, OutboundConnector> connectors) {
+    public Forwarder(Store store, Settings settings, ClusterContexts contexts) {
         for (ClusterContext context : contexts.all()) {
+            ClusterSettings cluster = context.settings();
             forwarders.put(
-                    context.settings().name(),
-                    new ClusterForwarder(
-                            store,
-                            settings,
-                            context,
-                            connectors.apply(context.settings().type())));
+                    cluster.name(), new ClusterForwarder(store, settings, context, Connectors.forCluster(cluster)));
         }
     }
 

@@ -2,6 +2,7 @@ package dev.sluice.forward;
 
 import dev.sluice.config.TopicSettings;
 import dev.sluice.store.log.LaneStore;
+import dev.sluice.upstream.OutboundBatch;
 import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Deque;
@@ -19,7 +20,7 @@ final class Lane {
 
     final String topic;
     final TopicSettings settings;
-    final Backoff backoff = new Backoff(MAX_BACKOFF_MILLIS);
+    final RetryTimer retry = new RetryTimer(MAX_BACKOFF_MILLIS);
 
     // Invariant, in message counts: durable <= acked <= sent <= queued.
     private LaneCursor durable;
@@ -72,7 +73,7 @@ final class Lane {
 
     /** Returns the earliest time at which the lane's own back-off and linger allow a send. */
     long readyAt() {
-        return Math.max(backoff.until(), unsent() >= MAX_LINGERING_MESSAGES ? Long.MIN_VALUE : lingerUntil);
+        return Math.max(retry.retryAt(), unsent() >= MAX_LINGERING_MESSAGES ? Long.MIN_VALUE : lingerUntil);
     }
 
     void sent(InFlightBatch batch) {

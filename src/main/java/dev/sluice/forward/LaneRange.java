@@ -1,5 +1,6 @@
 package dev.sluice.forward;
 
+import dev.sluice.upstream.OutboundBatch;
 import org.jspecify.annotations.Nullable;
 
 /**

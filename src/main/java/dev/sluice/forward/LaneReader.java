@@ -7,6 +7,8 @@ import dev.sluice.store.log.Destinations;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.UpstreamException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;

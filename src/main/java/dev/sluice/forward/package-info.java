@@ -1,13 +1,13 @@
 /**
- * Gets what is stored to the clusters.
+ * Forwards stored messages to the clusters.
  *
- * <p>A lane is one topic on its way to one cluster. One {@link dev.sluice.forward.ClusterForwarder} thread for each cluster
- * cuts lanes into parcels and hands each, as a Reactive Messaging message, to that cluster's connector. An ack moves
- * the lane's cursor. A parcel's nack or a silence closes the connection, which stops everything behind it, and the
- * lanes rewind.
+ * <p>A lane is one topic on its way to one cluster. Each cluster has one {@link dev.sluice.forward.ClusterForwarder}
+ * thread, which reads batches from the lanes and emits them to the cluster's connector, as far as the connector has
+ * requested them. An ack moves the lane's cursor. A nack or a timeout closes the connection, which stops all later
+ * batches, and the lanes rewind to their last acks.
  *
- * <p>All decisions are in {@link dev.sluice.forward.Dispatcher}, which does no I/O and is told the time, so that a
- * simulation can drive it.
+ * <p>All decisions are in {@link dev.sluice.forward.Dispatcher}, which does no I/O and reads no clock of its own, so
+ * that a simulation can drive it.
  */
 @NullMarked
 package dev.sluice.forward;

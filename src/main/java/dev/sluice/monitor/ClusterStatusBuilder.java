@@ -1,5 +1,6 @@
 package dev.sluice.monitor;
 
+import dev.sluice.forward.ClusterState;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.message.internal.Json;
 import dev.sluice.store.log.LaneCounter;
@@ -55,7 +56,7 @@ public final class ClusterStatusBuilder {
                 .orElse(null);
         boolean configured = forwarder.isConfigured(cluster);
         Json status = new Json()
-                .put("state", configured ? forwarder.health(cluster).state() : "removed")
+                .put("state", (configured ? forwarder.health(cluster).state() : ClusterState.REMOVED).toString())
                 .putNullable("error", error(forwarder, cluster));
         return addPace(addCounts(status, lanes.values()), before.cluster(cluster), now.cluster(cluster))
                 .putNullable("oldestMillis", oldest)

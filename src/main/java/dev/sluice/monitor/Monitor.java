@@ -1,18 +1,13 @@
 package dev.sluice.monitor;
 
 import dev.sluice.config.Settings;
-import dev.sluice.forward.ClusterContext;
-import dev.sluice.forward.ClusterContexts;
 import dev.sluice.forward.Forwarder;
-import dev.sluice.forward.StatusPublisher;
-import dev.sluice.forward.StatusReporter;
 import dev.sluice.message.internal.Json;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.table.Tables;
-import dev.sluice.upstream.kafka.KafkaStatusPublisher;
-import dev.sluice.upstream.pulsar.PulsarStatusPublisher;
+import dev.sluice.upstream.ClusterContexts;
 import io.vertx.core.Vertx;
 import java.util.Map;
 import java.util.Set;
@@ -43,7 +38,7 @@ public final class Monitor implements AutoCloseable {
         this.tables = tables;
         this.forwarder = forwarder;
         this.reporters = StatusReporter.forEach(
-                contexts, Monitor::openOutlet, () -> StatusSummary.of(status()).toLine());
+                contexts, () -> StatusSummary.of(status()).toLine());
         this.ages = new BacklogAges(store);
         this.history = new CounterHistory(snapshot(), store.quota().usedBytes());
         this.startedAt = elapsed();
@@ -150,10 +145,6 @@ public final class Monitor implements AutoCloseable {
 
     private long elapsed() {
         return store.clock().now().elapsed();
-    }
-
-    private static StatusPublisher openOutlet(ClusterContext context) {
-        return context.settings().isKafka() ? new KafkaStatusPublisher(context) : new PulsarStatusPublisher(context);
     }
 
     @Override

@@ -1,13 +1,14 @@
 package dev.sluice.table;
 
-import dev.sluice.forward.ClusterContext;
-import dev.sluice.forward.UpstreamException;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.log.Commit;
 import dev.sluice.table.Freshness.Activity;
 import dev.sluice.table.Freshness.State;
+import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.TopicReader;
+import dev.sluice.upstream.UpstreamException;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CancellationException;

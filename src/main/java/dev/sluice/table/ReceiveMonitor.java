@@ -1,8 +1,9 @@
 package dev.sluice.table;
 
-import dev.sluice.forward.ClusterContext;
-import dev.sluice.forward.UpstreamException;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.TopicReader;
+import dev.sluice.upstream.UpstreamException;
 import java.util.List;
 import java.util.function.LongSupplier;
 

@@ -3,8 +3,7 @@ package dev.sluice.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.sluice.upstream.kafka.KafkaConnector;
-import dev.sluice.upstream.pulsar.PulsarConnector;
+import dev.sluice.upstream.Connectors;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -138,11 +137,7 @@ class SettingsTest {
     private static Settings read(String text, Map<String, String> environment) {
         Settings settings = Settings.read(new ConfigFile(null, text, environment));
         for (ClusterSettings cluster : settings.clusters().values()) {
-            if (cluster.type().equals("kafka")) {
-                KafkaConnector.check(cluster);
-            } else {
-                PulsarConnector.check(cluster);
-            }
+            Connectors.forCluster(cluster).validate(cluster);
         }
         return settings;
     }

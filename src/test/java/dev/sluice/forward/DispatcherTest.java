@@ -33,58 +33,58 @@ class DispatcherTest {
 
     private static void runHistory(int seed) {
         Random random = new Random(seed);
-        Simulation world = new Simulation(
+        Simulation simulation = new Simulation(
                 seed,
                 "sluice.cluster.c.window=200K\nsluice.topic.a.priority=1\n"
                         + (seed % 3 == 0 ? "sluice.cluster.c.max-rate=500K\nsluice.cluster.c.linger=2s" : ""),
                 "a",
                 "b",
                 "c");
-        world.roundTripMillis = 2L + random.nextInt(600);
+        simulation.roundTripMillis = 2L + random.nextInt(600);
         boolean faulty = seed % 10 > 0;
         for (int step = 0; step < 30; step++) {
             String name = String.valueOf("abc".charAt(random.nextInt(3)));
-            Topic topic = world.topics.get(name);
+            Topic topic = simulation.topics.get(name);
             switch (faulty ? random.nextInt(12) : -1) {
-                case 0 -> world.restart();
-                case 1 -> world.link(false);
-                case 2, 3 -> world.link(true);
+                case 0 -> simulation.restart();
+                case 1 -> simulation.link(false);
+                case 2, 3 -> simulation.link(true);
                 case 4 -> topic.refused = !topic.refused;
                 case 5 -> topic.stuck = !topic.stuck;
-                case 6 -> world.savesFail = random.nextInt(3) == 0;
-                default -> world.accept(name, 1 + random.nextInt(300));
+                case 6 -> simulation.savesFail = random.nextInt(3) == 0;
+                default -> simulation.accept(name, 1 + random.nextInt(300));
             }
-            world.run(random.nextInt(random.nextInt(5) == 0 ? 15_000 : 500));
+            simulation.run(random.nextInt(random.nextInt(5) == 0 ? 15_000 : 500));
         }
-        world.link(true);
-        world.savesFail = false;
-        world.topics.values().forEach(topic -> topic.refused = topic.stuck = false);
-        world.run(120_000);
-        for (Topic topic : world.topics.values()) {
+        simulation.link(true);
+        simulation.savesFail = false;
+        simulation.topics.values().forEach(topic -> topic.refused = topic.stuck = false);
+        simulation.run(120_000);
+        for (Topic topic : simulation.topics.values()) {
             assertThat(topic.cursor).isEqualTo(topic.accepted);
             assertThat(faulty || topic.duplicates == 0)
                     .as("duplicates only after a fault")
                     .isTrue();
         }
-        assertThat(world.health.error()).isNull();
+        assertThat(simulation.health.error()).isNull();
     }
 
     @Test
     void deliveryResumesWithinFifteenSecondsOfTheLinkHealing() {
         for (int seed = 0; seed < 300; seed++) {
             Random random = new Random(seed);
-            Simulation world = new Simulation(seed, "", "a");
-            Topic topic = world.topics.get("a");
-            world.roundTripMillis = 300;
-            world.bytesPerMilli = 100;
-            world.accept("a", 1_000_000);
+            Simulation simulation = new Simulation(seed, "", "a");
+            Topic topic = simulation.topics.get("a");
+            simulation.roundTripMillis = 300;
+            simulation.bytesPerMilli = 100;
+            simulation.accept("a", 1_000_000);
             for (int flap = 0; flap < 4; flap++) {
-                world.run(random.nextInt(3_000));
-                world.link(false);
-                world.run(random.nextInt(random.nextBoolean() ? 100 : 100_000));
+                simulation.run(random.nextInt(3_000));
+                simulation.link(false);
+                simulation.run(random.nextInt(random.nextBoolean() ? 100 : 100_000));
                 long before = topic.arrived + topic.duplicates;
-                world.link(true);
-                world.run(15_000);
+                simulation.link(true);
+                simulation.run(15_000);
                 assertThat(topic.arrived + topic.duplicates).as("seed %d", seed).isGreaterThan(before);
             }
         }
@@ -93,82 +93,82 @@ class DispatcherTest {
     @Test
     void aLaneThatKeepsFailingCostsTheOthersNothingFurther() {
         for (boolean silent : new boolean[] {false, true}) {
-            Simulation world = new Simulation(1, "", "bad", "good");
-            Topic good = world.topics.get("good");
-            world.topics.get("bad").stuck = silent;
-            world.topics.get("bad").refused = !silent;
-            world.accept("bad", 100_000);
-            world.run(30_000);
+            Simulation simulation = new Simulation(1, "", "bad", "good");
+            Topic good = simulation.topics.get("good");
+            simulation.topics.get("bad").stuck = silent;
+            simulation.topics.get("bad").refused = !silent;
+            simulation.accept("bad", 100_000);
+            simulation.run(30_000);
             for (int i = 0; i < 300; i++) {
-                world.accept("good", 100);
-                world.run(1_000);
+                simulation.accept("good", 100);
+                simulation.run(1_000);
                 assertThat(good.cursor).isEqualTo(good.accepted);
             }
             assertThat(good.duplicates).isZero();
-            assertThat(world.health.state()).isEqualTo("blocked");
-            assertThat(world.health.errorOf("good")).isNull();
+            assertThat(simulation.health.state()).isEqualTo(ClusterState.BLOCKED);
+            assertThat(simulation.health.errorOf("good")).isNull();
         }
     }
 
     @Test
     void anAlarmOvertakesTenMillionReadingsWithinTwoSeconds() {
-        Simulation world = new Simulation(1, "sluice.topic.alarms.priority=1", "alarms", "readings");
-        world.roundTripMillis = 300;
-        world.bytesPerMilli = 2_500;
-        world.accept("readings", 10_000_000);
-        world.run(60_000);
-        world.accept("alarms", 1);
-        world.run(2_000);
-        assertThat(world.topics.get("alarms").arrived).isEqualTo(1);
-        assertThat(world.wireBytes()).as("the link's use").isGreaterThan((long) (0.9 * 2_500 * 62_000));
+        Simulation simulation = new Simulation(1, "sluice.topic.alarms.priority=1", "alarms", "readings");
+        simulation.roundTripMillis = 300;
+        simulation.bytesPerMilli = 2_500;
+        simulation.accept("readings", 10_000_000);
+        simulation.run(60_000);
+        simulation.accept("alarms", 1);
+        simulation.run(2_000);
+        assertThat(simulation.topics.get("alarms").arrived).isEqualTo(1);
+        assertThat(simulation.wireBytes()).as("the link's use").isGreaterThan((long) (0.9 * 2_500 * 62_000));
     }
 
     @Test
     void probesThatWaitTheirTurnDoNotEndTheConnection() {
         String[] names = IntStream.range(0, 300).mapToObj(i -> "t" + i).toArray(String[]::new);
-        Simulation world = new Simulation(1, "", names);
-        world.probeMillis = 100;
-        List.of(names).forEach(name -> world.accept(name, 1));
-        world.run(60_000);
-        assertThat(world.topics.values()).allMatch(topic -> topic.cursor == 1);
-        assertThat(world.connections).isOne();
+        Simulation simulation = new Simulation(1, "", names);
+        simulation.probeMillis = 100;
+        List.of(names).forEach(name -> simulation.accept(name, 1));
+        simulation.run(60_000);
+        assertThat(simulation.topics.values()).allMatch(topic -> topic.cursor == 1);
+        assertThat(simulation.connections).isOne();
     }
 
     @Test
     void aProbeThatFailsAfterItsMessagesHaveExpiredLeavesNoError() {
         for (boolean silent : new boolean[] {false, true}) {
-            Simulation world = new Simulation(1, "sluice.topic.a.ttl=1s", "a");
-            Topic topic = world.topics.get("a");
+            Simulation simulation = new Simulation(1, "sluice.topic.a.ttl=1s", "a");
+            Topic topic = simulation.topics.get("a");
             topic.expiresAt = 1_000;
             topic.refused = true;
-            world.probeMillis = 2_000;
-            world.link(!silent);
-            world.accept("a", 10);
-            world.run(60_000);
+            simulation.probeMillis = 2_000;
+            simulation.link(!silent);
+            simulation.accept("a", 10);
+            simulation.run(60_000);
             assertThat(topic.cursor).isEqualTo(10);
-            assertThat(world.health.error()).isNull();
+            assertThat(simulation.health.error()).isNull();
         }
     }
 
     @Test
     void theWireKeepsToItsRate() {
         for (int rate : new int[] {5_000, 100_000, 2_000_000}) {
-            Simulation world = new Simulation(1, "sluice.cluster.c.max-rate=" + rate, "a");
-            world.roundTripMillis = 300;
-            world.run(60_000);
-            world.accept("a", 10_000_000);
-            world.run(30_000);
-            assertThat(world.wireBytes() / 30.0 / rate).isBetween(0.9, 1.1);
+            Simulation simulation = new Simulation(1, "sluice.cluster.c.max-rate=" + rate, "a");
+            simulation.roundTripMillis = 300;
+            simulation.run(60_000);
+            simulation.accept("a", 10_000_000);
+            simulation.run(30_000);
+            assertThat(simulation.wireBytes() / 30.0 / rate).isBetween(0.9, 1.1);
         }
     }
 
     @Test
     void largeMessagesGetThroughALinkTooSlowForTheTimeout() {
-        Simulation world = new Simulation(1, "", "photos");
-        world.bytesPerMilli = 8;
-        world.topics.get("photos").messageBytes = 1_000_000;
-        world.accept("photos", 10);
-        world.run(3_000_000);
-        assertThat(world.topics.get("photos").cursor).isEqualTo(10);
+        Simulation simulation = new Simulation(1, "", "photos");
+        simulation.bytesPerMilli = 8;
+        simulation.topics.get("photos").messageBytes = 1_000_000;
+        simulation.accept("photos", 10);
+        simulation.run(3_000_000);
+        assertThat(simulation.topics.get("photos").cursor).isEqualTo(10);
     }
 }

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
 import dev.sluice.store.log.LaneStore;
+import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.UpstreamException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;

@@ -1,10 +1,10 @@
 package dev.sluice.server.kafka;
 
 import dev.sluice.config.Settings;
-import dev.sluice.forward.UpstreamException;
 import dev.sluice.intake.Intake;
 import dev.sluice.store.Store;
 import dev.sluice.store.state.KafkaProducerStateStore;
+import dev.sluice.upstream.UpstreamException;
 import io.vertx.core.Context;
 import io.vertx.core.net.NetSocket;
 import io.vertx.core.net.impl.NetSocketInternal;

@@ -1,9 +1,9 @@
 package dev.sluice.server.kafka;
 
-import dev.sluice.forward.UpstreamException;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.runtime.BufferPool;
+import dev.sluice.upstream.UpstreamException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.BufferUnderflowException;

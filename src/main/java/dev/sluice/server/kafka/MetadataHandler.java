@@ -3,6 +3,7 @@ package dev.sluice.server.kafka;
 import dev.sluice.config.KafkaListenerSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.config.TopicSettings;
+import dev.sluice.kafka.ListenerRack;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Names;
 import dev.sluice.store.Store;
@@ -42,14 +43,6 @@ public final class MetadataHandler {
     MetadataHandler(Settings settings, Store store) {
         this.settings = settings;
         this.store = store;
-    }
-
-    /**
-     * The rack lets an agent recognise its own listener under any address. The cluster id cannot serve, because clients
-     * expect it never to change.
-     */
-    public static String rack(long run) {
-        return "sluice-" + Long.toHexString(run);
     }
 
     static int partitions(TopicSettings topic) {
@@ -107,7 +100,7 @@ public final class MetadataHandler {
                 .setNodeId(NODE_ID)
                 .setHost(listener.advertisedHost().orElseGet(localAddress::hostAddress))
                 .setPort(listener.advertisedPort() > 0 ? listener.advertisedPort() : localAddress.port())
-                .setRack(rack(store.runId()));
+                .setRack(ListenerRack.of(store.runId()));
     }
 
     private Set<String> allTopics() {

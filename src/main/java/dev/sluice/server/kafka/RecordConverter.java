@@ -2,13 +2,13 @@ package dev.sluice.server.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.forward.SluiceHeaders;
 import dev.sluice.intake.AppendRequestBuilder;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Placement;
 import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.TextValues;
 import dev.sluice.message.internal.Times;
+import dev.sluice.upstream.SluiceHeaders;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.protocol.Errors;

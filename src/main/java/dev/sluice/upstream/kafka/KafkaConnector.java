@@ -1,11 +1,18 @@
 package dev.sluice.upstream.kafka;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.forward.ClusterContext;
-import dev.sluice.forward.ClusterContexts;
-import dev.sluice.forward.OutboundBatch;
-import io.smallrye.reactive.messaging.connector.OutboundConnector;
-import jakarta.enterprise.context.ApplicationScoped;
+import dev.sluice.upstream.Baseline;
+import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.ClusterInspector;
+import dev.sluice.upstream.InboundPage;
+import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.StatusPublisher;
+import dev.sluice.upstream.TopicPoller;
+import dev.sluice.upstream.UpstreamConnector;
+import dev.sluice.upstream.kafka.client.KafkaClientConfig;
+import dev.sluice.upstream.kafka.mirror.KafkaTopicReader;
+import dev.sluice.upstream.kafka.produce.KafkaSessionFactory;
+import io.smallrye.mutiny.Multi;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
@@ -13,29 +20,50 @@ import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.reactive.messaging.Message;
 import org.eclipse.microprofile.reactive.messaging.spi.Connector;
 
-/** Each subscriber is one connection to one cluster. */
-@ApplicationScoped
+/** The connector for clusters with {@code type=kafka}. */
 @Connector("sluice-kafka")
-public class KafkaConnector implements OutboundConnector {
-    private final ClusterContexts contexts;
-    private final Map<ClusterContext, BrokerEstimates> estimates = new ConcurrentHashMap<>();
-    private final Map<ClusterContext, TransactionJournal> journals = new ConcurrentHashMap<>();
+public final class KafkaConnector implements UpstreamConnector {
+    private final Map<ClusterContext, KafkaSessionFactory> sessionFactories = new ConcurrentHashMap<>();
 
-    public KafkaConnector(ClusterContexts contexts) {
-        this.contexts = contexts;
-    }
-
-    /** Refuses {@code client.*} settings that are unknown, malformed or would break a promise. */
-    public static void check(ClusterSettings settings) {
-        KafkaClientConfig.check(settings);
+    @Override
+    public void validate(ClusterSettings cluster) {
+        KafkaClientConfig.check(cluster);
     }
 
     @Override
     public Flow.Subscriber<Message<OutboundBatch>> getSubscriber(Config channel) {
-        ClusterContext context = contexts.of(channel);
-        return new KafkaProducerSession(
-                context,
-                estimates.computeIfAbsent(context, unused -> new BrokerEstimates()),
-                context.settings().exactlyOnce() ? journals.computeIfAbsent(context, TransactionJournal::new) : null);
+        return sessionFactories
+                .computeIfAbsent(channel.unwrap(ClusterContext.class), KafkaSessionFactory::new)
+                .newSession();
+    }
+
+    @Override
+    public Multi<Message<InboundPage>> getPublisher(Config channel) {
+        return TopicPoller.pages(channel, KafkaTopicReader::new);
+    }
+
+    @Override
+    public StatusPublisher openStatusPublisher(ClusterContext context) {
+        return new KafkaStatusPublisher(context);
+    }
+
+    @Override
+    public ClusterInspector newInspector(ClusterSettings cluster, String agentName) {
+        return new KafkaInspector(cluster, agentName);
+    }
+
+    @Override
+    public boolean emptyValueDeletes() {
+        return false;
+    }
+
+    @Override
+    public boolean supportsExactlyOnce() {
+        return true;
+    }
+
+    @Override
+    public Baseline baseline() {
+        return new KafkaBaseline();
     }
 }

@@ -1,14 +1,17 @@
 package dev.sluice.upstream.kafka;
 
-import dev.sluice.check.ClusterInspector;
-import dev.sluice.check.Finding;
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.forward.UpstreamException;
+import dev.sluice.upstream.ClusterInspector;
+import dev.sluice.upstream.Finding;
+import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.kafka.client.KafkaClientConfig;
+import dev.sluice.upstream.kafka.client.KafkaErrors;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -34,15 +37,38 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a Kafka cluster with read-only requests of the admin client. */
-public final class KafkaInspector implements ClusterInspector {
+final class KafkaInspector implements ClusterInspector {
     private final ClusterSettings cluster;
     private final String agentName;
     private @Nullable Admin admin;
     private Collection<Node> brokers = List.of();
 
-    public KafkaInspector(ClusterSettings cluster, String agentName) {
+    KafkaInspector(ClusterSettings cluster, String agentName) {
         this.cluster = cluster;
         this.agentName = agentName;
+    }
+
+    @Override
+    public int defaultPort() {
+        return 9092;
+    }
+
+    @Override
+    public boolean usesTls() {
+        String protocol = cluster.client().get("security.protocol");
+        return protocol != null
+                ? protocol.toUpperCase(Locale.ROOT).endsWith("SSL")
+                : cluster.credentials().tls();
+    }
+
+    @Override
+    public String tlsSwitchAdvice() {
+        return "Set " + cluster.key("tls") + "=" + !usesTls();
+    }
+
+    @Override
+    public String loginSettings() {
+        return cluster.key("username") + ", password and sasl-mechanism";
     }
 
     @Override
@@ -139,7 +165,7 @@ public final class KafkaInspector implements ClusterInspector {
         if (!cluster.exactlyOnce()) {
             return List.of();
         }
-        String prefix = TransactionJournal.idPrefix(agentName);
+        String prefix = KafkaClientConfig.transactionalIdPrefix(agentName);
         String id = prefix + "check";
         boolean refused = isRefused(admin().describeTransactions(List.of(id)).all())
                 || isRefused(admin().listConsumerGroupOffsets(id).all());

@@ -1,10 +1,12 @@
 package dev.sluice.upstream.kafka;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.forward.ClusterContext;
-import dev.sluice.forward.SluiceHeaders;
-import dev.sluice.forward.StatusPublisher;
-import dev.sluice.forward.UpstreamException;
+import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.SluiceHeaders;
+import dev.sluice.upstream.StatusPublisher;
+import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.kafka.client.KafkaClientConfig;
+import dev.sluice.upstream.kafka.client.KafkaErrors;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -18,11 +20,11 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Publishes status reports with a plain producer, outside any transaction. */
-public final class KafkaStatusPublisher implements StatusPublisher {
+final class KafkaStatusPublisher implements StatusPublisher {
     private final ClusterContext context;
     private final KafkaProducer<byte[], byte[]> producer;
 
-    public KafkaStatusPublisher(ClusterContext context) {
+    KafkaStatusPublisher(ClusterContext context) {
         this.context = context;
         try {
             Map<String, Object> config =

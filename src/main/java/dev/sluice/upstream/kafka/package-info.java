@@ -1,8 +1,6 @@
 /**
- * The connector for Kafka, over the stock producer.
- *
- * <p>The producer is told never to give up on a record, and is closed at its first error. Either way no later record
- * can be stored in place of an earlier one.
+ * The connector for Kafka. Forwarding is in {@code produce}, reading for mirrors is in {@code mirror}, and what both
+ * need to set up Kafka's clients is in {@code client}.
  */
 @NullMarked
 package dev.sluice.upstream.kafka;

@@ -1,32 +1,63 @@
 package dev.sluice.upstream.pulsar;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.forward.ClusterContexts;
-import dev.sluice.forward.OutboundBatch;
-import io.smallrye.reactive.messaging.connector.OutboundConnector;
-import jakarta.enterprise.context.ApplicationScoped;
+import dev.sluice.upstream.Baseline;
+import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.ClusterInspector;
+import dev.sluice.upstream.InboundPage;
+import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.StatusPublisher;
+import dev.sluice.upstream.TopicPoller;
+import dev.sluice.upstream.UpstreamConnector;
+import dev.sluice.upstream.pulsar.client.PulsarClientConfig;
+import dev.sluice.upstream.pulsar.mirror.PulsarTopicReader;
+import dev.sluice.upstream.pulsar.produce.PulsarProducerSession;
+import io.smallrye.mutiny.Multi;
 import java.util.concurrent.Flow;
 import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.reactive.messaging.Message;
 import org.eclipse.microprofile.reactive.messaging.spi.Connector;
 
-/** Each subscriber is one connection to one cluster. */
-@ApplicationScoped
+/** The connector for clusters with {@code type=pulsar}. */
 @Connector("sluice-pulsar")
-public class PulsarConnector implements OutboundConnector {
-    private final ClusterContexts contexts;
-
-    public PulsarConnector(ClusterContexts contexts) {
-        this.contexts = contexts;
-    }
-
-    /** Refuses {@code client.*} settings that are unknown or malformed. */
-    public static void check(ClusterSettings settings) {
-        PulsarClientConfig.withoutCredentials(settings);
+public final class PulsarConnector implements UpstreamConnector {
+    @Override
+    public void validate(ClusterSettings cluster) {
+        PulsarClientConfig.withoutCredentials(cluster);
     }
 
     @Override
     public Flow.Subscriber<Message<OutboundBatch>> getSubscriber(Config channel) {
-        return new PulsarProducerSession(contexts.of(channel));
+        return new PulsarProducerSession(channel.unwrap(ClusterContext.class));
+    }
+
+    @Override
+    public Multi<Message<InboundPage>> getPublisher(Config channel) {
+        return TopicPoller.pages(channel, PulsarTopicReader::new);
+    }
+
+    @Override
+    public StatusPublisher openStatusPublisher(ClusterContext context) {
+        return new PulsarStatusPublisher(context);
+    }
+
+    @Override
+    public ClusterInspector newInspector(ClusterSettings cluster, String agentName) {
+        return new PulsarInspector(cluster);
+    }
+
+    @Override
+    public boolean emptyValueDeletes() {
+        return true;
+    }
+
+    @Override
+    public boolean supportsExactlyOnce() {
+        return false;
+    }
+
+    @Override
+    public Baseline baseline() {
+        return new PulsarBaseline();
     }
 }

@@ -1,9 +1,12 @@
 package dev.sluice.upstream.pulsar;
 
-import dev.sluice.check.ClusterInspector;
-import dev.sluice.check.Finding;
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.forward.UpstreamException;
+import dev.sluice.upstream.ClusterInspector;
+import dev.sluice.upstream.Finding;
+import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.pulsar.client.PulsarClientConfig;
+import dev.sluice.upstream.pulsar.client.PulsarConnection;
+import dev.sluice.upstream.pulsar.client.PulsarErrors;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -24,12 +27,32 @@ import org.jspecify.annotations.Nullable;
  * Checks a Pulsar cluster. A producer would create a missing topic, so one is opened only on a topic that the broker
  * lists.
  */
-public final class PulsarInspector implements ClusterInspector {
+final class PulsarInspector implements ClusterInspector {
     private final ClusterSettings cluster;
     private @Nullable PulsarConnection connection;
 
-    public PulsarInspector(ClusterSettings cluster) {
+    PulsarInspector(ClusterSettings cluster) {
         this.cluster = cluster;
+    }
+
+    @Override
+    public int defaultPort() {
+        return usesTls() ? 6651 : 6650;
+    }
+
+    @Override
+    public boolean usesTls() {
+        return cluster.servers().startsWith("pulsar+ssl://");
+    }
+
+    @Override
+    public String tlsSwitchAdvice() {
+        return "Use " + (usesTls() ? "pulsar://" : "pulsar+ssl://") + " in " + cluster.key("servers");
+    }
+
+    @Override
+    public String loginSettings() {
+        return cluster.key("token") + " or the client certificate";
     }
 
     @Override

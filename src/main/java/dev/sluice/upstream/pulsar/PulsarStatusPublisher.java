@@ -1,8 +1,11 @@
 package dev.sluice.upstream.pulsar;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.forward.ClusterContext;
-import dev.sluice.forward.StatusPublisher;
+import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.StatusPublisher;
+import dev.sluice.upstream.pulsar.client.PulsarClientConfig;
+import dev.sluice.upstream.pulsar.client.PulsarConnection;
+import dev.sluice.upstream.pulsar.client.PulsarErrors;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -14,12 +17,12 @@ import org.apache.pulsar.client.api.Producer;
  * Publishes status reports. The broker assigns a new producer name each time, so that de-duplication cannot drop
  * reports because of an old sequence id.
  */
-public final class PulsarStatusPublisher implements StatusPublisher {
+final class PulsarStatusPublisher implements StatusPublisher {
     private final ClusterContext context;
     private final PulsarConnection connection;
     private final CompletableFuture<Producer<byte[]>> producer;
 
-    public PulsarStatusPublisher(ClusterContext context) {
+    PulsarStatusPublisher(ClusterContext context) {
         this.context = context;
         ClusterSettings cluster = context.settings();
         try {

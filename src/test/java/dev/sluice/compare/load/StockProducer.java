@@ -2,8 +2,8 @@ package dev.sluice.compare.load;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.forward.BareLoad;
-import dev.sluice.forward.SluiceHeaders;
+import dev.sluice.upstream.BareLoad;
+import dev.sluice.upstream.SluiceHeaders;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Future;

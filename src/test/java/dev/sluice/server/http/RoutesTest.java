@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
-import dev.sluice.forward.ClusterContexts;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.monitor.Monitor;
@@ -12,6 +11,7 @@ import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.Store;
 import dev.sluice.table.Tables;
 import dev.sluice.testing.OpenApi;
+import dev.sluice.upstream.ClusterContexts;
 import io.vertx.core.Vertx;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -56,7 +56,7 @@ class RoutesTest {
         try (Store store = Store.open(settings, TimeSource.SYSTEM);
                 Tables tables = new Tables(store, settings)) {
             ClusterContexts contexts = new ClusterContexts(store, settings);
-            Forwarder forwarder = new Forwarder(store, settings, contexts, type -> null);
+            Forwarder forwarder = new Forwarder(store, settings, contexts);
             Intake intake = new Intake(store, settings, tables::checkWritable);
             try (Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, contexts)) {
                 return new HttpListener(settings, store, intake, tables, forwarder, monitor).routes();

@@ -1,0 +1,139 @@
+package dev.sluice.monitor;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.store.disk.StoreException;
+import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.ClusterContexts;
+import dev.sluice.upstream.Connectors;
+import dev.sluice.upstream.StatusPublisher;
+import dev.sluice.upstream.UpstreamException;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The thread that publishes the agent's status to one cluster. Each report is built just before it is sent, and is
+ * never stored or queued. So reports bypass any backlog, are always current, and continue while the store is full or
+ * has failed.
+ */
+final class StatusReporter implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(StatusReporter.class);
+
+    /**
+     * Retry at least this often. With a long report interval, a link that is rarely up would otherwise always be
+     * missed.
+     */
+    private static final long MAX_RETRY_MILLIS = TimeUnit.SECONDS.toMillis(30);
+
+    private final ClusterContext context;
+
+    private final Supplier<byte[]> report;
+    private final Thread thread = new Thread(this::run, "sluice-reporter");
+    private volatile @Nullable String error;
+    private volatile boolean stopped;
+
+    // Owned by the thread.
+    private @Nullable StatusPublisher publisher;
+    private boolean paused;
+
+    private StatusReporter(ClusterContext context, Supplier<byte[]> report) {
+        this.context = context;
+
+        this.report = report;
+        thread.setDaemon(true);
+    }
+
+    /** Returns a reporter for each cluster that has a status topic, by cluster name. */
+    static Map<String, StatusReporter> forEach(ClusterContexts contexts, Supplier<byte[]> report) {
+        Map<String, StatusReporter> reporters = new TreeMap<>();
+        for (ClusterContext context : contexts.all()) {
+            if (context.settings().statusTopic().isPresent()) {
+                reporters.put(context.settings().name(), new StatusReporter(context, report));
+            }
+        }
+        return reporters;
+    }
+
+    void start() {
+        thread.start();
+    }
+
+    /** Returns why the last report was not delivered, or null if it was. */
+    @Nullable
+    String error() {
+        return error;
+    }
+
+    private void run() {
+        ClusterSettings cluster = context.settings();
+        try {
+            while (!stopped) {
+                boolean delivered = publish();
+                if (!delivered) {
+                    disconnect();
+                }
+                Thread.sleep(Math.min(cluster.statusIntervalMillis(), delivered ? Long.MAX_VALUE : MAX_RETRY_MILLIS));
+            }
+        } catch (InterruptedException stopping) {
+            // Interrupted by close().
+        } finally {
+            disconnect();
+        }
+    }
+
+    private boolean publish() throws InterruptedException {
+        try {
+            if (isPaused()) {
+                return false;
+            }
+            StatusPublisher open = publisher != null
+                    ? publisher
+                    : Connectors.forCluster(context.settings()).openStatusPublisher(context);
+            publisher = open;
+            byte[] bytes = report.get();
+            open.publish(bytes);
+            context.recordBytesWritten(bytes.length);
+            error = null;
+            return true;
+        } catch (TimeoutException | RuntimeException e) {
+            String reason = e instanceof TimeoutException
+                    ? "no answer within the request timeout"
+                    : UpstreamException.rootMessage(e);
+            if (error == null && !stopped) {
+                LOG.warnf("The status cannot be published to cluster %s: %s", context.settings(), reason);
+            }
+            error = reason;
+            return false;
+        }
+    }
+
+    /**
+     * Falls back to the last known value: the store is unreadable while it is being reopened, and reports matter most
+     * then.
+     */
+    private boolean isPaused() {
+        try {
+            paused = context.isPaused();
+        } catch (StoreException e) {
+            LOG.debug("The pause cannot be read, and stays as it was", e);
+        }
+        return paused;
+    }
+
+    private void disconnect() {
+        if (publisher != null) {
+            publisher.close();
+            publisher = null;
+        }
+    }
+
+    @Override
+    public void close() {
+        stopped = true;
+        thread.interrupt();
+    }
+}

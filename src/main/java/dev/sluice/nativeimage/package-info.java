@@ -1,0 +1,8 @@
+/**
+ * GraalVM substitutions, which replace code of the brokers' clients in the native binary to make it smaller or faster.
+ * No other package refers to this one, and the JVM build never runs it, so only tests of the binary cover it.
+ */
+@NullMarked
+package dev.sluice.nativeimage;
+
+import org.jspecify.annotations.NullMarked;

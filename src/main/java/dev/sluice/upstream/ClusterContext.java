@@ -1,0 +1,122 @@
+package dev.sluice.upstream;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.store.Store;
+import dev.sluice.store.log.LaneState;
+import dev.sluice.store.log.StoreClock;
+import dev.sluice.store.log.TopicState;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/** A connector's access to the agent, for one cluster. Thread-safe. */
+public final class ClusterContext {
+    private static final Logger LOG = Logger.getLogger(ClusterContext.class);
+    private static final String PAUSED_STATE = "paused";
+
+    private final Set<String> topicsWithDeadLetters = ConcurrentHashMap.newKeySet();
+    private final Store store;
+    private final String agentName;
+    private final ClusterSettings settings;
+    private final AtomicLong wireBytes = new AtomicLong();
+    private final RateLimiter receiveLimiter;
+    private long receivedBytes;
+
+    public ClusterContext(Store store, String agentName, ClusterSettings settings) {
+        this.store = store;
+        this.agentName = agentName;
+        this.settings = settings;
+        this.receiveLimiter = new RateLimiter(settings.maxBytesPerSecond());
+    }
+
+    public ClusterSettings settings() {
+        return settings;
+    }
+
+    public String agentName() {
+        return agentName;
+    }
+
+    /** Returns the random id of this start of the agent. */
+    public long runId() {
+        return store.runId();
+    }
+
+    /**
+     * Returns a value that changes with each repair of the store. Positions kept by a broker or in connector state are
+     * valid only under the same value.
+     */
+    public long repairStamp() {
+        return store.repairStamp();
+    }
+
+    public StoreClock.Reading now() {
+        return store.clock().now();
+    }
+
+    /** Returns the lane's synced cursor. No message before it will be sent again. */
+    public long cursor(String topic) {
+        TopicState state = store.topic(topic);
+        LaneState lane = state == null ? null : state.lanes().get(settings.name());
+        return lane == null ? 0 : lane.cursor();
+    }
+
+    /** Returns the end of the topic's log. No message at or after it has been sent. */
+    public long end(String topic) {
+        return store.end(topic);
+    }
+
+    public byte @Nullable [] connectorState(String name) {
+        return store.lanes().connectorState(settings.name(), name);
+    }
+
+    /** Saves a named piece of connector state, or deletes it if null. Writes are synced in the order of the calls. */
+    public CompletableFuture<?> saveConnectorState(String name, byte @Nullable [] content) {
+        return store.update(commit -> store.lanes().putConnectorState(commit, settings.name(), name, content));
+    }
+
+    /**
+     * Marks messages that the cluster will never accept as dead letters. {@code reasons} maps each position to its
+     * reason.
+     */
+    public CompletableFuture<?> markDeadLetters(String topic, NavigableMap<Long, String> reasons) {
+        if (topicsWithDeadLetters.add(topic)) {
+            LOG.warnf(
+                    "Topic %s has a dead letter for cluster %s (%s). For this and any more, see: sluice dead-letters list",
+                    topic, settings.name(), Text.printable(reasons.firstEntry().getValue()));
+        }
+        return store.update(commit -> store.deadLetters().mark(commit, settings.name(), topic, reasons));
+    }
+
+    public void recordBytesWritten(long bytes) {
+        wireBytes.addAndGet(bytes);
+    }
+
+    /**
+     * Counts bytes that a mirror has read, and returns how many milliseconds it must wait. Sending and receiving may
+     * each use the whole rate.
+     */
+    public synchronized long recordBytesReceived(long bytes) {
+        receivedBytes += bytes;
+        receiveLimiter.update(now().elapsed(), receivedBytes, 0);
+        return receiveLimiter.waitMillis(0);
+    }
+
+    public boolean isPaused() {
+        return connectorState(PAUSED_STATE) != null;
+    }
+
+    /** Saves whether the cluster is paused. The forwarder must be told separately. */
+    public CompletableFuture<?> savePaused(boolean paused) {
+        return saveConnectorState(PAUSED_STATE, paused ? new byte[0] : null);
+    }
+
+    public long wireBytes() {
+        return wireBytes.get();
+    }
+}

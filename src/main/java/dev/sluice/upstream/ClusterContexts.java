@@ -1,0 +1,25 @@
+package dev.sluice.upstream;
+
+import dev.sluice.config.Settings;
+import dev.sluice.store.Store;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+
+/** The context of each configured cluster, which forwarding, mirrors and status reports share. */
+public final class ClusterContexts {
+    private final Map<String, ClusterContext> byName = new TreeMap<>();
+
+    public ClusterContexts(Store store, Settings settings) {
+        settings.clusters()
+                .forEach((name, cluster) -> byName.put(name, new ClusterContext(store, settings.name(), cluster)));
+    }
+
+    public ClusterContext of(String cluster) {
+        return Objects.requireNonNull(byName.get(cluster));
+    }
+
+    public Iterable<ClusterContext> all() {
+        return byName.values();
+    }
+}

@@ -1,0 +1,16 @@
+package dev.sluice.upstream;
+
+import dev.sluice.message.StoredMessage;
+import java.util.List;
+
+/**
+ * The payload that a mirror receives: the next messages of its topic. A page may be empty, so that the mirror regains
+ * control regularly. The first page shows that the connection works.
+ *
+ * @param undecryptable how many messages since the previous page could not be decrypted
+ * @param checkpoint the position after this page, in the connector's own encoding
+ * @param caughtUp whether the earlier pages reach the end that the topic had when it was last checked. Such a page has
+ *     no messages.
+ */
+@SuppressWarnings("ArrayRecordComponent") // Never compared with equals, and never changed.
+public record InboundPage(List<StoredMessage> messages, long undecryptable, byte[] checkpoint, boolean caughtUp) {}

@@ -1,0 +1,67 @@
+package dev.sluice.upstream;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.TableSettings;
+import dev.sluice.message.StoredMessage;
+import java.util.List;
+
+/**
+ * One blocking connection that reads an upstream topic for a {@link TopicPoller}. Confined to one thread. After any
+ * exception the reader is closed, and the next reader starts from the last stored checkpoint.
+ */
+public interface TopicReader extends AutoCloseable {
+    /** Creates readers of one kind, without connecting. */
+    interface Opener {
+        TopicReader open(ClusterContext context, TableSettings table, byte[] checkpoint);
+    }
+
+    /** Thrown when continuing from the checkpoint might miss a delete. */
+    final class CheckpointOutdatedException extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        public CheckpointOutdatedException(String reason) {
+            super(reason, null, false, false);
+        }
+    }
+
+    /** Connects if necessary, and fetches the topic's partitions and the current end of each. */
+    void findEnd() throws Exception;
+
+    /**
+     * Returns the longest interval between calls of {@link #findEnd} that still guarantees that no delete is missed.
+     */
+    default long maxEndCheckIntervalMillis() {
+        return Long.MAX_VALUE;
+    }
+
+    /** Returns whether all messages before the end found by {@link #findEnd} have been polled. */
+    boolean isAtEnd();
+
+    /** Returns a bounded number of messages. Waits for at most a second, or until {@link #wake} is called. */
+    List<StoredMessage> poll() throws Exception;
+
+    /** Returns the position after all polled messages. */
+    byte[] checkpoint();
+
+    /** Returns the total bytes received. A healthy connection receives some at least every {@link #heartbeatMillis}. */
+    long receivedBytes();
+
+    /** Returns how many messages could not be decrypted since the last call. */
+    default long takeUndecryptable() {
+        return 0;
+    }
+
+    /** Makes a waiting {@link #poll} return. Thread-safe. */
+    void wake();
+
+    /** Translates an error of the broker's client into a message for the user. */
+    UpstreamException translate(Throwable error);
+
+    @Override
+    void close();
+
+    /** Returns how often a reader makes the broker respond when there are no new messages. */
+    static long heartbeatMillis(ClusterSettings cluster) {
+        return 2 * cluster.requestTimeoutMillis();
+    }
+}

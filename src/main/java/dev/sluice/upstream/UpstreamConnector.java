@@ -1,0 +1,60 @@
+package dev.sluice.upstream;
+
+import dev.sluice.config.ClusterSettings;
+import io.smallrye.mutiny.Multi;
+import io.smallrye.reactive.messaging.connector.InboundConnector;
+import io.smallrye.reactive.messaging.connector.OutboundConnector;
+import java.util.concurrent.Flow;
+import org.eclipse.microprofile.config.Config;
+import org.eclipse.microprofile.reactive.messaging.Message;
+
+/**
+ * Everything that the agent needs from one kind of upstream cluster. {@link Connectors} creates one instance of each
+ * implementation, which serves all clusters of its kind and must be thread-safe.
+ */
+public interface UpstreamConnector extends InboundConnector, OutboundConnector {
+    /**
+     * Checks the settings that only the broker's client understands, without connecting.
+     *
+     * @throws ConfigException if a setting is unknown, is malformed or would break a delivery guarantee
+     */
+    void validate(ClusterSettings cluster);
+
+    /**
+     * Returns a subscriber for one connection to a cluster. The subscriber stores each topic's batches in order, and
+     * acks a batch once the cluster has stored it. After it nacks a batch, it sends no later one. Completing the stream
+     * closes the connection without waiting for acks. The subscriber's methods must not block.
+     *
+     * @param channel made by {@link ChannelConfig#outgoing}
+     */
+    @Override
+    Flow.Subscriber<Message<OutboundBatch>> getSubscriber(Config channel);
+
+    /**
+     * Returns the endless stream of a topic's pages, starting at a checkpoint. Each subscription is one connection, which
+     * cancelling closes. A request may block the subscriber's thread until the page has been read. The stream fails with
+     * an {@link UpstreamException} or a {@link TopicReader.CheckpointOutdatedException}.
+     *
+     * @param channel made by {@link ChannelConfig#incoming}
+     */
+    @Override
+    Multi<Message<InboundPage>> getPublisher(Config channel);
+
+    /**
+     * Opens a connection to the cluster's status topic.
+     *
+     * @throws UpstreamException if the client cannot be created
+     */
+    StatusPublisher openStatusPublisher(ClusterContext context);
+
+    /** Returns the steps of {@code sluice check} for a cluster, without connecting yet. */
+    ClusterInspector newInspector(ClusterSettings cluster, String agentName);
+
+    /** Returns whether an empty value, and not only a null value, deletes a key in the broker's compacted topics. */
+    boolean emptyValueDeletes();
+
+    /** Returns whether a cluster may set {@code delivery=exactly-once}. */
+    boolean supportsExactlyOnce();
+
+    Baseline baseline();
+}

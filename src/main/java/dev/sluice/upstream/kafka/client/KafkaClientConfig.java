@@ -1,0 +1,193 @@
+package dev.sluice.upstream.kafka.client;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.ConfigException;
+import dev.sluice.config.Credentials;
+import dev.sluice.config.Settings;
+import dev.sluice.upstream.TopicReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.kafka.clients.admin.AdminClientConfig;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.producer.ProducerConfig;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.security.plain.PlainLoginModule;
+import org.apache.kafka.common.security.scram.ScramLoginModule;
+
+/**
+ * Builds the configuration of Kafka's clients. Settings that Sluice's guarantees depend on are explicit and cannot be
+ * overridden.
+ */
+public final class KafkaClientConfig {
+    private static final String BREAKS_ORDER = "would let messages be lost or overtaken";
+    private static final String INTERNAL = "is Sluice's own business";
+    private static final Map<String, String> REFUSED = Map.ofEntries(
+            Map.entry("enable.idempotence", BREAKS_ORDER),
+            Map.entry("retries", BREAKS_ORDER),
+            Map.entry("delivery.timeout.ms", BREAKS_ORDER),
+            Map.entry("max.block.ms", BREAKS_ORDER),
+            Map.entry("max.in.flight.requests.per.connection", BREAKS_ORDER),
+            Map.entry("metadata.max.idle.ms", BREAKS_ORDER),
+            Map.entry("interceptor.classes", "could change or reroute messages"),
+            Map.entry("key.serializer", INTERNAL),
+            Map.entry("value.serializer", INTERNAL),
+            Map.entry("transaction.two.phase.commit.enable", INTERNAL),
+            Map.entry("partitioner.class", "is chosen with key-hash"),
+            Map.entry("partitioner.ignore.keys", "is chosen with key-hash"),
+            Map.entry("transactional.id", "is chosen by Sluice; set delivery=exactly-once"),
+            Map.entry("bootstrap.servers", "is set with servers"),
+            Map.entry("acks", "is set with acks, on the cluster itself"),
+            Map.entry("request.timeout.ms", "is set with request-timeout"),
+            Map.entry("batch.size", "is set with batch-size"));
+
+    private static final int LARGEST_RECORD_BYTES = Settings.MESSAGE_BYTES_CEILING + (2 << 20);
+    private static final int NEVER_MILLIS = Integer.MAX_VALUE;
+
+    private KafkaClientConfig() {}
+
+    public static void check(ClusterSettings cluster) {
+        Map<String, ConfigDef.ConfigKey> known = ProducerConfig.configDef().configKeys();
+        Map<String, Object> fixed = producerOnly(cluster);
+        cluster.client().forEach((name, value) -> {
+            String key = cluster.key("client." + name);
+            // Allow a fixed setting if it has the value that Sluice uses anyway, as in many copied configurations.
+            if (REFUSED.containsKey(name) && !value.equals(String.valueOf(fixed.get(name)))) {
+                throw new ConfigException(key, "cannot be set: it " + REFUSED.get(name));
+            }
+            ConfigDef.ConfigKey definition = known.get(name);
+            if (definition == null) {
+                throw ConfigException.unknownKey(key, cluster.key("client."), known.keySet());
+            }
+            try {
+                Object parsed = ConfigDef.parseType(name, value, definition.type);
+                if (definition.validator != null) {
+                    definition.validator.ensureValid(name, parsed);
+                }
+            } catch (org.apache.kafka.common.config.ConfigException e) {
+                throw new ConfigException(key, String.valueOf(e.getMessage()));
+            }
+        });
+    }
+
+    /** Returns the producer's configuration. Reads the credential files on every call. */
+    public static Map<String, Object> producer(ClusterSettings cluster, String agentName) throws IOException {
+        Map<String, Object> config = new HashMap<>();
+        config.put("bootstrap.servers", cluster.servers());
+        config.put("client.id", "sluice-" + agentName);
+        // The dispatcher enforces timeouts, because it knows the link's speed and the client does not.
+        config.put("request.timeout.ms", NEVER_MILLIS / 2);
+        config.put("socket.connection.setup.timeout.ms", cluster.requestTimeoutMillis() / 3);
+        config.put("reconnect.backoff.max.ms", 1_000);
+        // Let the kernel size the buffer. The client's default of 128 KiB would limit throughput on a high-latency
+        // link.
+        config.put("send.buffer.bytes", -1);
+        config.put("enable.metrics.push", false);
+        config.put("metric.reporters", "");
+        config.putAll(producerOnly(cluster));
+        addCredentials(cluster.credentials(), config);
+        config.putAll(cluster.client());
+        return config;
+    }
+
+    public static Map<String, Object> admin(Map<String, Object> producer) {
+        Map<String, Object> config = new HashMap<>(producer);
+        config.keySet().retainAll(AdminClientConfig.configNames());
+        config.put("default.api.timeout.ms", NEVER_MILLIS / 2);
+        config.put("metadata.max.age.ms", NEVER_MILLIS);
+        return config;
+    }
+
+    /** Returns the consumer's configuration for a mirror, which keeps its own offsets and enforces its own timeouts. */
+    public static Map<String, Object> consumer(
+            Map<String, Object> producer, ClusterSettings cluster, Optional<String> group) {
+        Map<String, Object> config = new HashMap<>(producer);
+        config.keySet().retainAll(ConsumerConfig.configNames());
+        group.ifPresent(name -> config.put("group.id", name));
+        config.put("enable.auto.commit", false);
+        config.put("auto.offset.reset", "none");
+        config.put("allow.auto.create.topics", false);
+        config.put("isolation.level", "read_committed");
+        config.put("metadata.max.age.ms", NEVER_MILLIS);
+        config.put("fetch.max.wait.ms", (int) TopicReader.heartbeatMillis(cluster));
+        config.put("max.poll.records", 5_000);
+        config.putIfAbsent("receive.buffer.bytes", -1);
+        // Under a rate limit, small fetches keep the flow even.
+        int fetchBytes = (int)
+                Math.min(cluster.maxBytesPerSecond() == 0 ? Long.MAX_VALUE : cluster.maxBytesPerSecond() / 4, 1 << 20);
+        config.put("fetch.max.bytes", fetchBytes);
+        config.put("max.partition.fetch.bytes", fetchBytes);
+        return config;
+    }
+
+    /** Returns the prefix of all transactional ids of an agent, which is what its ACLs must name. */
+    public static String transactionalIdPrefix(String agentName) {
+        return "sluice-" + agentName + "-";
+    }
+
+    private static Map<String, Object> producerOnly(ClusterSettings cluster) {
+        boolean idempotent = cluster.acks().equals("all");
+        Map<String, Object> config = new HashMap<>();
+        config.put("acks", cluster.acks());
+        config.put("enable.idempotence", idempotent);
+        // Without idempotence, a retry keeps its order only if one request is in flight at a time.
+        config.put("max.in.flight.requests.per.connection", idempotent ? 5 : 1);
+        config.put("retries", Integer.MAX_VALUE);
+        config.put("delivery.timeout.ms", NEVER_MILLIS);
+        config.put("max.block.ms", NEVER_MILLIS);
+        config.put("metadata.max.idle.ms", NEVER_MILLIS);
+        config.put("metadata.max.age.ms", 60_000);
+        config.put("compression.type", cluster.compression());
+        config.put("compression.zstd.level", 1);
+        config.put("batch.size", cluster.batchBytes());
+        config.put("linger.ms", 2);
+        // Sluice picks the partitions. The client would compute load statistics for every topic each time it wakes.
+        config.put("partitioner.adaptive.partitioning.enable", false);
+        config.put("max.request.size", LARGEST_RECORD_BYTES);
+        config.put("buffer.memory", LARGEST_RECORD_BYTES);
+        return config;
+    }
+
+    private static void addCredentials(Credentials credentials, Map<String, Object> config) throws IOException {
+        boolean sasl = credentials.username().isPresent();
+        config.put("security.protocol", (sasl ? "SASL_" : "") + (credentials.tls() ? "SSL" : "PLAINTEXT"));
+        if (credentials.caFile().isPresent()) {
+            config.put("ssl.truststore.type", "PEM");
+            config.put(
+                    "ssl.truststore.certificates",
+                    Files.readString(credentials.caFile().get()));
+        }
+        if (credentials.keyFile().isPresent()) {
+            config.put("ssl.keystore.type", "PEM");
+            config.put(
+                    "ssl.keystore.key", Files.readString(credentials.keyFile().get()));
+            config.put(
+                    "ssl.keystore.certificate.chain",
+                    Files.readString(credentials.certificateFile().orElseThrow()));
+        }
+        if (sasl) {
+            Class<?> module =
+                    credentials.saslMechanism().equals("plain") ? PlainLoginModule.class : ScramLoginModule.class;
+            config.put("sasl.mechanism", credentials.saslMechanism().toUpperCase(Locale.ROOT));
+            config.put(
+                    "sasl.jaas.config",
+                    "%s required username=%s password=%s;"
+                            .formatted(
+                                    module.getName(),
+                                    quoted(credentials.username().get()),
+                                    quoted(credentials.password().orElseThrow().read())));
+        }
+    }
+
+    private static String quoted(String text) {
+        return '"'
+                + text.replace("\\", "\\\\")
+                        .replace("\"", "\\\"")
+                        .replace("\n", "\\n")
+                        .replace("\r", "\\r")
+                + '"';
+    }
+}

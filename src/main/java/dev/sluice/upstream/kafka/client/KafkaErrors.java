@@ -1,0 +1,100 @@
+package dev.sluice.upstream.kafka.client;
+
+import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.UpstreamException.Scope;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.util.Objects;
+import org.apache.kafka.common.InvalidRecordException;
+import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.errors.AuthenticationException;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InvalidConfigurationException;
+import org.apache.kafka.common.errors.InvalidProducerEpochException;
+import org.apache.kafka.common.errors.InvalidTimestampException;
+import org.apache.kafka.common.errors.InvalidTopicException;
+import org.apache.kafka.common.errors.InvalidTxnTimeoutException;
+import org.apache.kafka.common.errors.ProducerFencedException;
+import org.apache.kafka.common.errors.RecordTooLargeException;
+import org.apache.kafka.common.errors.SslAuthenticationException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.errors.TransactionalIdAuthorizationException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.errors.UnsupportedVersionException;
+import org.jspecify.annotations.Nullable;
+
+/** Classifies the errors of Kafka's clients, and translates them into messages for the user. */
+public final class KafkaErrors {
+    private KafkaErrors() {}
+
+    /**
+     * If a batch has several bad timestamps, the client reports them as invalid records, and only the message text
+     * identifies them.
+     */
+    public static boolean isInvalidTimestamp(Exception error) {
+        return error instanceof InvalidTimestampException
+                || (error instanceof InvalidRecordException
+                        && String.valueOf(error.getMessage()).startsWith("Timestamp "));
+    }
+
+    public static boolean isTooLarge(Exception error) {
+        return error instanceof RecordTooLargeException;
+    }
+
+    /** Returns whether the broker will never accept this record, so that a retry is pointless. */
+    public static boolean isPermanentRejection(Exception error) {
+        return isTooLarge(error) || (error instanceof InvalidRecordException && !isInvalidTimestamp(error));
+    }
+
+    public static UpstreamException translate(Throwable error, Scope defaultScope) {
+        String detail = UpstreamException.rootMessage(error);
+        return UpstreamException.causes(error)
+                .map(cause -> translateKnown(cause, detail))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElseGet(() -> new UpstreamException(defaultScope, detail));
+    }
+
+    private static @Nullable UpstreamException translateKnown(Throwable cause, String detail) {
+        if (cause instanceof TopicAuthorizationException) {
+            return new UpstreamException(
+                    Scope.TOPIC, "no permission: the broker does not authorize this agent for the topic");
+        }
+        if (cause instanceof UnknownTopicOrPartitionException) {
+            return new UpstreamException(Scope.TOPIC, "the topic does not exist, and the broker does not create it");
+        }
+        if (cause instanceof InvalidTopicException) {
+            return new UpstreamException(Scope.TOPIC, "the broker does not allow this topic name: " + detail);
+        }
+        if (cause instanceof SslAuthenticationException) {
+            return new UpstreamException(Scope.CLUSTER, "the TLS handshake failed; check the certificates: " + detail);
+        }
+        if (cause instanceof AuthenticationException) {
+            return new UpstreamException(Scope.CLUSTER, "the login failed: " + detail);
+        }
+        if (cause instanceof TransactionalIdAuthorizationException || cause instanceof InvalidTxnTimeoutException) {
+            return new UpstreamException(
+                    Scope.CLUSTER, "the broker refuses transactions, which exactly-once needs: " + detail);
+        }
+        if (cause instanceof AuthorizationException) {
+            return new UpstreamException(Scope.CLUSTER, "no permission: " + detail);
+        }
+        if (cause instanceof UnsupportedVersionException) {
+            return new UpstreamException(
+                    Scope.CLUSTER, "the broker lacks something that this cluster's settings need: " + detail);
+        }
+        if (cause instanceof ProducerFencedException || cause instanceof InvalidProducerEpochException) {
+            return new UpstreamException(Scope.LINK, "a transaction timed out or was fenced");
+        }
+        if (cause instanceof ConfigException && detail.startsWith("No resolvable bootstrap")) {
+            return new UpstreamException(Scope.LINK, "the name of no server can be resolved");
+        }
+        if (cause instanceof IOException
+                || cause instanceof GeneralSecurityException
+                || cause instanceof ConfigException
+                || cause.getClass() == InvalidConfigurationException.class) {
+            return new UpstreamException(Scope.CLUSTER, "the credentials or client settings cannot be used: " + detail);
+        }
+        return null;
+    }
+}
