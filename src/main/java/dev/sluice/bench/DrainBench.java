@@ -36,7 +36,7 @@ public final class DrainBench {
      * Measures the stock producer with the connector's settings. If {@code stamped}, the messages also have Sluice's
      * two headers.
      */
-    public Json bare(boolean stamped) throws IOException {
+    public BenchResult bare(boolean stamped) throws IOException {
         ClusterSettings cluster = Objects.requireNonNull(
                 Settings.read(new ConfigFile(null, String.join("\n", target.configLines()), Map.of()))
                         .clusters()
@@ -45,12 +45,11 @@ public final class DrainBench {
         long cpu = ScratchAgent.cpuNanos(ProcessHandle.current());
         long nanos = Connectors.forCluster(cluster).baseline().timeProducer(cluster, load);
         return new BenchResult(target.type() + (stamped ? "-bare-stamped" : "-bare"), plan.messages(), nanos)
-                .cpu(ScratchAgent.cpuNanos(ProcessHandle.current()) - cpu)
-                .figures();
+                .cpu(ScratchAgent.cpuNanos(ProcessHandle.current()) - cpu);
     }
 
     /** Measures from before connecting until the last cursor is synced. The topic is created beforehand. */
-    public Json drain(String scenario, String... extraSettings) throws IOException, InterruptedException {
+    public BenchResult drain(String scenario, String... extraSettings) throws IOException, InterruptedException {
         try (ScratchAgent agent = new ScratchAgent(
                 plan.folder(), target.configLines(extraSettings).toArray(String[]::new))) {
             fill(agent);
@@ -62,14 +61,13 @@ public final class DrainBench {
             long nanos = System.nanoTime() - start;
             return new BenchResult(scenario, plan.messages(), nanos)
                     .usage(before, agent.usage())
-                    .perMessage("wireBytesPerMessage", wire)
-                    .round("wireMbitPerSecond", wire * 8e3 / nanos)
-                    .figures();
+                    .perMessage(Figure.WIRE_BYTES_PER_MESSAGE, wire)
+                    .put(Figure.WIRE_MBIT_PER_SECOND, wire * 8e3 / nanos);
         }
     }
 
     /** Measures how long an urgent message takes to be delivered, and its cursor synced, while a backlog drains. */
-    public Json alarms() throws IOException, InterruptedException {
+    public BenchResult alarms() throws IOException, InterruptedException {
         List<String> lines = new ArrayList<>(target.configLines());
         lines.add("sluice.topic.alarms.priority=1");
         try (ScratchAgent agent = new ScratchAgent(plan.folder(), lines.toArray(String[]::new));
@@ -90,9 +88,7 @@ public final class DrainBench {
                 }
                 latencies.add(System.nanoTime() - start);
             } while (latencies.size() < MAX_ALARMS && cluster(agent).number("pending") > 0);
-            return new BenchResult(target.type() + "-alarm", latencies.size(), 0)
-                    .latencies(latencies)
-                    .figures();
+            return new BenchResult(target.type() + "-alarm", latencies.size()).latencies(latencies);
         }
     }
 
@@ -100,7 +96,7 @@ public final class DrainBench {
      * Measures how soon delivery resumes once the link heals: after a cut, and after silences that leave connections
      * half open.
      */
-    public Json recovery(SimulatedLink link) throws IOException, InterruptedException {
+    public BenchResult recovery(SimulatedLink link) throws IOException, InterruptedException {
         try (ScratchAgent agent =
                 new ScratchAgent(plan.folder(), target.configLines().toArray(String[]::new))) {
             List<Long> latencies = new ArrayList<>();
@@ -118,9 +114,7 @@ public final class DrainBench {
                 }
                 latencies.add(System.nanoTime() - start);
             }
-            return new BenchResult(target.type() + "-recovery", latencies.size(), 0)
-                    .latencies(latencies)
-                    .figures();
+            return new BenchResult(target.type() + "-recovery", latencies.size()).latencies(latencies);
         }
     }
 

@@ -26,29 +26,26 @@ public final class IntakeBench {
         this.plan = plan;
     }
 
-    public Json run(String scenario) throws IOException, InterruptedException {
+    public BenchResult run(String scenario) throws IOException, InterruptedException {
         int messagesPerSender = plan.messages() / plan.senders();
-        BenchResult result =
-                switch (scenario) {
-                    case "lines" -> intake(scenario, Workloads.lines(plan, ""), messagesPerSender);
-                    case "objects" -> intake(scenario, Workloads.objects(plan, 0), messagesPerSender);
-                    case "keyed" -> intake(scenario, Workloads.objects(plan, HOT_KEYS), messagesPerSender);
-                    case "library" -> intake(scenario, Workloads.library(plan), messagesPerSender);
-                    case "send" -> intake(scenario, Workloads.command(plan), messagesPerSender);
-                    case "single" ->
-                        intake(scenario, Workloads.singles(plan), Math.min(messagesPerSender, MAX_SINGLES));
-                    case "table" ->
-                        intake(
-                                scenario,
-                                Workloads.objects(plan, HOT_KEYS),
-                                messagesPerSender,
-                                "sluice.table.latest.topic=" + BenchPlan.TOPIC);
-                    case "delayed" -> intake(scenario, Workloads.lines(plan, "&deliverAfter=1d"), messagesPerSender);
-                    case "lateness" -> lateness();
-                    case "due-at-once" -> dueAtOnce();
-                    default -> throw new IllegalArgumentException(scenario);
-                };
-        return result.figures();
+        return switch (scenario) {
+            case "lines" -> intake(scenario, Workloads.lines(plan, ""), messagesPerSender);
+            case "objects" -> intake(scenario, Workloads.objects(plan, 0), messagesPerSender);
+            case "keyed" -> intake(scenario, Workloads.objects(plan, HOT_KEYS), messagesPerSender);
+            case "library" -> intake(scenario, Workloads.library(plan), messagesPerSender);
+            case "send" -> intake(scenario, Workloads.command(plan), messagesPerSender);
+            case "single" -> intake(scenario, Workloads.singles(plan), Math.min(messagesPerSender, MAX_SINGLES));
+            case "table" ->
+                intake(
+                        scenario,
+                        Workloads.objects(plan, HOT_KEYS),
+                        messagesPerSender,
+                        "sluice.table.latest.topic=" + BenchPlan.TOPIC);
+            case "delayed" -> intake(scenario, Workloads.lines(plan, "&deliverAfter=1d"), messagesPerSender);
+            case "lateness" -> lateness();
+            case "due-at-once" -> dueAtOnce();
+            default -> throw new IllegalArgumentException(scenario);
+        };
     }
 
     private BenchResult intake(String scenario, Workloads.Workload workload, int messagesPerSender, String... settings)
@@ -66,7 +63,7 @@ public final class IntakeBench {
             return new BenchResult(scenario, sent, nanos)
                     .latencies(latencies)
                     .usage(before, after)
-                    .perMessage("diskBytesPerMessage", after.storeBytes() - before.storeBytes());
+                    .perMessage(Figure.DISK_BYTES_PER_MESSAGE, after.storeBytes() - before.storeBytes());
         }
     }
 
@@ -92,7 +89,7 @@ public final class IntakeBench {
                 Instant due = Instant.ofEpochMilli(reader.readNext().getDeliverAt());
                 late.add(Duration.between(due, Instant.now()).toNanos());
             }
-            return new BenchResult("lateness", messages, 0).latencies(late);
+            return new BenchResult("lateness", messages).latencies(late);
         }
     }
 

@@ -2,7 +2,6 @@ package dev.sluice.bench;
 
 import dev.sluice.client.Producer;
 import dev.sluice.client.TableReader;
-import dev.sluice.message.internal.Json;
 import dev.sluice.upstream.Connectors;
 import java.io.IOException;
 import java.io.InputStream;
@@ -29,7 +28,7 @@ public final class TableBench {
     }
 
     /** A local table, filled over HTTP. */
-    public List<Json> local() throws IOException {
+    public List<BenchResult> local() throws IOException {
         try (ScratchAgent agent = new ScratchAgent(
                 plan.folder(),
                 "sluice.table.big.topic=" + BenchPlan.TOPIC,
@@ -38,10 +37,9 @@ public final class TableBench {
             ScratchAgent.Usage before = agent.usage();
             long start = System.nanoTime();
             fill(agent);
-            List<Json> results =
+            List<BenchResult> results =
                     new ArrayList<>(List.of(new BenchResult("table-fill", plan.messages(), System.nanoTime() - start)
-                            .usage(before, agent.usage())
-                            .figures()));
+                            .usage(before, agent.usage())));
             results.addAll(reads(agent, "table"));
             return results;
         }
@@ -51,7 +49,7 @@ public final class TableBench {
      * Measures a mirror of a new topic at a broker. The cluster is paused during the reads. For Pulsar, also measures
      * Pulsar's own TableView.
      */
-    public List<Json> mirror(BrokerTarget target) throws IOException, InterruptedException {
+    public List<BenchResult> mirror(BrokerTarget target) throws IOException, InterruptedException {
         String topic = "sluice-bench-" + UUID.randomUUID();
         String type = target.type();
         List<String> settings = new ArrayList<>(target.configLines(BrokerTarget.TEMPLATE + topic));
@@ -60,14 +58,13 @@ public final class TableBench {
             DrainBench.awaitDelivery(sender);
         }
         settings.addAll(List.of("sluice.table.big.topic=" + topic, "sluice.table.big.cluster=bench"));
-        List<Json> results = new ArrayList<>();
+        List<BenchResult> results = new ArrayList<>();
         try (ScratchAgent agent = new ScratchAgent(plan.folder(), settings.toArray(String[]::new))) {
             ScratchAgent.Usage before = agent.usage();
             long start = System.nanoTime();
             agent.client().stream("POST", TABLE + "/refresh?timeout=1h").readAllBytes();
             results.add(new BenchResult(type + "-mirror-load", plan.messages(), System.nanoTime() - start)
-                    .usage(before, agent.usage())
-                    .figures());
+                    .usage(before, agent.usage()));
             agent.client().call("POST", "/v1/clusters/bench/pause");
             results.addAll(reads(agent, type + "-mirror"));
         }
@@ -75,10 +72,9 @@ public final class TableBench {
         Connectors.forType(type)
                 .baseline()
                 .timeFirstRead(target.servers(), topic, key(last), plan.sample(last))
-                .ifPresent(nanos -> results.add(new BenchResult(type + "-own-view-first-read", 1, 0)
+                .ifPresent(nanos -> results.add(new BenchResult(type + "-own-view-first-read", 1)
                         .latencies(List.of(nanos))
-                        .round("peakMiB", Runtime.getRuntime().totalMemory() / 1048576.0)
-                        .figures()));
+                        .mebibytes(Figure.PEAK_MIB, Runtime.getRuntime().totalMemory())));
         return results;
     }
 
@@ -94,12 +90,11 @@ public final class TableBench {
         }
     }
 
-    private List<Json> reads(ScratchAgent agent, String scenarioPrefix) throws IOException {
+    private List<BenchResult> reads(ScratchAgent agent, String scenarioPrefix) throws IOException {
         long started = agent.killAndRestart();
         read(agent, plan.messages() - 1);
-        Json first = new BenchResult(scenarioPrefix + "-first-read", 1, 0)
-                .latencies(List.of(System.nanoTime() - started))
-                .figures();
+        BenchResult first =
+                new BenchResult(scenarioPrefix + "-first-read", 1).latencies(List.of(System.nanoTime() - started));
 
         Random random = new Random(1);
         ScratchAgent.Usage before = agent.usage();
@@ -109,13 +104,12 @@ public final class TableBench {
             read(agent, random.nextInt(plan.messages()));
             latencies.add(System.nanoTime() - start);
         }
-        Json single = new BenchResult(
+        BenchResult single = new BenchResult(
                         scenarioPrefix + "-get",
                         READS,
                         latencies.stream().mapToLong(Long::longValue).sum())
                 .latencies(latencies)
-                .usage(before, agent.usage())
-                .figures();
+                .usage(before, agent.usage());
 
         TableReader<byte[]> reader =
                 agent.client().newTableViewBuilder().table("big").createReader();
@@ -133,8 +127,7 @@ public final class TableBench {
                 first,
                 single,
                 new BenchResult(scenarioPrefix + "-lookup", (long) LOOKUPS * LOOKUP_KEYS, System.nanoTime() - start)
-                        .usage(before, agent.usage())
-                        .figures());
+                        .usage(before, agent.usage()));
     }
 
     private void read(ScratchAgent agent, int index) throws IOException {

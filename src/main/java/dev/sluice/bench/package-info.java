@@ -1,4 +1,7 @@
-/** {@code sluice bench}: runs this same program as a scratch agent, loads it as users would, and watches from outside. */
+/**
+ * The scenarios of {@code sluice bench}. Each starts this same program as a scratch agent in another process, loads it
+ * through the interfaces that users have, and measures it from outside. A running agent's data is never touched.
+ */
 @NullMarked
 package dev.sluice.bench;
 

@@ -1,6 +1,7 @@
 package dev.sluice.cli;
 
 import dev.sluice.bench.BenchPlan;
+import dev.sluice.bench.BenchResult;
 import dev.sluice.bench.BrokerTarget;
 import dev.sluice.bench.DrainBench;
 import dev.sluice.bench.IntakeBench;
@@ -9,7 +10,6 @@ import dev.sluice.bench.ScratchAgent;
 import dev.sluice.bench.SimulatedLink;
 import dev.sluice.bench.TableBench;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.upstream.Connectors;
@@ -20,7 +20,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.concurrent.Callable;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -43,17 +42,6 @@ final class BenchCommand implements Callable<Integer> {
     private static final List<String> SCENARIOS = Stream.concat(
                     IntakeBench.SCENARIOS.stream(), Stream.of(TableBench.SCENARIO))
             .toList();
-    private static final List<List<String>> COLUMNS = List.of(
-            List.of("perSecond", "MSG/S", "%,.0f"),
-            List.of("p50Millis", "P50 MS", "%.2f"),
-            List.of("p99Millis", "P99 MS", "%.2f"),
-            List.of("cpuSecondsPerMillion", "CPU S/M", "%.2f"),
-            List.of("syncs", "SYNCS", "%,.0f"),
-            List.of("diskBytesPerMessage", "DISK B/MSG", "%.1f"),
-            List.of("wireBytesPerMessage", "WIRE B/MSG", "%.1f"),
-            List.of("wireMbitPerSecond", "MBIT/S", "%.1f"),
-            List.of("idleMiB", "BEFORE MIB", "%.1f"),
-            List.of("peakMiB", "PEAK MIB", "%.1f"));
 
     @Parameters(
             paramLabel = "SCENARIO",
@@ -120,7 +108,7 @@ final class BenchCommand implements Callable<Integer> {
     boolean json;
 
     private final Terminal out = new Terminal();
-    private final List<Json> results = new ArrayList<>();
+    private final List<BenchResult> results = new ArrayList<>();
 
     @Override
     public Integer call() throws Exception {
@@ -156,7 +144,7 @@ final class BenchCommand implements Callable<Integer> {
             }
         }
         if (!json) {
-            printTable();
+            out.table(BenchResult.toTable(results));
         }
         out.flush();
         return ClientCommand.EXIT_OK;
@@ -201,36 +189,19 @@ final class BenchCommand implements Callable<Integer> {
         }
     }
 
-    private void measure(String scenario, Callable<Json> run) throws Exception {
+    private void measure(String scenario, Callable<BenchResult> run) throws Exception {
         measureAll(scenario, () -> List.of(run.call()));
     }
 
-    private void measureAll(String scenario, Callable<List<Json>> run) throws Exception {
+    private void measureAll(String scenario, Callable<List<BenchResult>> run) throws Exception {
         Terminal.progress("measuring " + scenario);
-        List<Json> more = run.call();
+        List<BenchResult> more = run.call();
         Terminal.progress("");
         results.addAll(more);
         if (json) {
-            more.forEach(out::json);
+            more.forEach(result -> out.json(result.toJson()));
             out.flush();
         }
-    }
-
-    private void printTable() {
-        List<List<String>> columns = COLUMNS.stream()
-                .filter(column -> results.stream().anyMatch(result -> result.has(column.get(0))))
-                .toList();
-        List<List<String>> rows = new ArrayList<>(List.of(new ArrayList<>(List.of("SCENARIO"))));
-        columns.forEach(column -> rows.get(0).add(column.get(1)));
-        for (Json result : results) {
-            List<String> row = new ArrayList<>(List.of(result.text("scenario")));
-            columns.forEach(column -> row.add(
-                    result.has(column.get(0))
-                            ? String.format(Locale.ROOT, column.get(2), result.decimal(column.get(0)))
-                            : "-"));
-            rows.add(row);
-        }
-        out.table(rows);
     }
 
     private static void cleanUp(Path folder) {

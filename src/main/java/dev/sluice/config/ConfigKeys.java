@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Knows all configuration keys, and finds the clusters, topics and tables that a configuration declares with them. */
-public final class ConfigKeys {
+final class ConfigKeys {
     static final String CLIENT_PREFIX = "client.";
 
     private static final List<String> GLOBAL_KEYS = Stream.of(
@@ -30,11 +30,6 @@ public final class ConfigKeys {
             words(TableSettings.KEYS));
 
     private ConfigKeys() {}
-
-    /** All keys, with NAME where the user's name goes. */
-    public static List<String> keys() {
-        return candidates(List.of("NAME")).toList();
-    }
 
     static void refuseUnknownKeys(ConfigFile file) {
         for (String key : file.keys()) {
@@ -107,13 +102,14 @@ public final class ConfigKeys {
             names.add(String.join(".", parts.subList(2, parts.size() - 1)));
         }
         names.removeIf(name -> SETTINGS_BY_KIND.containsKey(name) || name.isEmpty());
-        return candidates(names)
+        return keysFor(names)
                 .min(Comparator.comparingInt(
                         candidate -> candidate.equals("sluice." + key) ? 0 : editDistance(key, candidate)))
                 .orElseThrow();
     }
 
-    private static Stream<String> candidates(List<String> names) {
+    /** Returns every known key, with each of the names in the place of a cluster's, topic's or table's name. */
+    static Stream<String> keysFor(List<String> names) {
         return Stream.concat(
                 GLOBAL_KEYS.stream(),
                 SETTINGS_BY_KIND.keySet().stream()

@@ -34,6 +34,11 @@ public record TopicSettings(
     static final TopicSettings DEFAULT = new TopicSettings(
             Optional.empty(), 0, TimeUnit.HOURS.toMillis(24), 0, 0, Long.MAX_VALUE, false, 0, Optional.empty(), false);
 
+    /** Returns the number of partitions that the Kafka listener shows to clients. */
+    public int advertisedPartitions() {
+        return Math.max(1, partitions);
+    }
+
     static TopicSettings read(ConfigFile file, String name, Set<String> known) {
         ConfigSection section = new ConfigSection(file, "sluice.topic." + name + ".");
         section.checked("clusters", () -> Names.check("", name));

@@ -3,6 +3,7 @@ package dev.sluice.forward;
 import dev.sluice.config.Settings;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.runtime.Threads;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.LaneCounter;
@@ -191,7 +192,7 @@ final class ClusterForwarder implements DispatcherIo {
             }
             return range;
         } catch (StoreException | InvalidMessageException e) {
-            throw new UpstreamException(UpstreamException.Scope.TOPIC, UpstreamException.rootMessage(e));
+            throw new UpstreamException(UpstreamException.Scope.TOPIC, Throwables.rootMessage(e));
         }
     }
 

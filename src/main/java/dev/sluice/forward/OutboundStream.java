@@ -1,5 +1,6 @@
 package dev.sluice.forward;
 
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
 import io.smallrye.mutiny.Multi;
@@ -65,6 +66,6 @@ final class OutboundStream {
     private static UpstreamException asUpstreamFailure(Throwable error) {
         return error instanceof UpstreamException failure
                 ? failure
-                : new UpstreamException(UpstreamException.Scope.LINK, UpstreamException.rootMessage(error));
+                : new UpstreamException(UpstreamException.Scope.LINK, Throwables.rootMessage(error));
     }
 }

@@ -1,12 +1,12 @@
 package dev.sluice.monitor;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
 import dev.sluice.upstream.StatusPublisher;
-import dev.sluice.upstream.UpstreamException;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
@@ -100,9 +100,8 @@ final class StatusReporter implements AutoCloseable {
             error = null;
             return true;
         } catch (TimeoutException | RuntimeException e) {
-            String reason = e instanceof TimeoutException
-                    ? "no answer within the request timeout"
-                    : UpstreamException.rootMessage(e);
+            String reason =
+                    e instanceof TimeoutException ? "no answer within the request timeout" : Throwables.rootMessage(e);
             if (error == null && !stopped) {
                 LOG.warnf("The status cannot be published to cluster %s: %s", context.settings(), reason);
             }

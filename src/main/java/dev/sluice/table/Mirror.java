@@ -1,6 +1,7 @@
 package dev.sluice.table;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.log.Commit;
@@ -69,7 +70,7 @@ final class Mirror implements TableUpdater {
                 connect(context, opener);
             } catch (RuntimeException | OutOfMemoryError e) {
                 // The store has failed, or a checkpoint is unreadable. The device may be unattended, so keep retrying.
-                wentOffline(UpstreamException.rootMessage(e));
+                wentOffline(Throwables.rootMessage(e));
             }
             pause(retryMillis / 2 + ThreadLocalRandom.current().nextLong(retryMillis / 2));
             retryMillis = Math.min(MAX_RETRY_MILLIS, 2 * retryMillis);
@@ -100,7 +101,7 @@ final class Mirror implements TableUpdater {
                 outdatedBy = e.getMessage();
                 reportBehind(true, null);
             } catch (Exception | LinkageError e) {
-                wentOffline(UpstreamException.causes(e)
+                wentOffline(Throwables.causes(e)
                         .filter(UpstreamException.class::isInstance)
                         .findFirst()
                         .orElseGet(() -> open.translate(e))

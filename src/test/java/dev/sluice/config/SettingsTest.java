@@ -128,7 +128,7 @@ class SettingsTest {
     @Test
     void theManualHasEveryKey() throws Exception {
         String manual = Files.readString(Path.of("docs/configuration.md"));
-        List<String> names = ConfigKeys.keys().stream()
+        List<String> names = ConfigKeys.keysFor(List.of("NAME"))
                 .map(key -> "`" + key.replaceFirst(".*NAME\\.", "") + "`")
                 .toList();
         assertThat(manual).contains(names);

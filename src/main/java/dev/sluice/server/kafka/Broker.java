@@ -2,9 +2,15 @@ package dev.sluice.server.kafka;
 
 import dev.sluice.config.Settings;
 import dev.sluice.intake.Intake;
+import dev.sluice.runtime.Throwables;
+import dev.sluice.server.kafka.produce.ProduceHandler;
+import dev.sluice.server.kafka.protocol.RefusalLog;
+import dev.sluice.server.kafka.protocol.RequestMemoryPool;
+import dev.sluice.server.kafka.state.BatchAppender;
+import dev.sluice.server.kafka.state.ProducerStateManager;
+import dev.sluice.server.kafka.state.TransactionCoordinator;
 import dev.sluice.store.Store;
 import dev.sluice.store.state.KafkaProducerStateStore;
-import dev.sluice.upstream.UpstreamException;
 import io.vertx.core.Context;
 import io.vertx.core.net.NetSocket;
 import io.vertx.core.net.impl.NetSocketInternal;
@@ -15,66 +21,61 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 
 /** The request handlers and the state that all connections share. Confined to one event loop. */
-public final class Broker implements AutoCloseable {
-    static final long TICK_MILLIS = 10_000;
-    private static final long TICKS_PER_SWEEP = TimeUnit.HOURS.toMillis(1) / TICK_MILLIS;
-
-    final Settings settings;
-    final Executor eventLoop;
-    final RequestMemoryPool memory = new RequestMemoryPool();
-    final RefusalLog refusals = new RefusalLog();
-    final MetadataHandler metadata;
-    final TransactionCoordinator coordinator;
-    final ProduceHandler produce;
+final class Broker implements AutoCloseable {
+    private static final long TICKS_PER_EXPIRATION = TimeUnit.HOURS.toMillis(1) / Connection.TICK_MILLIS;
 
     private final Context context;
+    private final Executor eventLoop;
+    private final Settings settings;
     private final Store store;
+    private final KafkaApis.Handlers handlers;
+    private final RequestMemoryPool memory = new RequestMemoryPool();
+    private final RefusalLog refusals = new RefusalLog();
     private final Set<Connection> connections = new HashSet<>();
     private long ticks;
     private long timer = -1;
 
-    public Broker(Context context, Settings settings, Store store, Intake intake) {
+    Broker(Context context, Settings settings, Store store, Intake intake) {
         this.context = context;
         this.settings = settings;
         this.store = store;
         this.eventLoop = task -> context.runOnContext(unused -> task.run());
-        this.metadata = new MetadataHandler(settings, store);
         ProducerStateManager producerStates = new ProducerStateManager();
-        this.coordinator = new TransactionCoordinator(
+        TransactionCoordinator coordinator = new TransactionCoordinator(
                 store, intake, producerStates, eventLoop, settings.kafka().maxTransactionBytes());
-        this.produce = new ProduceHandler(
-                context.owner(),
-                eventLoop,
-                new BatchReader(settings, intake),
-                new BatchAppender(store, intake, producerStates, coordinator),
-                refusals);
+        BatchAppender appender = new BatchAppender(store, intake, producerStates, coordinator);
+        this.handlers = new KafkaApis.Handlers(
+                new MetadataHandler(settings, store),
+                new ProduceHandler(context.owner(), eventLoop, settings, intake, appender, refusals),
+                coordinator);
     }
 
-    public void start() {
-        timer = context.owner().setPeriodic(0, TICK_MILLIS, unused -> tick());
+    void start() {
+        timer = context.owner().setPeriodic(0, Connection.TICK_MILLIS, unused -> tick());
     }
 
-    public void accept(NetSocket socket) {
+    void accept(NetSocket socket) {
         int limit = settings.kafka().maxConnections();
         if (connections.size() >= limit) {
             refusals.log(socket.remoteAddress(), "sluice.kafka.max-connections is " + limit + ", and all are in use");
             socket.close();
             return;
         }
-        Connection connection = new Connection(this, (NetSocketInternal) socket);
+        KafkaApis apis = new KafkaApis(handlers, settings.access(), refusals, socket);
+        Connection connection = new Connection((NetSocketInternal) socket, apis, eventLoop, memory, refusals);
         connections.add(connection);
         connection.start(() -> connections.remove(connection));
     }
 
-    public void handshakeFailed(Throwable error) {
-        refusals.log("a client", "the TLS handshake failed: " + UpstreamException.rootMessage(error));
+    void handshakeFailed(Throwable error) {
+        refusals.log("a client", "the TLS handshake failed: " + Throwables.rootMessage(error));
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The writer logs a failure, and a later tick tries again.
     void tick() {
         List.copyOf(connections).forEach(Connection::tick);
-        coordinator.abortTimedOutTransactions();
-        if (ticks++ % TICKS_PER_SWEEP == 0) {
+        handlers.coordinator().abortTimedOutTransactions();
+        if (ticks++ % TICKS_PER_EXPIRATION == 0) {
             KafkaProducerStateStore.deleteExpired(store);
         }
     }

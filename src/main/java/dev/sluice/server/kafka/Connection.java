@@ -1,11 +1,17 @@
 package dev.sluice.server.kafka;
 
+import dev.sluice.server.kafka.protocol.FrameDecoder;
+import dev.sluice.server.kafka.protocol.InvalidRequestException;
+import dev.sluice.server.kafka.protocol.RefusalLog;
+import dev.sluice.server.kafka.protocol.RequestMemoryPool;
+import dev.sluice.server.kafka.protocol.Response;
 import io.netty.buffer.ByteBuf;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.impl.NetSocketInternal;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import org.jboss.logging.Logger;
 
 /**
@@ -13,40 +19,53 @@ import org.jboss.logging.Logger;
  * responses are sent in order.
  */
 final class Connection {
+    /** How often {@link #tick} must be called. */
+    static final long TICK_MILLIS = 10_000;
+
     private static final Logger LOG = Logger.getLogger(Connection.class);
     private static final int MAX_IN_FLIGHT_REQUESTS = 1_024;
 
     /** How long a client may take to authenticate, or to finish sending a request for which memory is reserved. */
-    private static final long STALL_TIMEOUT_TICKS = 30_000 / Broker.TICK_MILLIS;
+    private static final long STALL_TIMEOUT_TICKS = 30_000 / TICK_MILLIS;
 
-    private final Broker broker;
     private final NetSocketInternal socket;
-    private final FrameDecoder frames;
     private final KafkaApis apis;
+    private final Executor eventLoop;
+    private final RequestMemoryPool memory;
+    private final RefusalLog refusals;
+    private final FrameDecoder frames;
     private final ArrayDeque<CompletableFuture<Response>> responses = new ArrayDeque<>();
     private int stalledTicks;
     private boolean socketClosed;
     private boolean finished;
 
-    Connection(Broker broker, NetSocketInternal socket) {
-        this.broker = broker;
+    Connection(
+            NetSocketInternal socket,
+            KafkaApis apis,
+            Executor eventLoop,
+            RequestMemoryPool memory,
+            RefusalLog refusals) {
         this.socket = socket;
-        this.frames = new FrameDecoder(broker.memory, () -> broker.eventLoop.execute(this::advance));
-        this.apis = new KafkaApis(broker, socket.localAddress(), socket.remoteAddress());
+        this.apis = apis;
+        this.eventLoop = eventLoop;
+        this.memory = memory;
+        this.refusals = refusals;
+        this.frames = new FrameDecoder(memory, () -> eventLoop.execute(this::advance));
     }
 
     void start(Runnable onClosed) {
         // Vert.x's usual handler would copy each buffer, and would read another megabyte after it is paused.
         socket.messageHandler(bytes -> receive((ByteBuf) bytes));
-        socket.drainHandler(unused -> broker.eventLoop.execute(this::advance));
+        socket.drainHandler(unused -> eventLoop.execute(this::advance));
         socket.exceptionHandler(error -> socket.close());
         socket.closeHandler(unused -> {
             socketClosed = true;
             onClosed.run();
-            broker.eventLoop.execute(this::advance);
+            eventLoop.execute(this::advance);
         });
     }
 
+    /** Closes the connection if the client has stalled. */
     void tick() {
         if (apis.isAuthenticated() && !frames.hasReservedMemory()) {
             stalledTicks = 0;
@@ -115,7 +134,7 @@ final class Connection {
             // A compression codec reports some failures as an Error, and the reservation must be released in any case.
             response = CompletableFuture.failedFuture(e);
         }
-        broker.memory.arrays.release(frame.bytes().array());
+        memory.releaseArray(frame.bytes().array());
         CompletableFuture<Response> handled = response.exceptionally(this::onRequestFailed);
         if (handled.isDone()) {
             frame.reservation().release();
@@ -157,6 +176,6 @@ final class Connection {
     }
 
     private void logRefusal(String reason) {
-        broker.refusals.log(socket.remoteAddress(), reason);
+        refusals.log(socket.remoteAddress(), reason);
     }
 }

@@ -1,5 +1,15 @@
 package dev.sluice.server.kafka;
 
+import dev.sluice.config.AccessSettings;
+import dev.sluice.server.kafka.produce.ProduceHandler;
+import dev.sluice.server.kafka.protocol.FrameDecoder;
+import dev.sluice.server.kafka.protocol.InvalidRequestException;
+import dev.sluice.server.kafka.protocol.RefusalLog;
+import dev.sluice.server.kafka.protocol.Request;
+import dev.sluice.server.kafka.protocol.RequestMemoryPool;
+import dev.sluice.server.kafka.protocol.Response;
+import dev.sluice.server.kafka.state.TransactionCoordinator;
+import io.vertx.core.net.NetSocket;
 import io.vertx.core.net.SocketAddress;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
@@ -13,18 +23,22 @@ import org.apache.kafka.common.protocol.Errors;
 final class KafkaApis {
     private static final int MAX_NON_PRODUCE_BYTES = 1 << 20;
 
-    private final Broker broker;
+    /** The handlers that all connections share. */
+    record Handlers(MetadataHandler metadata, ProduceHandler produce, TransactionCoordinator coordinator) {}
+
+    private final Handlers handlers;
+    private final RefusalLog refusals;
     private final SocketAddress localAddress;
     private final SocketAddress client;
     private final SaslAuthenticator authenticator;
     private String clientSoftwareName = "";
 
-    KafkaApis(Broker broker, SocketAddress localAddress, SocketAddress client) {
-        this.broker = broker;
-        this.localAddress = localAddress;
-        this.client = client;
-        this.authenticator =
-                new SaslAuthenticator(broker.settings.access(), reason -> broker.refusals.log(client, reason));
+    KafkaApis(Handlers handlers, AccessSettings access, RefusalLog refusals, NetSocket socket) {
+        this.handlers = handlers;
+        this.refusals = refusals;
+        this.localAddress = socket.localAddress();
+        this.client = socket.remoteAddress();
+        this.authenticator = new SaslAuthenticator(access, reason -> refusals.log(client, reason));
     }
 
     boolean isAuthenticated() {
@@ -63,21 +77,20 @@ final class KafkaApis {
             return refuse(request);
         }
         return switch (request.api) {
-            case PRODUCE ->
-                broker.produce.handle(request, client, ClientKeyHash.of(clientSoftwareName, request.clientId()));
+            case PRODUCE -> handlers.produce.handle(request, client, clientSoftwareName);
             case METADATA ->
-                broker.metadata.handleMetadata(request, localAddress).asFuture();
+                handlers.metadata.handleMetadata(request, localAddress).asFuture();
             case FIND_COORDINATOR ->
-                broker.metadata.handleFindCoordinator(request, localAddress).asFuture();
-            case INIT_PRODUCER_ID -> broker.coordinator.handleInitProducerId(request);
-            case ADD_PARTITIONS_TO_TXN -> broker.coordinator.handleAddPartitionsToTxn(request);
-            case END_TXN -> broker.coordinator.handleEndTxn(request);
+                handlers.metadata.handleFindCoordinator(request, localAddress).asFuture();
+            case INIT_PRODUCER_ID -> handlers.coordinator.handleInitProducerId(request);
+            case ADD_PARTITIONS_TO_TXN -> handlers.coordinator.handleAddPartitionsToTxn(request);
+            case END_TXN -> handlers.coordinator.handleEndTxn(request);
             default -> refuse(request);
         };
     }
 
     private CompletableFuture<Response> refuse(Request request) {
-        broker.refusals.log(client, "it sent a " + request + ", and " + UnsupportedApis.REASON);
+        refusals.log(client, "it sent a " + request + ", and " + UnsupportedApis.REASON);
         return UnsupportedApis.refuse(request).asFuture();
     }
 

@@ -2,10 +2,11 @@ package dev.sluice.server.kafka;
 
 import dev.sluice.config.KafkaListenerSettings;
 import dev.sluice.config.Settings;
-import dev.sluice.config.TopicSettings;
 import dev.sluice.kafka.ListenerRack;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Names;
+import dev.sluice.server.kafka.protocol.Request;
+import dev.sluice.server.kafka.protocol.Response;
 import dev.sluice.store.Store;
 import io.vertx.core.net.SocketAddress;
 import java.util.LinkedHashSet;
@@ -26,7 +27,7 @@ import org.apache.kafka.common.requests.FindCoordinatorRequest.CoordinatorType;
 import org.jspecify.annotations.Nullable;
 
 /** Describes the cluster that clients see: one broker, which leads every partition of any topic that they ask for. */
-public final class MetadataHandler {
+final class MetadataHandler {
     private static final int NODE_ID = 1;
     private static final List<Integer> REPLICAS = List.of(NODE_ID);
     private static final int MAX_REQUESTED_TOPICS = 1_000;
@@ -43,10 +44,6 @@ public final class MetadataHandler {
     MetadataHandler(Settings settings, Store store) {
         this.settings = settings;
         this.store = store;
-    }
-
-    static int partitions(TopicSettings topic) {
-        return Math.max(1, topic.partitions());
     }
 
     Response handleMetadata(Request request, SocketAddress localAddress) {
@@ -128,7 +125,7 @@ public final class MetadataHandler {
     private MetadataResponseTopic describe(String topic) {
         return new MetadataResponseTopic()
                 .setName(topic)
-                .setPartitions(IntStream.range(0, partitions(settings.topic(topic)))
+                .setPartitions(IntStream.range(0, settings.topic(topic).advertisedPartitions())
                         .mapToObj(index -> new MetadataResponsePartition()
                                 .setPartitionIndex(index)
                                 .setLeaderId(NODE_ID)

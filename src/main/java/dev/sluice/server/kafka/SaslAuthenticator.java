@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.config.AccessSettings;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.kafka.protocol.InvalidRequestException;
+import dev.sluice.server.kafka.protocol.Request;
+import dev.sluice.server.kafka.protocol.Response;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;

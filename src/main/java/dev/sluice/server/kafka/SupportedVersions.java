@@ -1,5 +1,6 @@
 package dev.sluice.server.kafka;
 
+import dev.sluice.server.kafka.protocol.Request;
 import java.util.List;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;

@@ -1,5 +1,7 @@
 package dev.sluice.server.kafka;
 
+import dev.sluice.server.kafka.protocol.Request;
+import dev.sluice.server.kafka.protocol.Response;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;

@@ -1,12 +1,14 @@
 /**
- * A Kafka cluster of one broker, as far as a producer can tell.
+ * The Kafka listener: a cluster of one broker, as far as a producer can tell.
  *
- * <p>A {@code Connection} cuts its bytes into {@code Frames}, its {@code Conversation} hands each request to the class
- * that serves it, and the replies go back in order. All of that happens on one event loop, so no more than one batch
- * is ever decompressed at a time, and a request is read only once {@code Memory} has room for it.
+ * <p>Each {@code Connection} splits its bytes into requests, its {@code KafkaApis} routes them to their handlers, and
+ * the responses go back in the order of the requests. To serve another API, write its handler, and add it to {@code
+ * SupportedVersions} and {@code KafkaApis}.
  *
- * <p>Whatever must be remembered is in the store alone. {@code Producers} and {@code Transaction} read and change it
- * on the writer's thread, in the commit that stores the records, so that a crash cannot part the two.
+ * <p>All connections share one event loop, so at most one batch is decompressed at a time. Whatever must survive a
+ * restart is kept only in the store, and is changed on the writer thread.
+ *
+ * <p>Imports point from this package to {@code produce}, then to {@code state}, and then to {@code protocol}.
  */
 @NullMarked
 package dev.sluice.server.kafka;

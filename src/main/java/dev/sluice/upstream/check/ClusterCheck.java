@@ -1,6 +1,7 @@
 package dev.sluice.upstream.check;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.upstream.ClusterInspector;
 import dev.sluice.upstream.Finding;
@@ -89,10 +90,10 @@ public final class ClusterCheck {
             brokers = inspector.logIn();
         } catch (Exception e) {
             report.accept(
-                    UpstreamException.causes(e).anyMatch(SSLException.class::isInstance)
+                    Throwables.causes(e).anyMatch(SSLException.class::isInstance)
                             ? Finding.failed(
                                     "TLS",
-                                    UpstreamException.rootMessage(e) + "; " + tlsDetail,
+                                    Throwables.rootMessage(e) + "; " + tlsDetail,
                                     TlsHandshake.advice(e, cluster))
                             : loginFailure(translate(e)));
             return false;

@@ -1,7 +1,7 @@
 package dev.sluice.upstream.check;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.upstream.UpstreamException;
+import dev.sluice.runtime.Throwables;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -56,8 +56,8 @@ final class TlsHandshake implements X509TrustManager {
 
     /** Returns advice for the user after the client's own handshake has failed with this error. */
     static String advice(Throwable error, ClusterSettings cluster) {
-        String reason = UpstreamException.rootMessage(error);
-        if (UpstreamException.causes(error)
+        String reason = Throwables.rootMessage(error);
+        if (Throwables.causes(error)
                 .anyMatch(cause -> cause instanceof CertificateExpiredException
                         || cause instanceof CertificateNotYetValidException)) {
             return "This device's clock shows " + Instant.now().truncatedTo(ChronoUnit.SECONDS)
@@ -66,7 +66,7 @@ final class TlsHandshake implements X509TrustManager {
         if (reason.startsWith("No subject alternative") || reason.startsWith("No name matching")) {
             return "Use a name that the certificate has in " + cluster.key("servers") + ".";
         }
-        return UpstreamException.causes(error).anyMatch(CertificateException.class::isInstance)
+        return Throwables.causes(error).anyMatch(CertificateException.class::isInstance)
                 ? "Set " + cluster.key("tls-ca-file") + " to the authority that signed the broker's certificate."
                 : "The broker wants a valid client certificate from an authority that it trusts: check "
                         + cluster.key("tls-certificate-file") + " and tls-key-file.";

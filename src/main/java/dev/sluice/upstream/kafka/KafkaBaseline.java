@@ -1,10 +1,10 @@
 package dev.sluice.upstream.kafka;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.message.internal.SluiceHeaders;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.BareLoad;
 import dev.sluice.upstream.Baseline;
-import dev.sluice.upstream.SluiceHeaders;
-import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.client.KafkaClientConfig;
 import java.io.IOException;
 import java.util.Map;
@@ -56,7 +56,7 @@ final class KafkaBaseline implements Baseline {
             last.get();
             return System.nanoTime() - start;
         } catch (KafkaException | ExecutionException | InterruptedException e) {
-            throw new IOException("the stock producer failed: " + UpstreamException.rootMessage(e), e);
+            throw new IOException("the stock producer failed: " + Throwables.rootMessage(e), e);
         }
     }
 }

@@ -1,8 +1,8 @@
 package dev.sluice.upstream.kafka;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.message.internal.SluiceHeaders;
 import dev.sluice.upstream.ClusterContext;
-import dev.sluice.upstream.SluiceHeaders;
 import dev.sluice.upstream.StatusPublisher;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.client.KafkaClientConfig;

@@ -1,9 +1,9 @@
 package dev.sluice.upstream.pulsar;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.message.internal.SluiceHeaders;
 import dev.sluice.upstream.BareLoad;
 import dev.sluice.upstream.Baseline;
-import dev.sluice.upstream.SluiceHeaders;
 import dev.sluice.upstream.pulsar.client.PulsarClientConfig;
 import dev.sluice.upstream.pulsar.client.PulsarConnection;
 import java.io.IOException;

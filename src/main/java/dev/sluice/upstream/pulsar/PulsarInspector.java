@@ -1,6 +1,7 @@
 package dev.sluice.upstream.pulsar;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.ClusterInspector;
 import dev.sluice.upstream.Finding;
 import dev.sluice.upstream.UpstreamException;
@@ -122,7 +123,7 @@ final class PulsarInspector implements ClusterInspector {
     }
 
     private static boolean isRefusal(Throwable error) {
-        return UpstreamException.causes(error).anyMatch(AuthorizationException.class::isInstance);
+        return Throwables.causes(error).anyMatch(AuthorizationException.class::isInstance);
     }
 
     private static String action(Use use) {

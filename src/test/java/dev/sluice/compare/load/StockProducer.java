@@ -2,8 +2,8 @@ package dev.sluice.compare.load;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.message.internal.SluiceHeaders;
 import dev.sluice.upstream.BareLoad;
-import dev.sluice.upstream.SluiceHeaders;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Future;

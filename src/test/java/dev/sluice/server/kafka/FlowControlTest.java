@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.config.ConfigException;
+import dev.sluice.server.kafka.protocol.RequestMemoryPool;
 import dev.sluice.testing.KafkaWire;
 import io.vertx.core.net.NetServer;
 import java.io.IOException;

@@ -1,5 +1,6 @@
 package dev.sluice.upstream.kafka.client;
 
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import java.io.IOException;
@@ -47,8 +48,8 @@ public final class KafkaErrors {
     }
 
     public static UpstreamException translate(Throwable error, Scope defaultScope) {
-        String detail = UpstreamException.rootMessage(error);
-        return UpstreamException.causes(error)
+        String detail = Throwables.rootMessage(error);
+        return Throwables.causes(error)
                 .map(cause -> translateKnown(cause, detail))
                 .filter(Objects::nonNull)
                 .findFirst()

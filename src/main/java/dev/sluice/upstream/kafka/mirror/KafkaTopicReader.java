@@ -2,6 +2,7 @@ package dev.sluice.upstream.kafka.mirror;
 
 import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.MirrorSpec;
@@ -263,7 +264,7 @@ public final class KafkaTopicReader implements TopicReader {
 
     @Override
     public UpstreamException translate(Throwable error) {
-        return UpstreamException.causes(error).anyMatch(UnknownTopicOrPartitionException.class::isInstance)
+        return Throwables.causes(error).anyMatch(UnknownTopicOrPartitionException.class::isInstance)
                 ? new UpstreamException(UpstreamException.Scope.TOPIC, "the topic does not exist")
                 : KafkaErrors.translate(error, UpstreamException.Scope.LINK);
     }

@@ -1,5 +1,6 @@
 package dev.sluice.upstream.kafka.produce;
 
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.ProducerSession;
 import dev.sluice.upstream.UpstreamException;
 import java.util.concurrent.CompletableFuture;
@@ -39,8 +40,7 @@ record TopicProbe(ProducerSession session, ProducerClients clients, String topic
                 .get(topic)
                 .thenApply(this::checkNotThisAgent)
                 .exceptionallyCompose(error -> millisLeft > 0
-                                && UpstreamException.causes(error)
-                                        .anyMatch(UnknownTopicOrPartitionException.class::isInstance)
+                                && Throwables.causes(error).anyMatch(UnknownTopicOrPartitionException.class::isInstance)
                         ? session.delay(CREATION_POLL_MILLIS)
                                 .thenCompose(unused ->
                                         exists(millisLeft - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start)))

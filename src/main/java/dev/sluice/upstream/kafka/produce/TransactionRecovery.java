@@ -1,5 +1,6 @@
 package dev.sluice.upstream.kafka.produce;
 
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.ProducerSession;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.client.KafkaErrors;
@@ -76,7 +77,7 @@ final class TransactionRecovery {
      * A renamed or cloned agent may not be authorized for the old id. That is harmless if no transaction is in doubt.
      */
     private long ignoreIfUnauthorized(TransactionJournal.TransactionalId transactionalId, Throwable error) {
-        if (UpstreamException.causes(error).noneMatch(AuthorizationException.class::isInstance)) {
+        if (Throwables.causes(error).noneMatch(AuthorizationException.class::isInstance)) {
             throw KafkaErrors.translate(error, UpstreamException.Scope.LINK);
         }
         if (!journal.inDoubt(transactionalId).isEmpty()) {

@@ -1,5 +1,6 @@
 package dev.sluice.upstream.pulsar.client;
 
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import java.nio.file.FileSystemException;
@@ -15,7 +16,7 @@ public final class PulsarErrors {
 
     /** Returns whether the batch is larger than the broker or the topic's policy allows. */
     public static boolean isTooLarge(Throwable error) {
-        return UpstreamException.causes(error)
+        return Throwables.causes(error)
                 .anyMatch(cause -> (cause instanceof PulsarClientException.InvalidMessageException
                                 || cause instanceof PulsarClientException.NotAllowedException)
                         && String.valueOf(cause.getMessage()).matches("(?is).*(size|exceed).*"));
@@ -23,7 +24,7 @@ public final class PulsarErrors {
 
     /** Returns whether the broker refused only this batch, and may have stored later ones. */
     public static boolean leavesGap(Throwable error) {
-        return UpstreamException.causes(error)
+        return Throwables.causes(error)
                 .anyMatch(cause -> cause instanceof PulsarClientException.InvalidMessageException
                         || cause instanceof PulsarClientException.NotAllowedException
                         || cause instanceof PulsarClientException.ChecksumException);
@@ -31,8 +32,8 @@ public final class PulsarErrors {
 
     public static UpstreamException translate(Throwable error) {
         String detail =
-                UpstreamException.rootMessage(error).replaceFirst("(?s).*\"errorMsg\":\"(.*?)\",\\s*\"reqId\".*", "$1");
-        return UpstreamException.causes(error)
+                Throwables.rootMessage(error).replaceFirst("(?s).*\"errorMsg\":\"(.*?)\",\\s*\"reqId\".*", "$1");
+        return Throwables.causes(error)
                 .map(cause -> translateKnown(cause, detail))
                 .filter(Objects::nonNull)
                 .findFirst()

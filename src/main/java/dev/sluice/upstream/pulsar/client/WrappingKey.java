@@ -3,6 +3,7 @@ package dev.sluice.upstream.pulsar.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.message.internal.KeyLocation;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.UpstreamException;
 import java.io.IOException;
 import java.io.StringReader;
@@ -55,7 +56,7 @@ public final class WrappingKey {
             throw new UpstreamException(
                     UpstreamException.Scope.CLUSTER,
                     "the " + (isPrivate ? "de" : "en") + "cryption key " + location + " cannot be used: "
-                            + UpstreamException.rootMessage(e));
+                            + Throwables.rootMessage(e));
         }
     }
 

@@ -1,8 +1,8 @@
 package dev.sluice.upstream.pulsar.produce;
 
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ProducerSession;
-import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.pulsar.client.PulsarClientConfig;
 import java.util.Collection;
 import java.util.HashMap;
@@ -78,7 +78,7 @@ final class PartitionProducers {
                 .createAsync()
                 .thenApply(producer -> new ConnectedProducer(producer, producer.getLastSequenceId()))
                 .exceptionallyCompose(error -> triesLeft > 1
-                                && UpstreamException.causes(error).anyMatch(ProducerBusyException.class::isInstance)
+                                && Throwables.causes(error).anyMatch(ProducerBusyException.class::isInstance)
                         ? session.delay(BUSY_PAUSE_MILLIS).thenCompose(unused -> create(partition, triesLeft - 1))
                         : CompletableFuture.failedFuture(error));
     }

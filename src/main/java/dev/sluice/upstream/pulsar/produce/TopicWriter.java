@@ -1,9 +1,9 @@
 package dev.sluice.upstream.pulsar.produce;
 
+import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.ProducerSession;
-import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.pulsar.client.PulsarConnection;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
 import java.util.ArrayDeque;
@@ -226,8 +226,7 @@ final class TopicWriter {
             context.markDeadLetters(
                             localTopic,
                             new TreeMap<>(Map.of(
-                                    batch.items.get(0).position(),
-                                    "too large: " + UpstreamException.rootMessage(error))))
+                                    batch.items.get(0).position(), "too large: " + Throwables.rootMessage(error))))
                     .join();
         } else {
             maxBatchBytes = batch.bytes / 2;

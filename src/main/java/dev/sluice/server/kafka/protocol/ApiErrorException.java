@@ -1,4 +1,4 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.protocol;
 
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.store.disk.RefusedException;
@@ -10,35 +10,35 @@ import org.apache.kafka.common.protocol.Errors;
 import org.jboss.logging.Logger;
 
 /** A refusal with a Kafka error code, from which a client knows whether to retry. */
-final class ApiErrorException extends RefusedException {
+public final class ApiErrorException extends RefusedException {
     private static final long serialVersionUID = 1;
     private static final Logger LOG = Logger.getLogger(ApiErrorException.class);
 
     /** The one retriable error that every client knows, and understands to mean that nothing was stored. */
-    static final Errors RETRY_LATER = Errors.NOT_ENOUGH_REPLICAS;
+    public static final Errors RETRY_LATER = Errors.NOT_ENOUGH_REPLICAS;
 
-    static final int WHOLE_BATCH = -1;
+    public static final int WHOLE_BATCH = -1;
 
-    final Errors error;
+    public final Errors error;
 
     /** The index of the bad record in its batch, or {@link #WHOLE_BATCH}. */
-    final int recordIndex;
+    public final int recordIndex;
 
-    ApiErrorException(Errors error, String reason) {
+    public ApiErrorException(Errors error, String reason) {
         this(error, reason, WHOLE_BATCH);
     }
 
-    ApiErrorException(Errors error, String reason, int recordIndex) {
+    public ApiErrorException(Errors error, String reason, int recordIndex) {
         super(reason);
         this.error = error;
         this.recordIndex = recordIndex;
     }
 
-    String reason() {
+    public String reason() {
         return String.valueOf(getMessage());
     }
 
-    static ApiErrorException of(Throwable cause) {
+    public static ApiErrorException of(Throwable cause) {
         if (cause instanceof CompletionException && cause.getCause() != null) {
             return of(cause.getCause());
         }

@@ -1,4 +1,4 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.protocol;
 
 import dev.sluice.message.internal.ByteReader;
 import io.netty.buffer.ByteBuf;
@@ -8,11 +8,11 @@ import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /** Splits one connection's bytes into frames. A frame is a 4-byte length and a request of that length. */
-final class FrameDecoder {
+public final class FrameDecoder {
     private static final int UNKNOWN = -1;
 
     /** The receiver must return the array to the pool, and release the reservation. */
-    record Frame(ByteBuffer bytes, RequestMemoryPool.Reservation reservation) {}
+    public record Frame(ByteBuffer bytes, RequestMemoryPool.Reservation reservation) {}
 
     private final RequestMemoryPool memory;
     private final Runnable onMemoryGranted;
@@ -23,18 +23,17 @@ final class FrameDecoder {
     private byte @Nullable [] body;
     private RequestMemoryPool.@Nullable Reservation reservation;
 
-    FrameDecoder(RequestMemoryPool memory, Runnable onMemoryGranted) {
+    public FrameDecoder(RequestMemoryPool memory, Runnable onMemoryGranted) {
         this.memory = memory;
         this.onMemoryGranted = onMemoryGranted;
     }
 
-    void add(ByteBuf bytes) {
+    public void add(ByteBuf bytes) {
         received.add(bytes);
     }
 
     /** Returns the next frame, or null while it is incomplete or is waiting for memory. */
-    @Nullable
-    Frame next(int maxBytes) {
+    public @Nullable Frame next(int maxBytes) {
         if (length == UNKNOWN && !readLength(maxBytes)) {
             return null;
         }
@@ -42,7 +41,7 @@ final class FrameDecoder {
             return null;
         }
         if (body == null) {
-            body = memory.arrays.acquire(length);
+            body = memory.acquireArray(length);
         }
         if (!fill(body, length) || !reservation().isGranted()) {
             return null;
@@ -55,16 +54,16 @@ final class FrameDecoder {
         return frame;
     }
 
-    boolean isWaitingForMemory() {
+    public boolean isWaitingForMemory() {
         return reservation != null && !reservation.isGranted();
     }
 
     /** Returns whether an incomplete frame has reserved memory that other connections may be waiting for. */
-    boolean hasReservedMemory() {
+    public boolean hasReservedMemory() {
         return reservation != null && reservation.isGranted();
     }
 
-    void discard() {
+    public void discard() {
         received.forEach(ByteBuf::release);
         received.clear();
         body = null;

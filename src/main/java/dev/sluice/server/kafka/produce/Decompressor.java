@@ -1,9 +1,10 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.produce;
 
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.runtime.BufferPool;
-import dev.sluice.upstream.UpstreamException;
+import dev.sluice.runtime.Throwables;
+import dev.sluice.server.kafka.protocol.ApiErrorException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.BufferUnderflowException;
@@ -18,7 +19,7 @@ import org.apache.kafka.common.utils.BufferSupplier;
 
 /** Decompresses the batches of one request, one after another into the same array, up to a limit. */
 final class Decompressor implements AutoCloseable {
-    static final int MAX_BYTES = 32 << 20;
+    private static final int MAX_BYTES = 32 << 20;
 
     private static final int INITIAL_BYTES = 256 << 10;
     private static final BufferPool ARRAYS = new BufferPool(INITIAL_BYTES);
@@ -65,8 +66,7 @@ final class Decompressor implements AutoCloseable {
             // A failed attempt counts towards the request's limit too, or a request could cause unlimited work.
             size = array.length;
             throw new ApiErrorException(
-                    Errors.INVALID_RECORD,
-                    "the records are not valid " + codec + ": " + UpstreamException.rootMessage(e));
+                    Errors.INVALID_RECORD, "the records are not valid " + codec + ": " + Throwables.rootMessage(e));
         }
         return ByteBuffer.wrap(array, 0, size);
     }

@@ -1,4 +1,4 @@
-package dev.sluice.upstream;
+package dev.sluice.message.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

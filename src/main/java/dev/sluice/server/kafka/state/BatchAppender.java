@@ -1,4 +1,4 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.state;
 
 import dev.sluice.intake.AppendRequest;
 import dev.sluice.intake.AppendResult;
@@ -8,10 +8,21 @@ import dev.sluice.store.log.Commit;
 import java.util.concurrent.CompletableFuture;
 
 /** Stores each batch exactly once: in the topic's log, or in its transaction's buffer. */
-record BatchAppender(
-        Store store, Intake intake, ProducerStateManager producerStates, TransactionCoordinator coordinator) {
+public final class BatchAppender {
+    private final Store store;
+    private final Intake intake;
+    private final ProducerStateManager producerStates;
+    private final TransactionCoordinator coordinator;
+
+    public BatchAppender(
+            Store store, Intake intake, ProducerStateManager producerStates, TransactionCoordinator coordinator) {
+        this.store = store;
+        this.intake = intake;
+        this.producerStates = producerStates;
+        this.coordinator = coordinator;
+    }
     /** The future completes with the batch's offset after the sync, on the writer thread. */
-    CompletableFuture<Long> write(ProducedBatch batch) {
+    public CompletableFuture<Long> write(ProducedBatch batch) {
         return store.accept(commit -> write(commit, batch));
     }
 

@@ -1,10 +1,10 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.protocol;
 
 /** A request for which the protocol has no error response. The connection is closed. */
-final class InvalidRequestException extends RuntimeException {
+public final class InvalidRequestException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    InvalidRequestException(String reason) {
+    public InvalidRequestException(String reason) {
         super(reason, null, false, false);
     }
 }

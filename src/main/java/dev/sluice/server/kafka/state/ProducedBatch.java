@@ -1,4 +1,4 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.state;
 
 import dev.sluice.intake.AppendRequest;
 import org.apache.kafka.common.record.DefaultRecordBatch;
@@ -10,14 +10,14 @@ import org.jspecify.annotations.Nullable;
  * @param producer {@link ProducerIdAndEpoch#NONE} unless the producer is idempotent
  * @param transactionalId null unless the batch is part of a transaction
  */
-record ProducedBatch(
+public record ProducedBatch(
         AppendRequest messages,
         int partition,
         ProducerIdAndEpoch producer,
         int firstSequence,
         @Nullable String transactionalId) {
     /** The offset that is reported for delayed or transactional messages, which have no position in the log yet. */
-    static final long NO_OFFSET = -1;
+    public static final long NO_OFFSET = -1;
 
     int nextSequence() {
         return DefaultRecordBatch.incrementSequence(firstSequence, messages.count());

@@ -1,7 +1,10 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.produce;
+
+import static dev.sluice.server.kafka.produce.RecordChecks.require;
 
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.ByteReader;
+import dev.sluice.server.kafka.protocol.ApiErrorException;
 import java.nio.ByteBuffer;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +35,7 @@ final class RecordParser {
                 throw count == 1 ? e : new ApiErrorException(Errors.INVALID_RECORD, String.valueOf(e.getMessage()), i);
             }
         }
-        BatchReader.require(!in.hasMore(), "the batch has more records than it says");
+        require(!in.hasMore(), "the batch has more records than it says");
     }
 
     private void readRecord(int index) {
@@ -40,14 +43,14 @@ final class RecordParser {
         int start = in.position();
         in.fixed(1); // The attributes, which Kafka does not use yet.
         long timestamp = baseTimestamp + signedLong();
-        BatchReader.require(signedInt() == index, "the offsets of the records do not count up from 0");
+        require(signedInt() == index, "the offsets of the records do not count up from 0");
         converter.begin(timestamp, bytes(), view());
         int headers = signedInt();
-        BatchReader.require(headers >= 0, "a record has a negative number of headers");
+        require(headers >= 0, "a record has a negative number of headers");
         for (int i = 0; i < headers; i++) {
             converter.header(in.text(signedInt()), bytes());
         }
-        BatchReader.require(in.position() - start == length, "a record is not as long as it says");
+        require(in.position() - start == length, "a record is not as long as it says");
         converter.end();
     }
 
@@ -63,7 +66,7 @@ final class RecordParser {
 
     private int signedInt() {
         long number = signedLong();
-        BatchReader.require(number == (int) number, "a record has a length that is out of range");
+        require(number == (int) number, "a record has a length that is out of range");
         return (int) number;
     }
 

@@ -1,4 +1,4 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.produce;
 
 import dev.sluice.message.Placement;
 

@@ -1,9 +1,10 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.state;
 
 import dev.sluice.intake.AppendRequest;
 import dev.sluice.intake.Intake;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.server.kafka.protocol.ApiErrorException;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.KafkaProducerStateStore;
 import dev.sluice.store.state.TransactionBuffer;

@@ -1,7 +1,8 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.state;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.server.kafka.protocol.ApiErrorException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;

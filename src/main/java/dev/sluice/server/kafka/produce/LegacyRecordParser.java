@@ -1,5 +1,8 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.produce;
 
+import static dev.sluice.server.kafka.produce.RecordChecks.require;
+
+import dev.sluice.server.kafka.protocol.ApiErrorException;
 import java.nio.ByteBuffer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -29,7 +32,7 @@ record LegacyRecordParser(RecordConverter converter, Decompressor decompressor) 
                 throw new ApiErrorException(Errors.INVALID_RECORD, "a compressed message has no value, or is in zstd");
             }
             forEach(MemoryRecords.readableRecords(decompressor.decompress(message, value)), inner -> {
-                BatchReader.require(
+                require(
                         Decompressor.codec(inner) == CompressionType.NONE && inner.magic() == message.magic(),
                         "a compressed message holds one that is compressed again, or of another format");
                 add(inner, field(inner.outerRecord()::value));
@@ -44,10 +47,10 @@ record LegacyRecordParser(RecordConverter converter, Decompressor decompressor) 
     }
 
     private static void forEach(MemoryRecords set, Consumer<AbstractLegacyRecordBatch> action) {
-        for (RecordBatch entry : BatchReader.entries(set)) {
-            BatchReader.require(entry instanceof AbstractLegacyRecordBatch, "a message set holds a record batch");
+        for (RecordBatch entry : RecordChecks.entries(set)) {
+            require(entry instanceof AbstractLegacyRecordBatch, "a message set holds a record batch");
             entry.ensureValid();
-            BatchReader.require(
+            require(
                     entry.sizeInBytes() >= Records.LOG_OVERHEAD + LegacyRecord.recordSize(entry.magic(), 0, 0),
                     "a message is cut short");
             action.accept((AbstractLegacyRecordBatch) entry);

@@ -1,4 +1,4 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.produce;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,12 +1,12 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.state;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import org.apache.kafka.common.record.RecordBatch;
 
 /** A producer's id and epoch. */
-record ProducerIdAndEpoch(long id, short epoch) {
-    static final ProducerIdAndEpoch NONE =
+public record ProducerIdAndEpoch(long id, short epoch) {
+    public static final ProducerIdAndEpoch NONE =
             new ProducerIdAndEpoch(RecordBatch.NO_PRODUCER_ID, RecordBatch.NO_PRODUCER_EPOCH);
 
     boolean isValid() {

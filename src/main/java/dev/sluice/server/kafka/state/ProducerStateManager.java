@@ -1,4 +1,4 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.state;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
@@ -14,9 +14,9 @@ import java.util.function.LongSupplier;
  * Assigns ids to idempotent producers, and de-duplicates their batches with a {@link ProducerStateEntry} for each
  * partition.
  */
-final class ProducerStateManager {
+public final class ProducerStateManager {
     /** The default of a broker's {@code producer.id.expiration.ms}. */
-    static final long EXPIRATION_MILLIS = TimeUnit.DAYS.toMillis(1);
+    private static final long EXPIRATION_MILLIS = TimeUnit.DAYS.toMillis(1);
 
     private final SecureRandom random = new SecureRandom();
 

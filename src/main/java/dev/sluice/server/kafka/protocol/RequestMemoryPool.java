@@ -1,21 +1,21 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.protocol;
 
 import dev.sluice.runtime.BufferPool;
 import dev.sluice.runtime.MemoryBudget;
 
 /** Bounds the memory of requests that are being read or are waiting for their sync. */
-final class RequestMemoryPool {
-    static final int MAX_REQUEST_BYTES = 32 << 20;
+public final class RequestMemoryPool {
+    public static final int MAX_REQUEST_BYTES = 32 << 20;
 
     /**
      * A request of up to this size is read before memory is reserved for it, so that a stalled client blocks no other.
      */
-    static final int SMALL_REQUEST_BYTES = 16 << 10;
+    public static final int SMALL_REQUEST_BYTES = 16 << 10;
 
     private static final int MEDIUM_REQUEST_BYTES = 2 << 20;
     private static final int MIN_RESERVATION_BYTES = 1 << 10;
 
-    final BufferPool arrays = new BufferPool(256 << 10);
+    private final BufferPool arrays = new BufferPool(256 << 10);
 
     // Separate budgets, so that large requests do not delay smaller ones.
     private final MemoryBudget small = new MemoryBudget(MEDIUM_REQUEST_BYTES);
@@ -32,8 +32,17 @@ final class RequestMemoryPool {
         return reservation;
     }
 
+    byte[] acquireArray(int length) {
+        return arrays.acquire(length);
+    }
+
+    /** Takes back a frame's array once its request has been parsed. The reservation lasts until the response. */
+    public void releaseArray(byte[] array) {
+        arrays.release(array);
+    }
+
     /** One request's part of the budget. */
-    static final class Reservation {
+    public static final class Reservation {
         private final MemoryBudget budget;
         private final int bytes;
         private Runnable onGranted = () -> {};
@@ -57,12 +66,12 @@ final class RequestMemoryPool {
          * Adds the memory of the decoded request, even beyond the budget. Later requests may have to wait until the
          * returned action releases it.
          */
-        Runnable overcommit(int moreBytes) {
+        public Runnable overcommit(int moreBytes) {
             budget.release(-moreBytes);
             return () -> budget.release(moreBytes);
         }
 
-        void release() {
+        public void release() {
             if (granted) {
                 budget.release(bytes);
             } else {

@@ -1,4 +1,6 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.produce;
+
+import static dev.sluice.server.kafka.produce.RecordChecks.require;
 
 import dev.sluice.config.Settings;
 import dev.sluice.config.TopicSettings;
@@ -6,6 +8,9 @@ import dev.sluice.intake.AppendRequestBuilder;
 import dev.sluice.intake.Intake;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Placement;
+import dev.sluice.server.kafka.protocol.ApiErrorException;
+import dev.sluice.server.kafka.state.ProducedBatch;
+import dev.sluice.server.kafka.state.ProducerIdAndEpoch;
 import java.nio.ByteBuffer;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.protocol.Errors;
@@ -13,7 +18,6 @@ import org.apache.kafka.common.record.CompressionType;
 import org.apache.kafka.common.record.DefaultRecordBatch;
 import org.apache.kafka.common.record.MemoryRecords;
 import org.apache.kafka.common.record.RecordBatch;
-import org.apache.kafka.common.record.Records;
 import org.apache.kafka.common.record.TimestampType;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +43,7 @@ final class BatchReader {
         if (!(data.records() instanceof MemoryRecords records) || records.sizeInBytes() == 0) {
             throw new ApiErrorException(Errors.INVALID_RECORD, "there are no records");
         }
-        RecordBatch first = entries(records).iterator().next();
+        RecordBatch first = RecordChecks.entries(records).iterator().next();
         AppendRequestBuilder builder = begin(topic, records.sizeInBytes());
         RecordConverter converter = new RecordConverter(placement, builder);
         if (first.magic() < RecordBatch.MAGIC_VALUE_V2) {
@@ -61,7 +65,7 @@ final class BatchReader {
     }
 
     private static Placement placement(TopicSettings topic, int partition, RequestContext context) {
-        if (partition < 0 || partition >= MetadataHandler.partitions(topic)) {
+        if (partition < 0 || partition >= topic.advertisedPartitions()) {
             throw new ApiErrorException(Errors.UNKNOWN_TOPIC_OR_PARTITION, "it has no partition " + partition);
         }
         return topic.partitions() > 0
@@ -109,28 +113,6 @@ final class BatchReader {
             throw e.isOverLimit() && count > 1
                     ? new ApiErrorException(Errors.RECORD_LIST_TOO_LARGE, String.valueOf(e.getMessage()))
                     : e;
-        }
-    }
-
-    /**
-     * Checks the entries' lengths first, because kafka-clients ignores a truncated entry, and overflows on one that
-     * declares 2 GB.
-     */
-    static Iterable<? extends RecordBatch> entries(MemoryRecords records) {
-        ByteBuffer bytes = records.buffer();
-        long end = 0;
-        while (end + Records.LOG_OVERHEAD <= bytes.limit()) {
-            end += Records.LOG_OVERHEAD + Integer.toUnsignedLong(bytes.getInt((int) end + Records.SIZE_OFFSET));
-        }
-        if (end != bytes.limit()) {
-            throw new ApiErrorException(Errors.CORRUPT_MESSAGE, "the records are cut short");
-        }
-        return records.batches();
-    }
-
-    static void require(boolean condition, String reason) {
-        if (!condition) {
-            throw new ApiErrorException(Errors.INVALID_RECORD, reason);
         }
     }
 }

@@ -1,13 +1,18 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.produce;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.sluice.config.Settings;
+import dev.sluice.intake.Intake;
 import dev.sluice.message.Placement;
-import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.kafka.protocol.ApiErrorException;
+import dev.sluice.server.kafka.protocol.RefusalLog;
+import dev.sluice.server.kafka.protocol.Request;
+import dev.sluice.server.kafka.protocol.RequestMemoryPool;
+import dev.sluice.server.kafka.protocol.Response;
+import dev.sluice.server.kafka.state.BatchAppender;
+import dev.sluice.server.kafka.state.ProducedBatch;
 import io.vertx.core.Vertx;
 import io.vertx.core.net.SocketAddress;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -23,9 +28,7 @@ import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
 import org.apache.kafka.common.protocol.Errors;
 
 /** Handles Produce requests. Each partition's batch is stored or refused as a whole, independently of the others. */
-final class ProduceHandler {
-    /** The classes that kafka-clients generates no longer support the versions before this one. */
-    private static final short MIN_GENERATED_VERSION = 3;
+public final class ProduceHandler {
 
     /** The approximate memory of one partition's response. */
     private static final int PARTITION_RESPONSE_BYTES = 256;
@@ -38,21 +41,24 @@ final class ProduceHandler {
     private final BatchAppender appender;
     private final RefusalLog refusals;
 
-    ProduceHandler(Vertx vertx, Executor eventLoop, BatchReader reader, BatchAppender appender, RefusalLog refusals) {
+    public ProduceHandler(
+            Vertx vertx,
+            Executor eventLoop,
+            Settings settings,
+            Intake intake,
+            BatchAppender appender,
+            RefusalLog refusals) {
         this.vertx = vertx;
         this.eventLoop = eventLoop;
-        this.reader = reader;
+        this.reader = new BatchReader(settings, intake);
         this.appender = appender;
         this.refusals = refusals;
     }
 
-    CompletableFuture<Response> handle(Request request, SocketAddress client, Placement.Hash clientHash) {
-        if (request.version < MIN_GENERATED_VERSION) {
-            // The older versions differ only in having no transactional id.
-            request.prependNullString();
-        }
-        ProduceRequestData data = request.read(
-                (body, version) -> new ProduceRequestData(body, (short) Math.max(version, MIN_GENERATED_VERSION)));
+    /** {@code clientSoftwareName} is the name from the client's ApiVersions request, or empty if it gave none. */
+    public CompletableFuture<Response> handle(Request request, SocketAddress client, String clientSoftwareName) {
+        Placement.Hash clientHash = ClientKeyHash.of(clientSoftwareName, request.clientId());
+        ProduceRequestData data = ProduceCodec.parse(request);
         PendingResponse pending = new PendingResponse(request, client, data.acks());
         try (Decompressor decompressor = new Decompressor()) {
             BatchReader.RequestContext context =
@@ -160,7 +166,7 @@ final class ProduceHandler {
             if (acks == 0) {
                 return refused ? Response.CLOSE_CONNECTION : Response.NONE;
             }
-            return request.version < MIN_GENERATED_VERSION ? legacyResponse() : request.respond(response);
+            return ProduceCodec.encode(request, response);
         }
 
         private void refuse(PartitionProduceResponse partitionResponse, String topic, ApiErrorException failure) {
@@ -177,28 +183,6 @@ final class ProduceHandler {
                                 .setBatchIndexErrorMessage(failure.reason()));
             }
             refusals.log(client, "topic " + Text.quote(topic) + ": " + failure.reason());
-        }
-
-        private Response legacyResponse() {
-            ByteWriter out = new ByteWriter().fixed(request.correlationId(), Integer.BYTES);
-            out.fixed(response.responses().size(), Integer.BYTES);
-            for (TopicProduceResponse topic : response.responses()) {
-                byte[] name = topic.name().getBytes(UTF_8);
-                out.fixed(name.length, Short.BYTES).raw(name);
-                out.fixed(topic.partitionResponses().size(), Integer.BYTES);
-                for (PartitionProduceResponse partitionResponse : topic.partitionResponses()) {
-                    out.fixed(partitionResponse.index(), Integer.BYTES)
-                            .fixed(partitionResponse.errorCode(), Short.BYTES)
-                            .fixed(partitionResponse.baseOffset(), Long.BYTES);
-                    if (request.version >= 2) {
-                        out.fixed(partitionResponse.logAppendTimeMs(), Long.BYTES);
-                    }
-                }
-            }
-            if (request.version >= 1) {
-                out.fixed(response.throttleTimeMs(), Integer.BYTES);
-            }
-            return Response.of(ByteBuffer.wrap(out.array(), 0, out.size()));
         }
     }
 }

@@ -1,6 +1,9 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.state;
 
 import dev.sluice.intake.Intake;
+import dev.sluice.server.kafka.protocol.ApiErrorException;
+import dev.sluice.server.kafka.protocol.Request;
+import dev.sluice.server.kafka.protocol.Response;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.TransactionBuffer;
@@ -23,9 +26,27 @@ import org.jspecify.annotations.Nullable;
  * Handles the requests that assign producer ids, and that begin and end transactions. Each response is sent after the
  * change is synced.
  */
-record TransactionCoordinator(
-        Store store, Intake intake, ProducerStateManager producerStates, Executor eventLoop, long maxTransactionBytes) {
-    CompletableFuture<Response> handleInitProducerId(Request request) {
+public final class TransactionCoordinator {
+    private final Store store;
+    private final Intake intake;
+    private final ProducerStateManager producerStates;
+    private final Executor eventLoop;
+    private final long maxTransactionBytes;
+
+    public TransactionCoordinator(
+            Store store,
+            Intake intake,
+            ProducerStateManager producerStates,
+            Executor eventLoop,
+            long maxTransactionBytes) {
+        this.store = store;
+        this.intake = intake;
+        this.producerStates = producerStates;
+        this.eventLoop = eventLoop;
+        this.maxTransactionBytes = maxTransactionBytes;
+    }
+
+    public CompletableFuture<Response> handleInitProducerId(Request request) {
         InitProducerIdRequestData data = request.read(InitProducerIdRequestData::new);
         String id = data.transactionalId();
         ProducerIdAndEpoch requester = new ProducerIdAndEpoch(data.producerId(), data.producerEpoch());
@@ -46,7 +67,7 @@ record TransactionCoordinator(
     /**
      * Only begins the transaction. The partitions do not matter, because a transaction has one buffer for all of them.
      */
-    CompletableFuture<Response> handleAddPartitionsToTxn(Request request) {
+    public CompletableFuture<Response> handleAddPartitionsToTxn(Request request) {
         AddPartitionsToTxnRequestData data = request.read(AddPartitionsToTxnRequestData::new);
         ProducerIdAndEpoch requester =
                 new ProducerIdAndEpoch(data.v3AndBelowProducerId(), data.v3AndBelowProducerEpoch());
@@ -54,7 +75,7 @@ record TransactionCoordinator(
                 .thenApply(code -> request.respond(forEachPartition(data, code)));
     }
 
-    CompletableFuture<Response> handleEndTxn(Request request) {
+    public CompletableFuture<Response> handleEndTxn(Request request) {
         EndTxnRequestData data = request.read(EndTxnRequestData::new);
         ProducerIdAndEpoch requester = new ProducerIdAndEpoch(data.producerId(), data.producerEpoch());
         Consumer<Transaction> end = data.committed()
@@ -65,7 +86,7 @@ record TransactionCoordinator(
     }
 
     /** Frees the buffers of producers that never came back. Loading a transaction aborts it if it has timed out. */
-    CompletableFuture<?> abortTimedOutTransactions() {
+    public CompletableFuture<?> abortTimedOutTransactions() {
         return store.update(
                 commit -> TransactionBuffer.transactionalIds(commit).forEach(id -> transaction(commit, id)));
     }

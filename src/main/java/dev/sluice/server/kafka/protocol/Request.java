@@ -1,4 +1,4 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.protocol;
 
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -12,15 +12,15 @@ import org.apache.kafka.common.protocol.Readable;
 import org.apache.kafka.common.requests.RequestUtils;
 
 /** A request whose header has been read. Its body may be read once, and only until its handler returns. */
-final class Request {
-    final ApiKeys api;
-    final short version;
-    final RequestMemoryPool.Reservation reservation;
+public final class Request {
+    public final ApiKeys api;
+    public final short version;
+    public final RequestMemoryPool.Reservation reservation;
 
     private final ByteBuffer bytes;
     private final RequestHeaderData header;
 
-    Request(FrameDecoder.Frame frame) {
+    public Request(FrameDecoder.Frame frame) {
         bytes = frame.bytes();
         reservation = frame.reservation();
         if (bytes.remaining() < 2 * Short.BYTES || !ApiKeys.hasId(bytes.getShort(0))) {
@@ -31,15 +31,15 @@ final class Request {
         header = read((in, unused) -> new RequestHeaderData(in, api.requestHeaderVersion(version)));
     }
 
-    String clientId() {
+    public String clientId() {
         return Objects.requireNonNullElse(header.clientId(), "");
     }
 
-    int correlationId() {
+    public int correlationId() {
         return header.correlationId();
     }
 
-    <T> T read(BiFunction<Readable, Short, T> parser) {
+    public <T> T read(BiFunction<Readable, Short, T> parser) {
         try {
             return parser.apply(new BoundedReadable(bytes), version);
         } catch (RuntimeException e) {
@@ -49,16 +49,16 @@ final class Request {
     }
 
     /** Inserts a null string before the body, by overwriting the end of the header. */
-    void prependNullString() {
+    public void prependNullString() {
         int start = bytes.position() - Short.BYTES;
         bytes.putShort(start, (short) -1).position(start);
     }
 
-    Response respond(ApiMessage response) {
+    public Response respond(ApiMessage response) {
         return respond(response, version);
     }
 
-    Response respond(ApiMessage response, short asVersion) {
+    public Response respond(ApiMessage response, short asVersion) {
         return Response.of(RequestUtils.serialize(
                 new ResponseHeaderData().setCorrelationId(correlationId()),
                 api.responseHeaderVersion(asVersion),

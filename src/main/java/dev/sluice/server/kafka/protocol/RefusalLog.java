@@ -1,4 +1,4 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.protocol;
 
 import dev.sluice.message.internal.text.Text;
 import java.util.HashSet;
@@ -10,7 +10,7 @@ import org.jboss.logging.Logger;
  * Logs why clients are refused, because many clients do not show the reason. Rate-limited, so that retries cannot flood
  * the log.
  */
-final class RefusalLog {
+public final class RefusalLog {
     private static final Logger LOG = Logger.getLogger(RefusalLog.class);
     private static final long PERIOD_NANOS = TimeUnit.MINUTES.toNanos(1);
     private static final int LINES_PER_PERIOD = 10;
@@ -18,7 +18,7 @@ final class RefusalLog {
     private final Set<String> loggedReasons = new HashSet<>();
     private long periodStartNanos = System.nanoTime();
 
-    void log(Object client, String reason) {
+    public void log(Object client, String reason) {
         if (System.nanoTime() - periodStartNanos > PERIOD_NANOS) {
             periodStartNanos = System.nanoTime();
             loggedReasons.clear();

@@ -1,14 +1,16 @@
-package dev.sluice.server.kafka;
+package dev.sluice.server.kafka.produce;
 
+import static dev.sluice.server.kafka.produce.RecordChecks.require;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.intake.AppendRequestBuilder;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Placement;
 import dev.sluice.message.internal.RawMessageBuilder;
+import dev.sluice.message.internal.SluiceHeaders;
 import dev.sluice.message.internal.TextValues;
 import dev.sluice.message.internal.Times;
-import dev.sluice.upstream.SluiceHeaders;
+import dev.sluice.server.kafka.protocol.ApiErrorException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.protocol.Errors;
@@ -69,7 +71,7 @@ final class RecordConverter {
     }
 
     private static String text(byte @Nullable [] value) {
-        BatchReader.require(value == null || value.length <= MAX_TEXT_BYTES, "a reserved header is too long");
+        require(value == null || value.length <= MAX_TEXT_BYTES, "a reserved header is too long");
         return value == null ? "" : new String(value, UTF_8);
     }
 }
