@@ -27,7 +27,7 @@ public final class TableBench {
         this.plan = plan;
     }
 
-    /** A local table, filled over HTTP. */
+    /** Measures a local table, which is filled through the library. */
     public List<BenchResult> local() throws IOException {
         try (ScratchAgent agent = new ScratchAgent(
                 plan.folder(),

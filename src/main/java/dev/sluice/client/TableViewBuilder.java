@@ -187,7 +187,7 @@ public final class TableViewBuilder<T> {
         return new RowDecoder<>(schema, new Decryptor(keyReader), failureAction);
     }
 
-    @SuppressWarnings("unchecked") // A class name says nothing of its type's arguments.
+    @SuppressWarnings("unchecked") // A class name does not include type arguments.
     private TopicCompactionStrategy<T> loadStrategy(String className) {
         try {
             return Class.forName(className, true, Thread.currentThread().getContextClassLoader())

@@ -1,6 +1,5 @@
 package dev.sluice.config;
 
-import dev.sluice.message.internal.Names;
 import dev.sluice.message.internal.TextValues;
 import dev.sluice.message.internal.text.Text;
 import java.util.List;
@@ -74,24 +73,15 @@ public record ClusterSettings(
 
     static ClusterSettings read(ConfigFile file, String name, String agentName) {
         ConfigSection section = new ConfigSection(file, "sluice.cluster." + name + ".");
-        section.checked("type", () -> Names.check("", name));
+        section.checkName("type", name);
         if (name.equals("none")) {
             throw section.error("type", "a cluster cannot be named none, which stands for no cluster");
         }
         String servers = String.join(",", TextValues.parseList(section.required("servers")));
-        boolean kafka = (servers.startsWith("pulsar") && servers.contains("://")
-                        ? section.choice("type", "pulsar", "kafka")
-                        : section.choice("type", "kafka", "pulsar"))
-                .equals("kafka");
-        if (!(kafka ? KAFKA_SERVERS : PULSAR_SERVERS).matcher(servers).matches()) {
-            throw section.error(
-                    "servers", "must be of the form " + (kafka ? "host:9092,other:9092" : "pulsar://host:6650"));
-        }
-        for (String key : kafka ? PULSAR_ONLY : KAFKA_ONLY) {
-            if (section.text(key).isPresent()) {
-                throw section.error(key, "is for " + (kafka ? "Pulsar" : "Kafka") + " clusters only");
-            }
-        }
+        String type = readType(section, servers);
+        boolean kafka = type.equals("kafka");
+        checkServers(section, servers, kafka);
+        refuseOtherTypesKeys(section, kafka);
         boolean exactlyOnce =
                 section.choice("delivery", "at-least-once", "exactly-once").equals("exactly-once");
         String acks = section.choice("acks", "all", "1", "0");
@@ -104,7 +94,7 @@ public record ClusterSettings(
         }
         return new ClusterSettings(
                 name,
-                kafka ? "kafka" : "pulsar",
+                type,
                 servers,
                 exactlyOnce,
                 section.names("reaches"),
@@ -115,13 +105,12 @@ public record ClusterSettings(
                 (int) section.bytes("batch-size", 256 << 10, 1 << 10, 1 << 20),
                 section.bytes("window", 12 << 20, 16 << 10, 256 << 20),
                 section.bytes("max-rate", 0, 100, Long.MAX_VALUE),
-                template(section, kafka, agentName),
+                readTopicTemplate(section, kafka, agentName),
                 kafka
                         ? section.choice("key-hash", "murmur2", "crc32", "fnv1a")
                         : section.choice("key-hash", "java-string", "murmur3"),
-                section.checked(
-                        "anchor-topic",
-                        () -> Names.check("", section.plainText("anchor-topic").orElse("sluice-cursors"))),
+                section.checkName(
+                        "anchor-topic", section.plainText("anchor-topic").orElse("sluice-cursors")),
                 credentials,
                 section.withPrefix(ConfigKeys.CLIENT_PREFIX),
                 section.plainText("status-topic")
@@ -130,7 +119,29 @@ public record ClusterSettings(
                 EncryptionKeys.read(section));
     }
 
-    private static String template(ConfigSection section, boolean kafka, String agentName) {
+    /** Without the key, the type follows from the form of the servers. */
+    private static String readType(ConfigSection section, String servers) {
+        return servers.startsWith("pulsar") && servers.contains("://")
+                ? section.choice("type", "pulsar", "kafka")
+                : section.choice("type", "kafka", "pulsar");
+    }
+
+    private static void checkServers(ConfigSection section, String servers, boolean kafka) {
+        if (!(kafka ? KAFKA_SERVERS : PULSAR_SERVERS).matcher(servers).matches()) {
+            throw section.error(
+                    "servers", "must be of the form " + (kafka ? "host:9092,other:9092" : "pulsar://host:6650"));
+        }
+    }
+
+    private static void refuseOtherTypesKeys(ConfigSection section, boolean kafka) {
+        for (String key : kafka ? PULSAR_ONLY : KAFKA_ONLY) {
+            if (section.text(key).isPresent()) {
+                throw section.error(key, "is for " + (kafka ? "Pulsar" : "Kafka") + " clusters only");
+            }
+        }
+    }
+
+    private static String readTopicTemplate(ConfigSection section, boolean kafka, String agentName) {
         String template = section.plainText("topic-template").orElse("{topic}").replace("{name}", agentName);
         checkUpstreamName(section, "topic-template", template.replace("{topic}", "t"), kafka);
         return template;

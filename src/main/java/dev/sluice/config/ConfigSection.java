@@ -57,10 +57,7 @@ record ConfigSection(ConfigFile file, String prefix) {
 
     List<String> names(String name) {
         List<String> names = plainText(name).map(TextValues::parseList).orElse(List.of());
-        return names.stream()
-                .map(item -> checked(name, () -> Names.check("", item)))
-                .distinct()
-                .toList();
+        return names.stream().map(item -> checkName(name, item)).distinct().toList();
     }
 
     long number(String name, long fallback, long min, long max) {
@@ -120,6 +117,15 @@ record ConfigSection(ConfigFile file, String prefix) {
         return found;
     }
 
+    /**
+     * Returns {@code value} if it is a legal name for a topic, table or cluster. An error is reported for the key
+     * {@code name}.
+     */
+    String checkName(String name, String value) {
+        return checked(name, () -> Names.check("", value));
+    }
+
+    /** Runs a parser, and reports its error as an error of the key {@code name}. */
     <T> T checked(String name, Supplier<T> parse) {
         try {
             return parse.get();

@@ -8,7 +8,7 @@ import java.util.TreeMap;
 /**
  * A Pulsar cluster's keys for end-to-end encryption.
  *
- * @param publicKeys by the names under which consumers look up their private ones
+ * @param publicKeys the keys to encrypt with, by the names under which consumers look up the matching private keys
  */
 public record EncryptionKeys(Map<String, KeyLocation> publicKeys, List<KeyLocation> privateKeys) {
     static EncryptionKeys read(ConfigSection section) {

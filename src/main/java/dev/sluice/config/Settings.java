@@ -1,6 +1,5 @@
 package dev.sluice.config;
 
-import dev.sluice.message.internal.Names;
 import dev.sluice.message.internal.text.Text;
 import io.smallrye.common.net.HostName;
 import java.nio.file.Path;
@@ -37,9 +36,8 @@ public record Settings(
     public static Settings read(ConfigFile file) {
         ConfigKeys.refuseUnknownKeys(file);
         ConfigSection top = new ConfigSection(file, "sluice.");
-        String name = top.plainText("name")
-                .map(given -> top.checked("name", () -> Names.check("", given)))
-                .orElseGet(HostName::getHostName);
+        String name =
+                top.plainText("name").map(given -> top.checkName("name", given)).orElseGet(HostName::getHostName);
         AccessSettings access = AccessSettings.read(file);
         HttpEndpoint http = HttpEndpoint.read(file);
         access.checkHost("quarkus.http.host", http.host());

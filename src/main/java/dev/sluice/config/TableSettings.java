@@ -1,6 +1,5 @@
 package dev.sluice.config;
 
-import dev.sluice.message.internal.Names;
 import dev.sluice.message.internal.text.Text;
 import java.util.List;
 import java.util.Map;
@@ -44,7 +43,7 @@ public record TableSettings(
 
     static TableSettings read(ConfigFile file, String name, Map<String, ClusterSettings> clusters) {
         ConfigSection section = new ConfigSection(file, "sluice.table." + name + ".");
-        section.checked("topic", () -> Names.check("", name));
+        section.checkName("topic", name);
         Map<String, String> given = new TreeMap<>();
         keys().forEach(key -> section.plainText(key).ifPresent(value -> given.put(key, value)));
         String topic = section.required("topic");
@@ -56,7 +55,7 @@ public record TableSettings(
             }
             ClusterSettings.checkUpstreamName(section, "topic", topic, upstream.isKafka());
         } else {
-            section.checked("topic", () -> Names.check("", topic));
+            section.checkName("topic", topic);
             for (String key : MIRROR_ONLY) {
                 if (given.containsKey(key)) {
                     throw section.error(key, "is for mirrors only, which have a cluster");

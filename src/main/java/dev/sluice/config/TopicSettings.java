@@ -1,7 +1,6 @@
 package dev.sluice.config;
 
 import dev.sluice.message.Placement;
-import dev.sluice.message.internal.Names;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -41,7 +40,7 @@ public record TopicSettings(
 
     static TopicSettings read(ConfigFile file, String name, Set<String> known) {
         ConfigSection section = new ConfigSection(file, "sluice.topic." + name + ".");
-        section.checked("clusters", () -> Names.check("", name));
+        section.checkName("clusters", name);
         return new TopicSettings(
                 clusters(section, known),
                 section.millis("retention", DEFAULT.retentionMillis, 0),

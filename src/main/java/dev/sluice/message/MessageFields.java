@@ -25,32 +25,28 @@ import org.jspecify.annotations.Nullable;
 public abstract class MessageFields<B extends MessageFields<B>> {
     public static final int MAX_HEADERS = 1_000;
     public static final int MAX_CLUSTERS = 64;
+
     /** The largest time or delay: the end of the year 9999. The sum of two such values cannot overflow. */
     public static final long MAX_TIME_MILLIS = 253_402_300_799_999L;
 
     private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
     protected @Nullable ByteBuffer value = EMPTY;
-
     protected @Nullable KeyValueEncodingType keyValue;
-
     protected byte @Nullable [] key;
     protected byte @Nullable [] orderingKey;
     protected List<Header> headers = List.of();
+    protected long sequenceId = Message.UNSET;
+    protected @Nullable String producer;
+    protected List<String> clusters = List.of();
+    protected boolean replicationDisabled;
+    protected @Nullable Placement placement;
+    protected boolean encrypted;
     long eventTime = Message.UNSET;
     long deliverAt = Message.UNSET;
     long deliverAfter = Message.UNSET;
-    protected long sequenceId = Message.UNSET;
 
-    protected @Nullable String producer;
-
-    protected List<String> clusters = List.of();
-    protected boolean replicationDisabled;
-
-    protected @Nullable Placement placement;
-
-    protected boolean encrypted;
-
+    /** The key of a separated {@link KeyValue}, which becomes the message's key. */
     private byte @Nullable [] separatedKey;
 
     protected MessageFields() {}

@@ -3,6 +3,7 @@ package dev.sluice.message;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.message.internal.RandomMessages;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -96,6 +97,8 @@ class MessageBuilderTest {
                         .value(KeyValue.of("b", "v"), KeyValueEncodingType.SEPARATED)
                         .build())
                 .hasMessageContaining("give only one");
+        assertThatThrownBy(() -> Message.builder().replicationClusters(List.of("a b")))
+                .hasMessageStartingWith("clusters: 'a b' is not a name");
         assertThatThrownBy(() -> Message.builder().sequenceId(-1)).hasMessageContaining("negative");
         assertThatThrownBy(() -> Message.builder().property("sluice-id", "forged"))
                 .hasMessageContaining("sluice-");

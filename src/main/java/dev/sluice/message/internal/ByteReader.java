@@ -50,6 +50,7 @@ public final class ByteReader {
         throw damaged("a number does not end");
     }
 
+    /** Reads a varint that must be a non-negative int, such as a length. */
     public int count() {
         long value = varint();
         if (value < 0 || value > Integer.MAX_VALUE) {
@@ -66,6 +67,7 @@ public final class ByteReader {
         return value;
     }
 
+    /** Reads a length, and returns a copy of that many bytes. */
     public byte[] sized() {
         return bytes(count());
     }
@@ -115,7 +117,7 @@ public final class ByteReader {
         return list(Integer.MAX_VALUE, readItem);
     }
 
-    public <T> List<T> list(int maxItems, Supplier<T> readItem) {
+    <T> List<T> list(int maxItems, Supplier<T> readItem) {
         int count = count();
         if (count > maxItems) {
             throw damaged("a list has " + count + " items, over the limit of " + maxItems);

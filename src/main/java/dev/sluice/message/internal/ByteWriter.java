@@ -57,6 +57,7 @@ public final class ByteWriter {
         return this;
     }
 
+    /** Writes the length as a varint, and then the bytes. */
     public ByteWriter sized(byte[] bytes) {
         return varint(bytes.length).raw(bytes);
     }

@@ -11,7 +11,6 @@ public final class SluiceHeaders {
     public static final String ORDERING_KEY = "sluice-ordering-key";
     public static final String KEY_VALUE = "sluice-key-value";
     public static final String EVENT_TIME = "sluice-event-time";
-
     public static final String ENCRYPTED = "sluice-encrypted";
 
     private SluiceHeaders() {}

@@ -1,13 +1,12 @@
 package dev.sluice.message.internal;
 
-import static dev.sluice.message.RandomMessages.fields;
+import static dev.sluice.message.internal.RandomMessages.fields;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
-import dev.sluice.message.RandomMessages;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;

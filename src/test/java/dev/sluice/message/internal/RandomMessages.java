@@ -1,6 +1,10 @@
-package dev.sluice.message;
+package dev.sluice.message.internal;
 
-import dev.sluice.message.internal.RawMessageBuilder;
+import dev.sluice.message.KeyValue;
+import dev.sluice.message.KeyValueEncodingType;
+import dev.sluice.message.Message;
+import dev.sluice.message.MessageBuilder;
+import dev.sluice.message.MessageFields;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -23,7 +27,7 @@ public final class RandomMessages {
         }
         if (random.nextInt(8) == 0) {
             message.value(new KeyValue(maybe(random), maybe(random)), KeyValueEncodingType.SEPARATED);
-        } else if (random.nextBoolean() && !(textProperties && message.keyValue != null)) {
+        } else if (random.nextBoolean() && !(textProperties && message.build().getKeyValueEncodingType() != null)) {
             message.keyBytes(bytes(random));
         }
         if (random.nextBoolean()) {
