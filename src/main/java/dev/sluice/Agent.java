@@ -116,7 +116,7 @@ public class Agent {
     }
 
     void start(@Observes StartupEvent event, Vertx vertx, Router router) {
-        store.onRowsLost(tables::recover);
+
         intake.start();
 
         Forwarder forwarder = new Forwarder(store, settings, contexts);

@@ -7,7 +7,7 @@ import dev.sluice.config.Settings;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.MessageJson;
 import dev.sluice.store.OfflineStore;
-import dev.sluice.store.Store;
+import dev.sluice.store.disk.StoreDirectory;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
@@ -97,12 +97,12 @@ final class StoreCommand {
             }
             if (json) {
                 out.json(new Json()
-                        .put("format", Store.FORMAT_VERSION)
+                        .put("format", StoreDirectory.FORMAT_VERSION)
                         .put("bytes", store.bytes())
                         .put("topics", topics)
                         .put("damage", store.damageReports()));
             } else {
-                out.text("Format " + Store.FORMAT_VERSION + ", " + Terminal.count(store.bytes(), "byte"));
+                out.text("Format " + StoreDirectory.FORMAT_VERSION + ", " + Terminal.count(store.bytes(), "byte"));
                 out.table(rows);
                 store.damageReports().forEach(out::text);
             }

@@ -8,7 +8,7 @@ import dev.sluice.store.Store;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
-import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.Lanes;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.upstream.ChannelConfig;
 import dev.sluice.upstream.ClusterContext;
@@ -213,10 +213,9 @@ final class ClusterForwarder implements DispatcherIo {
     }
 
     @Override
-    public void save(List<LaneStore.Progress> progress, Consumer<Boolean> done) {
+    public void save(List<Lanes.Progress> progress, Consumer<Boolean> done) {
         var unused = store.updateUnlessRepaired(
-                        repairs,
-                        commit -> progress.forEach(lane -> store.lanes().advance(commit, cluster, lane)))
+                        repairs, commit -> progress.forEach(lane -> Lanes.advance(commit, cluster, lane)))
                 .whenComplete((saved, error) -> events.add(() -> done.accept(error == null)));
     }
 

@@ -1,6 +1,6 @@
 package dev.sluice.forward;
 
-import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.Lanes;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
 import java.util.List;
@@ -29,7 +29,7 @@ interface DispatcherIo {
     void close(ConnectionState connection);
 
     /** Syncs the cursors, then tells {@code done} whether that succeeded. */
-    void save(List<LaneStore.Progress> progress, Consumer<Boolean> done);
+    void save(List<Lanes.Progress> progress, Consumer<Boolean> done);
 
     long wireBytes();
 }

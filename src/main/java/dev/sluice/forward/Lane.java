@@ -1,7 +1,7 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.TopicSettings;
-import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.Lanes;
 import dev.sluice.upstream.OutboundBatch;
 import java.util.ArrayDeque;
 import java.util.Comparator;
@@ -121,8 +121,8 @@ final class Lane {
         return !acked.equals(durable);
     }
 
-    LaneStore.Progress progress() {
-        return new LaneStore.Progress(
+    Lanes.Progress progress() {
+        return new Lanes.Progress(
                 topic,
                 acked.position(),
                 acked.settled(),

@@ -1,6 +1,6 @@
 package dev.sluice.forward;
 
-import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.Lanes;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -70,7 +70,7 @@ final class SendWindow {
         }
         Map<Lane, LaneCursor> cursors = new HashMap<>();
         unsaved.forEach(lane -> cursors.put(lane, lane.acked()));
-        List<LaneStore.Progress> progress = unsaved.stream().map(Lane::progress).toList();
+        List<Lanes.Progress> progress = unsaved.stream().map(Lane::progress).toList();
         long bytes = ackedBytes;
         saving = true;
         saveAt = Long.MAX_VALUE;

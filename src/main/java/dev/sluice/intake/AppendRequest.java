@@ -2,6 +2,7 @@ package dev.sluice.intake;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.Store;
 import dev.sluice.store.log.Chunk;
 import dev.sluice.store.log.ChunkBuilder;
 import dev.sluice.store.log.Commit;
@@ -69,9 +70,8 @@ public final class AppendRequest {
         return storedBytes + (long) CHUNK_OVERHEAD_BYTES * (immediateChunks.size() + delayedChunks.size());
     }
 
-    /** Refuses unless the topic has room for this, and for so many bytes more. */
-    public void admit(Commit commit, long moreBytes) {
-        commit.admit(topic, storedBytes + moreBytes, onlyDeletes);
+    void admit(Store store, Commit commit, long extraBytes) {
+        store.admit(commit, topic, storedBytes + extraBytes, onlyDeletes);
     }
 
     AppendResult append(Commit commit, Schedule schedule, Runnable onDelayed) {

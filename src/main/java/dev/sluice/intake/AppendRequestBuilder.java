@@ -143,7 +143,7 @@ public final class AppendRequestBuilder {
         }
         AppendRequest request = build();
         return store.accept(commit -> deduplicator.appendOnce(store.producerSequences(), commit, () -> {
-            request.admit(commit, 0);
+            request.admit(store, commit, 0);
             return request.append(commit, store.schedule(), onDelayed);
         }));
     }

@@ -4,7 +4,7 @@ import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
-import dev.sluice.store.log.Schedule;
+import dev.sluice.store.log.ScheduleHeads;
 import dev.sluice.store.log.StoreClock;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
@@ -50,7 +50,7 @@ final class DelayScheduler implements AutoCloseable {
     private void run() {
         StoreClock.Reading saved = new StoreClock.Reading(0, 0, 0);
         while (!stopped) {
-            Schedule.Heads heads = store.schedule().heads();
+            ScheduleHeads heads = store.schedule().heads();
             StoreClock.Reading now = store.clock().now();
             long left = heads.millisLeft(now);
             try {

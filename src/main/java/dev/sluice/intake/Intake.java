@@ -5,6 +5,7 @@ import dev.sluice.message.internal.Names;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.DelayId;
+import dev.sluice.store.log.Lanes;
 import dev.sluice.store.state.ProducerSequenceStore;
 import java.util.List;
 import java.util.OptionalLong;
@@ -32,7 +33,7 @@ public final class Intake implements AutoCloseable {
     public void start() {
         List<String> clusters = List.copyOf(settings.clusters().keySet());
         if (!clusters.isEmpty()) {
-            store.update(commit -> store.lanes().configure(commit, store.topics(), clusters, settings::clustersOf))
+            store.update(commit -> Lanes.configure(commit, store.topics(), clusters, settings::clustersOf))
                     .join();
         }
         delayScheduler.start();
@@ -48,6 +49,11 @@ public final class Intake implements AutoCloseable {
                 Names.check("topic", topic),
                 settings.maxMessageBytes(),
                 expectedBytes);
+    }
+
+    /** Refuses the request unless its topic has room for it and for {@code extraBytes} more. */
+    public void admit(Commit commit, AppendRequest request, long extraBytes) {
+        request.admit(store, commit, extraBytes);
     }
 
     /** Stores a request that has been admitted, in this commit or in an earlier one. */

@@ -5,6 +5,7 @@ import dev.sluice.forward.Forwarder;
 import dev.sluice.message.internal.Json;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.DiskQuota;
+import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.table.Tables;
 import dev.sluice.upstream.ClusterContexts;
@@ -65,7 +66,7 @@ public final class Monitor implements AutoCloseable {
                 .put("uptimeMillis", now.elapsedMillis() - startedAt)
                 .put("clusters", clusters(before, now))
                 .put("topics", topics)
-                .put("tables", tables.describe())
+                .put("tables", TableJson.of(tables.statuses()))
                 .put(
                         "delayed",
                         now.topics().values().stream()
@@ -109,7 +110,14 @@ public final class Monitor implements AutoCloseable {
 
     private Json describeStore(CounterSnapshot now) {
         DiskQuota quota = store.quota();
-        return store.describe()
+        StoreException failure = store.failure();
+        return new Json()
+                .put("usedBytes", quota.usedBytes())
+                .put("maxBytes", quota.maxBytes())
+                .put("freeBytes", quota.freeBytes())
+                .put("syncs", store.syncCount())
+                .put("damage", store.damageReports())
+                .putNullable("error", failure == null ? null : failure.getMessage())
                 .put("nearlyFull", quota.freeBytes() <= quota.capacityBytes() / 20)
                 .putNullable("fullInMillis", history.fullInMillis(now, quota.usedBytes(), quota.freeBytes()));
     }

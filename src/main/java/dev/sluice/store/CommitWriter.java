@@ -2,229 +2,195 @@ package dev.sluice.store;
 
 import dev.sluice.message.internal.GroupCommitLinger;
 import dev.sluice.runtime.Threads;
+import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.Commit;
-import dev.sluice.store.log.TopicState;
+import dev.sluice.store.log.StoreClock;
+import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.repair.DatabaseReopener;
+import dev.sluice.store.retention.LogCleaner;
 import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.WriteBatch;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
-import java.util.concurrent.BlockingQueue;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Function;
-import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** The one thread that writes. Its queue is bounded by its callers, who each wait for their answer. */
+/** The only thread that writes. It applies the queued jobs to one commit, syncs that commit, and answers the jobs. */
 final class CommitWriter implements AutoCloseable {
-    private static final Logger LOG = Logger.getLogger(CommitWriter.class);
     private static final long MAX_COMMIT_BYTES = 4 << 20;
 
-    /** How long a request may wait for the janitor to make room. */
-    private static final long ROOM_NANOS = TimeUnit.SECONDS.toNanos(10);
+    /** How long a request may wait for the cleaner to free space. */
+    private static final long MAX_SPACE_WAIT_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-    private static final class Job<T> {
-        final Function<Commit, T> change;
-        final boolean fromSender;
-        final CompletableFuture<T> answer = new CompletableFuture<>();
-        Runnable reply = () -> {};
-        boolean waited;
-        long waitingSince;
-
-        Job(Function<Commit, T> change, boolean fromSender) {
-            this.change = change;
-            this.fromSender = fromSender;
-        }
-
-        void apply(Commit commit) {
-            T result = change.apply(commit);
-            reply = () -> answer.complete(result);
-        }
-    }
-
-    private final Store store;
+    private final CommitQueue queue;
     private final Database database;
+    private final TopicLog log;
+    private final StoreClock clock;
+    private final DiskQuota quota;
+    private final LogCleaner cleaner;
     private final DatabaseReopener reopener;
-    private final BlockingQueue<Job<?>> queue = new LinkedBlockingQueue<>();
     private final Thread thread = new Thread(this::run, "sluice-writer");
-    private final AtomicLong syncs = new AtomicLong();
-    private volatile boolean someWait;
-    private boolean closed;
+    private final AtomicLong syncCount = new AtomicLong();
+    private volatile boolean hasWaitingJobs;
 
-    // Owned by the writer's thread.
-    /** Jobs that wait for room, and the senders behind them, who must not overtake. */
-    private final Deque<Job<?>> waiting = new ArrayDeque<>();
+    // Confined to the writer thread.
 
-    private final Deque<Job<?>> retrying = new ArrayDeque<>();
+    /** The jobs that wait for space, and the senders' jobs behind them, which must not overtake. */
+    private final Deque<CommitJob<?>> waiting = new ArrayDeque<>();
+
+    private final Deque<CommitJob<?>> retrying = new ArrayDeque<>();
     private final GroupCommitLinger linger = new GroupCommitLinger();
-    private long nextNumber;
     private boolean stopped;
 
-    CommitWriter(Store store, Database database, DatabaseReopener reopener, long nextNumber) {
-        this.store = store;
+    CommitWriter(
+            CommitQueue queue,
+            Database database,
+            TopicLog log,
+            StoreClock clock,
+            DiskQuota quota,
+            LogCleaner cleaner,
+            DatabaseReopener reopener) {
+        this.queue = queue;
         this.database = database;
+        this.log = log;
+        this.clock = clock;
+        this.quota = quota;
+        this.cleaner = cleaner;
         this.reopener = reopener;
-        this.nextNumber = nextNumber;
-        database.onFailure(() -> post(() -> {}));
     }
 
     void start() {
+        // An empty job wakes the thread, which then reopens the database.
+        database.onFailure(() -> {
+            var unused = queue.update(commit -> {});
+        });
         thread.start();
     }
 
-    synchronized <T> CompletableFuture<T> submit(Function<Commit, T> change, boolean fromSender) {
-        if (closed) {
-            return CompletableFuture.failedFuture(new StoreException("the agent is stopping"));
-        }
-        StoreException trouble = database.failure();
-        if (trouble != null && fromSender) {
-            return CompletableFuture.failedFuture(trouble);
-        }
-        Job<T> job = new Job<>(change, fromSender);
-        queue.add(job);
-        return job.answer;
-    }
-
-    /** Gives the jobs that wait for room another try. */
+    /** Tries the jobs that wait for space again. Thread-safe. */
     void retryWaiting() {
-        if (someWait) {
-            post(() -> {
-                someWait = false;
+        if (hasWaitingJobs) {
+            var unused = queue.update(commit -> {
+                hasWaitingJobs = false;
                 retrying.addAll(waiting);
                 waiting.clear();
             });
         }
     }
 
-    private void post(Runnable action) {
-        queue.add(new Job<>(
-                commit -> {
-                    action.run();
-                    return true;
-                },
-                false));
-    }
-
-    long syncs() {
-        return syncs.get();
+    long syncCount() {
+        return syncCount.get();
     }
 
     private void run() {
         try {
             while (!stopped) {
-                long nanos = reopener.reopenIfDue();
-                Job<?> job = retrying.isEmpty() ? queue.poll(nanos, TimeUnit.NANOSECONDS) : retrying.remove();
+                long timeoutNanos = reopener.reopenIfDue();
+                CommitJob<?> job = retrying.isEmpty() ? queue.poll(timeoutNanos) : retrying.remove();
                 if (job != null) {
-                    commit(job);
+                    commitGroup(job);
                 }
             }
         } catch (InterruptedException e) {
             database.fail(new StoreException("the writer was interrupted", e));
         }
         waiting.addAll(retrying);
-        waiting.forEach(job -> job.answer.completeExceptionally(new StoreException("the agent is stopping")));
+        waiting.forEach(job -> job.fail(CommitQueue.stopping()));
     }
 
-    private void commit(Job<?> first) throws InterruptedException {
-        List<Job<?>> jobs = new ArrayList<>();
-        try (Database.WriteBatch writes = database.new WriteBatch()) {
-            Commit commit = new Commit(store, writes, nextNumber);
-            long deadline = System.nanoTime() + linger.lingerNanos(System.nanoTime());
-            for (Job<?> job = first; job != null; job = next(commit, jobs.size(), deadline)) {
-                jobs.add(job);
-                if (!apply(job, commit)) {
-                    jobs.remove(jobs.size() - 1);
-                    waiting.add(job);
-                }
+    private void commitGroup(CommitJob<?> first) throws InterruptedException {
+        List<CommitJob<?>> jobs = new ArrayList<>(List.of(first));
+        Commit commit;
+        long syncStartNanos;
+        try (WriteBatch writes = new WriteBatch(database)) {
+            commit = new Commit(log, writes, clock.now());
+            applyGroup(commit, jobs);
+            commit.seal();
+            syncStartNanos = System.nanoTime();
+            if (writes.bytes() > 0) {
+                writes.sync();
+                syncCount.incrementAndGet();
+                quota.recordWrite(writes.bytes());
             }
-            Collection<TopicState> topics = commit.seal();
-            long syncStart = System.nanoTime();
-            sync(writes);
-            nextNumber = commit.nextDelayNumber;
-            store.publish(commit, topics);
-            long senders = jobs.stream().filter(job -> job.fromSender).count();
-            linger.onCommitted(senders, senders + queue.size(), syncStart, System.nanoTime());
-            jobs.forEach(job -> job.reply.run());
-            commit.answered();
         } catch (RuntimeException | OutOfMemoryError e) {
-            if (!(e instanceof StoreException)) {
-                LOG.error("A commit was dropped", e);
+            CommitJob.logUnlessReported("A commit was dropped", e);
+
+            jobs.forEach(job -> job.fail(e));
+            return;
+        }
+        // The changes are on disk, so no failure from here on may be reported to a job.
+        Map<String, CompletableFuture<?>> delays = publish(commit);
+        long senders = jobs.stream().filter(CommitJob::isFromSender).count();
+        linger.onCommitted(senders, senders + queue.size(), syncStartNanos, System.nanoTime());
+        jobs.forEach(job -> job.reply(delays));
+    }
+
+    /** Applies the first job and those that follow it. Afterwards {@code jobs} has all jobs that the commit answers. */
+    private void applyGroup(Commit commit, List<CommitJob<?>> jobs) throws InterruptedException {
+        long deadlineNanos = System.nanoTime() + linger.lingerNanos(System.nanoTime());
+        for (CommitJob<?> job = jobs.remove(0); job != null; job = next(commit, jobs.size(), deadlineNanos)) {
+            jobs.add(job);
+            if (!apply(job, commit)) {
+                waiting.add(jobs.remove(jobs.size() - 1));
             }
-            jobs.forEach(job -> job.answer.completeExceptionally(e));
         }
     }
 
-    /** False if the job must wait. A refusal comes after the sync too, since its reason may lie in this commit. */
-    private boolean apply(Job<?> job, Commit commit) {
-        if (job.fromSender && !waiting.isEmpty()) {
-            return false;
-        }
-        try {
-            job.apply(commit);
-        } catch (RefusedException refused) {
-            if (refused instanceof StoreFullException full && full.wholeStore) {
-                if (mayWait(job)) {
-                    return false;
-                }
-                store.quota().startRefusing();
-            }
-            job.reply = () -> job.answer.completeExceptionally(refused);
-        }
-        return true;
-    }
-
-    private boolean mayWait(Job<?> job) {
-        job.waitingSince = job.waited ? job.waitingSince : System.nanoTime();
-        job.waited = true;
-        if (System.nanoTime() - job.waitingSince > ROOM_NANOS
-                || !store.cleaner().mayMakeRoom()) {
-            return false;
-        }
-        someWait = true;
-        store.cleaner().wake();
-        return true;
-    }
-
-    private @Nullable Job<?> next(Commit commit, int taken, long deadline) throws InterruptedException {
+    private @Nullable CommitJob<?> next(Commit commit, int groupSize, long deadlineNanos) throws InterruptedException {
         if (commit.bytes() >= MAX_COMMIT_BYTES) {
             return null;
         }
         if (!retrying.isEmpty()) {
             return retrying.remove();
         }
-        return linger.isGroupComplete(taken)
-                ? queue.poll()
-                : queue.poll(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+        return queue.poll(linger.isGroupComplete(groupSize) ? 0 : deadlineNanos - System.nanoTime());
     }
 
-    private void sync(Database.WriteBatch writes) {
-        if (writes.bytes() > 0) {
-            writes.sync();
-            syncs.incrementAndGet();
+    /** Returns false if the job must wait for space. */
+    private boolean apply(CommitJob<?> job, Commit commit) {
+        if (job.isFromSender() && !waiting.isEmpty()) {
+            return false;
+        }
+        try {
+            job.applyTo(commit);
+        } catch (RefusedException refused) {
+            if (refused instanceof StoreFullException full && full.isWholeStore()) {
+                if (job.waitedNanos() <= MAX_SPACE_WAIT_NANOS && cleaner.canFreeSpace()) {
+                    hasWaitingJobs = true;
+                    cleaner.wake();
+                    return false;
+                }
+                quota.startRefusing();
+            }
+        }
+        return true;
+    }
+
+    private Map<String, CompletableFuture<?>> publish(Commit commit) {
+        try {
+            return commit.publish();
+        } catch (RuntimeException | OutOfMemoryError e) {
+            // The state in memory may now be behind the disk. Reopening the database reloads it.
+            database.fail(new StoreException("a synced commit could not be published: " + e, e));
+            return Map.of();
         }
     }
 
-    /** Finishes what is queued, saves the clocks and stops. */
+    /** Finishes the queued jobs, saves the clock, and stops the thread. */
     @Override
     public void close() {
-        synchronized (this) {
-            queue.add(new Job<>(
-                    commit -> {
-                        stopped = true;
-                        commit.saveClock();
-                        return true;
-                    },
-                    false));
-            closed = true;
-        }
+        queue.close(commit -> {
+            stopped = true;
+            commit.saveClock();
+        });
         Threads.join(thread);
     }
 }

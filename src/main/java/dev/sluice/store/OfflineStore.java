@@ -7,13 +7,13 @@ import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.DeadLetterStore;
 import dev.sluice.store.log.Schedule;
-import dev.sluice.store.log.StoreClock;
 import dev.sluice.store.log.TopicReconciler;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.repair.DamageReports;
 import dev.sluice.store.repair.Recovery;
 import dev.sluice.store.repair.WalReader;
 import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.store.rocks.RocksOptions;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -38,7 +38,7 @@ public final class OfflineStore implements AutoCloseable {
             throw new StoreException("there is no store in " + path.toAbsolutePath() + ", or it is another user's");
         }
         StoreDirectory directory = StoreDirectory.open(path);
-        directory.loadTrustedLibraries();
+        NativeLibraries.loadForCommand(directory);
         return new OfflineStore(directory);
     }
 
@@ -63,10 +63,8 @@ public final class OfflineStore implements AutoCloseable {
     }
 
     public void forEachDelayed(BiConsumer<String, StoredMessage> visitor) {
-        new Schedule(database()).walk(new Schedule.Heads(), new StoreClock.Reading(0, 0, 0), entry -> {
-            entry.messages().forEach(message -> visitor.accept(entry.topic(), message));
-            return true;
-        });
+        Schedule.forEach(
+                database(), entry -> entry.messages().forEach(message -> visitor.accept(entry.topic(), message)));
     }
 
     public void forEachDeadLetter(TopicState topic, Consumer<DeadLetterStore.DeadLetter> visitor) {

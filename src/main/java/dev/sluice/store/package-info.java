@@ -1,18 +1,18 @@
 /**
- * Everything that Sluice keeps on disk: topic logs, cursors, the schedule, table rows, marks and dead letters.
+ * Everything that Sluice keeps on disk, behind {@link dev.sluice.store.Store}.
  *
  * <ul>
- *   <li>One thread writes. It applies whatever changes are waiting to one {@link dev.sluice.store.log.Commit}, writes that
- *       with one sync, and only then publishes the new state and answers the callers.
+ *   <li>One thread writes. It applies the waiting jobs to one {@link dev.sluice.store.log.Commit}, writes that commit
+ *       with one sync, and only then publishes the new state and answers the jobs.
+ *   <li>A job that throws is rolled back and fails alone. A failed write or sync fails all jobs of the commit. After
+ *       the sync, nothing can fail a job.
  *   <li>Readers see only what is synced.
  *   <li>After a failed write nothing more is written until the database has been reopened, without that write.
- *   <li>Nothing that fails a checksum is passed on. The database is rebuilt from the rest, and the loss is counted.
- *   <li>A batch is deleted only when no lane and no retention needs it, or its topic has chosen drop-oldest.
- *       Retention gives way when space is short.
- *   <li>Opening reads one record a topic and the tail of the write-ahead log, however long the backlog.
+ *   <li>Opening reads one record for each topic and the tail of the write-ahead log, however long the backlog is.
  * </ul>
  *
- * <p>The layout on disk is in {@code docs/architecture.md}.
+ * <p>The sub-packages, from the top: {@code retention}, {@code repair}, {@code state}, {@code log}, {@code rocks} and
+ * {@code disk}. None of them refers to this package. The layout on disk is in {@code docs/architecture.md}.
  */
 @NullMarked
 package dev.sluice.store;

@@ -1,10 +1,11 @@
 package dev.sluice.table;
 
-import dev.sluice.message.internal.Json;
+import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.RowStore.Row;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,42 +22,38 @@ final class ChangeLog {
         final List<Row> rows;
         final @Nullable Freshness freshness;
 
-        /** The bytes of all links up to this one, which also serve as the table's version. */
-        final long totalBytes;
+        /** Its number is the size of all entries up to this one, so two versions also tell how far a watch lags. */
+        final TableVersion version;
 
         volatile @Nullable Entry next;
 
-        private Entry(List<Row> rows, @Nullable Freshness freshness, long totalBytes) {
+        private Entry(List<Row> rows, @Nullable Freshness freshness, TableVersion version) {
             this.rows = rows;
             this.freshness = freshness;
-            this.totalBytes = totalBytes;
+            this.version = version;
         }
     }
 
-    private final long runId;
     private final Set<Watch> watches = new HashSet<>();
-    private Entry last = new Entry(List.of(), null, 0);
+    private Entry last;
     private @Nullable String closeReason;
 
     ChangeLog(long runId) {
-        this.runId = runId;
+        last = new Entry(List.of(), null, new TableVersion(runId, 0));
     }
 
     boolean isWatched() {
         return !watches.isEmpty();
     }
 
-    void checkCanWatch() {
+    Watch watch(Generation rows, KeyRange range, long maxRows, Freshness freshness, Consumer<Watch> onClose) {
         if (closeReason != null) {
             throw new TableConflictException(closeReason);
         }
         if (watches.size() == MAX_WATCHERS) {
             throw new TableConflictException("the table already has " + MAX_WATCHERS + " watchers, which is the limit");
         }
-    }
-
-    Watch watch(Table table, KeyRange range, RowIterator snapshot, long maxRows) {
-        Watch watch = new Watch(table, range, snapshot, maxRows, last);
+        Watch watch = new Watch(range, rows.iterator(range), maxRows, freshness, last, onClose);
         watches.add(watch);
         return watch;
     }
@@ -78,12 +75,8 @@ final class ChangeLog {
         append(List.of(), null, 0);
     }
 
-    Json version() {
-        return versionAt(last);
-    }
-
-    Json versionAt(Entry entry) {
-        return new Json().put("run", runId).put("version", entry.totalBytes);
+    TableVersion version() {
+        return last.version;
     }
 
     void dropAll(String reason) {
@@ -93,11 +86,12 @@ final class ChangeLog {
 
     private void append(List<Row> rows, @Nullable Freshness freshness, long bytes) {
         for (Watch watch : List.copyOf(watches)) {
-            if (last.totalBytes - watch.readBytes() > MAX_LAG_BYTES) {
+            if (last.version.number() - watch.version().number() > MAX_LAG_BYTES) {
                 watch.drop("this watcher is too slow: it fell more than " + MAX_LAG_BYTES + " bytes behind");
             }
         }
-        Entry entry = new Entry(rows, freshness, last.totalBytes + bytes + ENTRY_OVERHEAD_BYTES);
+        long number = last.version.number() + bytes + ENTRY_OVERHEAD_BYTES;
+        Entry entry = new Entry(rows, freshness, new TableVersion(last.version.runId(), number));
         last.next = entry;
         last = entry;
         watches.forEach(Watch::wake);

@@ -1,6 +1,5 @@
 package dev.sluice.table;
 
-import dev.sluice.message.internal.Json;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -36,13 +35,5 @@ public record Freshness(
     public enum Activity {
         CATCHING_UP,
         REBUILDING
-    }
-
-    public Json addTo(Json object) {
-        return object.put("state", state.toString())
-                .put("since", state == State.OFFLINE ? since : null)
-                .put("catchingUp", activity == Activity.CATCHING_UP ? true : null)
-                .put("rebuilding", activity == Activity.REBUILDING ? true : null)
-                .put("error", error);
     }
 }

@@ -1,27 +1,33 @@
 package dev.sluice.table;
 
 import dev.sluice.store.log.Commit;
+import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.RowStore;
 import dev.sluice.store.state.RowStore.Row;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One set of rows: those on disk, under those that are not yet saved. Its table's monitor guards it. */
+/** One complete set of a table's rows: those on disk, overlaid by the unsaved ones. Guarded by the table's lock. */
 final class Generation {
     final int number;
     private final RowStore rows;
 
-    /** Where event time decides, a delete must be remembered, or late data would bring its key back. */
+    /** With compaction by event time a delete must be stored, or a late older message would bring its key back. */
     private final boolean keepsTombstones;
 
     private Map<RowKey, Row> unsaved = new HashMap<>();
 
-    /** Those that a commit is writing. If it fails they stay, for the next. */
-    private Map<RowKey, Row> saving = new HashMap<>();
+    /**
+     * The rows that a commit is writing, or has failed to write. The map is never modified, so that the writer thread
+     * can read it and remove it without the table's lock.
+     */
+    private final AtomicReference<Map<RowKey, Row>> saving = new AtomicReference<>(Map.of());
 
     Generation(RowStore rows, int number, boolean keepsTombstones) {
         this.rows = rows;
@@ -42,7 +48,7 @@ final class Generation {
     @Nullable
     Row inMemory(RowKey key) {
         Row row = unsaved.get(key);
-        return row != null ? row : saving.get(key);
+        return row != null ? row : saving().get(key);
     }
 
     /** Needs no lock. */
@@ -53,35 +59,35 @@ final class Generation {
 
     RowIterator iterator(KeyRange range) {
         List<Map.Entry<RowKey, Row>> newer = new ArrayList<>();
-        for (Map<RowKey, Row> layer : List.of(saving, unsaved)) {
+        for (Map<RowKey, Row> layer : List.of(saving(), unsaved)) {
             layer.forEach((key, row) -> {
                 if (range.contains(key.bytes)) {
                     newer.add(Map.entry(key, row));
                 }
             });
         }
-        return new RowIterator(newer, rows.scan(number, range.from, range.to));
+        return new RowIterator(newer, rows.scan(number, range));
     }
 
-    /** Sets aside what is unsaved, and gives the step that writes it. That step is the writer's, and needs no lock. */
+    /** Freezes the rows that are not on disk, and returns the change that writes them. That change needs no lock. */
     Consumer<Commit> beginSave() {
-        if (saving.isEmpty()) {
-            saving = unsaved;
-        } else {
-            saving.putAll(unsaved);
-        }
+        Map<RowKey, Row> changes = unsaved;
+        saving().forEach(changes::putIfAbsent);
+        saving.set(changes);
         unsaved = new HashMap<>();
-        Map<RowKey, Row> changes = saving;
-        return commit -> changes.forEach((key, row) -> {
-            if (row.isTombstone() && !keepsTombstones) {
-                rows.delete(commit, number, key.bytes);
-            } else {
-                rows.put(commit, number, key.bytes, row);
-            }
-        });
+        return commit -> {
+            changes.forEach((key, row) -> {
+                if (row.isTombstone() && !keepsTombstones) {
+                    rows.delete(commit, number, key.bytes);
+                } else {
+                    rows.put(commit, number, key.bytes, row);
+                }
+            });
+            commit.afterSync(() -> saving.compareAndSet(changes, Map.of()));
+        };
     }
 
-    void saved() {
-        saving = new HashMap<>();
+    private Map<RowKey, Row> saving() {
+        return Objects.requireNonNull(saving.get());
     }
 }

@@ -2,151 +2,171 @@ package dev.sluice.table;
 
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
-import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicState;
+import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
-import org.jboss.logging.Logger;
 
-/** Keeps a table up with a local topic. */
+/** Follows the log of a local topic, and applies its batches to one table. Thread-safe. */
 final class LocalTableUpdater implements TableUpdater {
-    private static final Logger LOG = Logger.getLogger(LocalTableUpdater.class);
+    /** The memory that a row occupies besides its message's bytes. */
+    private static final int ROW_OVERHEAD_BYTES = 256;
 
-    /** What a row in memory takes besides its message's bytes. */
-    private static final int ROW_BYTES = 256;
+    /** How much is applied at a time, and also how far the table may fall behind before senders wait for it. */
+    private static final long STEP_BYTES = 1 << 20;
+
+    /** Answers to senders that wait until the table has reached a position. */
+    private record DelayedAcks(long position, CompletableFuture<Boolean> released) {}
 
     private final Store store;
-    private final Table table;
-    private final TableMetadata metadata;
+    private final TableState state;
     private final String topic;
+    private final LogFollower follower;
     private final AtomicLong unsavedBytes;
-    private final CompletableFuture<Boolean> built = new CompletableFuture<>();
+    private final Consumer<LocalTableUpdater> onStop;
+    private final CompletableFuture<Boolean> loaded = new CompletableFuture<>();
+    private final Queue<DelayedAcks> delayedAcks = new ConcurrentLinkedQueue<>();
 
-    // saved <= applied. The table's monitor guards their changes.
-    private volatile long applied;
-    private volatile long saved;
+    /** Lets one thread at a time apply batches. It is fair, so that a reader does not starve behind a busy topic. */
+    private final Lock applying = new ReentrantLock(true);
+
     private volatile boolean stopped;
 
-    /** {@code unsavedBytes} counts the memory of all local tables' unsaved rows. */
-    LocalTableUpdater(Store store, Table table, AtomicLong unsavedBytes) {
+    // Confined to the writer thread.
+    private CompletableFuture<?> ackDelay = LogFollower.Listener.NO_DELAY;
+    private long bytesSinceAckDelay;
+
+    /** @param unsavedBytes counts the memory of the unsaved rows of all local tables */
+    LocalTableUpdater(Store store, TableState state, AtomicLong unsavedBytes, Consumer<LocalTableUpdater> onStop) {
         this.store = store;
-        this.table = table;
-        this.metadata = table.metadata;
-        this.topic = table.settings().topic();
+        this.state = state;
+        this.topic = state.settings().topic();
         this.unsavedBytes = unsavedBytes;
-        // A log that lost its tail to damage hands those positions out again.
-        this.applied = Math.min(metadata.position, store.end(topic));
-        this.saved = applied;
+        this.onStop = onStop;
+        this.follower = store.follow(topic, state.position());
     }
 
-    String topic() {
-        return topic;
-    }
-
-    /** The position from which the log must stay. */
-    long heldFrom() {
-        return saved;
-    }
-
-    boolean isBuilding() {
-        return !built.isDone() && !stopped;
-    }
-
-    boolean hasUnsaved() {
-        return saved < store.end(topic);
+    /** The action runs on the writer thread after each append, and must arrange a call of {@link #applyStep}. */
+    void onAppend(Runnable action) {
+        follower.setListener((messages, rawBytes) -> {
+            // Each time a step's worth has been appended, the next answers wait until the table has applied it.
+            if (bytesSinceAckDelay >= STEP_BYTES && isLoaded()) {
+                DelayedAcks acks = new DelayedAcks(store.end(topic) - messages, new CompletableFuture<>());
+                delayedAcks.add(acks);
+                ackDelay = acks.released;
+                bytesSinceAckDelay = 0;
+            }
+            bytesSinceAckDelay += heapBytes(messages, rawBytes);
+            action.run();
+            return stopped ? LogFollower.Listener.NO_DELAY : ackDelay;
+        });
     }
 
     @Override
     public void beforeRead() {
-        if (built.isDone() && applied < store.end(topic)) {
-            follow(Long.MAX_VALUE);
+        long end = store.end(topic);
+        while (state.position() < end && isLoaded()) {
+            applyStep();
         }
     }
 
-    /** Applies about so many bytes of the log, and says whether that was the rest of it. */
-    boolean follow(long maxBytes) {
-        synchronized (table) {
-            TopicState state = store.topic(topic);
-            long end = state == null ? 0 : state.end();
+    private boolean isLoaded() {
+        return state.freshness().state() == Freshness.State.LIVE;
+    }
+
+    boolean isStopped() {
+        return stopped;
+    }
+
+    /** Applies a bounded part of the log, and returns whether that was the rest of it. */
+    boolean applyStep() {
+        applying.lock();
+        try {
+            TopicState log = store.topic(topic);
+            long end = log == null ? 0 : log.end();
             long[] bytes = {0};
-            if (state != null) {
-                store.read(state, applied, batch -> {
+            if (log != null) {
+                store.read(log, state.position(), batch -> {
                     bytes[0] += apply(batch);
-                    return bytes[0] < maxBytes;
+                    return bytes[0] < STEP_BYTES;
                 });
             }
-            unsavedBytes.addAndGet(bytes[0]);
-            if (bytes[0] < maxBytes) {
-                skipTo(end);
+            if (bytes[0] < STEP_BYTES && state.position() < end) {
+                // The rest of the log has been trimmed.
+                state.applyLog(end, end, List.of(), 0);
             }
-            if (applied == end && !built.isDone()) {
-                finishBuilding();
+            boolean atEnd = state.position() >= end;
+            if (atEnd && !isLoaded()) {
+                state.finishLoading();
+                loaded.complete(true);
             }
-            return applied == end;
+            return atEnd;
+        } finally {
+            applying.unlock();
         }
     }
 
     private long apply(Batch batch) {
-        skipTo(batch.first());
-        long bytes = batch.chunk().rawBytes() + (long) ROW_BYTES * batch.chunk().count();
-        if (batch.replayOf() == null) {
-            table.apply(batch.messages(), bytes);
-        }
-        applied = batch.end();
+        long bytes = heapBytes(batch.chunk().count(), batch.chunk().rawBytes());
+        // The table has already seen a replayed dead letter, at its first position.
+        state.applyLog(batch.first(), batch.end(), batch.replayOf() == null ? batch.messages() : List.of(), bytes);
+        unsavedBytes.addAndGet(bytes);
         return bytes;
     }
 
-    private void skipTo(long position) {
-        if (position > applied) {
-            metadata.lacks += position - applied;
-            applied = position;
-        }
+    private static long heapBytes(long messages, long rawBytes) {
+        return rawBytes + ROW_OVERHEAD_BYTES * messages;
     }
 
-    private void finishBuilding() {
-        if (!metadata.built && metadata.lacks > 0) {
-            LOG.warnf(
-                    "Table %s lacks %d messages of topic %s, which were trimmed before it saw them",
-                    metadata.name, metadata.lacks, topic);
-        }
-        metadata.built = true;
-        table.report(Freshness.LIVE);
-        built.complete(true);
+    /** Releases the answers that wait for messages which the table has now applied. */
+    void releaseAcks() {
+        releaseAcksUpTo(state.position());
     }
 
-    void save(Commit commit) {
-        beforeRead();
-        long position;
-        Consumer<Commit> write;
-        synchronized (table) {
-            if (stopped) {
-                return;
+    /** Releases all waiting answers. A table that cannot advance must not block its senders. */
+    void releaseAllAcks() {
+        releaseAcksUpTo(Long.MAX_VALUE);
+    }
+
+    private void releaseAcksUpTo(long position) {
+        for (DelayedAcks acks : delayedAcks) {
+            if (acks.position <= position && delayedAcks.remove(acks)) {
+                acks.released.complete(true);
             }
-            position = applied;
-            metadata.position = position;
-            write = table.beginSave();
         }
-        write.accept(commit);
-        commit.afterSync(() -> saved = position);
+    }
+
+    boolean isBehind() {
+        return !isLoaded() || state.position() < store.end(topic);
+    }
+
+    boolean hasUnsavedRows() {
+        return follower.position() < state.position();
+    }
+
+    /** Saves the rows, and then releases the part of the log that they reflect. */
+    CompletableFuture<?> save() {
+        return state.save().thenAccept(saved -> follower.advanceTo(saved.position()));
     }
 
     @Override
     public CompletableFuture<?> refresh() {
-        return built.thenRun(this::beforeRead);
-    }
-
-    @Override
-    public void recover() {
-        synchronized (table) {
-            metadata.damaged = true;
-        }
-        var unused = store.update(this::save);
+        return loaded.thenRun(this::beforeRead);
     }
 
     @Override
     public void stop() {
+
         stopped = true;
-        built.completeExceptionally(new TableConflictException("the table is closed"));
+        follower.close();
+        onStop.accept(this);
+        releaseAllAcks();
+        loaded.completeExceptionally(new TableConflictException("the table is closed"));
     }
 }

@@ -2,109 +2,139 @@ package dev.sluice.table;
 
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.StoreException;
-import dev.sluice.store.log.Batch;
-import dev.sluice.store.log.Commit;
-import java.util.List;
-import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jboss.logging.Logger;
 
-/** Decides when the local tables follow their logs, and when they save their rows. */
-final class LocalTables {
+/** Runs the local tables' thread, which applies new messages to them and decides when their rows are saved. */
+final class LocalTables implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(LocalTables.class);
     private static final long MAX_UNSAVED_BYTES = 6 << 20;
-    private static final long BUILD_STEP_BYTES = 1 << 20;
 
-    /** Until rows are saved, their messages cannot be trimmed. */
-    private static final long SAVE_AFTER_MILLIS = 2_000;
+    /** Messages cannot be trimmed until their rows are saved, so even a few rows are saved after this time. */
+    private static final long SAVE_DELAY_MILLIS = 2_000;
 
     private final Store store;
-    private final TableExecutor executor;
     private final long maxUnsavedBytes;
-    private final Map<String, List<LocalTableUpdater>> byTopic = new ConcurrentHashMap<>();
+    private final TableExecutor executor = new TableExecutor("sluice-tables");
+    private final Set<LocalTableUpdater> updaters = ConcurrentHashMap.newKeySet();
+
+    /** The updaters that have a step queued in the executor. */
+    private final Set<LocalTableUpdater> scheduled = ConcurrentHashMap.newKeySet();
+
     private final AtomicLong unsavedBytes = new AtomicLong();
-    private final AtomicBoolean saveIsPlanned = new AtomicBoolean();
+    private final AtomicBoolean saveScheduled = new AtomicBoolean();
+    private volatile CompletableFuture<?> lastSave = CompletableFuture.completedFuture(true);
 
-    LocalTables(Store store, TableExecutor executor) {
+    LocalTables(Store store) {
         this.store = store;
-        this.executor = executor;
-        // Saving draws on the quota's reserve.
+        // A save is not subject to the quota, so it must fit into the quota's reserve.
         this.maxUnsavedBytes = Math.min(MAX_UNSAVED_BYTES, store.quota().maxBytes() / 16);
-        store.holdLog(topic ->
-                of(topic).stream().mapToLong(LocalTableUpdater::heldFrom).min().orElse(Long.MAX_VALUE));
-        store.onAppend(this::appended);
-        store.onTopicChange(topic -> planSave(topic.name()));
     }
 
-    /** A table that was in use, or has little to read, is up to date on return. Any other goes on in the background. */
-    void add(Table table) {
-        LocalTableUpdater follower = new LocalTableUpdater(store, table, unsavedBytes);
-        table.feedFrom(follower);
-        byTopic.computeIfAbsent(follower.topic(), unused -> new CopyOnWriteArrayList<>())
-                .add(follower);
+    /**
+     * Starts updating a table. A table that was in use before, or has little to read, is up to date when this returns.
+     * Any other table goes on loading in the background.
+     */
+    LocalTableUpdater follow(TableState state) {
+        LocalTableUpdater updater = new LocalTableUpdater(store, state, unsavedBytes, updaters::remove);
+        updaters.add(updater);
+        updater.onAppend(() -> schedule(updater));
         try {
-            if (follower.follow(table.metadata.built ? Long.MAX_VALUE : BUILD_STEP_BYTES)) {
-                planSave(follower.topic());
-                return;
+            while (!updater.applyStep() && state.saved().built()) {
+                // On a full disk the saves fail, and the table must open all the same.
+                if (lastSave.handle((saved, error) -> error == null).join()) {
+                    saveIfFull();
+                }
             }
-        } catch (StoreException damage) {
-            // The store repairs itself, and the build goes on from there.
+        } catch (StoreException | CompletionException damage) {
+            LOG.debug("A table goes on loading after the store has been repaired", damage);
+        } catch (RuntimeException e) {
+            updater.stop();
+            throw e;
         }
-        executor.run(() -> build(follower));
+        schedule(updater);
+        return updater;
     }
 
-    void remove(LocalTableUpdater follower) {
-        byTopic.computeIfPresent(
-                follower.topic(),
-                (topic, followers) -> followers.remove(follower) && followers.isEmpty() ? null : followers);
-    }
-
-    CompletableFuture<?> save() {
-        return store.update(commit -> {
-            unsavedBytes.set(0);
-            byTopic.values().stream()
-                    .flatMap(List::stream)
-                    .filter(LocalTableUpdater::hasUnsaved)
-                    .forEach(follower -> follower.save(commit));
-        });
-    }
-
-    private void build(LocalTableUpdater follower) {
-        if (follower.isBuilding()) {
-            follower.follow(BUILD_STEP_BYTES);
-            save().join();
-            executor.run(() -> build(follower));
+    private void schedule(LocalTableUpdater updater) {
+        if (scheduled.add(updater)) {
+            executor.execute(() -> step(updater));
         }
     }
 
-    /** The rows are worked out after the senders have their answers, so that they do not wait for it. */
-    private void appended(Commit commit, String topic, Batch batch) {
-        List<LocalTableUpdater> followers = of(topic);
-        if (!followers.isEmpty()) {
-            commit.afterAnswers(() -> {
-                followers.forEach(LocalTableUpdater::beforeRead);
-                if (unsavedBytes.get() >= maxUnsavedBytes) {
-                    unsavedBytes.set(0);
-                    var unused = save();
+    /** Applies one step. A table with more to apply queues again, so that the tables take turns. */
+    private void step(LocalTableUpdater updater) {
+        scheduled.remove(updater);
+        if (updater.isStopped()) {
+            return;
+        }
+        try {
+            saveIfFull();
+            if (!updater.applyStep()) {
+                schedule(updater);
+            }
+            updater.releaseAcks();
+            if (updater.hasUnsavedRows()) {
+                scheduleSave();
+            }
+        } catch (RuntimeException | OutOfMemoryError e) {
+            LOG.debug("A table could not be updated, and is tried again after the next save", e);
+            updater.releaseAllAcks();
+            scheduleSave();
+        }
+    }
+
+    /**
+     * Starts a save if the unsaved rows have reached their limit. It first waits for the previous save, which bounds
+     * the rows in memory to twice that limit.
+     *
+     * @throws CompletionException if the previous save has failed
+     */
+    private void saveIfFull() {
+        if (unsavedBytes.get() >= maxUnsavedBytes) {
+            lastSave.join();
+            var unused = save();
+        }
+    }
+
+    private void scheduleSave() {
+        if (!saveScheduled.getAndSet(true)) {
+            executor.schedule(SAVE_DELAY_MILLIS, () -> {
+                saveScheduled.set(false);
+                try {
+                    save().join();
+                    updaters.stream().filter(LocalTableUpdater::isBehind).forEach(this::schedule);
+                } catch (RuntimeException | OutOfMemoryError e) {
+                    LOG.debug("The tables could not be saved", e);
+                    scheduleSave();
                 }
             });
         }
     }
 
-    private void planSave(String topic) {
-        if (!saveIsPlanned.get()
-                && of(topic).stream().anyMatch(LocalTableUpdater::hasUnsaved)
-                && !saveIsPlanned.getAndSet(true)) {
-            executor.runAfter(SAVE_AFTER_MILLIS, () -> {
-                saveIsPlanned.set(false);
-                save().join();
-            });
-        }
+    /** Applies all acknowledged messages, and saves the rows. */
+    CompletableFuture<?> catchUpAndSave() {
+        updaters.forEach(LocalTableUpdater::beforeRead);
+        return save();
     }
 
-    private List<LocalTableUpdater> of(String topic) {
-        return byTopic.getOrDefault(topic, List.of());
+    private CompletableFuture<?> save() {
+        unsavedBytes.set(0);
+        CompletableFuture<?> all = CompletableFuture.allOf(updaters.stream()
+                .filter(LocalTableUpdater::hasUnsavedRows)
+                .map(LocalTableUpdater::save)
+                .toArray(CompletableFuture<?>[]::new));
+        lastSave = all;
+        return all;
+    }
+
+    @Override
+    public void close() {
+        executor.close();
     }
 }

@@ -1,25 +1,22 @@
 package dev.sluice.table;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.RefusedException;
-import dev.sluice.store.log.Commit;
-import dev.sluice.table.Freshness.Activity;
 import dev.sluice.table.Freshness.State;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.TopicReader;
 import dev.sluice.upstream.UpstreamException;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
-import java.util.function.IntSupplier;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -33,10 +30,8 @@ final class Mirror implements TableUpdater {
     private static final String DAMAGED = "the store has lost some of its rows";
 
     private final Store store;
-    private final Table table;
-    private final TableMetadata metadata;
-    private final IntSupplier newGeneration;
-    private final Runnable clearDiscarded;
+    private final TableState state;
+    private final TableCatalog catalog;
     private final Queue<CompletableFuture<Boolean>> refreshes = new ConcurrentLinkedQueue<>();
     private final Semaphore wakeUps = new Semaphore(0);
     private volatile @Nullable Thread thread;
@@ -48,18 +43,15 @@ final class Mirror implements TableUpdater {
     private long retryMillis = FIRST_RETRY_MILLIS;
     private boolean failureLogged;
 
-    Mirror(Store store, Table table, IntSupplier newGeneration, Runnable clearDiscarded) {
-        this.newGeneration = newGeneration;
+    Mirror(Store store, TableState state, TableCatalog catalog) {
         this.store = store;
-        this.table = table;
-        this.metadata = table.metadata;
-        this.clearDiscarded = clearDiscarded;
-        outdatedBy = metadata.damaged ? DAMAGED : null;
+        this.state = state;
+        this.catalog = catalog;
         reportBehind(false, null);
     }
 
     void start(ClusterContext context, TopicReader.Opener opener) {
-        Thread fresh = TableExecutor.daemon(() -> run(context, opener));
+        Thread fresh = Threads.daemon("sluice-mirror", () -> run(context, opener));
         thread = fresh;
         fresh.start();
     }
@@ -79,21 +71,21 @@ final class Mirror implements TableUpdater {
 
     private void connect(ClusterContext context, TopicReader.Opener opener) {
         String type = context.settings().type();
-        String reason = metadata.upstreamType.isEmpty() || metadata.upstreamType.equals(type)
-                ? outdatedBy
+        String earlierType = state.mirrorProgress().upstreamType();
+        String reason = earlierType.isEmpty() || earlierType.equals(type)
+                ? rebuildReason()
                 : "its cluster is of another type now";
         if (reason != null) {
             rebuild(reason);
         }
-        synchronized (table) {
-            metadata.upstreamType = type;
-        }
+        state.setUpstreamType(type);
         if (context.isPaused()) {
             retryMillis = POLL_MILLIS;
             wentOffline("its cluster is paused");
             return;
         }
-        try (TopicReader open = opener.open(context, table.settings(), metadata.checkpoint)) {
+        try (TopicReader open =
+                opener.open(context, state.settings(), state.mirrorProgress().checkpoint())) {
             reader = open;
             try {
                 follow(context, open);
@@ -115,7 +107,7 @@ final class Mirror implements TableUpdater {
         List<CompletableFuture<Boolean>> asked = List.of();
         boolean seeking = false;
         long nextEndCheckAt = now();
-        while (!stopped && outdatedBy == null && !context.isPaused()) {
+        while (!stopped && rebuildReason() == null && !context.isPaused()) {
             if (!seeking && (now() >= nextEndCheckAt || !refreshes.isEmpty())) {
                 asked = List.copyOf(refreshes);
                 open.findEnd();
@@ -123,8 +115,8 @@ final class Mirror implements TableUpdater {
                 nextEndCheckAt = now()
                         + Math.min(
                                 open.maxEndCheckIntervalMillis(),
-                                table.settings().partitionsIntervalMillis());
-                if (table.freshness().state() != State.LIVE) {
+                                state.settings().partitionsIntervalMillis());
+                if (state.freshness().state() != State.LIVE) {
                     reportBehind(true, null);
                 }
             }
@@ -149,21 +141,15 @@ final class Mirror implements TableUpdater {
         }
         long bytes = messages.stream().mapToLong(StoredMessage::size).sum();
         awaitRoom(bytes);
-        synchronized (table) {
-            checkRunning();
-            table.apply(messages, bytes + (long) ROW_BYTES * messages.size());
-            metadata.checkpoint = open.checkpoint();
-            metadata.undecryptable += undecryptable;
-            updateLiveAt();
-        }
-        save();
+        state.applyUpstream(messages, bytes + (long) ROW_BYTES * messages.size(), open.checkpoint(), undecryptable);
+        state.save().join();
     }
 
     private void awaitRoom(long bytes) {
         boolean waited = false;
         while (bytes > 0 && !stopped) {
             try {
-                store.update(commit -> commit.admitRows(bytes)).join();
+                store.update(commit -> store.admitRows(commit, bytes)).join();
                 break;
             } catch (CompletionException e) {
                 if (!(e.getCause() instanceof RefusedException)) {
@@ -180,92 +166,48 @@ final class Mirror implements TableUpdater {
     }
 
     private void caughtUp(TopicReader open) {
-        boolean complete;
-        synchronized (table) {
-            checkRunning();
-            complete = !metadata.built || metadata.nextGeneration != 0;
-            table.finishRebuild();
-            metadata.built = true;
-            metadata.checkpoint = open.checkpoint();
-            metadata.liveAt = store.clock().now().wall();
-        }
+        boolean complete = state.reachEnd(open.checkpoint());
         if (complete) {
-            save();
-            clearDiscarded.run();
+            state.save().join();
+            catalog.deleteDiscardedRows();
         }
-        table.report(Freshness.LIVE);
+        state.report(Freshness.LIVE);
         if (complete || failureLogged) {
-            LOG.infof("Table %s is live", metadata.name);
+            LOG.infof("Table %s is live", state.settings().name());
         }
         failureLogged = false;
         retryMillis = FIRST_RETRY_MILLIS;
     }
 
     private void rebuild(String reason) {
-        LOG.infof("Table %s is being rebuilt, since %s", metadata.name, reason);
-        synchronized (table) {
-            checkRunning();
-            table.beginRebuild(newGeneration.getAsInt());
-            metadata.checkpoint = new byte[0];
-            metadata.undecryptable = 0;
-            metadata.damaged = false;
-            outdatedBy = null;
-        }
-        save();
-        clearDiscarded.run();
+        LOG.infof("Table %s is being rebuilt, since %s", state.settings().name(), reason);
+        state.beginRebuild(catalog.newGeneration());
+        outdatedBy = null;
+        state.save().join();
+        catalog.deleteDiscardedRows();
+    }
+
+    private @Nullable String rebuildReason() {
+        return state.isDamaged() ? DAMAGED : outdatedBy;
     }
 
     private void wentOffline(@Nullable String reason) {
         if (stopped) {
             return;
         }
-        boolean wasLive = table.freshness().state() == State.LIVE;
+        boolean wasLive = state.freshness().state() == State.LIVE;
         reportBehind(false, reason);
         if (!failureLogged) {
             failureLogged = true;
-            LOG.warnf("Table %s is not kept up to date: %s", metadata.name, reason);
+            LOG.warnf("Table %s is not kept up to date: %s", state.settings().name(), reason);
         }
         if (wasLive) {
-            var unused = store.update(this::save);
+            var unused = state.save();
         }
     }
 
     private void reportBehind(boolean connected, @Nullable String error) {
-        synchronized (table) {
-            updateLiveAt();
-            boolean rebuilding = metadata.nextGeneration != 0 || outdatedBy != null;
-            table.report(
-                    metadata.built
-                            ? new Freshness(
-                                    State.OFFLINE,
-                                    metadata.liveAt,
-                                    rebuilding ? Activity.REBUILDING : connected ? Activity.CATCHING_UP : null,
-                                    error)
-                            : new Freshness(State.LOADING, 0, null, error));
-        }
-    }
-
-    /** The table must not change after {@link #stop} has submitted the final save. */
-    private void checkRunning() {
-        if (stopped) {
-            throw new CancellationException();
-        }
-    }
-
-    private void updateLiveAt() {
-        if (table.freshness().state() == State.LIVE) {
-            metadata.liveAt = store.clock().now().wall();
-        }
-    }
-
-    private void save() {
-        store.update(this::save).join();
-    }
-
-    private void save(Commit commit) {
-        if (!stopped) {
-            table.beginSave().accept(commit);
-        }
+        state.reportBehind(connected, rebuildReason() != null, error);
     }
 
     @Override
@@ -278,12 +220,7 @@ final class Mirror implements TableUpdater {
     }
 
     @Override
-    public void recover() {
-        synchronized (table) {
-            metadata.damaged = true;
-            outdatedBy = DAMAGED;
-        }
-        var unused = store.update(this::save);
+    public void onRowsLost() {
         wake();
     }
 
@@ -295,10 +232,6 @@ final class Mirror implements TableUpdater {
         if (running != null) {
             running.interrupt();
         }
-        synchronized (table) {
-            updateLiveAt();
-        }
-        var unused = store.update(commit -> table.beginSave().accept(commit));
     }
 
     private void wake() {

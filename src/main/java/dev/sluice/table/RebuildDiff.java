@@ -2,7 +2,6 @@ package dev.sluice.table;
 
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RawMessageBuilder;
-import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -10,13 +9,13 @@ import org.jspecify.annotations.Nullable;
 /** The changes that lead from a table's old rows to its rebuilt ones. */
 record RebuildDiff(RowIterator before, RowIterator after) {
     @Nullable
-    TableEvent next() {
+    WatchEvent next() {
         while (true) {
             StoredMessage old = before.peek();
             StoredMessage fresh = after.peek();
             if (old != null && (fresh == null || RowKey.of(old).compareTo(RowKey.of(fresh)) < 0)) {
                 before.next();
-                return TableEvent.of(
+                return new WatchEvent.RowEvent(
                         Kind.DELETE,
                         new RawMessageBuilder(old)
                                 .nullValue()
@@ -31,7 +30,7 @@ record RebuildDiff(RowIterator before, RowIterator after) {
                 before.next();
             }
             if (old == null || !sameKey || !isSame(old, fresh)) {
-                return TableEvent.of(Kind.PUT, fresh);
+                return new WatchEvent.RowEvent(Kind.PUT, fresh);
             }
         }
     }

@@ -6,6 +6,7 @@ import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.RowStore.Row;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -17,18 +18,23 @@ final class RowResolver {
     private static final Logger LOG = Logger.getLogger(RowResolver.class);
 
     private final TableSettings settings;
-    private final TableMetadata metadata;
+
     private final KeyRange kept;
     private final @Nullable ValueMapper mapper;
     private final boolean emptyDeletes;
-    private long failures;
+    private long mappingFailures;
+    private long failuresInThisRun;
 
-    RowResolver(TableSettings settings, TableMetadata metadata, boolean emptyDeletes) {
+    RowResolver(TableSettings settings, boolean emptyDeletes, long mappingFailures) {
         this.settings = settings;
-        this.metadata = metadata;
+        this.mappingFailures = mappingFailures;
         this.kept = KeyRange.ALL.withPrefix(settings.keyPrefix().getBytes(UTF_8));
         this.mapper = settings.value().isEmpty() ? null : ValueMapper.of(settings.value());
         this.emptyDeletes = emptyDeletes;
+    }
+
+    long mappingFailures() {
+        return mappingFailures;
     }
 
     /** Gives the row that the message makes, or null if it changes nothing. */
@@ -64,15 +70,15 @@ final class RowResolver {
                             .buildStored(message.getRunId(), message.getPosition(), message.getPublishTime()),
                     value == null);
         } catch (IOException e) {
-            metadata.mappingFailures++;
+            mappingFailures++;
             // The 1st, 2nd, 4th and so on, so that a topic full of them cannot fill the log.
-            if (Long.bitCount(++failures) == 1) {
+            if (Long.bitCount(++failuresInThisRun) == 1) {
                 LOG.warnf(
                         "Table %s keeps the previous value of key %s, since %s (%d such so far)",
                         settings.name(),
                         Text.quote(String.valueOf(message.getKey())),
                         Text.printable(String.valueOf(e.getMessage())),
-                        metadata.mappingFailures);
+                        mappingFailures);
             }
             return null;
         }

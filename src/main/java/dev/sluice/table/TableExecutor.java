@@ -1,45 +1,29 @@
 package dev.sluice.table;
 
+import dev.sluice.runtime.Threads;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import org.jboss.logging.Logger;
 
-/** The tables' background work. A chore that fails, as on a full disk, is tried again. */
+/** One background thread for the tables. Tasks that are submitted after it is closed are discarded. */
 final class TableExecutor implements AutoCloseable {
-    private static final Logger LOG = Logger.getLogger(TableExecutor.class);
-    private static final long RETRY_MILLIS = 5_000;
+    private final ScheduledThreadPoolExecutor thread;
 
-    /** Two, so that giving back a large table's space holds up no save. */
-    private final ScheduledThreadPoolExecutor threads =
-            new ScheduledThreadPoolExecutor(2, TableExecutor::daemon, new ThreadPoolExecutor.DiscardPolicy());
-
-    void run(Runnable task) {
-        runAfter(0, task);
+    TableExecutor(String threadName) {
+        thread = new ScheduledThreadPoolExecutor(
+                1, task -> Threads.daemon(threadName, task), new ThreadPoolExecutor.DiscardPolicy());
     }
 
-    void runAfter(long millis, Runnable task) {
-        var unused = threads.schedule(
-                () -> {
-                    try {
-                        task.run();
-                    } catch (RuntimeException e) {
-                        LOG.debug("A table's chore failed", e);
-                        runAfter(RETRY_MILLIS, task);
-                    }
-                },
-                millis,
-                TimeUnit.MILLISECONDS);
+    void execute(Runnable task) {
+        thread.execute(task);
     }
 
-    static Thread daemon(Runnable task) {
-        Thread thread = new Thread(task, "sluice-tables");
-        thread.setDaemon(true);
-        return thread;
+    void schedule(long delayMillis, Runnable task) {
+        var unused = thread.schedule(task, delayMillis, TimeUnit.MILLISECONDS);
     }
 
     @Override
     public void close() {
-        threads.shutdownNow();
+        thread.shutdownNow();
     }
 }

@@ -1,83 +1,129 @@
 package dev.sluice.table;
 
+import dev.sluice.config.TableSettings;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.log.Commit;
+import dev.sluice.store.state.RowStore;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** What is stored about a table besides its rows. It outlasts the table's removal from the configuration. */
-final class TableMetadata {
-    final String name;
-    final String identity;
-    Map<String, String> keys;
-    int generation;
+/**
+ * The stored record of a table. It stays when the table is removed from the configuration, until the table is dropped.
+ *
+ * @param identity the settings that determine the rows; a table with another identity does not share these rows
+ * @param keys the settings as they were given
+ * @param declared whether a program declared the table, which then needs no configuration
+ * @param generation the generation that is served
+ * @param nextGeneration the generation that a rebuild is filling, and that the checkpoint then belongs to, or 0
+ * @param built whether the table has caught up once. For a local table, the log has been held ever since.
+ * @param damaged whether a repair of the store has lost some of the rows
+ * @param position for a local table, the position of the first message that the rows do not reflect
+ * @param missedMessages for a local table, how many messages were trimmed before the table read them
+ */
+record TableMetadata(
+        String name,
+        String identity,
+        Map<String, String> keys,
+        boolean declared,
+        int generation,
+        int nextGeneration,
+        boolean built,
+        boolean damaged,
+        long mappingFailures,
+        long position,
+        long missedMessages,
+        MirrorProgress mirror) {
 
-    /** A program declared it, so it needs no configuration. */
-    boolean declared;
-
-    /** It has caught up with its topic once. For a local table, the log has been held for it ever since. */
-    boolean built;
-
-    /** For a local table, the position of the first message that its rows do not reflect. */
-    long position;
-
-    /** How many messages were trimmed before a local table saw them. */
-    long lacks;
-
-    /** The store has lost rows that a local table cannot get back. */
-    boolean damaged;
-
-    long mappingFailures;
-
-    // For a mirror.
-    String upstreamType = "";
-    byte[] checkpoint = {};
-    long undecryptable;
-    long liveAt;
-
-    /** The generation that a rebuild is filling, and that the checkpoint then belongs to, or 0. */
-    int nextGeneration;
-
-    TableMetadata(String name, String identity, int generation) {
-        this.name = name;
-        this.identity = identity;
-        this.generation = generation;
-        this.keys = Map.of("topic", identity);
+    /**
+     * How far a mirror has read its upstream topic.
+     *
+     * @param upstreamType the type of the cluster that the checkpoint is for
+     * @param liveAt when the mirror was last known to be up to date, in epoch milliseconds
+     */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared by content, and never changed.
+    record MirrorProgress(String upstreamType, byte[] checkpoint, long undecryptable, long liveAt) {
+        static final MirrorProgress NONE = new MirrorProgress("", new byte[0], 0, 0);
     }
 
-    byte[] encode() {
+    static TableMetadata ofNewTable(TableSettings settings, boolean declared, int generation) {
+        return new TableMetadata(
+                settings.name(),
+                settings.identity(),
+                settings.given(),
+                declared,
+                generation,
+                0,
+                false,
+                false,
+                0,
+                0,
+                0,
+                MirrorProgress.NONE);
+    }
+
+    TableMetadata withSettings(Map<String, String> newKeys, boolean isDeclared) {
+        return copy(newKeys, isDeclared, damaged);
+    }
+
+    TableMetadata asDamaged() {
+        return copy(keys, declared, true);
+    }
+
+    private TableMetadata copy(Map<String, String> newKeys, boolean isDeclared, boolean isDamaged) {
+        return new TableMetadata(
+                name,
+                identity,
+                newKeys,
+                isDeclared,
+                generation,
+                nextGeneration,
+                built,
+                isDamaged,
+                mappingFailures,
+                position,
+                missedMessages,
+                mirror);
+    }
+
+    void writeTo(RowStore rows, Commit commit) {
         ByteWriter out =
                 new ByteWriter().text(name).text(identity).varint(generation).varint(position);
         out.list(keys.entrySet(), key -> out.text(key.getKey()).text(key.getValue()));
-        out.varint(declared ? 1 : 0)
-                .varint(built ? 1 : 0)
-                .varint(damaged ? 1 : 0)
-                .varint(lacks)
-                .varint(mappingFailures);
-        return out.text(upstreamType)
-                .sized(checkpoint)
-                .varint(undecryptable)
-                .varint(liveAt)
-                .varint(nextGeneration)
-                .toArray();
+        out.varint(declared ? 1 : 0).varint(built ? 1 : 0).varint(damaged ? 1 : 0);
+        out.varint(missedMessages).varint(mappingFailures);
+        out.text(mirror.upstreamType).sized(mirror.checkpoint);
+        out.varint(mirror.undecryptable).varint(mirror.liveAt).varint(nextGeneration);
+        rows.putTableMetadata(commit, name, identity, out.toArray());
     }
 
     static TableMetadata decode(byte[] bytes) {
         ByteReader in = new ByteReader(bytes);
-        TableMetadata table = new TableMetadata(in.text(), in.text(), in.count());
-        table.position = in.varint();
-        table.keys = in.list(() -> Map.entry(in.text(), in.text())).stream()
+        String name = in.text();
+        String identity = in.text();
+        int generation = in.count();
+        long position = in.varint();
+        Map<String, String> keys = in.list(() -> Map.entry(in.text(), in.text())).stream()
                 .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
-        table.declared = in.varint() != 0;
-        table.built = in.varint() != 0;
-        table.damaged = in.varint() != 0;
-        table.lacks = in.varint();
-        table.mappingFailures = in.varint();
-        table.upstreamType = in.text();
-        table.checkpoint = in.sized();
-        table.undecryptable = in.varint();
-        table.liveAt = in.varint();
-        table.nextGeneration = in.count();
-        return table;
+        boolean declared = in.varint() != 0;
+        boolean built = in.varint() != 0;
+        boolean damaged = in.varint() != 0;
+        long missedMessages = in.varint();
+        long mappingFailures = in.varint();
+        MirrorProgress mirror = new MirrorProgress(in.text(), in.sized(), in.varint(), in.varint());
+        int nextGeneration = in.count();
+        return new TableMetadata(
+                name,
+                identity,
+                keys,
+                declared,
+                generation,
+                nextGeneration,
+                built,
+                damaged,
+                mappingFailures,
+                position,
+                missedMessages,
+                mirror);
     }
 }

@@ -2,17 +2,17 @@ package dev.sluice.table;
 
 import java.util.concurrent.CompletableFuture;
 
-/** What keeps a table up with its topic. */
+/** Keeps a table up to date with its topic. */
 sealed interface TableUpdater permits LocalTableUpdater, Mirror {
-    /** Applies what a read must reflect. */
+    /** Applies the messages that a read must reflect. */
     default void beforeRead() {}
 
-    /** Completes once the table reflects all that its topic holds now. */
+    /** Completes once the table reflects everything that its topic contains now. */
     CompletableFuture<?> refresh();
 
-    /** Starts afresh, since the store has lost some of the rows. */
-    void recover();
+    /** Called after a repair of the store has lost rows. It must not block. */
+    default void onRowsLost() {}
 
-    /** After this, the feeder writes nothing more. */
+    /** Stops following the topic. */
     void stop();
 }

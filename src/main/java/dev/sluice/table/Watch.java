@@ -1,19 +1,19 @@
 package dev.sluice.table;
 
 import dev.sluice.message.StoredMessage;
-import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
+import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.RowStore.Row;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A snapshot of a table, and then each of its changes once. One thread at a time may read, and any may close it. */
 public final class Watch implements AutoCloseable {
-    private final Table table;
+    private final Consumer<Watch> onClose;
     private final KeyRange range;
     private final RowIterator snapshot;
     private final Freshness freshnessAtStart;
@@ -23,6 +23,7 @@ public final class Watch implements AutoCloseable {
     private final AtomicReference<ChangeLog.@Nullable Entry> current;
 
     private final AtomicInteger idleChecks = new AtomicInteger();
+    private volatile TableVersion version;
     private volatile boolean ready;
     private volatile @Nullable String dropReason;
     private volatile Runnable onChange = () -> {};
@@ -32,11 +33,18 @@ public final class Watch implements AutoCloseable {
     private int nextRow;
     private @Nullable RebuildDiff diff;
 
-    Watch(Table table, KeyRange range, RowIterator snapshot, long maxRows, ChangeLog.Entry start) {
-        this.table = table;
+    Watch(
+            KeyRange range,
+            RowIterator snapshot,
+            long maxRows,
+            Freshness freshness,
+            ChangeLog.Entry start,
+            Consumer<Watch> onClose) {
+        this.onClose = onClose;
+        this.version = start.version;
         this.range = range;
         this.snapshot = snapshot;
-        this.freshnessAtStart = table.freshness();
+        this.freshnessAtStart = freshness;
         this.rowsLeft = maxRows;
         this.current = new AtomicReference<>(start);
         this.nextRow = start.rows.size();
@@ -47,15 +55,19 @@ public final class Watch implements AutoCloseable {
         onChange = action;
     }
 
-    /** The next event, or null if there is none for now. None follows {@link Kind#DROPPED}. */
-    public @Nullable TableEvent next() {
+    /** The next event, or null if there is none for now. None follows {@link WatchEvent.Dropped}. */
+    public @Nullable WatchEvent next() {
         idleChecks.set(0);
-        TableEvent event = ready ? nextChange() : nextOfSnapshot();
+        WatchEvent event = ready ? nextChange() : nextOfSnapshot();
         // A drop cuts the cursors short, so what they gave last counts for nothing.
-        return dropReason == null ? event : TableEvent.of(Kind.DROPPED, new Json().put("reason", dropReason));
+        String reason = dropReason;
+        return reason == null ? event : new WatchEvent.Dropped(reason);
     }
 
-    /** Drops a watch that holds a snapshot and has not been read for so many calls. A snapshot keeps all deleted data on disk. */
+    /**
+     * Drops a watch that holds a snapshot and has not been read for so many calls. A snapshot keeps all deleted data on
+     * disk.
+     */
     public void dropIfStalled(int maxIdleChecks) {
         if (idleChecks.incrementAndGet() > maxIdleChecks && (!ready || !rebuilds.isEmpty())) {
             drop("this watcher is too slow: it stopped reading its snapshot");
@@ -63,24 +75,23 @@ public final class Watch implements AutoCloseable {
     }
 
     /** The version up to which all has been read, when {@link #next} has just given null. */
-    public Json version() {
-        ChangeLog.Entry entry = current.get();
-        return entry == null ? new Json() : table.changeLog.versionAt(entry);
+    public TableVersion version() {
+        return version;
     }
 
-    private TableEvent nextOfSnapshot() {
+    private WatchEvent nextOfSnapshot() {
         StoredMessage row = rowsLeft-- > 0 ? snapshot.next() : null;
         if (row != null) {
-            return TableEvent.of(Kind.ROW, row);
+            return new WatchEvent.RowEvent(Kind.ROW, row);
         }
         snapshot.close();
         ready = true;
-        return TableEvent.of(Kind.READY, freshnessAtStart.addTo(new Json()));
+        return new WatchEvent.Ready(freshnessAtStart);
     }
 
-    private @Nullable TableEvent nextChange() {
+    private @Nullable WatchEvent nextChange() {
         for (ChangeLog.Entry entry = current.get(); entry != null; entry = current.get()) {
-            TableEvent event = diff == null ? nextRowOf(entry) : diff.next();
+            WatchEvent event = diff == null ? nextRowOf(entry) : diff.next();
             if (event != null) {
                 return event;
             }
@@ -92,28 +103,24 @@ public final class Watch implements AutoCloseable {
             if (next == null || !current.compareAndSet(entry, next)) {
                 break;
             }
+            version = next.version;
             nextRow = 0;
             if (next.freshness != null) {
-                return TableEvent.of(Kind.STATE, next.freshness.addTo(new Json()));
+                return new WatchEvent.FreshnessChanged(next.freshness);
             }
             diff = next.rows.isEmpty() ? rebuilds.peek() : null;
         }
         return null;
     }
 
-    private @Nullable TableEvent nextRowOf(ChangeLog.Entry entry) {
+    private @Nullable WatchEvent nextRowOf(ChangeLog.Entry entry) {
         while (nextRow < entry.rows.size()) {
             Row row = entry.rows.get(nextRow++);
             if (range.contains(RowKey.of(row.message()).bytes)) {
-                return TableEvent.of(row.isTombstone() ? Kind.DELETE : Kind.PUT, row.message());
+                return new WatchEvent.RowEvent(row.isTombstone() ? Kind.DELETE : Kind.PUT, row.message());
             }
         }
         return null;
-    }
-
-    long readBytes() {
-        ChangeLog.Entry entry = current.get();
-        return entry == null ? 0 : entry.totalBytes;
     }
 
     void expectRebuild(Generation before, Generation after) {
@@ -132,9 +139,7 @@ public final class Watch implements AutoCloseable {
 
     @Override
     public void close() {
-        synchronized (table) {
-            table.changeLog.remove(this);
-        }
+        onClose.accept(this);
         current.set(null);
         snapshot.close();
         rebuilds.forEach(RebuildDiff::close);

@@ -72,12 +72,12 @@ public final class ClusterContext {
     }
 
     public byte @Nullable [] connectorState(String name) {
-        return store.lanes().connectorState(settings.name(), name);
+        return store.connectorStates().get(settings.name(), name);
     }
 
     /** Saves a named piece of connector state, or deletes it if null. Writes are synced in the order of the calls. */
     public CompletableFuture<?> saveConnectorState(String name, byte @Nullable [] content) {
-        return store.update(commit -> store.lanes().putConnectorState(commit, settings.name(), name, content));
+        return store.update(commit -> store.connectorStates().put(commit, settings.name(), name, content));
     }
 
     /**

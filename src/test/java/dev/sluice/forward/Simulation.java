@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
-import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.Lanes;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
 import java.util.ArrayList;
@@ -203,9 +203,9 @@ final class Simulation implements DispatcherIo {
     }
 
     @Override
-    public void save(List<LaneStore.Progress> progress, Consumer<Boolean> done) {
+    public void save(List<Lanes.Progress> progress, Consumer<Boolean> done) {
         later(random.nextInt(30), incarnation, () -> {
-            for (LaneStore.Progress lane : savesFail ? new ArrayList<LaneStore.Progress>() : progress) {
+            for (Lanes.Progress lane : savesFail ? new ArrayList<Lanes.Progress>() : progress) {
                 Topic topic = topics.get(lane.topic());
                 assertThat(lane.cursor())
                         .as("the cursor")

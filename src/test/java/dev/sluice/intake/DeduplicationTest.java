@@ -1,13 +1,13 @@
 package dev.sluice.intake;
 
-import static dev.sluice.testing.StoreFixture.TOPIC;
-import static dev.sluice.testing.StoreFixture.message;
-import static dev.sluice.testing.StoreFixture.sequenced;
+import static dev.sluice.store.StoreFixture.TOPIC;
+import static dev.sluice.store.StoreFixture.message;
+import static dev.sluice.store.StoreFixture.sequenced;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.store.StoreFixture;
 import dev.sluice.store.state.ProducerSequenceStore;
-import dev.sluice.testing.StoreFixture;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;

@@ -1,9 +1,8 @@
 package dev.sluice.store;
 
-import static dev.sluice.testing.StoreFixture.message;
+import static dev.sluice.store.StoreFixture.message;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.testing.StoreFixture;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;

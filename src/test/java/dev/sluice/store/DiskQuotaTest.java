@@ -1,9 +1,9 @@
 package dev.sluice.store;
 
-import static dev.sluice.testing.StoreFixture.A_AND_B;
-import static dev.sluice.testing.StoreFixture.TOPIC;
-import static dev.sluice.testing.StoreFixture.message;
-import static dev.sluice.testing.StoreFixture.sequenced;
+import static dev.sluice.store.StoreFixture.A_AND_B;
+import static dev.sluice.store.StoreFixture.TOPIC;
+import static dev.sluice.store.StoreFixture.message;
+import static dev.sluice.store.StoreFixture.sequenced;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -12,9 +12,8 @@ import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.LaneCounter;
-import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.Lanes;
 import dev.sluice.store.state.ProducerSequenceStore;
-import dev.sluice.testing.StoreFixture;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -37,7 +36,8 @@ class DiskQuotaTest {
     @Test
     void aMirrorLeavesSendersAPartOfTheRoomThatThereIsAndNotOfTheQuota() {
         try (StoreFixture fixture = new StoreFixture(folder, "sluice.store.max-size=1000T")) {
-            assertThat(fixture.store.update(commit -> commit.admitRows(1_000))).succeedsWithin(Duration.ofMinutes(1));
+            assertThat(fixture.store.update(commit -> fixture.store.admitRows(commit, 1_000)))
+                    .succeedsWithin(Duration.ofMinutes(1));
         }
     }
 
@@ -82,15 +82,13 @@ class DiskQuotaTest {
                     message("2"),
                     message("3").replicationClusters(List.of("a")));
             fixture.store
-                    .update(commit ->
-                            fixture.store.lanes().advance(commit, "a", new LaneStore.Progress(TOPIC, 1, 1, 0, 0)))
+                    .update(commit -> Lanes.advance(commit, "a", new Lanes.Progress(TOPIC, 1, 1, 0, 0)))
                     .join();
             IntStream.range(0, 20).forEach(i -> fixture.send(noise()));
             fixture.tidy();
             // An ack that comes after its messages were dropped changes nothing.
             fixture.store
-                    .update(commit ->
-                            fixture.store.lanes().advance(commit, "a", new LaneStore.Progress(TOPIC, 3, 2, 0, 0)))
+                    .update(commit -> Lanes.advance(commit, "a", new Lanes.Progress(TOPIC, 3, 2, 0, 0)))
                     .join();
 
             assertThat(fixture.stored()).hasSize(9).last().matches(newest -> newest.getPosition() == 23);
@@ -104,7 +102,7 @@ class DiskQuotaTest {
     @Test
     void dropOldestTakesNothingThatATableHasYetToSave() {
         try (StoreFixture fixture = new StoreFixture(folder, SMALL_TOPIC + DROP_OLDEST)) {
-            fixture.store.holdLog(topic -> 3);
+            fixture.store.follow(TOPIC, 3);
             IntStream.range(0, 20).forEach(i -> fixture.send(noise()));
             fixture.tidy();
             assertThat(fixture.stored()).hasSize(17);
@@ -141,7 +139,7 @@ class DiskQuotaTest {
         try (StoreFixture fixture = new StoreFixture(folder, "")) {
             fixture.store
                     .update(commit -> {
-                        IntStream.range(1, Store.MAX_TOPICS).forEach(i -> commit.topic("topic-" + i));
+                        IntStream.range(1, 20_000).forEach(i -> commit.append("topic-" + i, StoreFixture.chunk("m")));
                         for (int i = 1; i < ProducerSequenceStore.MAX_NAMED_PRODUCERS; i++) {
                             fixture.store
                                     .producerSequences()

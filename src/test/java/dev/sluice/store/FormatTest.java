@@ -1,8 +1,8 @@
 package dev.sluice.store;
 
-import static dev.sluice.testing.StoreFixture.TOPIC;
-import static dev.sluice.testing.StoreFixture.message;
-import static dev.sluice.testing.StoreFixture.sequenced;
+import static dev.sluice.store.StoreFixture.TOPIC;
+import static dev.sluice.store.StoreFixture.message;
+import static dev.sluice.store.StoreFixture.sequenced;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,7 +10,6 @@ import dev.sluice.message.Message;
 import dev.sluice.store.log.DeadLetterStore;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.testing.Harness;
-import dev.sluice.testing.StoreFixture;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

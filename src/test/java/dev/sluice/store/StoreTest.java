@@ -1,8 +1,8 @@
 package dev.sluice.store;
 
-import static dev.sluice.testing.StoreFixture.A_AND_B;
-import static dev.sluice.testing.StoreFixture.TOPIC;
-import static dev.sluice.testing.StoreFixture.message;
+import static dev.sluice.store.StoreFixture.A_AND_B;
+import static dev.sluice.store.StoreFixture.TOPIC;
+import static dev.sluice.store.StoreFixture.message;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -12,14 +12,11 @@ import dev.sluice.intake.AppendResult;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.internal.Page;
-import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.Batch;
-import dev.sluice.store.log.ChunkBuilder;
+import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.LogReader;
 import dev.sluice.store.log.TopicState;
-import dev.sluice.store.retention.LogTrimmer;
-import dev.sluice.testing.StoreFixture;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -56,21 +53,6 @@ class StoreTest {
             List<Batch> batches = new ArrayList<>();
             fixture.store.read(fixture.store.topic(TOPIC), 0, batches::add);
             assertThat(batches).singleElement().extracting(Batch::end).isEqualTo(50L);
-        }
-    }
-
-    @Test
-    void aChangeThatBreaksLeavesNoTrace() {
-        try (StoreFixture fixture = new StoreFixture(folder, "")) {
-            ChunkBuilder chunk = new ChunkBuilder(List.of(), name -> true, 1);
-            chunk.add(message("lost").build());
-            assertThat(fixture.store.update(commit -> {
-                        commit.append(TOPIC, chunk.take());
-                        throw new StoreException("a bug");
-                    }))
-                    .failsWithin(Duration.ofMinutes(1));
-            assertThat(fixture.send(message("kept")).firstPosition()).isZero();
-            assertThat(fixture.values()).containsExactly("kept");
         }
     }
 
@@ -137,7 +119,7 @@ class StoreTest {
             fixture.tidy();
             assertThat(fixture.values()).hasSize(2);
 
-            fixture.pass(LogTrimmer.READER_HOLD_MILLIS);
+            fixture.pass(LogFollower.TEMPORARY_HOLD_MILLIS);
             fixture.tidy();
             fixture.send(message("2"));
             Page page = reader.next(10, Long.MAX_VALUE);

@@ -1,22 +1,28 @@
 package dev.sluice.table;
 
-import static dev.sluice.testing.StoreFixture.message;
+import static dev.sluice.store.StoreFixture.message;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.intake.AppendRequestBuilder;
 import dev.sluice.message.Message;
-import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
-import dev.sluice.testing.StoreFixture;
+import dev.sluice.store.StoreFixture;
+import dev.sluice.store.state.KeyRange;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -120,7 +126,7 @@ class TablesTest {
             fixture.reopen(configuration);
             assertThat(scan(fixture, KeyRange.ALL))
                     .isEqualTo(Map.of("k1", "t\u00e9xt", "k2", "{\"c\": [1.50, 2]}", "k3", "1.50", "k5", ""));
-            assertThat(table(fixture).describe().number("mappingFailures")).isEqualTo(3);
+            assertThat(table(fixture).status().details().mappingFailures()).isEqualTo(3);
             assertThat(fixture.tables.get("p").get(bytes("k1")).getText()).isEqualTo("C");
             assertThat(fixture.tables.get("p").get(bytes("k4"))).isNull();
             assertThat(fixture.tables.get("m").get(bytes("k1")).getText()).isEqualTo("7");
@@ -137,7 +143,7 @@ class TablesTest {
                     .hasMessageContaining("1 messages of topic t have been trimmed");
             fixture.reopen(TABLE);
             assertThat(scan(fixture, KeyRange.ALL)).containsOnlyKeys("held");
-            assertThat(table(fixture).describe().number("lacks")).isEqualTo(1);
+            assertThat(table(fixture).status().details().missedMessages()).isEqualTo(1);
             assertThatThrownBy(() -> fixture.tables.drop("t")).hasMessageContaining("still configured");
 
             fixture.reopen(TABLE + "sluice.table.t.value=/n");
@@ -145,10 +151,10 @@ class TablesTest {
             fixture.reopen(StoreFixture.A_AND_B);
             fixture.send(message("3").key("missed"));
             deliverAndTrim(fixture);
-            assertThat(fixture.tables.describe().object("t").text("state")).isEqualTo("removed");
+            assertThat(fixture.tables.statuses().get("t").details()).isNull();
             fixture.reopen(TABLE);
             assertThat(scan(fixture, KeyRange.ALL)).isEqualTo(Map.of("held", "{\"n\":2}"));
-            assertThat(table(fixture).describe().number("lacks")).isEqualTo(2);
+            assertThat(table(fixture).status().details().missedMessages()).isEqualTo(2);
 
             fixture.reopen(StoreFixture.A_AND_B);
             assertThat(fixture.tables.drop("t")).isTrue();
@@ -164,9 +170,9 @@ class TablesTest {
         try (StoreFixture fixture = new StoreFixture(folder, TABLE)) {
             fixture.send(message("1").key("k"));
             fixture.reopen(StoreFixture.A_AND_B);
-            fixture.tables.recover();
+            fixture.tables.markAllDamaged();
             fixture.reopen(TABLE);
-            assertThat(table(fixture).describe().text("error")).contains("the store was damaged");
+            assertThat(table(fixture).status().details().freshness().error()).contains("the store was damaged");
         }
     }
 
@@ -179,7 +185,7 @@ class TablesTest {
             assertThat(table.settings().given()).containsEntry("key-prefix", "a${b:c}");
 
             fixture.reopen("sluice.cluster.c.servers=c:1");
-            assertThat(fixture.tables.describe().object("m").text("state")).isEqualTo("removed");
+            assertThat(fixture.tables.statuses().get("m").details()).isNull();
             assertThat(fixture.tables.drop("m")).isTrue();
         }
     }
@@ -211,9 +217,9 @@ class TablesTest {
             for (int i = 0; i < 20; i++) {
                 fixture.send(message("x".repeat(1 << 20)).key("k"));
                 table(fixture).refresh().join();
-                assertThat(quick.next().kind()).isEqualTo(Kind.PUT);
+                assertThat(((WatchEvent.RowEvent) quick.next()).kind()).isEqualTo(Kind.PUT);
             }
-            assertThat(slow.next().details().text("reason")).contains("too slow");
+            assertThat(((WatchEvent.Dropped) slow.next()).reason()).contains("too slow");
         }
     }
 
@@ -224,8 +230,75 @@ class TablesTest {
                 Watch quiet = table(fixture).watch(KeyRange.ALL, Long.MAX_VALUE)) {
             drain(quiet);
             List.of(stalled, quiet, stalled, quiet).forEach(watch -> watch.dropIfStalled(1));
-            assertThat(stalled.next().kind()).isEqualTo(Kind.DROPPED);
+            assertThat(stalled.next()).isInstanceOf(WatchEvent.Dropped.class);
             assertThat(quiet.next()).isNull();
+        }
+    }
+
+    /** Holding the table's lock stands for a table that is slow. */
+    @Test
+    void aBlockedTableDelaysNeitherTheWriterNorOtherTopicsButBoundsItsOwnLag() {
+        try (StoreFixture fixture = new StoreFixture(folder, TABLE)) {
+            CompletableFuture<?> third;
+            synchronized (table(fixture).state()) {
+                fixture.send(message("small").key("k"));
+                fixture.send(message("x".repeat(2 << 20)).key("k"));
+                AppendRequestBuilder request = fixture.intake.begin("t", 1);
+                request.add(message("last").key("k").build());
+                third = request.commit();
+
+                assertThat(fixture.send("other", List.of(message("m").build())).count())
+                        .isEqualTo(1);
+                assertThat(fixture.store.end("t")).isEqualTo(3);
+                assertThat(third).isNotDone();
+            }
+
+            assertThat(third).succeedsWithin(Duration.ofMinutes(1));
+            assertThat(value(fixture, "k")).isEqualTo("last");
+        }
+    }
+
+    @Test
+    void everyReadReflectsItsThreadsAcknowledgedWritesWhileRowsAreBeingSaved() {
+        try (StoreFixture fixture = new StoreFixture(folder, TABLE + "sluice.store.max-size=32M")) {
+            ExecutorService threads = Executors.newFixedThreadPool(4);
+            List<CompletableFuture<Void>> senders = IntStream.range(0, 4)
+                    .mapToObj(sender -> CompletableFuture.runAsync(
+                            () -> {
+                                for (int i = 0; i < 300; i++) {
+                                    String key = sender + "-" + i % 7;
+                                    String value = i + "x".repeat(20_000);
+                                    fixture.send(message(value).key(key));
+                                    assertThat(
+                                                    i % 2 == 0
+                                                            ? value(fixture, key)
+                                                            : scan(fixture, KeyRange.ALL)
+                                                                    .get(key))
+                                            .isEqualTo(value);
+                                }
+                            },
+                            threads))
+                    .toList();
+            senders.forEach(CompletableFuture::join);
+            threads.shutdown();
+
+            Map<String, String> rows = scan(fixture, KeyRange.ALL);
+            fixture.reopen(TABLE);
+            assertThat(scan(fixture, KeyRange.ALL)).hasSize(28).isEqualTo(rows);
+        }
+    }
+
+    @Test
+    void aWatcherHearsOfAChangeThatNobodyReads() {
+        try (StoreFixture fixture = new StoreFixture(folder, TABLE);
+                Watch watch = table(fixture).watch(KeyRange.ALL, 0)) {
+            CompletableFuture<String> appliedOn = new CompletableFuture<>();
+            watch.onChange(() -> appliedOn.complete(Thread.currentThread().getName()));
+
+            fixture.send(message("v").key("k"));
+
+            assertThat(appliedOn).succeedsWithin(Duration.ofMinutes(1)).isEqualTo("sluice-tables");
+            assertThat(drain(watch)).containsExactly("READY", "PUT k=v");
         }
     }
 
@@ -238,11 +311,12 @@ class TablesTest {
 
     private static List<String> drain(Watch watch) {
         List<String> events = new ArrayList<>();
-        for (TableEvent event = watch.next(); event != null; event = watch.next()) {
-            events.add(event.kind()
-                    + (event.row() == null
-                            ? ""
-                            : " " + event.row().getKey() + "=" + event.row().getText()));
+        for (WatchEvent event = watch.next(); event != null; event = watch.next()) {
+            events.add(
+                    event instanceof WatchEvent.RowEvent row
+                            ? row.kind() + " " + row.message().getKey() + "="
+                                    + row.message().getText()
+                            : event.getClass().getSimpleName().toUpperCase(Locale.ROOT));
         }
         return events;
     }

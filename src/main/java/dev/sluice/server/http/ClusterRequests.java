@@ -9,6 +9,7 @@ import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.ClusterStatusBuilder;
 import dev.sluice.store.Store;
+import dev.sluice.store.log.Lanes;
 import dev.sluice.store.log.TopicState;
 import io.vertx.core.Vertx;
 import java.util.Arrays;
@@ -55,8 +56,7 @@ final class ClusterRequests {
         var deadLetters = DeadLetterRange.select(store, Optional.of(cluster), Optional.empty(), Optional.empty());
         exchange.replyWhen(
                 DeadLetterRange.remove(store, deadLetters, false)
-                        .thenCompose(purged ->
-                                store.commit(commit -> purged + store.lanes().forget(commit, cluster))),
+                        .thenCompose(purged -> store.commit(commit -> purged + Lanes.forget(commit, cluster))),
                 dropped -> new Json().put("dropped", dropped));
     }
 

@@ -8,7 +8,7 @@ import dev.sluice.message.internal.MessageJson;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.DelayId;
-import dev.sluice.store.log.Schedule;
+import dev.sluice.store.log.ScheduleHeads;
 import dev.sluice.store.log.StoreClock;
 import java.util.Optional;
 
@@ -26,7 +26,7 @@ final class DelayedRequests {
         Optional<String> topic = exchange.query().text("topic");
         long limit = exchange.query().limit();
         exchange.query().rejectUnknown();
-        Schedule.Heads from = store.schedule().heads().copy();
+        ScheduleHeads from = store.schedule().heads().copy();
         StoreClock.Reading now = store.clock().now();
         exchange.stream(
                 Exchange.JSON_LINES,

@@ -7,8 +7,9 @@ import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Names;
 import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.monitor.TableJson;
+import dev.sluice.store.state.KeyRange;
 import dev.sluice.table.Freshness;
-import dev.sluice.table.KeyRange;
 import dev.sluice.table.Table;
 import dev.sluice.table.Tables;
 import io.vertx.core.http.HttpConnection;
@@ -63,7 +64,7 @@ final class TableRequests {
                     loading ? 503 : 404,
                     "table " + exchange.pathText(0) + (loading ? " is still loading, and so far" : "") + " has no key "
                             + Text.quote(exchange.pathText(1)));
-            freshness.addTo(problem.body);
+            TableJson.addFreshness(problem.body, freshness);
             throw problem;
         }
         if (metadata) {
@@ -132,7 +133,8 @@ final class TableRequests {
         exchange.query().rejectUnknown();
         Freshness freshness = putFreshnessHeaders(exchange, table);
         exchange.replyWhen(
-                count(exchange, table, range, new long[1]), count -> freshness.addTo(new Json().put("count", count)));
+                count(exchange, table, range, new long[1]),
+                count -> TableJson.addFreshness(new Json().put("count", count), freshness));
     }
 
     /** Counts in bounded steps, so that a large table does not occupy a worker thread for long. */
@@ -156,7 +158,7 @@ final class TableRequests {
                     408,
                     "table " + exchange.pathText(0) + " has not caught up in time"
                             + (freshness.error() == null ? "" : ": " + freshness.error()));
-            freshness.addTo(timedOut.body);
+            TableJson.addFreshness(timedOut.body, freshness);
             done.completeExceptionally(timedOut);
         });
         HttpConnection connection = exchange.request().connection();
@@ -166,17 +168,17 @@ final class TableRequests {
                     exchange.context().owner().cancelTimer(timer);
                     ConnectionLimits.setStreaming(connection, false);
                 })),
-                unused -> table.freshness().addTo(table.version()));
+                unused -> TableJson.addFreshness(TableJson.of(table.version()), table.freshness()));
     }
 
     private void list(Exchange exchange) {
         exchange.query().rejectUnknown();
-        exchange.reply(tables.describe());
+        exchange.reply(TableJson.of(tables.statuses()));
     }
 
     private void describe(Exchange exchange) {
         exchange.query().rejectUnknown();
-        exchange.reply(table(exchange).describe());
+        exchange.reply(TableJson.of(table(exchange).status()));
     }
 
     private void declare(Exchange exchange) {
@@ -193,7 +195,7 @@ final class TableRequests {
                         throw new ProblemException(400, e.getMessage());
                     }
                 }),
-                Table::describe);
+                table -> TableJson.of(table.status()));
     }
 
     private void drop(Exchange exchange) {

@@ -3,7 +3,10 @@ package dev.sluice.server.http;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
+import dev.sluice.monitor.TableJson;
+import dev.sluice.table.TableVersion;
 import dev.sluice.table.Watch;
+import dev.sluice.table.WatchEvent;
 import org.jspecify.annotations.Nullable;
 
 /** Streams the events of a table watch, as fast as the client reads. */
@@ -44,25 +47,38 @@ final class WatchStream implements ResponseStream {
             return null;
         }
         while (writer.hasRoom() && !finished) {
-            TableEvent event = watch.next();
+            WatchEvent event = watch.next();
             if (event == null) {
                 caughtUp();
                 break;
             }
-            writer.add(event);
-            finished = event.kind() == Kind.DROPPED;
+            writer.add(toWire(event));
+            finished = event instanceof WatchEvent.Dropped;
         }
         return writer.take();
     }
 
+    private static TableEvent toWire(WatchEvent event) {
+        if (event instanceof WatchEvent.RowEvent row) {
+            return TableEvent.of(row.kind(), row.message());
+        }
+        if (event instanceof WatchEvent.Ready ready) {
+            return TableEvent.of(Kind.READY, TableJson.addFreshness(new Json(), ready.freshness()));
+        }
+        if (event instanceof WatchEvent.FreshnessChanged changed) {
+            return TableEvent.of(Kind.STATE, TableJson.addFreshness(new Json(), changed.freshness()));
+        }
+        return TableEvent.of(Kind.DROPPED, new Json().put("reason", ((WatchEvent.Dropped) event).reason()));
+    }
+
     private void caughtUp() {
-        Json version = watch.version();
-        if (writer.isBinary() && (version.number("version") != sentVersion || heartbeatDue)) {
-            writer.add(TableEvent.of(Kind.VERSION, version));
+        TableVersion version = watch.version();
+        if (writer.isBinary() && (version.number() != sentVersion || heartbeatDue)) {
+            writer.add(TableEvent.of(Kind.VERSION, TableJson.of(version)));
         } else if (heartbeatDue) {
             writer.addHeartbeat();
         }
-        sentVersion = version.number("version");
+        sentVersion = version.number();
         heartbeatDue = false;
     }
 

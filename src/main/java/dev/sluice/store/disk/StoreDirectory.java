@@ -1,8 +1,6 @@
 package dev.sluice.store.disk;
 
 import dev.sluice.message.internal.text.Text;
-import dev.sluice.store.Store;
-import dev.sluice.store.rocks.NativeLibraries;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -20,9 +18,11 @@ import org.jboss.logging.Logger;
 
 /** The store's folder, held by one agent. Its format is checked before RocksDB may touch anything in it. */
 public final class StoreDirectory implements AutoCloseable {
+    public static final int FORMAT_VERSION = 1;
+
     private static final Logger LOG = Logger.getLogger(StoreDirectory.class);
     /** Twice, so that a flipped bit cannot pass for a newer format. */
-    private static final String FORMAT = (Store.FORMAT_VERSION + "\n").repeat(2);
+    private static final String FORMAT = (FORMAT_VERSION + "\n").repeat(2);
 
     private static final Set<String> OWN_NAMES =
             Set.of("FORMAT", "db", "lib", "reserve", "damaged", "salvage", "discarded", "lost+found");
@@ -82,9 +82,9 @@ public final class StoreDirectory implements AutoCloseable {
     private void checkFormat() throws IOException {
         List<String> versions =
                 List.of(readFormat().replaceAll("\\D+", " ").strip().split(" ", -1));
-        if (!versions.contains(Integer.toString(Store.FORMAT_VERSION)) && !versions.contains("")) {
+        if (!versions.contains(Integer.toString(FORMAT_VERSION)) && !versions.contains("")) {
             throw new StoreException("the store in " + path + " has format " + Text.quote(versions.get(0))
-                    + ", and this version of Sluice reads format " + Store.FORMAT_VERSION + "; use a newer Sluice");
+                    + ", and this version of Sluice reads format " + FORMAT_VERSION + "; use a newer Sluice");
         }
     }
 
@@ -126,32 +126,6 @@ public final class StoreDirectory implements AutoCloseable {
         }
     }
 
-    public void loadLibraries() {
-        try {
-            NativeLibraries.load(libraries());
-        } catch (IOException | UnsatisfiedLinkError e) {
-            throw cannotOpen(path, e);
-        }
-    }
-
-    /** For commands. Root must not run code that the agent's user could have changed. */
-    public void loadTrustedLibraries() {
-        try {
-            if (Files.getOwner(path).getName().equals(System.getProperty("user.name"))) {
-                loadLibraries();
-                return;
-            }
-            Path own = Files.createTempDirectory("sluice-");
-            try {
-                NativeLibraries.load(own);
-            } finally {
-                DiskFiles.delete(own);
-            }
-        } catch (IOException | UnsatisfiedLinkError e) {
-            throw cannotOpen(path, e);
-        }
-    }
-
     /** Deletes a part in one step, as far as a crash can tell. */
     public void discard(Path part) throws IOException {
         DiskFiles.delete(discarded());
@@ -169,7 +143,7 @@ public final class StoreDirectory implements AutoCloseable {
         return path.resolve("db");
     }
 
-    Path libraries() {
+    public Path libraries() {
         return path.resolve("lib");
     }
 

@@ -1,39 +1,32 @@
 package dev.sluice.store.disk;
 
 import org.jspecify.annotations.Nullable;
-import org.rocksdb.RocksDBException;
-import org.rocksdb.Status;
 
 /** The store cannot be opened, read or written. */
 public final class StoreException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
+    private final boolean damage;
+
     public StoreException(String message) {
-        super(message);
+        this(message, null);
     }
 
     public StoreException(String message, @Nullable Throwable cause) {
-        super(message, cause);
+        this(message, cause, false);
     }
 
-    /** Whether a file is wrong, unreadable or gone, so that trying again is of no use. */
+    public StoreException(String message, @Nullable Throwable cause, boolean damage) {
+        super(message, cause);
+        this.damage = damage;
+    }
+
+    /** Returns whether a file is corrupt, unreadable or missing. Retrying does not help then, only a repair does. */
     public boolean isDamage() {
-        Status status = status();
-        return status != null
-                && switch (status.getCode()) {
-                    case Corruption, NotSupported -> true;
-                    case IOError ->
-                        String.valueOf(status.getState())
-                                .matches("(?s).*(\\.(sst|blob): No such file|While pread.*Input/output error).*");
-                    default -> false;
-                };
+        return damage;
     }
 
     public boolean isDiskFull() {
         return String.valueOf(getMessage()).matches("(?s).*(No space left|Disk quota exceeded).*");
-    }
-
-    private @Nullable Status status() {
-        return getCause() instanceof RocksDBException cause ? cause.getStatus() : null;
     }
 }

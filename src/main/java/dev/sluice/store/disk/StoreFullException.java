@@ -4,12 +4,16 @@ package dev.sluice.store.disk;
 public final class StoreFullException extends RefusedException {
     private static final long serialVersionUID = 1;
 
-    /** Whether room anywhere in the store would do, as opposed to room in one topic. */
-    public final boolean wholeStore;
+    private final boolean wholeStore;
 
     private StoreFullException(String reason, boolean wholeStore) {
         super(reason + "; nothing of this request was stored");
         this.wholeStore = wholeStore;
+    }
+
+    /** Returns whether the store's quota was reached, as opposed to the size limit of one topic. */
+    public boolean isWholeStore() {
+        return wholeStore;
     }
 
     static StoreFullException ofStore(String reason) {

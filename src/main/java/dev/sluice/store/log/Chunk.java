@@ -13,6 +13,9 @@ import java.util.List;
  * @param payload the messages, compressed with zstd if and only if there are fewer than {@code rawBytes}
  */
 public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuffer payload) {
+    /** The uncompressed size at which a chunk or batch takes no more messages. */
+    static final int FULL_BYTES = 128 << 10;
+
     /** Below this size a chunk waits for company before it is compressed. */
     static final int SMALL_BYTES = 16 << 10;
 

@@ -12,9 +12,8 @@ import java.util.function.Predicate;
 
 /** Encodes messages into chunks, on the sender's thread so that the writer has less to do. */
 public final class ChunkBuilder {
-    static final int FULL_BYTES = 128 << 10;
 
-    private static final BufferPool BUFFERS = new BufferPool(FULL_BYTES + FULL_BYTES / 8);
+    private static final BufferPool BUFFERS = new BufferPool(Chunk.FULL_BYTES + Chunk.FULL_BYTES / 8);
 
     private final List<String> defaults;
     private final Predicate<String> isCluster;
@@ -28,7 +27,7 @@ public final class ChunkBuilder {
     public ChunkBuilder(List<String> defaults, Predicate<String> isCluster, int expectedBytes) {
         this.defaults = defaults;
         this.isCluster = isCluster;
-        this.raw = new ByteWriter(BUFFERS.acquire(Math.min(expectedBytes, FULL_BYTES) + 32));
+        this.raw = new ByteWriter(BUFFERS.acquire(Math.min(expectedBytes, Chunk.FULL_BYTES) + 32));
     }
 
     /** The same messages, of which those without tags go to the given clusters. */
@@ -61,7 +60,7 @@ public final class ChunkBuilder {
     }
 
     public boolean isFull() {
-        return raw.size() >= FULL_BYTES;
+        return raw.size() >= Chunk.FULL_BYTES;
     }
 
     /** The last chunk. The builder must not be used again. */

@@ -2,31 +2,34 @@ package dev.sluice.store.log;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
-import org.jspecify.annotations.Nullable;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.KeyValueView;
+import dev.sluice.store.rocks.Keys;
+import dev.sluice.store.rocks.WriteBatch;
 
 /**
- * The record that every commit writes.
+ * The record that every commit writes, so that the store's clock continues after a restart.
  *
- * @param nextDelayNumber the next of the numbers that tell delayed messages apart
+ * @param nextDelayNumber the number that the next delayed message gets
  */
-public record ClockRecord(StoreClock.Reading time, long nextDelayNumber) {
-    byte[] encode() {
-        ByteWriter out = new ByteWriter();
-        time.write(out);
-        return out.varint(nextDelayNumber).toArray();
-    }
-
-    ClockRecord atLeast(long elapsed, long number) {
-        return new ClockRecord(
-                new StoreClock.Reading(time.wall(), Math.max(elapsed, time.elapsed()), time.downtime()),
-                Math.max(number, nextDelayNumber));
-    }
-
-    public static ClockRecord decode(byte @Nullable [] value) {
+record ClockRecord(long wall, long elapsed, long downtime, long nextDelayNumber) {
+    static ClockRecord read(KeyValueView view) {
+        byte[] value = view.get(ColumnFamily.DEFAULT, Keys.CLOCK);
         if (value == null) {
-            return new ClockRecord(new StoreClock.Reading(0, 0, 0), 0);
+            return new ClockRecord(0, 0, 0, 0);
         }
         ByteReader in = new ByteReader(value);
-        return new ClockRecord(StoreClock.Reading.read(in), in.varint());
+        return new ClockRecord(in.varint(), in.varint(), in.varint(), in.varint());
+    }
+
+    void writeTo(WriteBatch writes) {
+        ByteWriter out =
+                new ByteWriter().varint(wall).varint(elapsed).varint(downtime).varint(nextDelayNumber);
+        writes.put(ColumnFamily.DEFAULT, Keys.CLOCK, out.toArray());
+    }
+
+    ClockRecord atLeast(long minElapsed, long minDelayNumber) {
+        return new ClockRecord(
+                wall, Math.max(minElapsed, elapsed), downtime, Math.max(minDelayNumber, nextDelayNumber));
     }
 }

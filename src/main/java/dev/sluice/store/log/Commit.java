@@ -1,244 +1,242 @@
 package dev.sluice.store.log;
 
-import dev.sluice.config.TopicSettings;
-import dev.sluice.store.Store;
-import dev.sluice.store.disk.RefusedException;
-import dev.sluice.store.disk.StoreFullException;
+import dev.sluice.runtime.Listeners;
 import dev.sluice.store.rocks.ColumnFamily;
-import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.Keys;
+import dev.sluice.store.rocks.WriteBatch;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The changes that will share one write and one sync. It belongs to the writer's thread, and works on copies of the
- * store's state, so that dropping it leaves no trace.
+ * A group commit: the changes of several jobs, which share one write and one sync. It is confined to the writer thread.
+ * It works on copies of the store's state, so that a failed job, or the whole commit, can be discarded.
  */
 public final class Commit {
-    public final Database.WriteBatch writes;
-    public final Schedule.Heads heads;
-    public long nextDelayNumber;
-
-    private final Store store;
+    private final TopicLog log;
+    private final WriteBatch writes;
     private final StoreClock.Reading now;
-    private final Map<String, TopicState> topics = new HashMap<>();
-    private final Map<String, Tail> tails = new HashMap<>();
+    private final Map<String, PendingTopic> topics = new HashMap<>();
     private final List<Runnable> afterSync = new ArrayList<>();
-    private final List<Runnable> afterAnswers = new ArrayList<>();
-    private int newTopics;
-    private long unsealedBytes;
+    private ScheduleHeads scheduleHeads;
+    private long nextDelayNumber;
+    private int nextTopicId;
 
-    /** Small chunks at the end of a topic, which will be one batch. */
-    private static final class Tail {
-        final List<Chunk> chunks = new ArrayList<>();
-        final long first;
-        final long acceptedAt;
-        int rawBytes;
+    /** The size of the small chunks that are not yet in {@link #writes}. */
+    private long unwrittenBytes;
 
-        Tail(long first, long acceptedAt) {
-            this.first = first;
-            this.acceptedAt = acceptedAt;
-        }
+    private SavePoint savePoint;
 
-        boolean takes(Chunk chunk, long time) {
-            return chunk.isSmall()
-                    && time == acceptedAt
-                    && rawBytes < ChunkBuilder.FULL_BYTES
-                    && chunk.destinations()
-                            .defaults()
-                            .equals(chunks.get(0).destinations().defaults());
-        }
+    /** The commit as it was before the current job. */
+    private final class SavePoint {
+        final ScheduleHeads scheduleHeads = Commit.this.scheduleHeads;
+        final long nextDelayNumber = Commit.this.nextDelayNumber;
+        final int nextTopicId = Commit.this.nextTopicId;
+        final long unwrittenBytes = Commit.this.unwrittenBytes;
+        final int callbacks = afterSync.size();
+
+        /** The topics that the job has changed, each with its earlier version in this commit, if it had one. */
+        final Map<String, @Nullable PendingTopic> replaced = new HashMap<>();
+
+        final Set<String> appendedTo = new HashSet<>();
     }
 
-    public Commit(Store store, Database.WriteBatch writes, long nextDelayNumber) {
-        this.store = store;
+    public Commit(TopicLog log, WriteBatch writes, StoreClock.Reading now) {
+        this.log = log;
         this.writes = writes;
-        this.nextDelayNumber = nextDelayNumber;
-        this.now = store.clock().now();
-        this.heads = store.schedule().heads().copy();
+        this.now = now;
+        this.scheduleHeads = log.scheduleHeads();
+        this.nextDelayNumber = log.nextDelayNumber();
+        this.nextTopicId = log.nextTopicId();
+        this.savePoint = new SavePoint();
     }
 
+    /** Returns the time of the commit, which is the same for all its jobs. */
     public StoreClock.Reading now() {
         return now;
     }
 
-    /** Refuses a sender's request for which there is no room. Other changes draw on the reserve. */
-    public void admit(String topic, long bytes, boolean onlyDeletes) {
-        TopicState state = topics.containsKey(topic) ? topics.get(topic) : store.topic(topic);
-        if (state == null && nextTopicId() >= Store.MAX_TOPICS) {
-            throw new RefusedException("the store already has " + Store.MAX_TOPICS + " topics, which is the limit");
-        }
-        TopicSettings rule = store.settings().topic(topic);
-        if (rule.maxBytes() < Long.MAX_VALUE) {
-            checkTopicSize(state == null ? new TopicState(0, topic) : state, rule, bytes);
-        }
-        store.quota().check(bytes(), bytes, onlyDeletes);
+    /** Returns the commit's writes, for the store's own packages. */
+    public WriteBatch writes() {
+        return writes;
     }
 
-    /** Refuses a mirror's rows unless they leave senders a sixteenth of the room. */
-    public void admitRows(long bytes) {
-        store.quota().check(bytes(), bytes + store.quota().capacityBytes() / 16, false);
+    public long bytes() {
+        return writes.bytes() + unwrittenBytes;
     }
 
-    private void checkTopicSize(TopicState topic, TopicSettings rule, long bytes) {
-        if (bytes > rule.maxBytes()) {
-            throw new RefusedException(
-                    "the request is larger than the whole topic; send less at once or raise sluice.topic."
-                            + topic.name() + ".max-size");
+    /** Returns the size that the topic will have after this commit. */
+    public long topicBytes(String name) {
+        PendingTopic pending = topics.get(name);
+        if (pending != null) {
+            return pending.state.bytes() + pending.unwrittenBytes();
         }
-        Tail tail = tails.get(topic.name());
-        if (topic.bytes() + (tail == null ? 0 : tail.rawBytes) + bytes > rule.maxBytes()) {
-            // Delayed messages are not the oldest of anything yet, and are never dropped.
-            boolean makesWay = rule.dropOldest() && topic.delayedBytes + bytes <= rule.maxBytes();
-            store.cleaner().wanted(topic.name(), makesWay ? 0 : bytes);
-            if (!makesWay) {
-                throw StoreFullException.ofTopic(topic.name(), rule.maxBytes());
-            }
-        }
+        TopicState synced = log.topic(name);
+        return synced == null ? 0 : synced.bytes();
     }
 
-    /** Appends newly accepted messages, and gives the position of the first. */
+    /** Returns the topic with this commit's changes so far, without creating it. */
+    public @Nullable TopicState findTopic(String name) {
+        PendingTopic pending = topics.get(name);
+        return pending != null ? pending.state : log.topic(name);
+    }
+
+    /** Returns the number of topics that the store will have after this commit. */
+    public int topicCount() {
+        return nextTopicId;
+    }
+
+    /** Appends newly accepted messages, and returns the position of the first. */
     public long append(String topic, Chunk chunk) {
         TopicState state = topic(topic);
         chunk.destinations()
                 .counts()
                 .forEach((cluster, count) -> state.lane(cluster).add(LaneCounter.ACCEPTED, count));
-        return enqueue(state, chunk, now.wall());
+        return appendAccepted(topic, chunk, now.wall(), null);
     }
 
-    long enqueue(TopicState topic, Chunk chunk, long acceptedAt) {
-        Tail tail = tails.get(topic.name());
-        if (tail != null && !tail.takes(chunk, acceptedAt)) {
-            sealTail(topic);
-        }
-        long first = occupy(topic, chunk);
-        if (chunk.isSmall()) {
-            tail = tails.computeIfAbsent(topic.name(), unused -> new Tail(first, acceptedAt));
-            tail.chunks.add(chunk);
-            tail.rawBytes += chunk.rawBytes();
-            unsealedBytes += chunk.rawBytes();
-        } else {
-            put(topic, first, acceptedAt, null, chunk);
-        }
+    /** Appends messages that are already counted as accepted: released delayed messages, or a replayed dead letter. */
+    long appendAccepted(String name, Chunk chunk, long acceptedAt, Batch.@Nullable Origin replayOf) {
+        PendingTopic topic = pending(name);
+        savePoint.appendedTo.add(name);
+        unwrittenBytes -= topic.unwrittenBytes();
+        long first = topic.append(chunk, acceptedAt, replayOf);
+        unwrittenBytes += topic.unwrittenBytes();
         return first;
     }
 
-    void enqueueReplay(TopicState topic, Chunk chunk, long acceptedAt, Batch.Origin origin) {
-        sealTail(topic);
-        put(topic, occupy(topic, chunk), acceptedAt, origin, chunk);
-    }
-
-    private long occupy(TopicState topic, Chunk chunk) {
-        long first = topic.end;
-        long end = first + chunk.count();
-        chunk.destinations()
-                .counts()
-                .forEach((cluster, count) -> topic.lane(cluster).enqueue(count, first, end));
-        topic.end = end;
-        topic.stored += chunk.count();
-        return first;
-    }
-
-    private void sealTail(TopicState topic) {
-        Tail tail = tails.remove(topic.name());
-        if (tail != null) {
-            unsealedBytes -= tail.rawBytes;
-            put(topic, tail.first, tail.acceptedAt, null, Chunk.concat(tail.chunks));
-        }
-    }
-
-    private void put(TopicState topic, long first, long acceptedAt, Batch.@Nullable Origin origin, Chunk chunk) {
-        Batch batch = new Batch(store.runId() + topic.id, first, acceptedAt, now.elapsed(), origin, chunk);
-        writes.put(ColumnFamily.LOG, Keys.batch(topic.id, batch.end() - 1), batch.encode(topic.name()));
-        topic.logBytes += chunk.storedBytes();
-        if (origin == null) {
-            store.appendListener().appended(this, topic.name(), batch);
-        }
-    }
-
-    /** Deletes the batch that ends at a position. It is shed if it goes before its retention is over. */
-    public void trim(String name, long end, int count, long bytes, boolean shed) {
+    public void deleteBatch(String name, BatchDeletion batch) {
         TopicState topic = topic(name);
-        writes.delete(ColumnFamily.LOG, Keys.batch(topic.id, end - 1));
-        topic.stored -= count;
-        topic.logBytes = Math.max(0, topic.logBytes - bytes);
-        topic.evicted += shed ? count : 0;
+        writes.deleteAndReclaim(ColumnFamily.LOG, Keys.batch(topic.id, batch.end() - 1), batch.storedBytes());
+        topic.stored -= batch.count();
+        topic.logBytes = Math.max(0, topic.logBytes - batch.storedBytes());
+        topic.evicted += batch.evicted() ? batch.count() : 0;
     }
 
-    /** Deletes a key, and has the janitor give its space back. */
-    public void delete(ColumnFamily family, byte[] key, long valueBytes) {
-        writes.delete(family, key);
-        store.cleaner().deleted(family, key.length + valueBytes);
+    /** Records how far the trimmer has swept a topic: behind its retention, and behind each cluster's cursor. */
+    public void saveSweeps(String name, long retentionSwept, Map<String, Long> sweptByCluster) {
+        TopicState topic = topic(name);
+        topic.retentionSwept = retentionSwept;
+        sweptByCluster.forEach((cluster, position) -> topic.lane(cluster).swept = position);
     }
 
-    /** This commit's own copy of a topic, which is created if need be. */
-    public TopicState topic(String name) {
-        return topics.computeIfAbsent(name, unused -> {
-            TopicState current = store.topic(name);
-            if (current != null) {
-                return current.copy();
-            }
-            TopicState created = new TopicState(nextTopicId(), name);
-            newTopics++;
-            return created;
-        });
+    /** Records the time, even if the commit changes nothing else. */
+    public void saveClock() {
+        new ClockRecord(now.wall(), now.elapsed(), now.downtime(), nextDelayNumber).writeTo(writes);
     }
 
-    /** Changes every lane of a cluster. */
-    void eachLane(String cluster, Consumer<TopicState> change) {
+    /** Runs the action on the writer thread after the sync, before any job is answered. It must not block. */
+    public void afterSync(Runnable action) {
+        afterSync.add(action);
+    }
+
+    /** Returns the current job's own copy of a topic, and creates the topic if it is new. */
+    TopicState topic(String name) {
+        return pending(name).state;
+    }
+
+    private PendingTopic pending(String name) {
+        PendingTopic earlier = topics.get(name);
+        if (earlier != null && savePoint.replaced.containsKey(name)) {
+            return earlier;
+        }
+        savePoint.replaced.put(name, earlier);
+        PendingTopic copy = earlier != null
+                ? earlier.copy()
+                : new PendingTopic(copyOrCreate(name), writes, log.runId(), now.elapsed());
+        topics.put(name, copy);
+        return copy;
+    }
+
+    private TopicState copyOrCreate(String name) {
+        TopicState synced = log.topic(name);
+        return synced != null ? synced.copy() : new TopicState(nextTopicId++, name);
+    }
+
+    /** Applies a change to every topic that has a lane to the cluster. */
+    void forEachTopicWithLane(String cluster, Consumer<TopicState> change) {
         Map<String, TopicState> all = new HashMap<>();
-        store.topics().forEach(topic -> all.put(topic.name(), topic));
-        all.putAll(topics);
+        log.topics().forEach(topic -> all.put(topic.name(), topic));
+        topics.forEach((name, pending) -> all.put(name, pending.state));
         all.values().stream()
                 .filter(topic -> topic.lanes().containsKey(cluster))
                 .forEach(topic -> change.accept(topic(topic.name())));
     }
 
-    private int nextTopicId() {
-        return store.nextTopicId() + newTopics;
-    }
-
-    /** Runs on the writer's thread once the commit is on disk, before any caller is answered. */
-    public void afterSync(Runnable action) {
-        afterSync.add(action);
-    }
-
-    /** Runs on the writer's thread once the callers are answered, so while they prepare their next requests. */
-    public void afterAnswers(Runnable action) {
-        afterAnswers.add(action);
-    }
-
-    /** Makes the commit record the time even if nothing else changes. */
-    public void saveClock() {
-        writes.put(ColumnFamily.DEFAULT, Keys.CLOCK, new ClockRecord(now, nextDelayNumber).encode());
-    }
-
-    public long bytes() {
-        return writes.bytes() + unsealedBytes;
-    }
-
-    /** Completes the writes, and gives the topics as they will then be. */
-    public Collection<TopicState> seal() {
-        for (TopicState topic : topics.values()) {
-            sealTail(topic);
-            topic.writeTo(writes);
+    /** Returns the current job's own copy of the schedule's heads. */
+    ScheduleHeads scheduleHeads() {
+        if (scheduleHeads == savePoint.scheduleHeads) {
+            scheduleHeads = scheduleHeads.copy();
         }
+        return scheduleHeads;
+    }
+
+    /** Reserves consecutive numbers for delayed messages, and returns the first. */
+    long takeDelayNumbers(int count) {
+        nextDelayNumber += count;
+        return nextDelayNumber - count;
+    }
+
+    long repairCount() {
+        return log.repairCount();
+    }
+
+    // The rest is for the writer, in the order in which it is called.
+
+    /** Keeps the current job's changes, and returns the topics that the job appended to. */
+    public Set<String> finishJob() {
+        Set<String> appendedTo = savePoint.appendedTo;
+        savePoint = new SavePoint();
+        writes.setSavePoint();
+        return appendedTo;
+    }
+
+    /** Undoes all changes of the current job. */
+    public void rollBackJob() {
+        writes.rollBackToSavePoint();
+        savePoint.replaced.forEach((name, earlier) -> topics.compute(name, (unused, changed) -> earlier));
+        scheduleHeads = savePoint.scheduleHeads;
+        nextDelayNumber = savePoint.nextDelayNumber;
+        nextTopicId = savePoint.nextTopicId;
+        unwrittenBytes = savePoint.unwrittenBytes;
+        afterSync.subList(savePoint.callbacks, afterSync.size()).clear();
+        savePoint = new SavePoint();
+    }
+
+    /** Completes the writes, after the last job. */
+    public void seal() {
+        topics.values().forEach(PendingTopic::seal);
+        unwrittenBytes = 0;
         if (writes.bytes() > 0) {
             saveClock();
         }
-        return topics.values();
     }
 
-    public void answered() {
-        afterAnswers.forEach(Runnable::run);
-    }
-
-    public void synced() {
-        afterSync.forEach(Runnable::run);
+    /**
+     * Makes the synced changes visible, and runs the callbacks and listeners.
+     *
+     * @return for each topic whose followers are too far behind, a future that its senders' answers must wait for
+     */
+    public Map<String, CompletableFuture<?>> publish() {
+        log.publish(topics.values().stream().map(topic -> topic.state).toList(), scheduleHeads, nextDelayNumber);
+        afterSync.forEach(Listeners::runIsolated);
+        Map<String, CompletableFuture<?>> delays = new HashMap<>();
+        topics.forEach((name, topic) -> {
+            log.notifyChange(topic.state);
+            if (topic.appendedMessages() > 0) {
+                List<CompletableFuture<?>> behind =
+                        log.followers().notifyAppend(name, topic.appendedMessages(), topic.appendedRawBytes());
+                if (!behind.isEmpty()) {
+                    delays.put(name, CompletableFuture.allOf(behind.toArray(CompletableFuture<?>[]::new)));
+                }
+            }
+        });
+        return delays;
     }
 }

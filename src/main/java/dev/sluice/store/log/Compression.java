@@ -10,7 +10,8 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 /** zstd, with contexts kept for reuse: as many as there have been threads at work at once. */
 public final class Compression {
     private static final Queue<Compression> IDLE = new ConcurrentLinkedQueue<>();
-    private static final int SCRATCH_BYTES = 2 * ChunkBuilder.FULL_BYTES;
+    /** Large enough for a full chunk, even if its last message overshoots the limit. */
+    private static final int SCRATCH_BYTES = 256 << 10;
 
     private final ZstdCompressCtx compressor = new ZstdCompressCtx().setLevel(1).setChecksum(false);
     private final ZstdDecompressCtx decompressor = new ZstdDecompressCtx();

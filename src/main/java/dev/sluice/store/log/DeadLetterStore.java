@@ -4,7 +4,6 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageCodec;
-import dev.sluice.store.Store;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.KeyValueView;
@@ -27,11 +26,9 @@ public final class DeadLetterStore {
     public record DeadLetter(
             String cluster, String topic, long position, String reason, long time, StoredMessage message) {}
 
-    private final Store store;
     private final Database database;
 
-    public DeadLetterStore(Store store, Database database) {
-        this.store = store;
+    public DeadLetterStore(Database database) {
         this.database = database;
     }
 
@@ -39,15 +36,15 @@ public final class DeadLetterStore {
     public void mark(Commit commit, String cluster, String topic, NavigableMap<Long, String> reasons) {
         TopicState state = commit.topic(topic);
         LaneState lane = state.lane(cluster);
-        store.read(state, Math.max(lane.cursor, reasons.firstKey()), batch -> {
+        Batch.scan(database, state, Math.max(lane.cursor, reasons.firstKey()), batch -> {
             List<StoredMessage> messages = batch.messages();
             reasons.subMap(Math.max(lane.cursor, batch.first()), batch.end()).forEach((position, reason) -> {
                 byte[] key = key(cluster, state, position);
-                if (commit.writes.get(ColumnFamily.DEAD_LETTERS, key) == null) {
+                if (commit.writes().get(ColumnFamily.DEAD_LETTERS, key) == null) {
                     ByteWriter out =
                             new ByteWriter().text(reason).varint(commit.now().wall());
                     MessageCodec.writeStored(messages.get((int) (position - batch.first())), out);
-                    commit.writes.put(ColumnFamily.DEAD_LETTERS, key, out.toArray());
+                    commit.writes().put(ColumnFamily.DEAD_LETTERS, key, out.toArray());
                     lane.add(LaneCounter.MARKED_DEAD, 1);
                 }
             });
@@ -74,13 +71,16 @@ public final class DeadLetterStore {
         TopicState state = commit.topic(topic);
         List<DeadLetter> deadLetters = new ArrayList<>();
         long[] bytes = {0};
-        scan(commit.writes, cluster, state, from, to, deadLetter -> {
+        scan(commit.writes(), cluster, state, from, to, deadLetter -> {
             bytes[0] += deadLetter.message.size() + 1024;
             return deadLetters.add(deadLetter) && bytes[0] < 1 << 20;
         });
         for (DeadLetter deadLetter : deadLetters) {
-            commit.delete(
-                    ColumnFamily.DEAD_LETTERS, key(cluster, state, deadLetter.position), deadLetter.message.size());
+            commit.writes()
+                    .deleteAndReclaim(
+                            ColumnFamily.DEAD_LETTERS,
+                            key(cluster, state, deadLetter.position),
+                            deadLetter.message.size());
             state.lane(cluster).add(LaneCounter.DEAD_LETTERS, -1);
             if (replay) {
                 requeue(commit, state, deadLetter);
@@ -97,8 +97,11 @@ public final class DeadLetterStore {
         ChunkBuilder builder = new ChunkBuilder(onlyCluster, onlyCluster::contains, message.size());
         builder.add(message);
         Chunk chunk = builder.take().withDestinations(new Destinations(onlyCluster, Map.of(deadLetter.cluster, 1), 0));
-        commit.enqueueReplay(
-                topic, chunk, message.getPublishTime(), new Batch.Origin(message.getRunId(), message.getPosition()));
+        commit.appendAccepted(
+                topic.name(),
+                chunk,
+                message.getPublishTime(),
+                new Batch.Origin(message.getRunId(), message.getPosition()));
     }
 
     public static void scan(

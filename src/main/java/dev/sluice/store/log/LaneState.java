@@ -6,9 +6,9 @@ import dev.sluice.message.internal.ByteWriter;
 /** How far one cluster has got in one topic. Only a commit changes it, and only its own copy. */
 public final class LaneState {
     /** Every message for this cluster before this position is settled. */
-    public long cursor;
+    long cursor;
     /** Every batch before this position was looked at for trimming after the cursor had passed it. */
-    public long swept;
+    long swept;
     /** The user gave up on the cluster, so what still falls due for it is dropped. */
     boolean forgotten;
 
@@ -21,6 +21,10 @@ public final class LaneState {
 
     public long cursor() {
         return cursor;
+    }
+
+    public long swept() {
+        return swept;
     }
 
     public boolean isForgotten() {

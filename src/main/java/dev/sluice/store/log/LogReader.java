@@ -2,52 +2,49 @@ package dev.sluice.store.log;
 
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.Page;
-import dev.sluice.store.Store;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A local program's place in a topic. While it is open it holds trimming back for a bounded time, and is told if it
- * has missed something. One thread at a time may read.
+ * Reads a topic for a local program. While the reader is open it delays trimming for a limited time, and it reports any
+ * messages that it has missed. One thread at a time may read.
  */
 public final class LogReader implements AutoCloseable {
     private static final int PAGE_BYTES = 64 << 10;
 
-    private final Store store;
-    private final Readers readers;
+    private final TopicLog log;
     private final String topic;
-    private final long openedAt;
-    private volatile long position;
-    /** Holes before this position are news to the reader. Those that were there when it came for "the oldest" are not. */
-    private volatile long reportGapsBefore;
+    private final LogFollower follower;
 
-    private volatile Runnable onAppend = () -> {};
+    /** A reader that asked for the oldest message reports only the gaps that appear after it was opened. */
+    private final boolean reportsAllGaps;
 
-    public LogReader(Store store, Readers readers, String topic, @Nullable Long start) {
-        this.store = store;
-        this.readers = readers;
+    /** @param start the first position to read, or null for the oldest stored message */
+    public LogReader(TopicLog log, String topic, @Nullable Long start) {
+        this.log = log;
         this.topic = topic;
-        this.openedAt = store.clock().now().elapsed();
-        this.position = start == null ? 0 : start;
-        this.reportGapsBefore = start == null ? 0 : Long.MAX_VALUE;
-        readers.add(topic, this);
+        this.reportsAllGaps = start != null;
+        this.follower = log.followers().open(topic, LogFollower.Hold.TEMPORARY, start == null ? 0 : start);
     }
 
-    /** The position of the next message to read. */
+    /** Returns the position of the next message to read. */
     public long position() {
-        return position;
+        return follower.position();
     }
 
-    /** The action runs on the writer's thread, and must not block. */
+    /** The action runs on the writer thread, and must not block. */
     public void onAppend(Runnable action) {
-        onAppend = action;
+        follower.setListener((messages, rawBytes) -> {
+            action.run();
+            return LogFollower.Listener.NO_DELAY;
+        });
     }
 
-    /** Reads on, at most {@code maxMessages} and up to the position {@code until}. */
+    /** Reads the next page: at most {@code maxMessages}, and only messages before the position {@code until}. */
     public Page next(long maxMessages, long until) {
-        TopicState state = store.topic(topic);
-        long start = position;
+        TopicState state = log.topic(topic);
+        long start = position();
         if (state == null || start >= Math.min(until, state.end)) {
             return new Page(start, start, start, List.of());
         }
@@ -68,14 +65,15 @@ public final class LogReader implements AutoCloseable {
             next = messages.get((int) maxMessages).getPosition();
             messages = messages.subList(0, (int) maxMessages);
         }
-        position = next;
-        return new Page(start, start < reportGapsBefore ? first : start, next, messages);
+        follower.advanceTo(next);
+        boolean reportsGap = reportsAllGaps || start < follower.overtakenUpTo();
+        return new Page(start, reportsGap ? first : start, next, messages);
     }
 
     private List<Batch> readContiguous(TopicState state, long start, long end) {
         List<Batch> batches = new ArrayList<>();
         long[] bytes = {0};
-        store.read(state, start, batch -> {
+        log.read(state, start, batch -> {
             if (batch.first() >= end
                     || (!batches.isEmpty()
                             && batch.first() != batches.get(batches.size() - 1).end())) {
@@ -88,23 +86,8 @@ public final class LogReader implements AutoCloseable {
         return batches;
     }
 
-    public long openedAt() {
-        return openedAt;
-    }
-
-    /** Called before messages up to this position are trimmed. */
-    public void beforeTrim(long end) {
-        if (position < end) {
-            reportGapsBefore = Math.max(reportGapsBefore, end);
-        }
-    }
-
-    void wake() {
-        onAppend.run();
-    }
-
     @Override
     public void close() {
-        readers.remove(topic, this);
+        follower.close();
     }
 }

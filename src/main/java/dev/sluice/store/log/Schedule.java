@@ -9,8 +9,8 @@ import dev.sluice.store.rocks.KeyValueView;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Delayed messages, on disk in due order. Memory holds only where each clock's queue begins. */
@@ -41,62 +41,22 @@ public final class Schedule {
         }
     }
 
-    /** For each clock, an id at or before its first entry. Seeking from there skips the remains of released ones. */
-    public static final class Heads {
-        private static final long NEVER = Long.MAX_VALUE / 2;
-
-        private DelayId wall = new DelayId(true, 0, 0);
-        private DelayId delay = new DelayId(false, 0, 0);
-
-        private DelayId of(boolean onWallClock) {
-            return onWallClock ? wall : delay;
-        }
-
-        private void set(DelayId id) {
-            if (id.onWallClock()) {
-                wall = id;
-            } else {
-                delay = id;
-            }
-        }
-
-        public Heads copy() {
-            Heads copy = new Heads();
-            copy.set(wall);
-            copy.set(delay);
-            return copy;
-        }
-
-        /** How long nothing will fall due. */
-        public long millisLeft(StoreClock.Reading now) {
-            return Math.min(wall.millisLeft(now), delay.millisLeft(now));
-        }
-
-        public boolean isEmpty() {
-            return wall.due() == NEVER && delay.due() == NEVER;
-        }
-    }
-
     private final Database database;
-    private volatile Heads heads = new Heads();
+    private final TopicLog log;
 
-    public Schedule(Database database) {
+    public Schedule(Database database, TopicLog log) {
         this.database = database;
+        this.log = log;
     }
 
-    /** The heads as of the last commit. Copy them before a walk. */
-    public Heads heads() {
-        return heads;
-    }
-
-    public void publish(Heads committed) {
-        heads = committed;
+    /** Returns the heads as of the last commit. Copy them before you pass them to {@link #walk}. */
+    public ScheduleHeads heads() {
+        return log.scheduleHeads();
     }
 
     /** Holds newly accepted messages until they are due, and gives the id of the first. */
     public DelayId add(Commit commit, String topic, boolean onWallClock, long due, Chunk chunk) {
-        DelayId first = new DelayId(onWallClock, due, commit.nextDelayNumber);
-        commit.nextDelayNumber += chunk.count();
+        DelayId first = new DelayId(onWallClock, due, commit.takeDelayNumbers(chunk.count()));
         put(
                 commit,
                 new Entry(first.plus(chunk.count() - 1L), topic, commit.now().wall(), chunk));
@@ -113,7 +73,7 @@ public final class Schedule {
     public void release(Commit commit) {
         List<Entry> due = new ArrayList<>();
         long[] bytes = {0};
-        walk(commit.writes, commit.heads, commit.now(), entry -> {
+        walk(commit.writes(), commit.scheduleHeads(), commit.now(), entry -> {
             boolean take = bytes[0] < RELEASE_BYTES && entry.last.millisLeft(commit.now()) <= 0;
             bytes[0] += entry.chunk.rawBytes() + ENTRY_WEIGHT;
             return take && due.add(entry);
@@ -126,13 +86,13 @@ public final class Schedule {
             chunk.destinations()
                     .counts()
                     .forEach((cluster, count) -> topic.lane(cluster).add(LaneCounter.DELAYED, -count));
-            commit.enqueue(topic, chunk, entry.acceptedAt);
+            commit.appendAccepted(entry.topic, chunk, entry.acceptedAt, null);
         }
     }
 
     /** Removes a message, and says whether it was still there. */
     public boolean cancel(Commit commit, DelayId id) {
-        Entry entry = firstFrom(commit.writes, id, new DelayId(id.onWallClock(), id.due() + 1, 0).key());
+        Entry entry = firstFrom(commit.writes(), id, new DelayId(id.onWallClock(), id.due() + 1, 0).key());
         if (entry == null || entry.first().number() > id.number()) {
             return false;
         }
@@ -161,38 +121,50 @@ public final class Schedule {
     }
 
     private static void remove(Commit commit, Entry entry) {
-        commit.delete(ColumnFamily.SCHEDULE, entry.last.key(), entry.chunk.storedBytes());
+        commit.writes().deleteAndReclaim(ColumnFamily.SCHEDULE, entry.last.key(), entry.chunk.storedBytes());
         TopicState topic = commit.topic(entry.topic);
         topic.delayedBytes = Math.max(0, topic.delayedBytes - entry.chunk.storedBytes());
     }
 
     private void put(Commit commit, Entry entry) {
         commit.topic(entry.topic).delayedBytes += entry.chunk.storedBytes();
-        commit.writes.put(ColumnFamily.SCHEDULE, entry.last.key(), entry.encode());
-        if (DelayId.ON_ONE_CLOCK.compare(entry.last, commit.heads.of(entry.last.onWallClock())) < 0) {
-            commit.heads.set(entry.last);
+        commit.writes().put(ColumnFamily.SCHEDULE, entry.last.key(), entry.encode());
+        if (DelayId.ON_ONE_CLOCK.compare(entry.last, commit.scheduleHeads().of(entry.last.onWallClock())) < 0) {
+            commit.scheduleHeads().set(entry.last);
         }
     }
 
     /** Shows entries in due order from {@code from}, which is moved past each one that the visitor takes. */
-    public void walk(Heads from, StoreClock.Reading now, Predicate<Entry> visitor) {
+    public void walk(ScheduleHeads from, StoreClock.Reading now, Predicate<Entry> visitor) {
         walk(database, from, now, visitor);
     }
 
-    private static void walk(KeyValueView view, Heads from, StoreClock.Reading now, Predicate<Entry> visitor) {
+    /** Visits all entries of a store that no agent is running on. */
+    public static void forEach(KeyValueView view, Consumer<Entry> visitor) {
+        walk(view, new ScheduleHeads(), new StoreClock.Reading(0, 0, 0), entry -> {
+            visitor.accept(entry);
+            return true;
+        });
+    }
+
+    private static void walk(KeyValueView view, ScheduleHeads from, StoreClock.Reading now, Predicate<Entry> visitor) {
         Comparator<DelayId> dueOrder =
                 Comparator.<DelayId>comparingLong(id -> id.millisLeft(now)).thenComparingLong(DelayId::number);
-        Stream.of(true, false).forEach(onWallClock -> {
+        for (boolean onWallClock : new boolean[] {true, false}) {
             Entry head = firstFrom(view, from.of(onWallClock), endOfClock(onWallClock));
-            from.set(head == null ? new DelayId(onWallClock, Heads.NEVER, 0) : head.last);
-        });
+            if (head == null) {
+                from.setEmpty(onWallClock);
+            } else {
+                from.set(head.last);
+            }
+        }
         boolean[] proceed = {true};
         while (proceed[0] && !from.isEmpty()) {
-            // Goes along the clock that is first, until the other's turn comes.
-            boolean onWallClock = from.delay.due() == Heads.NEVER
-                    || (from.wall.due() != Heads.NEVER && dueOrder.compare(from.wall, from.delay) < 0);
+            // Merges the two clocks: scan the one whose head is due first, until the other one's head is earlier.
+            boolean onWallClock =
+                    from.isEmpty(false) || (!from.isEmpty(true) && dueOrder.compare(from.of(true), from.of(false)) < 0);
             byte[] start = from.of(onWallClock).key();
-            from.set(new DelayId(onWallClock, Heads.NEVER, 0));
+            from.setEmpty(onWallClock);
             view.scan(ColumnFamily.SCHEDULE, start, endOfClock(onWallClock), (key, value) -> {
                 Entry entry = Entry.decode(key, value);
                 boolean isEarliest = dueOrder.compare(entry.last, from.of(!onWallClock)) < 0;

@@ -1,8 +1,7 @@
 package dev.sluice.store.log;
 
-import dev.sluice.message.internal.ByteReader;
-import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.rocks.KeyValueView;
 import java.util.concurrent.TimeUnit;
 
 /** The store's time, which ignores steps of the wall clock and goes on from one start to the next. */
@@ -23,26 +22,20 @@ public final class StoreClock {
         public long delay() {
             return elapsed + downtime;
         }
-
-        void write(ByteWriter out) {
-            out.varint(wall).varint(elapsed).varint(downtime);
-        }
-
-        static Reading read(ByteReader in) {
-            return new Reading(in.varint(), in.varint(), in.varint());
-        }
     }
 
     private final TimeSource source;
     private final long elapsedAtMonotonicZero;
     private final long downtime;
 
-    public StoreClock(TimeSource source, Reading lastSaved) {
+    /** Continues from the time of the last commit in the database. */
+    public StoreClock(TimeSource source, KeyValueView database) {
+        ClockRecord lastSaved = ClockRecord.read(database);
         this.source = source;
-        long gap = source.wall() - lastSaved.wall;
-        boolean plausible = lastSaved.wall >= TimeSource.EARLIEST_PLAUSIBLE && gap <= MAX_PLAUSIBLE_DOWNTIME_MILLIS;
-        this.downtime = lastSaved.downtime + (plausible ? Math.max(0, gap - ROUNDING_MILLIS) : 0);
-        this.elapsedAtMonotonicZero = lastSaved.elapsed - source.monotonic();
+        long gap = source.wall() - lastSaved.wall();
+        boolean plausible = lastSaved.wall() >= TimeSource.EARLIEST_PLAUSIBLE && gap <= MAX_PLAUSIBLE_DOWNTIME_MILLIS;
+        this.downtime = lastSaved.downtime() + (plausible ? Math.max(0, gap - ROUNDING_MILLIS) : 0);
+        this.elapsedAtMonotonicZero = lastSaved.elapsed() - source.monotonic();
     }
 
     public Reading now() {

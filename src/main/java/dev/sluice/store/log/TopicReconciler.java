@@ -5,6 +5,7 @@ import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.Keys;
+import dev.sluice.store.rocks.WriteBatch;
 import java.nio.charset.StandardCharsets;
 import java.security.SecureRandom;
 import java.util.ArrayList;
@@ -66,15 +67,11 @@ public final class TopicReconciler {
     /** Corrects the records, and says in sentences what is missing. */
     public static List<String> reconcile(Database database, Collection<TopicState> known) {
         TopicReconciler reconciler = new TopicReconciler();
-        try (Database.WriteBatch writes = database.new WriteBatch()) {
+        try (WriteBatch writes = new WriteBatch(database)) {
             reconciler.count(database, known).forEach(topic -> topic.writeTo(writes));
-            ClockRecord clockRecord = ClockRecord.decode(database.get(ColumnFamily.DEFAULT, Keys.CLOCK));
-            writes.put(
-                    ColumnFamily.DEFAULT,
-                    Keys.CLOCK,
-                    clockRecord
-                            .atLeast(reconciler.elapsed, reconciler.nextDelayNumber)
-                            .encode());
+            ClockRecord.read(database)
+                    .atLeast(reconciler.elapsed, reconciler.nextDelayNumber)
+                    .writeTo(writes);
             writes.put(
                     ColumnFamily.DEFAULT,
                     Keys.REPAIR_STAMP,

@@ -3,9 +3,9 @@ package dev.sluice.store.log;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.rocks.ColumnFamily;
-import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
+import dev.sluice.store.rocks.WriteBatch;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -18,16 +18,16 @@ public final class TopicState {
     /** Starts the name of the lane in which messages wait for a cluster. No cluster's name can start with it. */
     private static final String PLACEHOLDER_PREFIX = "?";
 
-    public final int id;
+    final int id;
     private final String name;
-    public long end;
-    public long stored;
+    long end;
+    long stored;
     long delayed;
     long evicted;
     long logBytes;
     long delayedBytes;
     /** Every batch before this position was looked at for trimming after its retention had run out. */
-    public long retentionSwept;
+    long retentionSwept;
 
     private final Map<String, LaneState> lanes = new TreeMap<>();
     /** What the first, second and later stand-ins turned out to mean. Binding thus rewrites no batch. */
@@ -36,6 +36,11 @@ public final class TopicState {
     TopicState(int id, String name) {
         this.id = id;
         this.name = name;
+    }
+
+    /** Returns the number that stands for the topic in keys. */
+    public int id() {
+        return id;
     }
 
     public String name() {
@@ -63,6 +68,14 @@ public final class TopicState {
     /** The size of its stored and delayed messages, as compressed. */
     public long bytes() {
         return logBytes + delayedBytes;
+    }
+
+    public long delayedBytes() {
+        return delayedBytes;
+    }
+
+    public long retentionSwept() {
+        return retentionSwept;
     }
 
     /** The position before which no cluster needs anything. */
@@ -99,6 +112,17 @@ public final class TopicState {
     /** As {@link #lane}, but a new one begins with the log. */
     LaneState laneFromStart(String cluster) {
         return lanes.computeIfAbsent(cluster, unused -> new LaneState(0));
+    }
+
+    /** Counts a chunk that joins the log, and returns the position of its first message. */
+    long append(Chunk chunk) {
+        long first = end;
+        chunk.destinations()
+                .counts()
+                .forEach((cluster, count) -> lane(cluster).enqueue(count, first, first + chunk.count()));
+        end += chunk.count();
+        stored += chunk.count();
+        return first;
     }
 
     /** Gives the messages that wait for a cluster to these clusters. */
@@ -140,7 +164,7 @@ public final class TopicState {
         return copy;
     }
 
-    void writeTo(Database.WriteBatch writes) {
+    void writeTo(WriteBatch writes) {
         ByteWriter out = new ByteWriter(128).varint(id).text(name);
         out.varint(end).varint(stored).varint(delayed).varint(evicted).varint(retentionSwept);
         out.list(bindings, clusters -> out.list(clusters, out::text));

@@ -8,6 +8,7 @@ import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.Keys;
 import dev.sluice.store.rocks.RocksOptions;
+import dev.sluice.store.rocks.WriteBatch;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -177,7 +178,7 @@ final class DatabaseRebuilder {
     }
 
     private void sync() {
-        try (Database.WriteBatch writes = target.new WriteBatch()) {
+        try (WriteBatch writes = new WriteBatch(target)) {
             pending.forEach(mutation -> writes.put(mutation.family(), mutation.key(), mutation.value()));
             writes.sync();
         }

@@ -1,63 +1,74 @@
 package dev.sluice.store.repair;
 
-import dev.sluice.store.Store;
+import dev.sluice.message.internal.Backoff;
 import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.rocks.Database;
 import java.util.concurrent.TimeUnit;
 import org.jboss.logging.Logger;
 
-/** Reopens a database that has trouble: at once, and then with growing pauses. It belongs to the writer's thread. */
+/** Reopens the database after a failure: at once, and then with a back-off. Confined to the writer thread. */
 public final class DatabaseReopener {
     private static final Logger LOG = Logger.getLogger(DatabaseReopener.class);
-    private static final long FIRST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-    private static final long LONGEST_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(10);
+    private static final long INITIAL_BACKOFF_MILLIS = 100;
+    private static final long MAX_BACKOFF_MILLIS = 10_000;
 
-    private final Store store;
     private final Database database;
+    private final TopicLog log;
     private final Recovery recovery;
-    private long triedAt = System.nanoTime();
-    private long pauseNanos;
-    private boolean announced;
+    private final Runnable onRepair;
+    private final Backoff backoff = new Backoff(INITIAL_BACKOFF_MILLIS, MAX_BACKOFF_MILLIS);
+    private long lastAttemptNanos = System.nanoTime();
+    private long delayNanos;
+    private boolean failureLogged;
 
-    public DatabaseReopener(Store store, Database database, Recovery recovery) {
-        this.store = store;
+    /** @param onRepair runs after a repair, once the log's state has been reloaded */
+    public DatabaseReopener(Database database, TopicLog log, Recovery recovery, Runnable onRepair) {
         this.database = database;
+        this.log = log;
         this.recovery = recovery;
+        this.onRepair = onRepair;
     }
 
-    /** Gives the nanoseconds after which to call again. */
+    /** Returns the nanoseconds after which it must be called again. */
     public long reopenIfDue() {
-        StoreException trouble = database.failure();
-        if (trouble == null) {
+        StoreException failure = database.failure();
+        if (failure == null) {
             return Long.MAX_VALUE;
         }
-        long since = System.nanoTime() - triedAt;
-        if (since < pauseNanos) {
-            return pauseNanos - since;
+        long sinceNanos = System.nanoTime() - lastAttemptNanos;
+        if (sinceNanos < delayNanos) {
+            return delayNanos - sinceNanos;
         }
-        if (!announced) {
-            LOG.errorf("Nothing is accepted until the store has been reopened: %s", trouble.getMessage());
-            announced = true;
+        if (!failureLogged) {
+            LOG.errorf("Nothing is accepted until the store has been reopened: %s", failure.getMessage());
+            failureLogged = true;
         }
         reopen();
-        // A disk that fails again right after each opening must not be worn out by them.
-        pauseNanos = since > 2 * LONGEST_PAUSE_NANOS
-                ? FIRST_PAUSE_NANOS
-                : Math.min(LONGEST_PAUSE_NANOS, 2 * pauseNanos + FIRST_PAUSE_NANOS);
-        triedAt = System.nanoTime();
-        return pauseNanos;
+        // Only a long time without failure resets the back-off, because a disk may fail again right after each opening.
+        if (sinceNanos > TimeUnit.MILLISECONDS.toNanos(2 * MAX_BACKOFF_MILLIS)) {
+            backoff.reset();
+        }
+        delayNanos = TimeUnit.MILLISECONDS.toNanos(backoff.nextDelayMillis());
+        lastAttemptNanos = System.nanoTime();
+        return delayNanos;
     }
 
     private void reopen() {
         try {
-            recovery.reopen(store.topics(), store::repaired);
+            recovery.reopen(log.topics(), repaired -> {
+                log.reload(repaired);
+                if (repaired) {
+                    onRepair.run();
+                }
+            });
         } catch (RuntimeException | OutOfMemoryError e) {
             database.fail(
                     e instanceof StoreException failure ? failure : new StoreException("the repair failed: " + e));
         }
         if (database.failure() == null) {
             LOG.info("The store is open again");
-            announced = false;
+            failureLogged = false;
         }
     }
 }

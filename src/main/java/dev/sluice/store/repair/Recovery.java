@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -50,7 +51,7 @@ public final class Recovery {
      *
      * @param onRepair reads anew all that is known of the database
      */
-    public void reopen(Collection<TopicState> known, Runnable onRepair) {
+    public void reopen(Collection<TopicState> known, Consumer<Boolean> onWritable) {
         try {
             if (readsWait) {
                 database.exclusively(() -> {
@@ -60,8 +61,8 @@ public final class Recovery {
             } else {
                 openOrRepair(known);
             }
-            if (rebuilt && database.isWritable()) {
-                onRepair.run();
+            if (database.isWritable()) {
+                onWritable.accept(rebuilt);
                 rebuilt = false;
             }
         } catch (IOException | UncheckedIOException e) {

@@ -28,7 +28,6 @@ import org.jspecify.annotations.Nullable;
  * first, and hides deletes and sequences. The layout is the one that {@link RocksOptions} asks for.
  */
 public final class SstReader {
-    public static final int FORMAT_VERSION = 5;
 
     private static final long MAGIC = 0x88e241b785f4cff7L;
     private static final int FOOTER_BYTES = 53;

@@ -1,12 +1,14 @@
 package dev.sluice.store.retention;
 
+import dev.sluice.config.Settings;
 import dev.sluice.config.TopicSettings;
-import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
+import dev.sluice.store.log.BatchDeletion;
 import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.Committer;
 import dev.sluice.store.log.LaneState;
-import dev.sluice.store.log.LogReader;
-import dev.sluice.store.log.Readers;
+import dev.sluice.store.log.LogFollower;
+import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -18,220 +20,223 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
- * Finds the batches that nothing needs any more, and deletes them. It belongs to the janitor's thread.
+ * Deletes the batches that are no longer needed. Confined to the cleaner's thread.
  *
- * <p>Each lane, and each topic's retention, holds batches. Behind each holder runs a sweep that looks once at what the
- * holder has let go, and deletes it unless another holder still needs it. So the last to let go deletes a batch, even
- * behind one that a dead cluster still needs.
+ * <p>A batch is needed by each of its lanes, and by its topic's retention. One sweep runs behind each lane's cursor,
+ * and one behind the retention. A sweep reads each batch once, and deletes it if nothing else needs it. So the last
+ * sweep to pass a batch deletes it, even if an older batch is still needed by an offline cluster.
  */
-public final class LogTrimmer {
-    public static final long READER_HOLD_MILLIS = 30_000;
-    private static final int MAX_BATCHES_A_SWEEP = 10_000;
+final class LogTrimmer {
+
+    private static final int MAX_BATCHES_PER_SWEEP = 10_000;
+
+    /** The name of the retention's sweep. The other sweeps are named after their clusters. */
     private static final String RETENTION = "";
 
-    /** What one round deleted from a topic. */
-    record Trimmed(int topicId, long first, long end, long bytes) {}
-
-    private record Doomed(long end, int count, int bytes, boolean shed) {}
-
-    /** How far a topic's sweeps have got. It is saved only along with deletes, or after a long way. */
-    private static final class Sweeps {
+    /** How far a topic's sweeps have got. The positions are saved only together with deletes, or after many batches. */
+    private static final class Progress {
         final Map<String, Long> positions = new HashMap<>();
         int unsavedBatches;
-        /** The batch at which the retention's sweep waits, so that it need not be read again at each round. */
-        long waitingAppendedAt;
 
-        long waitingRetention;
-        /** Readers may hold what came before this position until this time. */
-        long heldEnd;
+        // The batch at which the retention's sweep has stopped, cached so that it is not read again in each round.
+        long retainedAppendedAt;
+        long retainedForMillis;
 
-        long heldUntil;
-        long unheldEnd;
+        // Temporary holds expire in periods. Messages that were in the log when the last period began are not held.
+        long periodEndsAt;
+        long endAtThisPeriod;
+        long endAtLastPeriod;
     }
 
-    private final Store store;
-    private final Readers readers;
-
-    private final Map<String, Sweeps> sweeps = new HashMap<>();
+    private final TopicLog log;
+    private final Committer committer;
+    private final Settings settings;
+    private final Map<String, Progress> progressByTopic = new HashMap<>();
     private boolean unfinished;
-    private long repairs;
+    private long repairCount;
 
-    LogTrimmer(Store store, Readers readers) {
-        this.store = store;
-        this.readers = readers;
+    LogTrimmer(TopicLog log, Committer committer, Settings settings) {
+        this.log = log;
+        this.committer = committer;
+        this.settings = settings;
     }
 
-    /** After a failure the sweeps go back to where they were saved, so that no batch is passed over. */
-    void startAfresh() {
-        sweeps.clear();
+    /** Moves the sweeps back to their saved positions, so that no batch is skipped after a failure. */
+    void reset() {
+        progressByTopic.clear();
         unfinished = false;
     }
 
-    /** Whether the last round stopped at its limit of work. */
+    /** Returns whether the last call of {@link #trim} stopped at its limit of work. */
     boolean isUnfinished() {
         return unfinished;
     }
 
-    /** When space is short, the oldest tenth of what is merely retained gives way, and readers hold nothing. */
-    List<Trimmed> round(boolean shortOfSpace) {
-        long now = store.clock().now().elapsed();
-        if (repairs != store.repairCount()) {
-            repairs = store.repairCount();
-            startAfresh();
+    /** When space is low, the oldest tenth of the retained time span is evicted, and temporary holds are ignored. */
+    List<DeletedRange> trim(long now, boolean lowOnSpace) {
+        if (repairCount != log.repairCount()) {
+            repairCount = log.repairCount();
+            reset();
         }
-        long shedUntil = shortOfSpace ? shedUntil(now) : Long.MIN_VALUE;
-        List<Trimmed> trimmed = new ArrayList<>();
+        long evictUntil = lowOnSpace ? evictUntil(now) : Long.MIN_VALUE;
+        List<DeletedRange> deleted = new ArrayList<>();
         List<Consumer<Commit>> changes = new ArrayList<>();
         unfinished = false;
-        for (TopicState topic : store.topics()) {
-            Sweep sweep = new Sweep(topic, now, shedUntil, shortOfSpace);
-            sweep.run();
-            if (!sweep.doomed.isEmpty()) {
-                trimmed.add(sweep.summary());
+        for (TopicState topic : log.topics()) {
+            TopicRound round = new TopicRound(topic, now, evictUntil, lowOnSpace);
+            round.sweepAll();
+            if (!round.deletions.isEmpty()) {
+                deleted.add(round.deletedRange());
             }
-            if (!sweep.doomed.isEmpty() || sweep.progress.unsavedBatches >= MAX_BATCHES_A_SWEEP / 10) {
-                sweep.progress.unsavedBatches = 0;
-                changes.add(sweep::save);
+            if (!round.deletions.isEmpty() || round.progress.unsavedBatches >= MAX_BATCHES_PER_SWEEP / 10) {
+                round.progress.unsavedBatches = 0;
+                changes.add(round::save);
             }
         }
         changes.stream()
-                .map(change -> store.updateUnlessRepaired(repairs, change))
+                .map(change -> committer.updateUnlessRepaired(repairCount, change))
                 .toList()
                 .forEach(CompletableFuture::join);
-        return trimmed;
+        return deleted;
     }
 
-    private long shedUntil(long now) {
-        long oldest = sweeps.values().stream()
-                .filter(topic -> topic.waitingRetention > 0)
-                .mapToLong(topic -> topic.waitingAppendedAt)
+    private long evictUntil(long now) {
+        long oldest = progressByTopic.values().stream()
+                .filter(topic -> topic.retainedForMillis > 0)
+                .mapToLong(topic -> topic.retainedAppendedAt)
                 .min()
                 .orElse(Long.MAX_VALUE);
         return oldest == Long.MAX_VALUE ? Long.MIN_VALUE : oldest + (now - oldest) / 10;
     }
 
-    /** One round over one topic. */
-    private final class Sweep {
-        final TopicState topic;
-        final Sweeps progress;
-        final TreeMap<Long, Doomed> doomed = new TreeMap<>();
-        private final TopicSettings rule;
+    /** One round of all sweeps of one topic. */
+    private final class TopicRound {
+        final Progress progress;
+
+        /** By the position of the batch's first message. */
+        final TreeMap<Long, BatchDeletion> deletions = new TreeMap<>();
+
+        private final TopicState topic;
+        private final TopicSettings topicSettings;
         private final long now;
-        private final long shedUntil;
-        private final long limit;
-        private int looked;
+        private final long evictUntil;
+        private final long heldFrom;
+        private int batchesRead;
 
-        Sweep(TopicState topic, long now, long shedUntil, boolean shortOfSpace) {
+        TopicRound(TopicState topic, long now, long evictUntil, boolean lowOnSpace) {
             this.topic = topic;
-            this.progress = sweeps.computeIfAbsent(topic.name(), unused -> new Sweeps());
-            this.rule = store.settings().topic(topic.name());
+            this.progress = progressByTopic.computeIfAbsent(topic.name(), unused -> new Progress());
+            this.topicSettings = settings.topic(topic.name());
             this.now = now;
-            this.shedUntil = shedUntil;
-            this.limit = Math.min(store.heldFrom(topic.name()), shortOfSpace ? topic.end : heldFrom());
+            this.evictUntil = evictUntil;
+            this.heldFrom = Math.min(
+                    log.followers().firmlyHeldFrom(topic.name()), lowOnSpace ? topic.end() : temporarilyHeldFrom());
         }
 
-        private long heldFrom() {
-            if (now >= progress.heldUntil) {
-                progress.unheldEnd = progress.heldEnd;
-                progress.heldEnd = topic.end;
-                progress.heldUntil = now + READER_HOLD_MILLIS;
+        private long temporarilyHeldFrom() {
+            if (now >= progress.periodEndsAt) {
+                progress.endAtLastPeriod = progress.endAtThisPeriod;
+                progress.endAtThisPeriod = topic.end();
+                progress.periodEndsAt = now + LogFollower.TEMPORARY_HOLD_MILLIS;
             }
-            return readers.of(topic.name()).stream()
-                    .mapToLong(reader -> Math.max(reader.position(), passedLongAgo(reader)))
+            return log.followers()
+                    .withHold(topic.name(), LogFollower.Hold.TEMPORARY)
+                    .mapToLong(follower -> Math.max(follower.position(), holdExpiredBefore(follower)))
                     .min()
-                    .orElse(topic.end);
+                    .orElse(topic.end());
         }
 
-        private long passedLongAgo(LogReader reader) {
-            return now - reader.openedAt() >= READER_HOLD_MILLIS ? progress.unheldEnd : 0;
+        private long holdExpiredBefore(LogFollower follower) {
+            return now - follower.openedAt() >= LogFollower.TEMPORARY_HOLD_MILLIS ? progress.endAtLastPeriod : 0;
         }
 
-        void run() {
-            if (progress.waitingRetention == 0 || !isRetained(progress.waitingAppendedAt, progress.waitingRetention)) {
-                progress.waitingRetention = 0;
-                follow(RETENTION, topic.retentionSwept, topic.end, this::retentionLetsGo);
+        void sweepAll() {
+            if (progress.retainedForMillis == 0
+                    || !isRetained(progress.retainedAppendedAt, progress.retainedForMillis)) {
+                progress.retainedForMillis = 0;
+                sweep(RETENTION, topic.retentionSwept(), topic.end(), this::passRetention);
             }
-            topic.lanes().forEach((cluster, lane) -> follow(cluster, lane.swept, lane.cursor, batch -> true));
-            doomed.values().forEach(batch -> readers.of(topic.name()).forEach(reader -> reader.beforeTrim(batch.end)));
+            topic.lanes().forEach((cluster, lane) -> sweep(cluster, lane.swept(), lane.cursor(), batch -> true));
+            deletions.values().forEach(batch -> log.followers().beforeTrim(topic.name(), batch.end()));
         }
 
-        private boolean retentionLetsGo(Batch batch) {
-            if (isRetained(batch.appendedAt(), retentionOf(batch))) {
-                progress.waitingAppendedAt = batch.appendedAt();
-                progress.waitingRetention = retentionOf(batch);
+        /** Returns whether the batch's retention has ended. If it has not, the retention's sweep stops here. */
+        private boolean passRetention(Batch batch) {
+            if (isRetained(batch.appendedAt(), retentionMillis(batch))) {
+                progress.retainedAppendedAt = batch.appendedAt();
+                progress.retainedForMillis = retentionMillis(batch);
             }
-            return progress.waitingRetention == 0;
+            return progress.retainedForMillis == 0;
         }
 
-        private void follow(String holder, long saved, long holderPosition, Predicate<Batch> letsGo) {
-            long from = progress.positions.getOrDefault(holder, saved);
-            long to = Math.min(holderPosition, limit);
+        private void sweep(String name, long savedPosition, long limit, Predicate<Batch> canPass) {
+            long from = progress.positions.getOrDefault(name, savedPosition);
+            long to = Math.min(limit, heldFrom);
             if (from >= to) {
                 return;
             }
-            looked = 0;
-            progress.positions.put(holder, to);
-            store.read(topic, from, batch -> {
-                unfinished |= looked == MAX_BATCHES_A_SWEEP;
-                if (looked++ == MAX_BATCHES_A_SWEEP || batch.end() > to || !letsGo.test(batch)) {
-                    progress.positions.put(holder, Math.min(to, batch.first()));
+            batchesRead = 0;
+            progress.positions.put(name, to);
+            log.read(topic, from, batch -> {
+                unfinished |= batchesRead == MAX_BATCHES_PER_SWEEP;
+                if (batchesRead++ == MAX_BATCHES_PER_SWEEP || batch.end() > to || !canPass.test(batch)) {
+                    progress.positions.put(name, Math.min(to, batch.first()));
                     return false;
                 }
                 progress.unsavedBatches++;
-                judge(batch, holder);
+                deleteIfUnneeded(batch, name);
                 return true;
             });
         }
 
-        private void judge(Batch batch, String holder) {
-            // What the retention has let go stays let go, though space may be plenty again.
-            boolean retained = !holder.equals(RETENTION)
-                    && batch.end() > progress.positions.getOrDefault(RETENTION, topic.retentionSwept)
-                    && isRetained(batch.appendedAt(), retentionOf(batch));
+        private void deleteIfUnneeded(Batch batch, String sweep) {
+            // A batch that the retention's sweep has passed is never retained again, even if space is no longer low.
+            boolean retained = !sweep.equals(RETENTION)
+                    && batch.end() > retentionSwept()
+                    && isRetained(batch.appendedAt(), retentionMillis(batch));
             if (!retained
                     && batch.chunk().destinations().counts().keySet().stream()
                             .allMatch(cluster -> hasPassed(cluster, batch))) {
-                boolean shed = now - batch.appendedAt() < retentionOf(batch);
-                doomed.put(
-                        batch.first(),
-                        new Doomed(
-                                batch.end(),
-                                batch.chunk().count(),
-                                batch.chunk().storedBytes(),
-                                shed));
+                boolean evicted = now - batch.appendedAt() < retentionMillis(batch);
+                deletions.put(batch.first(), BatchDeletion.of(batch, evicted));
             }
         }
 
-        private long retentionOf(Batch batch) {
+        private long retentionSwept() {
+            return progress.positions.getOrDefault(RETENTION, topic.retentionSwept());
+        }
+
+        private long retentionMillis(Batch batch) {
+            boolean hasLocalMessages = batch.chunk().destinations().local() > 0;
             return Math.max(
-                    rule.retentionMillis(), batch.chunk().destinations().local() > 0 ? rule.localRetentionMillis() : 0);
+                    topicSettings.retentionMillis(), hasLocalMessages ? topicSettings.localRetentionMillis() : 0);
         }
 
         private boolean hasPassed(String cluster, Batch batch) {
             LaneState lane = topic.lanes().get(cluster);
-            return lane != null && lane.cursor >= batch.end();
+            return lane != null && lane.cursor() >= batch.end();
         }
 
-        private boolean isRetained(long appendedAt, long millis) {
-            return now - appendedAt < millis && appendedAt > shedUntil;
+        private boolean isRetained(long appendedAt, long retentionMillis) {
+            return now - appendedAt < retentionMillis && appendedAt > evictUntil;
         }
 
-        Trimmed summary() {
-            long bytes = doomed.values().stream().mapToLong(Doomed::bytes).sum();
-            return new Trimmed(topic.id, doomed.firstKey(), doomed.lastEntry().getValue().end, bytes);
+        DeletedRange deletedRange() {
+            long bytes = deletions.values().stream()
+                    .mapToLong(BatchDeletion::storedBytes)
+                    .sum();
+            return new DeletedRange(
+                    topic.id(),
+                    deletions.firstKey(),
+                    deletions.lastEntry().getValue().end(),
+                    bytes);
         }
 
         void save(Commit commit) {
-            TopicState state = commit.topic(topic.name());
-            doomed.values()
-                    .forEach(batch -> commit.trim(topic.name(), batch.end, batch.count, batch.bytes, batch.shed));
-            progress.positions.forEach((holder, position) -> {
-                if (holder.equals(RETENTION)) {
-                    state.retentionSwept = position;
-                } else {
-                    state.lane(holder).swept = position;
-                }
-            });
+            deletions.values().forEach(batch -> commit.deleteBatch(topic.name(), batch));
+            Map<String, Long> byCluster = new HashMap<>(progress.positions);
+            byCluster.remove(RETENTION);
+            commit.saveSweeps(topic.name(), retentionSwept(), byCluster);
         }
     }
 }

@@ -1,10 +1,13 @@
 package dev.sluice.store.retention;
 
-import dev.sluice.store.Store;
+import dev.sluice.config.Settings;
+import dev.sluice.store.log.BatchDeletion;
 import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.Committer;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
-import dev.sluice.store.log.Readers;
+import dev.sluice.store.log.Lanes;
+import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -16,112 +19,112 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /**
- * Takes the oldest batches of a topic that is over its own size, or that has agreed to make way for others. Only with
- * drop-oldest does it take any that a cluster still needs. It runs on the janitor's thread.
+ * Deletes the oldest batches of a topic that exceeds its own size limit, and of drop-oldest topics when the store is
+ * full. Only with drop-oldest does it delete batches that a cluster still needs. It runs on the cleaner's thread.
  */
 final class QuotaEnforcer {
-    private static final int MAX_BATCHES = 10_000;
+    private static final int MAX_BATCHES_PER_COMMIT = 10_000;
 
-    private record Victim(long end, int count, int bytes, boolean undelivered) {}
+    private final TopicLog log;
+    private final Committer committer;
+    private final Settings settings;
+    private final Map<String, Long> requestedBytes = new ConcurrentHashMap<>();
 
-    private final Store store;
-    private final Readers readers;
-    private final Map<String, Long> wantedBytes = new ConcurrentHashMap<>();
-
-    QuotaEnforcer(Store store, Readers readers) {
-        this.store = store;
-        this.readers = readers;
+    QuotaEnforcer(TopicLog log, Committer committer, Settings settings) {
+        this.log = log;
+        this.committer = committer;
+        this.settings = settings;
     }
 
-    /** Notes a request that its topic had no room for. Any thread may call it. */
-    void wanted(String topic, long bytes) {
-        wantedBytes.merge(topic, bytes, Math::max);
+    /** Records the size of a request that did not fit into its topic. Thread-safe. */
+    void requestSpace(String topic, long bytes) {
+        requestedBytes.merge(topic, bytes, Math::max);
     }
 
-    /** Whether some topic has messages that it would give up. Any thread may call it. */
-    boolean hasDroppable() {
-        return droppable().findAny().isPresent();
+    /** Returns whether any drop-oldest topic has messages. Thread-safe. */
+    boolean hasDroppableTopics() {
+        return droppableTopics().findAny().isPresent();
     }
 
-    /** Brings topics back under their own sizes. What is merely retained goes early, so that no sender is refused. */
-    List<LogTrimmer.Trimmed> holdTopicsToSize() {
-        List<LogTrimmer.Trimmed> trimmed = new ArrayList<>();
-        store.settings().topics().forEach((name, rule) -> {
-            TopicState topic = store.topic(name);
-            long max = rule.maxBytes();
-            long wanted = Optional.ofNullable(wantedBytes.remove(name)).orElse(0L);
-            if (topic != null && topic.bytes() + wanted > max - max / 8) {
-                boolean drop = rule.dropOldest() && topic.bytes() > max;
-                shed(topic, topic.bytes() + wanted - (max - max / 8), drop, wanted == 0)
-                        .ifPresent(trimmed::add);
+    /** Shrinks each topic to seven eighths of its limit. Evicting retained batches early avoids refusing a sender. */
+    List<DeletedRange> enforceTopicLimits() {
+        List<DeletedRange> deleted = new ArrayList<>();
+        settings.topics().forEach((name, limits) -> {
+            TopicState topic = log.topic(name);
+            long targetBytes = limits.maxBytes() - limits.maxBytes() / 8;
+            long requested = Optional.ofNullable(requestedBytes.remove(name)).orElse(0L);
+            if (topic != null && topic.bytes() + requested > targetBytes) {
+                boolean dropUndelivered = limits.dropOldest() && topic.bytes() > limits.maxBytes();
+                deleteOldest(topic, topic.bytes() + requested - targetBytes, dropUndelivered, requested == 0)
+                        .ifPresent(deleted::add);
             }
         });
-        return trimmed;
+        return deleted;
     }
 
-    /** Makes room in the store, at the cost of the largest drop-oldest topic that can give any. */
-    List<LogTrimmer.Trimmed> dropOldest(long bytes) {
-        for (TopicState topic : droppable()
+    /** Frees space in the store by deleting from the largest drop-oldest topic that has anything to delete. */
+    Optional<DeletedRange> dropOldest(long bytes) {
+        for (TopicState topic : droppableTopics()
                 .sorted(Comparator.comparingLong(TopicState::bytes).reversed())
                 .toList()) {
-            Optional<LogTrimmer.Trimmed> trimmed = shed(topic, bytes, true, false);
-            if (trimmed.isPresent()) {
-                return List.of(trimmed.get());
+            Optional<DeletedRange> deleted = deleteOldest(topic, bytes, true, false);
+            if (deleted.isPresent()) {
+                return deleted;
             }
         }
-        return List.of();
+        return Optional.empty();
     }
 
-    private Stream<TopicState> droppable() {
-        return store.settings().topics().keySet().stream()
-                .filter(name -> store.settings().topic(name).dropOldest())
-                .flatMap(name -> Stream.ofNullable(store.topic(name)))
-                .filter(topic -> topic.stored > 0);
+    private Stream<TopicState> droppableTopics() {
+        return settings.topics().keySet().stream()
+                .filter(name -> settings.topic(name).dropOldest())
+                .flatMap(name -> Stream.ofNullable(log.topic(name)))
+                .filter(topic -> topic.stored() > 0);
     }
 
-    private Optional<LogTrimmer.Trimmed> shed(
-            TopicState topic, long bytes, boolean evenUndelivered, boolean spareNewest) {
-        long repairs = store.repairCount();
-        long limit = Math.min(store.heldFrom(topic.name()), evenUndelivered ? topic.end : topic.oldestPending());
-        List<Victim> victims = new ArrayList<>();
-        Map<String, Long> passed = new HashMap<>();
-        long[] freed = {0};
-        store.read(topic, 0, batch -> {
-            if (batch.end() > limit || (batch.end() == topic.end && spareNewest)) {
+    private Optional<DeletedRange> deleteOldest(
+            TopicState topic, long bytes, boolean dropUndelivered, boolean keepNewest) {
+        long repairCount = log.repairCount();
+        long limit = Math.min(
+                log.followers().firmlyHeldFrom(topic.name()), dropUndelivered ? topic.end() : topic.oldestPending());
+        List<BatchDeletion> batches = new ArrayList<>();
+        Map<String, Long> droppedByCluster = new HashMap<>();
+        long[] freedBytes = {0};
+        log.read(topic, 0, batch -> {
+            if (batch.end() > limit || (batch.end() == topic.end() && keepNewest)) {
                 return false;
             }
             long undelivered = 0;
             for (Map.Entry<String, LaneState> lane : topic.lanes().entrySet()) {
-                long messages = batch.countFor(lane.getKey(), lane.getValue().cursor);
-                passed.merge(lane.getKey(), messages, Long::sum);
+                long messages = batch.countFor(lane.getKey(), lane.getValue().cursor());
+                droppedByCluster.merge(lane.getKey(), messages, Long::sum);
                 undelivered += messages;
             }
-            victims.add(
-                    new Victim(batch.end(), batch.chunk().count(), batch.chunk().storedBytes(), undelivered > 0));
-            freed[0] += batch.chunk().storedBytes();
-            return freed[0] < bytes && victims.size() < MAX_BATCHES;
+            batches.add(BatchDeletion.of(batch, undelivered == 0));
+            freedBytes[0] += batch.chunk().storedBytes();
+            return freedBytes[0] < bytes && batches.size() < MAX_BATCHES_PER_COMMIT;
         });
-        if (victims.isEmpty()) {
+        if (batches.isEmpty()) {
             return Optional.empty();
         }
-        long end = victims.get(victims.size() - 1).end;
-        // The cursors move first, so that a lane which finds a batch gone can always see why.
-        store.updateUnlessRepaired(repairs, commit -> moveCursors(commit, topic, end, passed))
+        long end = batches.get(batches.size() - 1).end();
+        // The cursors move in a commit of their own first, so that a lane never finds a batch missing ahead of its
+        // cursor.
+        committer
+                .updateUnlessRepaired(repairCount, commit -> moveCursors(commit, topic, end, droppedByCluster))
                 .join();
-        readers.of(topic.name()).forEach(reader -> reader.beforeTrim(end));
-        store.updateUnlessRepaired(repairs, commit -> trim(commit, topic, victims))
+        log.followers().beforeTrim(topic.name(), end);
+        committer
+                .updateUnlessRepaired(
+                        repairCount, commit -> batches.forEach(batch -> commit.deleteBatch(topic.name(), batch)))
                 .join();
-        return Optional.of(new LogTrimmer.Trimmed(topic.id, 0, end, freed[0]));
+        return Optional.of(new DeletedRange(topic.id(), 0, end, freedBytes[0]));
     }
 
-    private void moveCursors(Commit commit, TopicState topic, long end, Map<String, Long> passed) {
+    private static void moveCursors(Commit commit, TopicState topic, long end, Map<String, Long> droppedByCluster) {
         topic.lanes().forEach((cluster, lane) -> {
-            long settled = lane.count(LaneCounter.SETTLED) + passed.getOrDefault(cluster, 0L);
-            store.lanes().dropUpTo(commit, cluster, topic.name(), end, settled);
+            long settled = lane.count(LaneCounter.SETTLED) + droppedByCluster.getOrDefault(cluster, 0L);
+            Lanes.dropUpTo(commit, cluster, topic.name(), end, settled);
         });
-    }
-
-    private static void trim(Commit commit, TopicState topic, List<Victim> victims) {
-        victims.forEach(batch -> commit.trim(topic.name(), batch.end, batch.count, batch.bytes, !batch.undelivered));
     }
 }

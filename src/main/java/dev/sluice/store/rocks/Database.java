@@ -8,11 +8,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BiPredicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.ColumnFamilyHandle;
 import org.rocksdb.CompactRangeOptions;
@@ -41,6 +43,7 @@ public final class Database implements KeyValueView, AutoCloseable {
     private final ReadWriteLock lock = new ReentrantReadWriteLock();
     private final Map<ReadSnapshot, Snapshot> snapshots = new ConcurrentHashMap<>();
     private final AtomicReference<@Nullable StoreException> failure = new AtomicReference<>();
+    private final AtomicLongArray garbageBytes = new AtomicLongArray(ColumnFamily.values().length);
     private volatile Runnable onFailure = () -> {};
     private volatile @Nullable RocksInstance instance;
 
@@ -117,7 +120,7 @@ public final class Database implements KeyValueView, AutoCloseable {
         iterate(family, from, to, null, UnaryOperator.identity(), visitor);
     }
 
-    private void iterate(
+    void iterate(
             ColumnFamily family,
             byte[] from,
             byte[] to,
@@ -163,6 +166,22 @@ public final class Database implements KeyValueView, AutoCloseable {
     /** Gives the space of deleted keys in the range back to the disk. Null bounds mean the whole family. */
     public void compact(ColumnFamily family, byte @Nullable [] from, byte @Nullable [] to) {
         withDatabase("compact", rocks -> rocks.compactRange(handle(family), from, to, compaction));
+    }
+
+    /** Returns how many bytes were deleted and wait for a compaction, in all families. */
+    public long garbageBytes() {
+        return IntStream.range(0, garbageBytes.length())
+                .mapToLong(garbageBytes::get)
+                .sum();
+    }
+
+    /** Returns the family's share of {@link #garbageBytes}, and resets that share. */
+    public long takeGarbageBytes(ColumnFamily family) {
+        return garbageBytes.getAndSet(family.ordinal(), 0);
+    }
+
+    void addGarbageBytes(ColumnFamily family, long bytes) {
+        garbageBytes.addAndGet(family.ordinal(), bytes);
     }
 
     /** The bytes of deleted batches that share a blob file with live ones. */
@@ -219,13 +238,25 @@ public final class Database implements KeyValueView, AutoCloseable {
         }
     }
 
-    private ColumnFamilyHandle handle(ColumnFamily family) {
+    ColumnFamilyHandle handle(ColumnFamily family) {
         return handles().get(family.ordinal());
     }
 
     /** Only for use within a call. */
     private List<ColumnFamilyHandle> handles() {
         return Objects.requireNonNull(instance).handles();
+    }
+
+    /** Writes a batch atomically, and syncs it. */
+    void write(WriteBatchWithIndex batch) {
+        write(rocks -> rocks.write(syncedWrites, batch));
+    }
+
+    /** Reads a key as it will be once the batch is written. */
+    byte @Nullable [] get(WriteBatchWithIndex batch, ColumnFamily family, byte[] key) {
+        byte[][] value = new byte[1][];
+        withDatabase("read", rocks -> value[0] = batch.getFromBatchAndDB(rocks, handle(family), checkedReads, key));
+        return value[0];
     }
 
     private void write(Call call) {
@@ -241,7 +272,7 @@ public final class Database implements KeyValueView, AutoCloseable {
         }
     }
 
-    private void withDatabase(String verb, Call call) {
+    void withDatabase(String verb, Call call) {
         lock.readLock().lock();
         try {
             RocksInstance current = instance;
@@ -250,7 +281,7 @@ public final class Database implements KeyValueView, AutoCloseable {
             }
             call.run(current.rocks());
         } catch (RocksDBException e) {
-            StoreException error = new StoreException("the store failed to " + verb + ": " + e.getMessage(), e);
+            StoreException error = RocksErrors.translate(verb, e);
             if (error.isDamage() && isWritable()) {
                 fail(error);
             }
@@ -260,7 +291,7 @@ public final class Database implements KeyValueView, AutoCloseable {
         }
     }
 
-    private interface Call {
+    interface Call {
         void run(RocksDB rocks) throws RocksDBException;
     }
 
@@ -294,48 +325,6 @@ public final class Database implements KeyValueView, AutoCloseable {
             } finally {
                 lock.readLock().unlock();
             }
-        }
-    }
-
-    /** Writes that are not yet on disk. Reading through them shows the database as they will leave it. */
-    public final class WriteBatch implements KeyValueView, AutoCloseable {
-        private final WriteBatchWithIndex batch = new WriteBatchWithIndex(true);
-        private long bytes;
-
-        public void put(ColumnFamily family, byte[] key, byte[] value) {
-            bytes += key.length + value.length;
-            withDatabase("write", rocks -> batch.put(handle(family), key, value));
-        }
-
-        public void delete(ColumnFamily family, byte[] key) {
-            bytes += key.length;
-            withDatabase("write", rocks -> batch.delete(handle(family), key));
-        }
-
-        public long bytes() {
-            return bytes;
-        }
-
-        @Override
-        public byte @Nullable [] get(ColumnFamily family, byte[] key) {
-            byte[][] value = new byte[1][];
-            withDatabase("read", rocks -> value[0] = batch.getFromBatchAndDB(rocks, handle(family), checkedReads, key));
-            return value[0];
-        }
-
-        /** The visitor must not write. */
-        @Override
-        public void scan(ColumnFamily family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
-            iterate(family, from, to, null, base -> batch.newIteratorWithBase(handle(family), base), visitor);
-        }
-
-        public void sync() {
-            write(rocks -> rocks.write(syncedWrites, batch));
-        }
-
-        @Override
-        public void close() {
-            batch.close();
         }
     }
 }

@@ -2,6 +2,8 @@ package dev.sluice.store.rocks;
 
 import com.github.luben.zstd.util.Native;
 import com.github.luben.zstd.util.ZstdVersion;
+import dev.sluice.store.disk.DiskFiles;
+import dev.sluice.store.disk.StoreDirectory;
 import io.quarkus.runtime.ImageMode;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -21,8 +23,9 @@ import java.util.zip.GZIPOutputStream;
 import org.rocksdb.RocksDB;
 
 /**
- * Has RocksDB, zstd and snappy load from copies kept beside the store. Left to themselves they would unpack to the temporary
- * folder at each start, which wears flash, fails where that folder is noexec, and leaves a file after each crash.
+ * Has RocksDB, zstd and snappy load from copies kept beside the store. Left to themselves they would unpack to the
+ * temporary folder at each start, which wears flash, fails where that folder is noexec, and leaves a file after each
+ * crash.
  */
 public final class NativeLibraries {
     private static final String ARCH = System.getProperty("os.arch");
@@ -38,6 +41,36 @@ public final class NativeLibraries {
     private static boolean loaded;
 
     private NativeLibraries() {}
+
+    /** Loads the libraries from the store's directory, for the agent. */
+    public static void loadForAgent(StoreDirectory store) {
+        try {
+            load(store.libraries());
+        } catch (IOException | UnsatisfiedLinkError e) {
+            throw StoreDirectory.cannotOpen(store.path(), e);
+        }
+    }
+
+    /**
+     * Loads the libraries for a command. If another user owns the store, they come from a temporary directory, because
+     * root must not run code that the agent's user could have changed.
+     */
+    public static void loadForCommand(StoreDirectory store) {
+        try {
+            if (Files.getOwner(store.path()).getName().equals(System.getProperty("user.name"))) {
+                load(store.libraries());
+                return;
+            }
+            Path temporary = Files.createTempDirectory("sluice-");
+            try {
+                load(temporary);
+            } finally {
+                DiskFiles.delete(temporary);
+            }
+        } catch (IOException | UnsatisfiedLinkError e) {
+            throw StoreDirectory.cannotOpen(store.path(), e);
+        }
+    }
 
     public static synchronized void load(Path folder) throws IOException {
         if (loaded) {

@@ -2,7 +2,6 @@ package dev.sluice.store.rocks;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import dev.sluice.store.disk.StoreException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -28,7 +27,7 @@ record RocksInstance(RocksDB rocks, List<ColumnFamilyHandle> handles, RocksOptio
             return new RocksInstance(rocks, handles, options, mode);
         } catch (RocksDBException e) {
             options.close();
-            throw new StoreException("the store failed to open: " + e.getMessage(), e);
+            throw RocksErrors.translate("open", e);
         }
     }
 

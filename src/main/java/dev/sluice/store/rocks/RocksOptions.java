@@ -1,6 +1,5 @@
 package dev.sluice.store.rocks;
 
-import dev.sluice.store.repair.SstReader;
 import java.util.ArrayList;
 import java.util.List;
 import org.rocksdb.BlockBasedTableConfig;
@@ -19,6 +18,9 @@ import org.rocksdb.WALRecoveryMode;
 
 /** RocksDB's options, set for a small device with flash storage. Owns the native objects behind them. */
 public final class RocksOptions implements AutoCloseable {
+    /** The layout of .sst files. It is fixed, because a repair reads those files without RocksDB. */
+    private static final int TABLE_FORMAT_VERSION = 5;
+
     private static final long MB = 1 << 20;
 
     /** How the database is opened. */
@@ -91,7 +93,7 @@ public final class RocksOptions implements AutoCloseable {
         BlockBasedTableConfig table = new BlockBasedTableConfig()
                 .setBlockCache(cache)
                 // SortedFile reads this layout when RocksDB no longer will.
-                .setFormatVersion(SstReader.FORMAT_VERSION)
+                .setFormatVersion(TABLE_FORMAT_VERSION)
                 .setChecksumType(ChecksumType.kCRC32c)
                 .setIndexBlockRestartInterval(1)
                 .setCacheIndexAndFilterBlocks(true)

@@ -2,8 +2,8 @@ package dev.sluice.store.state;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
-import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.Committer;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Keys;
 import java.util.ArrayList;
@@ -25,41 +25,44 @@ public final class KafkaProducerStateStore {
     }
 
     public @Nullable ByteReader get(ByteWriter name) {
-        byte[] value = commit.writes.get(ColumnFamily.DEFAULT, key(name));
+        byte[] value = commit.writes().get(ColumnFamily.DEFAULT, key(name));
         return value == null ? null : unlessExpired(value);
     }
 
     /** The note's life is counted in the store's elapsed time, so a device that is off forgets nothing. */
     public void put(ByteWriter name, ByteWriter entry, long ttlMillis) {
         ByteWriter value = new ByteWriter().varint(commit.now().elapsed() + ttlMillis);
-        commit.writes.put(
-                ColumnFamily.DEFAULT,
-                key(name),
-                value.raw(entry.array(), 0, entry.size()).toArray());
+        commit.writes()
+                .put(
+                        ColumnFamily.DEFAULT,
+                        key(name),
+                        value.raw(entry.array(), 0, entry.size()).toArray());
     }
 
     /** Deletes all notes that have expired, in commits so short that senders get their turn. */
-    public static CompletableFuture<?> deleteExpired(Store store) {
-        return deleteExpired(store, PREFIX);
+    public static CompletableFuture<?> deleteExpired(Committer committer) {
+        return deleteExpired(committer, PREFIX);
     }
 
-    private static CompletableFuture<Boolean> deleteExpired(Store store, byte[] from) {
-        return store.commit(commit -> new KafkaProducerStateStore(commit).deleteSomeExpired(from))
-                .thenCompose(rest -> rest.map(next -> deleteExpired(store, next))
+    private static CompletableFuture<Boolean> deleteExpired(Committer committer, byte[] from) {
+        return committer
+                .commit(commit -> new KafkaProducerStateStore(commit).deleteSomeExpired(from))
+                .thenCompose(rest -> rest.map(next -> deleteExpired(committer, next))
                         .orElseGet(() -> CompletableFuture.completedFuture(true)));
     }
 
     /** Gives the key from which to go on, if there may be more. */
     private Optional<byte[]> deleteSomeExpired(byte[] from) {
         List<Map.Entry<byte[], byte[]>> entries = new ArrayList<>();
-        commit.writes.scan(
-                ColumnFamily.DEFAULT,
-                from,
-                Keys.endOf(PREFIX),
-                (key, value) -> entries.add(Map.entry(key, value)) && entries.size() < ENTRIES_PER_COMMIT);
+        commit.writes()
+                .scan(
+                        ColumnFamily.DEFAULT,
+                        from,
+                        Keys.endOf(PREFIX),
+                        (key, value) -> entries.add(Map.entry(key, value)) && entries.size() < ENTRIES_PER_COMMIT);
         for (Map.Entry<byte[], byte[]> entry : entries) {
             if (unlessExpired(entry.getValue()) == null) {
-                commit.delete(ColumnFamily.DEFAULT, entry.getKey(), entry.getValue().length);
+                commit.writes().deleteAndReclaim(ColumnFamily.DEFAULT, entry.getKey(), entry.getValue().length);
             }
         }
         return entries.size() < ENTRIES_PER_COMMIT

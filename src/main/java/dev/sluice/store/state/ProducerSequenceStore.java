@@ -2,9 +2,9 @@ package dev.sluice.store.state;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
-import dev.sluice.store.Store;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.Committer;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.KeyValueView;
@@ -55,7 +55,7 @@ public final class ProducerSequenceStore {
 
     /** The mark of a producer that is about to send. A new one past the limit is refused. */
     public OptionalLong lastSequenceId(Commit commit, Producer producer) {
-        OptionalLong state = lastSequenceId(commit.writes, producer);
+        OptionalLong state = lastSequenceId(commit.writes(), producer);
         if (state.isEmpty() && !producer.isSession && namedProducerCount(commit) >= MAX_NAMED_PRODUCERS) {
             throw new RefusedException("the store already has the marks of " + MAX_NAMED_PRODUCERS
                     + " named producers, which is the limit; reset those that are no longer used");
@@ -64,18 +64,19 @@ public final class ProducerSequenceStore {
     }
 
     private static long namedProducerCount(Commit commit) {
-        byte[] count = commit.writes.get(ColumnFamily.DEFAULT, Keys.NAMED_PRODUCER_COUNT);
+        byte[] count = commit.writes().get(ColumnFamily.DEFAULT, Keys.NAMED_PRODUCER_COUNT);
         return count == null ? 0 : new ByteReader(count).varint();
     }
 
     private static void adjustProducerCount(Commit commit, Producer producer, int change) {
         if (!producer.isSession) {
-            commit.writes.put(
-                    ColumnFamily.DEFAULT,
-                    Keys.NAMED_PRODUCER_COUNT,
-                    new ByteWriter()
-                            .varint(Math.max(0, namedProducerCount(commit) + change))
-                            .toArray());
+            commit.writes()
+                    .put(
+                            ColumnFamily.DEFAULT,
+                            Keys.NAMED_PRODUCER_COUNT,
+                            new ByteWriter()
+                                    .varint(Math.max(0, namedProducerCount(commit) + change))
+                                    .toArray());
         }
     }
 
@@ -88,14 +89,14 @@ public final class ProducerSequenceStore {
     public List<byte[]> recentRequests(Commit commit, Producer producer) {
         List<byte[]> requests = new ArrayList<>();
         byte[] key = producer.key();
-        commit.writes.scan(
-                ColumnFamily.DEFAULT, Keys.successor(key), Keys.endOf(key), (slot, value) -> requests.add(value));
+        commit.writes()
+                .scan(ColumnFamily.DEFAULT, Keys.successor(key), Keys.endOf(key), (slot, value) -> requests.add(value));
         return requests;
     }
 
     public void advance(Commit commit, Producer producer, long sequenceId, byte[] request) {
         byte[] key = producer.key();
-        SequenceState earlier = SequenceState.decode(commit.writes.get(ColumnFamily.DEFAULT, key));
+        SequenceState earlier = SequenceState.decode(commit.writes().get(ColumnFamily.DEFAULT, key));
         if (earlier == null) {
             adjustProducerCount(commit, producer, 1);
         }
@@ -104,13 +105,13 @@ public final class ProducerSequenceStore {
                 .varint(sequenceId)
                 .varint(requests + 1)
                 .varint(commit.now().elapsed());
-        commit.writes.put(ColumnFamily.DEFAULT, key, state.toArray());
-        commit.writes.put(ColumnFamily.DEFAULT, slotKey(key, (int) (requests % producer.slots())), request);
+        commit.writes().put(ColumnFamily.DEFAULT, key, state.toArray());
+        commit.writes().put(ColumnFamily.DEFAULT, slotKey(key, (int) (requests % producer.slots())), request);
     }
 
     /** Forgets a producer, and says whether it was known. */
     public boolean reset(Commit commit, Producer producer) {
-        boolean known = lastSequenceId(commit.writes, producer).isPresent();
+        boolean known = lastSequenceId(commit.writes(), producer).isPresent();
         if (known) {
             adjustProducerCount(commit, producer, -1);
             delete(commit, producer.key(), producer.slots());
@@ -118,8 +119,9 @@ public final class ProducerSequenceStore {
         return known;
     }
 
-    public void expireSessions(Store store) {
-        long expiredBefore = store.clock().now().elapsed() - SESSION_TTL_MILLIS;
+    /** Deletes the sessions that have been unused for a day. It blocks. */
+    public void expireSessions(Committer committer, long nowElapsed) {
+        long expiredBefore = nowElapsed - SESSION_TTL_MILLIS;
         List<byte[]> expired = new ArrayList<>();
         byte[] from = Keys.SESSIONS;
         do {
@@ -132,9 +134,10 @@ public final class ProducerSequenceStore {
             });
             if (!expired.isEmpty()) {
                 from = Keys.successor(expired.get(expired.size() - 1));
-                store.update(commit -> expired.stream()
-                                .filter(key ->
-                                        isUnusedSince(expiredBefore, commit.writes.get(ColumnFamily.DEFAULT, key)))
+                committer
+                        .update(commit -> expired.stream()
+                                .filter(key -> isUnusedSince(
+                                        expiredBefore, commit.writes().get(ColumnFamily.DEFAULT, key)))
                                 .forEach(key -> delete(commit, key, 1)))
                         .join();
             }
@@ -147,9 +150,9 @@ public final class ProducerSequenceStore {
     }
 
     private static void delete(Commit commit, byte[] key, int slots) {
-        commit.writes.delete(ColumnFamily.DEFAULT, key);
+        commit.writes().delete(ColumnFamily.DEFAULT, key);
         for (int i = 0; i < slots; i++) {
-            commit.writes.delete(ColumnFamily.DEFAULT, slotKey(key, i));
+            commit.writes().delete(ColumnFamily.DEFAULT, slotKey(key, i));
         }
     }
 

@@ -4,8 +4,8 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageCodec;
-import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
+import dev.sluice.store.log.Committer;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.Keys;
@@ -40,11 +40,11 @@ public final class RowStore {
     }
 
     public void putTableMetadata(Commit commit, String name, String identity, byte[] metadata) {
-        commit.writes.put(ColumnFamily.DEFAULT, Keys.of(Keys.TABLES, name, identity), metadata);
+        commit.writes().put(ColumnFamily.DEFAULT, Keys.of(Keys.TABLES, name, identity), metadata);
     }
 
     public void deleteTableMetadata(Commit commit, String name, String identity) {
-        commit.writes.delete(ColumnFamily.DEFAULT, Keys.of(Keys.TABLES, name, identity));
+        commit.writes().delete(ColumnFamily.DEFAULT, Keys.of(Keys.TABLES, name, identity));
     }
 
     /** The generations that are given up, but whose rows may still be there. */
@@ -76,17 +76,18 @@ public final class RowStore {
 
     /** Gives up a generation's rows, which {@link #deleteDiscarded} then deletes. */
     public void discard(Commit commit, int generation) {
-        commit.writes.put(ColumnFamily.DEFAULT, discardedKey(generation), new byte[0]);
+        commit.writes().put(ColumnFamily.DEFAULT, discardedKey(generation), new byte[0]);
     }
 
     /** Blocks until the space is back. */
-    public void deleteDiscarded(Store store) {
+    public void deleteDiscarded(Committer committer) {
         for (int generation : discardedGenerations()) {
             byte[] from = key(generation, new byte[0]);
             database.deleteRange(ColumnFamily.ROWS, from, Keys.endOf(from));
             database.flush();
             database.compact(ColumnFamily.ROWS, from, Keys.endOf(from));
-            store.update(commit -> commit.writes.delete(ColumnFamily.DEFAULT, discardedKey(generation)))
+            committer
+                    .update(commit -> commit.writes().delete(ColumnFamily.DEFAULT, discardedKey(generation)))
                     .join();
         }
     }
@@ -101,11 +102,11 @@ public final class RowStore {
     public void put(Commit commit, int generation, byte[] key, Row row) {
         ByteWriter value = new ByteWriter(row.message.size() + key.length + 48).varint(row.isTombstone ? TOMBSTONE : 0);
         MessageCodec.writeStored(row.message, value);
-        commit.writes.put(ColumnFamily.ROWS, key(generation, key), value.toArray());
+        commit.writes().put(ColumnFamily.ROWS, key(generation, key), value.toArray());
     }
 
     public void delete(Commit commit, int generation, byte[] key) {
-        commit.delete(ColumnFamily.ROWS, key(generation, key), 0);
+        commit.writes().deleteAndReclaim(ColumnFamily.ROWS, key(generation, key), 0);
     }
 
     public @Nullable Row get(int generation, byte[] key) {
@@ -114,9 +115,18 @@ public final class RowStore {
     }
 
     /** A generation's rows as they are now, from one key to before another, or to the end. */
-    public Scan scan(int generation, byte[] from, byte @Nullable [] to) {
-        return new Scan(
-                key(generation, from), to == null ? Keys.endOf(key(generation, new byte[0])) : key(generation, to));
+    public Scan scan(int generation, KeyRange range) {
+        byte[] to = range.to == null ? Keys.endOf(key(generation, new byte[0])) : key(generation, range.to);
+        return new Scan(key(generation, range.from), to);
+    }
+
+    /** Returns whether a repair has lost rows, and the tables have not yet recorded that. */
+    public boolean hasUnhandledLoss() {
+        return database.get(ColumnFamily.DEFAULT, Keys.ROWS_LOST) != null;
+    }
+
+    public void markLossHandled(Commit commit) {
+        commit.writes().delete(ColumnFamily.DEFAULT, Keys.ROWS_LOST);
     }
 
     /** Rows in key order, a page in memory at a time. Not thread-safe. */

@@ -24,7 +24,7 @@ public final class TransactionBuffer {
     public TransactionBuffer(Commit commit, String transactionalId) {
         this.commit = commit;
         this.transactionalId = transactionalId;
-        byte[] totals = commit.writes.get(ColumnFamily.DEFAULT, key(TOTALS).toArray());
+        byte[] totals = commit.writes().get(ColumnFamily.DEFAULT, key(TOTALS).toArray());
         if (totals != null) {
             ByteReader in = new ByteReader(totals);
             requests = in.count();
@@ -35,11 +35,12 @@ public final class TransactionBuffer {
     /** The transactions that have anything staged. */
     public static List<String> transactionalIds(Commit commit) {
         List<String> transactions = new ArrayList<>();
-        commit.writes.scanPrefix(
-                ColumnFamily.DEFAULT,
-                TOTALS,
-                (key, totals) ->
-                        transactions.add(new ByteReader(key, TOTALS.length, key.length - TOTALS.length).text()));
+        commit.writes()
+                .scanPrefix(
+                        ColumnFamily.DEFAULT,
+                        TOTALS,
+                        (key, totals) -> transactions.add(
+                                new ByteReader(key, TOTALS.length, key.length - TOTALS.length).text()));
         return transactions;
     }
 
@@ -50,13 +51,13 @@ public final class TransactionBuffer {
 
     /** The space that a commit would take in the topic. */
     public long storedBytes(String topic) {
-        byte[] value =
-                commit.writes.get(ColumnFamily.DEFAULT, key(TOPICS).text(topic).toArray());
+        byte[] value = commit.writes()
+                .get(ColumnFamily.DEFAULT, key(TOPICS).text(topic).toArray());
         return value == null ? 0 : new ByteReader(value).varint();
     }
 
     public void add(String topic, byte[] request, long requestRawBytes) {
-        commit.writes.put(ColumnFamily.DEFAULT, requestKey(requests++), request);
+        commit.writes().put(ColumnFamily.DEFAULT, requestKey(requests++), request);
         rawBytes += requestRawBytes;
         put(key(TOPICS).text(topic), new ByteWriter().varint(storedBytes(topic) + request.length));
         put(key(TOTALS), new ByteWriter().varint(requests).varint(rawBytes));
@@ -65,7 +66,7 @@ public final class TransactionBuffer {
     /** False if the repair of a damaged store has cost a piece. */
     public boolean isComplete() {
         return IntStream.range(0, requests)
-                .allMatch(index -> commit.writes.get(ColumnFamily.DEFAULT, requestKey(index)) != null);
+                .allMatch(index -> commit.writes().get(ColumnFamily.DEFAULT, requestKey(index)) != null);
     }
 
     /** Empties the stage, and shows each piece in the order in which they were added. */
@@ -74,21 +75,21 @@ public final class TransactionBuffer {
             return;
         }
         for (int i = 0; i < requests; i++) {
-            byte[] request = commit.writes.get(ColumnFamily.DEFAULT, requestKey(i));
+            byte[] request = commit.writes().get(ColumnFamily.DEFAULT, requestKey(i));
             if (request != null) {
-                commit.delete(ColumnFamily.DEFAULT, requestKey(i), request.length);
+                commit.writes().deleteAndReclaim(ColumnFamily.DEFAULT, requestKey(i), request.length);
                 visitor.accept(request);
             }
         }
         List<byte[]> counts = new ArrayList<>(List.of(key(TOTALS).toArray()));
-        commit.writes.scanPrefix(ColumnFamily.DEFAULT, key(TOPICS).toArray(), (key, value) -> counts.add(key));
-        counts.forEach(key -> commit.delete(ColumnFamily.DEFAULT, key, 0));
+        commit.writes().scanPrefix(ColumnFamily.DEFAULT, key(TOPICS).toArray(), (key, value) -> counts.add(key));
+        counts.forEach(key -> commit.writes().deleteAndReclaim(ColumnFamily.DEFAULT, key, 0));
         requests = 0;
         rawBytes = 0;
     }
 
     private void put(ByteWriter key, ByteWriter value) {
-        commit.writes.put(ColumnFamily.DEFAULT, key.toArray(), value.toArray());
+        commit.writes().put(ColumnFamily.DEFAULT, key.toArray(), value.toArray());
     }
 
     private byte[] requestKey(int index) {

@@ -1,23 +1,24 @@
 package dev.sluice.store.repair;
 
+import static dev.sluice.store.StoreFixture.TOPIC;
+import static dev.sluice.store.StoreFixture.message;
 import static dev.sluice.testing.Harness.eventually;
 import static dev.sluice.testing.Harness.rounds;
-import static dev.sluice.testing.StoreFixture.TOPIC;
-import static dev.sluice.testing.StoreFixture.message;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.message.Message;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.store.StoreFixture;
 import dev.sluice.store.disk.DiskFiles;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.DelayId;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
-import dev.sluice.store.log.Schedule;
+import dev.sluice.store.log.ScheduleHeads;
 import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.state.KeyRange;
 import dev.sluice.testing.Harness;
-import dev.sluice.testing.StoreFixture;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -224,9 +225,9 @@ class DamageTest {
             fixture.reopen("sluice.cluster.a.servers=a:1");
             fixture.intake.cancel(id).join();
             fixture.tables.drop("latest");
-            eventually(() -> assertThat(
-                            fixture.store.rows().scan(1, new byte[0], null).next())
-                    .isNull());
+            eventually(
+                    () -> assertThat(fixture.store.rows().scan(1, KeyRange.ALL).next())
+                            .isNull());
         }
         Files.delete(folder.resolve("db/CURRENT"));
         try (StoreFixture fixture = new StoreFixture(folder, "sluice.cluster.a.servers=a:1")) {
@@ -234,7 +235,7 @@ class DamageTest {
             assertThat(fixture.stored()).isEmpty();
             assertThat(fixture.lane("a").pending()).isZero();
             assertThat(fixture.store.topic(TOPIC).delayed()).isEqualTo(DELAYED);
-            assertThat(fixture.store.rows().scan(1, new byte[0], null).next()).isNull();
+            assertThat(fixture.store.rows().scan(1, KeyRange.ALL).next()).isNull();
         }
     }
 
@@ -246,7 +247,7 @@ class DamageTest {
                 fixture.stored();
                 fixture.store
                         .schedule()
-                        .walk(new Schedule.Heads(), fixture.store.clock().now(), entry -> true);
+                        .walk(new ScheduleHeads(), fixture.store.clock().now(), entry -> true);
                 IntStream.range(0, SENT)
                         .forEach(i -> fixture.tables.get("latest").get(("k" + i).getBytes(UTF_8)));
                 fixture.store.update(commit -> {}).join();

@@ -3,9 +3,9 @@ package dev.sluice.store.state;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.StoreFixture;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Keys;
-import dev.sluice.testing.StoreFixture;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +29,7 @@ class KafkaProducerStateStoreTest {
             List<byte[]> left = new ArrayList<>();
             fixture.store
                     .update(commit ->
-                            commit.writes.scanPrefix(ColumnFamily.DEFAULT, Keys.KAFKA, (key, value) -> left.add(key)))
+                            commit.writes().scanPrefix(ColumnFamily.DEFAULT, Keys.KAFKA, (key, value) -> left.add(key)))
                     .join();
             assertThat(left).hasSize(500);
         }

@@ -3,10 +3,10 @@ package dev.sluice.store.state;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.store.StoreFixture;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Keys;
-import dev.sluice.testing.StoreFixture;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,8 +28,8 @@ class TransactionBufferTest {
                     .isTrue();
 
             fixture.store
-                    .update(commit -> commit.writes.delete(
-                            ColumnFamily.DEFAULT, keys(commit).get(0)))
+                    .update(commit -> commit.writes()
+                            .delete(ColumnFamily.DEFAULT, keys(commit).get(0)))
                     .join();
             assertThat(fixture.store
                             .commit(commit -> new TransactionBuffer(commit, "x").isComplete())
@@ -48,7 +48,7 @@ class TransactionBufferTest {
 
     private static List<byte[]> keys(Commit commit) {
         List<byte[]> keys = new ArrayList<>();
-        commit.writes.scanPrefix(ColumnFamily.DEFAULT, Keys.KAFKA, (key, value) -> keys.add(key));
+        commit.writes().scanPrefix(ColumnFamily.DEFAULT, Keys.KAFKA, (key, value) -> keys.add(key));
         return keys;
     }
 }

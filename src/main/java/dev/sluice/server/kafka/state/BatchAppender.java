@@ -31,7 +31,7 @@ public final class BatchAppender {
             Transaction transaction = coordinator.transaction(commit, batch.transactionalId());
             transaction.checkOngoing(batch.producer());
             return producerStates.appendOnce(commit, batch, () -> {
-                transaction.buffer(batch.messages());
+                transaction.buffer(batch.messages(), intake);
                 return ProducedBatch.NO_OFFSET;
             });
         }
@@ -41,7 +41,7 @@ public final class BatchAppender {
     }
 
     private long append(Commit commit, AppendRequest messages) {
-        messages.admit(commit, 0);
+        intake.admit(commit, messages, 0);
         AppendResult result = intake.append(commit, messages);
         return result.delayed().isEmpty() ? result.firstPosition() : ProducedBatch.NO_OFFSET;
     }

@@ -100,7 +100,7 @@ final class Transaction {
     /**
      * Checks the quota now, for all that the transaction will append, so that its commit cannot fail for lack of room.
      */
-    void buffer(AppendRequest messages) {
+    void buffer(AppendRequest messages, Intake intake) {
         TransactionBuffer buffer = new TransactionBuffer(commit, id);
         byte[] encoded = messages.encode();
         // A tiny batch counts with its framing, or a transaction could have millions of batches.
@@ -110,7 +110,7 @@ final class Transaction {
                     Errors.RECORD_LIST_TOO_LARGE,
                     "the transaction is larger than sluice.kafka.max-transaction-size, " + maxBytes + " bytes");
         }
-        messages.admit(commit, buffer.storedBytes(messages.topic()));
+        intake.admit(commit, messages, buffer.storedBytes(messages.topic()));
         buffer.add(messages.topic(), encoded, bytes);
     }
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
-import dev.sluice.testing.StoreFixture;
+import dev.sluice.store.StoreFixture;
 import dev.sluice.upstream.ClusterContext;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,4 +1,4 @@
-package dev.sluice.table;
+package dev.sluice.store.state;
 
 import dev.sluice.store.rocks.Keys;
 import java.util.Arrays;
@@ -32,7 +32,7 @@ public final class KeyRange {
         return Keys.prefixEnd(prefix).map(this::before).orElse(this).from(prefix);
     }
 
-    boolean contains(byte[] key) {
+    public boolean contains(byte[] key) {
         return Arrays.compareUnsigned(key, from) >= 0 && (to == null || Arrays.compareUnsigned(key, to) < 0);
     }
 }

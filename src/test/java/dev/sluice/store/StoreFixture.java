@@ -1,4 +1,4 @@
-package dev.sluice.testing;
+package dev.sluice.store;
 
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
@@ -10,10 +10,11 @@ import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.runtime.TimeSource;
-import dev.sluice.store.Store;
+import dev.sluice.store.log.Chunk;
+import dev.sluice.store.log.ChunkBuilder;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
-import dev.sluice.store.log.LaneStore;
+import dev.sluice.store.log.Lanes;
 import dev.sluice.store.log.LogReader;
 import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.table.Tables;
@@ -51,6 +52,13 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         open(configuration);
     }
 
+    /** Returns a chunk of one message that goes to no cluster. */
+    public static Chunk chunk(String value) {
+        ChunkBuilder builder = new ChunkBuilder(List.of(), name -> true, 1);
+        builder.add(message(value).build());
+        return builder.finish();
+    }
+
     public static MessageBuilder message(String value) {
         return Message.builder().value(value);
     }
@@ -69,7 +77,7 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         monotonic = -monotonic + 12_345;
         store = Store.open(settings, this);
         tables = store.retryAfterRepair(() -> new Tables(store, settings));
-        store.onRowsLost(tables::recover);
+
         intake = new Intake(store, settings, tables::checkWritable);
         intake.start();
     }
@@ -106,7 +114,7 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
 
     public void tidy() {
         tables.save();
-        store.cleaner().tick();
+        store.cleaner().runRound();
     }
 
     public AppendResult send(MessageBuilder... messages) {
@@ -133,9 +141,9 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
 
     /** Moves a cursor to the end of the topic. */
     public void deliver(String cluster) {
-        LaneStore.Progress all =
-                new LaneStore.Progress(TOPIC, store.end(TOPIC), lane(cluster).count(LaneCounter.QUEUED), 0, 0);
-        store.update(commit -> store.lanes().advance(commit, cluster, all)).join();
+        Lanes.Progress all =
+                new Lanes.Progress(TOPIC, store.end(TOPIC), lane(cluster).count(LaneCounter.QUEUED), 0, 0);
+        store.update(commit -> Lanes.advance(commit, cluster, all)).join();
     }
 
     public List<StoredMessage> stored() {

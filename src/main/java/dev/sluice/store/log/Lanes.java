@@ -1,14 +1,11 @@
 package dev.sluice.store.log;
 
 import dev.sluice.store.rocks.ColumnFamily;
-import dev.sluice.store.rocks.Database;
-import dev.sluice.store.rocks.Keys;
 import java.util.List;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /** Changes to lanes, and the notes that are kept for each cluster. */
-public final class LaneStore {
+public final class Lanes {
     /**
      * A stretch of a lane that needs no more sending.
      *
@@ -17,13 +14,9 @@ public final class LaneStore {
      */
     public record Progress(String topic, long cursor, long settled, long expired, long retimed) {}
 
-    private final Database database;
+    private Lanes() {}
 
-    public LaneStore(Database database) {
-        this.database = database;
-    }
-
-    public void advance(Commit commit, String cluster, Progress progress) {
+    public static void advance(Commit commit, String cluster, Progress progress) {
         TopicState topic = commit.topic(progress.topic);
         LaneState lane = topic.lane(cluster);
         long passed = progress.settled - lane.count(LaneCounter.SETTLED);
@@ -36,7 +29,7 @@ public final class LaneStore {
         }
         long dead = lane.count(LaneCounter.MARKED_DEAD) == 0
                 ? 0
-                : DeadLetterStore.positions(commit.writes, cluster, topic, lane.cursor, progress.cursor)
+                : DeadLetterStore.positions(commit.writes(), cluster, topic, lane.cursor, progress.cursor)
                         .size();
         long expired = Math.min(progress.expired, passed - dead);
         lane.cursor = Math.max(lane.cursor, progress.cursor);
@@ -48,7 +41,7 @@ public final class LaneStore {
     }
 
     /** At a start that has clusters: binds the messages that wait for one, and takes forgotten clusters back. */
-    public void configure(
+    public static void configure(
             Commit commit,
             Iterable<TopicState> topics,
             List<String> clusters,
@@ -67,9 +60,9 @@ public final class LaneStore {
     }
 
     /** Drops all that waits for a cluster, and gives the number of messages. Its dead letters go on their own. */
-    public long forget(Commit commit, String cluster) {
+    public static long forget(Commit commit, String cluster) {
         long[] dropped = {0};
-        commit.eachLane(cluster, topic -> {
+        commit.forEachTopicWithLane(cluster, topic -> {
             LaneState lane = topic.lane(cluster);
             dropped[0] += lane.pending() + (lane.forgotten ? 0 : lane.count(LaneCounter.DELAYED));
             unmarkDeadLetters(commit, cluster, topic, topic.end);
@@ -80,7 +73,7 @@ public final class LaneStore {
     }
 
     /** Drops what the lane has yet to settle before a position, at which it would have settled so many in all. */
-    public void dropUpTo(Commit commit, String cluster, String name, long position, long settled) {
+    public static void dropUpTo(Commit commit, String cluster, String name, long position, long settled) {
         TopicState topic = commit.topic(name);
         LaneState lane = topic.lanes().get(cluster);
         if (lane != null && lane.cursor < position) {
@@ -95,21 +88,9 @@ public final class LaneStore {
     /** Condemned messages that are dropped do not become dead letters. */
     private static void unmarkDeadLetters(Commit commit, String cluster, TopicState topic, long before) {
         LaneState lane = topic.lane(cluster);
-        for (long position : DeadLetterStore.positions(commit.writes, cluster, topic, lane.cursor, before)) {
-            commit.writes.delete(ColumnFamily.DEAD_LETTERS, DeadLetterStore.key(cluster, topic, position));
+        for (long position : DeadLetterStore.positions(commit.writes(), cluster, topic, lane.cursor, before)) {
+            commit.writes().delete(ColumnFamily.DEAD_LETTERS, DeadLetterStore.key(cluster, topic, position));
             lane.add(LaneCounter.MARKED_DEAD, -1);
-        }
-    }
-
-    public byte @Nullable [] connectorState(String cluster, String name) {
-        return database.get(ColumnFamily.DEFAULT, Keys.of(Keys.CONNECTOR_STATE, cluster, name));
-    }
-
-    public void putConnectorState(Commit commit, String cluster, String name, byte @Nullable [] content) {
-        if (content == null) {
-            commit.writes.delete(ColumnFamily.DEFAULT, Keys.of(Keys.CONNECTOR_STATE, cluster, name));
-        } else {
-            commit.writes.put(ColumnFamily.DEFAULT, Keys.of(Keys.CONNECTOR_STATE, cluster, name), content);
         }
     }
 }

@@ -1,0 +1,134 @@
+package dev.sluice.store.log;
+
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.runtime.Listeners;
+import dev.sluice.runtime.Registration;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.Keys;
+import java.security.SecureRandom;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The synced state of all topics, and the reads of their logs. Any thread may read. Only the writer thread updates. */
+public final class TopicLog {
+    private final Database database;
+    private final LogFollowers followers;
+    private final long runId = new SecureRandom().nextLong();
+    private final Map<String, TopicState> topics = new ConcurrentHashMap<>();
+    private final Listeners<TopicState> topicListeners = new Listeners<>();
+    private final AtomicLong repairCount = new AtomicLong();
+    private volatile long repairStamp;
+    private volatile ScheduleHeads scheduleHeads = new ScheduleHeads();
+
+    // Confined to the writer thread.
+    private int nextTopicId;
+    private long nextDelayNumber;
+
+    public TopicLog(Database database, StoreClock clock) {
+        this.database = database;
+        this.followers = new LogFollowers(clock);
+        load();
+    }
+
+    private void load() {
+        byte[] stamp = database.get(ColumnFamily.DEFAULT, Keys.REPAIR_STAMP);
+        repairStamp = stamp == null ? 0 : new ByteReader(stamp).fixed(Long.BYTES);
+        TopicState.readAll(database).forEach(this::put);
+        scheduleHeads = new ScheduleHeads();
+        nextDelayNumber = Math.max(nextDelayNumber, ClockRecord.read(database).nextDelayNumber());
+    }
+
+    /** Reads the state again after the database was reopened, and tells all listeners. */
+    public void reload(boolean repaired) {
+        load();
+        if (repaired) {
+            repairCount.incrementAndGet();
+        }
+        for (TopicState topic : topics.values()) {
+            notifyChange(topic);
+            followers.notifyAppend(topic.name(), 0, 0);
+        }
+    }
+
+    /** Makes the state of a synced commit visible. */
+    void publish(Collection<TopicState> changed, ScheduleHeads heads, long delayNumber) {
+        changed.forEach(this::put);
+        scheduleHeads = heads;
+        nextDelayNumber = delayNumber;
+    }
+
+    private void put(TopicState topic) {
+        topics.put(topic.name(), topic);
+        nextTopicId = Math.max(nextTopicId, topic.id() + 1);
+    }
+
+    void notifyChange(TopicState topic) {
+        topicListeners.fire(topic);
+    }
+
+    /**
+     * The listener runs on the writer thread after each commit that changed a topic or its lanes. It must not block.
+     */
+    public Registration onTopicChange(Consumer<TopicState> listener) {
+        return topicListeners.add(listener);
+    }
+
+    public LogFollowers followers() {
+        return followers;
+    }
+
+    public @Nullable TopicState topic(String name) {
+        return topics.get(name);
+    }
+
+    public Collection<TopicState> topics() {
+        return Collections.unmodifiableCollection(topics.values());
+    }
+
+    /** Returns the position that the topic's next message gets. */
+    public long end(String topic) {
+        TopicState state = topics.get(topic);
+        return state == null ? 0 : state.end();
+    }
+
+    /** Visits the batches from the one that contains {@code position}, until the visitor returns false. */
+    public void read(TopicState topic, long position, Predicate<Batch> visitor) {
+        Batch.scan(database, topic, position, visitor);
+    }
+
+    /** Returns the random id of this start of the agent. */
+    public long runId() {
+        return runId;
+    }
+
+    /**
+     * Returns how often the store was repaired in this run. Data that was read before a repair may be gone after it.
+     */
+    public long repairCount() {
+        return repairCount.get();
+    }
+
+    /** Returns a stored value that changes with each repair, after which a position may name a different message. */
+    public long repairStamp() {
+        return repairStamp;
+    }
+
+    ScheduleHeads scheduleHeads() {
+        return scheduleHeads;
+    }
+
+    int nextTopicId() {
+        return nextTopicId;
+    }
+
+    long nextDelayNumber() {
+        return nextDelayNumber;
+    }
+}

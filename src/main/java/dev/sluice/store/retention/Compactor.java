@@ -1,0 +1,101 @@
+package dev.sluice.store.retention;
+
+import dev.sluice.store.disk.DiskQuota;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.Keys;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+
+/** Returns the space of deleted data to the disk, by compacting. Confined to the cleaner's thread. */
+final class Compactor {
+    // A compaction also writes to the disk, so it waits for much garbage, or for some garbage and an idle period.
+    private static final long BUSY_THRESHOLD_BYTES = 32 << 20;
+    private static final long IDLE_THRESHOLD_BYTES = 256 << 10;
+    private static final long IDLE_MILLIS = 5_000;
+
+    private static final int MAX_BLOB_REWRITES = 16;
+
+    private final Database database;
+    private final DiskQuota quota;
+    private final Map<Integer, DeletedRange> deletedByTopic = new HashMap<>();
+    private long garbageBytes;
+    private long lastGarbageAt;
+
+    /** Set after a start or a failure, when there may be garbage that was not counted. */
+    private boolean needsFullCompaction = true;
+
+    Compactor(Database database, DiskQuota quota) {
+        this.database = database;
+        this.quota = quota;
+    }
+
+    void add(DeletedRange range) {
+        deletedByTopic.merge(range.topicId(), range, DeletedRange::merge);
+    }
+
+    void requireFullCompaction() {
+        needsFullCompaction = true;
+    }
+
+    /** Frees all the space that can be freed without deleting anything. */
+    void compactNow() {
+        if (needsFullCompaction || garbageBytes > 0) {
+            compact();
+        } else {
+            rewriteBlobFiles();
+        }
+    }
+
+    /** @param canFlush false if the disk is too full for a flush, which is then tried only in an idle period */
+    void compactIfDue(long now, boolean lowOnSpace, boolean canFlush) {
+        long total = database.garbageBytes();
+        lastGarbageAt = total > garbageBytes ? now : lastGarbageAt;
+        garbageBytes = total;
+        boolean idle = now - lastGarbageAt >= IDLE_MILLIS;
+        long threshold = lowOnSpace ? 1 : idle ? IDLE_THRESHOLD_BYTES : BUSY_THRESHOLD_BYTES;
+        if ((canFlush || idle) && garbageBytes >= threshold) {
+            compact();
+        }
+    }
+
+    private void compact() {
+        Set<ColumnFamily> families = EnumSet.noneOf(ColumnFamily.class);
+        for (ColumnFamily family : ColumnFamily.values()) {
+            boolean hasGarbage = database.takeGarbageBytes(family) > 0 || needsFullCompaction;
+            // Tables can be large, so they are left to RocksDB's own compactions unless space is low.
+            if (hasGarbage && (family != ColumnFamily.ROWS || quota.isLow())) {
+                families.add(family);
+            }
+        }
+        garbageBytes = 0;
+        database.flush();
+        if (!needsFullCompaction && families.remove(ColumnFamily.LOG)) {
+            deletedByTopic.forEach((topic, range) -> database.compact(
+                    ColumnFamily.LOG, Keys.batch(topic, range.first()), Keys.batch(topic, range.end())));
+        }
+        families.forEach(family -> database.compact(family, null, null));
+        deletedByTopic.clear();
+        needsFullCompaction = false;
+        quota.measure();
+        rewriteBlobFiles();
+    }
+
+    /**
+     * A blob file is deleted only when all its batches are, so one blocked topic can keep the delivered batches of
+     * other topics on disk. This copies the live batches to new files, as far as there is room.
+     */
+    private void rewriteBlobFiles() {
+        long toleratedBytes =
+                quota.isLow() ? quota.quotaBytes() / 16 : Math.max(BUSY_THRESHOLD_BYTES, quota.dataBytes() / 2);
+        for (int step = 0;
+                step < MAX_BLOB_REWRITES && quota.canRewriteFiles() && database.blobGarbageBytes() > toleratedBytes;
+                step++) {
+            double headroom = (double) quota.headroomBytes() / quota.dataBytes();
+            database.rewriteOldestBlobs(Math.max(1.0 / MAX_BLOB_REWRITES, Math.min(1, headroom / 2)));
+            quota.measure();
+        }
+    }
+}

@@ -1,0 +1,15 @@
+/**
+ * Decides what may be added to the store and what is deleted from it, and returns freed space to the disk.
+ *
+ * <ul>
+ *   <li>A batch is deleted once every lane has passed it, its retention has ended, and no follower holds it.
+ *   <li>When space is low, batches that are only retained are evicted early. A batch that a cluster still needs is
+ *       deleted only if its topic is set to drop-oldest, and is then counted as dropped.
+ *   <li>Nothing is evicted or dropped while a compaction could free the space instead.
+ *   <li>All deletion runs on the {@link dev.sluice.store.retention.LogCleaner}'s thread, in bounded commits.
+ * </ul>
+ */
+@NullMarked
+package dev.sluice.store.retention;
+
+import org.jspecify.annotations.NullMarked;

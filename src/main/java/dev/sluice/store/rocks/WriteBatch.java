@@ -1,0 +1,88 @@
+package dev.sluice.store.rocks;
+
+import java.util.function.BiPredicate;
+import org.jspecify.annotations.Nullable;
+import org.rocksdb.WriteBatchWithIndex;
+
+/**
+ * Writes that reach the disk together or not at all. Reading through the batch shows the database as it will be once
+ * the batch is written. Not thread-safe.
+ */
+public final class WriteBatch implements KeyValueView, AutoCloseable {
+    private final Database database;
+    private final WriteBatchWithIndex batch = new WriteBatchWithIndex(true);
+    private long bytes;
+
+    private long bytesAtSavePoint;
+
+    /** RocksDB's save point is set only at the first write after ours, because many jobs write nothing themselves. */
+    private boolean writtenSinceSavePoint;
+
+    public WriteBatch(Database database) {
+        this.database = database;
+    }
+
+    public void put(ColumnFamily family, byte[] key, byte[] value) {
+        beforeWrite(key.length + value.length);
+        database.withDatabase("write", rocks -> batch.put(database.handle(family), key, value));
+    }
+
+    public void delete(ColumnFamily family, byte[] key) {
+        beforeWrite(key.length);
+        database.withDatabase("write", rocks -> batch.delete(database.handle(family), key));
+    }
+
+    /** Deletes a key, and counts its size as garbage, so that a compaction will return the space to the disk. */
+    public void deleteAndReclaim(ColumnFamily family, byte[] key, long valueBytes) {
+        delete(family, key);
+        database.addGarbageBytes(family, key.length + valueBytes);
+    }
+
+    private void beforeWrite(long size) {
+        if (!writtenSinceSavePoint) {
+            batch.setSavePoint();
+            writtenSinceSavePoint = true;
+        }
+        bytes += size;
+    }
+
+    public void setSavePoint() {
+        bytesAtSavePoint = bytes;
+        writtenSinceSavePoint = false;
+    }
+
+    /** Undoes the writes since the last {@link #setSavePoint}. */
+    public void rollBackToSavePoint() {
+        if (writtenSinceSavePoint) {
+            database.withDatabase("write", rocks -> batch.rollbackToSavePoint());
+            bytes = bytesAtSavePoint;
+            writtenSinceSavePoint = false;
+        }
+    }
+
+    public long bytes() {
+        return bytes;
+    }
+
+    @Override
+    public byte @Nullable [] get(ColumnFamily family, byte[] key) {
+        return database.get(batch, family, key);
+    }
+
+    /** The visitor must not write to this batch. */
+    @Override
+    public void scan(ColumnFamily family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
+        database.iterate(
+                family, from, to, null, base -> batch.newIteratorWithBase(database.handle(family), base), visitor);
+    }
+
+    /** Writes the batch to the database, and returns once it is on disk. */
+    public void sync() {
+        database.write(batch);
+    }
+
+    @Override
+    public void close() {
+        batch.close();
+    }
+}

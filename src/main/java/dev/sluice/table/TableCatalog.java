@@ -1,0 +1,129 @@
+package dev.sluice.table;
+
+import dev.sluice.config.TableSettings;
+import dev.sluice.store.Store;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jboss.logging.Logger;
+
+/**
+ * The stored tables that are not open, and the generations of rows. A table's rows are kept when it is removed from the
+ * configuration, so that a mistake there loses nothing. Thread-safe.
+ */
+final class TableCatalog implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(TableCatalog.class);
+    private static final long RETRY_MILLIS = 5_000;
+
+    private final Store store;
+    private final List<TableMetadata> closedTables = new CopyOnWriteArrayList<>();
+    private final AtomicInteger lastGeneration = new AtomicInteger();
+
+    /** Deleting a large generation takes long, so it does not share the local tables' thread. */
+    private final TableExecutor deleter = new TableExecutor("sluice-row-deleter");
+
+    TableCatalog(Store store) {
+        this.store = store;
+        store.rows().tableMetadata().forEach(bytes -> closedTables.add(TableMetadata.decode(bytes)));
+        List<Integer> generations = new ArrayList<>(store.rows().discardedGenerations());
+        closedTables.forEach(table -> Collections.addAll(generations, table.generation(), table.nextGeneration()));
+        if (store.repairStamp() != 0) {
+            generations.addAll(discardOrphans(generations));
+        }
+        lastGeneration.set(generations.stream().reduce(0, Math::max));
+    }
+
+    /** A repair may have lost a table's record and kept its rows, which a new table must not inherit. */
+    private List<Integer> discardOrphans(List<Integer> known) {
+        List<Integer> orphans = new ArrayList<>(store.rows().storedGenerations());
+        orphans.removeAll(known);
+        if (!orphans.isEmpty()) {
+            var unused = store.update(
+                    commit -> orphans.forEach(orphan -> store.rows().discard(commit, orphan)));
+        }
+        return orphans;
+    }
+
+    List<TableMetadata> closedTables() {
+        return List.copyOf(closedTables);
+    }
+
+    int newGeneration() {
+        return lastGeneration.incrementAndGet();
+    }
+
+    /** Takes a table out of the catalog in order to open it, or creates its record. It may block. */
+    TableMetadata take(TableSettings settings, boolean declared) {
+        Optional<TableMetadata> stored = closedTables.stream()
+                .filter(table ->
+                        table.name().equals(settings.name()) && table.identity().equals(settings.identity()))
+                .findFirst();
+        TableMetadata metadata = stored.map(table -> table.withSettings(settings.given(), declared))
+                .orElseGet(() -> TableMetadata.ofNewTable(settings, declared, newGeneration()));
+        if (!stored.equals(Optional.of(metadata))) {
+            CompletableFuture<?> written = write(metadata);
+            // A configured table must open on a full disk too. Its record is then written with its first rows.
+            if (declared) {
+                written.join();
+            }
+        }
+        stored.ifPresent(closedTables::remove);
+        return metadata;
+    }
+
+    /** Takes back a table that has been closed. */
+    void put(TableMetadata metadata) {
+        closedTables.removeIf(table ->
+                table.name().equals(metadata.name()) && table.identity().equals(metadata.identity()));
+        closedTables.add(metadata);
+    }
+
+    /** Deletes the closed tables of this name with their rows, and returns whether there were any. It blocks. */
+    boolean delete(String name) {
+        List<TableMetadata> tables =
+                closedTables.stream().filter(table -> table.name().equals(name)).toList();
+        store.update(commit -> tables.forEach(table -> {
+                    store.rows().deleteTableMetadata(commit, name, table.identity());
+                    store.rows().discard(commit, table.generation());
+                    if (table.nextGeneration() != 0) {
+                        store.rows().discard(commit, table.nextGeneration());
+                    }
+                }))
+                .join();
+        closedTables.removeIf(table -> table.name().equals(name));
+        deleteDiscardedRows();
+        return !tables.isEmpty();
+    }
+
+    void markAllDamaged() {
+        closedTables.replaceAll(TableMetadata::asDamaged);
+        closedTables.forEach(table -> {
+            var unused = write(table);
+        });
+    }
+
+    private CompletableFuture<?> write(TableMetadata metadata) {
+        return store.update(commit -> metadata.writeTo(store.rows(), commit));
+    }
+
+    /** Deletes the rows of discarded generations in the background, and retries until that succeeds. */
+    void deleteDiscardedRows() {
+        deleter.execute(() -> {
+            try {
+                store.rows().deleteDiscarded(store);
+            } catch (RuntimeException e) {
+                LOG.debug("Discarded rows could not be deleted", e);
+                deleter.schedule(RETRY_MILLIS, this::deleteDiscardedRows);
+            }
+        });
+    }
+
+    @Override
+    public void close() {
+        deleter.close();
+    }
+}

@@ -1,0 +1,26 @@
+package dev.sluice.table;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The status of one table.
+ *
+ * @param cluster the cluster of a mirror, or null for a local table
+ * @param details null if the table is no longer in use, and only its rows are kept
+ */
+public record TableStatus(
+        String topic, @Nullable String cluster, @Nullable Details details) {
+    /**
+     * @param freshness its error also reports damage and withheld messages
+     * @param missedMessages how many messages were trimmed before the table read them
+     * @param settings the settings as they were given
+     */
+    public record Details(
+            Freshness freshness,
+            long missedMessages,
+            long mappingFailures,
+            long undecryptable,
+            boolean declared,
+            Map<String, String> settings) {}
+}
