@@ -25,7 +25,7 @@ public sealed class Message permits StoredMessage {
     final long deliverAt;
     final long deliverAfter;
     final long sequenceId;
-    final @Nullable String producer;
+    final @Nullable String producerName;
     final List<String> clusters;
     final boolean replicationDisabled;
     final @Nullable Placement placement;
@@ -41,7 +41,7 @@ public sealed class Message permits StoredMessage {
         this.deliverAt = fields.deliverAt;
         this.deliverAfter = fields.deliverAfter;
         this.sequenceId = fields.sequenceId;
-        this.producer = fields.producer;
+        this.producerName = fields.producerName;
         this.clusters = fields.clusters;
         this.replicationDisabled = fields.replicationDisabled;
         this.placement = fields.placement;
@@ -160,7 +160,7 @@ public sealed class Message permits StoredMessage {
     }
 
     public @Nullable String getProducerName() {
-        return producer;
+        return producerName;
     }
 
     public List<String> getReplicationClusters() {

@@ -37,7 +37,7 @@ public abstract class MessageFields<B extends MessageFields<B>> {
     protected byte @Nullable [] orderingKey;
     protected List<Header> headers = List.of();
     protected long sequenceId = Message.UNSET;
-    protected @Nullable String producer;
+    protected @Nullable String producerName;
     protected List<String> clusters = List.of();
     protected boolean replicationDisabled;
     protected @Nullable Placement placement;
@@ -199,7 +199,7 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         orderingKey = null;
         headers = List.of();
         eventTime = deliverAt = deliverAfter = sequenceId = Message.UNSET;
-        producer = null;
+        producerName = null;
         clusters = List.of();
         replicationDisabled = false;
         placement = null;
@@ -238,7 +238,7 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         deliverAt = message.deliverAt;
         deliverAfter = message.deliverAfter;
         sequenceId = message.sequenceId;
-        producer = message.producer;
+        producerName = message.producerName;
         clusters = message.clusters;
         replicationDisabled = message.replicationDisabled;
         placement = message.placement;

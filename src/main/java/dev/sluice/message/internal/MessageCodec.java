@@ -148,7 +148,7 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
         if (has(flags, SEQUENCE_ID)) {
             sequenceId(in.varint());
         }
-        producer = has(flags, PRODUCER) ? in.text() : null;
+        producerName = has(flags, PRODUCER) ? in.text() : null;
         if (has(flags, CLUSTERS)) {
             clusters = in.list(MAX_CLUSTERS, in::text);
         }

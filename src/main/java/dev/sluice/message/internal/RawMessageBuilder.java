@@ -44,7 +44,7 @@ public final class RawMessageBuilder extends MessageFields<RawMessageBuilder> {
     }
 
     public RawMessageBuilder producer(@Nullable String name) {
-        producer = name;
+        producerName = name;
         return this;
     }
 
