@@ -13,10 +13,6 @@ import dev.sluice.store.disk.StoreException;
 import dev.sluice.table.Tables;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
-import dev.sluice.upstream.MirrorSpec;
-import dev.sluice.upstream.RefreshQueue;
-import dev.sluice.upstream.kafka.mirror.KafkaTopicReader;
-import dev.sluice.upstream.pulsar.mirror.PulsarTopicReader;
 import io.quarkus.arc.Unremovable;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
@@ -124,12 +120,7 @@ public class Agent {
         KafkaListener listener = new KafkaListener(vertx, settings, store, intake);
         forwarder.start();
         started.push(forwarder);
-        tables.start(contexts, type -> (context, table, checkpoint) -> {
-            MirrorSpec mirror = new MirrorSpec(table, checkpoint, new RefreshQueue());
-            return type.equals("kafka")
-                    ? new KafkaTopicReader(context, mirror)
-                    : new PulsarTopicReader(context, mirror);
-        });
+        tables.start(contexts);
         monitor.start();
         started.push(monitor);
         listener.start();

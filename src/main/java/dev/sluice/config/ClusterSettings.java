@@ -67,7 +67,7 @@ public record ClusterSettings(
         return name;
     }
 
-    public boolean isKafka() {
+    boolean isKafka() {
         return type.equals("kafka");
     }
 

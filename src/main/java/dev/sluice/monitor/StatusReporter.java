@@ -1,6 +1,7 @@
 package dev.sluice.monitor;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.upstream.ClusterContext;
@@ -32,7 +33,7 @@ final class StatusReporter implements AutoCloseable {
     private final ClusterContext context;
 
     private final Supplier<byte[]> report;
-    private final Thread thread = new Thread(this::run, "sluice-reporter");
+    private final Thread thread = Threads.daemon("sluice-reporter", this::run);
     private volatile @Nullable String error;
     private volatile boolean stopped;
 
@@ -44,7 +45,6 @@ final class StatusReporter implements AutoCloseable {
         this.context = context;
 
         this.report = report;
-        thread.setDaemon(true);
     }
 
     /** Returns a reporter for each cluster that has a status topic, by cluster name. */

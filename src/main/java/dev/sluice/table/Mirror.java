@@ -1,46 +1,55 @@
 package dev.sluice.table;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.Backoff;
 import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.table.Freshness.State;
+import dev.sluice.upstream.ChannelConfig;
+import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
-import dev.sluice.upstream.TopicReader;
-import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.Connectors;
+import dev.sluice.upstream.InboundPage;
+import dev.sluice.upstream.MirrorSpec;
+import dev.sluice.upstream.RefreshQueue;
+import io.smallrye.mutiny.Uni;
 import java.util.List;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import org.eclipse.microprofile.reactive.messaging.Message;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** The thread that keeps a table up to date with an upstream topic. */
+/**
+ * The thread that keeps a table up to date with an upstream topic. It subscribes to the connector's pages from the
+ * table's checkpoint, and subscribes again after any failure.
+ */
 final class Mirror implements TableUpdater {
     private static final Logger LOG = Logger.getLogger(Mirror.class);
     private static final long FIRST_RETRY_MILLIS = 100;
     private static final long MAX_RETRY_MILLIS = 5_000;
-    private static final long POLL_MILLIS = 500;
+    private static final long PAUSED_POLL_MILLIS = 250;
+    private static final long STORE_FULL_POLL_MILLIS = 500;
     private static final int ROW_BYTES = 384;
     private static final String DAMAGED = "the store has lost some of its rows";
 
     private final Store store;
     private final TableState state;
     private final TableCatalog catalog;
-    private final Queue<CompletableFuture<Boolean>> refreshes = new ConcurrentLinkedQueue<>();
+    private final RefreshQueue refreshes = new RefreshQueue();
     private final Semaphore wakeUps = new Semaphore(0);
     private volatile @Nullable Thread thread;
-    private volatile @Nullable TopicReader reader;
-    private volatile @Nullable String outdatedBy;
+
     private volatile boolean stopped;
 
     // Owned by the thread.
-    private long retryMillis = FIRST_RETRY_MILLIS;
+    private final Backoff backoff = new Backoff(FIRST_RETRY_MILLIS, MAX_RETRY_MILLIS);
+    private @Nullable String outdatedBy;
     private boolean failureLogged;
 
     Mirror(Store store, TableState state, TableCatalog catalog) {
@@ -50,98 +59,83 @@ final class Mirror implements TableUpdater {
         reportBehind(false, null);
     }
 
-    void start(ClusterContext context, TopicReader.Opener opener) {
-        Thread fresh = Threads.daemon("sluice-mirror", () -> run(context, opener));
+    void start(ClusterContext context) {
+        Thread fresh = Threads.daemon("sluice-mirror", () -> run(context));
         thread = fresh;
         fresh.start();
     }
 
-    private void run(ClusterContext context, TopicReader.Opener opener) {
+    private void run(ClusterContext context) {
         while (!stopped) {
             try {
-                connect(context, opener);
+                rebuildIfNeeded(context.settings().type());
+                if (context.isPaused()) {
+                    wentOffline("its cluster is paused");
+                    backoff.reset();
+                    sleep(PAUSED_POLL_MILLIS);
+                    continue;
+                }
+                follow(context);
+            } catch (CheckpointOutdatedException e) {
+                outdatedBy = e.getMessage();
+                reportBehind(true, null);
             } catch (RuntimeException | OutOfMemoryError e) {
-                // The store has failed, or a checkpoint is unreadable. The device may be unattended, so keep retrying.
+                // The cluster or the store has failed. The device may be unattended, so keep retrying.
                 wentOffline(Throwables.rootMessage(e));
             }
-            pause(retryMillis / 2 + ThreadLocalRandom.current().nextLong(retryMillis / 2));
-            retryMillis = Math.min(MAX_RETRY_MILLIS, 2 * retryMillis);
+            sleep(backoff.nextDelayMillis(ThreadLocalRandom.current()));
         }
     }
 
-    private void connect(ClusterContext context, TopicReader.Opener opener) {
-        String type = context.settings().type();
+    private void rebuildIfNeeded(String upstreamType) {
         String earlierType = state.mirrorProgress().upstreamType();
-        String reason = earlierType.isEmpty() || earlierType.equals(type)
+        String reason = earlierType.isEmpty() || earlierType.equals(upstreamType)
                 ? rebuildReason()
                 : "its cluster is of another type now";
         if (reason != null) {
             rebuild(reason);
         }
-        state.setUpstreamType(type);
-        if (context.isPaused()) {
-            retryMillis = POLL_MILLIS;
-            wentOffline("its cluster is paused");
-            return;
-        }
-        try (TopicReader open =
-                opener.open(context, state.settings(), state.mirrorProgress().checkpoint())) {
-            reader = open;
-            try {
-                follow(context, open);
-            } catch (TopicReader.CheckpointOutdatedException e) {
-                outdatedBy = e.getMessage();
-                reportBehind(true, null);
-            } catch (Exception | LinkageError e) {
-                wentOffline(Throwables.causes(e)
-                        .filter(UpstreamException.class::isInstance)
-                        .findFirst()
-                        .orElseGet(() -> open.translate(e))
-                        .getMessage());
-            }
-        }
+        state.setUpstreamType(upstreamType);
     }
 
-    private void follow(ClusterContext context, TopicReader open) throws Exception {
-        ReceiveMonitor link = new ReceiveMonitor(context, open, this::now);
-        List<CompletableFuture<Boolean>> asked = List.of();
-        boolean seeking = false;
-        long nextEndCheckAt = now();
-        while (!stopped && rebuildReason() == null && !context.isPaused()) {
-            if (!seeking && (now() >= nextEndCheckAt || !refreshes.isEmpty())) {
-                asked = List.copyOf(refreshes);
-                open.findEnd();
-                seeking = true;
-                nextEndCheckAt = now()
-                        + Math.min(
-                                open.maxEndCheckIntervalMillis(),
-                                state.settings().partitionsIntervalMillis());
-                if (state.freshness().state() != State.LIVE) {
-                    reportBehind(true, null);
-                }
+    /** Requests one page at a time, until the mirror is stopped or paused or must be rebuilt. */
+    private void follow(ClusterContext context) {
+        MirrorSpec spec =
+                new MirrorSpec(state.settings(), state.mirrorProgress().checkpoint(), refreshes);
+        Connectors.forCluster(context.settings())
+                .getPublisher(ChannelConfig.incoming(context, spec))
+                .call(this::applyAndAck)
+                .select()
+                .first(page -> !stopped && rebuildReason() == null && !context.isPaused())
+                .onItem()
+                .ignoreAsUni()
+                .await()
+                .indefinitely();
+    }
+
+    private Uni<Void> applyAndAck(Message<InboundPage> message) {
+        InboundPage page = message.getPayload();
+        if (page.caughtUp()) {
+            caughtUp(page.checkpoint());
+        } else {
+            if (state.freshness().state() != State.LIVE) {
+                reportBehind(true, null);
             }
-            if (seeking && open.isAtEnd()) {
-                seeking = false;
-                caughtUp(open);
-                asked.forEach(refresh -> refresh.complete(true));
-            } else {
-                store(open, link.poll());
-                for (long until = now() + link.waitMillis(); now() < until && !stopped; ) {
-                    pause(until - now());
-                }
-            }
+            store(page);
         }
+        return Uni.createFrom().completionStage(message.ack());
     }
 
     /** The rows and the checkpoint change together, in memory and then on disk. */
-    private void store(TopicReader open, List<StoredMessage> messages) {
-        long undecryptable = open.takeUndecryptable();
-        if (messages.isEmpty() && undecryptable == 0) {
+    private void store(InboundPage page) {
+        List<StoredMessage> messages = page.messages();
+        if (messages.isEmpty() && page.undecryptable() == 0) {
             return;
         }
         long bytes = messages.stream().mapToLong(StoredMessage::size).sum();
         awaitRoom(bytes);
-        state.applyUpstream(messages, bytes + (long) ROW_BYTES * messages.size(), open.checkpoint(), undecryptable);
+        state.applyUpstream(
+                messages, bytes + (long) ROW_BYTES * messages.size(), page.checkpoint(), page.undecryptable());
         state.save().join();
     }
 
@@ -157,7 +151,7 @@ final class Mirror implements TableUpdater {
                 }
                 waited = true;
                 wentOffline("the store is full");
-                pause(POLL_MILLIS);
+                sleep(STORE_FULL_POLL_MILLIS);
             }
         }
         if (waited) {
@@ -165,8 +159,8 @@ final class Mirror implements TableUpdater {
         }
     }
 
-    private void caughtUp(TopicReader open) {
-        boolean complete = state.reachEnd(open.checkpoint());
+    private void caughtUp(byte[] checkpoint) {
+        boolean complete = state.reachEnd(checkpoint);
         if (complete) {
             state.save().join();
             catalog.deleteDiscardedRows();
@@ -176,7 +170,7 @@ final class Mirror implements TableUpdater {
             LOG.infof("Table %s is live", state.settings().name());
         }
         failureLogged = false;
-        retryMillis = FIRST_RETRY_MILLIS;
+        backoff.reset();
     }
 
     private void rebuild(String reason) {
@@ -191,7 +185,7 @@ final class Mirror implements TableUpdater {
         return state.isDamaged() ? DAMAGED : outdatedBy;
     }
 
-    private void wentOffline(@Nullable String reason) {
+    private void wentOffline(String reason) {
         if (stopped) {
             return;
         }
@@ -212,46 +206,34 @@ final class Mirror implements TableUpdater {
 
     @Override
     public CompletableFuture<?> refresh() {
-        CompletableFuture<Boolean> done = new CompletableFuture<>();
-        refreshes.add(done);
-        var unused = done.whenComplete((result, error) -> refreshes.removeIf(CompletableFuture::isDone));
-        wake();
+        CompletableFuture<?> done = refreshes.add();
+        wakeUps.release();
         return done;
     }
 
     @Override
     public void onRowsLost() {
-        wake();
+        wakeUps.release();
+        refreshes.wakeReader();
     }
 
     @Override
     public void stop() {
         stopped = true;
-        refreshes.forEach(refresh -> refresh.completeExceptionally(new TableConflictException("the table is closed")));
+        refreshes.failAll(new TableConflictException("the table is closed"));
         Thread running = thread;
         if (running != null) {
             running.interrupt();
         }
     }
 
-    private void wake() {
-        wakeUps.release();
-        TopicReader open = reader;
-        if (open != null) {
-            open.wake();
-        }
-    }
-
-    private void pause(long millis) {
+    /** A refresh or a loss of rows ends the sleep early. */
+    private void sleep(long millis) {
         try {
             var unused = wakeUps.tryAcquire(millis, TimeUnit.MILLISECONDS);
             wakeUps.drainPermits();
         } catch (InterruptedException e) {
             stopped = true;
         }
-    }
-
-    private long now() {
-        return store.clock().now().elapsed();
     }
 }

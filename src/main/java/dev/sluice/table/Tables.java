@@ -8,9 +8,8 @@ import dev.sluice.runtime.Registration;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicState;
-import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterContexts;
-import dev.sluice.upstream.TopicReader;
+import dev.sluice.upstream.Connectors;
 import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
@@ -18,7 +17,6 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -85,12 +83,11 @@ public final class Tables implements AutoCloseable {
         catalog.put(state.saved());
     }
 
-    /** Connects the mirrors. {@code openers} returns the reader for each type of cluster. */
-    public synchronized void start(ClusterContexts contexts, Function<String, TopicReader.Opener> openers) {
+    /** Connects the mirrors. */
+    public synchronized void start(ClusterContexts contexts) {
         connect = table -> {
             if (table.updater() instanceof Mirror mirror) {
-                ClusterContext context = contexts.of(table.settings().cluster().orElseThrow());
-                mirror.start(context, openers.apply(context.settings().type()));
+                mirror.start(contexts.of(table.settings().cluster().orElseThrow()));
             }
         };
         byName.values().forEach(connect);
@@ -219,8 +216,9 @@ public final class Tables implements AutoCloseable {
 
     private Table open(TableSettings wanted, boolean declared) {
         ClusterSettings cluster = wanted.cluster().map(settings.clusters()::get).orElse(null);
-        TableState state =
-                new TableState(store, wanted, catalog.take(wanted, declared), cluster == null || !cluster.isKafka());
+        boolean emptyValueDeletes =
+                cluster == null || Connectors.forCluster(cluster).emptyValueDeletes();
+        TableState state = new TableState(store, wanted, catalog.take(wanted, declared), emptyValueDeletes);
         Table table = new Table(state, cluster == null ? localTables.follow(state) : new Mirror(store, state, catalog));
         byName.put(wanted.name(), table);
         if (cluster != null) {

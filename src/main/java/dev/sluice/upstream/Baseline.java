@@ -6,7 +6,9 @@ import java.util.OptionalLong;
 
 /** A broker's stock client without the agent, which {@code sluice bench} compares the connector with. */
 public interface Baseline {
-    /** Runs the stock producer, and returns the nanoseconds from the first send on a warm connection to the last ack. */
+    /**
+     * Runs the stock producer, and returns the nanoseconds from the first send on a warm connection to the last ack.
+     */
     long timeProducer(ClusterSettings cluster, BareLoad load) throws IOException;
 
     /**

@@ -101,7 +101,7 @@ public final class ClusterContext {
      * Counts bytes that a mirror has read, and returns how many milliseconds it must wait. Sending and receiving may
      * each use the whole rate.
      */
-    public synchronized long recordBytesReceived(long bytes) {
+    synchronized long recordBytesReceived(long bytes) {
         receivedBytes += bytes;
         receiveLimiter.update(now().elapsed(), receivedBytes, 0);
         return receiveLimiter.waitMillis(0);

@@ -8,11 +8,12 @@ import java.util.stream.Collectors;
 import org.eclipse.microprofile.reactive.messaging.spi.Connector;
 
 /**
- * The registry of connectors. The connector for {@code type=x} is the service that is annotated with
- * {@code @Connector("sluice-x")}. The prefix keeps the names apart from those of SmallRye's own connectors.
+ * The registry of connectors. The connector for {@code type=x} is the service that is annotated with {@code
+ * @Connector("sluice-x")}. The prefix keeps the names apart from those of SmallRye's own connectors.
  *
  * <p>Connectors are services and not CDI beans, because settings are validated and clusters are checked before Quarkus
- * starts. The native build initialises this class, so the binary needs neither a service lookup nor reflection.
+ * starts. This class must be initialised while the native binary is built, as Quarkus does by default, because the
+ * binary has no metadata for the service lookup.
  */
 public final class Connectors {
     private static final Map<String, UpstreamConnector> BY_NAME =

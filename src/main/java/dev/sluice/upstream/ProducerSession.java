@@ -1,5 +1,6 @@
 package dev.sluice.upstream;
 
+import dev.sluice.runtime.Threads;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -37,7 +38,9 @@ public abstract class ProducerSession implements Flow.Subscriber<Message<Outboun
     protected ProducerSession(ClusterContext context) {
         this.context = context;
         this.thread = new ScheduledThreadPoolExecutor(
-                1, task -> daemon(task, "sluice-" + context.settings().type()), new ThreadPoolExecutor.DiscardPolicy());
+                1,
+                task -> Threads.daemon("sluice-" + context.settings().type(), task),
+                new ThreadPoolExecutor.DiscardPolicy());
     }
 
     /** Completes once the cluster is known to be ready for the topic. */
@@ -163,7 +166,7 @@ public abstract class ProducerSession implements Flow.Subscriber<Message<Outboun
         if (!ended.getAndSet(true)) {
             onClosing();
             // Close on another thread: the session's thread may be blocked in the client, or may still be creating it.
-            daemon(this::shutDown, "sluice-closer").start();
+            Threads.daemon("sluice-closer", this::shutDown).start();
         }
     }
 
@@ -176,11 +179,5 @@ public abstract class ProducerSession implements Flow.Subscriber<Message<Outboun
             Thread.currentThread().interrupt();
         }
         release();
-    }
-
-    private static Thread daemon(Runnable task, String name) {
-        Thread thread = new Thread(task, name);
-        thread.setDaemon(true);
-        return thread;
     }
 }

@@ -48,7 +48,7 @@ public final class TopicPoller {
         return Multi.createFrom().generator(() -> this, (poller, emitter) -> {
             try {
                 emitter.emit(nextPage());
-            } catch (TopicReader.CheckpointOutdatedException e) {
+            } catch (CheckpointOutdatedException e) {
                 emitter.fail(e);
             } catch (Exception | LinkageError e) {
                 emitter.fail(UpstreamException.findIn(e).orElseGet(() -> reader.translate(e)));
@@ -87,7 +87,7 @@ public final class TopicPoller {
                 + Math.min(reader.maxEndCheckIntervalMillis(), mirror.table().partitionsIntervalMillis());
     }
 
-    /** Only time spent in a poll counts as silence, and a slow response is not silence while its bytes keep arriving. */
+    /** Only time spent in a poll counts as silence. A slow response is not silence while its bytes keep arriving. */
     private InboundPage poll() throws Exception {
         long start = now();
         List<StoredMessage> messages = reader.poll();

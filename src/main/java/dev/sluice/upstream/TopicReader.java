@@ -1,7 +1,6 @@
 package dev.sluice.upstream;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import java.util.List;
 
@@ -9,20 +8,7 @@ import java.util.List;
  * One blocking connection that reads an upstream topic for a {@link TopicPoller}. Confined to one thread. After any
  * exception the reader is closed, and the next reader starts from the last stored checkpoint.
  */
-public interface TopicReader extends AutoCloseable {
-    /** Creates readers of one kind, without connecting. */
-    interface Opener {
-        TopicReader open(ClusterContext context, TableSettings table, byte[] checkpoint);
-    }
-
-    /** Thrown when continuing from the checkpoint might miss a delete. */
-    final class CheckpointOutdatedException extends RuntimeException {
-        private static final long serialVersionUID = 1;
-
-        public CheckpointOutdatedException(String reason) {
-            super(reason, null, false, false);
-        }
-    }
+public interface TopicReader {
 
     /** Connects if necessary, and fetches the topic's partitions and the current end of each. */
     void findEnd() throws Exception;
@@ -57,7 +43,6 @@ public interface TopicReader extends AutoCloseable {
     /** Translates an error of the broker's client into a message for the user. */
     UpstreamException translate(Throwable error);
 
-    @Override
     void close();
 
     /** Returns how often a reader makes the broker respond when there are no new messages. */

@@ -31,9 +31,9 @@ public interface UpstreamConnector extends InboundConnector, OutboundConnector {
     Flow.Subscriber<Message<OutboundBatch>> getSubscriber(Config channel);
 
     /**
-     * Returns the endless stream of a topic's pages, starting at a checkpoint. Each subscription is one connection, which
-     * cancelling closes. A request may block the subscriber's thread until the page has been read. The stream fails with
-     * an {@link UpstreamException} or a {@link TopicReader.CheckpointOutdatedException}.
+     * Returns the endless stream of a topic's pages, starting at a checkpoint. Each subscription is one connection, and
+     * cancelling the subscription closes it. A request may block the subscriber's thread until the page has been read.
+     * The stream fails with an {@link UpstreamException} or a {@link CheckpointOutdatedException}.
      *
      * @param channel made by {@link ChannelConfig#incoming}
      */

@@ -63,7 +63,7 @@ class DispatcherTest {
         for (Topic topic : simulation.topics.values()) {
             assertThat(topic.cursor).isEqualTo(topic.accepted);
             assertThat(faulty || topic.duplicates == 0)
-                    .as("duplicates only after a fault")
+                    .as("duplicates only after a failure")
                     .isTrue();
         }
         assertThat(simulation.health.error()).isNull();

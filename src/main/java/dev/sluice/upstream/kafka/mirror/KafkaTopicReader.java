@@ -4,6 +4,7 @@ import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.log.StoreClock;
+import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.MirrorSpec;
 import dev.sluice.upstream.TopicReader;

@@ -2,7 +2,7 @@ package dev.sluice.upstream.pulsar.mirror;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
-import dev.sluice.upstream.TopicReader;
+import dev.sluice.upstream.CheckpointOutdatedException;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -254,8 +254,8 @@ final class PartitionReader {
         return partitionReader;
     }
 
-    private static TopicReader.CheckpointOutdatedException outdated() {
-        return new TopicReader.CheckpointOutdatedException("the topic no longer has the messages that it stopped at");
+    private static CheckpointOutdatedException outdated() {
+        return new CheckpointOutdatedException("the topic no longer has the messages that it stopped at");
     }
 
     private Reader<byte[]> reader() {
