@@ -16,12 +16,16 @@ public final class RateLimiter {
     private double recentWireBytes = 1;
     private double recentAckedBytes = 1;
 
-    /** @param bytesPerSecond 0 for no limit */
+    /** Creates a limiter. A rate of 0 means no limit. */
     public RateLimiter(long bytesPerSecond) {
         this.bytesPerSecond = bytesPerSecond;
     }
 
-    /** @param totalWireBytes the bytes that the cluster's connections have transferred so far */
+    /**
+     * Adds the credit earned since the last call, and charges the bytes transferred since then.
+     *
+     * @param totalWireBytes the bytes that the cluster's connections have transferred so far
+     */
     public void update(long now, long totalWireBytes, long bytesInFlight) {
         creditBytes += creditAt == Long.MIN_VALUE ? 0 : (now - creditAt) / 1000.0 * bytesPerSecond;
         creditBytes -= (double) (totalWireBytes - wireBytes);
