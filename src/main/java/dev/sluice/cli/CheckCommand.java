@@ -11,6 +11,9 @@ import dev.sluice.config.TableSettings;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Names;
+import dev.sluice.monitor.ClusterStatus;
+import dev.sluice.monitor.LaneStatus;
+import dev.sluice.monitor.StatusJson;
 import dev.sluice.upstream.ClusterInspector;
 import dev.sluice.upstream.ClusterInspector.Topic;
 import dev.sluice.upstream.ClusterInspector.Use;
@@ -21,6 +24,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.logging.Level;
@@ -109,15 +113,17 @@ final class CheckCommand implements Callable<Integer> {
                             "there is no cluster, so messages only wait",
                             "Set sluice.cluster.NAME.servers."));
         }
-        Json running = runningClusters();
+        Map<String, ClusterStatus> running = runningClusters();
         for (ClusterSettings cluster : settings.clusters().values()) {
             if (only.isEmpty() || only.contains(cluster.name())) {
-                check(settings, cluster, running.object(cluster.name()).object("topics"));
+                ClusterStatus status = running.get(cluster.name());
+                check(settings, cluster, status == null ? Map.of() : status.lanes());
             }
         }
     }
 
-    private void check(Settings settings, ClusterSettings cluster, Json lanes) throws InterruptedException {
+    private void check(Settings settings, ClusterSettings cluster, Map<String, LaneStatus> lanes)
+            throws InterruptedException {
         if (!json) {
             out.text("");
             out.text("%s (%s at %s)".formatted(cluster.name(), cluster.type(), cluster.servers()));
@@ -129,13 +135,15 @@ final class CheckCommand implements Callable<Integer> {
         }
     }
 
-    private List<Topic> topicsOf(Settings settings, ClusterSettings cluster, Json lanes) {
+    private List<Topic> topicsOf(Settings settings, ClusterSettings cluster, Map<String, LaneStatus> lanes) {
         Stream<String> configured = Stream.concat(
                         settings.topics().keySet().stream(), tableTopics(settings, Optional.empty()))
                 .filter(topic -> settings.clustersOf(topic).contains(cluster.name()));
-        Stream<String> inUse = lanes.names().stream()
-                .sorted(Comparator.comparing(topic -> -lanes.object(topic).number("pending")))
-                .limit(MAX_TOPICS_IN_USE);
+        Stream<String> inUse = lanes.entrySet().stream()
+                .sorted(Comparator.comparingLong(
+                        lane -> -lane.getValue().backlog().counts().pending()))
+                .limit(MAX_TOPICS_IN_USE)
+                .map(Map.Entry::getKey);
         Stream<String> reports = cluster.statusTopic().stream().map(upstream -> ClusterSettings.STATUS);
         Stream<Topic> written = Stream.of(topics.stream(), configured, inUse, reports)
                 .flatMap(names -> names)
@@ -153,11 +161,13 @@ final class CheckCommand implements Callable<Integer> {
     }
 
     /** Topics need no declaration, so only a running agent knows them all. */
-    private Json runningClusters() {
+    private Map<String, ClusterStatus> runningClusters() {
         try {
-            return AgentOptions.of(spec).client().call("GET", "/v1/status").object("clusters");
+            return StatusJson.AGENT
+                    .fromJson(AgentOptions.of(spec).client().call("GET", "/v1/status"))
+                    .clusters();
         } catch (SluiceException notRunning) {
-            return new Json();
+            return Map.of();
         }
     }
 

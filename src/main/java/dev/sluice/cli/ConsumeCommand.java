@@ -8,6 +8,7 @@ import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.MessageJson;
+import dev.sluice.monitor.StatusJson;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -59,7 +60,11 @@ final class ConsumeCommand extends ClientCommand {
         ReaderBuilder builder =
                 client.newReader().topic(topic).startMessageId(fromBeginning ? MessageId.earliest : MessageId.latest);
         boolean stopAtEnd = !follow && (fromBeginning || from != null);
-        long end = stopAtEnd ? client.call("GET", "/v1/topics/" + topic).number("nextPosition") : Long.MAX_VALUE;
+        long end = stopAtEnd
+                ? StatusJson.TOPIC
+                        .fromJson(client.call("GET", "/v1/topics/" + topic))
+                        .nextPosition()
+                : Long.MAX_VALUE;
         int exitCode = EXIT_OK;
         try (Reader reader = (from == null ? builder : builder.startPosition(from)).create()) {
             long printed = 0;

@@ -1,9 +1,12 @@
 package dev.sluice.cli;
 
 import dev.sluice.client.internal.AdminClient;
-import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Times;
+import dev.sluice.monitor.FlushStatus;
+import dev.sluice.monitor.StatusJson;
 import java.io.IOException;
+import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -17,31 +20,28 @@ final class FlushCommand extends ClientCommand {
     @Nullable
     String timeout;
 
-    private Json last = new Json();
+    private FlushStatus last = new FlushStatus(0, 0, Map.of(), null);
 
     @Override
     int run(AdminClient client) throws IOException {
         String millis = timeout == null ? null : Times.parseDuration("--timeout", timeout) + "ms";
-        forEachLine(client, "POST", "/v1/flush" + query("timeout", millis), progress -> {
-            last = progress;
-            Terminal.progress(Terminal.count(progress.number("remaining"), "message") + " to go");
+        forEachLine(client, "POST", "/v1/flush" + query("timeout", millis), line -> {
+            last = StatusJson.FLUSH.fromJson(line);
+            Terminal.progress(Terminal.count(last.remaining(), "message") + " to go");
             if (json) {
-                out.json(progress);
+                out.json(line);
                 out.flush();
             }
         });
         Terminal.progress("");
-        Json clusters = last.object("clusters");
-        for (String name : clusters.names()) {
-            Json cluster = clusters.object(name);
-            Terminal.error(Terminal.count(cluster.number("remaining"), "message") + " not delivered to " + name
-                    + (cluster.has("error") ? ": " + cluster.text("error") : " in time"));
+        last.clusters()
+                .forEach((name, cluster) ->
+                        Terminal.error(Terminal.count(cluster.remaining(), "message") + " not delivered to " + name
+                                + (cluster.error() != null ? ": " + cluster.error() : " in time")));
+        if (last.undelivered() > 0) {
+            Terminal.error(Terminal.count(last.undelivered(), "message") + " expired or went to the dead letters");
         }
-        if (last.number("undelivered") > 0) {
-            Terminal.error(
-                    Terminal.count(last.number("undelivered"), "message") + " expired or went to the dead letters");
-        }
-        if (!last.flag("done") || last.number("undelivered") > 0) {
+        if (!Objects.equals(last.done(), true) || last.undelivered() > 0) {
             return EXIT_FAILURE;
         }
         Terminal.note("all delivered");

@@ -1,24 +1,13 @@
 package dev.sluice.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.client.MessageId;
 import dev.sluice.client.internal.AdminClient;
-import dev.sluice.config.Settings;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.Message;
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.JsonMessageReader;
-import dev.sluice.message.internal.LineReader;
 import dev.sluice.message.internal.NamedFields;
-import dev.sluice.message.internal.TextInput;
 import dev.sluice.message.internal.Times;
-import java.io.ByteArrayInputStream;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -41,10 +30,7 @@ import picocli.CommandLine.Parameters;
             "  sluice send photos --file cam.jpg --whole --deliver-after 2h"
         })
 final class SendCommand extends ClientCommand {
-    private static final String ARGUMENTS = "the arguments";
-    private static final String STANDARD_INPUT = "standard input";
     private static final long INTERRUPT_WAIT_MILLIS = 2_000;
-    private static final int MAX_ITEM_BYTES = Settings.MESSAGE_BYTES_CEILING + (8 << 20);
 
     @Parameters(index = "0", paramLabel = "TOPIC")
     String topic = "";
@@ -97,9 +83,6 @@ final class SendCommand extends ClientCommand {
     private final boolean interactive = Terminal.isTerminal(0);
     private boolean printing = true;
     private int exitCode = EXIT_OK;
-    // Volatile because the shutdown hook reads them on Ctrl-C. Source and line locate the first unsent message.
-    private volatile String source = ARGUMENTS;
-    private volatile long line = 1;
     private volatile boolean sending = true;
 
     @Override
@@ -115,31 +98,55 @@ final class SendCommand extends ClientCommand {
                         .blockTimeout(Long.MAX_VALUE, TimeUnit.MILLISECONDS),
                 skip,
                 this::printStored);
+        SendInput input = new SendInput(format(), fields, parser, (message, source, line) -> {
+            tracker.add(message, source, line);
+            if (interactive && source.equals(SendInput.STANDARD_INPUT)) {
+                tracker.awaitAll(Long.MAX_VALUE);
+                out.flush();
+            }
+        });
         // Fails at once if no agent answers, because waiting would only hide a wrong address.
         client.call("GET", "/v1/topics/" + topic);
+        reportOnInterrupt(input, tracker);
+        return send(input, tracker);
+    }
 
-        Thread mainThread = Thread.currentThread();
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-            if (sending) {
-                mainThread.interrupt();
-                tracker.reportFailure("interrupted", SendTracker.location(source, line), INTERRUPT_WAIT_MILLIS);
-            }
-        }));
+    private int send(SendInput input, SendTracker tracker) {
         try {
-            sendAll(tracker, fields, parser);
+            if (arguments.isEmpty()) {
+                input.readFiles(files.isEmpty() ? List.of("-") : files);
+            } else {
+                input.readArguments(arguments);
+            }
             tracker.awaitAll(Long.MAX_VALUE);
             tracker.reportSuccess();
             return exitCode;
         } catch (InvalidMessageException e) {
-            String field = e.field() == null ? "" : e.field() + ": ";
-            String problem = SendTracker.location(source, e.line() > 0 ? e.line() : line) + ": " + field + e.reason();
-            tracker.reportFailure(problem, SendTracker.location(source, line), Long.MAX_VALUE);
+            tracker.reportFailure(input.describe(e), input.firstUnsent(), Long.MAX_VALUE);
         } catch (IOException | UncheckedIOException e) {
-            tracker.reportFailure(Terminal.describe(e), SendTracker.location(source, line), INTERRUPT_WAIT_MILLIS);
+            tracker.reportFailure(Terminal.describe(e), input.firstUnsent(), INTERRUPT_WAIT_MILLIS);
         } finally {
             sending = false;
         }
         return EXIT_FAILURE;
+    }
+
+    /** Makes Ctrl-C report how many messages were stored, and where to resume. */
+    private void reportOnInterrupt(SendInput input, SendTracker tracker) {
+        Thread mainThread = Thread.currentThread();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            if (sending) {
+                mainThread.interrupt();
+                tracker.reportFailure("interrupted", input.firstUnsent(), INTERRUPT_WAIT_MILLIS);
+            }
+        }));
+    }
+
+    private SendInput.Format format() {
+        if (whole) {
+            return SendInput.Format.WHOLE;
+        }
+        return objects ? SendInput.Format.OBJECTS : SendInput.Format.LINES;
     }
 
     private void checkUsage() throws IOException {
@@ -157,63 +164,6 @@ final class SendCommand extends ClientCommand {
             if (!file.equals("-") && (!Files.isReadable(Path.of(file)) || Files.isDirectory(Path.of(file)))) {
                 throw new IOException(file + " is not a file that can be read; nothing was sent");
             }
-        }
-    }
-
-    private void sendAll(SendTracker tracker, NamedFields fields, LineParser parser) throws IOException {
-        if (objects && !arguments.isEmpty()) {
-            send(new ByteArrayInputStream(String.join("\n", arguments).getBytes(UTF_8)), tracker, fields, parser);
-            return;
-        }
-        for (String argument : arguments) {
-            add(tracker, parser.parse(ByteBuffer.wrap(argument.getBytes(UTF_8))), line);
-        }
-        for (String file : files.isEmpty() && arguments.isEmpty() ? List.of("-") : files) {
-            source = file.equals("-") ? STANDARD_INPUT : file;
-            line = 1;
-            try (InputStream in = file.equals("-") ? System.in : new FileInputStream(file)) {
-                send(in, tracker, fields, parser);
-            }
-        }
-    }
-
-    private void send(InputStream in, SendTracker tracker, NamedFields fields, LineParser parser) throws IOException {
-        if (whole) {
-            byte[] content = in.readNBytes(Settings.MESSAGE_BYTES_CEILING + 1);
-            if (content.length > Settings.MESSAGE_BYTES_CEILING) {
-                throw InvalidMessageException.overLimit(
-                        null, "no message may have over " + Settings.MESSAGE_BYTES_CEILING + " bytes");
-            }
-            add(tracker, parser.parse(ByteBuffer.wrap(content)), 1);
-        } else if (objects) {
-            JsonMessageReader reader = new JsonMessageReader(TextInput.of(in, MAX_ITEM_BYTES), fields);
-            try {
-                for (Message message = reader.next(); message != null; message = reader.next()) {
-                    add(tracker, message, reader.line());
-                }
-            } catch (InvalidMessageException e) {
-                line = Math.max(1, reader.line());
-                throw e;
-            }
-        } else {
-            LineReader lines = new LineReader(TextInput.of(in, MAX_ITEM_BYTES));
-            try {
-                for (ByteBuffer text = lines.next(); text != null; text = lines.next()) {
-                    add(tracker, parser.parse(text), lines.number());
-                }
-            } catch (InvalidMessageException e) {
-                line = lines.number();
-                throw e;
-            }
-        }
-    }
-
-    private void add(SendTracker tracker, Message message, long number) throws IOException {
-        tracker.add(message, source, number);
-        line = number + 1;
-        if (interactive && source.equals(STANDARD_INPUT)) {
-            tracker.awaitAll(Long.MAX_VALUE);
-            out.flush();
         }
     }
 

@@ -3,6 +3,7 @@ package dev.sluice.cli;
 import dev.sluice.client.SluiceException;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
+import dev.sluice.monitor.StatusJson;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import picocli.CommandLine.Command;
@@ -46,7 +47,7 @@ final class StatusCommand extends ClientCommand {
             out.json(status);
         } else {
             clearScreen();
-            new StatusView(out, status).print();
+            new StatusView(out, StatusJson.AGENT.fromJson(status)).print();
         }
     }
 

@@ -1,28 +1,36 @@
 package dev.sluice.cli;
 
 import dev.sluice.cli.Terminal.Color;
-import dev.sluice.message.internal.Json;
+import dev.sluice.forward.ClusterState;
+import dev.sluice.monitor.AgentStatus;
+import dev.sluice.monitor.Backlog;
+import dev.sluice.monitor.ClusterStatus;
+import dev.sluice.monitor.LaneStatus;
+import dev.sluice.monitor.MessageCounts;
+import dev.sluice.monitor.StoreStatus;
+import dev.sluice.monitor.TableHealth;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.BiConsumer;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Prints a status for people. Problems come after the figures, so that they stay on the screen. */
 final class StatusView {
     private final Terminal out;
-    private final Json status;
+    private final AgentStatus status;
 
-    StatusView(Terminal out, Json status) {
+    StatusView(Terminal out, AgentStatus status) {
         this.out = out;
         this.status = status;
     }
 
     void print() {
         out.text("%s, version %s, up %s"
-                .formatted(status.text("name"), status.text("version"), Units.duration(status.number("uptimeMillis"))));
-        out.text(storeUse(status.object("store")));
-        table(clusters());
-        table(topics());
-        table(tables());
+                .formatted(status.name(), status.version(), Units.duration(status.uptimeMillis())));
+        out.text(storeUse(status.store()));
+        print(clusters());
+        print(topics());
+        print(tables());
         List<String> problems = problems();
         if (!problems.isEmpty()) {
             out.text("");
@@ -30,143 +38,164 @@ final class StatusView {
         }
     }
 
-    private static String storeUse(Json store) {
-        return "Store: %s of %s used, %s free for senders%s"
-                .formatted(
-                        size(store, "usedBytes"),
-                        size(store, "maxBytes"),
-                        size(store, "freeBytes"),
-                        store.has("fullInMillis") ? ", full in " + time(store, "fullInMillis") : "");
+    /** Prints a table, unless it has only its headings. */
+    private void print(List<Row> rows) {
+        if (rows.size() > 1) {
+            out.text("");
+            out.table(
+                    rows.stream().map(Row::cells).toList(),
+                    index -> rows.get(index).color());
+        }
     }
 
-    private List<List<String>> clusters() {
-        List<List<String>> rows =
-                headed("CLUSTER", "STATE", "BACKLOG", "OLDEST", "IN/S", "OUT/S", "DRAINS IN", "DELIVERED", "DEAD");
-        each(status.object("clusters"), (name, cluster) -> {
-            rows.add(backlog(name, cluster));
-            each(cluster.object("topics"), (topic, lane) -> rows.add(backlog("  " + topic, lane)));
+    private record Row(Color color, List<String> cells) {
+        static Row of(Color color, String... cells) {
+            return new Row(color, List.of(cells));
+        }
+    }
+
+    private static List<Row> withHeadings(String... headings) {
+        return new ArrayList<>(List.of(Row.of(Color.DEFAULT, headings)));
+    }
+
+    private static String storeUse(StoreStatus store) {
+        return "Store: %s of %s used, %s free for senders%s"
+                .formatted(
+                        Units.bytes(store.usedBytes()),
+                        Units.bytes(store.maxBytes()),
+                        Units.bytes(store.freeBytes()),
+                        store.fullInMillis() == null ? "" : ", full in " + Units.duration(store.fullInMillis()));
+    }
+
+    private List<Row> clusters() {
+        List<Row> rows = withHeadings(
+                "CLUSTER", "STATE", "BACKLOG", "OLDEST", "IN/S", "OUT/S", "DRAINS IN", "DELIVERED", "DEAD");
+        status.clusters().forEach((name, cluster) -> {
+            rows.add(row(colorOf(cluster.state()), name, cluster.state(), cluster.backlog()));
+            cluster.lanes()
+                    .forEach((topic, lane) ->
+                            rows.add(row(colorOf(lane.state()), "  " + topic, lane.state(), lane.backlog())));
         });
         return rows;
     }
 
-    private static List<String> backlog(String name, Json lane) {
-        return List.of(
+    private static Row row(Color color, String name, Enum<?> state, Backlog backlog) {
+        return Row.of(
+                color,
                 name,
-                lane.text("state"),
-                count(lane, "pending"),
-                time(lane, "oldestMillis"),
-                Units.rate(lane.decimal("acceptedPerSecond")),
-                Units.rate(lane.decimal("deliveredPerSecond")),
-                time(lane, "drainMillis"),
-                count(lane, "delivered"),
-                count(lane, "deadLetters"));
+                state.toString(),
+                Units.number(backlog.counts().pending()),
+                durationOrDash(backlog.oldestMillis()),
+                Units.rate(backlog.rates().acceptedPerSecond()),
+                Units.rate(backlog.rates().deliveredPerSecond()),
+                durationOrDash(backlog.rates().drainMillis()),
+                Units.number(backlog.counts().delivered()),
+                Units.number(backlog.counts().deadLetters()));
     }
 
-    private List<List<String>> topics() {
-        List<List<String>> rows = headed("TOPIC", "STORED", "SIZE", "DELAYED", "IN/S", "SHED");
-        each(
-                status.object("topics"),
-                (name, topic) -> rows.add(List.of(
+    private List<Row> topics() {
+        List<Row> rows = withHeadings("TOPIC", "STORED", "SIZE", "DELAYED", "IN/S", "SHED");
+        status.topics()
+                .forEach((name, topic) -> rows.add(Row.of(
+                        Color.DEFAULT,
                         name,
-                        count(topic, "stored"),
-                        size(topic, "bytes"),
-                        count(topic, "delayed"),
-                        Units.rate(topic.decimal("appendedPerSecond")),
-                        count(topic, "shed"))));
+                        Units.number(topic.stored()),
+                        Units.bytes(topic.bytes()),
+                        Units.number(topic.delayed()),
+                        Units.rate(topic.appendedPerSecond()),
+                        Units.number(topic.evicted()))));
         return rows;
     }
 
-    private List<List<String>> tables() {
-        List<List<String>> rows = headed("TABLE", "STATE", "TOPIC", "MIRRORED FROM");
-        each(
-                status.object("tables"),
-                (name, table) ->
-                        rows.add(List.of(name, table.text("state"), table.text("topic"), table.text("cluster"))));
+    private List<Row> tables() {
+        List<Row> rows = withHeadings("TABLE", "STATE", "TOPIC", "MIRRORED FROM");
+        status.tables().forEach((name, table) -> {
+            TableHealth state = TableHealth.of(table);
+            String cluster = Objects.requireNonNullElse(table.cluster(), "");
+            rows.add(Row.of(colorOf(state), name, state.toString(), table.topic(), cluster));
+        });
         return rows;
     }
 
     private List<String> problems() {
         List<String> lines = new ArrayList<>();
-        Json store = status.object("store");
-        if (store.has("error")) {
-            lines.add("The store has failed: " + store.text("error"));
-        } else if (store.flag("nearlyFull")) {
+        StoreStatus store = status.store();
+        if (store.error() != null) {
+            lines.add("The store has failed: " + store.error());
+        } else if (store.nearlyFull()) {
             lines.add("The store or its disk is full, or nearly. What does not fit is refused until there is room.");
         }
-        store.list("damage").forEach(damage -> lines.add("The store was damaged: " + damage));
-        if (status.number("unbound") > 0) {
-            lines.add("Waiting for a cluster to be configured: " + Terminal.count(status.number("unbound"), "message"));
+        store.damage().forEach(damage -> lines.add("The store was damaged: " + damage));
+        if (status.unbound() > 0) {
+            lines.add("Waiting for a cluster to be configured: " + Terminal.count(status.unbound(), "message"));
         }
-        each(
-                status.object("clusters"),
-                (name, cluster) -> problems(name, cluster).forEach(problem -> lines.add(name + ": " + problem)));
-        each(status.object("tables"), (name, table) -> {
-            if (table.has("error")) {
-                lines.add("table " + name + ": " + table.text("error"));
+        status.clusters()
+                .forEach((name, cluster) ->
+                        problems(name, cluster).forEach(problem -> lines.add(name + ": " + problem)));
+        status.tables().forEach((name, table) -> {
+            String error =
+                    table.details() == null ? null : table.details().freshness().error();
+            if (error != null) {
+                lines.add("table " + name + ": " + error);
             }
         });
         return lines;
     }
 
-    private static List<String> problems(String name, Json cluster) {
+    private static List<String> problems(String name, ClusterStatus cluster) {
         List<String> lines = new ArrayList<>();
-        each(cluster.object("topics"), (topic, lane) -> {
-            if (lane.has("error")) {
-                lines.add("topic " + topic + ": " + lane.text("error"));
+        cluster.lanes().forEach((topic, lane) -> {
+            if (lane.error() != null) {
+                lines.add("topic " + topic + ": " + lane.error());
             }
         });
-        if (cluster.has("error") && !lines.contains(cluster.text("error"))) {
-            lines.add(0, cluster.text("error"));
+        if (cluster.error() != null && !lines.contains(cluster.error())) {
+            lines.add(0, cluster.error());
         }
-        switch (cluster.text("state")) {
-            case "offline", "blocked" -> lines.add("to try it step by step, run: sluice check");
-            case "paused" -> lines.add("paused; to go on, run: sluice cluster resume " + name);
+        switch (cluster.state()) {
+            case OFFLINE, BLOCKED -> lines.add("to try it step by step, run: sluice check");
+            case PAUSED -> lines.add("paused; to go on, run: sluice cluster resume " + name);
             default -> {}
         }
-        if (cluster.has("reportError")) {
-            lines.add("the status cannot be published: " + cluster.text("reportError"));
+        if (cluster.reportError() != null) {
+            lines.add("the status cannot be published: " + cluster.reportError());
         }
-        if (cluster.number("deadLetters") > 0) {
-            lines.add(Terminal.count(cluster.number("deadLetters"), "dead letter")
-                    + "; for the reasons, run: sluice dead-letters list");
-        }
-        for (String fate : List.of("expired", "dropped", "lost")) {
-            if (cluster.number(fate) > 0) {
-                lines.add(Terminal.count(cluster.number(fate), "message") + " " + fate + " so far");
-            }
-        }
+        MessageCounts counts = cluster.backlog().counts();
+        addCount(lines, counts.deadLetters(), "dead letter", "; for the reasons, run: sluice dead-letters list");
+        addCount(lines, counts.expired(), "message", " expired so far");
+        addCount(lines, counts.dropped(), "message", " dropped so far");
+        addCount(lines, counts.lost(), "message", " lost so far");
         return lines;
     }
 
-    private void table(List<List<String>> rows) {
-        if (rows.size() > 1) {
-            out.text("");
-            out.table(rows, row -> switch (row.get(1)) {
-                case "offline", "blocked", "removed" -> Color.RED;
-                case "paused", "loading" -> Color.YELLOW;
-                case "connected", "live" -> Color.GREEN;
-                default -> Color.DEFAULT;
-            });
+    private static void addCount(List<String> lines, long count, String noun, String suffix) {
+        if (count > 0) {
+            lines.add(Terminal.count(count, noun) + suffix);
         }
     }
 
-    private static List<List<String>> headed(String... headings) {
-        return new ArrayList<>(List.of(List.of(headings)));
+    private static String durationOrDash(@Nullable Long millis) {
+        return millis == null ? "-" : Units.duration(millis);
     }
 
-    private static void each(Json byName, BiConsumer<String, Json> action) {
-        byName.names().forEach(name -> action.accept(name, byName.object(name)));
+    private static Color colorOf(ClusterState state) {
+        return switch (state) {
+            case OFFLINE, BLOCKED, REMOVED -> Color.RED;
+            case PAUSED -> Color.YELLOW;
+            case CONNECTED -> Color.GREEN;
+            case IDLE, CONNECTING -> Color.DEFAULT;
+        };
     }
 
-    private static String count(Json object, String field) {
-        return Units.number(object.number(field));
+    private static Color colorOf(LaneStatus.State state) {
+        return state == LaneStatus.State.BLOCKED ? Color.RED : Color.DEFAULT;
     }
 
-    private static String size(Json object, String field) {
-        return Units.bytes(object.number(field));
-    }
-
-    private static String time(Json object, String field) {
-        return object.has(field) ? Units.duration(object.number(field)) : "-";
+    private static Color colorOf(TableHealth state) {
+        return switch (state) {
+            case OFFLINE, REMOVED -> Color.RED;
+            case LOADING -> Color.YELLOW;
+            case LIVE -> Color.GREEN;
+        };
     }
 }

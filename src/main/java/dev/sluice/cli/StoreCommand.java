@@ -71,45 +71,54 @@ final class StoreCommand {
     static final class Inspect extends Action {
         @Override
         int run(OfflineStore store) {
-            Json topics = new Json();
+            if (json) {
+                out.json(toJson(store));
+            } else {
+                print(store);
+            }
+            return ClientCommand.EXIT_OK;
+        }
+
+        private void print(OfflineStore store) {
             List<List<String>> rows = new ArrayList<>(List.of(List.of("TOPIC", "STORED", "DELAYED", "PENDING")));
             for (TopicState topic : store.topics()) {
-                Json lanes = new Json();
                 StringJoiner pending = new StringJoiner(", ").setEmptyValue("-");
-                topic.lanes().forEach((destination, lane) -> {
-                    String cluster = TopicState.displayName(destination);
-                    lanes.put(cluster, describe(lane));
-                    pending.add(cluster + " " + lane.pending());
-                });
-                topics.put(
-                        topic.name(),
-                        new Json()
-                                .put("stored", topic.stored())
-                                .put("delayed", topic.delayed())
-                                .put("bytes", topic.bytes())
-                                .put("nextPosition", topic.end())
-                                .put("clusters", lanes));
+                topic.lanes()
+                        .forEach(
+                                (cluster, lane) -> pending.add(TopicState.displayName(cluster) + " " + lane.pending()));
                 rows.add(List.of(
                         topic.name(),
                         Long.toString(topic.stored()),
                         Long.toString(topic.delayed()),
                         pending.toString()));
             }
-            if (json) {
-                out.json(new Json()
-                        .put("format", StoreDirectory.FORMAT_VERSION)
-                        .put("bytes", store.bytes())
-                        .put("topics", topics)
-                        .put("damage", store.damageReports()));
-            } else {
-                out.text("Format " + StoreDirectory.FORMAT_VERSION + ", " + Terminal.count(store.bytes(), "byte"));
-                out.table(rows);
-                store.damageReports().forEach(out::text);
-            }
-            return ClientCommand.EXIT_OK;
+            out.text("Format " + StoreDirectory.FORMAT_VERSION + ", " + Terminal.count(store.bytes(), "byte"));
+            out.table(rows);
+            store.damageReports().forEach(out::text);
         }
 
-        private static Json describe(LaneState lane) {
+        private static Json toJson(OfflineStore store) {
+            Json topics = new Json();
+            store.topics().forEach(topic -> topics.put(topic.name(), toJson(topic)));
+            return new Json()
+                    .put("format", StoreDirectory.FORMAT_VERSION)
+                    .put("bytes", store.bytes())
+                    .put("topics", topics)
+                    .put("damage", store.damageReports());
+        }
+
+        private static Json toJson(TopicState topic) {
+            Json lanes = new Json();
+            topic.lanes().forEach((cluster, lane) -> lanes.put(TopicState.displayName(cluster), toJson(lane)));
+            return new Json()
+                    .put("stored", topic.stored())
+                    .put("delayed", topic.delayed())
+                    .put("bytes", topic.bytes())
+                    .put("nextPosition", topic.end())
+                    .put("clusters", lanes);
+        }
+
+        private static Json toJson(LaneState lane) {
             return new Json()
                     .put("pending", lane.pending())
                     .put("delivered", lane.count(LaneCounter.DELIVERED))

@@ -9,12 +9,17 @@ import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.Urls;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.monitor.StatusJson;
+import dev.sluice.monitor.TableHealth;
+import dev.sluice.table.Freshness;
+import dev.sluice.table.TableStatus;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -44,11 +49,16 @@ final class TableCommand {
             return "/v1/tables/" + Urls.escape(table);
         }
 
-        /** Warns on standard error if the rows may be out of date. */
-        void warnIfBehind(Json freshness) {
-            if (!freshness.text("state").equals("live")) {
-                Terminal.note("table " + table + " is " + describe(freshness));
+        /** Warns on standard error if a response says that the rows may be out of date. */
+        void warnIfBehind(Json response) {
+            Freshness freshness = StatusJson.FRESHNESS.fromJson(response);
+            if (freshness.state() != Freshness.State.LIVE) {
+                note(freshness);
             }
+        }
+
+        void note(Freshness freshness) {
+            Terminal.note("table " + table + " is " + describe(freshness));
         }
     }
 
@@ -86,10 +96,15 @@ final class TableCommand {
         }
     }
 
-    static String describe(Json freshness) {
-        return freshness.text("state")
-                + (freshness.has("since") ? " since " + Instant.ofEpochSecond(freshness.number("since") / 1000) : "")
-                + (freshness.flag("rebuilding") ? ", rebuilding" : freshness.flag("catchingUp") ? ", catching up" : "");
+    private static String describe(Freshness freshness) {
+        StringBuilder text = new StringBuilder(freshness.state().toString());
+        if (freshness.state() == Freshness.State.OFFLINE) {
+            text.append(" since ").append(Instant.ofEpochSecond(freshness.since() / 1000));
+        }
+        if (freshness.activity() != null) {
+            text.append(freshness.activity() == Freshness.Activity.REBUILDING ? ", rebuilding" : ", catching up");
+        }
+        return text.toString();
     }
 
     @Command(
@@ -106,19 +121,25 @@ final class TableCommand {
             }
             List<List<String>> rows = new ArrayList<>(
                     List.of(List.of("TABLE", "TOPIC", "CLUSTER", "STATE", "LACKS", "UNMAPPED", "ERROR")));
-            for (String name : tables.names()) {
-                Json table = tables.object(name);
-                rows.add(List.of(
-                        name,
-                        table.text("topic"),
-                        table.has("cluster") ? table.text("cluster") : "(local)",
-                        describe(table),
-                        Long.toString(table.number("lacks")),
-                        Long.toString(table.number("mappingFailures")),
-                        table.text("error")));
-            }
+            StatusJson.TABLE.mapFromJson(tables).forEach((name, table) -> rows.add(row(name, table)));
             out.table(rows);
             return EXIT_OK;
+        }
+
+        private static List<String> row(String name, TableStatus table) {
+            String cluster = Objects.requireNonNullElse(table.cluster(), "(local)");
+            TableStatus.Details details = table.details();
+            if (details == null) {
+                return List.of(name, table.topic(), cluster, TableHealth.REMOVED.toString(), "0", "0", "");
+            }
+            return List.of(
+                    name,
+                    table.topic(),
+                    cluster,
+                    describe(details.freshness()),
+                    Long.toString(details.missedMessages()),
+                    Long.toString(details.mappingFailures()),
+                    Objects.requireNonNullElse(details.freshness().error(), ""));
         }
     }
 
@@ -242,7 +263,7 @@ final class TableCommand {
                 if (event.has("reason")) {
                     Terminal.error(event.text("reason"));
                 } else if (event.has("state")) {
-                    Terminal.note("table " + table + " is " + describe(event));
+                    note(StatusJson.FRESHNESS.fromJson(event));
                 }
             });
             return EXIT_FAILURE;

@@ -16,9 +16,8 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -132,30 +131,24 @@ final class Terminal implements AutoCloseable {
 
     /** Prints aligned columns. Numeric columns are right-aligned. The first row holds the headings. */
     void table(List<List<String>> rows) {
-        table(rows, row -> Color.DEFAULT);
+        table(rows, index -> Color.DEFAULT);
     }
 
-    void table(List<List<String>> rows, Function<List<String>, Color> colorOfRow) {
+    void table(List<List<String>> rows, IntFunction<Color> colorOfRow) {
         List<String> formats = IntStream.range(0, rows.get(0).size())
-                .mapToObj(column -> {
-                    int width = rows.stream()
-                            .mapToInt(row -> row.get(column).length())
-                            .max()
-                            .orElse(1);
-                    boolean numbers = rows.stream()
-                            .skip(1)
-                            .allMatch(row -> NUMERIC.matcher(row.get(column)).matches());
-                    return "%" + (numbers ? "" : "-") + Math.max(1, width) + "s";
-                })
+                .mapToObj(column ->
+                        columnFormat(rows.stream().map(row -> row.get(column)).toList()))
                 .toList();
-        for (List<String> row : rows) {
-            text(
-                    IntStream.range(0, row.size())
-                            .mapToObj(column -> String.format(formats.get(column), row.get(column)))
-                            .collect(Collectors.joining("  "))
-                            .stripTrailing(),
-                    colorOfRow.apply(row));
+        String format = String.join("  ", formats);
+        for (int index = 0; index < rows.size(); index++) {
+            text(format.formatted(rows.get(index).toArray()).stripTrailing(), colorOfRow.apply(index));
         }
+    }
+
+    private static String columnFormat(List<String> cells) {
+        int width = cells.stream().mapToInt(String::length).reduce(1, Math::max);
+        boolean numeric = cells.stream().skip(1).allMatch(NUMERIC.asMatchPredicate());
+        return "%" + (numeric ? "" : "-") + width + "s";
     }
 
     void flush() {

@@ -4,7 +4,7 @@ import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 
 /** The counters from which rates are computed, for one lane or summed over several. */
-record BacklogCounts(long pending, long accepted, long delivered) {
+public record BacklogCounts(long pending, long accepted, long delivered) {
     static final BacklogCounts ZERO = new BacklogCounts(0, 0, 0);
 
     static BacklogCounts of(LaneState lane) {

@@ -1,11 +1,10 @@
 package dev.sluice.monitor;
 
-import dev.sluice.message.internal.Json;
 import dev.sluice.store.log.TopicState;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +27,12 @@ final class CounterHistory {
 
         BacklogCounts cluster(String name) {
             return clusters.getOrDefault(name, BacklogCounts.ZERO);
+        }
+
+        StatusHistory.Sample seenAt(long elapsedMillis) {
+            Map<String, BacklogCounts> named = new TreeMap<>(clusters);
+            named.keySet().removeIf(TopicState::isPlaceholder);
+            return new StatusHistory.Sample(Math.max(0, elapsedMillis - at), usedBytes, named);
         }
     }
 
@@ -84,26 +89,10 @@ final class CounterHistory {
                 && now.cluster(cluster).pending() >= older.cluster(cluster).pending();
     }
 
-    /** Every sample and then the present, oldest first. */
-    synchronized List<Json> describe(CounterSnapshot counts, long usedBytes) {
-        return Stream.concat(samples.stream(), Stream.of(new Sample(counts, usedBytes)))
-                .map(sample -> new Json()
-                        .put("ageMillis", Math.max(0, counts.elapsedMillis() - sample.at))
-                        .put("usedBytes", sample.usedBytes)
-                        .put("clusters", describe(sample.clusters)))
-                .toList();
-    }
-
-    private static Json describe(Map<String, BacklogCounts> clusters) {
-        Json all = new Json();
-        clusters.forEach((name, tally) -> all.put(
-                name,
-                TopicState.isPlaceholder(name)
-                        ? null
-                        : new Json()
-                                .put("pending", tally.pending())
-                                .put("accepted", tally.accepted())
-                                .put("delivered", tally.delivered())));
-        return all;
+    /** Returns every sample, followed by the present. */
+    synchronized StatusHistory upTo(CounterSnapshot counts, long usedBytes) {
+        return new StatusHistory(Stream.concat(samples.stream(), Stream.of(new Sample(counts, usedBytes)))
+                .map(sample -> sample.seenAt(counts.elapsedMillis()))
+                .toList());
     }
 }

@@ -43,6 +43,18 @@ record CounterSnapshot(long elapsedMillis, Map<String, TopicState> topics, Map<S
         return state == null ? 0 : state.end();
     }
 
+    long delayed() {
+        return topics.values().stream().mapToLong(TopicState::delayed).sum();
+    }
+
+    /** Returns the number of messages that wait for any cluster to be configured. */
+    long unbound() {
+        return clusters.keySet().stream()
+                .filter(TopicState::isPlaceholder)
+                .mapToLong(placeholder -> cluster(placeholder).pending())
+                .sum();
+    }
+
     /** Returns the lanes to a cluster, by topic. */
     Map<String, LaneState> lanes(String cluster) {
         Map<String, LaneState> lanes = new TreeMap<>();

@@ -1,6 +1,5 @@
 package dev.sluice.monitor;
 
-import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.text.Text;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -19,7 +18,7 @@ final class LastErrors extends Handler {
     /** A strong reference, since an unreferenced logger may be garbage-collected along with its handlers. */
     private final Logger source = Logger.getLogger("dev.sluice");
 
-    private final Deque<Json> newestFirst = new ArrayDeque<>();
+    private final Deque<LoggedError> newestFirst = new ArrayDeque<>();
 
     void listen() {
         source.addHandler(this);
@@ -31,15 +30,14 @@ final class LastErrors extends Handler {
             return;
         }
         String message = Text.printable(new PatternFormatter("%s").format(record));
-        newestFirst.addFirst(new Json()
-                .put("time", record.getMillis())
-                .put("message", message.length() > MAX_CHARS ? message.substring(0, MAX_CHARS) + "..." : message));
+        newestFirst.addFirst(new LoggedError(
+                record.getMillis(), message.length() > MAX_CHARS ? message.substring(0, MAX_CHARS) + "..." : message));
         if (newestFirst.size() > MAX_ENTRIES) {
             newestFirst.removeLast();
         }
     }
 
-    synchronized List<Json> describe() {
+    synchronized List<LoggedError> newestFirst() {
         return List.copyOf(newestFirst);
     }
 

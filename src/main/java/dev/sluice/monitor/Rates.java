@@ -1,26 +1,30 @@
 package dev.sluice.monitor;
 
-import dev.sluice.message.internal.Json;
 import org.jspecify.annotations.Nullable;
 
-/** How a backlog has moved over the last {@code millis}. */
-record Rates(BacklogCounts before, BacklogCounts now, long millis) {
-    /** To a tenth. Over less than a second, as just after a start, one request would look like a flood. */
-    static double perSecond(long count, long millis) {
-        return Math.round(count * 10_000.0 / Math.max(millis, 1_000)) / 10.0;
-    }
-
-    /** How long until nothing is pending, if the backlog is shrinking and goes on so. */
-    @Nullable
-    Long drainMillis() {
-        long shrunk = before.pending() - now.pending();
-        return now.pending() > 0 && shrunk > 0 ? (Long) Math.round((double) now.pending() * millis / shrunk) : null;
-    }
-
-    Json addTo(Json object) {
+/**
+ * How fast a backlog has changed recently.
+ *
+ * @param drainMillis the time until nothing is pending at these rates, or null unless the backlog is shrinking
+ */
+public record Rates(
+        double acceptedPerSecond,
+        double deliveredPerSecond,
+        @Nullable Long drainMillis) {
+    static Rates between(BacklogCounts before, BacklogCounts now, long intervalMillis) {
         BacklogCounts change = now.minus(before);
-        return object.put("acceptedPerSecond", perSecond(change.accepted(), millis))
-                .put("deliveredPerSecond", perSecond(change.delivered(), millis))
-                .putNullable("drainMillis", drainMillis());
+        boolean draining = now.pending() > 0 && change.pending() < 0;
+        return new Rates(
+                perSecond(change.accepted(), intervalMillis),
+                perSecond(change.delivered(), intervalMillis),
+                draining ? (Long) Math.round((double) now.pending() * intervalMillis / -change.pending()) : null);
+    }
+
+    /**
+     * Returns a rate, rounded to a tenth. An interval counts as at least a second, so that one request just after the
+     * start does not show as a huge rate.
+     */
+    static double perSecond(long count, long intervalMillis) {
+        return Math.round(count * 10_000.0 / Math.max(intervalMillis, 1_000)) / 10.0;
     }
 }

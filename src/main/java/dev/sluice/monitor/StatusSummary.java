@@ -1,41 +1,54 @@
 package dev.sluice.monitor;
 
-import dev.sluice.message.internal.Json;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.Map;
 
-/** The status as it goes upstream, cut to a size that does not grow with the number of topics. */
+/** Cuts a status down for publishing upstream, to a size that does not grow with the number of topics. */
 final class StatusSummary {
     private static final int MAX_TOPICS = 10;
 
+    private static final Comparator<LaneStatus> WORST_FIRST = Comparator.comparing(
+                    (LaneStatus lane) -> lane.error() == null)
+            .thenComparingLong(lane -> -lane.backlog().counts().pending());
+    private static final Comparator<TopicStatus> LARGEST_FIRST = Comparator.comparingLong(topic -> -topic.stored());
+
     private StatusSummary() {}
 
-    /** Changes the status, and gives it back. */
-    static Json of(Json status) {
-        Json clusters = status.object("clusters");
-        for (String name : clusters.names()) {
-            Json cluster = clusters.object(name);
-            cluster.put("topics", worst(cluster.object("topics")));
-        }
-        return status.put("topics", largest(status.object("topics")));
+    /** Keeps the largest topics and, for each cluster, the blocked lanes and then those with the largest backlogs. */
+    static AgentStatus of(AgentStatus status) {
+        Map<String, ClusterStatus> clusters = new LinkedHashMap<>(status.clusters());
+        clusters.replaceAll((name, cluster) -> of(cluster));
+        return new AgentStatus(
+                status.name(),
+                status.version(),
+                status.time(),
+                status.uptimeMillis(),
+                clusters,
+                top(status.topics(), LARGEST_FIRST),
+                status.tables(),
+                status.delayed(),
+                status.unbound(),
+                status.store(),
+                status.lastErrors());
     }
 
-    private static Json worst(Json lanes) {
-        return first(
-                lanes,
-                Comparator.<Json, Boolean>comparing(lane -> !lane.has("error"))
-                        .thenComparingLong(lane -> -lane.number("pending")));
+    private static ClusterStatus of(ClusterStatus cluster) {
+        return new ClusterStatus(
+                cluster.state(),
+                cluster.error(),
+                cluster.backlog(),
+                cluster.wireBytes(),
+                top(cluster.lanes(), WORST_FIRST),
+                cluster.reportError());
     }
 
-    private static Json largest(Json topics) {
-        return first(topics, Comparator.comparingLong(topic -> -topic.number("stored")));
-    }
-
-    private static Json first(Json byName, Comparator<Json> order) {
-        Json kept = new Json();
-        byName.names().stream()
-                .sorted(Comparator.comparing(byName::object, order))
+    private static <V> Map<String, V> top(Map<String, V> byTopic, Comparator<V> order) {
+        Map<String, V> kept = new LinkedHashMap<>();
+        byTopic.entrySet().stream()
+                .sorted(Map.Entry.comparingByValue(order))
                 .limit(MAX_TOPICS)
-                .forEach(name -> kept.put(name, byName.object(name)));
+                .forEachOrdered(entry -> kept.put(entry.getKey(), entry.getValue()));
         return kept;
     }
 }

@@ -2,7 +2,6 @@ package dev.sluice.monitor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.message.internal.Json;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -16,23 +15,20 @@ class CounterHistoryTest {
                 Map.of("cloud", new BacklogCounts(accepted - delivered, accepted, delivered)));
     }
 
-    private static Json pace(CounterSnapshot before, CounterSnapshot now) {
-        return new Rates(before.cluster("cloud"), now.cluster("cloud"), now.elapsedMillis() - before.elapsedMillis())
-                .addTo(new Json());
+    private static Rates rates(CounterSnapshot before, CounterSnapshot now) {
+        return Rates.between(
+                before.cluster("cloud"), now.cluster("cloud"), now.elapsedMillis() - before.elapsedMillis());
     }
 
     @Test
     void aBacklogDrainsAtWhatGoesOutLessWhatComesIn() {
-        Json pace = pace(at(0, 10_000, 0), at(20, 11_000, 3_000));
-        assertThat(pace.decimal("acceptedPerSecond")).isEqualTo(50);
-        assertThat(pace.decimal("deliveredPerSecond")).isEqualTo(150);
-        assertThat(pace.number("drainMillis")).isEqualTo(80_000);
+        assertThat(rates(at(0, 10_000, 0), at(20, 11_000, 3_000))).isEqualTo(new Rates(50, 150, 80_000L));
     }
 
     @Test
     void aBacklogThatGrowsStandsOrIsGoneHasNoTimeToDrain() {
         assertThat(List.of(at(20, 300, 50), at(20, 100, 0), at(20, 100, 100)))
-                .noneMatch(now -> pace(at(0, 100, 0), now).has("drainMillis"));
+                .allMatch(now -> rates(at(0, 100, 0), now).drainMillis() == null);
     }
 
     @Test
@@ -74,11 +70,12 @@ class CounterHistoryTest {
     void anHourIsKeptAndRatesLookBackOneToTwoSamples() {
         CounterHistory history = new CounterHistory(at(0, 0, 0), 0);
         IntStream.rangeClosed(1, 1_000).forEach(i -> history.add(at(10L * i, i, 0), 0));
-        List<Json> samples = history.describe(at(10_004, 1_001, 0), 0);
+        List<StatusHistory.Sample> samples =
+                history.upTo(at(10_004, 1_001, 0), 0).samples();
+
         assertThat(samples).hasSize(362);
-        assertThat(samples.get(0).number("ageMillis")).isEqualTo(3_604_000);
-        assertThat(samples.get(361).object("clusters").object("cloud").number("pending"))
-                .isEqualTo(1_001);
+        assertThat(samples.get(0).ageMillis()).isEqualTo(3_604_000);
+        assertThat(samples.get(361).clusters()).containsEntry("cloud", new BacklogCounts(1_001, 1_001, 0));
         assertThat(history.baseline().elapsedMillis()).isEqualTo(9_990_000);
     }
 }

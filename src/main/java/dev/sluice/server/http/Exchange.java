@@ -10,7 +10,9 @@ import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** One request and its response. Confined to the connection's event loop. */
@@ -29,9 +31,9 @@ record Exchange(Context context, HttpServerRequest request, List<String> pathPar
         return new String(pathBytes(index), UTF_8);
     }
 
-    boolean headerStartsWith(CharSequence header, String mediaType) {
+    boolean headerStartsWith(CharSequence header, String prefix) {
         String value = request.getHeader(header);
-        return value != null && value.regionMatches(true, 0, mediaType, 0, mediaType.length());
+        return value != null && value.regionMatches(true, 0, prefix, 0, prefix.length());
     }
 
     void reply(Json body) {
@@ -43,25 +45,31 @@ record Exchange(Context context, HttpServerRequest request, List<String> pathPar
     }
 
     <T> void replyWhen(CompletionStage<T> result, Function<T, Json> toJson) {
+        onResult(result, value -> reply(toJson.apply(value)));
+    }
+
+    /** Runs {@code step} on the event loop with the result. A failure of either becomes the response. */
+    <T> void onResult(CompletionStage<T> result, Consumer<T> step) {
         result.whenComplete((value, error) -> context.runOnContext(unused -> {
             if (error != null) {
                 fail(request, error);
-            } else {
-                runOrFail(() -> reply(toJson.apply(value)));
+                return;
+            }
+            try {
+                step.accept(value);
+            } catch (RuntimeException | OutOfMemoryError e) {
+                fail(request, e);
             }
         }));
     }
 
-    void stream(String mediaType, ResponseStream stream) {
-        new ResponsePump(this, withContentType(request, mediaType).setChunked(true), stream).start();
+    /** Runs work that must not block the event loop. */
+    <T> CompletionStage<T> onWorker(Callable<T> work) {
+        return context.executeBlocking(work, false).toCompletionStage();
     }
 
-    void runOrFail(Runnable step) {
-        try {
-            step.run();
-        } catch (RuntimeException | OutOfMemoryError e) {
-            fail(request, e);
-        }
+    void stream(String mediaType, ResponseStream stream) {
+        new ResponsePump(this, withContentType(request, mediaType).setChunked(true), stream).start();
     }
 
     static void fail(HttpServerRequest request, Throwable error) {

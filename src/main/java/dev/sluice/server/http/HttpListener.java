@@ -35,27 +35,50 @@ public final class HttpListener implements Handler<RoutingContext> {
             Settings settings, Store store, Intake intake, Tables tables, Forwarder forwarder, Monitor monitor) {
         authorizer = new Authorizer(settings.access());
         SendRequests send = new SendRequests(intake);
-
+        ReadRequests read = new ReadRequests(store);
+        TableRequests table = new TableRequests(tables);
+        RowRequests rows = new RowRequests(tables);
+        StatusRequests status = new StatusRequests(monitor);
         DelayedRequests delayed = new DelayedRequests(store, intake);
         DeadLetterRequests deadLetters = new DeadLetterRequests(store);
         ClusterRequests cluster = new ClusterRequests(settings, store, forwarder);
 
+        // Routes are tried in this order, so the most frequent requests come first.
         route(HttpMethod.POST, "topics/{}", send::sendBody);
         route(HttpMethod.POST, "topics/{}/messages", send::sendMessages);
-        routes.addAll(new TableRequests(tables).routes());
-        route(HttpMethod.GET, "topics/{}/messages", new ReadRequests(store)::read);
+
+        route(HttpMethod.GET, "tables/{}/keys/(.*)", rows::get);
+        route(HttpMethod.POST, "tables/{}/lookup", rows::lookUp);
+        route(HttpMethod.GET, "tables/{}/keys", rows::scan);
+        route(HttpMethod.GET, "tables/{}/count", rows::count);
+        route(HttpMethod.POST, "tables/{}/refresh", table::refresh);
+        route(HttpMethod.GET, "tables", table::list);
+        route(HttpMethod.GET, "tables/{}", table::describe);
+        route(HttpMethod.PUT, "tables/{}", table::declare);
+        admin(HttpMethod.DELETE, "tables/{}", table::drop);
+
+        route(HttpMethod.GET, "topics/{}/messages", read::read);
         route(HttpMethod.GET, "topics/{}/producers/{}", send::readLastSequenceId);
         admin(HttpMethod.DELETE, "topics/{}/producers/{}", send::resetLastSequenceId);
-        routes.addAll(new StatusRequests(monitor).routes());
+
+        route(HttpMethod.GET, "topics/{}", status::topic);
+        route(HttpMethod.GET, "status", status::status);
+        route(HttpMethod.GET, "status/history", status::history);
+        routes.add(Route.at(HttpMethod.GET, "/q/metrics", status::metrics));
+
         route(HttpMethod.GET, "delayed", delayed::list);
         route(HttpMethod.DELETE, "delayed/{}", delayed::cancel);
+
         route(HttpMethod.GET, "dead-letters", deadLetters::list);
         route(HttpMethod.GET, "dead-letters/{}", deadLetters::show);
         route(HttpMethod.POST, "dead-letters/(replay)", deadLetters::remove);
         admin(HttpMethod.POST, "dead-letters/(purge)", deadLetters::remove);
+
         route(HttpMethod.POST, "clusters/{}/(pause|resume)", cluster::pause);
         admin(HttpMethod.POST, "clusters/{}/forget", cluster::forget);
         route(HttpMethod.POST, "flush", cluster::flush);
+
+        routes.addAll(StaticFiles.routes());
     }
 
     private void route(HttpMethod method, String path, Consumer<Exchange> handler) {

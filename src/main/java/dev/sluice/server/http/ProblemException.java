@@ -34,6 +34,11 @@ final class ProblemException extends RuntimeException {
         return this;
     }
 
+    ProblemException withAll(Json fields) {
+        body.putAll(fields);
+        return this;
+    }
+
     static ProblemException of(Throwable error) {
         if (error instanceof CompletionException && error.getCause() != null) {
             return of(error.getCause());

@@ -3,7 +3,7 @@ package dev.sluice.server.http;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
-import dev.sluice.monitor.TableJson;
+import dev.sluice.monitor.StatusJson;
 import dev.sluice.table.TableVersion;
 import dev.sluice.table.Watch;
 import dev.sluice.table.WatchEvent;
@@ -63,10 +63,10 @@ final class WatchStream implements ResponseStream {
             return TableEvent.of(row.kind(), row.message());
         }
         if (event instanceof WatchEvent.Ready ready) {
-            return TableEvent.of(Kind.READY, TableJson.addFreshness(new Json(), ready.freshness()));
+            return TableEvent.of(Kind.READY, StatusJson.FRESHNESS.toJson(ready.freshness()));
         }
         if (event instanceof WatchEvent.FreshnessChanged changed) {
-            return TableEvent.of(Kind.STATE, TableJson.addFreshness(new Json(), changed.freshness()));
+            return TableEvent.of(Kind.STATE, StatusJson.FRESHNESS.toJson(changed.freshness()));
         }
         return TableEvent.of(Kind.DROPPED, new Json().put("reason", ((WatchEvent.Dropped) event).reason()));
     }
@@ -74,7 +74,7 @@ final class WatchStream implements ResponseStream {
     private void caughtUp() {
         TableVersion version = watch.version();
         if (writer.isBinary() && (version.number() != sentVersion || heartbeatDue)) {
-            writer.add(TableEvent.of(Kind.VERSION, TableJson.of(version)));
+            writer.add(TableEvent.of(Kind.VERSION, StatusJson.TABLE_VERSION.toJson(version)));
         } else if (heartbeatDue) {
             writer.addHeartbeat();
         }

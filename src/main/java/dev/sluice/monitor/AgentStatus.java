@@ -1,0 +1,26 @@
+package dev.sluice.monitor;
+
+import dev.sluice.table.TableStatus;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The status of the whole agent at one moment. {@code docs/monitoring.md} explains the figures.
+ *
+ * @param time the device's clock, in epoch milliseconds
+ * @param delayed the messages that are not yet due
+ * @param unbound the messages that wait for any cluster to be configured
+ * @param lastErrors the latest warnings and errors of the log, newest first
+ */
+public record AgentStatus(
+        String name,
+        String version,
+        long time,
+        long uptimeMillis,
+        Map<String, ClusterStatus> clusters,
+        Map<String, TopicStatus> topics,
+        Map<String, TableStatus> tables,
+        long delayed,
+        long unbound,
+        StoreStatus store,
+        List<LoggedError> lastErrors) {}

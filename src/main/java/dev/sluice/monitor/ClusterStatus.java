@@ -1,0 +1,22 @@
+package dev.sluice.monitor;
+
+import dev.sluice.forward.ClusterState;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The status of one cluster that is configured, or that still has messages.
+ *
+ * @param error why messages are not being delivered, if there is a reason
+ * @param backlog the totals of all of the cluster's lanes
+ * @param wireBytes the bytes written to the cluster since the agent started
+ * @param lanes by topic
+ * @param reportError why the last status report could not be published to the cluster
+ */
+public record ClusterStatus(
+        ClusterState state,
+        @Nullable String error,
+        Backlog backlog,
+        long wireBytes,
+        Map<String, LaneStatus> lanes,
+        @Nullable String reportError) {}

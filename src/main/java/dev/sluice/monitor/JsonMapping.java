@@ -1,0 +1,204 @@
+package dev.sluice.monitor;
+
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.text.Text;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Maps a record to a JSON object and back, without reflection.
+ *
+ * <p>One function, the {@link Definition}, serves both directions, so each JSON name is written once. It calls the
+ * record's constructor, and gets each argument from {@link Fields} by the JSON name and the component's accessor:
+ *
+ * <pre>{@code
+ * json -> new Point(json.number("x", Point::x), json.number("y", Point::y))
+ * }</pre>
+ *
+ * <p>When reading, each call returns the named field. When writing, each call first adds that field from the accessor,
+ * and the record that the definition constructs is discarded. Fields are written in the order of the calls.
+ *
+ * <p>The command line may talk to an agent of another version. So reading ignores unknown fields, and takes a missing
+ * field as zero, empty or null.
+ */
+public final class JsonMapping<R> {
+    interface Definition<R> {
+        R map(Fields<R> json);
+    }
+
+    private final Definition<R> definition;
+
+    JsonMapping(Definition<R> definition) {
+        this.definition = definition;
+    }
+
+    public Json toJson(R value) {
+        return addTo(new Json(), value);
+    }
+
+    /** Adds the record's fields to an object that has other fields too, and returns that object. */
+    public Json addTo(Json object, R value) {
+        definition.map(new Fields<>(object, value));
+        return object;
+    }
+
+    public R fromJson(Json object) {
+        return definition.map(new Fields<>(object, null));
+    }
+
+    /** Returns an object with one field for each of the named records. */
+    public Json mapToJson(Map<String, R> byName) {
+        Json object = new Json();
+        byName.forEach((name, value) -> object.put(name, toJson(value)));
+        return object;
+    }
+
+    public Map<String, R> mapFromJson(Json object) {
+        Map<String, R> byName = new LinkedHashMap<>();
+        object.names().forEach(name -> byName.put(name, fromJson(object.object(name))));
+        return byName;
+    }
+
+    /**
+     * The fields of one object that is being read or written. Without a value, a "nullable" field is written as null,
+     * and an "optional" one is left out.
+     */
+    static final class Fields<R> {
+        private final Json json;
+        /** The record that is being written, or null when reading. */
+        private final @Nullable R source;
+
+        private Fields(Json json, @Nullable R source) {
+            this.json = json;
+            this.source = source;
+        }
+
+        long number(String name, Function<R, Long> accessor) {
+            write(value -> json.put(name, accessor.apply(value)));
+            return json.number(name);
+        }
+
+        @Nullable
+        Long nullableNumber(String name, Function<R, @Nullable Long> accessor) {
+            write(value -> json.putNullable(name, accessor.apply(value)));
+            return json.has(name) ? json.number(name) : null;
+        }
+
+        double decimal(String name, Function<R, Double> accessor) {
+            write(value -> json.put(name, accessor.apply(value)));
+            return json.decimal(name);
+        }
+
+        boolean flag(String name, Function<R, Boolean> accessor) {
+            write(value -> json.put(name, accessor.apply(value)));
+            return json.flag(name);
+        }
+
+        @Nullable
+        Boolean optionalFlag(String name, Function<R, @Nullable Boolean> accessor) {
+            write(value -> json.put(name, accessor.apply(value)));
+            return json.has(name) ? json.flag(name) : null;
+        }
+
+        /** Maps a flag that is left out unless it is true. */
+        boolean marker(String name, Predicate<R> accessor) {
+            write(value -> json.put(name, accessor.test(value) ? true : null));
+            return json.flag(name);
+        }
+
+        String text(String name, Function<R, String> accessor) {
+            write(value -> json.put(name, accessor.apply(value)));
+            return json.text(name);
+        }
+
+        @Nullable
+        String nullableText(String name, Function<R, @Nullable String> accessor) {
+            write(value -> json.putNullable(name, accessor.apply(value)));
+            return json.has(name) ? json.text(name) : null;
+        }
+
+        @Nullable
+        String optionalText(String name, Function<R, @Nullable String> accessor) {
+            write(value -> json.put(name, accessor.apply(value)));
+            return json.has(name) ? json.text(name) : null;
+        }
+
+        List<String> texts(String name, Function<R, List<String>> accessor) {
+            write(value -> json.put(name, accessor.apply(value)));
+            return json.list(name).stream().map(String::valueOf).toList();
+        }
+
+        Map<String, String> textMap(String name, Function<R, Map<String, String>> accessor) {
+            write(value -> {
+                Json object = new Json();
+                accessor.apply(value).forEach(object::put);
+                json.put(name, object);
+            });
+            Json object = json.object(name);
+            Map<String, String> texts = new LinkedHashMap<>();
+            object.names().forEach(key -> texts.put(key, object.text(key)));
+            return texts;
+        }
+
+        /** Maps an enum by its {@code toString()}. An unknown text has no fitting constant, so reading it fails. */
+        <E extends Enum<E>> E constant(String name, Function<R, E> accessor, E[] constants) {
+            String text = text(name, value -> accessor.apply(value).toString());
+            return Arrays.stream(constants)
+                    .filter(constant -> constant.toString().equals(text))
+                    .findFirst()
+                    .orElseThrow(() -> new UncheckedIOException(new IOException("the agent reports the " + name + " "
+                            + Text.quote(text) + ", which this version of sluice does not know")));
+        }
+
+        /** Maps a component whose fields stand in this same object. */
+        <V> V inline(Function<R, V> accessor, Definition<V> component) {
+            return component.map(new Fields<V>(json, source == null ? null : accessor.apply(source)));
+        }
+
+        <V> V object(String name, Function<R, V> accessor, Definition<V> component) {
+            JsonMapping<V> mapping = new JsonMapping<>(component);
+            return nested(name, accessor, mapping::toJson, () -> mapping.fromJson(json.object(name)));
+        }
+
+        <V> Map<String, V> map(String name, Function<R, Map<String, V>> accessor, Definition<V> element) {
+            JsonMapping<V> mapping = new JsonMapping<>(element);
+            return nested(name, accessor, mapping::mapToJson, () -> mapping.mapFromJson(json.object(name)));
+        }
+
+        <V> List<V> list(String name, Function<R, List<V>> accessor, Definition<V> element) {
+            JsonMapping<V> mapping = new JsonMapping<>(element);
+            return nested(
+                    name,
+                    accessor,
+                    items -> items.stream().map(mapping::toJson).toList(),
+                    () -> json.list(name).stream()
+                            .map(Json.class::cast)
+                            .map(mapping::fromJson)
+                            .toList());
+        }
+
+        private <V> V nested(String name, Function<R, V> accessor, Function<V, Object> encoder, Supplier<V> decoder) {
+            if (source == null) {
+                return decoder.get();
+            }
+            V value = accessor.apply(source);
+            json.put(name, encoder.apply(value));
+            return value;
+        }
+
+        private void write(Consumer<R> step) {
+            if (source != null) {
+                step.accept(source);
+            }
+        }
+    }
+}

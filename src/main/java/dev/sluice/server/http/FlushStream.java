@@ -1,0 +1,45 @@
+package dev.sluice.server.http;
+
+import dev.sluice.monitor.Flush;
+import dev.sluice.monitor.FlushStatus;
+import dev.sluice.monitor.StatusJson;
+import io.vertx.core.Vertx;
+import org.jspecify.annotations.Nullable;
+
+/** Streams the status of a flush: a line whenever it changes, until the flush is done or has timed out. */
+final class FlushStream implements ResponseStream {
+    private static final long POLL_INTERVAL_MILLIS = 100;
+
+    private final Vertx vertx;
+    private final Flush flush;
+    private long timer = -1;
+    private @Nullable FlushStatus last;
+
+    FlushStream(Vertx vertx, Flush flush) {
+        this.vertx = vertx;
+        this.flush = flush;
+    }
+
+    @Override
+    public void open(Runnable wake) {
+        timer = vertx.setPeriodic(POLL_INTERVAL_MILLIS, unused -> wake.run());
+    }
+
+    @Override
+    public byte @Nullable [] next() {
+        if (last != null && last.done() != null) {
+            return null;
+        }
+        FlushStatus status = flush.status();
+        if (status.equals(last)) {
+            return new byte[0];
+        }
+        last = status;
+        return StatusJson.FLUSH.toJson(status).toLine();
+    }
+
+    @Override
+    public void close() {
+        vertx.cancelTimer(timer);
+    }
+}

@@ -1,0 +1,161 @@
+package dev.sluice.server.http;
+
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.monitor.StatusJson;
+import dev.sluice.store.state.KeyRange;
+import dev.sluice.table.Freshness;
+import dev.sluice.table.Table;
+import dev.sluice.table.Tables;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpServerResponse;
+import java.time.Instant;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
+
+/** Handles the requests that get, look up, scan, watch and count a table's rows. */
+final class RowRequests {
+    private static final int MAX_LOOKUP_KEYS = 100_000;
+    private static final int COUNT_STEP_ROWS = 50_000;
+    private static final CharSequence STATE_HEADER = HttpHeaders.createOptimized("sluice-table-state");
+
+    private final Tables tables;
+    private final BodyReader bodyReader = new BodyReader();
+
+    RowRequests(Tables tables) {
+        this.tables = tables;
+    }
+
+    void get(Exchange exchange) {
+        boolean metadata = exchange.query().flag("metadata");
+        exchange.query().rejectUnknown();
+        Table table = TableRequests.find(tables, exchange);
+        Freshness freshness = putFreshnessHeaders(exchange, table);
+        StoredMessage row = table.get(exchange.pathBytes(1));
+        if (row == null) {
+            throw unknownKey(exchange, freshness);
+        }
+        if (metadata) {
+            exchange.reply(RowWriter.toJson(table, row, new Json()));
+        } else {
+            exchange.reply("application/octet-stream", Objects.requireNonNull(row.getData()));
+        }
+    }
+
+    private static ProblemException unknownKey(Exchange exchange, Freshness freshness) {
+        boolean loading = freshness.state() == Freshness.State.LOADING;
+        String detail = "table " + exchange.pathText(0) + (loading ? " is still loading, and so far" : "")
+                + " has no key " + Text.quote(exchange.pathText(1));
+        return new ProblemException(loading ? 503 : 404, detail).withAll(StatusJson.FRESHNESS.toJson(freshness));
+    }
+
+    void lookUp(Exchange exchange) {
+        boolean base64 = exchange.query().flag("base64");
+        exchange.query().rejectUnknown();
+        Table table = TableRequests.find(tables, exchange);
+        boolean json = exchange.headerStartsWith(HttpHeaders.CONTENT_TYPE, Exchange.JSON);
+        CompletionStage<List<byte[]>> parsed = bodyReader.read(
+                exchange,
+                (body, length) -> CompletableFuture.completedStage(
+                        LookupKeyParser.parse(body, length, json, base64, MAX_LOOKUP_KEYS)));
+        exchange.onResult(parsed, keys -> streamRows(exchange, table, keys.iterator()));
+    }
+
+    private static void streamRows(Exchange exchange, Table table, Iterator<byte[]> keys) {
+        putFreshnessHeaders(exchange, table);
+        new RowWriter(exchange, table).stream(rows -> {
+            while (rows.hasRoom() && keys.hasNext()) {
+                StoredMessage row = table.get(keys.next());
+                if (row != null) {
+                    rows.add(row);
+                }
+            }
+            return keys.hasNext();
+        });
+    }
+
+    void scan(Exchange exchange) {
+        Table table = TableRequests.find(tables, exchange);
+        KeyRange range = range(exchange.query());
+        long limit = exchange.query().limit();
+        boolean watch = exchange.query().flag("watch");
+        exchange.query().rejectUnknown();
+        putFreshnessHeaders(exchange, table);
+        RowWriter writer = new RowWriter(exchange, table);
+        if (watch) {
+            exchange.stream(writer.mediaType(), new WatchStream(table.watch(range, limit), writer));
+        } else {
+            writer.stream(new Scan(table, range, limit)::addMore);
+        }
+    }
+
+    /** A scan that pauses whenever a part of the response is full. */
+    private static final class Scan {
+        private final Table table;
+        /** Null once the last row has been read. */
+        private @Nullable KeyRange unread;
+
+        private long rowsLeft;
+
+        Scan(Table table, KeyRange range, long limit) {
+            this.table = table;
+            this.unread = range;
+            this.rowsLeft = limit;
+        }
+
+        boolean addMore(RowWriter rows) {
+            if (unread != null && rowsLeft > 0) {
+                unread = table.scan(unread, row -> {
+                    rows.add(row);
+                    return --rowsLeft > 0 && rows.hasRoom();
+                });
+            }
+            return unread != null && rowsLeft > 0;
+        }
+    }
+
+    void count(Exchange exchange) {
+        Table table = TableRequests.find(tables, exchange);
+        KeyRange range = range(exchange.query());
+        exchange.query().rejectUnknown();
+        Freshness freshness = putFreshnessHeaders(exchange, table);
+        exchange.replyWhen(
+                count(exchange, table, range, new long[1]),
+                count -> StatusJson.FRESHNESS.addTo(new Json().put("count", count), freshness));
+    }
+
+    /** Counts in bounded steps, so that a large table does not occupy a worker thread for long. */
+    private static CompletionStage<Long> count(Exchange exchange, Table table, KeyRange range, long[] rows) {
+        return exchange.onWorker(() -> Optional.ofNullable(table.scan(range, row -> ++rows[0] % COUNT_STEP_ROWS != 0)))
+                .thenCompose(
+                        rest -> rest.isEmpty() || exchange.request().response().closed()
+                                ? CompletableFuture.completedStage(rows[0])
+                                : count(exchange, table, rest.get(), rows));
+    }
+
+    private static KeyRange range(QueryParameters query) {
+        KeyRange range = query.bytes("prefix").map(KeyRange.ALL::withPrefix).orElse(KeyRange.ALL);
+        range = query.bytes("from").map(range::from).orElse(range);
+        range = query.bytes("after").map(range::after).orElse(range);
+        return query.bytes("before").map(range::before).orElse(range);
+    }
+
+    /** Must be called before the rows are read, so that the headers never claim more freshness than the rows have. */
+    private static Freshness putFreshnessHeaders(Exchange exchange, Table table) {
+        Freshness freshness = table.freshness();
+        HttpServerResponse response = exchange.request().response();
+        response.putHeader(STATE_HEADER, freshness.state().toString());
+        if (freshness.state() == Freshness.State.OFFLINE) {
+            response.putHeader(
+                    "sluice-table-since",
+                    Instant.ofEpochMilli(freshness.since()).toString());
+        }
+        return freshness;
+    }
+}

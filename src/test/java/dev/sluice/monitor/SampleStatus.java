@@ -1,0 +1,46 @@
+package dev.sluice.monitor;
+
+import dev.sluice.forward.ClusterState;
+import dev.sluice.table.Freshness;
+import dev.sluice.table.TableStatus;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** A status with every kind of entry. Its numbers all differ, so that a test notices two fields that are swapped. */
+final class SampleStatus {
+    static final Backlog BUSY =
+            new Backlog(new MessageCounts(1, 2, 3, 4, 5, 6, 7, 8, 9, 10), new Rates(11.5, 12, 13L), 14_500L);
+    static final Backlog IDLE =
+            new Backlog(new MessageCounts(0, 0, 0, 0, 0, 0, 0, 0, 0, 0), new Rates(0, 0, null), null);
+
+    private SampleStatus() {}
+
+    static AgentStatus full() {
+        LaneStatus blocked = new LaneStatus(LaneStatus.State.BLOCKED, "no permission", BUSY);
+        ClusterStatus cloud =
+                new ClusterStatus(ClusterState.BLOCKED, "refused", BUSY, 15, Map.of("orders", blocked), "no report");
+        ClusterStatus hq = new ClusterStatus(ClusterState.IDLE, null, IDLE, 0, Map.of(), null);
+        return with(
+                new TreeMap<>(Map.of("cloud", cloud, "hq", hq)),
+                Map.of("orders", new TopicStatus(16, 17, 18, 19, 20, 21.5)));
+    }
+
+    static AgentStatus with(Map<String, ClusterStatus> clusters, Map<String, TopicStatus> topics) {
+        Freshness offline = new Freshness(Freshness.State.OFFLINE, 22, null, "no route");
+        TableStatus prices = new TableStatus(
+                "prices", "cloud", new TableStatus.Details(offline, 23, 24, 25, true, Map.of("topic", "prices")));
+        return new AgentStatus(
+                "line-7",
+                "1.2.3",
+                26,
+                27_250,
+                clusters,
+                topics,
+                new TreeMap<>(Map.of("old", new TableStatus("gone", null, null), "prices", prices)),
+                28,
+                29,
+                new StoreStatus(30, 31, 32, 33, List.of("a bad block"), null, true, 34L),
+                List.of(new LoggedError(35, "a warning")));
+    }
+}
