@@ -48,10 +48,13 @@ public class Agent {
     private final Tables tables;
     private final Intake intake;
     private final ClusterContexts contexts;
-    /** What is running, the last started first. */
+    /** The running parts, in the order in which they stop: the last one started comes first. */
     private final Deque<AutoCloseable> started = new ArrayDeque<>();
 
-    /** Does all that a user's mistake can make fail, before Quarkus starts, so that the error is one plain line. */
+    /**
+     * Runs the steps that can fail through a user's mistake. They run before Quarkus starts, so that the error is one
+     * plain line.
+     */
     public static void prepare(Settings settings) {
         MemoryReleaser.limitArenas();
         check(settings);
@@ -60,7 +63,9 @@ public class Agent {
         prepared = new Prepared(settings, store);
     }
 
-    /** Checks what reading the configuration could not. It opens no store and no port. */
+    /**
+     * Checks the parts of the configuration that need a client or a certificate. Opens neither the store nor a port.
+     */
     public static void check(Settings settings) {
         settings.clusters()
                 .values()
@@ -91,7 +96,7 @@ public class Agent {
         };
     }
 
-    /** A lost uplink is no ill health: keeping messages through one is the agent's job. */
+    /** An offline cluster does not make the agent unhealthy, because keeping messages during an outage is its job. */
     @Produces
     @Singleton
     @Readiness
@@ -105,7 +110,7 @@ public class Agent {
             if (error != null) {
                 health.withData("error", error);
             }
-            // Past damage is no reason to restart the agent or to keep senders away, but must be seen.
+            // Past damage is reported, but it is no reason to restart the agent or to keep senders away.
             List<String> damage = store.damageReports();
             return (damage.isEmpty() ? health : health.withData("damage", String.join(" ", damage))).build();
         };

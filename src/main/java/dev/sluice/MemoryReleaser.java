@@ -5,10 +5,10 @@ import io.vertx.core.Vertx;
 import org.graalvm.nativeimage.RuntimeOptions;
 import org.graalvm.nativeimage.c.function.CFunction;
 
-/** Gives the native agent's spare memory back to the system. Its collector and malloc would keep their peak. */
+/** Returns unused memory of the native binary to the system. The garbage collector and malloc would keep their peak. */
 final class MemoryReleaser {
     private static final long CHECK_INTERVAL_MILLIS = 2_000;
-    /** Compressors take and free a megabyte at a time, and leave holes that would all become resident in the end. */
+    /** Compressors allocate and free a megabyte at a time. Without a trim, the holes that they leave stay resident. */
     private static final int BUSY_CHECKS_PER_TRIM = 5;
     /** The heap grows by whole chunks, of this size. */
     private static final long CHUNK_BYTES = 2 << 20;
@@ -19,12 +19,12 @@ final class MemoryReleaser {
     private final Runtime runtime = Runtime.getRuntime();
     private long lastUsed;
     private long busyChecks;
-    /** So that what the start has left behind is released too. */
+    /** Starts negative, so that the garbage from the agent's start is released too. */
     private long usedAfterRelease = -CHUNK_BYTES;
 
     private MemoryReleaser() {}
 
-    /** Each new connection brings new threads, and malloc would give them ever more arenas, each with its own slack. */
+    /** Limits malloc to two arenas. Otherwise new threads get new arenas, each of which keeps unused memory. */
     static void limitArenas() {
         if (ImageMode.current().isNativeImage()) {
             mallopt(M_ARENA_MAX, 2);

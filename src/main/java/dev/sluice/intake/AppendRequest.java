@@ -13,9 +13,9 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
-/** A request that is checked and encoded, and has only to be stored. */
+/** A sender's request that has been validated and encoded, and is ready to be stored. */
 public final class AppendRequest {
-    /** About what the objects of a chunk take. */
+    /** An estimate of the memory that a chunk's objects occupy, besides its payload. */
     private static final int CHUNK_OVERHEAD_BYTES = 512;
 
     /** Delayed messages with one due time. */
@@ -96,7 +96,7 @@ public final class AppendRequest {
                 delayRanges);
     }
 
-    /** The same request, with its untagged messages bound for the given clusters. */
+    /** Returns the same request, with its untagged messages going to the given clusters. */
     AppendRequest withDefaults(List<String> defaults) {
         UnaryOperator<Chunk> rebuild = chunk -> ChunkBuilder.rebuild(chunk, defaults, acceptedAt);
         return new AppendRequest(
@@ -110,7 +110,7 @@ public final class AppendRequest {
                 onlyDeletes);
     }
 
-    /** What {@link Intake#decode} reads. */
+    /** Encodes the request for a transaction's buffer. {@link Intake#decode} reads it back. */
     public byte[] encode() {
         ByteWriter out = new ByteWriter(Math.toIntExact(storedBytes) + 128);
         out.text(topic).varint(acceptedAt).list(immediateChunks, chunk -> chunk.write(out));

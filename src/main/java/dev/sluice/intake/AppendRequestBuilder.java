@@ -15,11 +15,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One request on its way in. After an exception it is of no further use, and nothing of it is stored. */
+/** Validates and encodes the messages of one request. After an exception it must not be used, and nothing is stored. */
 public final class AppendRequestBuilder {
     private static final int MAX_MESSAGES = 1_000_000;
     private static final int MAX_DUE_TIMES = 100_000;
-    /** For all of a message but its value. */
+    /** The limit for all fields of a message together, except its value. */
     private static final int MAX_FIELD_BYTES = 1 << 20;
 
     private final Store store;
@@ -67,12 +67,12 @@ public final class AppendRequestBuilder {
         deduplicator.inSession(session, request);
     }
 
-    /** Has this stored only if its producer's mark has reached the given id. */
+    /** Stores this request only if its producer has already stored the given sequence id. */
     public void after(long sequenceId) {
         deduplicator.after(sequenceId);
     }
 
-    /** How many messages have been added. */
+    /** Returns how many messages have been added. */
     public int count() {
         return count;
     }
@@ -100,17 +100,17 @@ public final class AppendRequestBuilder {
         count++;
     }
 
-    /** When the message falls due, or null if it may join the log at once. */
+    /** Returns when the message becomes due, or null if it can be appended to the log at once. */
     private @Nullable DelayId dueTime(Message message) {
         long delay = message.getDeliverAfterMillis();
         if (delay == Message.UNSET && message.getDeliverAt() == Message.UNSET) {
             return null;
         }
-        // The clock was rounded down, so one millisecond more keeps the delay whole.
+        // The clock's reading was rounded down, so one millisecond is added to never deliver early.
         DelayId due = delay == Message.UNSET
                 ? new DelayId(true, message.getDeliverAt(), 0)
                 : new DelayId(false, now.delay() + delay + Long.signum(delay), 0);
-        // One that is due already must still not overtake any that the schedule has yet to release.
+        // A message that is already due must not overtake due messages that the schedule has not released yet.
         return due.millisLeft(now) <= 0 && due.millisLeft(now) < millisToNextDue ? null : due;
     }
 
@@ -135,7 +135,9 @@ public final class AppendRequestBuilder {
         return delayedBuilder.add(message);
     }
 
-    /** Stores all that was added; call it once. The answer comes once it is synced, on the writer's thread. */
+    /**
+     * Stores the added messages. Call it once. The future completes after the sync, and its callbacks must not block.
+     */
     public CompletableFuture<AppendResult> commit() {
         if (count == 0) {
             return CompletableFuture.completedFuture(
@@ -148,7 +150,10 @@ public final class AppendRequestBuilder {
         }));
     }
 
-    /** In place of {@link #commit}, for a door that has its own rules on when to store: see {@link Intake#append}. */
+    /**
+     * Replaces {@link #commit} for a listener that decides itself when to store the request, with {@link
+     * Intake#append}.
+     */
     public AppendRequest build() {
         Chunk last = immediateBuilder.finish();
         if (last.count() > 0) {

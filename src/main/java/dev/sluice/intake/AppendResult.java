@@ -9,9 +9,9 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * What became of a request. Its undelayed messages have consecutive positions from {@code firstPosition}.
+ * The result of a stored request. Its undelayed messages have consecutive positions from {@code firstPosition}.
  *
- * @param duplicate whether it had been stored before, in which case the rest tells of that time
+ * @param duplicate whether the request had been stored before. The other fields then describe that first time.
  * @param delayed the indexes of the messages that went to the schedule
  */
 public record AppendResult(
@@ -23,7 +23,7 @@ public record AppendResult(
         return count - delayed.cardinality();
     }
 
-    /** The ids of the delayed messages, in the request's order. */
+    /** Returns the ids of the delayed messages, in the order of the request. */
     public Stream<DelayId> delayIds() {
         return delayRanges.stream()
                 .flatMap(range -> LongStream.range(0, range.count).mapToObj(range.first::plus));

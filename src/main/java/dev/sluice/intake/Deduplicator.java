@@ -15,10 +15,10 @@ import net.jpountz.xxhash.XXHashFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A request's place in its producer's sequence, and the rule that stores it once.
+ * Checks the sequence ids of one request, and stores the request only once.
  *
- * <p>Ids alone cannot tell a retry from a reinstalled sender that counts from 0 again. So a request is a duplicate
- * only if a hash of its content matches too.
+ * <p>Ids alone cannot tell a retry from a reinstalled sender that counts from 0 again. So a request is a duplicate only
+ * if a hash of its content matches too.
  */
 final class Deduplicator {
     private static final XXHash64 HASH = XXHashFactory.unsafeInstance().hash64();
@@ -79,7 +79,7 @@ final class Deduplicator {
         fingerprint = HASH.hash(encoded.array(), encoded.position(), encoded.remaining(), fingerprint);
     }
 
-    /** Stores the request unless it has been stored, and moves the mark in the same commit. */
+    /** Stores the request unless it is a duplicate, and advances the producer's last sequence id in the same commit. */
     AppendResult appendOnce(ProducerSequenceStore sequences, Commit commit, Supplier<AppendResult> append) {
         if (producer == null) {
             return append.get();

@@ -11,25 +11,29 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jboss.logging.Logger;
 
-/** The thread that moves delayed messages to their logs. It takes turns with senders, a bounded commit at a time. */
+/** The thread that moves due messages from the schedule to their logs, in bounded commits between those of senders. */
 final class DelayScheduler implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(DelayScheduler.class);
-    /** The longest that a step of the wall clock goes unnoticed. */
+    /** The longest time for which a step of the wall clock goes unnoticed. */
     private static final long CLOCK_CHECK_MILLIS = 1_000;
 
     private final Store store;
-    private final Thread thread = new Thread(this::run, "sluice-releaser");
+    private final Thread thread = new Thread(this::run, "sluice-delays");
     private volatile boolean stopped;
 
     DelayScheduler(Store store) {
         this.store = store;
     }
 
-    /** First releases what fell due while the agent was off, so that it goes before anything new. */
+    /**
+     * Releases the messages that became due while the agent was off, so that they precede new ones, and starts the
+     * thread.
+     */
     void start() {
         StoreClock.Reading start = store.clock().now();
         try {
-            // The clock may be set back meanwhile, and then nothing more is released.
+            // Also checks the current time: if the clock is set back meanwhile, nothing more is released and the loop
+            // must end.
             while (isAnyDue(start) && isAnyDue(store.clock().now())) {
                 store.update(store.schedule()::release).join();
             }
@@ -72,8 +76,9 @@ final class DelayScheduler implements AutoCloseable {
     }
 
     /**
-     * Unrecorded, a step forward would pass for time powered off after a crash, and delays would end early. And with
-     * no wall clock to go by, they would lose all the time since the last commit.
+     * Returns whether the clock must be saved although nothing is being written. That is so after a step of the wall
+     * clock, which after a crash would be mistaken for downtime and end delays early. It is also so once a minute while
+     * the wall clock is not set, because a crash would otherwise lose all time since the last commit.
      */
     private static boolean mustSaveClock(StoreClock.Reading saved, StoreClock.Reading now) {
         long since = now.elapsed() - saved.elapsed();

@@ -12,7 +12,7 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
-/** What senders can do. Any thread may call it. */
+/** The entry point for all listeners: storing messages, cancelling delayed ones, and producers' state. Thread-safe. */
 public final class Intake implements AutoCloseable {
     private final Store store;
     private final Settings settings;
@@ -20,7 +20,7 @@ public final class Intake implements AutoCloseable {
     private final DelayScheduler delayScheduler;
     private final Consumer<String> checkWritable;
 
-    /** {@code checkWritable} throws for a topic that senders may not use. */
+    /** @param checkWritable throws for a topic that senders may not use */
     public Intake(Store store, Settings settings, Consumer<String> checkWritable) {
         this.checkWritable = checkWritable;
         this.store = store;
@@ -29,7 +29,7 @@ public final class Intake implements AutoCloseable {
         this.delayScheduler = new DelayScheduler(store);
     }
 
-    /** Binds the messages that waited for a cluster, and releases those that fell due while the agent was off. */
+    /** Assigns clusters to the messages that were accepted without one, and starts releasing delayed messages. */
     public void start() {
         List<String> clusters = List.copyOf(settings.clusters().keySet());
         if (!clusters.isEmpty()) {
@@ -39,7 +39,7 @@ public final class Intake implements AutoCloseable {
         delayScheduler.start();
     }
 
-    /** Starts a request of about the given size. */
+    /** Starts a request. The expected size is only a hint for its buffer. */
     public AppendRequestBuilder begin(String topic, int expectedBytes) {
         checkWritable.accept(topic);
         return new AppendRequestBuilder(
@@ -61,13 +61,13 @@ public final class Intake implements AutoCloseable {
         return request.append(commit, store.schedule(), delayScheduler::wake);
     }
 
-    /** Reads back a request that was put aside, perhaps under another configuration. */
+    /** Decodes a request from a transaction's buffer. The configuration may have changed since it was encoded. */
     public AppendRequest decode(byte[] encoded) {
         AppendRequest request = AppendRequest.decode(encoded);
         return request.withDefaults(tagResolver.defaults(request.topic(), store.topic(request.topic())));
     }
 
-    /** Cancels a delayed message, durably, and says whether that came in time. */
+    /** Cancels a delayed message durably. The result is false if the message is no longer in the schedule. */
     public CompletableFuture<Boolean> cancel(DelayId id) {
         return store.accept(commit -> store.schedule().cancel(commit, id));
     }
@@ -76,7 +76,7 @@ public final class Intake implements AutoCloseable {
         return store.producerSequences().lastSequenceId(named(topic, producer));
     }
 
-    /** Forgets a producer's mark, and says whether there was one. */
+    /** Deletes a producer's last sequence id. The result is false if it had none. */
     public CompletableFuture<Boolean> resetProducer(String topic, String producer) {
         ProducerSequenceStore.Producer named = named(topic, producer);
         return store.accept(commit -> store.producerSequences().reset(commit, named));

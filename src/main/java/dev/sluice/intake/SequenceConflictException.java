@@ -2,7 +2,7 @@ package dev.sluice.intake;
 
 import dev.sluice.store.disk.RefusedException;
 
-/** A request's sequence ids do not follow its producer's mark, and it is no retry of a recent one. */
+/** A request's sequence ids do not follow its producer's last one, and the request is not a retry of a recent one. */
 public final class SequenceConflictException extends RefusedException {
     private static final long serialVersionUID = 1;
 
@@ -13,7 +13,7 @@ public final class SequenceConflictException extends RefusedException {
         this.lastSequenceId = lastSequenceId;
     }
 
-    /** The highest id stored, or -1 if there is none. */
+    /** Returns the producer's highest stored id, or -1 if there is none. */
     public long lastSequenceId() {
         return lastSequenceId;
     }

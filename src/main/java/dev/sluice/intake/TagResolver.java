@@ -12,10 +12,10 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** What tags mean under this configuration. */
+/** Resolves the cluster tags of messages against the configuration. */
 final class TagResolver {
     private final Settings settings;
-    /** For each geo-replicated cluster, the configured ones that reach it. */
+    /** For each cluster that is reached by geo-replication, the configured clusters that replicate to it. */
     private final Map<String, Set<String>> reachedBy = new TreeMap<>();
 
     TagResolver(Settings settings) {
@@ -28,7 +28,7 @@ final class TagResolver {
         }
     }
 
-    /** Where the topic's untagged messages go. */
+    /** Returns the clusters that the topic's untagged messages go to. */
     List<String> defaults(String topic, @Nullable TopicState state) {
         boolean waits = settings.clusters().isEmpty()
                 && settings.topic(topic).clusters().isEmpty();

@@ -1,6 +1,7 @@
 /**
- * The one way in. A door fills a {@link dev.sluice.intake.AppendRequestBuilder}, which checks each message, resolves its tags
- * and encodes it on the door's own thread. The store's writer then de-duplicates and commits it, whole or not at all.
+ * The only way for messages into the store. A listener fills an {@link dev.sluice.intake.AppendRequestBuilder}, which
+ * validates each message, resolves its tags and encodes it, all on the listener's thread. The store's writer thread
+ * then de-duplicates the request, and commits all of it or none.
  */
 @NullMarked
 package dev.sluice.intake;

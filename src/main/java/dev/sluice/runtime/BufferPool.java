@@ -3,7 +3,7 @@ package dev.sluice.runtime;
 import java.util.Queue;
 import java.util.concurrent.ArrayBlockingQueue;
 
-/** A few arrays, lent out again and again. Clearing and collecting fresh ones costs more than filling them. */
+/** A small pool of byte arrays. Zeroing and collecting a new array costs more than filling it. Thread-safe. */
 public final class BufferPool {
     private static final int MAX_POOLED = 4;
 
@@ -14,7 +14,10 @@ public final class BufferPool {
         this.maxBytes = maxBytes;
     }
 
-    /** An array of at least this length, with anything in it. A new one is not much longer, since many may be out. */
+    /**
+     * Returns an array of at least this length, with undefined content. A new array is only slightly longer than asked
+     * for, because many may be in use at once.
+     */
     public byte[] acquire(int length) {
         if (!isPoolable(length)) {
             return new byte[length];
@@ -23,7 +26,7 @@ public final class BufferPool {
         return array != null && array.length >= length ? array : new byte[Math.min(maxBytes, length + length / 4)];
     }
 
-    /** Takes back an array that is no longer used. Not doing so is harmless. */
+    /** Returns an array to the pool. Calling this is optional. */
     public void release(byte[] array) {
         if (isPoolable(array.length)) {
             pool.offer(array);

@@ -3,7 +3,7 @@ package dev.sluice.runtime;
 import java.util.ArrayDeque;
 import java.util.Queue;
 
-/** Bytes of memory, lent first come, first served. Any thread may call it. */
+/** A number of bytes that callers reserve and release. Reservations are granted in order of arrival. Thread-safe. */
 public final class MemoryBudget {
     private record Reservation(int bytes, Runnable granted) {}
 

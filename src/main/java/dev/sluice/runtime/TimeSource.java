@@ -16,7 +16,7 @@ public interface TimeSource {
         }
     };
 
-    /** 2026-07-01, shortly before this version was made. A wall clock that shows an earlier time is wrong. */
+    /** 2026-07-01, shortly before this version was built. A wall clock that shows an earlier time has not been set. */
     long EARLIEST_PLAUSIBLE = 1_782_864_000_000L;
 
     long wall();

@@ -23,7 +23,7 @@ import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
-/** A store that no agent is running on. It keeps agents out, and changes no data until it is reset. */
+/** Opens a store for a command while no agent is running. It locks agents out, and only {@link #reset} changes data. */
 public final class OfflineStore implements AutoCloseable {
     private final StoreDirectory directory;
     private final Database database;
@@ -46,7 +46,7 @@ public final class OfflineStore implements AutoCloseable {
         return DiskFiles.size(directory.path());
     }
 
-    /** The reports of earlier repairs. */
+    /** Returns the reports of earlier repairs. */
     public List<String> damageReports() {
         return new DamageReports(directory).readReports();
     }
@@ -76,7 +76,7 @@ public final class OfflineStore implements AutoCloseable {
                 }));
     }
 
-    /** Reads everything, and says in sentences what is wrong. */
+    /** Reads the whole store, and returns a sentence for each problem. */
     public List<String> verify() throws IOException {
         List<String> findings = new ArrayList<>();
         Recovery.findDamage(directory).ifPresent(findings::add);
@@ -96,7 +96,7 @@ public final class OfflineStore implements AutoCloseable {
         return findings;
     }
 
-    /** Discards everything. The next agent begins as on a new device. */
+    /** Deletes all data. The next agent starts as on a new device. */
     public void reset() throws IOException {
         database.close();
         for (Path part :

@@ -9,20 +9,20 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A table's recent changes, for its watchers. They form one chain, of which each watcher holds the link that it has
- * got to, so a change costs the same however many watch. The table's monitor guards it.
+ * A table's recent changes, as a linked list for its watches. Each watch refers to the entry that it is reading, so a
+ * change is stored once however many watches there are. Guarded by the table's lock.
  */
 final class ChangeLog {
     private static final long MAX_LAG_BYTES = 16 << 20;
     private static final int MAX_WATCHERS = 1_000;
     private static final int ENTRY_OVERHEAD_BYTES = 128;
 
-    /** Rows that changed, or a new freshness, or else a rebuild. */
+    /** Changed rows, or a new freshness. An entry with neither marks the end of a rebuild. */
     static final class Entry {
         final List<Row> rows;
         final @Nullable Freshness freshness;
 
-        /** Its number is the size of all entries up to this one, so two versions also tell how far a watch lags. */
+        /** The version's number is the total size of all entries so far, so it also measures how far a watch lags. */
         final TableVersion version;
 
         volatile @Nullable Entry next;

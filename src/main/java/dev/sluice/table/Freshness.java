@@ -4,11 +4,11 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far a table's rows can be trusted to be the latest.
+ * Whether a table's rows are up to date.
  *
  * @param since for a mirror that is offline, when it was last live, in epoch milliseconds
  * @param activity what a mirror that is connected but behind is doing
- * @param error why it is not getting on, if there is a reason
+ * @param error why the table is not up to date, if the cause is known
  */
 public record Freshness(
         State state,
@@ -19,7 +19,7 @@ public record Freshness(
     static final Freshness LIVE = new Freshness(State.LIVE, 0, null, null);
 
     public enum State {
-        /** It has not yet seen all of its topic, so a key that it lacks may well exist. */
+        /** The table has not yet read all of its topic, so a key that it lacks may still exist. */
         LOADING,
         LIVE,
         OFFLINE;

@@ -6,7 +6,7 @@ import dev.sluice.message.internal.TableEvent.Kind;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** The changes that lead from a table's old rows to its rebuilt ones. */
+/** Produces the puts and deletes that turn a table's old rows into its rebuilt ones. */
 record RebuildDiff(RowIterator before, RowIterator after) {
     @Nullable
     WatchEvent next() {

@@ -9,9 +9,9 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A table's rows as they were at one moment, in key order. Any thread may close it, and it is then at its end. */
+/** Iterates over a snapshot of a table's rows in key order. Any thread may close it, which ends the iteration. */
 final class RowIterator implements AutoCloseable {
-    /** Sorted at the first read, which unlike the making of a cursor holds up no writer. */
+    /** The unsaved rows. They are sorted at the first read, because the constructor runs under the table's lock. */
     private final List<Map.Entry<RowKey, Row>> unsorted;
 
     private final NavigableMap<RowKey, Row> newer = new TreeMap<>();
@@ -20,7 +20,7 @@ final class RowIterator implements AutoCloseable {
     private @Nullable StoredMessage peeked;
     private boolean closed;
 
-    /** Of two newer rows with one key, the later counts. */
+    /** @param newer the unsaved rows. If two have the same key, the later one wins. */
     RowIterator(List<Map.Entry<RowKey, Row>> newer, RowStore.Scan stored) {
         this.unsorted = newer;
         this.stored = stored;

@@ -13,13 +13,13 @@ import java.nio.ByteBuffer;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** What a message does to a table. */
+/** Decides how a message changes a table: by its key prefix, its compaction order and its value mapping. */
 final class RowResolver {
     private static final Logger LOG = Logger.getLogger(RowResolver.class);
 
     private final TableSettings settings;
 
-    private final KeyRange kept;
+    private final KeyRange keyRange;
     private final @Nullable ValueMapper mapper;
     private final boolean emptyDeletes;
     private long mappingFailures;
@@ -28,7 +28,7 @@ final class RowResolver {
     RowResolver(TableSettings settings, boolean emptyDeletes, long mappingFailures) {
         this.settings = settings;
         this.mappingFailures = mappingFailures;
-        this.kept = KeyRange.ALL.withPrefix(settings.keyPrefix().getBytes(UTF_8));
+        this.keyRange = KeyRange.ALL.withPrefix(settings.keyPrefix().getBytes(UTF_8));
         this.mapper = settings.value().isEmpty() ? null : ValueMapper.of(settings.value());
         this.emptyDeletes = emptyDeletes;
     }
@@ -37,11 +37,11 @@ final class RowResolver {
         return mappingFailures;
     }
 
-    /** Gives the row that the message makes, or null if it changes nothing. */
+    /** Applies a message, and returns the new row or tombstone. Returns null if the message changes nothing. */
     @Nullable
     Row apply(StoredMessage message, Generation rows) {
         byte[] bytes = message.getKeyBytes();
-        if (bytes == null || !kept.contains(bytes)) {
+        if (bytes == null || !keyRange.contains(bytes)) {
             return null;
         }
         RowKey key = new RowKey(bytes);
@@ -71,7 +71,7 @@ final class RowResolver {
                     value == null);
         } catch (IOException e) {
             mappingFailures++;
-            // The 1st, 2nd, 4th and so on, so that a topic full of them cannot fill the log.
+            // Logs only the 1st, 2nd, 4th, 8th failure and so on, so that a topic full of them cannot flood the log.
             if (Long.bitCount(++failuresInThisRun) == 1) {
                 LOG.warnf(
                         "Table %s keeps the previous value of key %s, since %s (%d such so far)",

@@ -2,7 +2,7 @@ package dev.sluice.table;
 
 import dev.sluice.store.disk.RefusedException;
 
-/** What is asked for does not go with the tables that there are. */
+/** A request conflicts with the existing tables, or with the state of one of them. */
 public final class TableConflictException extends RefusedException {
     private static final long serialVersionUID = 1;
 

@@ -15,12 +15,12 @@ import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a row's value from its message. Null deletes the row, and an exception leaves it as it was. */
+/** Extracts a row's value from its message. A null value deletes the row, and an exception leaves the row unchanged. */
 interface ValueMapper {
     @Nullable
     ByteBuffer valueOf(StoredMessage message) throws IOException;
 
-    /** For a setting that has been checked. */
+    /** Creates the mapper for a table's {@code value} setting, which must have been validated. */
     static ValueMapper of(String setting) {
         if (setting.startsWith("/")) {
             JsonPointer pointer = JsonPointer.compile(setting);

@@ -11,7 +11,9 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A snapshot of a table, and then each of its changes once. One thread at a time may read, and any may close it. */
+/**
+ * A snapshot of a table, followed by each change exactly once. One thread at a time may read. Any thread may close it.
+ */
 public final class Watch implements AutoCloseable {
     private final Consumer<Watch> onClose;
     private final KeyRange range;
@@ -19,7 +21,7 @@ public final class Watch implements AutoCloseable {
     private final Freshness freshnessAtStart;
     private final Queue<RebuildDiff> rebuilds = new ConcurrentLinkedQueue<>();
 
-    /** The link that is being read. Null once the watch is over, which lets the chain go. */
+    /** The entry that is being read. It is null after the watch has ended, so that the change log can be collected. */
     private final AtomicReference<ChangeLog.@Nullable Entry> current;
 
     private final AtomicInteger idleChecks = new AtomicInteger();
@@ -28,7 +30,7 @@ public final class Watch implements AutoCloseable {
     private volatile @Nullable String dropReason;
     private volatile Runnable onChange = () -> {};
 
-    // Owned by the reader.
+    // Confined to the reading thread.
     private long rowsLeft;
     private int nextRow;
     private @Nullable RebuildDiff diff;
@@ -50,23 +52,23 @@ public final class Watch implements AutoCloseable {
         this.nextRow = start.rows.size();
     }
 
-    /** The action must not block. */
+    /** Sets the action that runs when there is a new event. It must not block. */
     public void onChange(Runnable action) {
         onChange = action;
     }
 
-    /** The next event, or null if there is none for now. None follows {@link WatchEvent.Dropped}. */
+    /** Returns the next event, or null if there is none yet. {@link WatchEvent.Dropped} is the last event. */
     public @Nullable WatchEvent next() {
         idleChecks.set(0);
         WatchEvent event = ready ? nextChange() : nextOfSnapshot();
-        // A drop cuts the cursors short, so what they gave last counts for nothing.
+        // Dropping closes the iterators early, so the event that was just read may be wrong.
         String reason = dropReason;
         return reason == null ? event : new WatchEvent.Dropped(reason);
     }
 
     /**
-     * Drops a watch that holds a snapshot and has not been read for so many calls. A snapshot keeps all deleted data on
-     * disk.
+     * Drops the watch if it has an open snapshot and was not read during this many calls. An open snapshot keeps all
+     * deleted data on disk.
      */
     public void dropIfStalled(int maxIdleChecks) {
         if (idleChecks.incrementAndGet() > maxIdleChecks && (!ready || !rebuilds.isEmpty())) {
@@ -74,7 +76,7 @@ public final class Watch implements AutoCloseable {
         }
     }
 
-    /** The version up to which all has been read, when {@link #next} has just given null. */
+    /** Returns the version that has been read completely, provided that {@link #next} has just returned null. */
     public TableVersion version() {
         return version;
     }

@@ -36,7 +36,7 @@ class DeduplicationTest {
         AppendResult first = send("b", 5, 9);
         send("c", 10);
         fixture.reopen("");
-        fixture.pass(5);
+        fixture.advanceTime(5);
 
         AppendResult again = send("b", 5, 9);
         assertThat(List.of(again.duplicate(), again.firstPosition(), again.time()))
@@ -49,7 +49,7 @@ class DeduplicationTest {
         var request = List.of(
                 sequenced(message("now"), "p", 0), sequenced(message("later").deliverAt(fixture.wall + 10), "p", 1));
         AppendResult first = fixture.send(TOPIC, request);
-        fixture.pass(20);
+        fixture.advanceTime(20);
         assertThat(fixture.send(TOPIC, request).delayIds())
                 .hasSize(1)
                 .containsExactlyElementsOf(first.delayIds().toList());
@@ -57,7 +57,7 @@ class DeduplicationTest {
     }
 
     @Test
-    void anythingElseAtOrBelowTheMarkIsAConflict() {
+    void anyOtherRequestAtOrBelowTheLastSequenceIdIsAConflict() {
         send("a", 0, 1, 2);
         assertConflict(() -> send("reinstalled", 0, 1, 2), 2);
         assertConflict(() -> send("a", 2, 3), 2);
@@ -68,7 +68,7 @@ class DeduplicationTest {
     }
 
     @Test
-    void aMarkIsPerTopicAndCanBeReadAndReset() {
+    void theLastSequenceIdIsPerTopicAndCanBeReadAndReset() {
         send("a", 7);
         assertThat(fixture.send("other", List.of(sequenced(message("a"), "p", 0)))
                         .duplicate())
@@ -86,7 +86,7 @@ class DeduplicationTest {
     }
 
     @Test
-    void aRequestThatNamesItsPredecessorWaitsItsTurn() {
+    void aRequestIsRefusedUntilItsPredecessorIsStored() {
         Runnable second = () -> {
             AppendRequestBuilder builder = fixture.intake.begin(TOPIC, 1);
             builder.after(0);
@@ -100,15 +100,15 @@ class DeduplicationTest {
     }
 
     @Test
-    void theMarksOfUnnamedProducersExpireAndNoOthers() {
+    void sessionsExpireAndNamedProducersDoNot() {
         send("named", 0);
         assertThat(List.of(inSession().duplicate(), inSession().duplicate())).containsExactly(false, true);
         ProducerSequenceStore.Producer session = new ProducerSequenceStore.Producer(TOPIC, "s", true);
-        fixture.pass(Duration.ofHours(23).toMillis());
-        fixture.tidy();
+        fixture.advanceTime(Duration.ofHours(23).toMillis());
+        fixture.saveTablesAndTrim();
         assertThat(fixture.store.producerSequences().lastSequenceId(session)).isPresent();
-        fixture.pass(Duration.ofHours(2).toMillis());
-        fixture.tidy();
+        fixture.advanceTime(Duration.ofHours(2).toMillis());
+        fixture.saveTablesAndTrim();
         assertThat(fixture.store.producerSequences().lastSequenceId(session)).isEmpty();
         assertThat(fixture.intake.lastSequenceId(TOPIC, "p")).isPresent();
     }

@@ -22,13 +22,13 @@ class DelayTest {
                             message("at").deliverAt(fixture.wall + 1_000),
                             message("after").deliverAfter(Duration.ofSeconds(2)))
                     .time();
-            fixture.pass(999);
+            fixture.advanceTime(999);
             assertThat(fixture.values()).isEmpty();
-            fixture.pass(1);
+            fixture.advanceTime(1);
             assertThat(fixture.values()).containsExactly("at");
-            fixture.pass(1_000);
+            fixture.advanceTime(1_000);
             assertThat(fixture.values()).containsExactly("at");
-            fixture.pass(1);
+            fixture.advanceTime(1);
             assertThat(fixture.stored())
                     .extracting(message -> message.getEventTime())
                     .containsExactly(accepted, accepted);
@@ -36,7 +36,7 @@ class DelayTest {
     }
 
     @Test
-    void oneThatIsAlreadyDueJoinsAtOnceButOvertakesNoneOfItsDueTime() {
+    void aDueMessageIsAppendedAtOnceButOvertakesNoEarlierOne() {
         try (StoreFixture fixture = new StoreFixture(folder, "")) {
             assertThat(fixture.send(message("past").deliverAt(1)).appended()).isEqualTo(1);
             long due = fixture.wall + YEAR;
@@ -49,7 +49,7 @@ class DelayTest {
     }
 
     @Test
-    void thoseThatFellDueWhileTheAgentWasOffGoFirstInDueOrder() {
+    void messagesThatBecameDueDuringDowntimeComeFirstInDueOrder() {
         try (StoreFixture fixture = new StoreFixture(folder, "")) {
             fixture.send(
                     message("4").deliverAt(fixture.wall + 4 * HOUR.toMillis()),
@@ -58,7 +58,7 @@ class DelayTest {
                     message("1").deliverAfter(HOUR),
                     message("later").deliverAfter(HOUR.multipliedBy(6)));
             fixture.close();
-            fixture.step(5 * HOUR.toMillis());
+            fixture.stepWallClock(5 * HOUR.toMillis());
             fixture.open("");
             fixture.send(message("new"));
             assertThat(fixture.values()).containsExactly("1", "2", "3", "4", "new");
@@ -69,16 +69,16 @@ class DelayTest {
     void deliverAfterIgnoresStepsOfTheClockAndImplausibleTimeOff() {
         try (StoreFixture fixture = new StoreFixture(folder, "")) {
             fixture.send(message("m").deliverAfter(HOUR));
-            fixture.step(YEAR);
+            fixture.stepWallClock(YEAR);
             fixture.release();
             for (long wallAtNextStart : new long[] {fixture.wall + YEAR, 0, 1_800_000_000_000L}) {
                 fixture.close();
                 fixture.wall = wallAtNextStart;
                 fixture.open("");
             }
-            fixture.pass(HOUR.toMillis());
+            fixture.advanceTime(HOUR.toMillis());
             assertThat(fixture.values()).isEmpty();
-            fixture.pass(1);
+            fixture.advanceTime(1);
             assertThat(fixture.values()).containsExactly("m");
         }
     }

@@ -34,7 +34,7 @@ class DiskQuotaTest {
     Path folder;
 
     @Test
-    void aMirrorLeavesSendersAPartOfTheRoomThatThereIsAndNotOfTheQuota() {
+    void aMirrorsRowsAreAdmittedWhenTheQuotaExceedsTheDisk() {
         try (StoreFixture fixture = new StoreFixture(folder, "sluice.store.max-size=1000T")) {
             assertThat(fixture.store.update(commit -> fixture.store.admitRows(commit, 1_000)))
                     .succeedsWithin(Duration.ofMinutes(1));
@@ -50,23 +50,23 @@ class DiskQuotaTest {
             assertThatThrownBy(() -> fixture.send(noise()))
                     .isInstanceOf(StoreFullException.class)
                     .hasMessageContaining("sluice.topic.t.max-size");
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             assertThat(fixture.stored()).hasSize(9);
             assertThat(fixture.send("other", List.of(noise().build())).count()).isEqualTo(1);
 
             fixture.deliver("a");
             fixture.deliver("b");
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             assertThat(fixture.send(noise()).firstPosition()).isEqualTo(9);
         }
     }
 
     @Test
-    void whatATopicMerelyRetainsGivesWayWithinItsOwnSize() {
+    void retainedMessagesAreEvictedAtTheTopicsSizeLimit() {
         try (StoreFixture fixture = new StoreFixture(folder, SMALL_TOPIC + "sluice.topic.t.clusters=none")) {
             for (int i = 0; i < 30; i++) {
                 fixture.send(noise());
-                fixture.tidy();
+                fixture.saveTablesAndTrim();
             }
             assertThat(fixture.stored()).hasSize(9);
             assertThat(fixture.store.topic(TOPIC).evicted()).isEqualTo(21);
@@ -74,7 +74,7 @@ class DiskQuotaTest {
     }
 
     @Test
-    void dropOldestCountsForEachClusterExactlyWhatItHadYetToGet() {
+    void dropOldestCountsOnlyEachClustersPendingMessages() {
         try (StoreFixture fixture = new StoreFixture(folder, SMALL_TOPIC + DROP_OLDEST)) {
             fixture.send(
                     message("0"),
@@ -85,7 +85,7 @@ class DiskQuotaTest {
                     .update(commit -> Lanes.advance(commit, "a", new Lanes.Progress(TOPIC, 1, 1, 0, 0)))
                     .join();
             IntStream.range(0, 20).forEach(i -> fixture.send(noise()));
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             // An ack that comes after its messages were dropped changes nothing.
             fixture.store
                     .update(commit -> Lanes.advance(commit, "a", new Lanes.Progress(TOPIC, 3, 2, 0, 0)))
@@ -100,11 +100,11 @@ class DiskQuotaTest {
     }
 
     @Test
-    void dropOldestTakesNothingThatATableHasYetToSave() {
+    void dropOldestRespectsAFirmHold() {
         try (StoreFixture fixture = new StoreFixture(folder, SMALL_TOPIC + DROP_OLDEST)) {
             fixture.store.follow(TOPIC, 3);
             IntStream.range(0, 20).forEach(i -> fixture.send(noise()));
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             assertThat(fixture.stored()).hasSize(17);
         }
     }

@@ -49,7 +49,7 @@ class FormatTest {
             assertThat(fixture.send(TOPIC, List.of(sequenced(message("unbound"), "p", 7)))
                             .duplicate())
                     .isTrue();
-            fixture.pass(7_200_000);
+            fixture.advanceTime(7_200_000);
             assertThat(fixture.values()).endsWith("at", "after");
         }
     }

@@ -37,7 +37,7 @@ class LogFollowerTest {
         LogFollower second = fixture.store.follow(TOPIC, 2);
         Stream.of("0", "1", "2", "3").forEach(value -> fixture.send(message(value)));
         fixture.deliver("a");
-        fixture.pass(Duration.ofDays(1).toMillis());
+        fixture.advanceTime(Duration.ofDays(1).toMillis());
 
         assertThat(afterTrimming()).containsExactly("0", "1", "2", "3");
         first.advanceTo(1);
@@ -88,7 +88,7 @@ class LogFollowerTest {
     }
 
     private List<String> afterTrimming() {
-        fixture.tidy();
+        fixture.saveTablesAndTrim();
         return fixture.values();
     }
 }

@@ -26,7 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletionException;
 
-/** A real store with its intake and tables, on clocks that a test moves, and with a janitor that a test runs. */
+/** A real store with its intake and tables. The test moves the clocks, and runs the cleaner's rounds. */
 public final class StoreFixture implements TimeSource, AutoCloseable {
     public static final String TOPIC = "t";
     public static final String A_AND_B = "sluice.cluster.a.servers=a:1\nsluice.cluster.b.servers=b:1\n";
@@ -40,15 +40,15 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         }
     }
 
-    private final Path folder;
+    private final Path directory;
     public volatile long wall = 1_800_000_000_000L;
     volatile long monotonic;
     public Store store;
     public Intake intake;
     public Tables tables;
 
-    public StoreFixture(Path folder, String configuration) {
-        this.folder = folder;
+    public StoreFixture(Path directory, String configuration) {
+        this.directory = directory;
         open(configuration);
     }
 
@@ -73,7 +73,7 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
 
     public void open(String configuration) {
         Settings settings =
-                Settings.read(new ConfigFile(null, configuration, Map.of("SLUICE_STORE_PATH", folder.toString())));
+                Settings.read(new ConfigFile(null, configuration, Map.of("SLUICE_STORE_PATH", directory.toString())));
         monotonic = -monotonic + 12_345;
         store = Store.open(settings, this);
         tables = store.retryAfterRepair(() -> new Tables(store, settings));
@@ -88,7 +88,7 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
     }
 
     /** Moves both clocks, and releases what falls due. */
-    public void pass(long millis) {
+    public void advanceTime(long millis) {
         store.update(commit -> {
                     set(wall + millis, monotonic + millis);
                 })
@@ -97,7 +97,7 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
     }
 
     /** Moves the wall clock alone. */
-    public void step(long millis) {
+    public void stepWallClock(long millis) {
         set(wall + millis, monotonic);
     }
 
@@ -112,7 +112,7 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         }
     }
 
-    public void tidy() {
+    public void saveTablesAndTrim() {
         tables.save();
         store.cleaner().runRound();
     }

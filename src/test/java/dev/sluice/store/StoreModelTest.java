@@ -56,7 +56,7 @@ class StoreModelTest {
                     case 1, 2 -> pass(random.nextInt(200_000));
                     case 3 -> cancel();
                     case 4, 5 -> deliver(CLUSTERS.get(random.nextInt(2)));
-                    case 6, 7 -> fixture.tidy();
+                    case 6, 7 -> fixture.saveTablesAndTrim();
                     default -> send();
                 }
                 compare();
@@ -64,7 +64,7 @@ class StoreModelTest {
             pass(1_000_000);
             CLUSTERS.forEach(this::deliver);
             pass(1_000_000);
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             assertThat(fixture.stored()).isEmpty();
         }
     }
@@ -113,7 +113,7 @@ class StoreModelTest {
     }
 
     private void pass(long millis) {
-        fixture.pass(millis);
+        fixture.advanceTime(millis);
         StoreClock.Reading now = fixture.store.clock().now();
         waiting.sort(Comparator.<Waiting>comparingLong(one -> one.id.millisLeft(now))
                 .thenComparingLong(one -> one.id.number()));

@@ -39,7 +39,7 @@ class StoreTest {
         try (StoreFixture fixture = new StoreFixture(folder, "")) {
             Semaphore gate = new Semaphore(0);
             long syncs = fixture.store.syncCount();
-            var held = fixture.store.update(commit -> gate.acquireUninterruptibly());
+            var blocker = fixture.store.update(commit -> gate.acquireUninterruptibly());
             List<CompletableFuture<Long>> syncsAtAnswer = new ArrayList<>();
             for (int i = 0; i < 50; i++) {
                 AppendRequestBuilder one = fixture.intake.begin(TOPIC, 1);
@@ -47,7 +47,7 @@ class StoreTest {
                 syncsAtAnswer.add(one.commit().thenApply(result -> fixture.store.syncCount()));
             }
             gate.release();
-            held.join();
+            blocker.join();
 
             assertThat(syncsAtAnswer).extracting(CompletableFuture::join).containsOnly(syncs + 1);
             List<Batch> batches = new ArrayList<>();
@@ -74,11 +74,11 @@ class StoreTest {
         try (StoreFixture fixture = new StoreFixture(folder, "")) {
             fixture.send(message("early"), message("delayed").deliverAfter(Duration.ofHours(1)));
             fixture.reopen("");
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             fixture.reopen("sluice.cluster.a.servers=a:1");
             fixture.reopen(A_AND_B);
-            fixture.pass(3_600_001);
-            fixture.tidy();
+            fixture.advanceTime(3_600_001);
+            fixture.saveTablesAndTrim();
             assertThat(fixture.lane("a").pending()).isEqualTo(2);
             assertThat(fixture.lane("b")).isNull();
             assertThat(fixture.values()).containsExactly("early", "delayed");
@@ -89,7 +89,7 @@ class StoreTest {
             assertThat(List.of(fixture.lane("a").pending(), fixture.lane("b").pending()))
                     .containsExactly(2L, 1L);
             fixture.deliver("b");
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             assertThat(fixture.values()).containsExactly("early", "delayed");
         }
     }
@@ -100,12 +100,12 @@ class StoreTest {
                 new StoreFixture(folder, A_AND_B + "sluice.topic.t.retention=1h\nsluice.topic.t.clusters=a")) {
             fixture.send(message("m"));
             fixture.deliver("a");
-            fixture.pass(3_599_000);
-            fixture.step(Duration.ofDays(365).toMillis());
-            fixture.tidy();
+            fixture.advanceTime(3_599_000);
+            fixture.stepWallClock(Duration.ofDays(365).toMillis());
+            fixture.saveTablesAndTrim();
             assertThat(fixture.values()).containsExactly("m");
-            fixture.pass(1_000);
-            fixture.tidy();
+            fixture.advanceTime(1_000);
+            fixture.saveTablesAndTrim();
             assertThat(fixture.values()).isEmpty();
         }
     }
@@ -116,11 +116,11 @@ class StoreTest {
                 LogReader reader = fixture.store.newReader(TOPIC, null)) {
             fixture.send(message("0"), message("1"));
             fixture.deliver("a");
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             assertThat(fixture.values()).hasSize(2);
 
-            fixture.pass(LogFollower.TEMPORARY_HOLD_MILLIS);
-            fixture.tidy();
+            fixture.advanceTime(LogFollower.TEMPORARY_HOLD_MILLIS);
+            fixture.saveTablesAndTrim();
             fixture.send(message("2"));
             Page page = reader.next(10, Long.MAX_VALUE);
             assertThat(List.of(page.gapStart(), page.gapEnd())).containsExactly(0L, 2L);
@@ -135,7 +135,7 @@ class StoreTest {
             assertThatThrownBy(() -> {
                         for (int i = 0; i < 100; i++) {
                             sendNoise(fixture, TOPIC);
-                            fixture.tidy();
+                            fixture.saveTablesAndTrim();
                         }
                     })
                     .isInstanceOf(StoreFullException.class);
@@ -144,7 +144,7 @@ class StoreTest {
                     .hasSizeBetween(25, 32);
 
             fixture.deliver("a");
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             assertThat(fixture.store.quota().dataBytes()).isLessThan(500_000);
             assertThat(sendNoise(fixture, TOPIC).count()).isEqualTo(1);
         }
@@ -160,25 +160,25 @@ class StoreTest {
                         for (int i = 0; i < 100; i++) {
                             deletes.add(Message.builder().key("k" + i).build());
                             fixture.send(noise().key("k" + i));
-                            fixture.tidy();
+                            fixture.saveTablesAndTrim();
                         }
                     })
                     .isInstanceOf(StoreFullException.class);
             fixture.send(TOPIC, deletes);
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             assertThat(fixture.store.quota().dataBytes()).isLessThan(500_000);
         }
     }
 
     @Test
-    void whatIsMerelyRetainedGivesWayAndIsCounted() {
+    void retainedMessagesAreEvictedAndCountedWhenSpaceIsLow() {
         try (StoreFixture fixture =
                 new StoreFixture(folder, A_AND_B + "sluice.store.max-size=4M\nsluice.topic.t.clusters=none")) {
             sendNoise(fixture, "pending");
             for (int i = 0; i < 100; i++) {
                 sendNoise(fixture, TOPIC);
-                fixture.pass(1_000);
-                fixture.tidy();
+                fixture.advanceTime(1_000);
+                fixture.saveTablesAndTrim();
             }
             TopicState topic = fixture.store.topic(TOPIC);
             assertThat(topic.evicted() + topic.stored()).isEqualTo(100);
@@ -200,7 +200,7 @@ class StoreTest {
                 if (i % 40 == 39) {
                     fixture.deliver("a");
                 }
-                fixture.tidy();
+                fixture.saveTablesAndTrim();
             }
             assertThat(fixture.store.topic("stuck").stored()).isEqualTo(30);
         }

@@ -224,7 +224,7 @@ class TablesTest {
     }
 
     @Test
-    void aWatcherThatSitsOnItsSnapshotIsDroppedAndAQuietOneIsNot() {
+    void aWatcherThatStopsReadingItsSnapshotIsDroppedAndAnIdleOneIsNot() {
         try (StoreFixture fixture = new StoreFixture(folder, TABLE);
                 Watch stalled = table(fixture).watch(KeyRange.ALL, Long.MAX_VALUE);
                 Watch quiet = table(fixture).watch(KeyRange.ALL, Long.MAX_VALUE)) {
@@ -305,7 +305,7 @@ class TablesTest {
     private static void deliverAndTrim(StoreFixture fixture) {
         fixture.deliver("a");
         fixture.deliver("b");
-        fixture.tidy();
+        fixture.saveTablesAndTrim();
         assertThat(fixture.stored()).isEmpty();
     }
 

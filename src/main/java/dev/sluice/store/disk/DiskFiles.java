@@ -14,15 +14,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.zip.CRC32C;
 
-/** The few things that the store does with files itself. */
+/** File operations that the store performs without RocksDB. */
 public final class DiskFiles {
     private static final int CRC_MASK = 0xa282ead8;
 
     private DiskFiles() {}
 
-    /** What a folder holds, in order of name. One that does not exist holds nothing. */
-    public static List<Path> list(Path folder, String suffix) {
-        File[] files = folder.toFile().listFiles((parent, name) -> name.endsWith(suffix));
+    /** Lists a directory's entries by name. A directory that does not exist is empty. */
+    public static List<Path> list(Path directory, String suffix) {
+        File[] files = directory.toFile().listFiles((parent, name) -> name.endsWith(suffix));
         return files == null
                 ? List.of()
                 : Arrays.stream(files).map(File::toPath).sorted().toList();
@@ -34,9 +34,9 @@ public final class DiskFiles {
                 : path.toFile().length();
     }
 
-    public static Path createPrivate(Path folder) throws IOException {
+    public static Path createPrivate(Path directory) throws IOException {
         return Files.createDirectories(
-                folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+                directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
 
     public static void delete(Path path) throws IOException {
@@ -64,7 +64,9 @@ public final class DiskFiles {
         }
     }
 
-    /** Part of a file, in RocksDB's byte order. What the medium will not give fails every checksum. */
+    /**
+     * Reads part of a file as a little-endian buffer. An unreadable part is filled with bytes that fail any checksum.
+     */
     public static ByteBuffer read(Path file, long offset, int length) throws IOException {
         try (RandomAccessFile in = new RandomAccessFile(file.toFile(), "r")) {
             byte[] bytes = new byte[(int) Math.max(0, Math.min(length, in.length() - offset))];
@@ -78,7 +80,7 @@ public final class DiskFiles {
         }
     }
 
-    /** The checksum as RocksDB stores it. */
+    /** Returns a CRC32C, masked as RocksDB stores it. */
     public static int checksum(ByteBuffer bytes, int offset, int length) {
         CRC32C crc = new CRC32C();
         crc.update(bytes.array(), offset, length);

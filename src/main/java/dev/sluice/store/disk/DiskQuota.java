@@ -6,14 +6,16 @@ import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The quota, and the disk under it. Senders are refused short of either, which leaves a reserve for cursors, releases,
- * compaction and the ballast. Any thread may call it.
+ * Tracks the store's size against its quota and against the free space of the disk. Thread-safe.
+ *
+ * <p>Senders are refused before either limit is reached. A quarter of the quota, but at most 64 MiB, is kept free for
+ * cursors, delayed messages that become due, compaction and the {@link ReserveFile}.
  */
 public final class DiskQuota {
     private static final Logger LOG = Logger.getLogger(DiskQuota.class);
     private static final long MB = 1 << 20;
     private static final long MAX_RESERVE_BYTES = 64 * MB;
-    /** The native libraries count against the quota only as far as they leave the data this much. */
+    /** The native libraries count against the quota only as long as this much is left for data. */
     private static final long MIN_DATA_BYTES = 16 * MB;
 
     private final StoreDirectory directory;
@@ -23,12 +25,12 @@ public final class DiskQuota {
     private final long reserveBytes;
     private final ReserveFile reserveFile;
     private final AtomicLong writtenSinceMeasured = new AtomicLong();
-    /** The largest request that was refused since the janitor last looked. */
+    /** The size of the largest request that was refused since the cleaner's last round. */
     private final AtomicLong largestRefusedBytes = new AtomicLong();
 
     private final AtomicBoolean refusing = new AtomicBoolean();
     private volatile long measuredBytes;
-    /** What the data may grow to before the disk is as good as full. */
+    /** The size of the data at which the disk counts as full. */
     private volatile long diskLimitBytes;
 
     public DiskQuota(StoreDirectory directory, long maxBytes) {
@@ -45,22 +47,22 @@ public final class DiskQuota {
         return maxBytes;
     }
 
-    /** All that counts against {@link #maxBytes}. */
+    /** Returns the size of everything that counts against {@link #maxBytes}. */
     public long usedBytes() {
         return dataBytes() + libraryBytes + reserveFile.sizeBytes();
     }
 
-    /** What senders may still add. */
+    /** Returns how much senders may still add. */
     public long freeBytes() {
         return Math.max(0, limitBytes() - dataBytes());
     }
 
-    /** What senders may fill, which is less than the quota on a disk that has less. */
+    /** Returns how much senders may fill in total. On a small or full disk this is less than the quota allows. */
     public long capacityBytes() {
         return Math.max(0, limitBytes());
     }
 
-    /** What the data may take, the reserve included. */
+    /** Returns the most that the data may occupy, including the part that is kept free from senders. */
     public long quotaBytes() {
         return quotaBytes;
     }
@@ -73,7 +75,7 @@ public final class DiskQuota {
         return reserveFile;
     }
 
-    /** Whether it is time for what is merely retained to give way. */
+    /** Returns whether less than an eighth of the capacity is free, in which case retained messages are evicted. */
     public boolean isLow() {
         return dataBytes() + largestRefusedBytes.get() >= limitBytes() - Math.min(limitBytes(), intakeLimitBytes()) / 8;
     }
@@ -82,29 +84,32 @@ public final class DiskQuota {
         return dataBytes() >= diskLimitBytes;
     }
 
-    /** What the agent's own work may still add, the reserve included. */
+    /** Returns how much the agent's own work may still write, including the part that is kept free from senders. */
     public long headroomBytes() {
         return Math.min(quotaBytes - reserveFile.sizeBytes() - dataBytes(), directory.freeDiskBytes());
     }
 
-    /** Whether the disk has room to rewrite a few files. */
+    /** Returns whether the disk has room to rewrite a few files. */
     public boolean canRewriteFiles() {
         return directory.freeDiskBytes() > dataBytes() / 8;
     }
 
-    /** Deletes may use half of the reserve, or a store that rows have filled could never be emptied. */
-    public void check(long moreBytes, long requestBytes, boolean onlyDeletes) {
+    /**
+     * Refuses a request that does not fit. A request that only deletes keys may use half of the reserve, because a
+     * store that table rows have filled could otherwise never be emptied.
+     */
+    public void check(long commitBytes, long requestBytes, boolean onlyDeletes) {
         if (requestBytes > intakeLimitBytes()) {
             throw new RefusedException(
                     "the request is larger than the whole store; send less at once or raise sluice.store.max-size");
         }
-        if (dataBytes() + moreBytes + requestBytes > limitBytes() + (onlyDeletes ? reserveBytes / 2 : 0)) {
+        if (dataBytes() + commitBytes + requestBytes > limitBytes() + (onlyDeletes ? reserveBytes / 2 : 0)) {
             largestRefusedBytes.accumulateAndGet(requestBytes, Math::max);
             throw StoreFullException.ofStore(fullReason());
         }
     }
 
-    /** Logs when refusals begin, and when they end. At the brim, where they come and go, it logs nothing more. */
+    /** Logs the first refusal. Further ones are not logged until the store has had plenty of room again. */
     public void startRefusing() {
         if (!refusing.getAndSet(true)) {
             LOG.warnf("Senders are refused until there is room: %s", fullReason());
@@ -117,7 +122,7 @@ public final class DiskQuota {
         }
     }
 
-    /** Why senders are refused, from the first refusal until there is room to spare. */
+    /** Returns why senders are refused, from the first refusal until space is no longer low. Otherwise returns null. */
     public @Nullable String refusalReason() {
         return refusing.get() ? fullReason() : null;
     }
@@ -128,7 +133,7 @@ public final class DiskQuota {
                 : "the store is full (sluice.store.max-size is " + maxBytes + " bytes)";
     }
 
-    /** How much must go before the refused requests fit. It forgets them. */
+    /** Returns how much must be freed for the refused requests to fit, and forgets those requests. */
     public long takeShortfall() {
         long wanted = largestRefusedBytes.getAndSet(0);
         return wanted == 0 ? 0 : Math.max(0, dataBytes() + wanted - limitBytes());
@@ -149,9 +154,12 @@ public final class DiskQuota {
         measureDisk();
     }
 
-    /** Other programs use the disk too, so this is due even when nothing was written. */
+    /**
+     * Measures the disk's free space. Other programs use the disk too, so this is needed even if the store wrote
+     * nothing.
+     */
     public synchronized void measureDisk() {
-        // Flushes and compactions need room in step with what there is to rewrite.
+        // Flushes and compactions need free space in proportion to the data that they rewrite.
         long headroom = Math.min(reserveBytes * 3 / 4, dataBytes() / 2 + MB);
         diskLimitBytes = dataBytes() + directory.freeDiskBytes() - reserveFile.missingBytes() - headroom;
     }

@@ -1,6 +1,9 @@
 package dev.sluice.store.disk;
 
-/** A change declines to happen. It is thrown before the change has touched its commit, so the others go ahead. */
+/**
+ * A job declines a request, for a reason that the caller can act on. This is not a failure: whatever the job has
+ * written stays in the commit, so a job must refuse before it stores any part of the request.
+ */
 public class RefusedException extends RuntimeException {
     private static final long serialVersionUID = 1;
 

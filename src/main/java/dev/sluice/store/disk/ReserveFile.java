@@ -7,7 +7,9 @@ import java.nio.file.Path;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 
-/** A file that only takes up room. Deleting data needs room too, and this is where it comes from on a full disk. */
+/**
+ * A file that only reserves space. Deleting data from RocksDB needs free space, so this file is deleted on a full disk.
+ */
 public final class ReserveFile {
     private static final int BLOCK_BYTES = 64 << 10;
     private static final long RETRY_NANOS = TimeUnit.MINUTES.toNanos(10);
@@ -37,7 +39,7 @@ public final class ReserveFile {
         if (sizeBytes() == bytes || System.nanoTime() - notBefore < 0) {
             return;
         }
-        // Noise, since a compressing file system would store zeros in no room at all.
+        // Random bytes, because a compressing file system would store zeros without using space.
         SplittableRandom random = new SplittableRandom(bytes);
         byte[] block = new byte[BLOCK_BYTES];
         try (OutputStream out = Files.newOutputStream(file)) {

@@ -16,12 +16,12 @@ import java.util.List;
 import java.util.Set;
 import org.jboss.logging.Logger;
 
-/** The store's folder, held by one agent. Its format is checked before RocksDB may touch anything in it. */
+/** The store's directory, locked by one process. Its format is checked before RocksDB opens anything in it. */
 public final class StoreDirectory implements AutoCloseable {
     public static final int FORMAT_VERSION = 1;
 
     private static final Logger LOG = Logger.getLogger(StoreDirectory.class);
-    /** Twice, so that a flipped bit cannot pass for a newer format. */
+    /** The version is written twice, so that a flipped bit is not mistaken for a newer format. */
     private static final String FORMAT = (FORMAT_VERSION + "\n").repeat(2);
 
     private static final Set<String> OWN_NAMES =
@@ -88,7 +88,10 @@ public final class StoreDirectory implements AutoCloseable {
         }
     }
 
-    /** Makes the folder ready for an agent. Commands do not, since another user may be running them. */
+    /**
+     * Creates what an agent needs in the directory. Commands do not call this, because another user may be running
+     * them.
+     */
     public void prepare() {
         try {
             create();
@@ -104,29 +107,32 @@ public final class StoreDirectory implements AutoCloseable {
             formatFile.write(StandardCharsets.US_ASCII.encode(FORMAT), 0);
             formatFile.truncate(FORMAT.length()).force(true);
             DiskFiles.createPrivate(database());
-            // RocksDB syncs its own folder, but not the entries that lead to it.
-            for (Path folder = path.toRealPath();
-                    folder != null && Files.isWritable(folder);
-                    folder = folder.getParent()) {
-                DiskFiles.sync(folder);
+            // RocksDB syncs its own directory, but not the parent directories.
+            for (Path directory = path.toRealPath();
+                    directory != null && Files.isWritable(directory);
+                    directory = directory.getParent()) {
+                DiskFiles.sync(directory);
             }
         }
     }
 
-    /** A folder that holds other things too is left as it is, since the messages are all further in. */
+    /**
+     * Restricts access to the owner. If the directory also has other files, only {@code db/}, with the messages, is
+     * restricted.
+     */
     private void makePrivate() throws IOException {
         boolean alone = DiskFiles.list(path, "").stream()
                 .allMatch(entry -> OWN_NAMES.contains(entry.getFileName().toString()));
-        for (Path folder : alone ? List.of(database(), path) : List.of(database())) {
+        for (Path directory : alone ? List.of(database(), path) : List.of(database())) {
             try {
-                Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwx------"));
+                Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx------"));
             } catch (FileSystemException e) {
-                LOG.debugf("%s belongs to another user, or its file system has no permissions", folder);
+                LOG.debugf("%s belongs to another user, or its file system has no permissions", directory);
             }
         }
     }
 
-    /** Deletes a part in one step, as far as a crash can tell. */
+    /** Deletes a file or subdirectory atomically, by renaming it first. */
     public void discard(Path part) throws IOException {
         DiskFiles.delete(discarded());
         if (Files.exists(part)) {
@@ -155,7 +161,7 @@ public final class StoreDirectory implements AutoCloseable {
         return path.resolve("damaged");
     }
 
-    /** What is left of the damaged database while a new one is built from it. */
+    /** Returns where a damaged database is kept while a new one is built from it. */
     public Path salvage() {
         return path.resolve("salvage");
     }
@@ -164,7 +170,7 @@ public final class StoreDirectory implements AutoCloseable {
         return path.resolve("discarded");
     }
 
-    /** Some file systems do not tell their size, and then set no limit. */
+    /** Returns the size of the disk. A file system that does not report its size counts as unlimited. */
     long diskBytes() {
         long bytes = path.toFile().getTotalSpace();
         return bytes > 0 ? bytes : Long.MAX_VALUE / 2;

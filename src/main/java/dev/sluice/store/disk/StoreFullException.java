@@ -1,6 +1,6 @@
 package dev.sluice.store.disk;
 
-/** There is no room for the request now. There will be once some of the backlog is delivered. */
+/** The store or the topic has no room for the request now. Room returns as the backlog is delivered. */
 public final class StoreFullException extends RefusedException {
     private static final long serialVersionUID = 1;
 

@@ -11,12 +11,14 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One value of a topic's log. All but the messages themselves can be read without decompressing.
+ * One entry of a topic's log. Everything except the messages can be read without decompressing.
  *
- * @param runId the id of the start that appended it, plus the topic's number, so that ids differ between topics too
- * @param acceptedAt the wall clock when its messages were accepted
- * @param appendedAt the store's elapsed time when it joined the log
- * @param replayOf where its one message first stood, if it is a dead letter on its second way
+ * @param runId the id of the run that appended the batch, plus the topic's id, so that message ids differ between
+ *     topics
+ * @param first the position of the first message
+ * @param acceptedAt the wall clock when the messages were accepted
+ * @param appendedAt the store's elapsed time when the batch joined the log
+ * @param replayOf for a replayed dead letter, the original id of the batch's only message
  */
 public record Batch(
         long runId,
@@ -27,10 +29,10 @@ public record Batch(
         Chunk chunk) {
     private static final int REPLAY = 1;
 
-    /** What a message's id is made of. */
+    /** The two parts of a message's id. */
     public record Origin(long runId, long position) {}
 
-    /** The position after its last message. */
+    /** Returns the position after the last message. */
     public long end() {
         return first + chunk.count();
     }
@@ -41,7 +43,7 @@ public record Batch(
                 : chunk.messages(replayOf.runId, replayOf.position, acceptedAt);
     }
 
-    /** How many of its messages, from a position on, go to the cluster. */
+    /** Returns how many of the messages at or after {@code from} go to the cluster. */
     public long countFor(String cluster, long from) {
         Destinations destinations = chunk.destinations();
         if (from <= first || from >= end()) {
@@ -53,7 +55,7 @@ public record Batch(
                 .count();
     }
 
-    /** It names its topic, so that the log can be delivered even if all else is lost. */
+    /** The value includes the topic's name, so that the log can be delivered even if all other records are lost. */
     byte[] encode(String topic) {
         ByteWriter out = new ByteWriter(chunk.storedBytes() + topic.length() + 96);
         out.varint(replayOf == null ? 0 : REPLAY)
@@ -68,7 +70,7 @@ public record Batch(
         return out.toArray();
     }
 
-    /** Shows the batches from the one that holds {@code position}, until the visitor returns false. */
+    /** Visits the batches from the one that contains {@code position}, until the visitor returns false. */
     public static void scan(KeyValueView view, TopicState topic, long position, Predicate<Batch> visitor) {
         if (position < topic.end) {
             view.scan(

@@ -8,15 +8,17 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * Encoded messages of one topic that have no place yet: the content of a batch or of a schedule entry.
+ * Encoded messages of one topic, without positions: the content of a batch or of a schedule entry.
  *
- * @param payload the messages, compressed with zstd if and only if there are fewer than {@code rawBytes}
+ * @param rawBytes the uncompressed size of the messages
+ * @param payload the messages. They are compressed with zstd if and only if the payload is shorter than {@code
+ *     rawBytes}.
  */
 public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuffer payload) {
     /** The uncompressed size at which a chunk or batch takes no more messages. */
     static final int FULL_BYTES = 128 << 10;
 
-    /** Below this size a chunk waits for company before it is compressed. */
+    /** A smaller chunk stays uncompressed until its commit, where it is compressed together with other small chunks. */
     static final int SMALL_BYTES = 16 << 10;
 
     private static final int WORTH_COMPRESSING_BYTES = 512;
@@ -29,7 +31,7 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
         return payload.remaining();
     }
 
-    /** The messages, as they read with the given identity. */
+    /** Decodes the messages, and gives them consecutive positions and the given run id and time. */
     public List<StoredMessage> messages(long runId, long firstPosition, long acceptedAt) {
         ByteReader in = payload.remaining() == rawBytes
                 ? new ByteReader(payload.array(), payload.position(), rawBytes)
@@ -38,7 +40,7 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
         return MessageCodec.read(in, count, runId, firstPosition, acceptedAt);
     }
 
-    /** Makes one chunk of small ones that have the same default destinations. */
+    /** Concatenates and compresses small chunks, which must have the same default destinations. */
     static Chunk concat(List<Chunk> small) {
         ByteWriter raw = new ByteWriter(small.stream().mapToInt(Chunk::rawBytes).sum());
         Destinations destinations = small.get(0).destinations;

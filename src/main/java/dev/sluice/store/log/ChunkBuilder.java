@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
-/** Encodes messages into chunks, on the sender's thread so that the writer has less to do. */
+/** Encodes messages into chunks. It runs on the listener's thread, so that the writer thread has less to do. */
 public final class ChunkBuilder {
 
     private static final BufferPool BUFFERS = new BufferPool(Chunk.FULL_BYTES + Chunk.FULL_BYTES / 8);
@@ -23,14 +23,16 @@ public final class ChunkBuilder {
     private int untagged;
     private int local;
 
-    /** {@code isCluster} tells the tags that name a destination from those that a destination replicates to. */
+    /**
+     * @param isCluster whether a tag names a configured cluster, as opposed to one that is reached by geo-replication
+     */
     public ChunkBuilder(List<String> defaults, Predicate<String> isCluster, int expectedBytes) {
         this.defaults = defaults;
         this.isCluster = isCluster;
         this.raw = new ByteWriter(BUFFERS.acquire(Math.min(expectedBytes, Chunk.FULL_BYTES) + 32));
     }
 
-    /** The same messages, of which those without tags go to the given clusters. */
+    /** Returns a chunk of the same messages, in which the untagged ones go to the given clusters. */
     public static Chunk rebuild(Chunk chunk, List<String> defaults, long acceptedAt) {
         if (chunk.destinations().defaults().equals(defaults)) {
             return chunk;
@@ -40,7 +42,7 @@ public final class ChunkBuilder {
         return builder.finish();
     }
 
-    /** Adds a message and gives its encoding, which is valid until the next call. */
+    /** Adds a message, and returns its encoding, which is valid until the next call. */
     public ByteBuffer add(Message message) {
         int start = raw.size();
         MessageCodec.write(message, raw);
@@ -63,14 +65,14 @@ public final class ChunkBuilder {
         return raw.size() >= Chunk.FULL_BYTES;
     }
 
-    /** The last chunk. The builder must not be used again. */
+    /** Returns the last chunk. The builder must not be used again. */
     public Chunk finish() {
         Chunk last = take();
         BUFFERS.release(raw.array());
         return last;
     }
 
-    /** The messages added so far. The builder is then empty. */
+    /** Returns a chunk of the messages added so far, and empties the builder. */
     public Chunk take() {
         if (untagged > 0) {
             defaults.forEach(cluster -> tagged.merge(cluster, untagged, Integer::sum));

@@ -7,7 +7,7 @@ import java.util.Arrays;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-/** zstd, with contexts kept for reuse: as many as there have been threads at work at once. */
+/** zstd compression with pooled contexts. The pool grows to the number of threads that have used it at once. */
 public final class Compression {
     private static final Queue<Compression> IDLE = new ConcurrentLinkedQueue<>();
     /** Large enough for a full chunk, even if its last message overshoots the limit. */
@@ -19,7 +19,7 @@ public final class Compression {
 
     private Compression() {}
 
-    /** The bytes compressed or, where that gains nothing, copied. The length tells the two apart. */
+    /** Returns the compressed bytes, or a plain copy if compression would not make them shorter. */
     static byte[] compress(byte[] raw, int length) {
         Compression zstd = acquire();
         int bound = (int) Zstd.compressBound(length);

@@ -17,10 +17,10 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 /**
- * Messages that a cluster will never take, filed under the cluster, the topic and their position in the log.
+ * Messages that a cluster will never accept, keyed by the cluster, the topic and their position in the log.
  *
- * <p>A message is filed as soon as it is refused, and is from then on left out of what its lane sends. It becomes a
- * dead letter, to be seen and counted, when the cursor passes it. So no crash can have it counted as delivered.
+ * <p>A message is marked as soon as the cluster refuses it, and its lane then skips it. It becomes a visible and
+ * counted dead letter when the cursor passes it. So a crash between the two steps cannot get it counted as delivered.
  */
 public final class DeadLetterStore {
     public record DeadLetter(
@@ -32,7 +32,7 @@ public final class DeadLetterStore {
         this.database = database;
     }
 
-    /** Files the messages at these positions, each with its reason. */
+    /** Marks the messages at these positions, and stores a copy of each with the reason. */
     public void mark(Commit commit, String cluster, String topic, NavigableMap<Long, String> reasons) {
         TopicState state = commit.topic(topic);
         LaneState lane = state.lane(cluster);
@@ -52,20 +52,20 @@ public final class DeadLetterStore {
         });
     }
 
-    /** The positions in this range that the lane must leave out. */
+    /** Returns the positions in this range that the lane must skip. */
     public Set<Long> markedPositions(String cluster, TopicState topic, long from, long to) {
         return positions(database, cluster, topic, from, to);
     }
 
-    /** Shows a lane's dead letters in the range, until the visitor returns false. */
+    /** Visits a lane's dead letters in the range, until the visitor returns false. */
     public void scan(String cluster, TopicState topic, long from, long to, Predicate<DeadLetter> visitor) {
         scan(database, cluster, topic, from, to, visitor);
     }
 
     /**
-     * Removes a bounded number of a lane's dead letters in the range, and gives their positions.
+     * Removes a bounded number of a lane's dead letters in the range, and returns their positions.
      *
-     * @param replay whether they join the log again, for this cluster alone, or are dropped
+     * @param replay true to append them to the log again, for this cluster only, and false to drop them
      */
     public List<Long> remove(Commit commit, String cluster, String topic, long from, long to, boolean replay) {
         TopicState state = commit.topic(topic);

@@ -8,10 +8,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Names a delayed message by its place in the schedule, so that finding one needs no index.
+ * The id of a delayed message. It is also the message's key in the schedule, so no index is needed to find it.
  *
- * @param onWallClock whether {@code due} is on the wall clock, and not on the store's delay clock
- * @param number rises with each delayed message, which keeps those of one due time in order
+ * @param onWallClock whether {@code due} is a wall clock time, as opposed to a time of the store's delay clock
+ * @param number increases with each delayed message, which keeps messages with the same due time in order
  */
 public record DelayId(boolean onWallClock, long due, long number) {
     static final Comparator<DelayId> ON_ONE_CLOCK =
@@ -31,7 +31,7 @@ public record DelayId(boolean onWallClock, long due, long number) {
         return new DelayId(onWallClock, due, number + messages);
     }
 
-    /** Zero or less once the message is due. */
+    /** Returns the time until the message is due, which is zero or negative once it is. */
     public long millisLeft(StoreClock.Reading now) {
         return due - (onWallClock ? now.wall() : now.delay());
     }

@@ -9,11 +9,11 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Where the messages of a chunk go.
+ * The clusters that the messages of a chunk go to.
  *
- * @param defaults the clusters of those that have no tags
- * @param counts how many go to each cluster
- * @param local how many go to none
+ * @param defaults the clusters of the messages that have no tags
+ * @param counts the number of messages for each cluster
+ * @param local the number of messages that go to no cluster
  */
 public record Destinations(List<String> defaults, Map<String, Integer> counts, int local) {
     public int countFor(String cluster) {
@@ -37,7 +37,7 @@ public record Destinations(List<String> defaults, Map<String, Integer> counts, i
         return new Destinations(defaults, sum, local + other.local);
     }
 
-    /** These destinations once the stand-in for "no cluster configured yet" is known to mean the given clusters. */
+    /** Returns these destinations with the placeholder replaced by the given clusters. */
     Destinations bind(String placeholder, List<String> clusters) {
         int waiting = countFor(placeholder);
         Map<String, Integer> bound = new HashMap<>(counts);

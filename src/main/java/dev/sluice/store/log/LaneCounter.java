@@ -1,14 +1,16 @@
 package dev.sluice.store.log;
 
 /**
- * What is counted for each lane, in messages. At every commit, accepted = delivered + pending + delayed + expired +
- * dropped + dead letters + cancelled + lost. The order is part of the format: add at the end.
+ * The message counters of a lane. After every commit, accepted = delivered + pending + delayed + expired + dropped +
+ * dead letters + cancelled + lost. The order is part of the store's format: add new constants at the end.
  */
 public enum LaneCounter {
     ACCEPTED,
-    /** Joined the log. Unlike accepted, this leaves out what is still delayed, and counts a replay again. */
+    /**
+     * Appended to the log. Unlike ACCEPTED, this excludes messages that are still delayed, and counts a replay again.
+     */
     QUEUED,
-    /** Passed by the cursor, for whatever reason. Pending is queued less settled. */
+    /** Passed by the cursor, whatever the outcome. The pending messages are QUEUED minus SETTLED. */
     SETTLED,
     DELAYED,
     DELIVERED,
@@ -17,9 +19,11 @@ public enum LaneCounter {
     DROPPED,
     DEAD_LETTERS,
     CANCELLED,
-    /** Delivered with the present time, since the upstream would not have kept them with their own. */
+    /**
+     * Delivered with the current time as their timestamp, because the broker would have refused or expired their own.
+     */
     RETIMED,
-    /** Refused by the upstream but not yet passed by the cursor. They are still pending. */
+    /** Marked as dead letters, but not yet passed by the cursor. They still count as pending. */
     MARKED_DEAD,
     /** Unreadable after damage to the disk. */
     LOST

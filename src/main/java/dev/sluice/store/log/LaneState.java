@@ -3,13 +3,15 @@ package dev.sluice.store.log;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 
-/** How far one cluster has got in one topic. Only a commit changes it, and only its own copy. */
+/**
+ * The progress of one cluster in one topic. A commit changes only its own copy, so a published instance is immutable.
+ */
 public final class LaneState {
     /** Every message for this cluster before this position is settled. */
     long cursor;
-    /** Every batch before this position was looked at for trimming after the cursor had passed it. */
+    /** The trimmer has examined every batch before this position since the cursor passed it. */
     long swept;
-    /** The user gave up on the cluster, so what still falls due for it is dropped. */
+    /** The user has forgotten the cluster, so delayed messages for it are dropped when they become due. */
     boolean forgotten;
 
     private final long[] counters = new long[LaneCounter.values().length];
@@ -48,7 +50,7 @@ public final class LaneState {
         add(to, messages);
     }
 
-    /** Corrects a count by what a repair found, and gives the number of messages that this shows to be lost. */
+    /** Corrects a counter by the surplus that a repair found, and returns the number of messages that are lost. */
     long correct(LaneCounter counter, long surplus) {
         add(counter, surplus);
         add(surplus < 0 ? LaneCounter.LOST : LaneCounter.ACCEPTED, Math.abs(surplus));
@@ -59,7 +61,7 @@ public final class LaneState {
         return correct(counter, found.count(counter) - count(counter));
     }
 
-    /** Takes over all that another lane holds. */
+    /** Adds the messages and counters of another lane to this one. */
     void merge(LaneState other) {
         cursor = pending() == 0 ? other.cursor : Math.min(cursor, other.cursor);
         swept = Math.min(swept, cursor);

@@ -4,13 +4,14 @@ import dev.sluice.store.rocks.ColumnFamily;
 import java.util.List;
 import java.util.function.Function;
 
-/** Changes to lanes, and the notes that are kept for each cluster. */
+/** The changes that a commit can make to lanes. */
 public final class Lanes {
     /**
-     * A stretch of a lane that needs no more sending.
+     * A new position of a lane's cursor.
      *
-     * @param settled how many messages the lane has settled in all, up to {@code cursor}
-     * @param expired how many of the new ones were not sent, since their ttl had run out
+     * @param settled the lane's total of settled messages at {@code cursor}
+     * @param expired how many of the newly settled messages were not sent, because their ttl had ended
+     * @param retimed how many of the newly settled messages were sent with the current time
      */
     public record Progress(String topic, long cursor, long settled, long expired, long retimed) {}
 
@@ -19,28 +20,31 @@ public final class Lanes {
     public static void advance(Commit commit, String cluster, Progress progress) {
         TopicState topic = commit.topic(progress.topic);
         LaneState lane = topic.lane(cluster);
-        long passed = progress.settled - lane.count(LaneCounter.SETTLED);
-        if (passed < 0) {
-            // Drop-oldest got there first.
+        long newlySettled = progress.settled - lane.count(LaneCounter.SETTLED);
+        if (newlySettled < 0) {
+            // Drop-oldest has already moved the cursor further.
             return;
         }
-        if (passed > lane.pending() || progress.cursor > topic.end) {
+        if (newlySettled > lane.pending() || progress.cursor > topic.end) {
             throw new IllegalStateException("lane " + cluster + " cannot make " + progress);
         }
         long dead = lane.count(LaneCounter.MARKED_DEAD) == 0
                 ? 0
                 : DeadLetterStore.positions(commit.writes(), cluster, topic, lane.cursor, progress.cursor)
                         .size();
-        long expired = Math.min(progress.expired, passed - dead);
+        long expired = Math.min(progress.expired, newlySettled - dead);
         lane.cursor = Math.max(lane.cursor, progress.cursor);
-        lane.add(LaneCounter.SETTLED, passed);
+        lane.add(LaneCounter.SETTLED, newlySettled);
         lane.move(dead, LaneCounter.MARKED_DEAD, LaneCounter.DEAD_LETTERS);
         lane.add(LaneCounter.EXPIRED, expired);
-        lane.add(LaneCounter.DELIVERED, passed - dead - expired);
+        lane.add(LaneCounter.DELIVERED, newlySettled - dead - expired);
         lane.add(LaneCounter.RETIMED, progress.retimed);
     }
 
-    /** At a start that has clusters: binds the messages that wait for one, and takes forgotten clusters back. */
+    /**
+     * Runs at a start with configured clusters. Assigns the messages that wait under a placeholder to their clusters,
+     * and reactivates forgotten clusters that are configured again.
+     */
     public static void configure(
             Commit commit,
             Iterable<TopicState> topics,
@@ -59,7 +63,9 @@ public final class Lanes {
         }
     }
 
-    /** Drops all that waits for a cluster, and gives the number of messages. Its dead letters go on their own. */
+    /**
+     * Drops all messages that wait for a cluster, and returns their number. Dead letters must be removed separately.
+     */
     public static long forget(Commit commit, String cluster) {
         long[] dropped = {0};
         commit.forEachTopicWithLane(cluster, topic -> {
@@ -72,7 +78,11 @@ public final class Lanes {
         return dropped[0];
     }
 
-    /** Drops what the lane has yet to settle before a position, at which it would have settled so many in all. */
+    /**
+     * Drops a lane's pending messages before a position.
+     *
+     * @param settled the lane's total of settled messages at that position
+     */
     public static void dropUpTo(Commit commit, String cluster, String name, long position, long settled) {
         TopicState topic = commit.topic(name);
         LaneState lane = topic.lanes().get(cluster);
@@ -85,7 +95,7 @@ public final class Lanes {
         }
     }
 
-    /** Condemned messages that are dropped do not become dead letters. */
+    /** A marked message that is dropped does not become a dead letter. */
     private static void unmarkDeadLetters(Commit commit, String cluster, TopicState topic, long before) {
         LaneState lane = topic.lane(cluster);
         for (long position : DeadLetterStore.positions(commit.writes(), cluster, topic, lane.cursor, before)) {

@@ -13,12 +13,12 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Delayed messages, on disk in due order. Memory holds only where each clock's queue begins. */
+/** The delayed messages, stored in order of their due times. Only the {@link ScheduleHeads} are in memory. */
 public final class Schedule {
     private static final long RELEASE_BYTES = 512 << 10;
     private static final int ENTRY_WEIGHT = 256;
 
-    /** Messages of one request that fall due together. It is filed under its last id. */
+    /** Messages of one request that have the same due time. The id of the last one is the entry's key. */
     public record Entry(DelayId last, String topic, long acceptedAt, Chunk chunk) {
         public DelayId first() {
             return last.plus(1L - chunk.count());
@@ -54,7 +54,7 @@ public final class Schedule {
         return log.scheduleHeads();
     }
 
-    /** Holds newly accepted messages until they are due, and gives the id of the first. */
+    /** Stores newly accepted messages until they are due, and returns the id of the first. */
     public DelayId add(Commit commit, String topic, boolean onWallClock, long due, Chunk chunk) {
         DelayId first = new DelayId(onWallClock, due, commit.takeDelayNumbers(chunk.count()));
         put(
@@ -69,7 +69,7 @@ public final class Schedule {
         return first;
     }
 
-    /** Moves a bounded amount of what is due to the logs, in due order. */
+    /** Moves a bounded number of due messages to their logs, in order of their due times. */
     public void release(Commit commit) {
         List<Entry> due = new ArrayList<>();
         long[] bytes = {0};
@@ -90,7 +90,7 @@ public final class Schedule {
         }
     }
 
-    /** Removes a message, and says whether it was still there. */
+    /** Removes a delayed message, and returns whether it was still in the schedule. */
     public boolean cancel(Commit commit, DelayId id) {
         Entry entry = firstFrom(commit.writes(), id, new DelayId(id.onWallClock(), id.due() + 1, 0).key());
         if (entry == null || entry.first().number() > id.number()) {
@@ -134,7 +134,10 @@ public final class Schedule {
         }
     }
 
-    /** Shows entries in due order from {@code from}, which is moved past each one that the visitor takes. */
+    /**
+     * Visits entries in order of their due times, and moves {@code from} past each one for which the visitor returns
+     * true.
+     */
     public void walk(ScheduleHeads from, StoreClock.Reading now, Predicate<Entry> visitor) {
         walk(database, from, now, visitor);
     }

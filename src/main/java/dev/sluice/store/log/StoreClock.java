@@ -4,21 +4,21 @@ import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.rocks.KeyValueView;
 import java.util.concurrent.TimeUnit;
 
-/** The store's time, which ignores steps of the wall clock and goes on from one start to the next. */
+/** The store's own clock, which ignores steps of the wall clock and continues from one run to the next. */
 public final class StoreClock {
-    /** A longer gap is more likely a wrong clock than a device that was off. */
+    /** A longer gap between two runs is more likely a wrong clock than a device that was switched off. */
     private static final long MAX_PLAUSIBLE_DOWNTIME_MILLIS = TimeUnit.DAYS.toMillis(180);
     /** Two readings, each rounded down, can overstate the time between them by this much. */
     private static final long ROUNDING_MILLIS = 2;
 
     /**
-     * One reading of every clock, in milliseconds.
+     * The values of all clocks at one moment, in milliseconds.
      *
-     * @param elapsed the time for which agents have run on this store; a ttl and retention follow it
-     * @param downtime the time between those runs, as far as it is known
+     * @param elapsed the total time for which agents have run on this store. Ttl and retention are measured with it.
+     * @param downtime the total time between those runs, as far as it is known
      */
     public record Reading(long wall, long elapsed, long downtime) {
-        /** The clock that {@code deliverAfter} follows. */
+        /** Returns the delay clock, with which {@code deliverAfter} is measured. */
         public long delay() {
             return elapsed + downtime;
         }
@@ -39,7 +39,8 @@ public final class StoreClock {
     }
 
     public Reading now() {
-        // In this order a pause between the two readings can only make a delay late, never early.
+        // The monotonic clock is read first. A pause between the two readings can then make a delay late, but never
+        // early.
         long elapsed = elapsedAtMonotonicZero + source.monotonic();
         return new Reading(source.wall(), elapsed, downtime);
     }

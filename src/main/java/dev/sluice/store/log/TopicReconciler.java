@@ -17,22 +17,23 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes the topics' records agree with what a salvaged database holds. What was counted and is not there is lost.
- * What is there and was not counted, since its record is gone or out of date, is delivered, again if need be.
+ * Corrects the topics' records to match the content of a rebuilt database. A message that was counted but is missing is
+ * counted as lost. A message that exists but was not counted, because its topic's record is missing or old, is
+ * delivered, possibly a second time.
  */
 public final class TopicReconciler {
     private static final byte[] FIRST_KEY = {};
     private static final byte[] PAST_ALL_KEYS = {(byte) 0xFF};
 
-    /** What is found of one topic. */
+    /** What the scan has found of one topic. */
     private static final class TopicScan {
         final TopicState topic;
-        /** For each cluster, only the counts. */
+        /** The messages found for each cluster. Only the counters are used. */
         final Map<String, LaneState> lanes = new HashMap<>();
 
         final long storedBefore;
         long nextPosition;
-        /** Around all holes in the part of the log that some lane still needs. */
+        /** These two enclose all holes in the part of the log that some lane still needs. */
         long holesFrom = Long.MAX_VALUE;
 
         long holesTo;
@@ -64,7 +65,7 @@ public final class TopicReconciler {
 
     private TopicReconciler() {}
 
-    /** Corrects the records, and says in sentences what is missing. */
+    /** Corrects the records, and returns a sentence for each loss. */
     public static List<String> reconcile(Database database, Collection<TopicState> known) {
         TopicReconciler reconciler = new TopicReconciler();
         try (WriteBatch writes = new WriteBatch(database)) {
@@ -83,7 +84,7 @@ public final class TopicReconciler {
         return reconciler.losses;
     }
 
-    /** Says in sentences what is missing, and changes nothing. */
+    /** Returns a sentence for each loss, and changes nothing. */
     public static List<String> check(Database database) {
         TopicReconciler reconciler = new TopicReconciler();
         reconciler.count(database, List.of());
@@ -162,14 +163,15 @@ public final class TopicReconciler {
         for (Map.Entry<String, LaneState> each : topic.lanes().entrySet()) {
             LaneState lane = each.getValue();
             LaneState actual = scan.lanes.getOrDefault(each.getKey(), new LaneState(0));
-            String whose = " for " + (TopicState.isPlaceholder(each.getKey()) ? "a future cluster" : each.getKey());
+            String forCluster =
+                    " for " + (TopicState.isPlaceholder(each.getKey()) ? "a future cluster" : each.getKey());
             long pending = lane.correct(LaneCounter.QUEUED, actual.pending() - lane.pending());
             reportLoss(
                     topic,
                     pending,
-                    "messages" + whose + ", within positions " + scan.holesFrom + " to " + (scan.holesTo - 1));
-            reportLoss(topic, lane.correctTo(LaneCounter.DELAYED, actual), "delayed messages" + whose);
-            reportLoss(topic, lane.correctTo(LaneCounter.DEAD_LETTERS, actual), "dead letters" + whose);
+                    "messages" + forCluster + ", within positions " + scan.holesFrom + " to " + (scan.holesTo - 1));
+            reportLoss(topic, lane.correctTo(LaneCounter.DELAYED, actual), "delayed messages" + forCluster);
+            reportLoss(topic, lane.correctTo(LaneCounter.DEAD_LETTERS, actual), "dead letters" + forCluster);
             lane.add(
                     LaneCounter.MARKED_DEAD,
                     actual.count(LaneCounter.MARKED_DEAD) - lane.count(LaneCounter.MARKED_DEAD));

@@ -13,9 +13,9 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A topic's log and lanes, as of one commit. Only a commit changes it, and only its own copy. */
+/** A topic's counters and lanes. A commit changes only its own copy, so a published instance is immutable. */
 public final class TopicState {
-    /** Starts the name of the lane in which messages wait for a cluster. No cluster's name can start with it. */
+    /** The prefix of a placeholder's name. No cluster's name can start with it. */
     private static final String PLACEHOLDER_PREFIX = "?";
 
     final int id;
@@ -26,11 +26,11 @@ public final class TopicState {
     long evicted;
     long logBytes;
     long delayedBytes;
-    /** Every batch before this position was looked at for trimming after its retention had run out. */
+    /** The trimmer has examined every batch before this position since its retention ended. */
     long retentionSwept;
 
     private final Map<String, LaneState> lanes = new TreeMap<>();
-    /** What the first, second and later stand-ins turned out to mean. Binding thus rewrites no batch. */
+    /** The clusters that each past placeholder was assigned to, by its number. So an assignment rewrites no batch. */
     private List<List<String>> bindings = List.of();
 
     TopicState(int id, String name) {
@@ -47,7 +47,7 @@ public final class TopicState {
         return name;
     }
 
-    /** The position that the next message gets. */
+    /** Returns the position that the next message gets. */
     public long end() {
         return end;
     }
@@ -60,12 +60,12 @@ public final class TopicState {
         return delayed;
     }
 
-    /** How many merely retained messages gave way to new ones. */
+    /** Returns how many retained messages were deleted early, to make room for new ones. */
     public long evicted() {
         return evicted;
     }
 
-    /** The size of its stored and delayed messages, as compressed. */
+    /** Returns the compressed size of the stored and the delayed messages. */
     public long bytes() {
         return logBytes + delayedBytes;
     }
@@ -78,7 +78,7 @@ public final class TopicState {
         return retentionSwept;
     }
 
-    /** The position before which no cluster needs anything. */
+    /** Returns the position of the oldest message that a cluster still needs, or the end of the log. */
     public long oldestPending() {
         return lanes.values().stream()
                 .filter(lane -> lane.pending() > 0)
@@ -91,7 +91,9 @@ public final class TopicState {
         return Collections.unmodifiableMap(lanes);
     }
 
-    /** The destination of messages that a topic accepts while no cluster is configured. */
+    /**
+     * Returns the placeholder: the destination of the messages that the topic accepts while no cluster is configured.
+     */
     public static String placeholder(@Nullable TopicState topic) {
         return PLACEHOLDER_PREFIX + (topic == null ? 0 : topic.bindings.size());
     }
@@ -100,7 +102,7 @@ public final class TopicState {
         return destination.startsWith(PLACEHOLDER_PREFIX);
     }
 
-    /** The name under which users see a destination. */
+    /** Returns the name that users see for a cluster or a placeholder. */
     public static String displayName(String destination) {
         return isPlaceholder(destination) ? "none" : destination;
     }
@@ -109,7 +111,7 @@ public final class TopicState {
         return lanes.computeIfAbsent(cluster, unused -> new LaneState(end));
     }
 
-    /** As {@link #lane}, but a new one begins with the log. */
+    /** Like {@link #lane}, but a new lane's cursor is at the start of the log. */
     LaneState laneFromStart(String cluster) {
         return lanes.computeIfAbsent(cluster, unused -> new LaneState(0));
     }
@@ -125,7 +127,7 @@ public final class TopicState {
         return first;
     }
 
-    /** Gives the messages that wait for a cluster to these clusters. */
+    /** Assigns the messages that wait under the current placeholder to these clusters. */
     void bind(List<String> clusters) {
         LaneState waiting = lanes.remove(placeholder(this));
         if (waiting == null) {
@@ -138,7 +140,7 @@ public final class TopicState {
         retentionSwept = Math.min(retentionSwept, waiting.cursor);
     }
 
-    /** The chunk with its stand-in, if it has one, replaced by what that has come to mean. */
+    /** Returns the chunk with its placeholder, if it has one, replaced by the clusters that were assigned to it. */
     Chunk resolvePlaceholder(Chunk chunk) {
         List<String> defaults = chunk.destinations().defaults();
         if (defaults.size() != 1 || !isPlaceholder(defaults.get(0))) {

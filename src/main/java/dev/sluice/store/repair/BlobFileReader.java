@@ -9,8 +9,9 @@ import java.util.Arrays;
 import java.util.function.BiConsumer;
 
 /**
- * Reads a .blob file without its index. Between a header and a footer it is records of: the lengths of key and value
- * (8 each), an expiry (8), a checksum of these (4), a checksum of what follows (4), the key and the value.
+ * Reads a .blob file without its index. Between the file's header and footer, each record has: the lengths of key and
+ * value (8 bytes each), an expiry (8), a checksum of those fields (4), a checksum of the rest (4), the key, and the
+ * value.
  */
 final class BlobFileReader {
     private static final int HEADER_BYTES = 30;
@@ -21,7 +22,7 @@ final class BlobFileReader {
 
     private BlobFileReader() {}
 
-    /** Shows each key and value that passes its checksums, and says whether all did. */
+    /** Visits each record that passes its checksums, and returns whether the whole file is intact. */
     static boolean read(Path file, BiConsumer<byte[], byte[]> visitor) throws IOException {
         long size = Files.size(file);
         long at = HEADER_BYTES;
@@ -50,7 +51,7 @@ final class BlobFileReader {
         return intact && at + FOOTER_BYTES == size;
     }
 
-    /** Where the first header is or, if there is none, where to go on looking. */
+    /** Returns the offset of the first valid record header or, if there is none, the offset at which to search on. */
     private static int firstHeader(ByteBuffer window) {
         int at = 0;
         while (at + RECORD_HEADER_BYTES <= window.limit()

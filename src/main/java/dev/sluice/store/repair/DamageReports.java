@@ -16,8 +16,9 @@ import java.util.stream.Collectors;
 import org.jboss.logging.Logger;
 
 /**
- * The folder {@code damaged/}: for each incident a numbered folder with the damaged files and a report. The reports
- * are files of their own, so that they outlive the database, and stand until a person deletes them.
+ * The directory {@code damaged/}, which has a numbered subdirectory for each incident, with the damaged files and a
+ * report. The reports are plain files, so that they survive the loss of the database. They stay until a person deletes
+ * them.
  */
 public final class DamageReports {
     private static final Logger LOG = Logger.getLogger(DamageReports.class);
@@ -30,7 +31,10 @@ public final class DamageReports {
         root = directory.damaged();
     }
 
-    /** Keeps a file for the next report. The original may be deleted, but not changed. */
+    /**
+     * Preserves a file for the next report, as a hard link if possible. The original may then be deleted, but not
+     * changed.
+     */
     void preserve(Path file) throws IOException {
         Path copy = openIncident().resolve(file.getFileName());
         if (!Files.exists(copy)) {
@@ -49,7 +53,7 @@ public final class DamageReports {
                 Files.write(copy, DiskFiles.read(file, from, Integer.MAX_VALUE).array()));
     }
 
-    /** Ends the incident. */
+    /** Writes and logs the report, which closes the current incident. */
     void report(String cause, List<String> consequences) throws IOException {
         Path incident = openIncident();
         String files = DiskFiles.list(incident, "").stream()
@@ -68,7 +72,7 @@ public final class DamageReports {
         DiskFiles.sync(root);
     }
 
-    /** The latest sentences of all reports. */
+    /** Returns the most recent sentences of all reports. */
     public List<String> readReports() {
         List<String> all = new ArrayList<>();
         for (Path incident : DiskFiles.list(root, "")) {
@@ -83,7 +87,7 @@ public final class DamageReports {
         return all.subList(Math.max(0, all.size() - MAX_SENTENCES), all.size());
     }
 
-    /** Deletes the oldest kept files, and no report, until the rest fit. */
+    /** Deletes the oldest preserved files until the rest fit into this size. Reports are never deleted. */
     public void shrinkTo(long bytes) {
         for (Path incident : DiskFiles.list(root, "")) {
             for (Path file : DiskFiles.list(incident, "")) {

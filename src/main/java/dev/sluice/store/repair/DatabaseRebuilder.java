@@ -22,11 +22,12 @@ import java.util.PriorityQueue;
 import java.util.Set;
 
 /**
- * Builds a new database from all that passes its checksum in the files of a damaged one. It needs no manifest.
+ * Builds a new database from everything that passes its checksum in the files of a damaged one. No manifest is needed.
  *
- * <p>A batch never changes, so the log is simply every batch in any file; what comes back from the trimmed is trimmed
- * again. That lets each of its files go as soon as it is copied, so a repair needs little room. The other families
- * are merged by sequence. Every step can be repeated, so a repair that is cut off is finished at the next start.
+ * <p>A batch never changes, so the new log is simply every batch in any file. Trimmed batches that reappear are trimmed
+ * again. Each file of the log can therefore be deleted as soon as it is copied, and a repair needs little free space.
+ * The other column families are merged by sequence number. Every step can be repeated, so an interrupted repair is
+ * finished at the next start.
  */
 final class DatabaseRebuilder {
     private static final long COMMIT_BYTES = 1 << 20;
@@ -48,7 +49,7 @@ final class DatabaseRebuilder {
         this.damageReports = new DamageReports(directory);
     }
 
-    /** {@code known} are the topics as a running agent has them, which is better than anything on disk. */
+    /** @param known the running agent's topics, which are more reliable than the records in the damaged database */
     static void run(StoreDirectory directory, long quotaBytes, String cause, Collection<TopicState> known)
             throws IOException {
         if (!Files.exists(directory.salvage())) {
@@ -107,13 +108,13 @@ final class DatabaseRebuilder {
         return mutations;
     }
 
-    private void merge(List<SstReader> files, List<Mutation> recent) {
-        List<Mutation> ranges = new ArrayList<>(recent);
+    private void merge(List<SstReader> files, List<Mutation> walMutations) {
+        List<Mutation> ranges = new ArrayList<>(walMutations);
         ranges.removeIf(mutation -> mutation.kind() != Mutation.Kind.DELETE_RANGE);
-        recent.removeIf(mutation -> mutation.kind() == Mutation.Kind.DELETE_RANGE);
+        walMutations.removeIf(mutation -> mutation.kind() == Mutation.Kind.DELETE_RANGE);
         PriorityQueue<MergeInput> sources =
                 new PriorityQueue<>(Comparator.comparing(MergeInput::head, Mutation.BY_KEY_NEWEST_FIRST));
-        advance(sources, recent.iterator());
+        advance(sources, walMutations.iterator());
         for (SstReader file : files) {
             ranges.addAll(file.deletedRanges);
             advance(sources, file.mutations().iterator());
@@ -160,7 +161,7 @@ final class DatabaseRebuilder {
         Files.delete(file);
     }
 
-    /** A file that RocksDB has complained of is kept even if all its content could be read. */
+    /** A file that RocksDB's error names is preserved even if all of its content could be read. */
     private void preserveIf(boolean damaged, Path file) throws IOException {
         if (damaged || cause.contains(file.getFileName().toString())) {
             damageReports.preserve(file);

@@ -9,9 +9,9 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * One write, as RocksDB's files record it. Of two for the same key, the one with the higher sequence holds.
+ * One put or delete, as RocksDB's files record it. For the same key, the higher sequence number wins.
  *
- * @param value for a range, the key at which it ends
+ * @param value for a range delete, the key at which the range ends
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared with equals, and never changed.
 record Mutation(ColumnFamily family, Kind kind, byte[] key, byte[] value, long sequence) {
@@ -39,12 +39,12 @@ record Mutation(ColumnFamily family, Kind kind, byte[] key, byte[] value, long s
         }
     }
 
-    /** The sequence of the first write in a record of the write-ahead log. */
+    /** Returns the sequence number of the first mutation in a record of the write-ahead log. */
     static long firstSequence(ByteBuffer record) {
         return record.getLong(0);
     }
 
-    /** The writes in a record of the write-ahead log. Families are numbered in the order of their creation. */
+    /** Parses a record of the write-ahead log. RocksDB numbers column families in the order of their creation. */
     static List<Mutation> parseAll(ByteBuffer record) {
         List<Mutation> mutations = new ArrayList<>();
         ByteReader in = new ByteReader(record.array(), BATCH_HEADER_BYTES, record.limit() - BATCH_HEADER_BYTES);
@@ -63,7 +63,7 @@ record Mutation(ColumnFamily family, Kind kind, byte[] key, byte[] value, long s
         return family == other.family && Arrays.equals(key, other.key);
     }
 
-    /** Whether this range deletes what the other wrote. */
+    /** Returns whether this range delete removes the other mutation. */
     boolean covers(Mutation other) {
         return family == other.family
                 && sequence > other.sequence

@@ -23,7 +23,7 @@ import java.util.function.Consumer;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** Gets the database open, at a start and after a failure, whatever state it is in. One thread at a time uses it. */
+/** Opens the database, at a start and after a failure, and repairs it if necessary. One thread at a time may use it. */
 public final class Recovery {
     private static final Logger LOG = Logger.getLogger(Recovery.class);
     private static final long UNKNOWN = -1;
@@ -31,13 +31,13 @@ public final class Recovery {
     private final StoreDirectory directory;
     private final Database database;
     private final DiskQuota quota;
-    /** The last write that memory knows of. The disk must come back with that one, and with no later one. */
+    /** The sequence number of the last successful write. A reopened database must end with exactly that write. */
     private long syncedSequence = UNKNOWN;
 
-    /** A repair has ended, and memory has yet to learn of it. */
+    /** Set from the end of a repair until the state in memory has been reloaded. */
     private boolean rebuilt;
 
-    /** While the agent starts, a read that failed would end it. */
+    /** While the agent starts, reads wait for a repair, because a failed read would end the start. */
     private volatile boolean readsWait = true;
 
     public Recovery(StoreDirectory directory, Database database, DiskQuota quota) {
@@ -47,9 +47,10 @@ public final class Recovery {
     }
 
     /**
-     * Opens the database, for reading alone if no more can be had.
+     * Opens the database. If it cannot be written, it is opened read-only.
      *
-     * @param onRepair reads anew all that is known of the database
+     * @param known the topics as a running agent has them
+     * @param onWritable reloads the state in memory, and is told whether the database was repaired
      */
     public void reopen(Collection<TopicState> known, Consumer<Boolean> onWritable) {
         try {
@@ -73,7 +74,9 @@ public final class Recovery {
         }
     }
 
-    /** A repair can take minutes. From now on reads fail during one, so that the agent goes on answering. */
+    /**
+     * From now on reads fail during a repair instead of waiting. A repair can take minutes, and the agent must answer.
+     */
     public void stopBlockingReads() {
         readsWait = false;
     }
@@ -96,7 +99,7 @@ public final class Recovery {
         }
         try {
             openAsFarAsPossible();
-            // What a start cannot do without.
+            // Reads the records that a start needs, so that damage in them is found now.
             database.get(ColumnFamily.DEFAULT, Keys.CLOCK);
             database.get(ColumnFamily.DEFAULT, Keys.REPAIR_STAMP);
             List.of(Keys.TOPICS, Keys.CONNECTOR_STATE, Keys.TABLES, Keys.ROWS_LOST)
@@ -159,7 +162,7 @@ public final class Recovery {
         }
     }
 
-    /** Looks, without RocksDB, for damage to the list of files. RocksDB would delete those that it no longer lists. */
+    /** Checks the manifest without RocksDB, which would delete any files that a damaged manifest no longer lists. */
     public static Optional<String> findDamage(StoreDirectory directory) throws IOException {
         if (Files.exists(directory.salvage())) {
             return Optional.of("an earlier repair was cut off");
@@ -179,7 +182,9 @@ public final class Recovery {
         return manifest.isDamage() ? Optional.of(name.strip() + " fails its checksum") : Optional.empty();
     }
 
-    /** Cuts off a last record that cannot be read. Anything worse is given as the cause for a repair. */
+    /**
+     * Truncates an unreadable last record. For any worse damage, returns the cause, so that the database is repaired.
+     */
     private Optional<String> truncateWriteAheadLogs() {
         try {
             List<Path> logs = DiskFiles.list(directory.database(), ".log").stream()
@@ -197,7 +202,7 @@ public final class Recovery {
             }
             return Optional.empty();
         } catch (IOException e) {
-            // A disk that takes no writes may still serve reads.
+            // A disk that cannot be written may still be readable.
             tryToOpen(Mode.READ_ONLY);
             throw new UncheckedIOException(e);
         }
@@ -218,7 +223,10 @@ public final class Recovery {
         DiskFiles.truncate(log, file.intactBytes());
     }
 
-    /** A write whose sync failed may be in the file all the same, though all who asked for it were told otherwise. */
+    /**
+     * Reads a write-ahead log, and first removes any write whose sync failed. Such a write may be in the file although
+     * its senders were told that it was not stored.
+     */
     private WalReader readUndoingFailedWrite(Path log) throws IOException {
         long[] failedAt = {Long.MAX_VALUE};
         WalReader file = new WalReader(log, (record, offset) -> {

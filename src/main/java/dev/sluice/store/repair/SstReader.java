@@ -24,8 +24,9 @@ import net.jpountz.lz4.LZ4Factory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads an .sst file block by block, passing over those that fail their checksum. RocksDB's own reader stops at the
- * first, and hides deletes and sequences. The layout is the one that {@link RocksOptions} asks for.
+ * Reads an .sst file block by block, and skips the blocks that fail their checksum. RocksDB's own reader stops at the
+ * first such block, and does not expose deletes or sequence numbers. The layout is the one that {@link RocksOptions}
+ * sets.
  */
 public final class SstReader {
 
@@ -43,7 +44,7 @@ public final class SstReader {
     }
 
     final Path path;
-    /** Null if not even that can be read. */
+    /** The file's column family, or null if it cannot be read. */
     final @Nullable ColumnFamily family;
 
     final List<Mutation> deletedRanges = new ArrayList<>();
@@ -72,7 +73,10 @@ public final class SstReader {
         }
     }
 
-    /** Searches for the end of the property rocksdb.column.family.name, so that a flaw in any other costs nothing. */
+    /**
+     * Searches the raw bytes for the property rocksdb.column.family.name, so that damage to other properties does no
+     * harm.
+     */
     private static @Nullable ColumnFamily familyIn(String tail) {
         return Arrays.stream(ColumnFamily.values())
                 .filter(family -> tail.contains("name" + family.storedName()))
@@ -88,17 +92,17 @@ public final class SstReader {
         }
     }
 
-    /** In key order, a block at a time. */
+    /** Returns the mutations in key order. It reads one block at a time. */
     Stream<Mutation> mutations() {
         return blocks.stream().flatMap(block -> mutations(block).stream());
     }
 
-    /** As far as it has been read. */
+    /** Returns whether damage was found in the part that has been read. */
     boolean isDamaged() {
         return damaged;
     }
 
-    /** Whether the damage has cost any of its writes. */
+    /** Returns whether any mutation was lost to the damage. */
     boolean isIncomplete() {
         return incomplete;
     }
@@ -137,7 +141,7 @@ public final class SstReader {
         }
     }
 
-    /** A block's entries, without the restart points that follow them. A damaged one has none. */
+    /** Returns a block's entries, without the restart points that follow them. A damaged block has no entries. */
     private ByteReader block(Handle handle) {
         ByteBuffer stored = readVerified(handle);
         if (stored == null) {

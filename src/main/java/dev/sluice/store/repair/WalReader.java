@@ -11,11 +11,11 @@ import java.util.function.ObjLongConsumer;
 import java.util.stream.IntStream;
 
 /**
- * One reading of a write-ahead log or a manifest. RocksDB's own takes a damaged length near the end for a write that
- * a power cut left unfinished, and drops all that follows without a word.
+ * Reads a write-ahead log or a manifest once. RocksDB's own reader mistakes a damaged length near the end for a write
+ * that a power cut left unfinished, and silently drops everything after it.
  *
- * <p>The file is blocks of 32 KiB. A record is one or more fragments, none of which crosses a block: checksum (4),
- * length (2), type (1), content.
+ * <p>The file consists of 32 KiB blocks. A record consists of one or more fragments, none of which crosses a block. A
+ * fragment has a checksum (4 bytes), a length (2), a type (1), and its content.
  */
 public final class WalReader {
     private static final int BLOCK_BYTES = 32 << 10;
@@ -26,7 +26,7 @@ public final class WalReader {
 
     public enum State {
         INTACT,
-        /** It ends in a write that was never finished, and so never acknowledged. */
+        /** The file ends in a write that was never finished, and therefore never acknowledged. */
         UNFINISHED,
         LAST_RECORD_DAMAGED,
         DAMAGED;
@@ -40,10 +40,10 @@ public final class WalReader {
     private final ByteWriter record = new ByteWriter();
     private State state = State.INTACT;
     private long intactBytes;
-    /** Where the record that is being put together began, or -1. */
+    /** The offset of the record that is being assembled from fragments, or -1. */
     private long recordStart = -1;
 
-    /** Shows each readable record with its offset. The visitor must not keep the bytes. */
+    /** Visits each readable record with its offset. The visitor must not keep the buffer. */
     public WalReader(Path file, ObjLongConsumer<ByteBuffer> visitor) throws IOException {
         this.visitor = visitor;
         long size = Files.size(file);
@@ -59,7 +59,7 @@ public final class WalReader {
         return state;
     }
 
-    /** How far the records go before the first flaw. */
+    /** Returns the size of the intact records before the first damage. */
     long intactBytes() {
         return intactBytes;
     }

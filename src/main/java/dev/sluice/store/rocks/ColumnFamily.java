@@ -4,7 +4,7 @@ import java.util.Locale;
 
 /** The column families. Their names, in lower case, are part of the format. */
 public enum ColumnFamily {
-    /** Small records about everything else; see {@link Keys}. */
+    /** All small records. {@link Keys} has their prefixes. */
     DEFAULT,
     LOG,
     SCHEDULE,

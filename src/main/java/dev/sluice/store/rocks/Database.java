@@ -30,8 +30,8 @@ import org.rocksdb.WriteBatchWithIndex;
 import org.rocksdb.WriteOptions;
 
 /**
- * RocksDB behind a few calls. Any thread may use it. It can be closed and opened again, and a call in between fails
- * instead of crashing. After a failed write, or once damage is met, it has trouble, and writes nothing until then.
+ * One RocksDB database. Thread-safe. It can be closed and reopened, and a call in between throws instead of crashing.
+ * After a failed write, or a read that finds damage, it has a {@link #failure} and refuses writes until it is reopened.
  */
 public final class Database implements KeyValueView, AutoCloseable {
     private final Path directory;
@@ -47,12 +47,12 @@ public final class Database implements KeyValueView, AutoCloseable {
     private volatile Runnable onFailure = () -> {};
     private volatile @Nullable RocksInstance instance;
 
-    /** A step that needs the database to itself. */
+    /** An operation that needs exclusive access to the database. */
     public interface Step<T> {
         T run() throws IOException;
     }
 
-    /** It starts out closed. The native libraries must be loaded. */
+    /** Creates the database in the closed state. The native libraries must be loaded. */
     public Database(Path directory, long quotaBytes) {
         this.directory = directory;
         this.quotaBytes = quotaBytes;
@@ -66,7 +66,7 @@ public final class Database implements KeyValueView, AutoCloseable {
         }
     }
 
-    /** Other threads' calls wait for the step, where they would fail if the database were merely closed. */
+    /** Runs a step that closes and reopens the database. Other threads' calls wait for the step instead of failing. */
     public <T> T exclusively(Step<T> step) throws IOException {
         cancelCompaction();
         lock.writeLock().lock();
@@ -86,7 +86,7 @@ public final class Database implements KeyValueView, AutoCloseable {
         return instance != null && !isIn(RocksOptions.Mode.READ_ONLY);
     }
 
-    /** The number of the last write that succeeded. */
+    /** Returns RocksDB's sequence number of the last successful write. */
     public long latestSequence() {
         long[] sequence = new long[1];
         withDatabase("read", rocks -> sequence[0] = rocks.getLatestSequenceNumber());
@@ -101,7 +101,9 @@ public final class Database implements KeyValueView, AutoCloseable {
         onFailure = action;
     }
 
-    /** Stops all writing until the next opening. Damage outranks any other cause, since it needs more. */
+    /**
+     * Refuses all writes until the database is reopened. Damage overrides any other cause, because it needs a repair.
+     */
     public void fail(StoreException cause) {
         if (failure.getAndUpdate(earlier -> earlier != null && earlier.isDamage() ? earlier : cause) == null) {
             onFailure.run();
@@ -146,7 +148,7 @@ public final class Database implements KeyValueView, AutoCloseable {
         });
     }
 
-    /** Deletes a range that nothing refers to any more, outside any commit. */
+    /** Deletes a range of keys outside any commit. Nothing may refer to those keys any more. */
     public void deleteRange(ColumnFamily family, byte[] from, byte[] to) {
         write(rocks -> rocks.deleteRange(handle(family), syncedWrites, from, to));
     }
@@ -156,14 +158,14 @@ public final class Database implements KeyValueView, AutoCloseable {
         withDatabase("read", RocksDB::verifyChecksum);
     }
 
-    /** Empties the write-ahead logs into the files proper. */
+    /** Flushes the memtables to .sst files, so that the write-ahead logs can be deleted. */
     public void flush() {
         try (FlushOptions options = new FlushOptions().setWaitForFlush(true)) {
             write(rocks -> rocks.flush(options, handles()));
         }
     }
 
-    /** Gives the space of deleted keys in the range back to the disk. Null bounds mean the whole family. */
+    /** Compacts a range, which frees the space of its deleted keys. Null bounds mean the whole family. */
     public void compact(ColumnFamily family, byte @Nullable [] from, byte @Nullable [] to) {
         withDatabase("compact", rocks -> rocks.compactRange(handle(family), from, to, compaction));
     }
@@ -184,7 +186,7 @@ public final class Database implements KeyValueView, AutoCloseable {
         garbageBytes.addAndGet(family.ordinal(), bytes);
     }
 
-    /** The bytes of deleted batches that share a blob file with live ones. */
+    /** Returns the size of the deleted batches that are still on disk, because their blob files also have live ones. */
     public long blobGarbageBytes() {
         long[] bytes = new long[1];
         withDatabase(
@@ -194,7 +196,9 @@ public final class Database implements KeyValueView, AutoCloseable {
         return bytes[0];
     }
 
-    /** Copies the live batches of this fraction of the blob files to new ones, so that the old ones can go. */
+    /**
+     * Copies the live batches in this fraction of the blob files to new files, so that the old files can be deleted.
+     */
     public void rewriteOldestBlobs(double fraction) {
         setBlobGarbageCollection(fraction);
         compaction.setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForce);
@@ -215,12 +219,12 @@ public final class Database implements KeyValueView, AutoCloseable {
         withDatabase("compact", rocks -> rocks.setOptions(handle(ColumnFamily.LOG), change));
     }
 
-    /** Ends a compaction that is under way, and refuses later ones until the next opening. */
+    /** Cancels a running manual compaction, and any later one until the database is reopened. */
     public void cancelCompaction() {
         compaction.setCanceled(true);
     }
 
-    /** It may be opened again. */
+    /** Closes the database. It may be opened again. */
     @Override
     public void close() {
         cancelCompaction();
@@ -242,7 +246,7 @@ public final class Database implements KeyValueView, AutoCloseable {
         return handles().get(family.ordinal());
     }
 
-    /** Only for use within a call. */
+    /** May only be called inside {@link #withDatabase}. */
     private List<ColumnFamilyHandle> handles() {
         return Objects.requireNonNull(instance).handles();
     }
@@ -295,7 +299,7 @@ public final class Database implements KeyValueView, AutoCloseable {
         void run(RocksDB rocks) throws RocksDBException;
     }
 
-    /** The database as it was at one moment. Until it is closed, what was deleted since stays on disk. */
+    /** A consistent view of the database. Data that is deleted while the snapshot is open stays on disk. */
     public final class ReadSnapshot implements AutoCloseable {
         public ReadSnapshot() {
             withDatabase("read", rocks -> snapshots.put(this, rocks.getSnapshot()));
@@ -313,7 +317,7 @@ public final class Database implements KeyValueView, AutoCloseable {
             return snapshot;
         }
 
-        /** No scan may be under way. */
+        /** Must not be called during a scan. */
         @Override
         public void close() {
             lock.readLock().lock();

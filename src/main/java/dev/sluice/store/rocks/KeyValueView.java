@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 public interface KeyValueView {
     byte @Nullable [] get(ColumnFamily family, byte[] key);
 
-    /** Shows each key from {@code from} to before {@code to}, with its value, until the visitor returns false. */
+    /** Visits the keys from {@code from} (inclusive) to {@code to} (exclusive), until the visitor returns false. */
     void scan(ColumnFamily family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor);
 
     default void scanPrefix(ColumnFamily family, byte[] prefix, BiPredicate<byte[], byte[]> visitor) {

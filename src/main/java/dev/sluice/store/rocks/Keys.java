@@ -25,7 +25,9 @@ public final class Keys {
 
     private Keys() {}
 
-    /** A prefix and then names, each ended by a zero byte so that no name is the prefix of another. */
+    /**
+     * Builds a key from a prefix and names. Each name ends with a zero byte, so that no name is a prefix of another.
+     */
     public static ByteWriter named(byte[] prefix, String... names) {
         ByteWriter key = new ByteWriter().raw(prefix);
         for (String name : names) {
@@ -38,7 +40,7 @@ public final class Keys {
         return named(prefix, names).toArray();
     }
 
-    /** A batch is filed under its last position, so that a seek to any position finds the batch that holds it. */
+    /** A batch's key has its last position, so that a seek to any position finds the batch that contains it. */
     public static byte[] batch(int topicId, long lastPosition) {
         return new ByteWriter(12)
                 .fixed(topicId, Integer.BYTES)
@@ -50,12 +52,12 @@ public final class Keys {
         return new ByteReader(key, key.length - Long.BYTES, Long.BYTES).fixed(Long.BYTES);
     }
 
-    /** The first key past all that start with the prefix, which must hold a byte other than 0xFF. */
+    /** Returns the first key after all keys with this prefix. The prefix must have a byte other than 0xFF. */
     public static byte[] endOf(byte[] prefix) {
         return prefixEnd(prefix).orElseThrow();
     }
 
-    /** The first key past all that start with the prefix, if there is one. */
+    /** Returns the first key after all keys with this prefix, if such a key exists. */
     public static Optional<byte[]> prefixEnd(byte[] prefix) {
         for (int length = prefix.length; length > 0; length--) {
             byte[] end = Arrays.copyOf(prefix, length);

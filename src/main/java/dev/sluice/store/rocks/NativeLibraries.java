@@ -23,14 +23,14 @@ import java.util.zip.GZIPOutputStream;
 import org.rocksdb.RocksDB;
 
 /**
- * Has RocksDB, zstd and snappy load from copies kept beside the store. Left to themselves they would unpack to the
- * temporary folder at each start, which wears flash, fails where that folder is noexec, and leaves a file after each
- * crash.
+ * Loads the native libraries of RocksDB, zstd and snappy from copies in the store's directory. By default they unpack
+ * to the temporary directory at each start. That wears flash, fails if the directory is mounted noexec, and leaves a
+ * file behind after each crash.
  */
 public final class NativeLibraries {
     private static final String ARCH = System.getProperty("os.arch");
 
-    // The second name is the odd one that RocksDB.loadLibrary(paths) looks for.
+    // The second name is the one that RocksDB.loadLibrary(paths) looks for.
     private static final Library ROCKSDB = Library.of(rocksDbName("rocksdb"), rocksDbName("rocksdbjni"));
     private static final Library SNAPPY = Library.of(
             "org/xerial/snappy/native/Linux/" + ARCH.replace("amd64", "x86_64") + "/libsnappyjava.so",
@@ -90,7 +90,7 @@ public final class NativeLibraries {
         return "lib" + stem + (ARCH.equals("amd64") ? "jni-linux64" : "jni-linux-" + ARCH) + ".so";
     }
 
-    /** Made when the native binary is built, which thus holds the library at a third of its size. */
+    /** One library. In the native binary it is compressed at build time, to a third of its size. */
     private record Library(String fileName, long checksum, Source content) {
         private interface Source {
             InputStream open() throws IOException;
@@ -119,11 +119,14 @@ public final class NativeLibraries {
             return () -> new GZIPInputStream(new ByteArrayInputStream(bytes), 1 << 16);
         }
 
-        /** Checks the copy at each start, since it may be from another version, or cut short by a power cut. */
+        /**
+         * Writes the library unless an intact copy exists. The copy may be from another version, or truncated by a
+         * power cut.
+         */
         Path unpack(Path directory) throws IOException {
             Path target = directory.resolve(fileName);
             if (!isAt(target)) {
-                // First, since a full disk may have no other room.
+                // Delete first, because a full disk may have no room for both copies.
                 Files.deleteIfExists(target);
                 Path fresh = directory.resolve(fileName + ".new");
                 try (InputStream in = content.open()) {

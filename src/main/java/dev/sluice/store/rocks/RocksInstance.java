@@ -11,7 +11,7 @@ import org.rocksdb.ColumnFamilyHandle;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 
-/** RocksDB's native objects, from one opening to its close. */
+/** The native objects of one open RocksDB database. */
 record RocksInstance(RocksDB rocks, List<ColumnFamilyHandle> handles, RocksOptions options, RocksOptions.Mode mode) {
     static RocksInstance open(Path directory, long quotaBytes, RocksOptions.Mode mode) {
         RocksOptions options = new RocksOptions(quotaBytes, mode);

@@ -26,15 +26,15 @@ public final class RocksOptions implements AutoCloseable {
     /** How the database is opened. */
     public enum Mode {
         NORMAL,
-        /** Leaves the write-ahead logs as they are, and so needs next to no room. */
+        /** Does not flush the write-ahead logs, and so needs almost no free space. */
         NO_FLUSH,
-        /** Takes what it can of a write-ahead log whose content can be had again. */
+        /** Recovers a write-ahead log up to its first damage. For a rebuild, whose writes can be repeated. */
         TOLERATE_DAMAGED_WAL,
         READ_ONLY
     }
 
     private final List<RocksObject> owned = new ArrayList<>();
-    /** Takes no lock, on which readers of a table would queue. Indexes and filters stay in it longest. */
+    /** This cache is lock-free, so readers of a table do not queue. It evicts indexes and filters last. */
     private final Cache cache = own(new HyperClockCache(4 * MB, 0, 0, false));
 
     private final long quotaBytes;
@@ -45,12 +45,15 @@ public final class RocksOptions implements AutoCloseable {
         this.mode = mode;
     }
 
-    /** Files go only as a whole, and are there twice while being rewritten, so each is a small part of the quota. */
+    /**
+     * Returns a size for files or buffers. Each must be a small part of the quota, because a file is freed only as a
+     * whole, and exists twice while it is rewritten.
+     */
     private long fractionOfQuota(int parts, long atMost) {
         return Math.max(64 << 10, Math.min(quotaBytes / parts, atMost));
     }
 
-    /** A buffer that fills is flushed, for which a frugal database has no room. */
+    /** A full buffer is flushed. When the disk has no room for that, the buffers must be large enough not to fill. */
     private long writeBufferBytes(long bytes) {
         return mode == Mode.NO_FLUSH ? 64 * MB : bytes;
     }
@@ -59,7 +62,7 @@ public final class RocksOptions implements AutoCloseable {
         return own(new DBOptions())
                 .setCreateIfMissing(true)
                 .setCreateMissingColumnFamilies(true)
-                // Recovery has cut off an unfinished write by now, so nothing is dropped unseen.
+                // Recovery has already cut off an unfinished write, so RocksDB has no reason to drop anything silently.
                 .setWalRecoveryMode(
                         mode == Mode.NORMAL || mode == Mode.NO_FLUSH
                                 ? WALRecoveryMode.AbsoluteConsistency
@@ -73,7 +76,7 @@ public final class RocksOptions implements AutoCloseable {
                 .setMaxManifestFileSize(fractionOfQuota(64, MB))
                 .setMaxBackgroundJobs(2)
                 .setAllowConcurrentMemtableWrite(false)
-                // Opening must not touch every file, nor memory grow with their number.
+                // Neither the time to open nor the memory may grow with the number of files.
                 .setMaxOpenFiles(128)
                 .setTableCacheNumshardbits(0)
                 .setMaxFileOpeningThreads(1)
@@ -81,7 +84,7 @@ public final class RocksOptions implements AutoCloseable {
                 .setAvoidFlushDuringShutdown(true)
                 .setWritableFileMaxBufferSize(MB / 4)
                 .setCompactionReadaheadSize(MB / 4)
-                // An idle agent writes nothing.
+                // No periodic statistics, so that an idle agent writes nothing.
                 .setStatsDumpPeriodSec(0)
                 .setStatsPersistPeriodSec(0)
                 .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
@@ -92,7 +95,7 @@ public final class RocksOptions implements AutoCloseable {
     ColumnFamilyOptions family(ColumnFamily family) {
         BlockBasedTableConfig table = new BlockBasedTableConfig()
                 .setBlockCache(cache)
-                // SortedFile reads this layout when RocksDB no longer will.
+                // A repair reads this layout with SstReader.
                 .setFormatVersion(TABLE_FORMAT_VERSION)
                 .setChecksumType(ChecksumType.kCRC32c)
                 .setIndexBlockRestartInterval(1)
@@ -111,18 +114,19 @@ public final class RocksOptions implements AutoCloseable {
                 .setMaxBytesForLevelBase(fractionOfQuota(16, 32 * MB))
                 .setMaxCompactionBytes(fractionOfQuota(16, 48 * MB))
                 .setTtl(0)
-                // Small batches are stored as they came, and shrink here, where many share a block.
+                // Small batches are stored uncompressed. They are compressed here, where many share a block.
                 .setCompressionType(
                         family == ColumnFamily.ROWS
                                 ? CompressionType.LZ4_COMPRESSION
                                 : CompressionType.ZSTD_COMPRESSION)
                 .setCompressionOptions(own(new CompressionOptions()).setLevel(1));
         if (family == ColumnFamily.ROWS) {
-            // Spares most reads the search of the memtable.
+            // With this filter, most reads do not have to search the memtable.
             familyOptions.setMemtablePrefixBloomSizeRatio(0.02).setMemtableWholeKeyFiltering(true);
         }
         if (family == ColumnFamily.LOG) {
-            // Large batches go to blob files, which compaction does not rewrite: each byte is written twice in all.
+            // Large batches go to blob files, which compaction does not rewrite. So each byte is written only twice: to
+            // the write-ahead log, and to its blob file.
             familyOptions.setEnableBlobFiles(true).setMinBlobSize(4 << 10).setBlobFileSize(fractionOfQuota(32, 8 * MB));
         }
         return familyOptions;

@@ -13,7 +13,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** What the Kafka listener remembers of its producers, as one commit sees it. Each note expires. */
+/** The Kafka listener's state of its producers and transactional ids, as one commit sees it. Each entry expires. */
 public final class KafkaProducerStateStore {
     private static final byte[] PREFIX = Keys.of(Keys.KAFKA, "note");
     private static final int ENTRIES_PER_COMMIT = 2_000;
@@ -29,7 +29,7 @@ public final class KafkaProducerStateStore {
         return value == null ? null : unlessExpired(value);
     }
 
-    /** The note's life is counted in the store's elapsed time, so a device that is off forgets nothing. */
+    /** The ttl is measured in the store's elapsed time, so nothing expires while the device is switched off. */
     public void put(ByteWriter name, ByteWriter entry, long ttlMillis) {
         ByteWriter value = new ByteWriter().varint(commit.now().elapsed() + ttlMillis);
         commit.writes()
@@ -39,7 +39,7 @@ public final class KafkaProducerStateStore {
                         value.raw(entry.array(), 0, entry.size()).toArray());
     }
 
-    /** Deletes all notes that have expired, in commits so short that senders get their turn. */
+    /** Deletes all expired entries, in short commits so that senders are not held up. */
     public static CompletableFuture<?> deleteExpired(Committer committer) {
         return deleteExpired(committer, PREFIX);
     }
@@ -51,7 +51,7 @@ public final class KafkaProducerStateStore {
                         .orElseGet(() -> CompletableFuture.completedFuture(true)));
     }
 
-    /** Gives the key from which to go on, if there may be more. */
+    /** Returns the key at which to continue, if there may be more entries. */
     private Optional<byte[]> deleteSomeExpired(byte[] from) {
         List<Map.Entry<byte[], byte[]>> entries = new ArrayList<>();
         commit.writes()

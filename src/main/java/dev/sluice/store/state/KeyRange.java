@@ -4,7 +4,7 @@ import dev.sluice.store.rocks.Keys;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** The keys from one to before another, in the order of their bytes. Without {@code to}, there is no end. */
+/** A range of row keys in unsigned byte order, from an inclusive start to an optional exclusive end. */
 public final class KeyRange {
     public static final KeyRange ALL = new KeyRange(new byte[0], null);
 

@@ -15,19 +15,19 @@ import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** For each producer and topic, the highest sequence id stored, and a record of the last few requests. */
+/** For each producer and topic, the highest stored sequence id (the manual's "mark"), and the last few requests. */
 public final class ProducerSequenceStore {
     public static final int RECENT_REQUESTS = 32;
     public static final int MAX_NAMED_PRODUCERS = 100_000;
     static final long SESSION_TTL_MILLIS = TimeUnit.HOURS.toMillis(24);
 
-    /** A named producer, or else the session of an unnamed one, whose mark expires. */
+    /** A named producer, or the session of an unnamed one. A session's state expires. */
     public record Producer(String topic, String name, boolean isSession) {
         private byte[] key() {
             return Keys.of(isSession ? Keys.SESSIONS : Keys.NAMED_PRODUCERS, topic, name);
         }
 
-        /** A session has one request in flight, so only its last can be retried. */
+        /** A session has one request in flight, so only its last request can be retried. */
         private int slots() {
             return isSession ? 1 : RECENT_REQUESTS;
         }
@@ -53,7 +53,7 @@ public final class ProducerSequenceStore {
         return lastSequenceId(database, producer);
     }
 
-    /** The mark of a producer that is about to send. A new one past the limit is refused. */
+    /** Returns the last sequence id of a producer that is about to send. Refuses a new producer beyond the limit. */
     public OptionalLong lastSequenceId(Commit commit, Producer producer) {
         OptionalLong state = lastSequenceId(commit.writes(), producer);
         if (state.isEmpty() && !producer.isSession && namedProducerCount(commit) >= MAX_NAMED_PRODUCERS) {
@@ -85,7 +85,7 @@ public final class ProducerSequenceStore {
         return state == null ? OptionalLong.empty() : OptionalLong.of(state.sequenceId);
     }
 
-    /** What {@link #advance} was given for the recent requests, in no order. */
+    /** Returns the records that were passed to {@link #advance} for the recent requests, in no particular order. */
     public List<byte[]> recentRequests(Commit commit, Producer producer) {
         List<byte[]> requests = new ArrayList<>();
         byte[] key = producer.key();
@@ -109,7 +109,7 @@ public final class ProducerSequenceStore {
         commit.writes().put(ColumnFamily.DEFAULT, slotKey(key, (int) (requests % producer.slots())), request);
     }
 
-    /** Forgets a producer, and says whether it was known. */
+    /** Deletes a producer's state, and returns whether there was any. */
     public boolean reset(Commit commit, Producer producer) {
         boolean known = lastSequenceId(commit.writes(), producer).isPresent();
         if (known) {
@@ -156,7 +156,7 @@ public final class ProducerSequenceStore {
         }
     }
 
-    /** Counted from 1, since only a mark's own key ends in zero. */
+    /** Slots are numbered from 1, so that only the producer's own key ends in a zero byte. */
     private static byte[] slotKey(byte[] producerKey, int index) {
         return new ByteWriter().raw(producerKey).fixed(index + 1L, 1).toArray();
     }

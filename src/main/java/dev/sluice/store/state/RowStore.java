@@ -17,8 +17,8 @@ import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows of tables, and a record about each table. A row is filed under a generation and its key. A table takes a new
- * generation each time that it is built.
+ * The rows of all tables, and one record for each table. A row's key is a generation and the message's key. A table
+ * gets a new generation each time it is built.
  */
 public final class RowStore {
     private static final int TOMBSTONE = 1;
@@ -47,7 +47,7 @@ public final class RowStore {
         commit.writes().delete(ColumnFamily.DEFAULT, Keys.of(Keys.TABLES, name, identity));
     }
 
-    /** The generations that are given up, but whose rows may still be there. */
+    /** Returns the discarded generations whose rows may still be on disk. */
     public List<Integer> discardedGenerations() {
         List<Integer> all = new ArrayList<>();
         database.scanPrefix(
@@ -55,7 +55,7 @@ public final class RowStore {
         return all;
     }
 
-    /** The generations that have rows. */
+    /** Returns the generations that have rows. */
     public List<Integer> storedGenerations() {
         List<Integer> all = new ArrayList<>();
         for (int next = firstFrom(0); next >= 0; next = firstFrom(next + 1)) {
@@ -74,12 +74,12 @@ public final class RowStore {
         return found[0];
     }
 
-    /** Gives up a generation's rows, which {@link #deleteDiscarded} then deletes. */
+    /** Marks a generation as discarded. {@link #deleteDiscarded} then deletes its rows. */
     public void discard(Commit commit, int generation) {
         commit.writes().put(ColumnFamily.DEFAULT, discardedKey(generation), new byte[0]);
     }
 
-    /** Blocks until the space is back. */
+    /** Deletes the rows of the discarded generations, and blocks until their space is free. */
     public void deleteDiscarded(Committer committer) {
         for (int generation : discardedGenerations()) {
             byte[] from = key(generation, new byte[0]);
@@ -114,7 +114,7 @@ public final class RowStore {
         return value == null ? null : decode(value);
     }
 
-    /** A generation's rows as they are now, from one key to before another, or to the end. */
+    /** Opens a scan of a snapshot of the generation's rows in the range. */
     public Scan scan(int generation, KeyRange range) {
         byte[] to = range.to == null ? Keys.endOf(key(generation, new byte[0])) : key(generation, range.to);
         return new Scan(key(generation, range.from), to);
@@ -129,7 +129,7 @@ public final class RowStore {
         commit.writes().delete(ColumnFamily.DEFAULT, Keys.ROWS_LOST);
     }
 
-    /** Rows in key order, a page in memory at a time. Not thread-safe. */
+    /** Returns rows in key order, and keeps one page of them in memory. Not thread-safe. */
     public final class Scan implements AutoCloseable {
         private final Database.ReadSnapshot snapshot = database.new ReadSnapshot();
         private final Queue<byte[]> page = new ArrayDeque<>();

@@ -10,7 +10,10 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
-/** Where one transaction's requests wait, out of sight of lanes, tables and readers, as one commit sees it. */
+/**
+ * The requests of one open Kafka transaction, as one commit sees them. Lanes, tables and readers do not see these
+ * requests until the transaction commits.
+ */
 public final class TransactionBuffer {
     private static final byte[] TOTALS = Keys.of(Keys.KAFKA, "stage");
     private static final byte[] REQUESTS = Keys.of(Keys.KAFKA, "piece");
@@ -32,7 +35,7 @@ public final class TransactionBuffer {
         }
     }
 
-    /** The transactions that have anything staged. */
+    /** Returns the transactional ids that have buffered requests. */
     public static List<String> transactionalIds(Commit commit) {
         List<String> transactions = new ArrayList<>();
         commit.writes()
@@ -44,12 +47,12 @@ public final class TransactionBuffer {
         return transactions;
     }
 
-    /** The size of all that is staged, not compressed. */
+    /** Returns the uncompressed size of the buffered requests. */
     public long rawBytes() {
         return rawBytes;
     }
 
-    /** The space that a commit would take in the topic. */
+    /** Returns the space that the buffered requests will take in the topic. */
     public long storedBytes(String topic) {
         byte[] value = commit.writes()
                 .get(ColumnFamily.DEFAULT, key(TOPICS).text(topic).toArray());
@@ -63,13 +66,13 @@ public final class TransactionBuffer {
         put(key(TOTALS), new ByteWriter().varint(requests).varint(rawBytes));
     }
 
-    /** False if the repair of a damaged store has cost a piece. */
+    /** Returns false if a repair of the store has lost one of the requests. */
     public boolean isComplete() {
         return IntStream.range(0, requests)
                 .allMatch(index -> commit.writes().get(ColumnFamily.DEFAULT, requestKey(index)) != null);
     }
 
-    /** Empties the stage, and shows each piece in the order in which they were added. */
+    /** Empties the buffer, and visits each request in the order in which it was added. */
     public void drain(Consumer<byte[]> visitor) {
         if (requests == 0) {
             return;
@@ -96,7 +99,7 @@ public final class TransactionBuffer {
         return key(REQUESTS).fixed(index, Integer.BYTES).toArray();
     }
 
-    /** A transactional id may hold a zero byte, so it goes with its length. */
+    /** A transactional id may contain a zero byte, so it is prefixed with its length and not terminated. */
     private ByteWriter key(byte[] prefix) {
         return new ByteWriter().raw(prefix).text(transactionalId);
     }

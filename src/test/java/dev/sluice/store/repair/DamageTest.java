@@ -100,33 +100,33 @@ class DamageTest {
         assertThat(repairs).isPositive();
     }
 
-    private static void check(StoreFixture fixture, String story) {
+    private static void check(StoreFixture fixture, String description) {
         List<StoredMessage> stored = fixture.stored();
         for (StoredMessage message : stored) {
-            assertThat(message.getText()).as(story).isEqualTo(value((int) message.getPosition()));
-            assertThat(message.getId()).as(story).isEqualTo(ids.get((int) message.getPosition()));
+            assertThat(message.getText()).as(description).isEqualTo(value((int) message.getPosition()));
+            assertThat(message.getId()).as(description).isEqualTo(ids.get((int) message.getPosition()));
         }
         String report = String.join(" ", fixture.store.damageReports());
         LaneState lane = fixture.lane("a");
         long missing = SENT - stored.size() + DELAYED - lane.count(LaneCounter.DELAYED);
-        assertThat(lane.pending()).as(story).isEqualTo(stored.size());
-        assertThat(stored.size()).as(story).isGreaterThanOrEqualTo(SENT / 2);
-        // The last write takes its own count with it.
+        assertThat(lane.pending()).as(description).isEqualTo(stored.size());
+        assertThat(stored.size()).as(description).isGreaterThanOrEqualTo(SENT / 2);
+        // If the last write is lost, so is the record that counted its messages.
         long uncounted = SENT - fixture.store.end(StoreFixture.TOPIC);
-        assertThat(lane.count(LaneCounter.LOST)).as(story).isEqualTo(missing - uncounted);
+        assertThat(lane.count(LaneCounter.LOST)).as(description).isEqualTo(missing - uncounted);
         if (uncounted > 0) {
-            assertThat(report).as(story).containsIgnoringCase("the last ").contains("is kept in");
+            assertThat(report).as(description).containsIgnoringCase("the last ").contains("is kept in");
         }
         if (missing > uncounted) {
-            assertThat(report).as(story).contains("lost", "is kept in");
+            assertThat(report).as(description).contains("lost", "is kept in");
         }
         for (StoredMessage message : report.contains("Rows of tables") ? List.<StoredMessage>of() : stored) {
             Message row = fixture.tables.get("latest").get(("k" + message.getPosition()).getBytes(UTF_8));
-            assertThat(row.getText()).as(story).isEqualTo(message.getText());
+            assertThat(row.getText()).as(description).isEqualTo(message.getText());
         }
         long position = fixture.send(message("new")).firstPosition();
         assertThat(fixture.stored().get(stored.size()))
-                .as(story)
+                .as(description)
                 .matches(fresh -> fresh.getPosition() == position && !ids.contains(fresh.getId()));
     }
 
@@ -200,7 +200,7 @@ class DamageTest {
     }
 
     @Test
-    void noTableInheritsRowsWhoseDefinitionWasLost() throws IOException {
+    void noTableInheritsRowsWhoseMetadataWasLost() throws IOException {
         Path folder = copy();
         for (Path file : Harness.files(folder, ".*(sst|\\.log)|CURRENT")) {
             if (!file.toString().endsWith("sst") || new SstReader(file).family != ColumnFamily.ROWS) {
@@ -217,7 +217,7 @@ class DamageTest {
         Path folder = copy();
         try (StoreFixture fixture = new StoreFixture(folder, CONFIGURATION)) {
             fixture.deliver("a");
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             DelayId id = fixture.send(message("cancelled").deliverAfter(Duration.ofHours(1)))
                     .delayIds()
                     .iterator()
@@ -231,7 +231,7 @@ class DamageTest {
         }
         Files.delete(folder.resolve("db/CURRENT"));
         try (StoreFixture fixture = new StoreFixture(folder, "sluice.cluster.a.servers=a:1")) {
-            fixture.tidy();
+            fixture.saveTablesAndTrim();
             assertThat(fixture.stored()).isEmpty();
             assertThat(fixture.lane("a").pending()).isZero();
             assertThat(fixture.store.topic(TOPIC).delayed()).isEqualTo(DELAYED);

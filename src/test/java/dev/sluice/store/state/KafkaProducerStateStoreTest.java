@@ -15,14 +15,14 @@ import org.junit.jupiter.api.io.TempDir;
 
 class KafkaProducerStateStoreTest {
     @Test
-    void aSweepDeletesEveryExpiredNoteAndNoOther(@TempDir Path folder) {
+    void deletesEveryExpiredEntryAndNoOther(@TempDir Path folder) {
         try (StoreFixture fixture = new StoreFixture(folder, "")) {
             fixture.store
                     .update(commit -> IntStream.range(0, 5_000)
                             .forEach(i -> new KafkaProducerStateStore(commit)
                                     .put(new ByteWriter().varint(i), new ByteWriter(), i % 10 == 0 ? 2_000 : 1_000)))
                     .join();
-            fixture.pass(1_500);
+            fixture.advanceTime(1_500);
 
             KafkaProducerStateStore.deleteExpired(fixture.store).join();
 

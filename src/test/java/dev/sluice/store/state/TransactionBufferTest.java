@@ -16,11 +16,12 @@ import org.junit.jupiter.api.io.TempDir;
 
 class TransactionBufferTest {
     @Test
-    void aStageThatLacksAPieceSaysSoAndCanStillBeEmptied(@TempDir Path folder) {
+    void aBufferThatHasLostARequestIsIncompleteAndCanBeDrained(@TempDir Path folder) {
         try (StoreFixture fixture = new StoreFixture(folder, "")) {
             fixture.store
                     .update(commit -> Stream.of("a", "b")
-                            .forEach(piece -> new TransactionBuffer(commit, "x").add("t", piece.getBytes(UTF_8), 1)))
+                            .forEach(
+                                    request -> new TransactionBuffer(commit, "x").add("t", request.getBytes(UTF_8), 1)))
                     .join();
             assertThat(fixture.store
                             .commit(commit -> new TransactionBuffer(commit, "x").isComplete())
@@ -36,12 +37,12 @@ class TransactionBufferTest {
                             .join())
                     .isFalse();
 
-            List<String> pieces = new ArrayList<>();
+            List<String> requests = new ArrayList<>();
             fixture.store
-                    .update(commit ->
-                            new TransactionBuffer(commit, "x").drain(piece -> pieces.add(new String(piece, UTF_8))))
+                    .update(commit -> new TransactionBuffer(commit, "x")
+                            .drain(request -> requests.add(new String(request, UTF_8))))
                     .join();
-            assertThat(pieces).containsExactly("b");
+            assertThat(requests).containsExactly("b");
             assertThat(fixture.store.commit(TransactionBufferTest::keys).join()).isEmpty();
         }
     }
