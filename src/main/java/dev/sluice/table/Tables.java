@@ -248,6 +248,11 @@ public final class Tables implements AutoCloseable {
     @Override
     public void close() {
         repairs.close();
+try {
+    save();
+} catch (StoreException | CompletionException e) {
+    LOG.debug("The tables could not be saved", e);
+}
 
         catalog.close();
         localTables.close();

@@ -32,7 +32,7 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
     }
 
     /** Decodes the messages, and gives them consecutive positions and the given run id and time. */
-    public List<StoredMessage> messages(long runId, long firstPosition, long acceptedAt) {
+    List<StoredMessage> messages(long runId, long firstPosition, long acceptedAt) {
         ByteReader in = payload.remaining() == rawBytes
                 ? new ByteReader(payload.array(), payload.position(), rawBytes)
                 : new ByteReader(

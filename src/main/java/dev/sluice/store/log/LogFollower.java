@@ -49,7 +49,7 @@ public final class LogFollower implements AutoCloseable {
         this.onClose = onClose;
     }
 
-    public Hold hold() {
+    Hold hold() {
         return hold;
     }
 

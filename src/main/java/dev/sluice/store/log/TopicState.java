@@ -107,7 +107,7 @@ public final class TopicState {
         return isPlaceholder(destination) ? "none" : destination;
     }
 
-    public LaneState lane(String cluster) {
+    LaneState lane(String cluster) {
         return lanes.computeIfAbsent(cluster, unused -> new LaneState(end));
     }
 

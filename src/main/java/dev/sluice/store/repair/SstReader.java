@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * first such block, and does not expose deletes or sequence numbers. The layout is the one that {@link RocksOptions}
  * sets.
  */
-public final class SstReader {
+final class SstReader {
 
     private static final long MAGIC = 0x88e241b785f4cff7L;
     private static final int FOOTER_BYTES = 53;
