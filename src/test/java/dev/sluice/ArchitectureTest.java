@@ -1,34 +1,170 @@
 package dev.sluice;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.library.dependencies.SliceAssignment;
+import com.tngtech.archunit.library.dependencies.SliceIdentifier;
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.message.internal.Json;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Holds the table of packages in {@code docs/architecture.md}. */
 class ArchitectureTest {
+    private static final String ROOT = "dev.sluice";
     private static final JavaClasses SLUICE = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
-            .importPackages("dev.sluice");
+            .importPackages(ROOT);
+
+    /**
+     * From the top down. A module is a package with its sub-packages, and may import only itself and the modules of
+     * lower rows. The empty name is the root package, which assembles the agent.
+     */
+    private static final List<List<String>> LAYERS = List.of(
+            List.of("nativeimage"),
+            List.of("cli"),
+            List.of("bench", ""),
+            List.of("server.http", "server.kafka"),
+            List.of("monitor"),
+            List.of("upstream.kafka", "upstream.pulsar"),
+            List.of("forward", "table", "intake"),
+            List.of("upstream", "kafka"),
+            List.of("store"),
+            List.of("runtime", "config"),
+            List.of("client"),
+            List.of("message"));
+
+    @Test
+    void importsPointDownTheLayers() {
+        Set<String> violations = new TreeSet<>();
+        for (JavaClass from : SLUICE) {
+            from.getDirectDependenciesFromSelf().stream()
+                    .map(dependency -> dependency.getTargetClass().getBaseComponentType())
+                    .filter(to -> to.getPackageName().startsWith(ROOT))
+                    .filter(to -> !moduleOf(to).equals(moduleOf(from)) && layerOf(to) <= layerOf(from))
+                    .forEach(to -> violations.add(from.getName() + " -> " + to.getName()));
+        }
+        assertThat(violations).isEmpty();
+    }
+
+    private static String moduleOf(JavaClass type) {
+        String name = type.getPackageName();
+        return name.equals(ROOT)
+                ? ""
+                : LAYERS.stream()
+                        .flatMap(List::stream)
+                        .filter(module -> (name + ".").startsWith(ROOT + "." + module + "."))
+                        .max(Comparator.comparingInt(String::length))
+                        .orElseThrow(() -> new AssertionError(name + " is in no layer"));
+    }
+
+    private static int layerOf(JavaClass type) {
+        return IntStream.range(0, LAYERS.size())
+                .filter(i -> LAYERS.get(i).contains(moduleOf(type)))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    @Test
+    void noPackagesFormACycle() {
+        slices().assignedFrom(sliceBy("packages", JavaClass::getPackageName))
+                .should()
+                .beFreeOfCycles()
+                .check(SLUICE);
+    }
+
+    @Test
+    void noClassesOfTheStoreFormACycle() {
+        slices().assignedFrom(
+                        sliceBy("top-level classes", type -> type.getName().replaceFirst("\\$.*", "")))
+                .should()
+                .beFreeOfCycles()
+                .check(SLUICE.that(resideInAPackage(ROOT + ".store..")));
+    }
+
+    private static SliceAssignment sliceBy(String description, Function<JavaClass, String> name) {
+        return new SliceAssignment() {
+            @Override
+            public SliceIdentifier getIdentifierOf(JavaClass type) {
+                return type.getPackageName().startsWith(ROOT)
+                        ? SliceIdentifier.of(name.apply(type))
+                        : SliceIdentifier.ignore();
+            }
+
+            @Override
+            public String getDescription() {
+                return description;
+            }
+        };
+    }
 
     @ParameterizedTest
-    @CsvSource({
-        "org.rocksdb..,dev.sluice.store",
-        "org.apache.kafka..,dev.sluice.kafka..",
-        "org.apache.pulsar..,dev.sluice.pulsar"
-    })
-    void onePackageAloneUsesEachLibrary(String library, String owner) {
+    @CsvSource(textBlock = """
+            org.rocksdb..,                store.rocks
+            org.apache.kafka..,           upstream.kafka.. server.kafka.. kafka nativeimage
+            org.apache.pulsar..,          upstream.pulsar.. nativeimage
+            picocli..,                    cli
+            io.vertx.core.http..,         server..
+            io.vertx.ext.web..,           server..
+            io.netty.handler.codec.http.., server..
+            com.oracle.svm..,             nativeimage
+            dev.sluice.upstream.kafka..,  upstream.kafka.. nativeimage
+            dev.sluice.upstream.pulsar.., upstream.pulsar.. nativeimage
+            dev.sluice.store.rocks,       store..
+            dev.sluice.store.repair,      store..
+            dev.sluice.store.retention,   store..
+            """)
+    void onlyItsOwnersImportAPackage(String imported, String owners) {
         noClasses()
                 .that()
-                .resideOutsideOfPackage(owner)
+                .resideOutsideOfPackages(Stream.of(owners.split(" "))
+                        .map(owner -> ROOT + "." + owner)
+                        .toArray(String[]::new))
                 .should()
                 .dependOnClassesThat()
-                .resideInAPackage(library)
+                .resideInAPackage(imported)
+                .check(SLUICE);
+    }
+
+    @Test
+    void onlyTheSettingsAskWhichKindOfBrokerAClusterIs() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage(ROOT + ".config")
+                .should()
+                .callMethod(ClusterSettings.class, "isKafka")
+                .check(SLUICE);
+    }
+
+    @Test
+    void theAgentsCoreDoesNotUseJsonAsItsModel() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(
+                        ROOT + ".store..", ROOT + ".intake", ROOT + ".forward", ROOT + ".table", ROOT + ".upstream..")
+                .should()
+                .callConstructor(Json.class)
                 .check(SLUICE);
     }
 
@@ -36,12 +172,12 @@ class ArchitectureTest {
     void theLibraryNeedsOnlyWhatItsPomBrings() {
         classes()
                 .that()
-                .resideInAnyPackage("dev.sluice.client", "dev.sluice.message")
+                .resideInAnyPackage(ROOT + ".client..", ROOT + ".message..")
                 .should()
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage(
-                        "dev.sluice.client",
-                        "dev.sluice.message",
+                        ROOT + ".client..",
+                        ROOT + ".message..",
                         "java..",
                         "javax.crypto..",
                         "javax.net.ssl..",
@@ -51,7 +187,16 @@ class ArchitectureTest {
     }
 
     @Test
-    void packagesDependOnEachOtherInOneDirection() {
-        slices().matching("dev.sluice.(**)").should().beFreeOfCycles().check(SLUICE);
+    void noPackageButTheLibrarysHasMoreThanThirtyFiles() throws IOException {
+        try (Stream<Path> files =
+                Stream.concat(Files.walk(Path.of("src/main/java")), Files.walk(Path.of("src/test/java")))) {
+            Map<Path, Long> counts = files.filter(file -> file.toString().endsWith(".java"))
+                    .collect(Collectors.groupingBy(Path::getParent, Collectors.counting()));
+            counts.remove(Path.of("src/main/java/dev/sluice/client"));
+
+            assertThat(counts)
+                    .allSatisfy((directory, count) ->
+                            assertThat(count).as("%s", directory).isLessThanOrEqualTo(30));
+        }
     }
 }

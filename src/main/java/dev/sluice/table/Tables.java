@@ -6,6 +6,7 @@ import dev.sluice.config.Settings;
 import dev.sluice.config.TableSettings;
 import dev.sluice.runtime.Registration;
 import dev.sluice.store.Store;
+import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.upstream.ClusterContexts;
@@ -15,6 +16,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -248,11 +250,11 @@ public final class Tables implements AutoCloseable {
     @Override
     public void close() {
         repairs.close();
-try {
-    save();
-} catch (StoreException | CompletionException e) {
-    LOG.debug("The tables could not be saved", e);
-}
+        try {
+            save();
+        } catch (StoreException | CompletionException e) {
+            LOG.debug("The tables could not be saved", e);
+        }
 
         catalog.close();
         localTables.close();

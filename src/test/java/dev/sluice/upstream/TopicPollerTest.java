@@ -54,7 +54,7 @@ class TopicPollerTest {
         @Override
         public List<StoredMessage> poll() {
             if (next == written) {
-                fixture.pass(1_000);
+                fixture.advanceTime(1_000);
                 return List.of();
             }
             return List.of(new UpstreamMessageBuilder(0, null, null).build(0, next++, 0, 0));
