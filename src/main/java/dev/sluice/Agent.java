@@ -5,7 +5,6 @@ import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.runtime.TimeSource;
-import dev.sluice.server.http.ConnectionLimits;
 import dev.sluice.server.http.HttpListener;
 import dev.sluice.server.kafka.KafkaListener;
 import dev.sluice.store.Store;
@@ -18,7 +17,6 @@ import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.vertx.core.Vertx;
-import io.vertx.core.http.HttpServerOptions;
 import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Produces;
@@ -70,7 +68,7 @@ public class Agent {
         settings.clusters()
                 .values()
                 .forEach(cluster -> Connectors.forCluster(cluster).validate(cluster));
-        ConnectionLimits.configure(new HttpServerOptions(), settings.access());
+        HttpListener.check(settings);
         KafkaListener.check(settings);
     }
 
@@ -88,12 +86,7 @@ public class Agent {
     @Singleton
     @Unremovable
     HttpServerOptionsCustomizer httpOptions() {
-        return new HttpServerOptionsCustomizer() {
-            @Override
-            public void customizeHttpServer(HttpServerOptions options) {
-                ConnectionLimits.configure(options, settings.access());
-            }
-        };
+        return HttpListener.serverOptions(settings);
     }
 
     /** An offline cluster does not make the agent unhealthy, because keeping messages during an outage is its job. */
@@ -117,9 +110,7 @@ public class Agent {
     }
 
     void start(@Observes StartupEvent event, Vertx vertx, Router router) {
-
         intake.start();
-
         Forwarder forwarder = new Forwarder(store, settings, contexts);
         Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, contexts);
         KafkaListener listener = new KafkaListener(vertx, settings, store, intake);
@@ -132,9 +123,7 @@ public class Agent {
         started.push(listener);
         store.startTrimming();
         MemoryReleaser.start(vertx);
-        router.route()
-                .order(Integer.MIN_VALUE / 2)
-                .handler(new HttpListener(settings, store, intake, tables, forwarder, monitor));
+        new HttpListener(settings, store, intake, tables, forwarder, monitor).start(router);
         LOG.infof(
                 "Agent %s keeps its messages in %s and forwards to %s",
                 settings.name(),

@@ -46,6 +46,7 @@ class ArchitectureTest {
             List.of("cli"),
             List.of("bench", ""),
             List.of("server.http", "server.kafka"),
+            List.of("server"),
             List.of("monitor"),
             List.of("upstream.kafka", "upstream.pulsar"),
             List.of("forward", "table", "intake"),
@@ -126,7 +127,6 @@ class ArchitectureTest {
             org.apache.pulsar..,          upstream.pulsar.. nativeimage
             picocli..,                    cli
             io.vertx.core.http..,         server..
-            io.vertx.ext.web..,           server..
             io.netty.handler.codec.http.., server..
             com.oracle.svm..,             nativeimage
             dev.sluice.upstream.kafka..,  upstream.kafka.. nativeimage
@@ -188,8 +188,7 @@ class ArchitectureTest {
 
     @Test
     void noPackageButTheLibrarysHasMoreThanThirtyFiles() throws IOException {
-        try (Stream<Path> files =
-                Stream.concat(Files.walk(Path.of("src/main/java")), Files.walk(Path.of("src/test/java")))) {
+        try (Stream<Path> files = Files.walk(Path.of("src"))) {
             Map<Path, Long> counts = files.filter(file -> file.toString().endsWith(".java"))
                     .collect(Collectors.groupingBy(Path::getParent, Collectors.counting()));
             counts.remove(Path.of("src/main/java/dev/sluice/client"));

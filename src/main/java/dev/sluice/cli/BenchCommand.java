@@ -11,7 +11,7 @@ import dev.sluice.bench.SimulatedLink;
 import dev.sluice.bench.TableBench;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.text.Text;
-import dev.sluice.store.rocks.NativeLibraries;
+import dev.sluice.store.Store;
 import dev.sluice.upstream.Connectors;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -121,7 +121,7 @@ final class BenchCommand implements Callable<Integer> {
                 Files.createTempDirectory(parent.toAbsolutePath(), "sluice-bench-"), samples, messages, batch, senders);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(plan.folder())));
         // For the stock clients, which run in this process.
-        NativeLibraries.load(plan.folder().resolve("lib"));
+        Store.loadNativeLibraries(plan.folder().resolve("lib"));
         List<BrokerTarget> brokers = new ArrayList<>();
         if (kafka != null) {
             brokers.add(new BrokerTarget("kafka", kafka, clusterSettings));

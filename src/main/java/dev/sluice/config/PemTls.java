@@ -3,10 +3,6 @@ package dev.sluice.config;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.vertx.core.buffer.Buffer;
-import io.vertx.core.http.ClientAuth;
-import io.vertx.core.net.KeyCertOptions;
-import io.vertx.core.net.NetServerOptions;
-import io.vertx.core.net.TrustOptions;
 import io.vertx.core.net.impl.KeyStoreHelper;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -17,7 +13,6 @@ import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import javax.net.ssl.KeyManagerFactory;
@@ -26,19 +21,6 @@ import javax.net.ssl.TrustManagerFactory;
 /** Sets up TLS from PEM files, for the agent's listeners and for the command line that connects to them. */
 public final class PemTls {
     private PemTls() {}
-
-    /**
-     * The agent's own certificate is accepted as a client certificate too, so that whoever can read its key can run
-     * commands.
-     */
-    public static void configureServer(NetServerOptions options, AccessSettings.Tls tls) {
-        options.setSsl(true).setKeyCertOptions(KeyCertOptions.wrap(keyManagers(tls.certificateFile(), tls.keyFile())));
-        tls.clientCaFile().ifPresent(authority -> {
-            List<Certificate> trusted = new ArrayList<>(certificates(authority));
-            trusted.add(certificates(tls.certificateFile()).get(0));
-            options.setClientAuth(ClientAuth.REQUIRED).setTrustOptions(TrustOptions.wrap(trustManagers(trusted)));
-        });
-    }
 
     public static KeyManagerFactory keyManagers(Path certificateFile, Path keyFile) {
         certificates(certificateFile);

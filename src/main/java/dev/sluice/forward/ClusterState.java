@@ -8,11 +8,12 @@ public enum ClusterState {
     IDLE,
     CONNECTING,
     CONNECTED,
-    PAUSED,
+
     /** The cluster is unreachable. */
     OFFLINE,
     /** The cluster is reachable, but refuses this agent or one of its topics. */
     BLOCKED,
+    PAUSED,
     /** The cluster still has messages in the store, but is no longer configured. */
     REMOVED;
 

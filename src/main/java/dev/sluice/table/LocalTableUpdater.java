@@ -135,7 +135,7 @@ final class LocalTableUpdater implements TableUpdater {
     }
 
     private void releaseAcksUpTo(long position) {
-        for (DelayedAcks acks : delayedAcks) {
+        for (DelayedAcks acks : List.copyOf(delayedAcks)) {
             if (acks.position <= position && delayedAcks.remove(acks)) {
                 acks.released.complete(true);
             }

@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
 public record TableStatus(
         String topic, @Nullable String cluster, @Nullable Details details) {
     /**
+     * The status of a table that is in use.
+     *
      * @param freshness its error also reports damage and withheld messages
      * @param missedMessages how many messages were trimmed before the table read them
      * @param settings the settings as they were given

@@ -1,7 +1,7 @@
 package dev.sluice.server.http;
 
 import dev.sluice.config.AccessSettings;
-import dev.sluice.config.PemTls;
+import dev.sluice.server.ServerTls;
 import io.netty.channel.Channel;
 import io.netty.handler.timeout.IdleStateHandler;
 import io.netty.util.AttributeKey;
@@ -34,12 +34,12 @@ public final class ConnectionLimits {
 
     ConnectionLimits() {}
 
-    public static void configure(HttpServerOptions options, AccessSettings access) {
+    static void configure(HttpServerOptions options, AccessSettings access) {
         options.setIdleTimeout(FIRST_REQUEST_SECONDS).setIdleTimeoutUnit(TimeUnit.SECONDS);
         // Only keep-alive detects that the reader of a quiet topic has lost power.
         options.setTcpKeepAlive(true);
         options.setPerFrameWebSocketCompressionSupported(false).setPerMessageWebSocketCompressionSupported(false);
-        access.tls().ifPresent(tls -> PemTls.configureServer(options, tls));
+        access.tls().ifPresent(tls -> ServerTls.configure(options, tls));
     }
 
     private static boolean isAdmitted(HttpConnection connection) {

@@ -7,12 +7,15 @@ import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.store.Store;
 import dev.sluice.table.Tables;
+import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.quarkus.vertx.http.runtime.VertxHttpRecorder;
 import io.vertx.core.Handler;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
+import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import java.util.ArrayList;
 import java.util.List;
@@ -79,6 +82,26 @@ public final class HttpListener implements Handler<RoutingContext> {
         route(HttpMethod.POST, "flush", cluster::flush);
 
         routes.addAll(StaticFiles.routes());
+    }
+
+    /** Checks the certificates and keys, without opening a port. */
+    public static void check(Settings settings) {
+        ConnectionLimits.configure(new HttpServerOptions(), settings.access());
+    }
+
+    /** Returns the options for Quarkus's HTTP server. */
+    public static HttpServerOptionsCustomizer serverOptions(Settings settings) {
+        return new HttpServerOptionsCustomizer() {
+            @Override
+            public void customizeHttpServer(HttpServerOptions options) {
+                ConnectionLimits.configure(options, settings.access());
+            }
+        };
+    }
+
+    /** Starts serving requests, ahead of Quarkus's own routes. */
+    public void start(Router router) {
+        router.route().order(Integer.MIN_VALUE / 2).handler(this);
     }
 
     private void route(HttpMethod method, String path, Consumer<Exchange> handler) {

@@ -2,9 +2,9 @@ package dev.sluice.server.kafka;
 
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.KafkaListenerSettings;
-import dev.sluice.config.PemTls;
 import dev.sluice.config.Settings;
 import dev.sluice.intake.Intake;
+import dev.sluice.server.ServerTls;
 import dev.sluice.store.Store;
 import io.vertx.core.Vertx;
 import io.vertx.core.net.NetServer;
@@ -79,7 +79,7 @@ public final class KafkaListener implements AutoCloseable {
                 .setTcpNoDelay(true)
                 .setIdleTimeout(IDLE_TIMEOUT_MINUTES)
                 .setIdleTimeoutUnit(TimeUnit.MINUTES);
-        settings.access().tls().ifPresent(tls -> PemTls.configureServer(options, tls));
+        settings.access().tls().ifPresent(tls -> ServerTls.configure(options, tls));
         return options;
     }
 

@@ -64,7 +64,7 @@ public final class LogCleaner implements AutoCloseable {
         this.compactor = new Compactor(database, quota);
     }
 
-    /** @param onRoundEnd runs after each round, when requests that wait for space can be tried again */
+    /** Starts the thread. {@code onRoundEnd} runs after each round, to retry the requests that wait for space. */
     public void start(Runnable onRoundEnd) {
         afterRound = onRoundEnd;
         running = true;

@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.Optional;
 
 /** The layout of keys. Numbers are big-endian, so that keys sort by them. */
+@SuppressWarnings("MutablePublicArray") // Only the store's packages see the prefixes, and none changes them.
 public final class Keys {
     public static final byte[] CLOCK = {'C'};
     public static final byte[] TOPICS = {'T'};
