@@ -8,13 +8,13 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 class RetryTest {
-    private static final SluiceException UNREACHABLE = new SluiceException.Unreachable("away", null);
+    private final SluiceException unreachable = new SluiceException.Unreachable("away", null);
 
     private int attempts;
 
     @Test
     void retriesWhileTheAgentIsUnreachableOrFull() throws SluiceException {
-        assertThat(Retry.withTimeout(0, failingWith(UNREACHABLE, refused(503)))).isEqualTo("done");
+        assertThat(Retry.withTimeout(0, failingWith(unreachable, refused(503)))).isEqualTo("done");
         assertThat(attempts).isEqualTo(3);
     }
 
@@ -27,8 +27,8 @@ class RetryTest {
     @Test
     void triesOnceEvenIfTheTimeoutHasAlreadyPassed() {
         long aMinuteAgo = System.nanoTime() - TimeUnit.MINUTES.toNanos(1);
-        assertThatThrownBy(() -> Retry.withTimeout(aMinuteAgo, 1_000, failingWith(UNREACHABLE)))
-                .isSameAs(UNREACHABLE);
+        assertThatThrownBy(() -> Retry.withTimeout(aMinuteAgo, 1_000, failingWith(unreachable)))
+                .isSameAs(unreachable);
         assertThat(attempts).isOne();
     }
 
