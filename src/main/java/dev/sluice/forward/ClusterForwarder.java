@@ -2,6 +2,7 @@ package dev.sluice.forward;
 
 import dev.sluice.config.Settings;
 import dev.sluice.message.InvalidMessageException;
+import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
@@ -50,6 +51,7 @@ final class ClusterForwarder implements DispatcherIo {
     private final BlockingQueue<Runnable> events = new LinkedBlockingQueue<>();
     private final Set<String> changedTopics = ConcurrentHashMap.newKeySet();
     private final Thread thread;
+    private volatile Registration topicChanges = () -> {};
 
     // Owned by the thread.
     private Dispatcher dispatcher;
@@ -66,7 +68,7 @@ final class ClusterForwarder implements DispatcherIo {
         this.cluster = context.settings().name();
         Config channel = ChannelConfig.outgoing(context);
         this.newSubscriber = () -> connector.getSubscriber(channel);
-        this.health = new ClusterHealth(cluster);
+        this.health = new ClusterHealth(cluster, context::isThrottled);
         this.repairs = store.repairCount();
         this.dispatcher = new Dispatcher(this, context.settings(), health, new Random());
         this.thread = new Thread(this::run, "sluice-forward");
@@ -76,9 +78,9 @@ final class ClusterForwarder implements DispatcherIo {
         paused = context.isPaused();
         dispatcher.pause(paused);
         health.activity(paused ? ClusterState.PAUSED : ClusterState.IDLE);
-        store.onTopicChange(this::changed);
+        topicChanges = store.onTopicChange(this::changed);
         store.topics().forEach(this::changed);
-        endLinger();
+        sendNow();
         thread.start();
     }
 
@@ -90,8 +92,8 @@ final class ClusterForwarder implements DispatcherIo {
         return context;
     }
 
-    void endLinger() {
-        events.add(() -> dispatcher.endLinger());
+    void sendNow() {
+        events.add(() -> dispatcher.sendNow());
     }
 
     CompletableFuture<?> pause(boolean pause) {
@@ -116,6 +118,7 @@ final class ClusterForwarder implements DispatcherIo {
 
     void awaitStop() {
         Threads.join(thread);
+        topicChanges.close();
     }
 
     private void changed(TopicState topic) {
@@ -134,7 +137,7 @@ final class ClusterForwarder implements DispatcherIo {
             lanes.keySet().forEach(topic -> health.topicDrained(topic, false));
             lanes.clear();
             store.topics().forEach(topic -> refresh(topic.name()));
-            dispatcher.endLinger();
+            dispatcher.sendNow();
         }
     }
 
@@ -188,11 +191,11 @@ final class ClusterForwarder implements DispatcherIo {
         try {
             LaneRange range = LaneReader.read(store, cluster, lane, maxBytes);
             if (repairs != store.repairCount()) {
-                throw new UpstreamException(UpstreamException.Scope.TOPIC, "the store was repaired");
+                throw new UpstreamException(UpstreamException.Scope.TOPIC_UNAVAILABLE, "the store was repaired");
             }
             return range;
         } catch (StoreException | InvalidMessageException e) {
-            throw new UpstreamException(UpstreamException.Scope.TOPIC, Throwables.rootMessage(e));
+            throw new UpstreamException(UpstreamException.Scope.TOPIC_UNAVAILABLE, Throwables.rootMessage(e));
         }
     }
 

@@ -3,6 +3,7 @@ package dev.sluice.forward;
 import dev.sluice.upstream.UpstreamException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.BooleanSupplier;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -14,11 +15,13 @@ public final class ClusterHealth {
     private static final Logger LOG = Logger.getLogger(ClusterHealth.class);
 
     private final String cluster;
+    private final BooleanSupplier throttled;
     private final Map<String, String> blockedTopics = new ConcurrentSkipListMap<>();
     private volatile @Nullable UpstreamException failure;
     private volatile ClusterState activity = ClusterState.IDLE;
 
-    ClusterHealth(String cluster) {
+    ClusterHealth(String cluster, BooleanSupplier throttled) {
+        this.throttled = throttled;
         this.cluster = cluster;
     }
 
@@ -39,7 +42,7 @@ public final class ClusterHealth {
                 : blockedTopics.entrySet().stream()
                         .map(topic -> "topic " + topic.getKey() + ": " + topic.getValue())
                         .findFirst()
-                        .orElse(null);
+                        .orElse(throttled.getAsBoolean() ? "the broker's quota throttles this agent" : null);
     }
 
     /** Returns why this particular topic is blocked, or null if it is not. */

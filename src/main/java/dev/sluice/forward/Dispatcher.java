@@ -4,25 +4,30 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.RateLimiter;
 import dev.sluice.upstream.UpstreamException;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Decides what is sent to one cluster, and when. Confined to the thread of its {@link ClusterForwarder}.
  *
- * <p>All lanes share one connection. Any failure closes the connection, because only that reliably stops the batches
- * queued behind the failed one. A lane that may be the cause then retries on a second connection, one batch at a time,
- * so that its failures do not affect other lanes.
+ * <p>All lanes share one subscription of the connector. When a topic fails, only its lane rewinds to the last ack, and
+ * it then sends one small batch at a time until a batch is acknowledged. Any other failure ends the subscription, and
+ * rewinds all lanes.
  */
 final class Dispatcher {
     private static final long MAX_BATCH_BYTES = 320 << 10;
     private static final long MAX_BACKOFF_MILLIS = 3_000;
     private static final long IDLE_TIMEOUT_MILLIS = TimeUnit.MINUTES.toMillis(5);
+
+    /**
+     * Connectors enforce the real timeouts. One that stays silent for this long, plus a millisecond for each byte in
+     * flight, is assumed to be stuck.
+     */
+    private static final long WATCHDOG_MILLIS = TimeUnit.HOURS.toMillis(2);
 
     private final DispatcherIo io;
     private final ClusterSettings settings;
@@ -30,22 +35,18 @@ final class Dispatcher {
     private final RandomGenerator random;
     private final SendWindow window;
     private final RateLimiter rateLimiter;
-    private final AckTimeout ackTimeout;
     private final RetryTimer retry = new RetryTimer(MAX_BACKOFF_MILLIS);
+
     /** The lanes with unsettled messages, sorted so that the next lane to send is at or near the front. */
     private final Set<Lane> active = new TreeSet<>(Lane.SEND_ORDER);
 
     private final Set<Lane> activeWithTtl = new LinkedHashSet<>();
-    /** Lanes that failed. They use the isolated connection until one of their batches is acknowledged. */
-    private final Set<Lane> suspects = new HashSet<>();
-
-    private final ConnectionSlot shared = new ConnectionSlot(false);
-    private final ConnectionSlot isolated = new ConnectionSlot(true);
-    private final List<ConnectionSlot> slots = List.of(shared, isolated);
+    private @Nullable ConnectionState connection;
     private boolean paused;
     private boolean stopping;
     private long turns;
     private long wakeAt;
+
     /** When the current step began. Cached to avoid reading the clock for each lane. */
     private long steppedAt;
 
@@ -56,7 +57,6 @@ final class Dispatcher {
         this.random = random;
         this.window = new SendWindow(io, settings.windowBytes(), this::retireIfDone);
         this.rateLimiter = new RateLimiter(settings.maxBytesPerSecond());
-        this.ackTimeout = new AckTimeout(settings.requestTimeoutMillis());
     }
 
     /** Updates the total number of messages ever queued in the lane. */
@@ -74,12 +74,21 @@ final class Dispatcher {
         }
     }
 
-    void endLinger() {
-        active.forEach(lane -> lane.lingerUntil = Long.MIN_VALUE);
+    /** Ends every linger and every wait after a failure. */
+    void sendNow() {
+        retry.skipDelay();
+        for (Lane lane : active) {
+            lane.lingerUntil = Long.MIN_VALUE;
+            lane.retry.skipDelay();
+        }
     }
 
     void pause(boolean pause) {
         paused = pause;
+        if (!pause) {
+            retry.skipDelay();
+            active.forEach(lane -> lane.retry.skipDelay());
+        }
     }
 
     /** Stops sending, but continues to process acks and save cursors. */
@@ -91,27 +100,28 @@ final class Dispatcher {
         return window.isSaved() && bytesInFlight() == 0;
     }
 
+    /** Ends the subscription. All unacknowledged messages will be sent again. */
     void disconnect() {
-        slots.forEach(this::close);
+        ConnectionState closing = connection;
+        if (closing != null) {
+            connection = null;
+            closing.lanesInFlight().forEach(window::rewind);
+            io.close(closing);
+        }
     }
 
     /** Does all work that is due, and returns when to call again if no event arrives earlier. */
     long step() {
         wakeAt = Long.MAX_VALUE;
         steppedAt = io.now();
-        slots.forEach(this::checkTimeouts);
         rateLimiter.update(io.now(), io.wireBytes(), bytesInFlight());
         if (!stopping) {
             activeWithTtl.forEach(this::expire);
         }
         if (!stopping && !paused && !active.isEmpty() && isDue(retry.retryAt())) {
-            if (!suspects.isEmpty()) {
-                fill(isolated);
-            }
-            fill(shared);
+            fill();
         }
-        // Check again, to schedule a wake-up for the timeouts of the batches just sent.
-        slots.forEach(this::checkTimeouts);
+        closeIfIdleOrStuck();
         wakeAt = Math.min(wakeAt, window.saveIfDue(stopping));
         health.activity(activity());
         return wakeAt;
@@ -121,7 +131,6 @@ final class Dispatcher {
         if (paused) {
             return ClusterState.PAUSED;
         }
-        ConnectionState connection = shared.connection != null ? shared.connection : isolated.connection;
         if (connection == null) {
             return ClusterState.IDLE;
         }
@@ -138,89 +147,79 @@ final class Dispatcher {
         }
     }
 
-    private void fill(ConnectionSlot slot) {
-        while (slot.connection == null || slot.connection.demand > 0) {
-            ConnectionState connection = slot.connection;
-            boolean hasRoom = connection != null && hasRoom(slot, connection);
-            Lane lane = active.stream()
-                    .filter(candidate -> suspects.contains(candidate) == slot.forSuspects && candidate.unsent() > 0)
-                    .filter(candidate -> isDue(candidate.readyAt()))
-                    .filter(candidate -> connection == null
-                            || (connection.readyLanes.contains(candidate) ? hasRoom : !connection.isProbing(candidate)))
-                    .findFirst()
-                    .orElse(null);
+    private void fill() {
+        while (connection == null || connection.demand > 0) {
+            ConnectionState open = connection;
+            Lane lane = nextLane(open);
             if (lane == null) {
                 return;
             }
-            if (connection == null) {
+            if (open == null) {
                 ConnectionState opened = new ConnectionState(settings.windowBytes(), io.now());
                 io.open(opened);
-                slot.connection = opened;
-            } else if (connection.readyLanes.contains(lane)) {
-                send(slot, connection, lane);
+                connection = opened;
+            } else if (open.isReady(lane)) {
+                send(open, lane);
             } else {
-                probe(slot, connection, lane);
+                probe(open, lane);
             }
         }
     }
 
-    private boolean hasRoom(ConnectionSlot slot, ConnectionState connection) {
-        return connection.hasRoom()
-                && !(slot.forSuspects && connection.bytesInFlight() > 0)
+    private @Nullable Lane nextLane(@Nullable ConnectionState open) {
+        boolean hasRoom = open != null
+                && open.hasRoom()
                 && window.hasRoom()
                 && isDue(steppedAt + rateLimiter.waitMillis(bytesInFlight()));
+        for (Lane lane : active) {
+            if (lane.unsent() == 0 || !isDue(lane.readyAt())) {
+                continue;
+            }
+            if (open == null
+                    || (open.isReady(lane)
+                            ? hasRoom && !(lane.retry.isFailing() && lane.hasInFlight())
+                            : !open.isProbing(lane))) {
+                return lane;
+            }
+        }
+        return null;
     }
 
-    private void probe(ConnectionSlot slot, ConnectionState connection, Lane lane) {
-        connection.probeSent(lane, io.now());
-        io.send(connection, OutboundBatch.probe(lane.topic), failure -> {
-            if (slot.connection != connection || !connection.probeAnswered(lane, io.now())) {
+    private void probe(ConnectionState open, Lane lane) {
+        open.probeSent(lane, io.now());
+        io.send(open, OutboundBatch.probe(lane.topic), failure -> {
+            if (connection != open) {
                 return;
             }
-            if (failure != null && failure.scope() != UpstreamException.Scope.TOPIC) {
-                fail(slot, connection, lane, failure);
-                return;
-            }
-            connection.responded(io.now());
             if (failure == null) {
-                connection.readyLanes.add(lane);
+                open.probeAcked(lane, io.now());
             } else {
-                health.clusterResponded();
-                block(lane, failure.reason());
+                failed(open, lane, failure);
             }
         });
     }
 
-    private void send(ConnectionSlot slot, ConnectionState connection, Lane lane) {
+    private void send(ConnectionState open, Lane lane) {
         active.remove(lane);
         lane.lastTurn = ++turns;
         active.add(lane);
-        LaneRange range = read(
-                lane, Math.min(MAX_BATCH_BYTES, Math.min(connection.maxBatchBytes(), rateLimiter.maxBatchBytes())));
+        long maxBytes = lane.retry.isFailing() ? ConnectionState.INITIAL_LIMIT_BYTES / 2 : MAX_BATCH_BYTES;
+        LaneRange range = read(lane, Math.min(maxBytes, Math.min(open.maxBatchBytes(), rateLimiter.maxBatchBytes())));
         OutboundBatch outbound = range.outbound();
         if (outbound == null) {
             skip(lane, range);
             return;
         }
-        InFlightBatch batch = connection.batchSent(lane, range, io.now());
-        if (slot.forSuspects) {
-            outbound.markLast();
-        }
+        InFlightBatch batch = open.batchSent(lane, range, io.now());
         window.sent(batch);
-
-        io.send(connection, outbound, failure -> {
-            if (slot.connection != connection) {
+        io.send(open, outbound, failure -> {
+            if (connection != open || !open.isUnacked(batch)) {
                 return;
             }
             if (failure == null) {
-                acked(connection, batch);
-            } else if (failure.scope() == UpstreamException.Scope.TOPIC) {
-                close(slot);
-                health.clusterResponded();
-                suspects.add(lane);
-                block(lane, failure.reason());
+                acked(open, batch);
             } else {
-                fail(slot, connection, lane, failure);
+                failed(open, lane, failure);
             }
         });
     }
@@ -229,124 +228,71 @@ final class Dispatcher {
         try {
             return io.read(lane, maxBytes);
         } catch (UpstreamException unreadable) {
-            block(lane, unreadable.reason());
+            block(lane, unreadable);
             return new LaneRange(null, lane.sentPosition(), 0, 0, 0, lane.retry.retryAt() - io.now());
         }
     }
 
     private void skip(Lane lane, LaneRange range) {
-        InFlightBatch batch = new InFlightBatch(lane, range, io.now(), 0);
+        InFlightBatch batch = new InFlightBatch(lane, range, io.now());
         window.sent(batch);
         window.acked(batch);
     }
 
-    private void acked(ConnectionState connection, InFlightBatch batch) {
-        connection.responded(io.now());
-        connection.batchAcked(batch, io.now());
+    private void acked(ConnectionState open, InFlightBatch batch) {
+        open.batchAcked(batch, io.now());
         window.acked(batch);
         rateLimiter.acked(batch.range.bytes());
-        ackTimeout.acked(batch, io.now());
         retry.succeeded();
         batch.lane.retry.succeeded();
-        suspects.remove(batch.lane);
-        batch.lane.stalls = 0;
         health.topicDelivered(batch.lane.topic);
     }
 
-    /** The brokers' clients are configured to retry forever, so all timeouts are enforced here. */
-    private void checkTimeouts(ConnectionSlot slot) {
-        ConnectionState connection = slot.connection;
-        if (connection == null) {
-            return;
-        }
-        InFlightBatch oldest = connection.oldestInFlight();
-        Lane probed = connection.oldestProbe();
-        if (oldest != null && isDue(oldest.sentAt + ackTimeout.millisFor(oldest))) {
-            stalled(slot, connection, oldest);
-        } else if (oldest == null
-                && probed != null
-                && isDue(connection.oldestProbeSince + settings.requestTimeoutMillis())) {
-            if (connection.lastResponseAt < connection.oldestProbeSince) {
-                fail(slot, UpstreamException.noResponse(settings));
-            } else {
-                // The cluster answered other probes but may have gone down since. Only a new connection can tell.
-                close(slot);
-                suspects.add(probed);
-                probed.retry.failed(io.now(), random);
-            }
-            wakeAt = io.now();
-        } else if (connection.isIdle()
-                && (paused
-                        || (slot.forSuspects && suspects.stream().noneMatch(active::contains))
-                        || isDue(connection.lastUsedAt + IDLE_TIMEOUT_MILLIS))) {
-            close(slot);
+    private void failed(ConnectionState open, Lane lane, UpstreamException failure) {
+        if (failure.scope().isTopic()) {
+            open.laneFailed(lane, io.now());
+            window.rewind(lane);
+            health.clusterResponded();
+            block(lane, failure);
+        } else {
+            clusterFailed(failure);
         }
     }
 
-    private void stalled(ConnectionSlot slot, ConnectionState connection, InFlightBatch oldest) {
-        List<Lane> suspectLanes = connection.suspects(oldest);
-        if (suspectLanes.isEmpty()) {
-            fail(slot, UpstreamException.noResponse(settings));
-            return;
-        }
-        close(slot);
-        for (Lane lane : suspectLanes) {
-            lane.stalls++;
-            suspects.add(lane);
-        }
-        if (slot.forSuspects) {
-            block(oldest.lane, "the broker knows the topic but does not acknowledge its messages");
-        }
-        wakeAt = io.now();
-    }
-
-    private void block(Lane lane, String reason) {
-        lane.retry.failed(io.now(), random);
+    private void block(Lane lane, UpstreamException failure) {
+        lane.retry.failed(failure.scope(), io.now(), random);
         wakeAt = Math.min(wakeAt, lane.retry.retryAt());
         // A probe can fail after the lane's messages have expired. Nothing would ever clear that error.
         if (!lane.isDone()) {
-            health.topicFailed(lane.topic, reason);
+            health.topicFailed(lane.topic, failure.reason());
         }
     }
 
-    /**
-     * Handles a failure that names no topic. A link failure is attributed to the lane if the cluster is still answering
-     * other lanes.
-     */
-    private void fail(ConnectionSlot slot, ConnectionState connection, Lane lane, UpstreamException failure) {
-        boolean causeUnknown = failure.scope() == UpstreamException.Scope.LINK;
-        if (causeUnknown && connection.hasResponded()) {
-            suspects.add(lane);
-        }
-        ConnectionState others = slot.forSuspects ? shared.connection : null;
-        if (causeUnknown && others != null && others.lastResponseAt >= connection.lastUsedAt) {
-            close(slot);
-            block(lane, failure.reason());
-        } else {
-            fail(slot, failure);
-        }
-    }
-
-    private void fail(ConnectionSlot slot, UpstreamException failure) {
-        close(slot);
-        retry.failed(io.now(), random);
+    private void clusterFailed(UpstreamException failure) {
+        disconnect();
+        retry.failed(failure.scope(), io.now(), random);
         wakeAt = Math.min(wakeAt, retry.retryAt());
         if (!active.isEmpty()) {
             health.clusterFailed(failure);
         }
     }
 
-    private void close(ConnectionSlot slot) {
-        ConnectionState connection = slot.connection;
-        if (connection != null) {
-            slot.connection = null;
-            connection.lanesInFlight().forEach(window::rewind);
-            io.close(connection);
+    private void closeIfIdleOrStuck() {
+        ConnectionState open = connection;
+        if (open == null) {
+            return;
+        }
+        if (open.isIdle()) {
+            if (paused || isDue(open.lastActiveAt() + IDLE_TIMEOUT_MILLIS)) {
+                disconnect();
+            }
+        } else if (isDue(open.lastActiveAt() + WATCHDOG_MILLIS + open.bytesInFlight())) {
+            clusterFailed(UpstreamException.noResponse(settings.servers(), steppedAt - open.lastActiveAt()));
         }
     }
 
     private long bytesInFlight() {
-        return shared.bytesInFlight() + isolated.bytesInFlight();
+        return connection == null ? 0 : connection.bytesInFlight();
     }
 
     /** Returns whether {@code time} has been reached. If not, schedules a wake-up for that time. */

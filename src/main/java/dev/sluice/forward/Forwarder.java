@@ -45,9 +45,9 @@ public final class Forwarder implements AutoCloseable {
         return forwarderOf(cluster).pause(pause);
     }
 
-    /** Makes all lingering messages eligible to be sent now. */
-    public void endLinger() {
-        forwarders.values().forEach(ClusterForwarder::endLinger);
+    /** Ends every linger, and tries blocked topics and clusters again at once. */
+    public void sendNow() {
+        forwarders.values().forEach(ClusterForwarder::sendNow);
     }
 
     private ClusterForwarder forwarderOf(String cluster) {

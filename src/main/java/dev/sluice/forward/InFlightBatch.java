@@ -5,18 +5,11 @@ final class InFlightBatch {
     final Lane lane;
     final LaneRange range;
     final long sentAt;
-    /** The size of this batch plus all bytes that were in flight on the connection when it was sent. */
-    final long bytesAhead;
-
-    /** Set if the batch exceeds the connection's limit, which happens because a message cannot be split. */
-    boolean oversized;
-
     boolean acked;
 
-    InFlightBatch(Lane lane, LaneRange range, long sentAt, long bytesAhead) {
+    InFlightBatch(Lane lane, LaneRange range, long sentAt) {
         this.lane = lane;
         this.range = range;
         this.sentAt = sentAt;
-        this.bytesAhead = bytesAhead;
     }
 }

@@ -4,6 +4,7 @@ import dev.sluice.config.TopicSettings;
 import dev.sluice.store.log.Lanes;
 import dev.sluice.upstream.OutboundBatch;
 import java.util.ArrayDeque;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.Deque;
 
@@ -14,7 +15,7 @@ final class Lane {
             .thenComparingLong(lane -> lane.lastTurn)
             .thenComparing(lane -> lane.topic);
 
-    private static final long MAX_BACKOFF_MILLIS = 10_000;
+    private static final long MAX_BACKOFF_MILLIS = 15_000;
     /** Lingering for more messages than this would not improve compression. */
     private static final long MAX_LINGERING_MESSAGES = 10_000;
 
@@ -30,7 +31,6 @@ final class Lane {
     private long queued;
     private final Deque<InFlightBatch> inFlight = new ArrayDeque<>();
 
-    int stalls;
     long lastTurn;
     long lingerUntil = Long.MIN_VALUE;
     long nextExpiryAt = Long.MIN_VALUE;
@@ -60,6 +60,10 @@ final class Lane {
 
     long sent() {
         return sent;
+    }
+
+    Collection<InFlightBatch> inFlight() {
+        return inFlight;
     }
 
     boolean hasInFlight() {

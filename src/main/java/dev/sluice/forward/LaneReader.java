@@ -1,25 +1,23 @@
 package dev.sluice.forward;
 
-import dev.sluice.message.StoredMessage;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
-import dev.sluice.store.log.Destinations;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 
 /**
  * Reads the next {@link LaneRange} of a lane: whole log batches where they fit, or part of one if even the first is too
  * large.
  */
 final class LaneReader {
-    /** The cost of an in-flight message beyond its own bytes: its id header and the client's bookkeeping. */
+    /** What a message costs upstream beyond its stored bytes: its id, its source and the broker's framing. */
     private static final int MESSAGE_OVERHEAD_BYTES = 64;
 
     private static final int MAX_BATCHES = 4_096;
@@ -32,7 +30,7 @@ final class LaneReader {
     private final LaneState state;
     private final long now;
 
-    private final List<OutboundBatch.Item> items = new ArrayList<>();
+    private final List<OutboundBatch.Slice> slices = new ArrayList<>();
     private long position;
     private long runId;
     private long messages;
@@ -65,10 +63,10 @@ final class LaneReader {
         }
         if (reader.batches == 0) {
             throw new UpstreamException(
-                    UpstreamException.Scope.TOPIC, "the store has lost " + lane.unsent() + " messages of this topic");
+                    UpstreamException.Scope.TOPIC_UNAVAILABLE,
+                    "the store has lost " + lane.unsent() + " messages of this topic");
         }
-        OutboundBatch outbound =
-                reader.items.isEmpty() ? null : new OutboundBatch(lane.topic, reader.runId, reader.items);
+        OutboundBatch outbound = reader.slices.isEmpty() ? null : new OutboundBatch(lane.topic, reader.slices);
         return new LaneRange(
                 outbound, reader.position, reader.messages, reader.expired, reader.bytes, reader.expiresInMillis);
     }
@@ -80,7 +78,7 @@ final class LaneReader {
         boolean isExpired = ttl > 0 && now - batch.appendedAt() > ttl;
         long size = batch.chunk().rawBytes() + (long) MESSAGE_OVERHEAD_BYTES * count;
         if (count > 0 && !isExpired) {
-            if (maxBytes == 0 || (!items.isEmpty() && (batch.runId() != runId || bytes + size > maxBytes))) {
+            if (maxBytes == 0 || (!slices.isEmpty() && (batch.runId() != runId || bytes + size > maxBytes))) {
                 expiresInMillis = batch.appendedAt() + ttl + 1 - now;
                 return false;
             }
@@ -93,37 +91,38 @@ final class LaneReader {
             addMessages(batch, isExpired);
         }
         // Do not read the next batch if one of this size would not fit.
-        boolean roomLeft = items.isEmpty() || bytes + size <= maxBytes;
+        boolean roomLeft = slices.isEmpty() || bytes + size <= maxBytes;
         return roomLeft && position == batch.end() && messages < lane.unsent() && batches < MAX_BATCHES;
     }
 
     private void addMessages(Batch batch, boolean isExpired) {
-        Destinations destinations = batch.chunk().destinations();
-        boolean all = destinations.countFor(cluster) == batch.chunk().count();
-        Set<Long> deadLetters = state.count(LaneCounter.MARKED_DEAD) == 0
-                ? Set.of()
-                : store.deadLetters().markedPositions(cluster, topic, batch.first(), batch.end());
-        List<StoredMessage> stored = batch.messages();
-        long valueBytes = 0;
-        for (StoredMessage message : stored) {
-            valueBytes += message.size();
+        BitSet inLane = batch.chunk().indexesFor(cluster);
+        inLane.clear(0, (int) Math.max(0, position - batch.first()));
+        position = batch.end();
+        if (isExpired) {
+            messages += inLane.cardinality();
+            expired += inLane.cardinality();
+            return;
         }
-        long fieldBytes = (batch.chunk().rawBytes() - valueBytes) / stored.size() + MESSAGE_OVERHEAD_BYTES;
-        for (position = Math.max(position, batch.first()); position < batch.end(); position++) {
-            StoredMessage message = stored.get((int) (position - batch.first()));
-            if (!all && !destinations.includes(message, cluster)) {
-                continue;
-            }
-            if (isExpired) {
-                expired++;
-            } else if (!items.isEmpty() && bytes + message.size() + fieldBytes > maxBytes) {
-                return;
-            } else if (deadLetters.isEmpty() || !deadLetters.contains(position)) {
-                items.add(new OutboundBatch.Item(message, position, lane.sent() + messages));
-                bytes += message.size() + fieldBytes;
-                runId = batch.runId();
-            }
-            messages++;
+        // Sizes are averages, so that cutting a batch does not need its messages decompressed.
+        long messageBytes = batch.chunk().rawBytes() / batch.chunk().count() + MESSAGE_OVERHEAD_BYTES;
+        long fitting = Math.max(1, (maxBytes - bytes) / messageBytes);
+        if (inLane.cardinality() > fitting) {
+            int cut = inLane.stream().skip(fitting).findFirst().orElseThrow();
+            inLane.clear(cut, inLane.length());
+            position = batch.first() + cut;
         }
+        BitSet toSend = (BitSet) inLane.clone();
+        if (state.count(LaneCounter.MARKED_DEAD) > 0) {
+            store.deadLetters()
+                    .markedPositions(cluster, topic, batch.first(), position)
+                    .forEach(marked -> toSend.clear((int) (marked - batch.first())));
+        }
+        if (!toSend.isEmpty()) {
+            slices.add(new OutboundBatch.Slice(batch, inLane, toSend, lane.sent() + messages));
+            bytes += messageBytes * toSend.cardinality();
+            runId = batch.runId();
+        }
+        messages += inLane.cardinality();
     }
 }

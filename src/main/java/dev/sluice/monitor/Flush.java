@@ -25,7 +25,7 @@ public final class Flush {
     /** Starts a flush, and has lingering messages sent now. */
     public static Flush start(Store store, Forwarder forwarder, long timeoutMillis) {
         Flush flush = new Flush(store, forwarder, timeoutMillis);
-        forwarder.endLinger();
+        forwarder.sendNow();
         return flush;
     }
 

@@ -10,7 +10,6 @@ import java.util.NavigableMap;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -19,11 +18,15 @@ public final class ClusterContext {
     private static final Logger LOG = Logger.getLogger(ClusterContext.class);
     private static final String PAUSED_STATE = "paused";
 
+    /** A quota throttles in many short pauses, and the status should not flicker between them. */
+    private static final long THROTTLING_SHOWN_MILLIS = 2_000;
+
     private final Set<String> topicsWithDeadLetters = ConcurrentHashMap.newKeySet();
     private final Store store;
     private final String agentName;
     private final ClusterSettings settings;
-    private final AtomicLong wireBytes = new AtomicLong();
+    private final Traffic traffic = new Traffic();
+    private volatile long throttledUntil = Long.MIN_VALUE;
     private final RateLimiter receiveLimiter;
     private long receivedBytes;
 
@@ -93,8 +96,22 @@ public final class ClusterContext {
         return store.update(commit -> store.deadLetters().mark(commit, settings.name(), topic, reasons));
     }
 
+    public Traffic traffic() {
+        return traffic;
+    }
+
+    // TEMPORARY, for the stock clients
     public void recordBytesWritten(long bytes) {
-        wireBytes.addAndGet(bytes);
+        traffic.addSent(bytes);
+    }
+
+    /** Reports that a broker's quota keeps the agent from sending for this long. The status then names that cause. */
+    public void reportThrottling(long millis) {
+        throttledUntil = Math.max(throttledUntil, now().elapsed() + millis + THROTTLING_SHOWN_MILLIS);
+    }
+
+    public boolean isThrottled() {
+        return now().elapsed() < throttledUntil;
     }
 
     /**
@@ -117,6 +134,6 @@ public final class ClusterContext {
     }
 
     public long wireBytes() {
-        return wireBytes.get();
+        return traffic.sent();
     }
 }

@@ -1,38 +1,38 @@
 package dev.sluice.upstream;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.store.log.Batch;
+import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * The payload that a connector receives: consecutive messages of one lane, all appended during one run of the agent. A
- * batch without items is a probe, whose ack means that the cluster is ready for the topic.
+ * The payload that a connector receives: consecutive messages of one lane, all appended during one run of the agent.
+ * The messages are still compressed as in the log, and an {@link OutboundCursor} reads them. A batch can be read any
+ * number of times. A batch without messages is a probe, whose ack means that the cluster is ready for the topic.
  */
 public final class OutboundBatch {
     /**
-     * One message of the batch.
+     * The part of one log batch that belongs to an outbound batch. The sets have indexes into the log batch.
      *
-     * @param position the position in the log; for a replayed dead letter it differs from the position in the id
-     * @param ordinal the number of earlier messages in the lane, which is the same when the message is resent
+     * @param inLane the messages that the lane passes here
+     * @param toSend those messages, without the ones that are marked as dead letters; never empty
+     * @param firstOrdinal how many messages the lane had before the first one of {@code inLane}
      */
-    public record Item(StoredMessage message, long position, long ordinal) {}
+    public record Slice(Batch batch, BitSet inLane, BitSet toSend, long firstOrdinal) {}
 
     private final String topic;
-    private final long runId;
-    private final boolean probe;
+    private final List<Slice> slices;
     private final AtomicInteger retimed = new AtomicInteger();
-    private List<Item> items;
-    private boolean last;
 
-    public OutboundBatch(String topic, long runId, List<Item> items) {
+    public OutboundBatch(String topic, List<Slice> slices) {
         this.topic = topic;
-        this.runId = runId;
-        this.items = items;
-        this.probe = items.isEmpty();
+        this.slices = slices;
     }
 
     public static OutboundBatch probe(String topic) {
-        return new OutboundBatch(topic, 0, List.of());
+        return new OutboundBatch(topic, List.of());
     }
 
     /** Returns the name of the local topic. */
@@ -40,36 +40,75 @@ public final class OutboundBatch {
         return topic;
     }
 
-    public long runId() {
-        return runId;
-    }
-
     public boolean isProbe() {
-        return probe;
+        return slices.isEmpty();
     }
 
-    /** Returns whether the topic moves to another connection after this batch is acknowledged. */
-    public boolean isLast() {
-        return last;
+    public List<Slice> slices() {
+        return slices;
     }
 
-    public void markLast() {
-        last = true;
+    /** Returns the run id under which the messages were appended. A replayed dead letter has another one in its id. */
+    public long runId() {
+        return slices.get(0).batch.runId();
     }
 
-    /** Removes and returns the items, so that they can be garbage-collected before the ack arrives. */
-    public List<Item> takeItems() {
-        List<Item> taken = items;
-        items = List.of();
-        return taken;
+    /** Returns the position of the first message in the log. */
+    public long first() {
+        Slice first = slices.get(0);
+        return first.batch.first() + first.toSend.nextSetBit(0);
     }
 
-    /** Counts a message that is sent with the current time instead of its event time. */
-    public void countRetimed() {
-        retimed.incrementAndGet();
+    /** Returns the position after the last message. */
+    public long end() {
+        Slice last = slices.get(slices.size() - 1);
+        return last.batch.first() + last.toSend.length();
+    }
+
+    public int count() {
+        return slices.stream().mapToInt(slice -> slice.toSend.cardinality()).sum();
+    }
+
+    /** Returns an estimate of the messages' uncompressed size. */
+    public long rawBytes() {
+        return slices.stream()
+                .mapToLong(slice -> (long) slice.batch.chunk().rawBytes()
+                        * slice.toSend.cardinality()
+                        / slice.batch.chunk().count())
+                .sum();
+    }
+
+    /** Counts messages that were sent with the current time instead of their event time. Call it before the ack. */
+    public void addRetimed(int messages) {
+        retimed.addAndGet(messages);
     }
 
     public int retimed() {
         return retimed.get();
+    }
+
+    // TEMPORARY, for the stock producers
+    public record Item(StoredMessage message, long position, long ordinal) {}
+
+    public List<Item> takeItems() {
+        List<Item> items = new ArrayList<>();
+        for (Slice slice : slices) {
+            List<StoredMessage> all = slice.batch.messages();
+            long ordinal = slice.firstOrdinal;
+            for (int i = slice.inLane.nextSetBit(0); i >= 0; i = slice.inLane.nextSetBit(i + 1), ordinal++) {
+                if (slice.toSend.get(i)) {
+                    items.add(new Item(all.get(i), slice.batch.first() + i, ordinal));
+                }
+            }
+        }
+        return items;
+    }
+
+    public void countRetimed() {
+        addRetimed(1);
+    }
+
+    public boolean isLast() {
+        return false;
     }
 }

@@ -27,7 +27,12 @@ public final class RateLimiter {
      * @param totalWireBytes the bytes that the cluster's connections have transferred so far
      */
     public void update(long now, long totalWireBytes, long bytesInFlight) {
-        creditBytes += creditAt == Long.MIN_VALUE ? 0 : (now - creditAt) / 1000.0 * bytesPerSecond;
+        if (creditAt == Long.MIN_VALUE) {
+            // Earlier traffic is not this limiter's to pay for.
+            wireBytes = totalWireBytes;
+            creditAt = now;
+        }
+        creditBytes += (now - creditAt) / 1000.0 * bytesPerSecond;
         creditBytes -= (double) (totalWireBytes - wireBytes);
         creditBytes = Math.min(creditBytes, bytesPerSecond * BURST_SECONDS + bytesInFlight * compressionRatio());
         recentWireBytes += (double) (totalWireBytes - wireBytes);

@@ -21,9 +21,19 @@ public interface UpstreamConnector extends InboundConnector, OutboundConnector {
     void validate(ClusterSettings cluster);
 
     /**
-     * Returns a subscriber for one connection to a cluster. The subscriber stores each topic's batches in order, and
-     * acks a batch once the cluster has stored it. After it nacks a batch, it sends no later one. Completing the stream
-     * closes the connection without waiting for acks. The subscriber's methods must not block.
+     * Returns a subscriber that sends batches to a cluster. A cluster has one subscription at a time. Completing the
+     * stream closes its connections without waiting for acks. The subscriber's methods must not block.
+     *
+     * <ul>
+     *   <li>Each topic begins with a probe, and its batches follow only after the probe's ack.
+     *   <li>The subscriber stores each topic's messages in order, and acks a batch once the cluster has stored it.
+     *   <li>It enforces its own timeouts, and may retry for a few seconds. After that it nacks, because an unanswered
+     *       batch uses a part of the window that all topics share.
+     *   <li>After a nack whose scope is a topic, the subscriber discards all unacknowledged batches of that topic
+     *       without an answer, and also those that arrive before the topic's next probe. Other topics go on.
+     *   <li>After any other nack, it stores and acks nothing more.
+     *   <li>After either kind of nack, all unacknowledged messages are sent again, possibly in differently cut batches.
+     * </ul>
      *
      * @param channel made by {@link ChannelConfig#outgoing}
      */

@@ -12,10 +12,20 @@ public final class UpstreamException extends RuntimeException {
     public enum Scope {
         /** The cluster is unreachable. Recovery needs no action by the user. */
         LINK,
-        /** The cluster is reachable but refuses this agent. */
+        /** The cluster is reachable but refuses this agent. A person must act, so retries become rare. */
         CLUSTER,
-        /** The cluster refuses this topic. */
-        TOPIC
+        /** The cluster cannot store this topic's messages for now, for example for lack of a leader or of replicas. */
+        TOPIC_UNAVAILABLE,
+        /** The cluster refuses this topic. A person must act, so retries become rare. */
+        TOPIC;
+
+        public boolean isTopic() {
+            return this == TOPIC_UNAVAILABLE || this == TOPIC;
+        }
+
+        public boolean needsPerson() {
+            return this == CLUSTER || this == TOPIC;
+        }
     }
 
     private final Scope scope;
@@ -26,13 +36,15 @@ public final class UpstreamException extends RuntimeException {
     }
 
     public static UpstreamException noResponse(ClusterSettings cluster) {
-        return new UpstreamException(
-                Scope.LINK,
-                "no answer from " + cluster.servers() + " within " + cluster.requestTimeoutMillis() + " ms");
+        return noResponse(cluster.servers(), cluster.requestTimeoutMillis());
+    }
+
+    public static UpstreamException noResponse(String server, long millis) {
+        return new UpstreamException(Scope.LINK, "no answer from " + server + " within " + millis + " ms");
     }
 
     /** Returns the outermost exception of this class among an error and its causes. */
-    static Optional<UpstreamException> findIn(Throwable error) {
+    public static Optional<UpstreamException> findIn(Throwable error) {
         return Throwables.causes(error)
                 .filter(UpstreamException.class::isInstance)
                 .map(UpstreamException.class::cast)

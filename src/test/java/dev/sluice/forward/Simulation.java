@@ -85,7 +85,7 @@ final class Simulation implements DispatcherIo {
     void restart() {
         incarnation++;
         open.clear();
-        health = new ClusterHealth("c");
+        health = new ClusterHealth("c", () -> false);
         dispatcher = new Dispatcher(this, settings.clusters().get("c"), health, random);
         topics.forEach((name, topic) -> {
             lanes.put(name, new Lane(name, settings.topic(name), topic.cursor, topic.cursor));
@@ -135,8 +135,8 @@ final class Simulation implements DispatcherIo {
                     null, lane.sentPosition() + expired, expired, expired, 0, Math.max(1, topic.expiresAt - now));
         }
         long count = Math.min(lane.unsent(), Math.max(1, maxBytes / topic.messageBytes));
-        OutboundBatch outbound = new OutboundBatch(
-                lane.topic, 0, List.of(new OutboundBatch.Item(null, lane.sentPosition(), lane.sent())));
+        OutboundBatch outbound =
+                new OutboundBatch(lane.topic, List.of(new OutboundBatch.Slice(null, null, null, lane.sent())));
         ranges.put(outbound, new long[] {lane.sentPosition(), lane.sentPosition() + count});
         return new LaneRange(outbound, lane.sentPosition() + count, count, 0, count * topic.messageBytes, 0);
     }

@@ -26,22 +26,22 @@ import org.jspecify.annotations.Nullable;
  * into which consecutive messages are decoded.
  */
 public final class MessageCodec extends MessageFields<MessageCodec> {
-    private static final int VALUE = 1;
-    private static final int KEY = 1 << 1;
-    private static final int EVENT_TIME = 1 << 2;
-    private static final int HEADERS = 1 << 3;
-    private static final int SEQUENCE_ID = 1 << 4;
-    private static final int PRODUCER = 1 << 5;
-    private static final int CLUSTERS = 1 << 6;
-    private static final int REPLICATION_DISABLED = 1 << 7;
-    private static final int ORDERING_KEY = 1 << 8;
-    private static final int DELIVER_AT = 1 << 9;
-    private static final int DELIVER_AFTER = 1 << 10;
-    private static final int INLINE = 1 << 11;
-    private static final int SEPARATED = 1 << 12;
-    private static final int PARTITION = 1 << 13;
-    private static final int KEY_HASH = 1 << 14;
-    private static final int ENCRYPTED = 1 << 15;
+    static final int VALUE = 1;
+    static final int KEY = 1 << 1;
+    static final int EVENT_TIME = 1 << 2;
+    static final int HEADERS = 1 << 3;
+    static final int SEQUENCE_ID = 1 << 4;
+    static final int PRODUCER = 1 << 5;
+    static final int CLUSTERS = 1 << 6;
+    static final int REPLICATION_DISABLED = 1 << 7;
+    static final int ORDERING_KEY = 1 << 8;
+    static final int DELIVER_AT = 1 << 9;
+    static final int DELIVER_AFTER = 1 << 10;
+    static final int INLINE = 1 << 11;
+    static final int SEPARATED = 1 << 12;
+    static final int PARTITION = 1 << 13;
+    static final int KEY_HASH = 1 << 14;
+    static final int ENCRYPTED = 1 << 15;
     private static final long KNOWN_FLAGS = (1 << 16) - 1;
     private static final List<Placement.Hash> HASHES = List.of(Placement.Hash.values());
 
@@ -190,7 +190,7 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
         return message;
     }
 
-    private static Placement hash(int ordinal) {
+    static Placement.Hash hash(int ordinal) {
         if (ordinal >= HASHES.size()) {
             throw ByteReader.damaged("a message has a key hash that this version does not know");
         }

@@ -49,10 +49,9 @@ public record Batch(
         if (from <= first || from >= end()) {
             return from <= first ? destinations.countFor(cluster) : 0;
         }
-        return messages().stream()
-                .skip(from - first)
-                .filter(message -> destinations.includes(message, cluster))
-                .count();
+        return chunk.indexesFor(cluster)
+                .get((int) (from - first), chunk.count())
+                .cardinality();
     }
 
     /** The value includes the topic's name, so that the log can be delivered even if all other records are lost. */

@@ -1,10 +1,14 @@
 package dev.sluice.store.log;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.message.internal.MessageView;
 import java.nio.ByteBuffer;
+import java.util.BitSet;
 import java.util.List;
 
 /**
@@ -38,6 +42,36 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
                 : new ByteReader(
                         Compression.decompress(payload.array(), payload.position(), payload.remaining(), rawBytes));
         return MessageCodec.read(in, count, runId, firstPosition, acceptedAt);
+    }
+
+    /** Positions the view before the first message. The messages are decompressed into the buffer, if they fit. */
+    public void open(MessageView view, byte[] buffer) {
+        if (payload.remaining() == rawBytes) {
+            view.reset(payload.array(), payload.position());
+            return;
+        }
+        byte[] raw = buffer.length >= rawBytes ? buffer : new byte[rawBytes];
+        Compression.decompress(payload.array(), payload.position(), payload.remaining(), raw, rawBytes);
+        view.reset(raw, 0);
+    }
+
+    /** Returns the indexes of the messages that go to the cluster. */
+    public BitSet indexesFor(String cluster) {
+        BitSet indexes = new BitSet(count);
+        if (destinations.countFor(cluster) == count) {
+            indexes.set(0, count);
+        } else if (destinations.countFor(cluster) > 0) {
+            byte[] name = cluster.getBytes(UTF_8);
+            boolean isDefault = destinations.defaults().contains(cluster);
+            MessageView view = new MessageView();
+            open(view, new byte[0]);
+            for (int i = 0; i < count; i++) {
+                view.next();
+                boolean tagged = view.encodedClusters().isPresent();
+                indexes.set(i, !view.isReplicationDisabled() && (tagged ? view.hasClusterTag(name) : isDefault));
+            }
+        }
+        return indexes;
     }
 
     /** Concatenates and compresses small chunks, which must have the same default destinations. */

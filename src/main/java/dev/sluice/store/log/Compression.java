@@ -31,11 +31,15 @@ public final class Compression {
     }
 
     public static byte[] decompress(byte[] source, int offset, int length, int rawLength) {
-        Compression zstd = acquire();
         byte[] raw = new byte[rawLength];
-        zstd.decompressor.decompressByteArray(raw, 0, rawLength, source, offset, length);
-        IDLE.add(zstd);
+        decompress(source, offset, length, raw, rawLength);
         return raw;
+    }
+
+    static void decompress(byte[] source, int offset, int length, byte[] target, int rawLength) {
+        Compression zstd = acquire();
+        zstd.decompressor.decompressByteArray(target, 0, rawLength, source, offset, length);
+        IDLE.add(zstd);
     }
 
     private static Compression acquire() {

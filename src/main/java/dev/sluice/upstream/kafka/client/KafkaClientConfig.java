@@ -14,9 +14,11 @@ import java.util.Optional;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.producer.ProducerConfig;
+import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.security.plain.PlainLoginModule;
 import org.apache.kafka.common.security.scram.ScramLoginModule;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /**
  * Builds the configuration of Kafka's clients. Settings that Sluice's guarantees depend on are explicit and cannot be
@@ -71,6 +73,14 @@ public final class KafkaClientConfig {
                 throw new ConfigException(key, String.valueOf(e.getMessage()));
             }
         });
+    }
+
+    /** Returns the settings with Kafka's defaults filled in. Reads the credential files on every call. */
+    public static AbstractConfig withCredentials(ClusterSettings cluster, String agentName) throws IOException {
+        Map<String, Object> config = producer(cluster, agentName);
+        config.put("key.serializer", ByteArraySerializer.class);
+        config.put("value.serializer", ByteArraySerializer.class);
+        return new AbstractConfig(ProducerConfig.configDef(), config, false);
     }
 
     /** Returns the producer's configuration. Reads the credential files on every call. */

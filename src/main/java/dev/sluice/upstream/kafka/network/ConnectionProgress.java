@@ -1,0 +1,150 @@
+package dev.sluice.upstream.kafka.network;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.runtime.Throwables;
+import dev.sluice.upstream.Traffic;
+import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.UpstreamException.Scope;
+import java.io.IOException;
+import java.util.OptionalInt;
+import java.util.function.LongSupplier;
+import org.apache.kafka.common.network.InvalidReceiveException;
+import org.apache.kafka.common.security.auth.SecurityProtocol;
+import org.jspecify.annotations.Nullable;
+
+/** What has happened on one connection's socket: when it last made progress, and why it failed. */
+final class ConnectionProgress {
+    /** A TLS record begins with its type, which is 20 to 23, and the major version 3. */
+    private static final int FIRST_TLS_RECORD_TYPE = 20;
+
+    private static final int LAST_TLS_RECORD_TYPE = 23;
+    private static final int TLS_MAJOR_VERSION = 3;
+
+    private final Traffic traffic;
+    private final LongSupplier clock;
+    private long lastProgressAt;
+    private long longestSilenceMillis;
+    private boolean connected;
+    private boolean sendBufferFull;
+    private boolean closedByPeer;
+    private long bytesReceived;
+    private @Nullable IOException error;
+    private OptionalInt refusedFrameSize = OptionalInt.empty();
+
+    ConnectionProgress(Traffic traffic, LongSupplier clock) {
+        this.traffic = traffic;
+        this.clock = clock;
+        this.lastProgressAt = clock.getAsLong();
+    }
+
+    /** Starts the silence anew at this time, unless it already starts later. */
+    void restartSilenceAt(long time) {
+        lastProgressAt = Math.max(lastProgressAt, time);
+    }
+
+    long silentSince() {
+        return lastProgressAt;
+    }
+
+    /** Returns the longest silence that has ended since the last call. */
+    long takeLongestSilenceMillis() {
+        long longest = longestSilenceMillis;
+        longestSilenceMillis = 0;
+        return longest;
+    }
+
+    boolean hasConnected() {
+        return connected;
+    }
+
+    boolean isClosedByPeer() {
+        return closedByPeer;
+    }
+
+    void connected() {
+        connected = true;
+        progress();
+    }
+
+    void read(int bytes) {
+        closedByPeer |= bytes < 0;
+        if (bytes > 0) {
+            bytesReceived += bytes;
+            traffic.addReceived(bytes);
+            progress();
+        }
+    }
+
+    /** The kernel takes bytes even for a dead link. Only room that has become free in a full buffer shows progress. */
+    void written(long bytes, long offered) {
+        traffic.addSent(bytes);
+        if (sendBufferFull && bytes > 0) {
+            progress();
+        }
+        sendBufferFull = bytes < offered;
+    }
+
+    IOException failed(IOException cause) {
+        error = error != null ? error : cause;
+        closedByPeer |= connected;
+        return cause;
+    }
+
+    /** Refuses a frame that is too large to be a response, before any memory is allocated for it. */
+    void checkFrameSize(int size, int maxSize) {
+        if (size < 0 || size > maxSize) {
+            refusedFrameSize = OptionalInt.of(size);
+            throw new InvalidReceiveException("a frame of " + size + " bytes");
+        }
+    }
+
+    private void progress() {
+        long now = clock.getAsLong();
+        longestSilenceMillis = Math.max(longestSilenceMillis, now - lastProgressAt);
+        restartSilenceAt(now);
+    }
+
+    /**
+     * Explains why the connection has ended.
+     *
+     * @param answered whether the broker had answered a request other than those that set up the connection
+     */
+    UpstreamException explain(
+            BrokerAddress broker, ClusterSettings cluster, SecurityProtocol protocol, boolean answered) {
+        boolean tls = protocol == SecurityProtocol.SSL || protocol == SecurityProtocol.SASL_SSL;
+        if (refusedFrameSize.isPresent()) {
+            int size = refusedFrameSize.getAsInt();
+            if (!tls && isTlsRecord(size)) {
+                return new UpstreamException(
+                        Scope.CLUSTER, broker + " expects TLS; set " + cluster.key("tls") + "=true");
+            }
+            return new UpstreamException(
+                    Scope.CLUSTER,
+                    answered
+                            ? broker + " sent a response of " + size + " bytes, which is too large"
+                            : broker + " does not answer as a Kafka broker would; check the port");
+        }
+        if (!connected) {
+            return new UpstreamException(
+                    Scope.LINK,
+                    "cannot connect to " + broker + (error == null ? "" : ": " + Throwables.rootMessage(error)));
+        }
+        // A proxy whose broker is down closes connections in just the same way, so these causes are only hints.
+        String hint = "";
+        if (tls && bytesReceived == 0) {
+            hint = " before the TLS handshake; check that this port uses TLS";
+        } else if (!answered
+                && bytesReceived > 0
+                && (protocol == SecurityProtocol.PLAINTEXT || protocol == SecurityProtocol.SSL)) {
+            hint = " at the first request; if it needs a login, set " + cluster.key("username");
+        }
+        return new UpstreamException(Scope.LINK, broker + " closed the connection" + hint);
+    }
+
+    private static boolean isTlsRecord(int firstBytes) {
+        int type = firstBytes >>> 24;
+        return type >= FIRST_TLS_RECORD_TYPE
+                && type <= LAST_TLS_RECORD_TYPE
+                && (firstBytes >>> 16 & 0xFF) == TLS_MAJOR_VERSION;
+    }
+}
