@@ -1,23 +1,13 @@
 package dev.sluice.bench;
 
 import dev.sluice.client.Producer;
-import dev.sluice.config.ClusterSettings;
-import dev.sluice.config.ConfigFile;
-import dev.sluice.config.Settings;
 import dev.sluice.message.internal.Json;
-import dev.sluice.upstream.BareLoad;
-import dev.sluice.upstream.Connectors;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 
-/**
- * Measures how fast a backlog drains into a new topic at the user's broker, and how fast the bare stock producer does
- * the same.
- */
+/** Measures how fast a backlog drains into a new topic at the user's broker. */
 public final class DrainBench {
     private static final long POLL_INTERVAL_MILLIS = 50;
     private static final int MAX_ALARMS = 10;
@@ -30,22 +20,6 @@ public final class DrainBench {
     public DrainBench(BenchPlan plan, BrokerTarget target) {
         this.plan = plan;
         this.target = target;
-    }
-
-    /**
-     * Measures the stock producer with the connector's settings. If {@code stamped}, the messages also have Sluice's
-     * two headers.
-     */
-    public BenchResult bare(boolean stamped) throws IOException {
-        ClusterSettings cluster = Objects.requireNonNull(
-                Settings.read(new ConfigFile(null, String.join("\n", target.configLines()), Map.of()))
-                        .clusters()
-                        .get(BrokerTarget.CLUSTER));
-        BareLoad load = new BareLoad(cluster.upstreamTopic(BenchPlan.TOPIC), plan.messages(), plan::sample, stamped);
-        long cpu = ScratchAgent.cpuNanos(ProcessHandle.current());
-        long nanos = Connectors.forCluster(cluster).baseline().timeProducer(cluster, load);
-        return new BenchResult(target.type() + (stamped ? "-bare-stamped" : "-bare"), plan.messages(), nanos)
-                .cpu(ScratchAgent.cpuNanos(ProcessHandle.current()) - cpu);
     }
 
     /** Measures from before connecting until the last cursor is synced. The topic is created beforehand. */

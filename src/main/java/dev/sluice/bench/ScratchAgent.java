@@ -105,15 +105,11 @@ public final class ScratchAgent implements AutoCloseable {
         Json store = status().object("store");
         long now = privateBytes();
         return new Usage(
-                cpuNanos(process.toHandle()),
+                process.info().totalCpuDuration().orElse(Duration.ZERO).toNanos(),
                 store.number("syncs"),
                 store.number("usedBytes"),
                 now,
                 Math.max(now, peakPrivateBytes.getAndSet(0)));
-    }
-
-    static long cpuNanos(ProcessHandle handle) {
-        return handle.info().totalCpuDuration().orElse(Duration.ZERO).toNanos();
     }
 
     private boolean isUp() {

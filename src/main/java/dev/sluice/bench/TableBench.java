@@ -2,7 +2,6 @@ package dev.sluice.bench;
 
 import dev.sluice.client.Producer;
 import dev.sluice.client.TableReader;
-import dev.sluice.upstream.Connectors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -45,10 +44,7 @@ public final class TableBench {
         }
     }
 
-    /**
-     * Measures a mirror of a new topic at a broker. The cluster is paused during the reads. For Pulsar, also measures
-     * Pulsar's own TableView.
-     */
+    /** Measures a mirror of a new topic at a broker. The cluster is paused during the reads. */
     public List<BenchResult> mirror(BrokerTarget target) throws IOException, InterruptedException {
         String topic = "sluice-bench-" + UUID.randomUUID();
         String type = target.type();
@@ -68,13 +64,6 @@ public final class TableBench {
             agent.client().call("POST", "/v1/clusters/bench/pause");
             results.addAll(reads(agent, type + "-mirror"));
         }
-        int last = plan.messages() - 1;
-        Connectors.forType(type)
-                .baseline()
-                .timeFirstRead(target.servers(), topic, key(last), plan.sample(last))
-                .ifPresent(nanos -> results.add(new BenchResult(type + "-own-view-first-read", 1)
-                        .latencies(List.of(nanos))
-                        .mebibytes(Figure.PEAK_MIB, Runtime.getRuntime().totalMemory())));
         return results;
     }
 

@@ -11,7 +11,6 @@ import dev.sluice.bench.SimulatedLink;
 import dev.sluice.bench.TableBench;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.text.Text;
-import dev.sluice.store.Store;
 import dev.sluice.upstream.Connectors;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -120,8 +119,7 @@ final class BenchCommand implements Callable<Integer> {
         BenchPlan plan = new BenchPlan(
                 Files.createTempDirectory(parent.toAbsolutePath(), "sluice-bench-"), samples, messages, batch, senders);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(plan.folder())));
-        // For the stock clients, which run in this process.
-        Store.loadNativeLibraries(plan.folder().resolve("lib"));
+
         List<BrokerTarget> brokers = new ArrayList<>();
         if (kafka != null) {
             brokers.add(new BrokerTarget("kafka", kafka, clusterSettings));
@@ -152,6 +150,12 @@ final class BenchCommand implements Callable<Integer> {
 
     private void checkUsage() {
         for (String scenario : scenarios) {
+            if (scenario.contains("-bare")) {
+                throw new InvalidMessageException(
+                        null,
+                        Text.quote(scenario)
+                                + " is not a scenario: deploy/compare, in Sluice's source, measures the stock producers");
+            }
             if (!SCENARIOS.contains(scenario)) {
                 throw new InvalidMessageException(
                         null, Text.quote(scenario) + " is not one of " + String.join(", ", SCENARIOS));
@@ -179,9 +183,7 @@ final class BenchCommand implements Callable<Integer> {
         }
         DrainBench bench = new DrainBench(plan, target);
         Terminal.progress("warming the broker up");
-        bench.bare(true);
-        measure(type + "-bare", () -> bench.bare(false));
-        measure(type + "-bare-stamped", () -> bench.bare(true));
+        bench.drain("warm-up");
         measure(type, () -> bench.drain(type));
         measure(type + "-alarm", bench::alarms);
         if (Connectors.forType(type).supportsExactlyOnce()) {

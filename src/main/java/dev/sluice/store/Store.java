@@ -28,8 +28,6 @@ import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.store.state.ConnectorStateStore;
 import dev.sluice.store.state.ProducerSequenceStore;
 import dev.sluice.store.state.RowStore;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -88,11 +86,6 @@ public final class Store implements Committer, AutoCloseable {
             directory.close();
             throw e;
         }
-    }
-
-    /** Loads the native libraries, which include the codecs, for a process that opens no store. */
-    public static void loadNativeLibraries(Path directory) throws IOException {
-        NativeLibraries.load(directory);
     }
 
     /** Starts deleting data. Until this call the log stays as it was found, so that followers can place their holds. */

@@ -65,6 +65,4 @@ public interface UpstreamConnector extends InboundConnector, OutboundConnector {
 
     /** Returns whether a cluster may set {@code delivery=exactly-once}. */
     boolean supportsExactlyOnce();
-
-    Baseline baseline();
 }

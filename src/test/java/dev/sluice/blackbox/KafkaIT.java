@@ -85,7 +85,7 @@ class KafkaIT extends ConnectorSuite {
     }
 
     @Test
-    void benchDrainsBesideTheBareProducer() throws IOException {
+    void benchMeasuresTheDrain() throws IOException {
         String prefix = unique("scratch");
         kafka.createTopic(prefix + "-bench", 1);
         kafka.createTopic(prefix + "-alarms", 1);
@@ -98,7 +98,7 @@ class KafkaIT extends ConnectorSuite {
                     "topic-template=" + prefix + "-{topic}",
                     "-n2000",
                     "--json");
-            assertThat(bench.out()).as(bench.err()).contains("kafka-bare-stamped", "kafka-exactly-once");
+            assertThat(bench.out()).as(bench.err()).contains("kafka-alarm", "kafka-exactly-once");
         }
     }
 

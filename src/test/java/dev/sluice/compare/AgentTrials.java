@@ -8,10 +8,11 @@ import dev.sluice.compare.load.Workload;
 import dev.sluice.compare.measure.ArrivalCounter;
 import dev.sluice.compare.measure.Measurements;
 import dev.sluice.compare.measure.ResourceMeter;
-import dev.sluice.compare.measure.ServerProcess;
+import dev.sluice.compare.servers.Broker;
 import dev.sluice.compare.servers.IntakeMethod;
 import dev.sluice.compare.servers.Sluice;
 import dev.sluice.compare.servers.SwitchableEndpoint;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 
@@ -34,7 +35,7 @@ final class AgentTrials {
             long waiting = prime(sluice, method, workload);
             Measurements measurements = ResourceMeter.time(sluice, workload.messages, method.prepare(sluice, workload));
             sluice.expectWaiting(waiting + workload.messages);
-            if (workload.keys > 0) {
+            if (workload.table) {
                 assertThat(sluice.agent
                                 .get("/v1/tables/" + Sluice.TABLE + "/count")
                                 .json()
@@ -46,34 +47,39 @@ final class AgentTrials {
         }
     }
 
-    /** The rate and the CPU count a message once for each cluster that gets it. */
+    /** Measures a drain to Kafka with default settings. */
     Measurements drain(Workload workload) throws Exception {
-        if (workload.draining) {
-            return whileDraining(IntakeMethod.LINES, workload).drain();
-        }
+        return workload.draining
+                ? whileDraining(IntakeMethod.LINES, workload).drain()
+                : drain(workload, context.upstream(), context.upstream().cluster());
+    }
+
+    /**
+     * Stores the workload while the clusters are paused, and measures its drain. The rate and the CPU count a message
+     * once for each cluster that gets it.
+     */
+    Measurements drain(Workload workload, Broker broker, List<String> clusterSettings) throws Exception {
         // Delayed messages fall due at once, so that the drain reads the log as the schedule has written it.
         Workload all = workload.resized(workload.backlog + workload.messages)
                 .with(copy -> copy.delaySeconds = Math.min(1, copy.delaySeconds));
-        try (SwitchableEndpoint endpoint = new SwitchableEndpoint();
-                Sluice sluice = new Sluice(all, endpoint.servers())) {
+        List<String> clusters =
+                IntStream.range(0, all.clusters).mapToObj(i -> "c" + i).toList();
+        long deliveries = all.deliveries();
+        try (Sluice sluice = new Sluice(all, clusterSettings)) {
+            clusters.forEach(sluice.agent::pause);
             sluice.fill(all);
             eventually(() -> assertThat(sluice.agent.status().number("delayed")).isZero());
-            Measurements measurements = drain(sluice, endpoint, all);
-            long delivered = IntStream.range(0, all.clusters)
-                    .mapToLong(i -> sluice.agent.awaitDrained("c" + i).number("delivered"))
+            Measurements measurements;
+            try (ArrivalCounter arrivals = broker.arrivals(all);
+                    ResourceMeter meter = new ResourceMeter(sluice)) {
+                clusters.forEach(sluice.agent::resume);
+                measurements = meter.measurements(deliveries, arrivals.rate(deliveries));
+            }
+            long delivered = clusters.stream()
+                    .mapToLong(cluster -> sluice.agent.awaitDrained(cluster).number("delivered"))
                     .sum();
-            assertThat(delivered).as("messages that the broker acknowledged").isEqualTo(all.deliveries());
+            assertThat(delivered).as("messages that the broker acknowledged").isEqualTo(deliveries);
             return measurements;
-        }
-    }
-
-    /** Opens the upstream's endpoint, and measures the drain of any server that already holds the workload. */
-    Measurements drain(ServerProcess server, SwitchableEndpoint endpoint, Workload workload) throws Exception {
-        long deliveries = workload.deliveries();
-        try (ArrivalCounter arrivals = context.upstream().arrivals(workload.upstreamTopics());
-                ResourceMeter meter = new ResourceMeter(server)) {
-            endpoint.open(context.upstream());
-            return meter.measurements(deliveries, arrivals.rate(deliveries));
         }
     }
 

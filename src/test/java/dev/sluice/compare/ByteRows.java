@@ -26,6 +26,9 @@ final class ByteRows {
     private static final int TRICKLE_SYNC_MILLIS = 20;
     private static final double PAGE_BYTES = 4096;
 
+    /** What version 0.1.0 needs for the same messages. */
+    private static final double MAX_WIRE_BYTES = 33.6;
+
     private interface Filling {
         void fill(Sluice sluice) throws Exception;
     }
@@ -41,24 +44,19 @@ final class ByteRows {
         List<Measurements> all = context.alternate(List.of(
                 new Trial("Sluice", () -> stored(workload, sluice -> sluice.fill(workload))),
                 new Trial("Kafka", () -> storedByKafka(workload))));
-        return List.of(ResultLine.smaller("Disk for a waiting message", all.get(0), "Kafka", all.get(1), 1 / 3.0));
+        return List.of(
+                ResultLine.smaller("Disk for a waiting message", BYTES, all.get(0), "Kafka", all.get(1), 1 / 3.0));
     }
 
-    List<ResultLine> uplink() throws Exception {
+    List<ResultLine> wire() throws Exception {
         Workload workload = context.workload(2);
         List<Measurements> all = context.alternate(List.of(
                 new Trial("Sluice", () -> forwarded(workload)),
                 new Trial("stock producer", () -> produced(workload, false)),
                 new Trial("stock producer with headers", () -> produced(workload, true))));
-        return List.of(
-                ResultLine.smaller(
-                        "Uplink for a message",
-                        all.get(0),
-                        "the stock producer, zstd, 256 KB batches",
-                        all.get(1),
-                        1.15),
-                ResultLine.smaller(
-                        "Uplink for a message", all.get(0), "the same with Sluice's two headers", all.get(2), 1.15));
+        return List.of(ResultLine.within("Uplink for a message to Kafka", all.get(0), BYTES, "", MAX_WIRE_BYTES)
+                .withNote("the stock producer, zstd, 256 KB batches", all.get(1).format(BYTES))
+                .withNote("the same with Sluice's two headers", all.get(2).format(BYTES)));
     }
 
     List<ResultLine> trickle() throws Exception {
@@ -69,7 +67,8 @@ final class ByteRows {
                 + linger + "s`: ";
         return List.of(
                 ResultLine.within(work + "written for a message", all.get(0), PAGES, "a page for each sync", 1.5),
-                ResultLine.smaller(work + "uplink for a message", all.get(0), "Sluice in bulk", all.get(1), 1.5));
+                ResultLine.smaller(
+                        work + "uplink for a message", BYTES, all.get(0), "Sluice in bulk", all.get(1), 1.5));
     }
 
     /** One sender, so that no two messages share a sync, as in a trickle. */

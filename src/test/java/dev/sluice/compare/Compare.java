@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -31,11 +32,15 @@ import picocli.CommandLine.Spec;
 public final class Compare implements Callable<Integer> {
     @Parameters(
             paramLabel = "[widen] NAME",
-            description = "Rows, or cases. By default all. An unknown name lists them.")
+            description =
+                    "Rows, or cases. By default all. The name uplink stands for all rows about forwarding. An unknown name lists them.")
     List<String> words = new ArrayList<>();
 
     @Option(names = "--binary", paramLabel = "FILE", description = "The program (target/sluice).")
     Path binary = Path.of(System.getProperty("sluice.under.test", "target/sluice"));
+
+    @Option(names = "--against", paramLabel = "FILE", description = "Another version, with which each row is run too.")
+    Path otherBinary;
 
     @Option(names = "--rounds", paramLabel = "N", description = "Of which the medians are taken (3).")
     int rounds = 3;
@@ -65,10 +70,11 @@ public final class Compare implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         require(Files.isRegularFile(binary), binary + " is missing: build it with ./mvnw package -Dnative -DskipTests");
+        require(otherBinary == null || Files.isRegularFile(otherBinary), otherBinary + " is missing");
         require(
                 rounds > 0 && idleSeconds > 0 && messages >= 1_000,
                 "it takes a round, a second and 1000 messages at least");
-        System.setProperty("sluice.under.test", binary.toAbsolutePath().toString());
+
         try (RunContext context = new RunContext(rounds, messages)) {
             if (words.indexOf("widen") == 0) {
                 var cases = new UnusualInputs(context).all();
@@ -78,7 +84,11 @@ public final class Compare implements Callable<Integer> {
                         words.size() > 1 ? words.subList(1, words.size()) : cases.keySet());
             }
             var rows = rows(context);
-            List<String> chosen = List.copyOf(words.isEmpty() ? rows.keySet() : words);
+            List<String> chosen = (words.isEmpty() ? rows.keySet() : words)
+                    .stream()
+                            .flatMap(name ->
+                                    name.equals("uplink") ? uplinkRows(context).keySet().stream() : Stream.of(name))
+                            .toList();
             for (IntakeMethod method : IntakeMethod.values()) {
                 rows.put(method.rowName(), cells(() -> new IntakeRows(context).batches(List.of(method))));
             }
@@ -92,16 +102,33 @@ public final class Compare implements Callable<Integer> {
         rows.put("intake-deep", cells(new IntakeRows(context)::deepBatches));
         rows.put("single", cells(new IntakeRows(context)::single));
         rows.put("slow-syncs", cells(new IntakeRows(context)::slowSyncs));
-        rows.put("kafka", cells(new DrainRows(context)::kafka));
-        rows.put("pulsar", cells(new DrainRows(context)::pulsar));
+        rows.putAll(uplinkRows(context));
         rows.put("latency", cells(new LatencyRow(context)::measure));
         rows.put("disk", cells(new ByteRows(context)::disk));
-        rows.put("uplink", cells(new ByteRows(context)::uplink));
+
         rows.put("trickle", cells(new ByteRows(context)::trickle));
         rows.put("trickle-backlog", cells(new ByteRows(context)::trickleBacklog));
         rows.put("tables", cells(new TableRow(context)::measure));
+        rows.put("mirror", cells(new MirrorRow(context)::measure));
         rows.put("memory", cells(new FootprintRows(context)::memory));
         rows.put("idle", cells(() -> new FootprintRows(context).idle(idleSeconds)));
+        return rows;
+    }
+
+    private static Map<String, Callable<List<List<String>>>> uplinkRows(RunContext context) {
+        DrainRows drains = new DrainRows(context);
+        Map<String, Callable<List<List<String>>>> rows = new LinkedHashMap<>();
+        rows.put("kafka", cells(drains::kafka));
+        rows.put("keyed", cells(drains::keyed));
+        rows.put("exactly-once", cells(drains::exactlyOnce));
+        rows.put("pulsar", cells(drains::pulsar));
+        rows.put("properties", cells(drains::properties));
+        rows.put("kafka-slow-link", cells(drains::kafkaOverSlowLink));
+        rows.put("pulsar-slow-link", cells(drains::pulsarOverSlowLink));
+        rows.put("clusters", cells(drains::clusters));
+        rows.put("wire-bytes", cells(new ByteRows(context)::wire));
+        // Last, because its thousand topics stay on the broker and slow it down.
+        rows.put("topics", cells(drains::topics));
         return rows;
     }
 
@@ -119,7 +146,10 @@ public final class Compare implements Callable<Integer> {
         for (String name : chosen) {
             System.err.println(name);
             try {
-                table.addAll(known.get(name).call());
+                table.addAll(measure(binary, known.get(name)));
+                if (otherBinary != null) {
+                    measure(otherBinary, known.get(name)).forEach(cells -> table.add(labelled(cells, otherBinary)));
+                }
             } catch (Exception | AssertionError failure) {
                 failure.printStackTrace(spec.commandLine().getErr());
                 spec.commandLine().getErr().flush();
@@ -131,6 +161,17 @@ public final class Compare implements Callable<Integer> {
         table.forEach(cells -> out.println("| " + String.join(" | ", cells) + " |"));
         out.flush();
         return exit;
+    }
+
+    private static List<List<String>> measure(Path program, Callable<List<List<String>>> row) throws Exception {
+        System.setProperty("sluice.under.test", program.toAbsolutePath().toString());
+        return row.call();
+    }
+
+    private static List<String> labelled(List<String> cells, Path program) {
+        List<String> labelled = new ArrayList<>(cells);
+        labelled.set(0, cells.get(0) + ", by `" + program + "`");
+        return labelled;
     }
 
     private void require(boolean condition, String problem) {

@@ -14,7 +14,7 @@ import picocli.CommandLine;
 class CompareIT {
     @Test
     void everyPeerAcceptsItsLoad() {
-        assertThat(table("intake", "kafka", "slow-syncs", "tables", "memory"))
+        assertThat(table("intake", "kafka", "keyed", "slow-syncs", "tables", "memory"))
                 .contains("syslog-ng", "NATS", "rsyslog", "the limit", "the bare stock producer");
     }
 

@@ -1,6 +1,5 @@
 package dev.sluice.compare;
 
-import static dev.sluice.compare.measure.Metric.BYTES;
 import static dev.sluice.compare.measure.Metric.CPU;
 import static dev.sluice.compare.measure.Metric.RATE;
 
@@ -26,12 +25,13 @@ record ResultLine(String work, String sluice, String baseline, String target, St
                 ratio >= factor);
     }
 
-    static ResultLine smaller(String work, Measurements ours, String peer, Measurements theirs, double factor) {
-        double ratio = ours.ratioTo(theirs, BYTES);
+    static ResultLine smaller(
+            String work, Metric metric, Measurements ours, String peer, Measurements theirs, double factor) {
+        double ratio = ours.ratioTo(theirs, metric);
         return new ResultLine(
                 work,
-                ours.format(BYTES),
-                peer + ": " + theirs.format(BYTES),
+                ours.format(metric),
+                peer + ": " + theirs.format(metric),
                 "at most " + times(factor),
                 times(ratio),
                 ratio <= factor);
@@ -45,6 +45,16 @@ record ResultLine(String work, String sluice, String baseline, String target, St
                 "at most " + metric.format(limit),
                 times(ours.get(metric) / limit) + " the limit",
                 ours.get(metric) <= limit);
+    }
+
+    static ResultLine atLeast(String work, Measurements ours, Metric metric, double limit) {
+        return new ResultLine(
+                work,
+                ours.format(metric),
+                "",
+                "at least " + metric.format(limit),
+                times(ours.get(metric) / limit) + " the target",
+                ours.get(metric) >= limit);
     }
 
     static String times(double ratio) {
@@ -69,7 +79,8 @@ record ResultLine(String work, String sluice, String baseline, String target, St
 
     /** Adds a figure that shows what limits the result. */
     ResultLine withNote(String what, String figure) {
-        return new ResultLine(work, sluice, baseline + "; " + what + ": " + figure, target, result, met);
+        String note = (baseline.isEmpty() ? "" : "; ") + what + ": " + figure;
+        return new ResultLine(work, sluice, baseline + note, target, result, met);
     }
 
     List<String> cells() {

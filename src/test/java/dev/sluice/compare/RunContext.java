@@ -39,6 +39,17 @@ final class RunContext implements AutoCloseable {
         return new Workload(readings, scaledMessages(divisor));
     }
 
+    /** Returns a backlog that takes a few seconds to drain at a million messages a second. */
+    Workload longBacklog() {
+        return new Workload(readings, 3 * messages);
+    }
+
+    /** Returns a workload with enough messages for each of 1,000 topics to get some, however small the run is. */
+    Workload spreadOver(int topics) {
+        int count = Math.max(scaledMessages(4), 1_000 * Workload.CONSECUTIVE_MESSAGES_PER_TOPIC);
+        return new Workload(readings, count).with(workload -> workload.topics = topics);
+    }
+
     /** Returns the broker, warmed up so that the first trial does not pay for its JIT compilation. */
     Kafka upstream() throws Exception {
         if (upstream == null) {
@@ -66,7 +77,9 @@ final class RunContext implements AutoCloseable {
         return outcomes.stream().map(Measurements::medians).toList();
     }
 
-    /** Runs an untimed round first, so that the JIT has compiled the senders that run in this process. */
+    /**
+     * Runs an untimed round first, so that the JIT has compiled the brokers, and the clients that run in this process.
+     */
     List<Measurements> alternateAfterWarmUp(List<Trial> trials) throws Exception {
         for (Trial trial : trials) {
             trial.run().call();

@@ -36,7 +36,10 @@ final class TableRow {
 
     TableRow(RunContext context) {
         this.context = context;
-        this.rows = context.workload(10).with(workload -> workload.keys = workload.messages);
+        this.rows = context.workload(10).with(workload -> {
+            workload.keys = workload.messages;
+            workload.table = true;
+        });
     }
 
     List<ResultLine> measure() throws Exception {

@@ -79,12 +79,16 @@ final class UnusualInputs {
                     workload.backlog = context.scaledMessages(2);
                     workload.draining = true;
                 })));
-        cases.put("topics", () -> tenfold("%,d topics", 100, this::spreadOver));
+        cases.put("topics", () -> tenfold("%,d topics", 100, context::spreadOver));
         cases.put(
                 "keys",
                 () -> tenfold(
                         "%,d keys in a table",
-                        context.messages / 10, count -> context.workload(1).with(workload -> workload.keys = count)));
+                        context.messages / 10,
+                        count -> context.workload(1).with(workload -> {
+                            workload.keys = count;
+                            workload.table = true;
+                        })));
         cases.put(
                 "backlog",
                 () -> tenfold(
@@ -92,12 +96,6 @@ final class UnusualInputs {
                         context.scaledMessages(2),
                         count -> context.workload(4).with(workload -> workload.backlog = count)));
         return cases;
-    }
-
-    /** Has enough messages for each of 1,000 topics to get some, however small the run is. */
-    private Workload spreadOver(int topics) {
-        int messages = Math.max(context.scaledMessages(4), 1_000 * Workload.CONSECUTIVE_MESSAGES_PER_TOPIC);
-        return new Workload(context.readings, messages).with(workload -> workload.topics = topics);
     }
 
     private Variant variant(String title, Consumer<Workload> change) {

@@ -49,6 +49,7 @@ public final class AgentProcess implements AutoCloseable {
     public final Path folder = Harness.folder("agent");
     public final int port = Ports.take(1);
     public final int kafkaPort = Ports.take(1);
+    private String program = System.getProperty("sluice.under.test");
     private List<String> wrapper = List.of();
     private Process process;
 
@@ -74,6 +75,12 @@ public final class AgentProcess implements AutoCloseable {
                 List.of("quarkus.http.port=" + port, "sluice.kafka.port=" + kafkaPort, "sluice.name=" + name));
         lines.addAll(settings);
         unchecked(() -> Files.write(folder.resolve("application.properties"), lines));
+        return this;
+    }
+
+    /** Runs another jar or binary from now on, on the same store and configuration. */
+    public AgentProcess useProgram(String path) {
+        program = Path.of(path).toAbsolutePath().toString();
         return this;
     }
 
@@ -204,6 +211,14 @@ public final class AgentProcess implements AutoCloseable {
         return status().object("clusters").object(name);
     }
 
+    public void pause(String cluster) {
+        assertThat(post("/v1/clusters/" + cluster + "/pause", "").status()).isLessThan(300);
+    }
+
+    public void resume(String cluster) {
+        assertThat(post("/v1/clusters/" + cluster + "/resume", "").status()).isLessThan(300);
+    }
+
     /** Waits until nothing is pending, and checks that every accepted message is accounted for. */
     public Json awaitDrained(String name) {
         eventually(() -> assertThat(cluster(name).number("pending"))
@@ -244,7 +259,6 @@ public final class AgentProcess implements AutoCloseable {
     }
 
     public ProcessBuilder command(String... arguments) {
-        String program = System.getProperty("sluice.under.test");
         List<String> command = new ArrayList<>(
                 program.endsWith(".jar")
                         ? List.of(

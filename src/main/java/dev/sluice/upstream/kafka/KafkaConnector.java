@@ -1,7 +1,6 @@
 package dev.sluice.upstream.kafka;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.upstream.Baseline;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterInspector;
 import dev.sluice.upstream.InboundPage;
@@ -60,10 +59,5 @@ public final class KafkaConnector implements UpstreamConnector {
     @Override
     public boolean supportsExactlyOnce() {
         return true;
-    }
-
-    @Override
-    public Baseline baseline() {
-        return new KafkaBaseline();
     }
 }

@@ -1,7 +1,6 @@
 package dev.sluice.upstream.pulsar;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.upstream.Baseline;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterInspector;
 import dev.sluice.upstream.InboundPage;
@@ -54,10 +53,5 @@ public final class PulsarConnector implements UpstreamConnector {
     @Override
     public boolean supportsExactlyOnce() {
         return false;
-    }
-
-    @Override
-    public Baseline baseline() {
-        return new PulsarBaseline();
     }
 }

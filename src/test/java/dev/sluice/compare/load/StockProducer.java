@@ -2,8 +2,6 @@ package dev.sluice.compare.load;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.message.internal.SluiceHeaders;
-import dev.sluice.upstream.BareLoad;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Future;
@@ -48,9 +46,7 @@ public final class StockProducer {
             for (int i = 0; i < workload.messages; i++) {
                 ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(topic, workload.value(i));
                 if (stamped) {
-                    record.headers()
-                            .add(SluiceHeaders.ID, SluiceHeaders.bytes(BareLoad.id(i)))
-                            .add(SluiceHeaders.SOURCE, SluiceHeaders.bytes("edge"));
+                    BareProducers.stamp(record, i);
                 }
                 last = producer.send(record);
             }

@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
 
 /** Pools of values, each too large for a compressor to see one value twice. */
 public final class Values {
-    /** With their line ends they fit the 16 MiB that {@code sluice bench} reads of a file. */
+
     private static final int COUNT = 80_000;
 
     private static final int BYTES = 200;

@@ -24,7 +24,14 @@ public final class Workload {
     public int maxInFlight = 1_000;
     public boolean json = true;
     public int topics = 1;
+    /** Of each topic at the broker. */
+    public int partitions = 1;
+
     public int keys;
+
+    /** Whether the agent keeps a table of the first topic. */
+    public boolean table;
+
     public int properties;
     public int delaySeconds;
     public int clusters = 1;
@@ -50,7 +57,9 @@ public final class Workload {
             copy.maxInFlight = maxInFlight;
             copy.json = json;
             copy.topics = topics;
+            copy.partitions = partitions;
             copy.keys = keys;
+            copy.table = table;
             copy.properties = properties;
             copy.delaySeconds = delaySeconds;
             copy.clusters = clusters;
@@ -86,8 +95,13 @@ public final class Workload {
         return values.get(index % values.size());
     }
 
+    /** A topic at the broker serves all trials of a run, so its name depends on its number of partitions. */
+    private String topicPrefix() {
+        return partitions == 1 ? "load-" : "load-in-" + partitions + "-";
+    }
+
     public String topic(int index) {
-        return "load-" + index / perRequest() % topics;
+        return topicPrefix() + index / perRequest() % topics;
     }
 
     /** Returns the message's key, or null if the workload has none. Consecutive keys are not in sorted order. */
@@ -110,7 +124,7 @@ public final class Workload {
     /** Each cluster has its own topics at the one broker. */
     public List<String> upstreamTopics() {
         return IntStream.range(0, topics * clusters)
-                .mapToObj(i -> "load-" + i / clusters + "-c" + i % clusters)
+                .mapToObj(i -> topicPrefix() + i / clusters + "-c" + i % clusters)
                 .toList();
     }
 

@@ -12,6 +12,8 @@ public enum Metric {
     BYTES("%.1f bytes"),
     PAGES("%.2f pages"),
     P99("%.2f ms"),
+    WAIT("%,.0f ms"),
+    LINK_PERCENT("%.0f%% full"),
     CORE_PERCENT("%.3f%% of a core"),
     DAILY_MEGABYTES("%.2f MB a day");
 

@@ -54,6 +54,19 @@ public final class ResourceMeter implements AutoCloseable {
         }
     }
 
+    /** Runs and closes a load that has no server of its own, so that the CPU is that of this process. */
+    public static Measurements timeInThisProcess(long messages, Load load) throws Exception {
+        System.gc();
+        try (load) {
+            long cpuNanos = processNanos(ProcessHandle.current());
+            long start = System.nanoTime();
+            load.run();
+            return new Measurements()
+                    .with(RATE, messages * 1e9 / (System.nanoTime() - start))
+                    .with(CPU, (processNanos(ProcessHandle.current()) - cpuNanos) / 1e3 / messages);
+        }
+    }
+
     static double privateMebibytes(ServerProcess server) {
         return field(server, "status", "RssAnon:") / 1024.0;
     }

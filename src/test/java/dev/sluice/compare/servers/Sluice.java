@@ -24,7 +24,12 @@ public final class Sluice extends ServerProcess {
 
     /** If {@code syncMillis} is above 0, each sync takes at least that long. */
     public Sluice(Workload workload, String upstream, int syncMillis, String... more) throws IOException {
-        this(new AgentProcess(settings(workload, upstream, more)), syncMillis);
+        this(new AgentProcess(settings(workload, List.of("servers=" + upstream), more)), syncMillis);
+    }
+
+    /** Each of the workload's clusters gets the same settings, such as {@code servers=host:9092}. */
+    public Sluice(Workload workload, List<String> clusterSettings) throws IOException {
+        this(new AgentProcess(settings(workload, clusterSettings)), 0);
     }
 
     public Sluice(Workload workload, String upstream) throws IOException {
@@ -55,14 +60,15 @@ public final class Sluice extends ServerProcess {
         agent.status();
     }
 
-    private static String[] settings(Workload workload, String upstream, String... more) {
+    private static String[] settings(Workload workload, List<String> clusterSettings, String... more) {
         List<String> lines = new ArrayList<>(List.of(more));
         lines.add("sluice.store.max-size=1T");
         for (int i = 0; i < workload.clusters; i++) {
-            lines.add("sluice.cluster.c" + i + ".servers=" + upstream);
-            lines.add("sluice.cluster.c" + i + ".topic-template={topic}-c" + i);
+            String prefix = "sluice.cluster.c" + i + ".";
+            clusterSettings.forEach(setting -> lines.add(prefix + setting));
+            lines.add(prefix + "topic-template={topic}-c" + i);
         }
-        if (workload.keys > 0) {
+        if (workload.table) {
             lines.add("sluice.table." + TABLE + ".topic=" + workload.topic(0));
         }
         return lines.toArray(String[]::new);
