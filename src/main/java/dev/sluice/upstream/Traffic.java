@@ -1,6 +1,7 @@
 package dev.sluice.upstream;
 
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The bytes that have crossed the network to and from one cluster, including TLS but not TCP's headers. Thread-safe.
@@ -8,13 +9,29 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class Traffic {
     private final AtomicLong sent = new AtomicLong();
     private final AtomicLong received = new AtomicLong();
+    private final @Nullable Traffic total;
+
+    public Traffic() {
+        this.total = null;
+    }
+
+    /** Creates counters for a part of the traffic, such as one mirror's, which also add to the given total. */
+    public Traffic(Traffic total) {
+        this.total = total;
+    }
 
     public void addSent(long bytes) {
         sent.addAndGet(bytes);
+        if (total != null) {
+            total.addSent(bytes);
+        }
     }
 
     public void addReceived(long bytes) {
         received.addAndGet(bytes);
+        if (total != null) {
+            total.addReceived(bytes);
+        }
     }
 
     public long sent() {

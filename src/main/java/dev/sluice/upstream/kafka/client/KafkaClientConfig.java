@@ -95,6 +95,7 @@ public final class KafkaClientConfig {
         // Let the kernel size the buffer. The client's default of 128 KiB would limit throughput on a high-latency
         // link.
         config.put("send.buffer.bytes", -1);
+        config.put("receive.buffer.bytes", -1);
         config.put("enable.metrics.push", false);
         config.put("metric.reporters", "");
         config.putAll(producerOnly(cluster));

@@ -56,6 +56,12 @@ public final class KafkaErrors {
                 .orElseGet(() -> new UpstreamException(defaultScope, detail));
     }
 
+    /** Returns the failure of a request that no version of the broker's protocol can express. */
+    public static UpstreamException unsupported(String detail) {
+        return new UpstreamException(
+                Scope.CLUSTER, "the broker lacks something that this cluster's settings need: " + detail);
+    }
+
     private static @Nullable UpstreamException translateKnown(Throwable cause, String detail) {
         if (cause instanceof TopicAuthorizationException) {
             return new UpstreamException(
@@ -81,8 +87,7 @@ public final class KafkaErrors {
             return new UpstreamException(Scope.CLUSTER, "no permission: " + detail);
         }
         if (cause instanceof UnsupportedVersionException) {
-            return new UpstreamException(
-                    Scope.CLUSTER, "the broker lacks something that this cluster's settings need: " + detail);
+            return unsupported(detail);
         }
         if (cause instanceof ProducerFencedException || cause instanceof InvalidProducerEpochException) {
             return new UpstreamException(Scope.LINK, "a transaction timed out or was fenced");

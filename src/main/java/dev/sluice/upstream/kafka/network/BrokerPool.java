@@ -108,6 +108,7 @@ public final class BrokerPool {
             if (outcome instanceof Transport.Response) {
                 failures.remove(broker);
                 failedInARow.clear();
+                clusterFailure = null;
             }
             onOutcome.accept(outcome);
         });

@@ -42,6 +42,11 @@ final class ConnectionProgress {
         lastProgressAt = Math.max(lastProgressAt, time);
     }
 
+    /** Shortens the current silence by a time in which this side did no I/O, and so could not have made progress. */
+    void discountSilence(long millis) {
+        restartSilenceAt(Math.min(clock.getAsLong(), lastProgressAt + millis));
+    }
+
     long silentSince() {
         return lastProgressAt;
     }
@@ -108,9 +113,14 @@ final class ConnectionProgress {
      * Explains why the connection has ended.
      *
      * @param answered whether the broker had answered a request other than those that set up the connection
+     * @param awaitsMetadata whether the oldest unanswered request is for metadata
      */
     UpstreamException explain(
-            BrokerAddress broker, ClusterSettings cluster, SecurityProtocol protocol, boolean answered) {
+            BrokerAddress broker,
+            ClusterSettings cluster,
+            SecurityProtocol protocol,
+            boolean answered,
+            boolean awaitsMetadata) {
         boolean tls = protocol == SecurityProtocol.SSL || protocol == SecurityProtocol.SASL_SSL;
         if (refusedFrameSize.isPresent()) {
             int size = refusedFrameSize.getAsInt();
@@ -129,15 +139,16 @@ final class ConnectionProgress {
                     Scope.LINK,
                     "cannot connect to " + broker + (error == null ? "" : ": " + Throwables.rootMessage(error)));
         }
-        // A proxy whose broker is down closes connections in just the same way, so these causes are only hints.
-        String hint = "";
-        if (tls && bytesReceived == 0) {
-            hint = " before the TLS handshake; check that this port uses TLS";
-        } else if (!answered
-                && bytesReceived > 0
-                && (protocol == SecurityProtocol.PLAINTEXT || protocol == SecurityProtocol.SSL)) {
-            hint = " at the first request; if it needs a login, set " + cluster.key("username");
+        boolean sasl = protocol == SecurityProtocol.SASL_PLAINTEXT || protocol == SecurityProtocol.SASL_SSL;
+        if (!sasl && !answered && awaitsMetadata && error == null) {
+            // A broker that needs a login tells anyone its versions, and closes the connection at the next request.
+            return new UpstreamException(
+                    Scope.CLUSTER,
+                    broker + " closed the connection at the first request. If it wants a login, set "
+                            + cluster.key("username"));
         }
+        // A proxy whose broker is down closes connections in just the same way, so this cause is only a hint.
+        String hint = tls && bytesReceived == 0 ? " before the TLS handshake; check that this port uses TLS" : "";
         return new UpstreamException(Scope.LINK, broker + " closed the connection" + hint);
     }
 

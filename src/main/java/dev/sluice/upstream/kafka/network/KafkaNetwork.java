@@ -11,6 +11,7 @@ import dev.sluice.upstream.kafka.client.KafkaClientConfig;
 import dev.sluice.upstream.kafka.client.KafkaErrors;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -40,6 +41,7 @@ import org.apache.kafka.common.requests.AbstractResponse;
 import org.apache.kafka.common.security.auth.SecurityProtocol;
 import org.apache.kafka.common.utils.LogContext;
 import org.apache.kafka.common.utils.Time;
+import org.jspecify.annotations.Nullable;
 
 /** The real {@link Transport}: connections to one cluster. All callbacks run inside {@link #poll}. */
 public final class KafkaNetwork implements Transport, AutoCloseable {
@@ -48,7 +50,7 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     /** Turns the network layer's fixed timeouts off. */
     private static final int NEVER_MILLIS = Integer.MAX_VALUE;
 
-    private record Request(long sentAt, int messageBytes, long bytesAhead, Consumer<Outcome> onOutcome) {}
+    private record Request(ApiKeys api, long sentAt, int messageBytes, long bytesAhead, Consumer<Outcome> onOutcome) {}
 
     /** One attempt to connect to a broker, until that connection ends. */
     private final class Connection {
@@ -83,6 +85,8 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     private BiConsumer<BrokerAddress, UpstreamException> failureListener = (broker, cause) -> {};
     private LongConsumer throttleListener = millis -> {};
     private long outstandingBytes;
+    private long lastPollEndedAt;
+    private @Nullable AuthenticationException lastAuthenticationError;
 
     /**
      * Reads the credentials, but does not connect.
@@ -111,16 +115,29 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
                     Scope.CLUSTER, "the credentials or client settings cannot be used: " + Throwables.rootMessage(e));
         }
         metrics = new Metrics(time);
-        Selector selector = new Selector(
-                NetworkReceive.UNLIMITED,
-                Selector.NO_IDLE_TIMEOUT_MS,
-                metrics,
-                time,
-                "sluice",
-                Map.of(),
-                false,
-                channels,
-                new LogContext());
+        Selector selector =
+                new Selector(
+                        NetworkReceive.UNLIMITED,
+                        Selector.NO_IDLE_TIMEOUT_MS,
+                        metrics,
+                        time,
+                        "sluice",
+                        Map.of(),
+                        false,
+                        channels,
+                        new LogContext()) {
+                    /** Records an immediate failure, such as a missing route, which Kafka only logs. */
+                    @Override
+                    public void connect(
+                            String id, InetSocketAddress address, int sendBufferBytes, int receiveBufferBytes)
+                            throws IOException {
+                        try {
+                            super.connect(id, address, sendBufferBytes, receiveBufferBytes);
+                        } catch (IOException e) {
+                            throw connectionOf(id).progress.failed(e);
+                        }
+                    }
+                };
         client = new NetworkClient(
                 new ManualMetadataUpdater(),
                 /* metadata= */ null,
@@ -175,7 +192,8 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     private void open(Connection connection) {
         connections.put(connection.broker, connection);
         client.ready(connection.node, now());
-        connection.progress.restartSilenceAt(now());
+        // The network layer keeps a broker's throttling in force across connections.
+        connection.progress.restartSilenceAt(now() + client.throttleDelayMs(connection.node, now()));
     }
 
     @Override
@@ -202,7 +220,8 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
             connection.progress.restartSilenceAt(now);
         }
         outstandingBytes += messageBytes;
-        connection.requests.put(request.correlationId(), new Request(now, messageBytes, outstandingBytes, onOutcome));
+        connection.requests.put(
+                request.correlationId(), new Request(builder.apiKey(), now, messageBytes, outstandingBytes, onOutcome));
     }
 
     /** Tells a connection that the broker may hold its newest request back for this long, as with a fetch. */
@@ -229,6 +248,7 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
         long now = now();
         long until = untilMillis;
         for (Connection connection : connections.values()) {
+            connection.progress.discountSilence(now - lastPollEndedAt);
             long throttleMillis = client.throttleDelayMs(connection.node, now);
             until = Math.min(until, throttleMillis > 0 ? now + throttleMillis : Long.MAX_VALUE);
             until = Math.min(until, client.connectionFailed(connection.node) ? now : deadline(connection));
@@ -241,6 +261,7 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
                     Scope.LINK,
                     "a response from " + cluster.servers() + " cannot be read: " + Throwables.rootMessage(e));
         }
+        lastPollEndedAt = now();
         responses.stream().filter(response -> !response.wasDisconnected()).forEach(this::complete);
         for (Connection connection : List.copyOf(connections.values())) {
             check(connection);
@@ -304,12 +325,21 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     private UpstreamException explain(Connection connection) {
         AuthenticationException refused = client.authenticationException(connection.node);
         if (refused != null) {
+            lastAuthenticationError = refused;
             return KafkaErrors.translate(refused, Scope.CLUSTER);
         }
         if (addressCount(connection) == 0) {
             return new UpstreamException(Scope.LINK, "the name " + connection.broker.host() + " cannot be resolved");
         }
-        return connection.progress.explain(connection.broker, cluster, protocol, connection.answered);
+        boolean awaitsMetadata =
+                connection.requests.values().stream().limit(1).anyMatch(request -> request.api == ApiKeys.METADATA);
+        return connection.progress.explain(connection.broker, cluster, protocol, connection.answered, awaitsMetadata);
+    }
+
+    /** Returns the error of the last TLS handshake or login that failed, with its causes. */
+    @Nullable
+    AuthenticationException lastAuthenticationError() {
+        return lastAuthenticationError;
     }
 
     private int addressCount(Connection connection) {
