@@ -17,8 +17,6 @@ import java.util.Objects;
  * large.
  */
 final class LaneReader {
-    /** What a message costs upstream beyond its stored bytes: its id, its source and the broker's framing. */
-    private static final int MESSAGE_OVERHEAD_BYTES = 64;
 
     private static final int MAX_BATCHES = 4_096;
 
@@ -76,7 +74,7 @@ final class LaneReader {
         int count = batch.chunk().destinations().countFor(cluster);
         long ttl = lane.settings.ttlMillis();
         boolean isExpired = ttl > 0 && now - batch.appendedAt() > ttl;
-        long size = batch.chunk().rawBytes() + (long) MESSAGE_OVERHEAD_BYTES * count;
+        long size = batch.chunk().rawBytes() + (long) OutboundBatch.MESSAGE_OVERHEAD_BYTES * count;
         if (count > 0 && !isExpired) {
             if (maxBytes == 0 || (!slices.isEmpty() && (batch.runId() != runId || bytes + size > maxBytes))) {
                 expiresInMillis = batch.appendedAt() + ttl + 1 - now;
@@ -105,7 +103,8 @@ final class LaneReader {
             return;
         }
         // Sizes are averages, so that cutting a batch does not need its messages decompressed.
-        long messageBytes = batch.chunk().rawBytes() / batch.chunk().count() + MESSAGE_OVERHEAD_BYTES;
+        long messageBytes =
+                (long) batch.chunk().rawBytes() / batch.chunk().count() + OutboundBatch.MESSAGE_OVERHEAD_BYTES;
         long fitting = Math.max(1, (maxBytes - bytes) / messageBytes);
         if (inLane.cardinality() > fitting) {
             int cut = inLane.stream().skip(fitting).findFirst().orElseThrow();

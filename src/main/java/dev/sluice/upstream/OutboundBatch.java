@@ -13,6 +13,8 @@ import java.util.concurrent.atomic.AtomicInteger;
  * number of times. A batch without messages is a probe, whose ack means that the cluster is ready for the topic.
  */
 public final class OutboundBatch {
+    /** What a message costs upstream beyond its stored bytes: its id, its source and the broker's framing. */
+    public static final int MESSAGE_OVERHEAD_BYTES = 64;
     /**
      * The part of one log batch that belongs to an outbound batch. The sets have indexes into the log batch.
      *

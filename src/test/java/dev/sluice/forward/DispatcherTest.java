@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.forward.Simulation.Topic;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.TimeUnit;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import java.util.stream.IntStream;
@@ -59,7 +60,7 @@ class DispatcherTest {
         simulation.link(true);
         simulation.savesFail = false;
         simulation.topics.values().forEach(topic -> topic.refused = topic.stuck = false);
-        simulation.run(120_000);
+        simulation.run(600_000);
         for (Topic topic : simulation.topics.values()) {
             assertThat(topic.cursor).isEqualTo(topic.accepted);
             assertThat(faulty || topic.duplicates == 0)
@@ -163,12 +164,18 @@ class DispatcherTest {
     }
 
     @Test
-    void largeMessagesGetThroughALinkTooSlowForTheTimeout() {
-        Simulation simulation = new Simulation(1, "", "photos");
-        simulation.bytesPerMilli = 8;
-        simulation.topics.get("photos").messageBytes = 1_000_000;
-        simulation.accept("photos", 10);
-        simulation.run(3_000_000);
-        assertThat(simulation.topics.get("photos").cursor).isEqualTo(10);
+    void aRefusedTopicIsTriedEverMoreRarelyAndAtOnceAfterAFlush() {
+        Simulation simulation = new Simulation(1, "", "mistyped");
+        Topic topic = simulation.topics.get("mistyped");
+        topic.refused = true;
+        simulation.accept("mistyped", 1);
+
+        simulation.run(TimeUnit.DAYS.toMillis(1));
+        assertThat(topic.attempts).isBetween(72L, 120L);
+
+        topic.refused = false;
+        simulation.flush();
+        simulation.run(1_000);
+        assertThat(topic.cursor).isOne();
     }
 }

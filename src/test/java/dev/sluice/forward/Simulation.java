@@ -27,16 +27,22 @@ final class Simulation implements DispatcherIo {
         long cursor;
         long arrived;
         long duplicates;
+        long attempts;
         long messageBytes = 1_000;
         /** When all of the topic's messages expire, if it has a TTL. */
         long expiresAt;
-        /** The broker refuses the topic ({@code refused}), or accepts it and never answers ({@code stuck}). */
+        /**
+         * The broker refuses the topic ({@code refused}), or cannot store it until the connector gives up ({@code
+         * stuck}).
+         */
         boolean refused;
 
         boolean stuck;
     }
 
     private record Event(long at, long order, int incarnation, Runnable action) {}
+
+    private static final long CONNECTOR_TIMEOUT_MILLIS = 8_000;
 
     final Map<String, Topic> topics = new TreeMap<>();
     final Settings settings;
@@ -55,6 +61,7 @@ final class Simulation implements DispatcherIo {
     private final Set<ConnectionState> open = new HashSet<>();
     private final Set<ConnectionState> dead = new HashSet<>();
     private final Map<ConnectionState, Set<String>> stopped = new HashMap<>();
+    private final Set<OutboundBatch> answered = new HashSet<>();
     private final Map<String, Lane> lanes = new HashMap<>();
     private final Map<OutboundBatch, long[]> ranges = new HashMap<>();
     private Dispatcher dispatcher;
@@ -91,6 +98,11 @@ final class Simulation implements DispatcherIo {
             lanes.put(name, new Lane(name, settings.topic(name), topic.cursor, topic.cursor));
             accept(name, 0);
         });
+    }
+
+    void flush() {
+        dispatcher.sendNow();
+        wakeAt = now;
     }
 
     /** Connections that see the link down stay silent for ever. */
@@ -146,7 +158,7 @@ final class Simulation implements DispatcherIo {
         connections++;
         open.add(connection);
         stopped.put(connection, new HashSet<>());
-        assertThat(open).hasSizeLessThanOrEqualTo(2);
+        assertThat(open).hasSize(1);
         dead.addAll(linkUp ? Set.of() : Set.of(connection));
         later(0, incarnation, () -> connection.demand += 2);
     }
@@ -161,20 +173,39 @@ final class Simulation implements DispatcherIo {
                 .as("bytes sent past the synced cursor")
                 .isLessThan(window);
         later(0, incarnation, () -> connection.demand++);
+        int sendingIncarnation = incarnation;
+        long sentAt = now;
+        later(CONNECTOR_TIMEOUT_MILLIS, sendingIncarnation, new Runnable() {
+            @Override
+            public void run() {
+                if (open.contains(connection) && dead.contains(connection)) {
+                    outcome.accept(UpstreamException.noResponse("c:1", now - sentAt));
+                } else if (open.contains(connection) && !answered.contains(outbound)) {
+                    later(1_000, sendingIncarnation, this);
+                }
+            }
+        });
         if (dead.contains(connection)) {
             return;
         }
         wireBytes += bytes;
         linkFreeAt = Math.max(linkFreeAt, (double) now) + bytes / bytesPerMilli;
-        int sendingIncarnation = incarnation;
         probedAt = Math.max(probedAt, now) + (outbound.isProbe() ? probeMillis : 0);
         later(Math.max((long) linkFreeAt, outbound.isProbe() ? probedAt : 0) - now + roundTripMillis / 2, -1, () -> {
-            if (dead.contains(connection)
-                    || (!outbound.isProbe() && stopped.get(connection).contains(outbound.topic()))) {
+            Set<String> failedTopics = stopped.get(connection);
+            if (outbound.isProbe()) {
+                failedTopics.remove(outbound.topic());
+            }
+            if (dead.contains(connection) || failedTopics.contains(outbound.topic())) {
                 return;
             }
-            UpstreamException failure =
-                    topic.refused ? new UpstreamException(UpstreamException.Scope.TOPIC, "refused") : null;
+            boolean stuck = topic.stuck && !outbound.isProbe();
+            UpstreamException failure = topic.refused || stuck
+                    ? new UpstreamException(
+                            stuck ? UpstreamException.Scope.TOPIC_UNAVAILABLE : UpstreamException.Scope.TOPIC,
+                            "refused")
+                    : null;
+            topic.attempts += failure == null ? 0 : 1;
             if (!outbound.isProbe() && (topic.refused || topic.stuck)) {
                 stopped.get(connection).add(outbound.topic());
             } else if (!outbound.isProbe()) {
@@ -182,14 +213,13 @@ final class Simulation implements DispatcherIo {
                 topic.duplicates += Math.min(topic.arrived, positions[1]) - positions[0];
                 topic.arrived = Math.max(topic.arrived, positions[1]);
             }
-            if (outbound.isProbe() || !topic.stuck) {
-                // Acks of different partitions overtake each other.
-                later(roundTripMillis / 2 + random.nextInt(5), sendingIncarnation, () -> {
-                    if (!dead.contains(connection)) {
-                        outcome.accept(failure);
-                    }
-                });
-            }
+            // Acks of different partitions overtake each other.
+            later(roundTripMillis / 2 + random.nextInt(5) + (stuck ? 3_000 : 0), sendingIncarnation, () -> {
+                if (!dead.contains(connection)) {
+                    answered.add(outbound);
+                    outcome.accept(failure);
+                }
+            });
         });
     }
 

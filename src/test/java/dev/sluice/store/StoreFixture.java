@@ -31,15 +31,6 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
     public static final String TOPIC = "t";
     public static final String A_AND_B = "sluice.cluster.a.servers=a:1\nsluice.cluster.b.servers=b:1\n";
 
-    static {
-        // The libraries stay mapped, so they must not be in a folder that a test removes.
-        try {
-            NativeLibraries.load(Path.of("target/test-libraries"));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
-
     private final Path directory;
     public volatile long wall = 1_800_000_000_000L;
     volatile long monotonic;
@@ -48,8 +39,18 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
     public Tables tables;
 
     public StoreFixture(Path directory, String configuration) {
+        loadNativeLibraries();
         this.directory = directory;
         open(configuration);
+    }
+
+    /** The libraries stay mapped, so they must not be in a directory that a test removes. */
+    public static void loadNativeLibraries() {
+        try {
+            NativeLibraries.load(Path.of("target/test-libraries"));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     /** Returns a chunk of one message that goes to no cluster. */

@@ -1,108 +1,145 @@
 package dev.sluice.upstream.kafka.produce;
 
+import dev.sluice.runtime.Throwables;
+import dev.sluice.store.log.StoreClock;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.OutboundBatch;
-import dev.sluice.upstream.ProducerSession;
+import dev.sluice.upstream.ResponseTimeout;
 import dev.sluice.upstream.UpstreamException;
-import dev.sluice.upstream.kafka.client.KafkaErrors;
-import java.io.IOException;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
+import dev.sluice.upstream.kafka.network.KafkaNetwork;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Flow;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import org.eclipse.microprofile.reactive.messaging.Message;
+import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** One connection to a Kafka cluster. Everything except closing runs on the session's thread. */
-final class KafkaProducerSession extends ProducerSession {
-    /**
-     * The producer splits a batch that is too large, but never below its batch size, and would retry forever. This many
-     * splits without an ack indicate that loop.
-     */
-    private static final int ENDLESS_SPLITS = 32;
+/** One subscription to a cluster's batches. It runs a {@link Sender} against the real network and the real store. */
+final class KafkaProducerSession implements Flow.Subscriber<Message<OutboundBatch>>, ProducerStore {
+    private static final Logger LOG = Logger.getLogger(KafkaProducerSession.class);
 
-    private final BrokerEstimates estimates;
-    private final @Nullable TransactionBatcher transactions;
-    private final Map<String, TopicWriter> writers = new HashMap<>();
-    private volatile @Nullable ProducerClients clients;
-    private volatile long splitsAtLastAck;
+    /** Batches stay compressed until they are sent, and the dispatcher bounds their size. This only bounds a burst. */
+    private static final int PREFETCH = 256;
 
-    KafkaProducerSession(ClusterContext context, BrokerEstimates estimates, @Nullable TransactionJournal journal) {
-        super(context);
-        this.estimates = estimates;
-        this.transactions = journal == null ? null : new TransactionBatcher(this, context, journal);
+    /** Enough for the metadata of 256 topics with a thousand partitions each. */
+    private static final int MAX_RESPONSE_BYTES = 16 << 20;
+
+    private final ClusterContext context;
+    private final Queue<Message<OutboundBatch>> arrivals = new ConcurrentLinkedQueue<>();
+    private final Queue<Runnable> storeCallbacks = new ConcurrentLinkedQueue<>();
+
+    private volatile LongConsumer request = count -> {};
+    private volatile Runnable wakeUp = () -> {};
+    private volatile boolean completed;
+
+    KafkaProducerSession(ClusterContext context) {
+        this.context = context;
     }
 
     @Override
-    protected CompletionStage<?> probe(String topic) throws IOException, InterruptedException, ExecutionException {
-        CompletionStage<?> prepared = writer(topic).prepare();
-        return transactions == null
-                ? prepared
-                : CompletableFuture.allOf(prepared.toCompletableFuture(), transactions.resolved(topic));
+    public void onSubscribe(Flow.Subscription subscription) {
+        request = subscription::request;
+        subscription.request(PREFETCH);
     }
 
     @Override
-    protected CompletionStage<?> send(Message<OutboundBatch> outbound)
-            throws IOException, InterruptedException, ExecutionException {
-        TopicWriter writer = writer(outbound.getPayload().topic());
-        List<OutboundBatch.Item> items = outbound.getPayload().takeItems();
-        if (transactions != null) {
-            return transactions.send(outbound, items, fresh -> writer.send(outbound, fresh, this::recordAck));
+    public void onNext(Message<OutboundBatch> message) {
+        arrivals.add(message);
+        wakeUp.run();
+    }
+
+    @Override
+    public void onError(Throwable error) {
+        onComplete();
+    }
+
+    @Override
+    public void onComplete() {
+        completed = true;
+        wakeUp.run();
+    }
+
+    /** Runs the session on the calling thread until it fails or the stream completes. */
+    void run(Supplier<ProducerState> stateSupplier, ResponseTimeout timeout) {
+        Sender sender = null;
+        try (KafkaNetwork network = new KafkaNetwork(
+                context.settings(), context.agentName(), context.traffic(), timeout, MAX_RESPONSE_BYTES)) {
+            ProducerState state = stateSupplier.get();
+            try {
+                network.onThrottle(context::reportThrottling);
+                wakeUp = network::wakeUp;
+                sender = new Sender(state, this, network, new Random());
+                while (!completed) {
+                    takeEvents(sender);
+                    network.poll(sender.step());
+                }
+            } finally {
+                wakeUp = () -> {};
+                state.endSession();
+            }
+        } catch (UpstreamException failure) {
+            report(failure, sender);
+        } catch (InterruptedException | RuntimeException | LinkageError | OutOfMemoryError e) {
+            LOG.errorf(e, "The producer for cluster %s failed, and starts again", context.settings());
+            report(new UpstreamException(UpstreamException.Scope.LINK, Throwables.rootMessage(e)), sender);
         }
-        return writer.send(outbound, items, () -> {
-            recordAck();
-            outbound.ack();
+    }
+
+    private void takeEvents(Sender sender) {
+        for (Runnable callback = storeCallbacks.poll(); callback != null; callback = storeCallbacks.poll()) {
+            callback.run();
+        }
+        int taken = 0;
+        for (Message<OutboundBatch> message = arrivals.poll(); message != null; message = arrivals.poll(), taken++) {
+            sender.accept(message);
+        }
+        if (taken > 0) {
+            request.accept(taken);
+        }
+    }
+
+    /** Nacks one unanswered message, or else the next one that arrives. */
+    private void report(UpstreamException failure, @Nullable Sender sender) {
+        Optional.ofNullable(sender).flatMap(Sender::anyUnanswered).ifPresent(message -> message.nack(failure));
+        wakeUp = () -> {
+            for (Message<OutboundBatch> message = arrivals.poll(); message != null; message = arrivals.poll()) {
+                message.nack(failure);
+            }
+        };
+        wakeUp.run();
+    }
+
+    @Override
+    public StoreClock.Reading now() {
+        return context.now();
+    }
+
+    @Override
+    public long cursor(String localTopic) {
+        return context.cursor(localTopic);
+    }
+
+    @Override
+    public void markDeadLetters(String localTopic, NavigableMap<Long, String> reasons, Consumer<Boolean> done) {
+        whenSynced(context.markDeadLetters(localTopic, reasons), done);
+    }
+
+    @Override
+    public void saveJournal(byte[] state, Consumer<Boolean> done) {
+        whenSynced(context.saveConnectorState(TransactionJournal.STATE_NAME, state), done);
+    }
+
+    private void whenSynced(CompletableFuture<?> write, Consumer<Boolean> done) {
+        var unused = write.whenComplete((result, error) -> {
+            storeCallbacks.add(() -> done.accept(error == null));
+            wakeUp.run();
         });
-    }
-
-    private void recordAck() {
-        ProducerClients open = clients;
-        if (open != null) {
-            open.reportWireBytes();
-            splitsAtLastAck = open.batchSplits();
-        }
-    }
-
-    private TopicWriter writer(String topic) throws IOException, InterruptedException, ExecutionException {
-        ProducerClients open = connect();
-        return writers.computeIfAbsent(topic, unused -> new TopicWriter(this, context, open, estimates, topic));
-    }
-
-    private ProducerClients connect() throws IOException, InterruptedException, ExecutionException {
-        ProducerClients open = clients;
-        if (open == null) {
-            open = new ProducerClients(context, transactions == null ? null : transactions.id());
-            clients = open;
-        }
-        if (transactions != null) {
-            transactions.initialize(open);
-        }
-        return open;
-    }
-
-    @Override
-    protected UpstreamException translate(Throwable error) {
-        return KafkaErrors.translate(error, UpstreamException.Scope.LINK);
-    }
-
-    @Override
-    protected void onClosing() {
-        if (transactions != null) {
-            transactions.abandon();
-        }
-        ProducerClients open = clients;
-        if (open != null && open.batchSplits() - splitsAtLastAck >= ENDLESS_SPLITS) {
-            estimates.batchesTooLarge(context.settings().batchBytes());
-        }
-    }
-
-    @Override
-    protected void disconnect() {
-        ProducerClients open = clients;
-        if (open != null) {
-            open.close();
-        }
     }
 }

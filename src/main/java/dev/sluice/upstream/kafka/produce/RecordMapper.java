@@ -4,114 +4,172 @@ import dev.sluice.kafka.KeyPartitioner;
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.Message;
 import dev.sluice.message.Placement;
-import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.MessageView;
+import dev.sluice.message.internal.MessageView.Span;
 import dev.sluice.message.internal.SluiceHeaders;
-import dev.sluice.upstream.ClusterContext;
-import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.OutboundCursor;
 import dev.sluice.upstream.UpstreamException;
-import java.util.Locale;
-import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.header.Header;
-import org.apache.kafka.common.header.Headers;
-import org.apache.kafka.common.header.internals.RecordHeader;
-import org.jspecify.annotations.Nullable;
+import java.util.Objects;
 
-/** Maps a message to a Kafka record and a partition. */
+/** Maps a message to the key, value and headers of a Kafka record, and to a partition. It creates no objects. */
 final class RecordMapper {
-    private static final int FRAMING_BYTES = 32;
+    private static final int MAX_CACHED_KEY_BYTES = 256;
+    private static final byte[] ID = SluiceHeaders.bytes(SluiceHeaders.ID);
 
-    private final String topic;
+    private static final byte[] ORDERING_KEY = SluiceHeaders.bytes(SluiceHeaders.ORDERING_KEY);
+    private static final byte[] PRODUCER = SluiceHeaders.bytes(SluiceHeaders.PRODUCER);
+    private static final byte[] SEQUENCE_ID = SluiceHeaders.bytes(SluiceHeaders.SEQUENCE_ID);
+    private static final byte[] EVENT_TIME = SluiceHeaders.bytes(SluiceHeaders.EVENT_TIME);
+    private static final byte[] INLINE_HEADER = header(SluiceHeaders.KEY_VALUE, "inline");
+    private static final byte[] SEPARATED_HEADER = header(SluiceHeaders.KEY_VALUE, "separated");
+    private static final byte[] ENCRYPTED_HEADER = header(SluiceHeaders.ENCRYPTED, "true");
+
     private final Placement.Hash clusterHash;
-    private final Header source;
+    private final byte[] sourceHeader;
+    private final byte[] digits = new byte[20];
 
-    RecordMapper(ClusterContext context, String localTopic) {
-        this.topic = context.settings().upstreamTopic(localTopic);
-        this.clusterHash = Placement.Hash.valueOf(context.settings().keyHash().toUpperCase(Locale.ROOT));
-        this.source = new RecordHeader(SluiceHeaders.SOURCE, SluiceHeaders.bytes(context.agentName()));
-    }
+    /** Kafka's hash function takes only a whole array, so there is one array for each short length. */
+    private final byte[][] keysByLength = new byte[MAX_CACHED_KEY_BYTES][];
 
-    String topic() {
-        return topic;
+    RecordMapper(ProducerSettings settings) {
+        this.clusterHash = settings.keyHash();
+        this.sourceHeader = header(SluiceHeaders.SOURCE, settings.agentName());
     }
 
     /** Keyless messages go round-robin by their stored ordinal, so that restarts favour no partition. */
-    int partition(OutboundBatch.Item item, int partitions) {
-        StoredMessage message = item.message();
-        if (message.getPlacement() instanceof Placement.Partition chosen) {
-            return existing(chosen.index(), partitions);
+    int partition(OutboundCursor cursor, int partitions) {
+        MessageView message = cursor.message();
+        if (message.partition() >= partitions) {
+            // Any other partition would separate a key from its later records.
+            throw new UpstreamException(
+                    UpstreamException.Scope.TOPIC,
+                    "a producer chose partition " + message.partition() + ", and the topic has only " + partitions
+                            + "; add partitions to it");
         }
-        if (partitions == 1) {
-            return 0;
+        if (message.partition() >= 0 || partitions == 1) {
+            return Math.max(0, message.partition());
         }
-        Placement.Hash hash = message.getPlacement() instanceof Placement.Hash own ? own : clusterHash;
-        byte[] key = message.hasKey() ? message.getKeyBytes() : message.getOrderingKey();
-        return key != null && KeyPartitioner.routes(hash, key)
-                ? KeyPartitioner.partition(hash, key, partitions)
-                : (int) (item.ordinal() % partitions);
+        Span key = message.key().isPresent() ? message.key() : message.orderingKey();
+        if (key.isPresent()) {
+            Placement.Hash hash = Objects.requireNonNullElse(message.keyHash(), clusterHash);
+            byte[] bytes = copyKey(message, key);
+            if (KeyPartitioner.routes(hash, bytes)) {
+                return KeyPartitioner.partition(hash, bytes, partitions);
+            }
+        }
+        return (int) (cursor.ordinal() % partitions);
+    }
+
+    private byte[] copyKey(MessageView message, Span key) {
+        int length = key.length();
+        byte[] bytes = length < MAX_CACHED_KEY_BYTES ? keysByLength[length] : new byte[length];
+        if (bytes == null) {
+            bytes = keysByLength[length] = new byte[length];
+        }
+        System.arraycopy(message.array(), key.offset(), bytes, 0, length);
+        return bytes;
     }
 
     /**
-     * Blocks the topic if the partition is missing, because any other partition would separate a key from its later
-     * records.
+     * Writes the part of a record that follows its offset: the key, the value and the headers.
+     *
+     * @param keepEventTime whether the record's timestamp will not be the event time, which a header must then carry
      */
-    private static int existing(int partition, int partitions) {
-        if (partition >= partitions) {
-            throw new UpstreamException(
-                    UpstreamException.Scope.TOPIC,
-                    "a producer chose partition " + partition + ", and the topic has only " + partitions
-                            + "; add partitions to it");
-        }
-        return partition;
-    }
-
-    ProducerRecord<byte[], byte[]> record(
-            StoredMessage message, byte @Nullable [] value, int partition, long timestamp) {
-        ProducerRecord<byte[], byte[]> record =
-                new ProducerRecord<>(topic, partition, timestamp, message.getKeyBytes(), value);
-        Headers headers = record.headers();
-        if (!message.getHeaders().isEmpty()) {
-            message.getHeaders().forEach(header -> headers.add(header.name(), header.bytes()));
-        }
-        // Keep the first agent's id and source, so that a duplicate from any hop has the same id.
-        boolean relayed = !message.getHeaders().isEmpty() && headers.lastHeader(SluiceHeaders.ID) != null;
-        if (!relayed) {
-            headers.add(SluiceHeaders.ID, message.getIdBytes()).add(source);
+    void write(OutboundCursor cursor, boolean keepEventTime, ByteWriter out) {
+        MessageView message = cursor.message();
+        boolean relayed = false;
+        boolean addEventTime = keepEventTime;
+        message.rewindHeaders();
+        for (int i = message.headerCount(); i > 0; i--) {
+            message.nextHeader();
+            relayed |= message.equals(message.headerName(), ID);
+            addEventTime = addEventTime && !message.equals(message.headerName(), EVENT_TIME);
         }
         // The ordering-key header of a local Kafka producer was an instruction to this agent, and is not forwarded.
-        if (message.hasOrderingKey() && (relayed || message.getPlacement() == null)) {
-            headers.add(SluiceHeaders.ORDERING_KEY, message.getOrderingKey());
+        boolean fromKafkaProducer = message.partition() >= 0 || message.keyHash() != null;
+        boolean addOrderingKey = message.orderingKey().isPresent() && (relayed || !fromKafkaProducer);
+        boolean addSequenceId = message.sequenceId() != Message.UNSET;
+        KeyValueEncodingType keyValue = message.keyValueEncoding();
+
+        writeField(message, message.key(), out);
+        writeField(message, message.value(), out);
+        writeZigzag(
+                message.headerCount()
+                        + (relayed ? 0 : 2)
+                        + count(addOrderingKey)
+                        + count(message.producer().isPresent())
+                        + count(addSequenceId)
+                        + count(keyValue != null)
+                        + count(message.isEncrypted())
+                        + count(addEventTime),
+                out);
+        message.rewindHeaders();
+        for (int i = message.headerCount(); i > 0; i--) {
+            message.nextHeader();
+            writeField(message, message.headerName(), out);
+            writeField(message, message.headerValue(), out);
         }
-        String producer = message.getProducerName();
-        if (producer != null) {
-            headers.add(SluiceHeaders.PRODUCER, SluiceHeaders.bytes(producer));
+        // A message from another agent keeps that agent's id and source, so that a duplicate from any hop has one id.
+        if (!relayed) {
+            int idLength = cursor.formatId();
+            writeZigzag(idLength, writeBytes(ID, out))
+                    .raw(cursor.idBuffer(), 0, idLength)
+                    .raw(sourceHeader);
         }
-        if (message.getSequenceId() != Message.UNSET) {
-            headers.add(SluiceHeaders.SEQUENCE_ID, SluiceHeaders.bytes(message.getSequenceId()));
+        if (addOrderingKey) {
+            writeField(message, message.orderingKey(), writeBytes(ORDERING_KEY, out));
         }
-        KeyValueEncodingType keyValue = message.getKeyValueEncodingType();
+        if (message.producer().isPresent()) {
+            writeField(message, message.producer(), writeBytes(PRODUCER, out));
+        }
+        if (addSequenceId) {
+            writeDecimal(message.sequenceId(), writeBytes(SEQUENCE_ID, out));
+        }
         if (keyValue != null) {
-            headers.add(
-                    SluiceHeaders.KEY_VALUE, SluiceHeaders.bytes(keyValue.name().toLowerCase(Locale.ROOT)));
+            out.raw(keyValue == KeyValueEncodingType.INLINE ? INLINE_HEADER : SEPARATED_HEADER);
         }
         if (message.isEncrypted()) {
-            headers.add(SluiceHeaders.ENCRYPTED, SluiceHeaders.bytes(true));
+            out.raw(ENCRYPTED_HEADER);
         }
-        if (timestamp != message.getEventTime() && headers.lastHeader(SluiceHeaders.EVENT_TIME) == null) {
-            headers.add(SluiceHeaders.EVENT_TIME, SluiceHeaders.bytes(message.getEventTime()));
+        if (addEventTime) {
+            writeDecimal(cursor.eventTime(), writeBytes(EVENT_TIME, out));
         }
-        return record;
     }
 
-    /** Returns an upper bound on the record's size in an uncompressed batch. */
-    static long size(ProducerRecord<byte[], byte[]> record) {
-        long size = FRAMING_BYTES + length(record.key()) + length(record.value());
-        for (Header header : record.headers()) {
-            size += 8 + 3L * header.key().length() + length(header.value());
-        }
-        return size;
+    private static int count(boolean present) {
+        return present ? 1 : 0;
     }
 
-    private static long length(byte @Nullable [] bytes) {
-        return bytes == null ? 0 : bytes.length;
+    /** Sequence ids and event times are never negative. */
+    private void writeDecimal(long number, ByteWriter out) {
+        int start = digits.length;
+        long rest = number;
+        do {
+            digits[--start] = (byte) ('0' + rest % 10);
+            rest /= 10;
+        } while (rest > 0);
+        writeZigzag(digits.length - start, out).raw(digits, start, digits.length - start);
+    }
+
+    private static void writeField(MessageView message, Span field, ByteWriter out) {
+        writeZigzag(field.length(), out);
+        if (field.length() > 0) {
+            out.raw(message.array(), field.offset(), field.length());
+        }
+    }
+
+    private static ByteWriter writeBytes(byte[] bytes, ByteWriter out) {
+        return writeZigzag(bytes.length, out).raw(bytes);
+    }
+
+    /** Writes a number as Kafka's records do: as a zigzag varint. The length of a null field is -1. */
+    static ByteWriter writeZigzag(long number, ByteWriter out) {
+        return out.varint((number << 1) ^ (number >> 63));
+    }
+
+    private static byte[] header(String name, String value) {
+        return writeBytes(SluiceHeaders.bytes(value), writeBytes(SluiceHeaders.bytes(name), new ByteWriter()))
+                .toArray();
     }
 }

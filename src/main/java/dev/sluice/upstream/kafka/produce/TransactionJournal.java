@@ -2,20 +2,16 @@ package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
-import dev.sluice.upstream.ClusterContext;
-import dev.sluice.upstream.UpstreamException;
-import dev.sluice.upstream.kafka.client.KafkaClientConfig;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The durable state of exactly-once delivery to one cluster, shared by the cluster's sessions.
+ * The durable state of exactly-once delivery to one cluster. The caller syncs {@link #encode} after a change.
  *
  * <p>Before a transaction commits, the cursors that it would move are synced here under a transaction number, and the
  * transaction commits that number as a consumer offset. If the link or the process fails before the outcome is known,
@@ -26,12 +22,12 @@ import java.util.stream.IntStream;
  * the recorded number proves nothing, and the messages are then sent again.
  */
 final class TransactionJournal {
-    private static final String STATE_NAME = "transactions";
+    static final String STATE_NAME = "transactions";
 
     /** A transactional id, and its last transaction, whose outcome may be unknown. */
     static final class TransactionalId {
         final String name;
-        volatile boolean abandoned;
+        private boolean abandoned;
         private boolean used;
         private long transactionNumber;
         private Map<String, Long> pendingEnds = Map.of();
@@ -41,120 +37,121 @@ final class TransactionJournal {
         }
     }
 
-    private final ClusterContext context;
-    private final List<TransactionalId> transactionalIds = new ArrayList<>();
-    /**
-     * For each topic, the position before which all messages are committed upstream. Kept until the local cursor
-     * reaches it.
-     */
+    private final String prefix;
+    private final long repairStamp;
+    private final ToLongFunction<String> cursors;
+    private final List<TransactionalId> ids = new ArrayList<>();
+
+    /** For each topic, the position before which all messages are committed. Kept until the cursor reaches it. */
     private final Map<String, Long> committed = new HashMap<>();
 
     private long lastNumber;
 
-    TransactionJournal(ClusterContext context) {
-        this.context = context;
-        byte[] state = context.connectorState(STATE_NAME);
-        if (state != null) {
-            ByteReader in = new ByteReader(state);
-            boolean repaired = in.fixed(Long.BYTES) != context.repairStamp();
-            committed.putAll(readPositions(in));
-            transactionalIds.addAll(in.list(() -> {
-                TransactionalId transactionalId = new TransactionalId(in.text());
-                transactionalId.transactionNumber = in.varint();
-                transactionalId.pendingEnds = readPositions(in);
-                transactionalId.used = true;
-                transactionalId.abandoned = true;
-                return transactionalId;
-            }));
-            if (repaired) {
-                committed.clear();
-                transactionalIds.forEach(transactionalId -> transactionalId.pendingEnds = Map.of());
-            }
+    /**
+     * Reads the saved state.
+     *
+     * @param prefix the start of this run's transactional ids
+     * @param repairStamp positions that were saved under another stamp may now belong to other messages
+     * @param cursors returns the synced cursor of a local topic
+     */
+    TransactionJournal(byte @Nullable [] state, String prefix, long repairStamp, ToLongFunction<String> cursors) {
+        this.prefix = prefix;
+        this.repairStamp = repairStamp;
+        this.cursors = cursors;
+        // After a repair the same run uses the same ids again, and must not repeat a number that they have committed.
+        this.lastNumber = repairStamp >>> 2;
+        if (state == null) {
+            return;
+        }
+        ByteReader in = new ByteReader(state);
+        boolean repaired = in.fixed(Long.BYTES) != repairStamp;
+        committed.putAll(readPositions(in));
+        ids.addAll(in.list(() -> {
+            TransactionalId id = new TransactionalId(in.text());
+            id.transactionNumber = in.varint();
+            id.pendingEnds = readPositions(in);
+            id.used = true;
+            id.abandoned = true;
+            return id;
+        }));
+        if (repaired) {
+
+            committed.clear();
+            ids.forEach(id -> id.pendingEnds = Map.of());
         }
     }
 
     /** Reuses resolved ids, so that a flapping link does not leave many ids on the broker. */
-    synchronized TransactionalId allocateId() {
-        transactionalIds.removeIf(transactionalId -> transactionalId.abandoned && !transactionalId.used);
-        String prefix = KafkaClientConfig.transactionalIdPrefix(context.agentName())
-                + HexFormat.of().toHexDigits(context.runId()) + "-";
-        TransactionalId transactionalId = new TransactionalId(IntStream.iterate(0, slot -> slot + 1)
+    TransactionalId allocateId() {
+        TransactionalId id = new TransactionalId(IntStream.iterate(0, slot -> slot + 1)
                 .mapToObj(slot -> prefix + slot)
-                .filter(id -> transactionalIds.stream().noneMatch(other -> other.name.equals(id)))
+                .filter(name -> ids.stream().noneMatch(other -> other.name.equals(name)))
                 .findFirst()
                 .orElseThrow());
-        transactionalIds.add(transactionalId);
-        return transactionalId;
+        ids.add(id);
+        return id;
     }
 
     /** Records the id before its first transaction, so that a later run can abort one that was left open. */
-    synchronized void register(TransactionalId transactionalId) {
-        checkLive(transactionalId);
-        transactionalId.used = true;
-        save();
+    void register(TransactionalId id) {
+        id.used = true;
     }
 
-    /** Returns the ids of closed sessions, which must be fenced. */
-    synchronized List<TransactionalId> abandoned() {
-        return transactionalIds.stream()
-                .filter(transactionalId -> transactionalId.abandoned && transactionalId.used)
-                .toList();
+    /** Gives up the id that is in use. If it has begun a transaction, it must be fenced. */
+    void abandonAll() {
+        ids.removeIf(id -> !id.used);
+        ids.forEach(id -> id.abandoned = true);
     }
 
-    /** Returns the topics that must wait until the outcome of the id's last transaction is known. */
-    synchronized Set<String> inDoubt(TransactionalId transactionalId) {
-        return transactionalId.pendingEnds.entrySet().stream()
-                .filter(topic -> context.cursor(topic.getKey()) < topic.getValue())
-                .map(Map.Entry::getKey)
-                .collect(Collectors.toSet());
+    List<TransactionalId> abandoned() {
+        return ids.stream().filter(id -> id.abandoned).toList();
+    }
+
+    /** Returns whether the topic must wait until the outcome of the id's last transaction is known. */
+    boolean isInDoubt(TransactionalId id, String topic) {
+        Long end = id.pendingEnds.get(topic);
+        return end != null && cursors.applyAsLong(topic) < end;
+    }
+
+    boolean isInDoubt(TransactionalId id) {
+        return id.pendingEnds.keySet().stream().anyMatch(topic -> isInDoubt(id, topic));
     }
 
     /** Releases a fenced id, given the number of its last transaction that the broker committed. */
-    synchronized void resolve(TransactionalId transactionalId, long committedNumber) {
-        if (transactionalIds.remove(transactionalId)) {
-            if (committedNumber == transactionalId.transactionNumber) {
-                confirmCommit(transactionalId);
-            }
-            save();
+    void resolve(TransactionalId id, long committedNumber) {
+        ids.remove(id);
+        if (committedNumber == id.transactionNumber) {
+            confirmCommit(id);
         }
     }
 
-    synchronized long committedBefore(String topic) {
+    long committedBefore(String topic) {
         return committed.getOrDefault(topic, 0L);
     }
 
-    /** Syncs the positions that a transaction is about to commit, and returns the transaction's number. */
-    synchronized long prepareCommit(TransactionalId transactionalId, Map<String, Long> ends) {
-        checkLive(transactionalId);
-        transactionalId.transactionNumber = ++lastNumber;
-        transactionalId.pendingEnds = Map.copyOf(ends);
-        save();
-        return transactionalId.transactionNumber;
+    long nextTransactionNumber() {
+        return ++lastNumber;
     }
 
-    synchronized void confirmCommit(TransactionalId transactionalId) {
-        transactionalId.pendingEnds.forEach((topic, end) -> committed.merge(topic, end, Math::max));
-        transactionalId.pendingEnds = Map.of();
+    /** Records the positions that a transaction is about to commit. */
+    void prepareCommit(TransactionalId id, long number, Map<String, Long> ends) {
+        id.transactionNumber = number;
+        id.pendingEnds = Map.copyOf(ends);
     }
 
-    private static void checkLive(TransactionalId transactionalId) {
-        if (transactionalId.abandoned) {
-            throw new UpstreamException(UpstreamException.Scope.LINK, "the connection was closed");
-        }
+    void confirmCommit(TransactionalId id) {
+        id.pendingEnds.forEach((topic, end) -> committed.merge(topic, end, Math::max));
+        id.pendingEnds = Map.of();
     }
 
-    private void save() {
-        committed.entrySet().removeIf(topic -> context.cursor(topic.getKey()) >= topic.getValue());
-        ByteWriter out = new ByteWriter().fixed(context.repairStamp(), Long.BYTES);
+    byte[] encode() {
+        committed.entrySet().removeIf(topic -> cursors.applyAsLong(topic.getKey()) >= topic.getValue());
+        ByteWriter out = new ByteWriter().fixed(repairStamp, Long.BYTES);
         writePositions(committed, out);
         out.list(
-                transactionalIds.stream()
-                        .filter(transactionalId -> transactionalId.used)
-                        .toList(),
-                transactionalId -> writePositions(
-                        transactionalId.pendingEnds,
-                        out.text(transactionalId.name).varint(transactionalId.transactionNumber)));
-        context.saveConnectorState(STATE_NAME, out.toArray()).join();
+                ids.stream().filter(id -> id.used).toList(),
+                id -> writePositions(id.pendingEnds, out.text(id.name).varint(id.transactionNumber)));
+        return out.toArray();
     }
 
     private static void writePositions(Map<String, Long> positions, ByteWriter out) {

@@ -2,49 +2,34 @@ package dev.sluice.upstream.kafka.produce;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.config.ConfigFile;
-import dev.sluice.config.Settings;
-import dev.sluice.store.StoreFixture;
-import dev.sluice.upstream.ClusterContext;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 class TransactionJournalTest {
-    private static final String CONFIGURATION = "sluice.cluster.a.servers=a:1";
-
-    @TempDir
-    Path folder;
+    private static final long STAMP = 7;
 
     @Test
-    void whatWasCommittedIsRememberedUntilARepairMayHaveGivenItsPositionsAway() throws IOException {
-        try (StoreFixture fixture = new StoreFixture(folder, CONFIGURATION)) {
-            TransactionJournal journal = journal(fixture);
-            TransactionJournal.TransactionalId transactionalId = journal.allocateId();
-            journal.register(transactionalId);
-            journal.prepareCommit(transactionalId, Map.of("settled", 10L));
-            journal.confirmCommit(transactionalId);
-            journal.prepareCommit(transactionalId, Map.of("in-doubt", 20L));
-        }
-        try (StoreFixture fixture = new StoreFixture(folder, CONFIGURATION)) {
-            TransactionJournal journal = journal(fixture);
-            assertThat(journal.committedBefore("settled")).isEqualTo(10);
-            assertThat(journal.inDoubt(journal.abandoned().get(0))).containsExactly("in-doubt");
-        }
-        Files.delete(folder.resolve("db/CURRENT"));
-        try (StoreFixture fixture = new StoreFixture(folder, CONFIGURATION)) {
-            TransactionJournal journal = journal(fixture);
-            assertThat(journal.committedBefore("settled")).isZero();
-            assertThat(journal.inDoubt(journal.abandoned().get(0))).isEmpty();
-        }
+    void whatWasCommittedIsRememberedUntilARepairMayHaveGivenItsPositionsAway() {
+        TransactionJournal journal = journal(null, STAMP);
+        TransactionJournal.TransactionalId id = journal.allocateId();
+        journal.register(id);
+        journal.prepareCommit(id, journal.nextTransactionNumber(), Map.of("settled", 10L));
+        journal.confirmCommit(id);
+        journal.prepareCommit(id, journal.nextTransactionNumber(), Map.of("in-doubt", 20L));
+
+        TransactionJournal restarted = journal(journal.encode(), STAMP);
+        assertThat(restarted.committedBefore("settled")).isEqualTo(10);
+        assertThat(Stream.of("settled", "in-doubt"))
+                .filteredOn(topic -> restarted.isInDoubt(restarted.abandoned().get(0), topic))
+                .containsExactly("in-doubt");
+
+        TransactionJournal repaired = journal(journal.encode(), STAMP + 1);
+        assertThat(repaired.committedBefore("settled")).isZero();
+        assertThat(repaired.isInDoubt(repaired.abandoned().get(0))).isFalse();
     }
 
-    private static TransactionJournal journal(StoreFixture fixture) {
-        Settings settings = Settings.read(new ConfigFile(null, CONFIGURATION, Map.of()));
-        return new TransactionJournal(
-                new ClusterContext(fixture.store, "edge", settings.clusters().get("a")));
+    private static TransactionJournal journal(byte[] state, long repairStamp) {
+        return new TransactionJournal(state, "sluice-edge-0-", repairStamp, topic -> 0);
     }
 }

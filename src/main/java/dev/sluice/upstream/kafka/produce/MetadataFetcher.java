@@ -1,0 +1,183 @@
+package dev.sluice.upstream.kafka.produce;
+
+import dev.sluice.kafka.ListenerRack;
+import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.kafka.network.BrokerAddress;
+import dev.sluice.upstream.kafka.network.BrokerPool;
+import dev.sluice.upstream.kafka.network.Transport;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongConsumer;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.message.DescribeConfigsRequestData;
+import org.apache.kafka.common.message.DescribeConfigsRequestData.DescribeConfigsResource;
+import org.apache.kafka.common.message.DescribeConfigsResponseData.DescribeConfigsResult;
+import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsPartition;
+import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsTopic;
+import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseBroker;
+import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseTopic;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.AbstractRequest;
+import org.apache.kafka.common.requests.DescribeConfigsRequest;
+import org.apache.kafka.common.requests.DescribeConfigsResponse;
+import org.apache.kafka.common.requests.ListOffsetsRequest;
+import org.apache.kafka.common.requests.ListOffsetsResponse;
+import org.apache.kafka.common.requests.MetadataRequest;
+import org.apache.kafka.common.requests.MetadataResponse;
+
+/**
+ * Fetches topics' leaders and configurations. One request of each kind is in flight at a time, and the topics that ask
+ * meanwhile share the next one, so that many topics need few round trips.
+ */
+final class MetadataFetcher {
+    private static final int MAX_TOPICS_PER_REQUEST = 256;
+
+    private final BrokerPool brokers;
+    private final RequestQueue requests;
+    private final String ownRack;
+    private final Lookups<TopicMetadata> metadata =
+            new Lookups<>(topics -> new MetadataRequest.Builder(topics, true), this::readMetadata);
+    private final Lookups<TopicRules> rules =
+            new Lookups<>(MetadataFetcher::describeConfigs, MetadataFetcher::readRules);
+
+    MetadataFetcher(BrokerPool brokers, RequestQueue requests, long runId) {
+        this.brokers = brokers;
+        this.requests = requests;
+        this.ownRack = ListenerRack.of(runId);
+    }
+
+    /** Asks for a topic's metadata, which creates the topic on a broker that is set to do so. */
+    void fetchMetadata(String topic, Consumer<TopicMetadata> callback) {
+        metadata.add(topic, callback);
+    }
+
+    void fetchRules(String topic, Consumer<TopicRules> callback) {
+        rules.add(topic, callback);
+    }
+
+    /** Asks for the newest timestamp in the topic's first partition. The callback gets -1 if there is no answer. */
+    void fetchNewestTimestamp(String topic, BrokerAddress leader, LongConsumer callback) {
+        ListOffsetsPartition partition = new ListOffsetsPartition().setTimestamp(ListOffsetsRequest.MAX_TIMESTAMP);
+        ListOffsetsRequest.Builder request = ListOffsetsRequest.Builder.forConsumer(
+                        true, IsolationLevel.READ_UNCOMMITTED, true, false, false)
+                .setTargetTimes(List.of(new ListOffsetsTopic().setName(topic).setPartitions(List.of(partition))));
+        requests.add(
+                0,
+                leader,
+                () -> request,
+                outcome -> callback.accept(
+                        outcome instanceof Transport.Response response
+                                        && response.body() instanceof ListOffsetsResponse offsets
+                                ? offsets.topics().stream()
+                                        .flatMap(answer -> answer.partitions().stream())
+                                        .mapToLong(answer -> answer.timestamp())
+                                        .max()
+                                        .orElse(-1)
+                                : -1));
+    }
+
+    private Function<String, TopicMetadata> readMetadata(Transport.Outcome outcome) {
+        MetadataResponseData response = Objects.requireNonNull(RequestQueue.response(outcome, MetadataResponse.class))
+                .data();
+        Map<Integer, BrokerAddress> addresses = new LinkedHashMap<>();
+        for (MetadataResponseBroker broker : response.brokers()) {
+            if (ownRack.equals(broker.rack())) {
+                // An agent that forwarded to its own listener would loop the same messages forever.
+                throw new UpstreamException(
+                        UpstreamException.Scope.CLUSTER,
+                        "its servers lead to this agent's own Kafka listener; name the real brokers");
+            }
+            if (!broker.host().isEmpty() && broker.port() > 0 && broker.port() <= Character.MAX_VALUE) {
+                addresses.put(broker.nodeId(), new BrokerAddress(broker.host(), broker.port()));
+            }
+        }
+        brokers.setAdvertised(addresses.values());
+        return name -> {
+            MetadataResponseTopic topic = response.topics().find(name);
+            return topic == null ? TopicMetadata.missing() : TopicMetadata.of(topic, addresses);
+        };
+    }
+
+    private static AbstractRequest.Builder<?> describeConfigs(List<String> topics) {
+        return new DescribeConfigsRequest.Builder(new DescribeConfigsRequestData()
+                .setResources(topics.stream()
+                        .map(topic -> new DescribeConfigsResource()
+                                .setResourceType(ConfigResource.Type.TOPIC.id())
+                                .setResourceName(topic)
+                                .setConfigurationKeys(TopicRules.CONFIG_KEYS))
+                        .toList()));
+    }
+
+    /** Reading a configuration is optional, so every error means that Kafka's defaults are assumed. */
+    private static Function<String, TopicRules> readRules(Transport.Outcome outcome) {
+        Map<String, TopicRules> byTopic = new HashMap<>();
+        if (outcome instanceof Transport.Response response
+                && response.body() instanceof DescribeConfigsResponse configs) {
+            for (DescribeConfigsResult result : configs.data().results()) {
+                if (result.errorCode() == Errors.NONE.code()) {
+                    Map<String, String> values = new HashMap<>();
+                    result.configs().stream()
+                            .filter(entry -> entry.value() != null)
+                            .forEach(entry -> values.put(entry.name(), entry.value()));
+                    byTopic.put(result.resourceName(), TopicRules.of(values));
+                }
+            }
+        }
+        return topic -> byTopic.getOrDefault(topic, TopicRules.ASSUMED);
+    }
+
+    /** The waiting lookups of one kind. */
+    private final class Lookups<T> {
+        private final Function<List<String>, AbstractRequest.Builder<?>> toRequest;
+        private final Function<Transport.Outcome, Function<String, T>> toResults;
+        private final Map<String, Consumer<T>> waiting = new LinkedHashMap<>();
+        private boolean active;
+
+        Lookups(
+                Function<List<String>, AbstractRequest.Builder<?>> toRequest,
+                Function<Transport.Outcome, Function<String, T>> toResults) {
+            this.toRequest = toRequest;
+            this.toResults = toResults;
+        }
+
+        void add(String topic, Consumer<T> callback) {
+            waiting.put(topic, callback);
+            requestIfIdle();
+        }
+
+        private void requestIfIdle() {
+            if (active || waiting.isEmpty()) {
+                return;
+            }
+            active = true;
+            Map<String, Consumer<T>> asked = new LinkedHashMap<>();
+            requests.add(
+                    0,
+                    null,
+                    () -> {
+                        List<String> topics = waiting.keySet().stream()
+                                .limit(MAX_TOPICS_PER_REQUEST)
+                                .toList();
+                        topics.forEach(topic -> asked.put(topic, waiting.remove(topic)));
+                        return toRequest.apply(topics);
+                    },
+                    outcome -> {
+                        active = false;
+                        if (outcome instanceof Transport.Disconnected) {
+                            waiting.putAll(asked);
+                        } else {
+                            Function<String, T> results = toResults.apply(outcome);
+                            asked.forEach((topic, callback) -> callback.accept(results.apply(topic)));
+                        }
+                        requestIfIdle();
+                    });
+        }
+    }
+}

@@ -1,0 +1,143 @@
+package dev.sluice.upstream.kafka.produce;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Predicate;
+import org.apache.kafka.common.Uuid;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The record batches of one upstream topic, and what the producer has learned about the topic. It outlives sessions.
+ */
+final class TopicBuffer {
+
+    final String name;
+
+    /** Never shrinks, because a partition that comes back must not repeat an epoch. */
+    private final List<PartitionQueue> partitions = new ArrayList<>(1);
+
+    private final List<PartitionQueue> view = Collections.unmodifiableList(partitions);
+    private Uuid id = Uuid.ZERO_UUID;
+    private int partitionCount;
+    private int learnedMaxBatchBytes = Integer.MAX_VALUE;
+    private TopicRules rules = TopicRules.ASSUMED;
+
+    /** Whether the broker replaces timestamps with its own, as far as a response has shown. */
+    private @Nullable Boolean seenLogAppendTime;
+
+    /** The compressed size of the last batch, as a fraction of its uncompressed size. */
+    double compressionRatio = 1;
+
+    /** Whether the last lookup has ended with the topic missing or refused. */
+    boolean reportedMissing;
+
+    /** How often in a row the broker has closed the connection on a request that one large message needed. */
+    int oversizedRequestsClosed;
+
+    TopicBuffer(String name) {
+        this.name = name;
+    }
+
+    int partitionCount() {
+        return partitionCount;
+    }
+
+    List<PartitionQueue> partitions() {
+        return view;
+    }
+
+    /** Returns whether this metadata describes another topic of the same name. Brokers before 2.8 have no topic ids. */
+    boolean isReplacedBy(Uuid newId, int newCount) {
+        return id.equals(Uuid.ZERO_UUID) || newId.equals(Uuid.ZERO_UUID)
+                ? newCount < partitionCount
+                : !id.equals(newId);
+    }
+
+    void update(Uuid newId, int newCount) {
+        if (isReplacedBy(newId, newCount)) {
+            partitions.forEach(PartitionQueue::reset);
+            partitionCount = 0;
+            learnedMaxBatchBytes = Integer.MAX_VALUE;
+            seenLogAppendTime = null;
+        }
+        id = newId;
+        // A topic never loses partitions, so a lower count comes from a broker that is behind.
+        partitionCount = Math.max(partitionCount, newCount);
+        while (partitions.size() < partitionCount) {
+            partitions.add(new PartitionQueue(partitions.size()));
+        }
+    }
+
+    TopicRules rules() {
+        return rules;
+    }
+
+    void setRules(TopicRules fresh) {
+        if (fresh.maxBatchBytes() != rules.maxBatchBytes()) {
+            learnedMaxBatchBytes = Integer.MAX_VALUE;
+        }
+        seenLogAppendTime = fresh.known() ? null : seenLogAppendTime;
+        rules = fresh;
+    }
+
+    /** Returns whether the broker may replace the timestamps. While that is unknown, it must be assumed. */
+    boolean mayLoseTimestamps() {
+        return seenLogAppendTime != null ? seenLogAppendTime : !rules.known() || rules.logAppendTime();
+    }
+
+    void timestampTypeSeen(boolean logAppendTime) {
+        seenLogAppendTime = logAppendTime;
+    }
+
+    int maxBatchBytes() {
+        return Math.min(rules.maxBatchBytes(), learnedMaxBatchBytes);
+    }
+
+    void batchTooLarge(int bytes) {
+        learnedMaxBatchBytes = Math.min(learnedMaxBatchBytes, Math.max(1, bytes / 2));
+    }
+
+    boolean anyBatch(Predicate<ProducerBatch> test) {
+        for (PartitionQueue partition : partitions) {
+            for (ProducerBatch batch : partition.batches()) {
+                if (test.test(batch)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /** Returns the serial of the earliest pending batch that still has a record here. */
+    long lowestSerial() {
+        long lowest = Long.MAX_VALUE;
+        for (PartitionQueue partition : partitions) {
+            for (ProducerBatch batch : partition.batches()) {
+                lowest = Math.min(lowest, batch.serial);
+            }
+        }
+        return lowest;
+    }
+
+    /** Keeps the batches although their pending batches are gone, because some may already be stored. */
+    void carryOver() {
+        partitions.forEach(
+                partition -> partition.batches().forEach(batch -> batch.serial = ProducerBatch.CARRIED_OVER));
+    }
+
+    void endSession() {
+        carryOver();
+        for (PartitionQueue partition : partitions) {
+            partition.attemptFailed();
+            for (ProducerBatch batch : partition.batches()) {
+                batch.inDoubt |= batch.inFlight;
+                batch.inFlight = false;
+            }
+        }
+    }
+
+    void discardAll() {
+        partitions.forEach(PartitionQueue::discard);
+    }
+}
