@@ -13,8 +13,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 
 /** Kills the agent and breaks its link at random moments, while senders go on. */
-final class Chaos {
-    enum Disruption {
+public final class Chaos {
+    public enum Disruption {
         KILL,
         CUT,
         SILENCE
@@ -26,7 +26,7 @@ final class Chaos {
      * Applies the disruptions in turn. Most wait until delivery has resumed, and the others happen while the agent is
      * still recovering.
      */
-    static void run(
+    public static void run(
             AgentProcess agent,
             Upstream.Tunnel tunnel,
             List<History> histories,

@@ -41,6 +41,12 @@ public final class Harness {
         return LONG ? full : quick;
     }
 
+    /** Returns whether the tests that are marked {@link Expensive} run. */
+    static boolean runsExpensiveTests() {
+        return System.getProperty("faults") != null
+                || !System.getProperty("sluice.under.test").endsWith(".jar");
+    }
+
     public static String unique(String stem) {
         return stem + "-" + NAMES.incrementAndGet();
     }

@@ -4,7 +4,10 @@ import static dev.sluice.testing.Harness.eventually;
 import static dev.sluice.testing.Harness.unchecked;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.bench.SimulatedLink;
+import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -39,7 +42,13 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 public final class KafkaBroker extends Upstream {
     public static final String PASSWORD = "se\"cr\\et $x";
 
+    /** For a broker that gets little traffic, and so should start quickly and stay small. */
+    static final String LIGHT_JVM = "-Xmx320m -XX:TieredStopAtLevel=1";
+
     private static KafkaBroker shared;
+
+    /** The port that the listener for TLS and SASL behind a link advertises. The listener itself has the next port. */
+    private final int secureLinkPort = Ports.take(2);
 
     private Admin admin;
 
@@ -53,6 +62,14 @@ public final class KafkaBroker extends Upstream {
             shared.start(shared.strictSettings());
         }
         return shared;
+    }
+
+    /** Starts a Kafka 3.9 with the settings of the {@link #shared} broker. */
+    public static KafkaBroker startVersion3() {
+        KafkaBroker broker = new KafkaBroker();
+        broker.spawn("kafka-3", LIGHT_JVM, broker.strictSettings());
+        broker.awaitReady();
+        return broker;
     }
 
     public void start(List<String> settings) {
@@ -73,8 +90,10 @@ public final class KafkaBroker extends Upstream {
             advertised.add("T" + i + "://127.0.0.1:" + advertisedPort(i));
             protocols.add("T" + i + ":PLAINTEXT");
         }
-        String login =
-                "listener.name.sasl_ssl.%s.sasl.jaas.config=org.apache.kafka.common.security.%sLoginModule required %s;";
+        listeners.add("FAR://127.0.0.1:" + (secureLinkPort + 1));
+        advertised.add("FAR://127.0.0.1:" + secureLinkPort);
+        protocols.add("FAR:SASL_SSL");
+        String login = "listener.name.%s.sasl.jaas.config=org.apache.kafka.common.security.%sLoginModule required %s;";
         return List.of(
                 "listeners=" + String.join(",", listeners),
                 "advertised.listeners=" + String.join(",", advertised),
@@ -85,16 +104,18 @@ public final class KafkaBroker extends Upstream {
                 "log.index.size.max.bytes=65536",
                 "offsets.retention.check.interval.ms=1000",
                 "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-                "super.users=User:ANONYMOUS;User:CN=edge",
+                "super.users=User:ANONYMOUS;User:CN=edge;User:far",
                 "ssl.keystore.type=PEM",
                 "ssl.keystore.location=" + Certificates.TRUSTED.issue("broker").both(),
                 "ssl.truststore.type=PEM",
                 "ssl.truststore.location=" + Certificates.TRUSTED.authority,
                 "listener.name.ssl.ssl.client.auth=required",
                 "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-                login.formatted("plain", "plain.Plain", "user_plain=\"plain-secret\""),
-                login.formatted("scram-sha-256", "scram.Scram", ""),
-                login.formatted("scram-sha-512", "scram.Scram", ""));
+                "listener.name.far.sasl.enabled.mechanisms=PLAIN",
+                login.formatted("far.plain", "plain.Plain", "user_far=\"far-secret\""),
+                login.formatted("sasl_ssl.plain", "plain.Plain", "user_plain=\"plain-secret\""),
+                login.formatted("sasl_ssl.scram-sha-256", "scram.Scram", ""),
+                login.formatted("sasl_ssl.scram-sha-512", "scram.Scram", ""));
     }
 
     public Admin admin() {
@@ -144,6 +165,21 @@ public final class KafkaBroker extends Upstream {
                 name,
                 List.of("servers=127.0.0.1:" + (port + 3), "tls-ca-file=" + Certificates.TRUSTED.authority),
                 more);
+    }
+
+    /** Opens the only link to the listener of {@link #secureLinkCluster}. */
+    public SimulatedLink secureLink(long bytesPerSecond, long roundTripMillis) throws IOException {
+        InetSocketAddress listener = new InetSocketAddress(InetAddress.getLoopbackAddress(), secureLinkPort + 1);
+        return new SimulatedLink(secureLinkPort, listener, bytesPerSecond, roundTripMillis);
+    }
+
+    /** Returns the settings of a cluster with TLS and SASL that is reached through the {@link #secureLink}. */
+    public List<String> secureLinkCluster(String name) {
+        return settings(
+                name,
+                List.of("servers=127.0.0.1:" + secureLinkPort, "tls-ca-file=" + Certificates.TRUSTED.authority),
+                "username=far",
+                "password=far-secret");
     }
 
     @Override

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -27,6 +28,7 @@ public abstract class Upstream implements AutoCloseable {
     protected final Path folder = Harness.folder("broker");
     private final BlockingQueue<Integer> freeTunnels =
             new LinkedBlockingQueue<>(IntStream.range(0, TUNNELS).boxed().toList());
+    private ProcessBuilder command;
     private Process process;
 
     /** A proxy to the broker that a test can slow down and break. */
@@ -34,9 +36,12 @@ public abstract class Upstream implements AutoCloseable {
         public final SimulatedLink link;
         private final int index;
 
-        private Tunnel(long bytesPerSecond, long roundTripMillis) throws IOException, InterruptedException {
+        /** {@code relay} is null, or a server that gets the link's traffic and passes it on to the {@link #target}. */
+        Tunnel(long bytesPerSecond, long roundTripMillis, InetSocketAddress relay)
+                throws IOException, InterruptedException {
             index = freeTunnels.take();
-            link = new SimulatedLink(advertisedPort(index), target(), bytesPerSecond, roundTripMillis);
+            link = new SimulatedLink(
+                    advertisedPort(index), relay == null ? target() : relay, bytesPerSecond, roundTripMillis);
         }
 
         /**
@@ -90,7 +95,7 @@ public abstract class Upstream implements AutoCloseable {
     }
 
     public final Tunnel tunnel(long bytesPerSecond, long roundTripMillis) throws IOException, InterruptedException {
-        return new Tunnel(bytesPerSecond, roundTripMillis);
+        return new Tunnel(bytesPerSecond, roundTripMillis, null);
     }
 
     public final String newTopic(int partitions) {
@@ -117,14 +122,44 @@ public abstract class Upstream implements AutoCloseable {
     }
 
     protected final void launch(List<String> settings) {
-        List<String> command =
-                new ArrayList<>(List.of("deploy/broker", type(), Integer.toString(port), folder.toString()));
-        command.addAll(settings);
-        Path log = folder.resolve("log");
-        process = Harness.unchecked(() -> new ProcessBuilder(command)
+        spawn(type(), "", settings);
+        awaitReady();
+    }
+
+    /** Starts a broker that deploy/broker knows by this name, and does not wait for it. */
+    protected final void spawn(String name, String javaOptions, List<String> settings) {
+        command = new ProcessBuilder("deploy/broker", name, Integer.toString(port), folder.toString())
                 .redirectErrorStream(true)
-                .redirectOutput(log.toFile())
-                .start());
+                .redirectOutput(
+                        ProcessBuilder.Redirect.appendTo(folder.resolve("log").toFile()));
+        command.command().addAll(settings);
+        command.environment().put("BROKER_JAVA_OPTIONS", javaOptions);
+        process = Harness.unchecked(command::start);
+    }
+
+    /** Shuts the broker down in an orderly way. */
+    public final void stop() {
+        process.destroy();
+        process.onExit().orTimeout(3, TimeUnit.MINUTES).join();
+    }
+
+    /** Starts the stopped broker with the same data and settings. */
+    public final void startAgain() {
+        process = Harness.unchecked(command::start);
+        awaitReady();
+    }
+
+    /** Suspends the broker's process. Its connections stay open, and the kernel still accepts new ones. */
+    public final void freeze() {
+        Harness.run("bash", "-c", "kill -STOP " + process.pid());
+    }
+
+    public final void unfreeze() {
+        Harness.run("bash", "-c", "kill -CONT " + process.pid());
+    }
+
+    final void awaitReady() {
+        Path log = folder.resolve("log");
         // The first time, this includes the download.
         for (long deadline = System.nanoTime() + 900_000_000_000L; ; ) {
             try {
