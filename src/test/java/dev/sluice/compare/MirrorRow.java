@@ -60,9 +60,11 @@ final class MirrorRow {
     }
 
     private Measurements openAndRead(Pulsar pulsar) throws IOException {
+        // With a short name, the view would not read the existing messages.
+        String fullName = "persistent://public/default/" + topic;
         long start = System.nanoTime();
         try (TableView<byte[]> view =
-                pulsar.client.newTableView(Schema.BYTES).topic(topic).create()) {
+                pulsar.client.newTableView(Schema.BYTES).topic(fullName).create()) {
             return checked(start, view.get(rows.key(lastRow)));
         }
     }
