@@ -52,7 +52,7 @@ class KafkaRecordsIT {
             send(client.newProducer().topic(forwarded).producerName("till-3").create(), count, random);
             produceCopies(client.newReader().topic(forwarded).startPosition(0).create(), 2 * count, produced, codec);
             agent.resume("cloud");
-            assertThat(agent.awaitDrained("cloud").number("delivered")).isEqualTo(2 * count);
+            assertThat(agent.awaitDrained("cloud").number("delivered")).isEqualTo(2L * count);
         }
         List<String> expected = consume(produced);
         List<String> actual = consume(forwarded);
