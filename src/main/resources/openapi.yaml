@@ -571,7 +571,8 @@ components:
       required: [state, topics]
       properties:
         state: {type: string, enum: [idle, connecting, connected, offline, blocked, paused, removed]}
-        wireBytes: {type: integer}
+        wireBytes: {type: integer, description: The bytes sent to the cluster. The count survives restarts.}
+        wireBytesReceived: {type: integer, description: The bytes received from the cluster. The count survives restarts.}
         reportError: {type: string, description: Why the status could not be published to this cluster.}
         topics:
           type: object

@@ -1,5 +1,6 @@
 package dev.sluice;
 
+import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
@@ -78,8 +79,8 @@ public class Agent {
         store = parts.store;
         tables = store.retryAfterRepair(() -> new Tables(store, settings));
         intake = new Intake(store, settings, tables::checkWritable);
-        contexts = new ClusterContexts(store, settings);
-        List.of(store, tables, intake).forEach(started::push);
+        contexts = store.retryAfterRepair(() -> new ClusterContexts(store, settings));
+        List.of(store, contexts, tables, intake).forEach(started::push);
     }
 
     @Produces
@@ -110,6 +111,7 @@ public class Agent {
     }
 
     void start(@Observes StartupEvent event, Vertx vertx, Router router) {
+        settings.clusters().values().forEach(Agent::logIgnoredSettings);
         intake.start();
         Forwarder forwarder = new Forwarder(store, settings, contexts);
         Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, contexts);
@@ -131,6 +133,13 @@ public class Agent {
                 settings.clusters().isEmpty()
                         ? "no cluster yet"
                         : String.join(", ", settings.clusters().keySet()));
+    }
+
+    private static void logIgnoredSettings(ClusterSettings cluster) {
+        List<String> names = Connectors.forCluster(cluster).ignoredClientSettings(cluster);
+        if (!names.isEmpty()) {
+            LOG.warnf("These settings under %s have no effect: %s", cluster.key("client"), String.join(", ", names));
+        }
     }
 
     void stop(@Observes ShutdownEvent event) throws Exception {

@@ -217,13 +217,15 @@ final class ClusterForwarder implements DispatcherIo {
 
     @Override
     public void save(List<Lanes.Progress> progress, Consumer<Boolean> done) {
-        var unused = store.updateUnlessRepaired(
-                        repairs, commit -> progress.forEach(lane -> Lanes.advance(commit, cluster, lane)))
+        var unused = store.updateUnlessRepaired(repairs, commit -> {
+                    progress.forEach(lane -> Lanes.advance(commit, cluster, lane));
+                    context.trafficRecorder().addTo(commit);
+                })
                 .whenComplete((saved, error) -> events.add(() -> done.accept(error == null)));
     }
 
     @Override
     public long wireBytes() {
-        return context.wireBytes();
+        return context.traffic().sent();
     }
 }

@@ -3,6 +3,7 @@ package dev.sluice.forward;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.RateLimiter;
+import dev.sluice.upstream.RetryTimer;
 import dev.sluice.upstream.UpstreamException;
 import java.util.LinkedHashSet;
 import java.util.Set;

@@ -6,6 +6,7 @@ import dev.sluice.store.Store;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
+import dev.sluice.upstream.Traffic;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -35,9 +36,8 @@ public final class Forwarder implements AutoCloseable {
         return forwarderOf(cluster).health();
     }
 
-    /** Returns the bytes written to a cluster since the agent started. */
-    public long wireBytes(String cluster) {
-        return forwarderOf(cluster).context().wireBytes();
+    public Traffic traffic(String cluster) {
+        return forwarderOf(cluster).context().traffic();
     }
 
     /** Pauses or resumes a cluster. The setting survives restarts. */
@@ -45,9 +45,12 @@ public final class Forwarder implements AutoCloseable {
         return forwarderOf(cluster).pause(pause);
     }
 
-    /** Ends every linger, and tries blocked topics and clusters again at once. */
+    /** Ends every linger, and tries blocked topics, clusters, mirrors and status reports again at once. */
     public void sendNow() {
-        forwarders.values().forEach(ClusterForwarder::sendNow);
+        for (ClusterForwarder forwarder : forwarders.values()) {
+            forwarder.sendNow();
+            forwarder.context().retryNow();
+        }
     }
 
     private ClusterForwarder forwarderOf(String cluster) {

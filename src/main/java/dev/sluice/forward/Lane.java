@@ -3,6 +3,7 @@ package dev.sluice.forward;
 import dev.sluice.config.TopicSettings;
 import dev.sluice.store.log.Lanes;
 import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.RetryTimer;
 import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.Comparator;

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param error why messages are not being delivered, if there is a reason
  * @param backlog the totals of all of the cluster's lanes
- * @param wireBytes the bytes written to the cluster since the agent started
+ * @param sentBytes the bytes written to the cluster's connections, across restarts
+ * @param receivedBytes the bytes read from them
  * @param lanes by topic
  * @param reportError why the last status report could not be published to the cluster
  */
@@ -17,6 +18,7 @@ public record ClusterStatus(
         ClusterState state,
         @Nullable String error,
         Backlog backlog,
-        long wireBytes,
+        long sentBytes,
+        long receivedBytes,
         Map<String, LaneStatus> lanes,
         @Nullable String reportError) {}

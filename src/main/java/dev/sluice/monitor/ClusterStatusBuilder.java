@@ -59,7 +59,8 @@ final class ClusterStatusBuilder {
                         MessageCounts.of(lanes.values()),
                         rates(before.cluster(cluster), now.cluster(cluster)),
                         oldestMillis),
-                configured ? forwarder.wireBytes(cluster) : 0,
+                configured ? forwarder.traffic(cluster).sent() : 0,
+                configured ? forwarder.traffic(cluster).received() : 0,
                 byTopic,
                 reportError);
     }

@@ -51,7 +51,8 @@ final class Metrics {
         addState("cluster", name, cluster.state());
         PrometheusWriter.Scope scope = out.scope("sluice_cluster_", "cluster", name);
         addBacklog(scope, cluster.backlog());
-        scope.add("sent_bytes_total", "Bytes written to the cluster.", cluster.wireBytes());
+        scope.add("sent_bytes_total", "Bytes written to the cluster.", cluster.sentBytes());
+        scope.add("received_bytes_total", "Bytes read from the cluster.", cluster.receivedBytes());
         cluster.lanes().forEach((topic, lane) -> {
             if (configuredTopics.contains(topic)) {
                 addBacklog(out.scope("sluice_topic_", "cluster", name, "topic", topic), lane.backlog());

@@ -22,6 +22,7 @@ public final class Monitor implements AutoCloseable {
     private final Store store;
     private final Tables tables;
     private final Forwarder forwarder;
+    private final ClusterContexts contexts;
     private final Map<String, StatusReporter> reporters;
     private final BacklogAges ages;
     private final CounterHistory history;
@@ -37,6 +38,7 @@ public final class Monitor implements AutoCloseable {
         this.store = store;
         this.tables = tables;
         this.forwarder = forwarder;
+        this.contexts = contexts;
         this.reporters = StatusReporter.forEach(
                 contexts,
                 () -> StatusJson.AGENT.toJson(StatusSummary.of(status())).toLine());
@@ -127,6 +129,7 @@ public final class Monitor implements AutoCloseable {
         CounterSnapshot counts =
                 changed.getAndSet(false) ? snapshot() : history.latest().withTime(elapsed());
         history.add(counts, store.quota().usedBytes());
+        contexts.all().forEach(context -> context.trafficRecorder().saveIfDue());
     }
 
     private CounterSnapshot snapshot() {

@@ -43,7 +43,8 @@ public final class StatusJson {
                 json.constant("state", ClusterStatus::state, ClusterState.values()),
                 json.nullableText("error", ClusterStatus::error),
                 json.inline(ClusterStatus::backlog, StatusJson::backlog),
-                json.number("wireBytes", ClusterStatus::wireBytes),
+                json.number("wireBytes", ClusterStatus::sentBytes),
+                json.number("wireBytesReceived", ClusterStatus::receivedBytes),
                 json.map("topics", ClusterStatus::lanes, StatusJson::lane),
                 json.optionalText("reportError", ClusterStatus::reportError));
     }

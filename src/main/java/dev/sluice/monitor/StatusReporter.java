@@ -1,15 +1,19 @@
 package dev.sluice.monitor;
 
-import dev.sluice.config.ClusterSettings;
+import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
+import dev.sluice.upstream.RetryTimer;
 import dev.sluice.upstream.StatusPublisher;
+import dev.sluice.upstream.UpstreamException;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
@@ -30,7 +34,11 @@ final class StatusReporter implements AutoCloseable {
      */
     private static final long MAX_RETRY_MILLIS = TimeUnit.SECONDS.toMillis(30);
 
+    /** An attempt connects to a bootstrap server and to the topic's leader, and may send a whole report in vain. */
+    private static final int CONNECTIONS_PER_ATTEMPT = 3;
+
     private final ClusterContext context;
+    private final Semaphore retryRequests = new Semaphore(0);
 
     private final Supplier<byte[]> report;
     private final Thread thread = Threads.daemon("sluice-reporter", this::run);
@@ -38,6 +46,7 @@ final class StatusReporter implements AutoCloseable {
     private volatile boolean stopped;
 
     // Owned by the thread.
+    private final RetryTimer retry = new RetryTimer(MAX_RETRY_MILLIS, CONNECTIONS_PER_ATTEMPT);
     private @Nullable StatusPublisher publisher;
     private boolean paused;
 
@@ -69,14 +78,19 @@ final class StatusReporter implements AutoCloseable {
     }
 
     private void run() {
-        ClusterSettings cluster = context.settings();
-        try {
+        long intervalMillis = context.settings().statusIntervalMillis();
+        Registration registration = context.onRetryNow(retryRequests::release);
+        try (registration) {
             while (!stopped) {
-                boolean delivered = publish();
-                if (!delivered) {
+                retryRequests.drainPermits();
+                if (publish()) {
+                    Thread.sleep(intervalMillis);
+                } else {
                     disconnect();
+                    long backoffMillis = retry.isFailing() ? retry.retryAt() - now() : 0;
+                    long delayMillis = Math.max(Math.min(intervalMillis, MAX_RETRY_MILLIS), backoffMillis);
+                    var unused = retryRequests.tryAcquire(delayMillis, TimeUnit.MILLISECONDS);
                 }
-                Thread.sleep(Math.min(cluster.statusIntervalMillis(), delivered ? Long.MAX_VALUE : MAX_RETRY_MILLIS));
             }
         } catch (InterruptedException stopping) {
             // Interrupted by close().
@@ -94,9 +108,8 @@ final class StatusReporter implements AutoCloseable {
                     ? publisher
                     : Connectors.forCluster(context.settings()).openStatusPublisher(context);
             publisher = open;
-            byte[] bytes = report.get();
-            open.publish(bytes);
-            context.recordBytesWritten(bytes.length);
+            open.publish(report.get());
+            retry.succeeded();
             error = null;
             return true;
         } catch (TimeoutException | RuntimeException e) {
@@ -106,8 +119,13 @@ final class StatusReporter implements AutoCloseable {
                 LOG.warnf("The status cannot be published to cluster %s: %s", context.settings(), reason);
             }
             error = reason;
+            retry.failed(UpstreamException.scopeOf(e), now(), ThreadLocalRandom.current());
             return false;
         }
+    }
+
+    private long now() {
+        return context.now().elapsed();
     }
 
     /**

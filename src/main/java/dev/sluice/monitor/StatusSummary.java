@@ -38,7 +38,8 @@ final class StatusSummary {
                 cluster.state(),
                 cluster.error(),
                 cluster.backlog(),
-                cluster.wireBytes(),
+                cluster.sentBytes(),
+                cluster.receivedBytes(),
                 top(cluster.lanes(), WORST_FIRST),
                 cluster.reportError());
     }

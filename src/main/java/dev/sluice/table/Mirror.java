@@ -1,7 +1,7 @@
 package dev.sluice.table;
 
 import dev.sluice.message.StoredMessage;
-import dev.sluice.message.internal.Backoff;
+import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
@@ -14,6 +14,8 @@ import dev.sluice.upstream.Connectors;
 import dev.sluice.upstream.InboundPage;
 import dev.sluice.upstream.MirrorSpec;
 import dev.sluice.upstream.RefreshQueue;
+import dev.sluice.upstream.RetryTimer;
+import dev.sluice.upstream.UpstreamException;
 import io.smallrye.mutiny.Uni;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -31,8 +33,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Mirror implements TableUpdater {
     private static final Logger LOG = Logger.getLogger(Mirror.class);
-    private static final long FIRST_RETRY_MILLIS = 100;
     private static final long MAX_RETRY_MILLIS = 5_000;
+
+    /** An attempt connects to a bootstrap server, and to a leader once for offsets and once for messages. */
+    private static final int CONNECTIONS_PER_ATTEMPT = 3;
+
     private static final long PAUSED_POLL_MILLIS = 250;
     private static final long STORE_FULL_POLL_MILLIS = 500;
     private static final int ROW_BYTES = 384;
@@ -48,7 +53,7 @@ final class Mirror implements TableUpdater {
     private volatile boolean stopped;
 
     // Owned by the thread.
-    private final Backoff backoff = new Backoff(FIRST_RETRY_MILLIS, MAX_RETRY_MILLIS);
+    private final RetryTimer retry = new RetryTimer(MAX_RETRY_MILLIS, CONNECTIONS_PER_ATTEMPT);
     private @Nullable String outdatedBy;
     private boolean failureLogged;
 
@@ -66,12 +71,20 @@ final class Mirror implements TableUpdater {
     }
 
     private void run(ClusterContext context) {
+        Registration registration = context.onRetryNow(wakeUps::release);
+        try (registration) {
+            followUntilStopped(context);
+        }
+    }
+
+    private void followUntilStopped(ClusterContext context) {
         while (!stopped) {
+            UpstreamException.Scope scope = UpstreamException.Scope.LINK;
             try {
                 rebuildIfNeeded(context.settings().type());
                 if (context.isPaused()) {
                     wentOffline("its cluster is paused");
-                    backoff.reset();
+                    retry.succeeded();
                     sleep(PAUSED_POLL_MILLIS);
                     continue;
                 }
@@ -82,8 +95,11 @@ final class Mirror implements TableUpdater {
             } catch (RuntimeException | OutOfMemoryError e) {
                 // The cluster or the store has failed. The device may be unattended, so keep retrying.
                 wentOffline(Throwables.rootMessage(e));
+                scope = UpstreamException.scopeOf(e);
             }
-            sleep(backoff.nextDelayMillis(ThreadLocalRandom.current()));
+            long now = context.now().elapsed();
+            retry.failed(scope, now, ThreadLocalRandom.current());
+            sleep(retry.retryAt() - now);
         }
     }
 
@@ -170,7 +186,7 @@ final class Mirror implements TableUpdater {
             LOG.infof("Table %s is live", state.settings().name());
         }
         failureLogged = false;
-        backoff.reset();
+        retry.succeeded();
     }
 
     private void rebuild(String reason) {
@@ -227,7 +243,7 @@ final class Mirror implements TableUpdater {
         }
     }
 
-    /** A refresh or a loss of rows ends the sleep early. */
+    /** A refresh, a flush, a resume or a loss of rows ends the sleep early. */
     private void sleep(long millis) {
         try {
             var unused = wakeUps.tryAcquire(millis, TimeUnit.MILLISECONDS);

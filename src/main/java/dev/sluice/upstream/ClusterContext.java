@@ -2,6 +2,8 @@ package dev.sluice.upstream;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.runtime.Listeners;
+import dev.sluice.runtime.Registration;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.StoreClock;
@@ -26,6 +28,8 @@ public final class ClusterContext {
     private final String agentName;
     private final ClusterSettings settings;
     private final Traffic traffic = new Traffic();
+    private final TrafficRecorder trafficRecorder;
+    private final Listeners<ClusterContext> retryListeners = new Listeners<>();
     private volatile long throttledUntil = Long.MIN_VALUE;
     private final RateLimiter receiveLimiter;
     private long receivedBytes;
@@ -34,6 +38,7 @@ public final class ClusterContext {
         this.store = store;
         this.agentName = agentName;
         this.settings = settings;
+        this.trafficRecorder = new TrafficRecorder(store, settings.name(), traffic);
         this.receiveLimiter = new RateLimiter(settings.maxBytesPerSecond());
     }
 
@@ -96,8 +101,23 @@ public final class ClusterContext {
         return store.update(commit -> store.deadLetters().mark(commit, settings.name(), topic, reasons));
     }
 
+    /** Returns the counters of all of the cluster's connections, including those before the last restart. */
     public Traffic traffic() {
         return traffic;
+    }
+
+    public TrafficRecorder trafficRecorder() {
+        return trafficRecorder;
+    }
+
+    /** Asks the cluster's mirrors and its status reporter to try again at once if they have failed. */
+    public void retryNow() {
+        retryListeners.fire(this);
+    }
+
+    /** The listener runs on the thread that calls {@link #retryNow}. It must not block. */
+    public Registration onRetryNow(Runnable listener) {
+        return retryListeners.add(context -> listener.run());
     }
 
     // TEMPORARY, for the stock clients
@@ -128,12 +148,10 @@ public final class ClusterContext {
         return connectorState(PAUSED_STATE) != null;
     }
 
-    /** Saves whether the cluster is paused. The forwarder must be told separately. */
+    /**
+     * Saves whether the cluster is paused, and wakes whatever waits for a retry. The forwarder must be told separately.
+     */
     public CompletableFuture<?> savePaused(boolean paused) {
-        return saveConnectorState(PAUSED_STATE, paused ? new byte[0] : null);
-    }
-
-    public long wireBytes() {
-        return traffic.sent();
+        return saveConnectorState(PAUSED_STATE, paused ? new byte[0] : null).thenRun(this::retryNow);
     }
 }

@@ -7,7 +7,7 @@ import java.util.Objects;
 import java.util.TreeMap;
 
 /** The context of each configured cluster, which forwarding, mirrors and status reports share. */
-public final class ClusterContexts {
+public final class ClusterContexts implements AutoCloseable {
     private final Map<String, ClusterContext> byName = new TreeMap<>();
 
     public ClusterContexts(Store store, Settings settings) {
@@ -21,5 +21,11 @@ public final class ClusterContexts {
 
     public Iterable<ClusterContext> all() {
         return byName.values();
+    }
+
+    /** Saves the traffic counters. */
+    @Override
+    public void close() {
+        byName.values().forEach(context -> context.trafficRecorder().save());
     }
 }

@@ -5,8 +5,8 @@ import java.util.List;
 import java.util.OptionalLong;
 
 /**
- * The steps of {@code sluice check} that need the broker's own client. Each call blocks for at most about one request
- * timeout.
+ * The steps of {@code sluice check} that need the broker's own client. A call fails if the cluster makes no progress
+ * for about one request timeout.
  */
 public interface ClusterInspector extends AutoCloseable {
     /** What the agent does with an upstream topic. */

@@ -26,7 +26,7 @@ public final class ResponseTimeout {
     private long lastSilenceMillis;
     private int expiries;
 
-    /** @param baseMillis the cluster's {@code request-timeout} */
+    /** Creates the timeout from its base, which is the cluster's {@code request-timeout}. */
     public ResponseTimeout(long baseMillis) {
         this.baseMillis = baseMillis;
     }

@@ -4,6 +4,7 @@ import dev.sluice.config.ClusterSettings;
 import io.smallrye.mutiny.Multi;
 import io.smallrye.reactive.messaging.connector.InboundConnector;
 import io.smallrye.reactive.messaging.connector.OutboundConnector;
+import java.util.List;
 import java.util.concurrent.Flow;
 import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.reactive.messaging.Message;
@@ -19,6 +20,11 @@ public interface UpstreamConnector extends InboundConnector, OutboundConnector {
      * @throws ConfigException if a setting is unknown, is malformed or would break a delivery guarantee
      */
     void validate(ClusterSettings cluster);
+
+    /** Returns the names of the cluster's {@code client.*} settings that are accepted but have no effect. */
+    default List<String> ignoredClientSettings(ClusterSettings cluster) {
+        return List.of();
+    }
 
     /**
      * Returns a subscriber that sends batches to a cluster. A cluster has one subscription at a time. Completing the

@@ -51,6 +51,11 @@ public final class UpstreamException extends RuntimeException {
                 .findFirst();
     }
 
+    /** Returns the scope of the exception of this class behind an error. Any other error counts as an outage. */
+    public static Scope scopeOf(Throwable error) {
+        return findIn(error).map(UpstreamException::scope).orElse(Scope.LINK);
+    }
+
     public Scope scope() {
         return scope;
     }

@@ -34,6 +34,7 @@ class MetricsTest {
                 sluice_cluster_oldest_pending_seconds{cluster="cloud"} 14.5
                 sluice_cluster_oldest_pending_seconds{cluster="hq"} 0
                 sluice_cluster_sent_bytes_total{cluster="cloud"} 15
+                sluice_cluster_received_bytes_total{cluster="cloud"} 16
                 sluice_table_mapping_failures_total{table="prices"} 24
                 """.lines().toList());
     }

@@ -18,9 +18,9 @@ final class SampleStatus {
 
     static AgentStatus full() {
         LaneStatus blocked = new LaneStatus(LaneStatus.State.BLOCKED, "no permission", BUSY);
-        ClusterStatus cloud =
-                new ClusterStatus(ClusterState.BLOCKED, "refused", BUSY, 15, Map.of("orders", blocked), "no report");
-        ClusterStatus hq = new ClusterStatus(ClusterState.IDLE, null, IDLE, 0, Map.of(), null);
+        ClusterStatus cloud = new ClusterStatus(
+                ClusterState.BLOCKED, "refused", BUSY, 15, 16, Map.of("orders", blocked), "no report");
+        ClusterStatus hq = new ClusterStatus(ClusterState.IDLE, null, IDLE, 0, 0, Map.of(), null);
         return with(
                 new TreeMap<>(Map.of("cloud", cloud, "hq", hq)),
                 Map.of("orders", new TopicStatus(16, 17, 18, 19, 20, 21.5)));

@@ -8,10 +8,12 @@ import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.StatusPublisher;
 import dev.sluice.upstream.TopicPoller;
 import dev.sluice.upstream.UpstreamConnector;
+import dev.sluice.upstream.kafka.client.CompressionFallback;
 import dev.sluice.upstream.kafka.client.KafkaClientConfig;
 import dev.sluice.upstream.kafka.mirror.KafkaTopicReader;
 import dev.sluice.upstream.kafka.produce.KafkaSessionFactory;
 import io.smallrye.mutiny.Multi;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
@@ -23,10 +25,16 @@ import org.eclipse.microprofile.reactive.messaging.spi.Connector;
 @Connector("sluice-kafka")
 public final class KafkaConnector implements UpstreamConnector {
     private final Map<ClusterContext, KafkaSessionFactory> sessionFactories = new ConcurrentHashMap<>();
+    private final Map<ClusterContext, CompressionFallback> compressions = new ConcurrentHashMap<>();
 
     @Override
     public void validate(ClusterSettings cluster) {
         KafkaClientConfig.check(cluster);
+    }
+
+    @Override
+    public List<String> ignoredClientSettings(ClusterSettings cluster) {
+        return KafkaClientConfig.ignoredSettings(cluster);
     }
 
     @Override
@@ -43,7 +51,11 @@ public final class KafkaConnector implements UpstreamConnector {
 
     @Override
     public StatusPublisher openStatusPublisher(ClusterContext context) {
-        return new KafkaStatusPublisher(context);
+        return new KafkaStatusPublisher(context, compressionOf(context));
+    }
+
+    private CompressionFallback compressionOf(ClusterContext context) {
+        return compressions.computeIfAbsent(context, unused -> new CompressionFallback(context.settings()));
     }
 
     @Override

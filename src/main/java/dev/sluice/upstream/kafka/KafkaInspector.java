@@ -3,45 +3,48 @@ package dev.sluice.upstream.kafka;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.upstream.ClusterInspector;
 import dev.sluice.upstream.Finding;
+import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.client.KafkaClientConfig;
 import dev.sluice.upstream.kafka.client.KafkaErrors;
-import java.io.IOException;
+import dev.sluice.upstream.kafka.metadata.Lookups;
+import dev.sluice.upstream.kafka.metadata.TopicLeaders;
+import dev.sluice.upstream.kafka.network.BlockingClient;
+import dev.sluice.upstream.kafka.network.BrokerAddress;
+import dev.sluice.upstream.kafka.network.Transport;
+import dev.sluice.upstream.kafka.network.Transport.Outcome;
 import java.net.InetSocketAddress;
-import java.time.Duration;
-import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.Set;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.stream.Stream;
-import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.DescribeTopicsOptions;
-import org.apache.kafka.clients.admin.QuorumInfo;
-import org.apache.kafka.clients.admin.TopicDescription;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.Node;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
-import org.apache.kafka.common.errors.TopicAuthorizationException;
-import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataRequestData.MetadataRequestTopic;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.DescribeQuorumRequest;
+import org.apache.kafka.common.requests.DescribeQuorumResponse;
+import org.apache.kafka.common.requests.FindCoordinatorRequest.CoordinatorType;
+import org.apache.kafka.common.requests.MetadataRequest;
+import org.apache.kafka.common.requests.MetadataResponse;
 import org.jspecify.annotations.Nullable;
 
-/** Checks a Kafka cluster with read-only requests of the admin client. */
+/** Checks a Kafka cluster with read-only requests, over the same kind of connection as the agent's. */
 final class KafkaInspector implements ClusterInspector {
+    private static final String CREATES_TOPICS = "auto.create.topics.enable";
+    private static final TopicPartition METADATA_LOG = new TopicPartition("__cluster_metadata", 0);
+
     private final ClusterSettings cluster;
     private final String agentName;
-    private @Nullable Admin admin;
-    private Collection<Node> brokers = List.of();
+    private @Nullable BlockingClient client;
+    private List<Node> brokers = List.of();
 
     KafkaInspector(ClusterSettings cluster, String agentName) {
         this.cluster = cluster;
@@ -72,68 +75,57 @@ final class KafkaInspector implements ClusterInspector {
     }
 
     @Override
-    public List<InetSocketAddress> logIn()
-            throws IOException, InterruptedException, ExecutionException, TimeoutException {
-        Map<String, Object> config = KafkaClientConfig.admin(KafkaClientConfig.producer(cluster, agentName));
-        admin = Admin.create(config);
+    public List<InetSocketAddress> logIn() throws InterruptedException {
+        client = new BlockingClient(cluster, agentName, new Traffic());
+        MetadataResponse metadata;
         try {
-            brokers = await(admin().describeCluster().nodes());
-        } catch (TimeoutException timeout) {
-            brokers = brokersNamedByFirstServer(config);
-            if (brokers.isEmpty()) {
-                throw timeout;
-            }
+            metadata = client().ask(new MetadataRequest.Builder(List.of(), false), MetadataResponse.class);
+        } catch (UpstreamException e) {
+            // The advice on certificates depends on the causes of the original error.
+            AuthenticationException original = client().lastAuthenticationError();
+            throw original != null ? original : e;
         }
+        client().useBrokersOf(metadata);
+        brokers = List.copyOf(metadata.brokers());
         return brokers.stream()
                 .map(broker -> InetSocketAddress.createUnresolved(broker.host(), broker.port()))
                 .toList();
     }
 
-    /**
-     * Uses a consumer, because the admin client connects only to advertised addresses, and those may be what is
-     * misconfigured.
-     */
-    private List<Node> brokersNamedByFirstServer(Map<String, Object> config) {
-        try (var consumer = new KafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
-            return consumer.listTopics(Duration.ofMillis(cluster.requestTimeoutMillis())).values().stream()
-                    .flatMap(List::stream)
-                    .flatMap(partition -> Stream.of(partition.inSyncReplicas()))
-                    .filter(broker -> !broker.isEmpty())
-                    .distinct()
-                    .toList();
-        } catch (org.apache.kafka.common.errors.TimeoutException e) {
-            return List.of();
-        }
-    }
-
     @Override
-    public Finding checkTopic(String name, Use use) throws InterruptedException, ExecutionException, TimeoutException {
-        Finding forbidden =
-                Finding.failed("topics", name + ": no permission", "Grant this agent's user " + use + " on the topic.");
-        TopicDescription topic;
-        try {
-            topic = await(admin().describeTopics(
-                                    List.of(name), new DescribeTopicsOptions().includeAuthorizedOperations(true))
-                            .allTopicNames())
-                    .values()
-                    .iterator()
-                    .next();
-        } catch (ExecutionException e) {
-            if (e.getCause() instanceof UnknownTopicOrPartitionException) {
-                return missing(name, use);
-            }
-            if (e.getCause() instanceof TopicAuthorizationException) {
-                return forbidden;
-            }
-            throw e;
+    public Finding checkTopic(String name, Use use) throws InterruptedException {
+        MetadataResponse metadata = describe(name);
+        if (!isAllowed(metadata, use == Use.WRITE ? AclOperation.WRITE : AclOperation.READ)) {
+            return Finding.failed(
+                    "topics", name + ": no permission", "Grant this agent's user " + use + " on the topic.");
         }
-        Set<AclOperation> allowed = topic.authorizedOperations();
-        if (allowed != null && !allowed.contains(use == Use.WRITE ? AclOperation.WRITE : AclOperation.READ)) {
-            return forbidden;
+        TopicLeaders topic = TopicLeaders.of(metadata).orElse(null);
+        if (topic == null) {
+            return missing(name, use);
         }
-        return topic.partitions().stream().anyMatch(partition -> partition.leader() == null)
+        return topic.leaders().size() < topic.partitions()
                 ? Finding.failed("topics", name + " has a partition without a leader", "Bring its brokers back.")
                 : Finding.ok("topics", name + " can be " + (use == Use.WRITE ? "written" : "read"));
+    }
+
+    /** Asks for the agent's permissions too, unless the broker is too old to list them. */
+    private MetadataResponse describe(String topic) throws InterruptedException {
+        MetadataRequestData request = new MetadataRequestData()
+                .setTopics(List.of(new MetadataRequestTopic().setName(topic)))
+                .setAllowAutoTopicCreation(false)
+                .setIncludeTopicAuthorizedOperations(true);
+        Outcome outcome = client().await(client().submit(null, new MetadataRequest.Builder(request)));
+        return outcome instanceof Transport.Unsupported
+                ? client().ask(new MetadataRequest.Builder(List.of(topic), false), MetadataResponse.class)
+                : BlockingClient.responseOf(outcome, MetadataResponse.class);
+    }
+
+    private static boolean isAllowed(MetadataResponse metadata, AclOperation operation) {
+        return metadata.topicMetadata().stream()
+                .allMatch(topic -> topic.error() == Errors.NONE
+                        ? topic.authorizedOperations() == MetadataResponse.AUTHORIZED_OPERATIONS_OMITTED
+                                || (topic.authorizedOperations() & (1 << operation.code())) != 0
+                        : topic.error() != Errors.TOPIC_AUTHORIZATION_FAILED);
     }
 
     private Finding missing(String name, Use use) throws InterruptedException {
@@ -148,27 +140,33 @@ final class KafkaInspector implements ClusterInspector {
                 .orElse(Finding.warning("topics", detail, "Create it, unless the broker creates topics on use."));
     }
 
+    /** Returns empty if the broker does not tell. */
     private Optional<Boolean> createsTopics() throws InterruptedException {
-        ConfigResource broker = new ConfigResource(
-                ConfigResource.Type.BROKER, brokers.iterator().next().idString());
-        return awaitOptional(admin().describeConfigs(List.of(broker)).all())
-                .map(all -> all.get(broker))
-                .map(config -> config.get("auto.create.topics.enable"))
-                .map(entry -> Boolean.parseBoolean(entry.value()));
+        if (brokers.isEmpty()) {
+            return Optional.empty();
+        }
+        Node broker = brokers.get(0);
+        ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, broker.idString());
+        try {
+            Map<String, String> settings =
+                    Lookups.settings(client(), BrokerAddress.of(broker), resource, CREATES_TOPICS);
+            return Optional.ofNullable(settings.get(CREATES_TOPICS)).map(Boolean::parseBoolean);
+        } catch (UpstreamException unreachable) {
+            return Optional.empty();
+        }
     }
 
     /**
      * Queries a transactional id that has the agent's prefix but is never used, so a running agent is not disturbed.
      */
     @Override
-    public List<Finding> checkDelivery() throws InterruptedException, ExecutionException, TimeoutException {
+    public List<Finding> checkDelivery() throws InterruptedException {
         if (!cluster.exactlyOnce()) {
             return List.of();
         }
         String prefix = KafkaClientConfig.transactionalIdPrefix(agentName);
         String id = prefix + "check";
-        boolean refused = isRefused(admin().describeTransactions(List.of(id)).all())
-                || isRefused(admin().listConsumerGroupOffsets(id).all());
+        boolean refused = isRefused(CoordinatorType.TRANSACTION, id) || isRefused(CoordinatorType.GROUP, id);
         return List.of(
                 checkTopic(cluster.anchorTopic(), Use.READ),
                 refused
@@ -179,52 +177,43 @@ final class KafkaInspector implements ClusterInspector {
                         : Finding.ok("delivery", "the agent's transactional ids and groups are not refused"));
     }
 
-    private boolean isRefused(Future<?> answer) throws InterruptedException, TimeoutException {
-        try {
-            await(answer);
-            return false;
-        } catch (ExecutionException e) {
-            return e.getCause() instanceof AuthorizationException;
-        }
+    private boolean isRefused(CoordinatorType type, String id) throws InterruptedException {
+        short error = client().await(Lookups.coordinator(client(), type, id)).errorCode();
+        return Errors.forCode(error).exception() instanceof AuthorizationException;
     }
 
     /** The leader of the metadata quorum reports its current time as its own last fetch timestamp. */
     @Override
     public OptionalLong clock() throws InterruptedException {
-        return awaitOptional(admin().describeMetadataQuorum().quorumInfo())
-                .flatMap(quorum -> quorum.voters().stream()
-                        .filter(voter -> voter.replicaId() == quorum.leaderId())
-                        .findFirst())
-                .map(QuorumInfo.ReplicaState::lastFetchTimestamp)
-                .orElse(OptionalLong.empty());
+        DescribeQuorumRequest.Builder request =
+                new DescribeQuorumRequest.Builder(DescribeQuorumRequest.singletonRequest(METADATA_LOG));
+        try {
+            return client().ask(request, DescribeQuorumResponse.class).data().topics().stream()
+                    .flatMap(topic -> topic.partitions().stream())
+                    .flatMap(quorum ->
+                            quorum.currentVoters().stream().filter(voter -> voter.replicaId() == quorum.leaderId()))
+                    .mapToLong(leader -> leader.lastFetchTimestamp())
+                    .filter(time -> time >= 0)
+                    .findFirst();
+        } catch (UpstreamException unknown) {
+            return OptionalLong.empty();
+        }
     }
 
     @Override
     public UpstreamException translate(Throwable error) {
-        return KafkaErrors.translate(error, UpstreamException.Scope.CLUSTER);
+        return UpstreamException.findIn(error)
+                .orElseGet(() -> KafkaErrors.translate(error, UpstreamException.Scope.CLUSTER));
     }
 
     @Override
     public void close() {
-        if (admin != null) {
-            admin.close(Duration.ZERO);
+        if (client != null) {
+            client.close();
         }
     }
 
-    /** Awaits information that the agent may not be authorized to read. Returns empty on any failure. */
-    private <T> Optional<T> awaitOptional(Future<T> answer) throws InterruptedException {
-        try {
-            return Optional.of(await(answer));
-        } catch (ExecutionException | TimeoutException e) {
-            return Optional.empty();
-        }
-    }
-
-    private <T> T await(Future<T> answer) throws InterruptedException, ExecutionException, TimeoutException {
-        return answer.get(cluster.requestTimeoutMillis(), TimeUnit.MILLISECONDS);
-    }
-
-    private Admin admin() {
-        return Objects.requireNonNull(admin, "log in first");
+    private BlockingClient client() {
+        return Objects.requireNonNull(client, "log in first");
     }
 }

@@ -1,7 +1,7 @@
 package dev.sluice.server.kafka.produce;
 
+import dev.sluice.kafka.SnappyBlocks;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.internal.ByteReader;
 import dev.sluice.runtime.BufferPool;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.server.kafka.protocol.ApiErrorException;
@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.protocol.Errors;
@@ -23,12 +22,6 @@ final class Decompressor implements AutoCloseable {
 
     private static final int INITIAL_BYTES = 256 << 10;
     private static final BufferPool ARRAYS = new BufferPool(INITIAL_BYTES);
-
-    /**
-     * The Java client sends these bytes, two version numbers and then framed snappy blocks. Other clients send one raw
-     * block.
-     */
-    private static final byte[] FRAMED_SNAPPY_MAGIC = {(byte) 0x82, 'S', 'N', 'A', 'P', 'P', 'Y', 0};
 
     private final BufferSupplier buffers = BufferSupplier.create();
     private byte[] array = new byte[0];
@@ -57,8 +50,7 @@ final class Decompressor implements AutoCloseable {
                     "the request already holds " + MAX_BYTES + " bytes once it is decompressed");
         }
         if (codec == CompressionType.SNAPPY) {
-            reserve(declaredSnappyBytes(
-                    payload.array(), payload.arrayOffset() + payload.position(), payload.remaining()));
+            reserve(SnappyBlocks.declaredBytes(payload));
         }
         try {
             readAll(Compression.of(codec).build().wrapForInput(payload, batch.magic(), buffers));
@@ -79,24 +71,6 @@ final class Decompressor implements AutoCloseable {
                 size += stream.readNBytes(array, size, array.length - size);
             }
         }
-    }
-
-    /**
-     * Returns the decompressed size that the blocks declare. Snappy's stream would allocate that much without a check.
-     */
-    private static long declaredSnappyBytes(byte[] source, int offset, int length) {
-        ByteReader in = new ByteReader(source, offset, length);
-        int magic = FRAMED_SNAPPY_MAGIC.length;
-        if (length < magic || !Arrays.equals(source, offset, offset + magic, FRAMED_SNAPPY_MAGIC, 0, magic)) {
-            return in.count();
-        }
-        long total = 0;
-        in.view(magic + 2 * Integer.BYTES);
-        while (in.hasMore()) {
-            ByteBuffer block = in.view((int) in.fixed(Integer.BYTES));
-            total += new ByteReader(source, block.position(), block.remaining()).count();
-        }
-        return total;
     }
 
     private void reserve(long bytes) {

@@ -4,15 +4,14 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.Credentials;
 import dev.sluice.config.Settings;
-import dev.sluice.upstream.TopicReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
+import java.util.regex.Pattern;
 import org.apache.kafka.clients.admin.AdminClientConfig;
-import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.common.config.ConfigDef;
@@ -46,6 +45,12 @@ public final class KafkaClientConfig {
             Map.entry("request.timeout.ms", "is set with request-timeout"),
             Map.entry("batch.size", "is set with batch-size"));
 
+    /** The other settings belong to the parts of the stock producer that Sluice replaces. */
+    private static final Pattern EFFECTIVE = Pattern.compile(
+            "(security|ssl|sasl|compression)\\..*|config\\.providers|client\\.id"
+                    + "|(send|receive)\\.buffer\\.bytes|transaction\\.timeout\\.ms|max\\.request\\.size|metadata\\.max\\.age\\.ms");
+
+    private static final long METADATA_MAX_AGE_MILLIS = 60_000;
     private static final int LARGEST_RECORD_BYTES = Settings.MESSAGE_BYTES_CEILING + (2 << 20);
     private static final int NEVER_MILLIS = Integer.MAX_VALUE;
 
@@ -112,26 +117,18 @@ public final class KafkaClientConfig {
         return config;
     }
 
-    /** Returns the consumer's configuration for a mirror, which keeps its own offsets and enforces its own timeouts. */
-    public static Map<String, Object> consumer(
-            Map<String, Object> producer, ClusterSettings cluster, Optional<String> group) {
-        Map<String, Object> config = new HashMap<>(producer);
-        config.keySet().retainAll(ConsumerConfig.configNames());
-        group.ifPresent(name -> config.put("group.id", name));
-        config.put("enable.auto.commit", false);
-        config.put("auto.offset.reset", "none");
-        config.put("allow.auto.create.topics", false);
-        config.put("isolation.level", "read_committed");
-        config.put("metadata.max.age.ms", NEVER_MILLIS);
-        config.put("fetch.max.wait.ms", (int) TopicReader.heartbeatMillis(cluster));
-        config.put("max.poll.records", 5_000);
-        config.putIfAbsent("receive.buffer.bytes", -1);
-        // Under a rate limit, small fetches keep the flow even.
-        int fetchBytes = (int)
-                Math.min(cluster.maxBytesPerSecond() == 0 ? Long.MAX_VALUE : cluster.maxBytesPerSecond() / 4, 1 << 20);
-        config.put("fetch.max.bytes", fetchBytes);
-        config.put("max.partition.fetch.bytes", fetchBytes);
-        return config;
+    /** Returns how long a topic's partitions and leaders may be used before they are looked up again. */
+    public static long metadataMaxAgeMillis(ClusterSettings cluster) {
+        String configured = cluster.client().get("metadata.max.age.ms");
+        return configured == null ? METADATA_MAX_AGE_MILLIS : Long.parseLong(configured.trim());
+    }
+
+    /** Returns the names of the cluster's {@code client.*} settings that are accepted but have no effect. */
+    public static List<String> ignoredSettings(ClusterSettings cluster) {
+        return cluster.client().keySet().stream()
+                .filter(EFFECTIVE.asMatchPredicate().negate())
+                .sorted()
+                .toList();
     }
 
     /** Returns the prefix of all transactional ids of an agent, which is what its ACLs must name. */
@@ -150,7 +147,7 @@ public final class KafkaClientConfig {
         config.put("delivery.timeout.ms", NEVER_MILLIS);
         config.put("max.block.ms", NEVER_MILLIS);
         config.put("metadata.max.idle.ms", NEVER_MILLIS);
-        config.put("metadata.max.age.ms", 60_000);
+        config.put("metadata.max.age.ms", METADATA_MAX_AGE_MILLIS);
         config.put("compression.type", cluster.compression());
         config.put("compression.zstd.level", 1);
         config.put("batch.size", cluster.batchBytes());

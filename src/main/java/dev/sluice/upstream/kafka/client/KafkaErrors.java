@@ -8,6 +8,7 @@ import java.security.GeneralSecurityException;
 import java.util.Objects;
 import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidConfigurationException;
@@ -17,11 +18,13 @@ import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.InvalidTxnTimeoutException;
 import org.apache.kafka.common.errors.ProducerFencedException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
+import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.errors.SslAuthenticationException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.TransactionalIdAuthorizationException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
+import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
 /** Classifies the errors of Kafka's clients, and translates them into messages for the user. */
@@ -54,6 +57,15 @@ public final class KafkaErrors {
                 .filter(Objects::nonNull)
                 .findFirst()
                 .orElseGet(() -> new UpstreamException(defaultScope, detail));
+    }
+
+    /** Translates the error code of one partition in a response. */
+    public static UpstreamException ofPartition(int partition, Errors error) {
+        ApiException exception = error.exception();
+        return exception instanceof RetriableException || error == Errors.UNKNOWN_SERVER_ERROR
+                ? new UpstreamException(
+                        Scope.TOPIC_UNAVAILABLE, "partition " + partition + " is unavailable: " + error.message())
+                : translate(exception, Scope.TOPIC);
     }
 
     /** Returns the failure of a request that no version of the broker's protocol can express. */

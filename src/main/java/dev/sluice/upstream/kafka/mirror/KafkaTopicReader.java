@@ -1,60 +1,35 @@
 package dev.sluice.upstream.kafka.mirror;
 
-import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.runtime.Throwables;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.MirrorSpec;
 import dev.sluice.upstream.TopicReader;
+import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
-import dev.sluice.upstream.UpstreamMessageBuilder;
-import dev.sluice.upstream.kafka.client.KafkaClientConfig;
 import dev.sluice.upstream.kafka.client.KafkaErrors;
-import dev.sluice.upstream.kafka.client.TopicConfigs;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashMap;
+import dev.sluice.upstream.kafka.metadata.Lookups;
+import dev.sluice.upstream.kafka.metadata.Retries;
+import dev.sluice.upstream.kafka.metadata.TopicLeaders;
+import dev.sluice.upstream.kafka.network.BlockingClient;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ExecutionException;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.Config;
-import org.apache.kafka.clients.admin.ListOffsetsOptions;
-import org.apache.kafka.clients.admin.OffsetSpec;
-import org.apache.kafka.clients.admin.TopicDescription;
-import org.apache.kafka.clients.consumer.CloseOptions;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
-import org.apache.kafka.common.IsolationLevel;
-import org.apache.kafka.common.KafkaFuture;
-import org.apache.kafka.common.Metric;
-import org.apache.kafka.common.MetricName;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.config.TopicConfig;
-import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
-import org.apache.kafka.common.errors.WakeupException;
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a topic for a mirror, with the stock consumer. Metadata requests use an admin client, because the consumer's
- * connection is busy with a long fetch.
+ * Reads a topic for a mirror.
  *
  * <p>A delete may have been missed if the topic was recreated, if the log no longer contains the checkpoint's offsets,
  * or if offsets are skipped while the checkpoint is older than the topic's tombstone retention.
  */
 public final class KafkaTopicReader implements TopicReader {
-
-    private static final Duration POLL_TIMEOUT = Duration.ofSeconds(1);
+    private static final long POLL_MILLIS = 1_000;
     private static final long DEFAULT_TOMBSTONE_MILLIS = TimeUnit.DAYS.toMillis(1);
 
     /**
@@ -64,95 +39,106 @@ public final class KafkaTopicReader implements TopicReader {
     private static final long CLEANER_BACKOFF_MILLIS = 15_000;
 
     private final ClusterContext context;
-    private final TableSettings table;
+    private final String topic;
     private final TopicCheckpoint checkpoint;
-    private final Map<TopicPartition, Long> ends = new HashMap<>();
-    private Map<String, Object> config = Map.of();
-    private @Nullable Admin admin;
-    private volatile @Nullable KafkaConsumer<byte[], byte[]> consumer;
-    private long tombstoneMillis;
-    private long earlierBytes;
-    private long closedConnections;
-    private long responses;
-    private StoreClock.Reading endRequestedAt;
+    private final Traffic traffic;
 
-    /** Set if the connection has not been lost since the reader was last caught up, or since the initial load began. */
+    /** For all requests but fetches. */
+    private final BlockingClient client;
+
+    private final Optional<OffsetCommitter> committer;
+
+    private volatile @Nullable TopicFetcher fetcher;
+    private Map<Integer, Long> ends = Map.of();
+    private StoreClock.Reading endRequestedAt;
+    private long tombstoneMillis;
+
+    /** Set if no fetch has failed since the reader was last caught up, or since the initial load began. */
     private boolean readWithoutBreak;
 
+    /** Set when a record cannot be read, and thrown once the records before it have been returned. */
+    private @Nullable UpstreamException unreadableRecord;
+
+    /** Reads the credentials, but does not connect. */
     public KafkaTopicReader(ClusterContext context, MirrorSpec mirror) {
         this.context = context;
-        this.table = mirror.table();
+        this.topic = mirror.table().topic();
         this.checkpoint = new TopicCheckpoint(mirror.checkpoint(), context);
         this.readWithoutBreak = mirror.checkpoint().length == 0;
         this.endRequestedAt = context.now();
+        this.traffic = new Traffic(context.traffic());
+        this.client = new BlockingClient(context.settings(), context.agentName(), traffic);
+        this.committer = mirror.table().subscriptionName().map(group -> new OffsetCommitter(client, group, topic));
     }
 
     @Override
-    public void findEnd() throws Exception {
+    public void findEnd() throws InterruptedException {
         if (checkpoint.complete && checkpoint.mayHaveMissedDelete) {
             throw new CheckpointOutdatedException("loading took longer than the topic's delete.retention.ms");
         }
         endRequestedAt = context.now();
-        int partitions = checkTopic();
-        List<TopicPartition> all = IntStream.range(0, partitions)
-                .mapToObj(index -> new TopicPartition(table.topic(), index))
-                .toList();
-        ends.putAll(offsets(all, OffsetSpec.latest()));
-        if (consumer == null || consumer().assignment().size() != partitions) {
-            assign(all);
-        }
+        retries().whileUnavailable(() -> {
+            followLeaders();
+            ends = new LogOffsets(client, fetcher().leaders()).ends();
+        });
     }
 
-    /** Checks that the topic is still the same one, and returns its number of partitions. */
-    private int checkTopic() throws Exception {
-        if (admin == null) {
-            config = KafkaClientConfig.producer(context.settings(), context.agentName());
-            admin = Admin.create(KafkaClientConfig.admin(config));
-        }
-        TopicDescription topic = Objects.requireNonNull(
-                await(admin.describeTopics(List.of(table.topic())).allTopicNames())
-                        .get(table.topic()));
-        if (!checkpoint.topicId.isEmpty()
-                && !checkpoint.topicId.equals(topic.topicId().toString())) {
+    /**
+     * Checks that the topic is still the same one, and replaces the fetcher if the partitions or their leaders have
+     * changed.
+     */
+    private void followLeaders() throws InterruptedException {
+        TopicLeaders leaders = TopicLeaders.find(client, topic);
+        String topicId = leaders.topicId().toString();
+        if (!checkpoint.topicId.isEmpty() && !checkpoint.topicId.equals(topicId)) {
             throw new CheckpointOutdatedException("its topic was created anew");
         }
-        checkpoint.topicId = topic.topicId().toString();
-        return topic.partitions().size();
+        checkpoint.topicId = topicId;
+        TopicFetcher old = fetcher;
+        if (old != null && leaders.equals(old.leaders())) {
+            return;
+        }
+        if (old != null && leaders.isOlderThan(old.leaders())) {
+            throw new UpstreamException(
+                    UpstreamException.Scope.TOPIC_UNAVAILABLE, "the brokers disagree about the topic's leaders");
+        }
+        checkOffsets(new LogOffsets(client, leaders));
+        tombstoneMillis = readTombstoneMillis();
+        fetcher = new TopicFetcher(context, traffic, leaders, checkpoint);
+        if (old != null) {
+            old.close();
+        }
     }
 
-    /** Creates a new consumer, because the old consumer's pending fetch would delay new partitions. */
-    private void assign(List<TopicPartition> all) throws Exception {
-        tombstoneMillis = readTombstoneMillis();
-        offsets(all, OffsetSpec.earliest()).forEach((partition, start) -> {
-            long offset = checkpoint.offsets.computeIfAbsent(partition.partition(), unused -> start);
-            if (offset < start) {
-                throw outOfRange();
+    /**
+     * Starts new partitions at their beginning, and checks that the logs of the others still continue the checkpoint.
+     */
+    private void checkOffsets(LogOffsets log) throws InterruptedException {
+        log.starts().forEach((partition, start) -> {
+            if (checkpoint.offsets.computeIfAbsent(partition, unused -> start) < start) {
+                throw TopicCheckpoint.outOfRange();
             }
         });
-        earlierBytes = receivedBytes();
-        closeConsumer();
-        closedConnections = 0;
-        responses = 0;
-        consumer = new KafkaConsumer<>(
-                KafkaClientConfig.consumer(config, context.settings(), table.subscriptionName()),
-                new ByteArrayDeserializer(),
-                new ByteArrayDeserializer());
-        consumer().assign(all);
-        all.forEach(partition -> consumer().seek(partition, offset(partition)));
+        // After an unclean election, the new leader may have other records at offsets that the mirror has read.
+        log.endsOfEpochs(checkpoint.epochs).forEach((partition, end) -> {
+            if (checkpoint.offset(partition) > end) {
+                throw TopicCheckpoint.outOfRange();
+            }
+        });
     }
 
-    private long readTombstoneMillis() throws Exception {
-        ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, table.topic());
-        try {
-            Config rules = Objects.requireNonNull(
-                    await(admin().describeConfigs(List.of(resource)).all()).get(resource));
-            return TopicConfigs.text(rules, TopicConfig.CLEANUP_POLICY_CONFIG, "compact")
-                            .contains("compact")
-                    ? TopicConfigs.number(rules, TopicConfig.DELETE_RETENTION_MS_CONFIG, DEFAULT_TOMBSTONE_MILLIS)
-                    : Long.MAX_VALUE;
-        } catch (ExecutionException notAllowed) {
-            return DEFAULT_TOMBSTONE_MILLIS;
+    private long readTombstoneMillis() throws InterruptedException {
+        Map<String, String> settings = Lookups.settings(
+                client,
+                null,
+                new ConfigResource(ConfigResource.Type.TOPIC, topic),
+                TopicConfig.CLEANUP_POLICY_CONFIG,
+                TopicConfig.DELETE_RETENTION_MS_CONFIG);
+        if (!settings.getOrDefault(TopicConfig.CLEANUP_POLICY_CONFIG, "compact").contains("compact")) {
+            return Long.MAX_VALUE;
         }
+        String millis = settings.get(TopicConfig.DELETE_RETENTION_MS_CONFIG);
+        return millis == null ? DEFAULT_TOMBSTONE_MILLIS : Long.parseLong(millis);
     }
 
     @Override
@@ -162,49 +148,42 @@ public final class KafkaTopicReader implements TopicReader {
 
     @Override
     public boolean isAtEnd() {
-        boolean atEnd = ends.entrySet().stream().allMatch(end -> offset(end.getKey()) >= end.getValue());
+        boolean atEnd = ends.entrySet().stream().allMatch(end -> checkpoint.offset(end.getKey()) >= end.getValue());
         if (atEnd) {
             checkpoint.complete = true;
             checkpoint.caughtUp(context.runId(), endRequestedAt);
             readWithoutBreak = true;
-            commitOffsets();
         }
-        return atEnd;
+        if (!atEnd || !fetcher().isWorking()) {
+            return false;
+        }
+        committer.ifPresent(group -> group.commit(checkpoint.offsets));
+        return true;
     }
 
     @Override
-    public List<StoredMessage> poll() throws Exception {
-        List<StoredMessage> messages = new ArrayList<>();
-        boolean skipped = false;
-        long newest = 0;
-        try {
-            var records = consumer().poll(POLL_TIMEOUT);
-            for (TopicPartition partition : records.partitions()) {
-                long next = offset(partition);
-                for (ConsumerRecord<byte[], byte[]> record : records.records(partition)) {
-                    skipped |= record.offset() > next;
-                    next = record.offset() + 1;
-                    newest = Math.max(newest, record.timestamp());
-                    messages.add(message(record));
-                }
-                checkpoint.offsets.put(partition.partition(), next);
-            }
-            // Advance past transaction markers and past records that were aborted or compacted away.
-            for (var next : records.nextOffsets().entrySet()) {
-                skipped |= next.getValue().offset() > offset(next.getKey());
-                checkpoint.offsets.put(
-                        next.getKey().partition(), next.getValue().offset());
-            }
-        } catch (WakeupException e) {
+    public List<StoredMessage> poll() throws InterruptedException {
+        if (unreadableRecord != null) {
+            throw unreadableRecord;
+        }
+        if (committer.isPresent()) {
+            committer.get().poll();
+        }
+        if (!fetcher().await(POLL_MILLIS)) {
+            readWithoutBreak = false;
+            retries().whileUnavailable(this::followLeaders);
             return List.of();
-        } catch (OffsetOutOfRangeException e) {
-            throw outOfRange();
         }
-        if (skipped) {
-            checkAge(newest);
+        Page page = new Page();
+        try {
+            fetcher().readInto(page);
+        } catch (UpstreamException e) {
+            unreadableRecord = e;
         }
-        checkConnection(messages.isEmpty());
-        return messages;
+        if (page.skippedOffsets) {
+            checkAge(page.newestTimestamp);
+        }
+        return page.messages;
     }
 
     private void checkAge(long newestTimestamp) {
@@ -217,34 +196,6 @@ public final class KafkaTopicReader implements TopicReader {
         }
     }
 
-    /**
-     * The consumer retries silently. A closed connection or repeated empty responses reveal that, and the topic is then
-     * checked again.
-     */
-    private void checkConnection(boolean empty) throws Exception {
-        long closed = metric("connection-close-total");
-        long answered = metric("response-total");
-        readWithoutBreak &= closed == closedConnections;
-        if (closed > closedConnections || (empty && answered > responses + 1)) {
-            checkTopic();
-        }
-        closedConnections = closed;
-        responses = answered;
-    }
-
-    /** Commits the offsets of a named subscription, only so that the broker's tools can show the mirror's lag. */
-    private void commitOffsets() {
-        if (table.subscriptionName().isPresent()) {
-            consumer().commitAsync((offsets, error) -> {});
-        }
-    }
-
-    private static StoredMessage message(ConsumerRecord<byte[], byte[]> record) {
-        UpstreamMessageBuilder message = new UpstreamMessageBuilder(record.partition(), record.key(), record.value());
-        record.headers().forEach(header -> message.header(header.key(), header.value()));
-        return message.build(0, record.offset(), record.timestamp(), record.timestamp());
-    }
-
     @Override
     public byte[] checkpoint() {
         return checkpoint.encode();
@@ -252,79 +203,35 @@ public final class KafkaTopicReader implements TopicReader {
 
     @Override
     public long receivedBytes() {
-        return earlierBytes + (consumer == null ? 0 : metric("incoming-byte-total"));
+        return traffic.received();
     }
 
     @Override
     public void wake() {
-        KafkaConsumer<byte[], byte[]> open = consumer;
+        TopicFetcher open = fetcher;
         if (open != null) {
-            open.wakeup();
+            open.wakeUp();
         }
     }
 
     @Override
     public UpstreamException translate(Throwable error) {
-        return Throwables.causes(error).anyMatch(UnknownTopicOrPartitionException.class::isInstance)
-                ? new UpstreamException(UpstreamException.Scope.TOPIC, "the topic does not exist")
-                : KafkaErrors.translate(error, UpstreamException.Scope.LINK);
+        return KafkaErrors.translate(error, UpstreamException.Scope.LINK);
     }
 
     @Override
     public void close() {
-
-        closeConsumer();
-        if (admin != null) {
-            admin.close(Duration.ZERO);
+        if (fetcher != null) {
+            fetcher().close();
         }
+        client.close();
     }
 
-    private void closeConsumer() {
-        if (consumer != null) {
-            consumer().close(CloseOptions.timeout(Duration.ZERO));
-        }
+    private Retries retries() {
+        return new Retries(context.settings().requestTimeoutMillis());
     }
 
-    private Map<TopicPartition, Long> offsets(List<TopicPartition> partitions, OffsetSpec which) throws Exception {
-        Map<TopicPartition, Long> offsets = new HashMap<>();
-        await(admin().listOffsets(
-                                partitions.stream()
-                                        .collect(Collectors.toMap(partition -> partition, partition -> which)),
-                                new ListOffsetsOptions(IsolationLevel.READ_COMMITTED))
-                        .all())
-                .forEach((partition, info) -> offsets.put(partition, info.offset()));
-        return offsets;
-    }
-
-    private <T> T await(KafkaFuture<T> answer) throws ExecutionException, InterruptedException {
-        try {
-            return answer.get(context.settings().requestTimeoutMillis(), TimeUnit.MILLISECONDS);
-        } catch (TimeoutException e) {
-            throw UpstreamException.noResponse(context.settings());
-        }
-    }
-
-    private long metric(String name) {
-        Metric metric = consumer()
-                .metrics()
-                .get(new MetricName(
-                        name, "consumer-metrics", "", Map.of("client-id", String.valueOf(config.get("client.id")))));
-        return ((Number) Objects.requireNonNull(metric).metricValue()).longValue();
-    }
-
-    private long offset(TopicPartition partition) {
-        return checkpoint.offsets.getOrDefault(partition.partition(), 0L);
-    }
-
-    private static CheckpointOutdatedException outOfRange() {
-        return new CheckpointOutdatedException("the topic no longer has the records that it stopped at");
-    }
-
-    private Admin admin() {
-        return Objects.requireNonNull(admin);
-    }
-
-    private KafkaConsumer<byte[], byte[]> consumer() {
-        return Objects.requireNonNull(consumer);
+    private TopicFetcher fetcher() {
+        return Objects.requireNonNull(fetcher, "find the end first");
     }
 }

@@ -4,6 +4,7 @@ import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.log.StoreClock;
+import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
 import java.util.Map;
 import java.util.TreeMap;
@@ -15,6 +16,9 @@ final class TopicCheckpoint {
 
     /** The next offset to read, for each partition whose reading has begun. */
     final Map<Integer, Long> offsets = new TreeMap<>();
+
+    /** For each partition, the leader epoch of the last batch that was read, if the batch had one. */
+    final Map<Integer, Integer> epochs = new TreeMap<>();
 
     /** Set once the mirror has reached the end of the topic. */
     boolean complete;
@@ -40,6 +44,20 @@ final class TopicCheckpoint {
         runId = in.varint();
         elapsedMillis = in.varint();
         wallMillis = in.varint();
+        // A checkpoint may end here.
+        if (in.hasMore()) {
+            in.list(() -> Map.entry(in.count(), in.count()))
+                    .forEach(epoch -> epochs.put(epoch.getKey(), epoch.getValue()));
+        }
+    }
+
+    long offset(int partition) {
+        return offsets.getOrDefault(partition, 0L);
+    }
+
+    /** Returns the failure for an offset that retention has passed, or that the broker's log no longer reaches. */
+    static CheckpointOutdatedException outOfRange() {
+        return new CheckpointOutdatedException("the topic no longer has the records that it stopped at");
     }
 
     /** Records that every unread record was written after {@code time}. */
@@ -66,11 +84,12 @@ final class TopicCheckpoint {
     byte[] encode() {
         ByteWriter out = new ByteWriter().text(topicId);
         out.list(offsets.entrySet(), offset -> out.varint(offset.getKey()).varint(offset.getValue()));
-        return out.varint(complete ? 1 : 0)
+        out.varint(complete ? 1 : 0)
                 .varint(mayHaveMissedDelete ? 1 : 0)
                 .varint(runId)
                 .varint(elapsedMillis)
-                .varint(wallMillis)
-                .toArray();
+                .varint(wallMillis);
+        out.list(epochs.entrySet(), epoch -> out.varint(epoch.getKey()).varint(epoch.getValue()));
+        return out.toArray();
     }
 }

@@ -49,7 +49,11 @@ public final class BlockingClient implements AutoCloseable {
     private final List<Call> awaitingConnection = new ArrayList<>();
     private final AtomicBoolean wokenUp = new AtomicBoolean();
 
-    /** @throws UpstreamException if the credentials or the client settings cannot be used */
+    /**
+     * Reads the credentials, but does not connect.
+     *
+     * @throws UpstreamException if the credentials or the client settings cannot be used
+     */
     public BlockingClient(ClusterSettings cluster, String agentName, Traffic traffic) {
         this(cluster, agentName, traffic, DEFAULT_MAX_RESPONSE_BYTES);
     }
@@ -117,14 +121,14 @@ public final class BlockingClient implements AutoCloseable {
                 && !disconnected.cause().scope().needsPerson();
     }
 
-    /** Performs I/O until a future of this client has completed. */
-    public Outcome await(CompletableFuture<Outcome> outcome) throws InterruptedException {
+    /** Performs I/O until a future of this client has completed, and returns its result as {@code join} does. */
+    public <T> T await(CompletableFuture<T> result) throws InterruptedException {
         // Find the connections that were closed while they were idle, before a request is sent on one.
         network.poll(network.now());
-        while (!outcome.isDone()) {
+        while (!result.isDone()) {
             step(Long.MAX_VALUE);
         }
-        return outcome.join();
+        return result.join();
     }
 
     /** Performs I/O at least once, and until the condition holds, the time is up or {@link #wakeUp} is called. */

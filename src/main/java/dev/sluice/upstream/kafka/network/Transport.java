@@ -15,7 +15,7 @@ public interface Transport {
     /** How a request ended. */
     sealed interface Outcome {}
 
-    /** @param body null for a produce request with {@code acks=0} */
+    /** The broker's answer. The body is null for a produce request with {@code acks=0}. */
     record Response(@Nullable AbstractResponse body) implements Outcome {}
 
     /** The request was not sent, because the broker supports no version that can express it. */

@@ -1,0 +1,49 @@
+package dev.sluice.upstream.kafka.client;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.ConfigException;
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class KafkaClientConfigTest {
+    @Test
+    void settingsOfTheStockProducerAreAcceptedAndThoseWithoutEffectAreListed() {
+        ClusterSettings cluster = cluster(
+                "acks=all",
+                "enable.idempotence=true",
+                "retries=2147483647",
+                "linger.ms=5",
+                "buffer.memory=1000000",
+                "client.id=till",
+                "ssl.protocol=TLSv1.3",
+                "compression.type=lz4",
+                "metadata.max.age.ms=1000");
+
+        KafkaClientConfig.check(cluster);
+
+        assertThat(KafkaClientConfig.ignoredSettings(cluster))
+                .containsExactly("acks", "buffer.memory", "enable.idempotence", "linger.ms", "retries");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"acks=1", "retries=0", "transactional.id=t", "linger.ms=soon", "lingr.ms=5"})
+    void aSettingThatIsUnsafeOrMalformedIsRefused(String setting) {
+        assertThatThrownBy(() -> KafkaClientConfig.check(cluster(setting))).isInstanceOf(ConfigException.class);
+    }
+
+    private static ClusterSettings cluster(String... client) {
+        String file = Stream.of(client)
+                .map("\nsluice.cluster.c.client."::concat)
+                .collect(Collectors.joining("", "sluice.cluster.c.servers=c:1", ""));
+        return Settings.read(new ConfigFile(null, file, Map.of())).clusters().get("c");
+    }
+}
