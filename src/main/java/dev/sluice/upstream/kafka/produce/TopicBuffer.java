@@ -49,9 +49,8 @@ final class TopicBuffer {
 
     /** Returns whether this metadata describes another topic of the same name. Brokers before 2.8 have no topic ids. */
     boolean isReplacedBy(Uuid newId, int newCount) {
-        return id.equals(Uuid.ZERO_UUID) || newId.equals(Uuid.ZERO_UUID)
-                ? newCount < partitionCount
-                : !id.equals(newId);
+        boolean lacksId = id.equals(Uuid.ZERO_UUID) || newId.equals(Uuid.ZERO_UUID);
+        return lacksId ? newCount < partitionCount : !id.equals(newId);
     }
 
     void update(Uuid newId, int newCount) {
