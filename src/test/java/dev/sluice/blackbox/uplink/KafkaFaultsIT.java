@@ -121,17 +121,17 @@ class KafkaFaultsIT {
     }
 
     @Test
-    void aTopicThatIsMadeAnewWithFewerPartitionsGetsEachMessageOnce() throws Exception {
+    void aTopicThatIsMadeAnewWithFewerPartitionsGetsEachMessageOnceAndInOrder() throws Exception {
         String topic = kafka.newTopic(6);
         try (AgentProcess agent = AgentProcess.with(kafka.cluster("cloud"))) {
             new History(topic, 100).send(agent, 100);
             agent.awaitDrained("cloud");
             kafka.admin().deleteTopics(List.of(topic)).all().get();
-            kafka.createTopic(topic, 2);
+            kafka.createTopic(topic, 4);
             eventually(() -> assertThat(
                             kafka.admin().describeTopics(List.of(topic)).allTopicNames())
                     .succeedsWithin(Duration.ofMinutes(1))
-                    .matches(topics -> topics.get(topic).partitions().size() == 2));
+                    .matches(topics -> topics.get(topic).partitions().size() == 4));
 
             History history = new History(topic, 100);
             history.send(agent, 100);
@@ -210,7 +210,7 @@ class KafkaFaultsIT {
             return null;
         };
         try (KafkaProxy proxy = new KafkaProxy(kafka, eventHubs);
-                AgentProcess agent = AgentProcess.with(proxy.cluster("cloud", "batch-size=4M"))) {
+                AgentProcess agent = AgentProcess.with(proxy.cluster("cloud", "batch-size=1M"))) {
             agent.pause("cloud");
             List<String> sent = new ArrayList<>(sendRandomValues(agent, topic, 8_000, 1_000));
             sent.addAll(sendRandomValues(agent, topic, 8, 600_000));

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
@@ -23,19 +24,26 @@ final class ProduceCall {
     private static final short OLDEST_VERSION = 3;
     private static final short FIRST_VERSION_WITH_ZSTD = 7;
 
-    /** Later versions imply the newer protocol for transactions, and replace the topics' names with ids. */
-    private static final short NEWEST_VERSION = 11;
+    /** Later versions imply the newer protocol for transactions. */
+    private static final short NEWEST_VERSION_BY_NAME = 11;
+
+    /**
+     * From Kafka 4.1 on, a request can name its topics by id. A topic that has been made anew then refuses batches that
+     * were partitioned for the old one. A transaction needs no ids, because it is aborted when a topic is replaced.
+     */
+    private static final short VERSION_BY_ID = 13;
 
     /** A topic that is failing gets little time for its replicas, because later requests wait behind this one. */
     private static final int RETRY_TIMEOUT_MILLIS = 500;
 
     private static final int HEADER_BYTES = 512;
-    private static final int ENTRY_BYTES = 16;
+    private static final int ENTRY_BYTES = 32;
 
     private record Entry(TopicProducer topic, PartitionQueue partition, ProducerBatch batch) {}
 
     private final ProducerSettings settings;
     private final List<Entry> entries = new ArrayList<>();
+    private final Map<Uuid, String> namesById = new HashMap<>();
     private int bytes = HEADER_BYTES;
 
     ProduceCall(ProducerSettings settings) {
@@ -74,7 +82,8 @@ final class ProduceCall {
         TopicProduceData topic = null;
         for (Entry entry : entries) {
             if (topic == null || !topic.name().equals(entry.topic.name())) {
-                topic = new TopicProduceData().setName(entry.topic.name());
+                topic = new TopicProduceData().setName(entry.topic.name()).setTopicId(entry.topic.buffer.id());
+                namesById.put(topic.topicId(), topic.name());
                 request.topicData().add(topic);
             }
             topic.partitionData()
@@ -83,16 +92,20 @@ final class ProduceCall {
                             .setRecords(entry.batch.records()));
         }
         boolean zstd = entries.stream().anyMatch(entry -> entry.batch.compression == CompressionType.ZSTD);
-        return new ProduceRequest.Builder(zstd ? FIRST_VERSION_WITH_ZSTD : OLDEST_VERSION, NEWEST_VERSION, request);
+        boolean byId = transactionalId == null && !namesById.containsKey(Uuid.ZERO_UUID);
+        return new ProduceRequest.Builder(
+                zstd ? FIRST_VERSION_WITH_ZSTD : OLDEST_VERSION,
+                byId ? VERSION_BY_ID : NEWEST_VERSION_BY_NAME,
+                request);
     }
 
     void complete(Transport.Outcome outcome) {
         Map<TopicPartition, PartitionProduceResponse> responses = new HashMap<>();
         if (outcome instanceof Transport.Response response && response.body() instanceof ProduceResponse produced) {
             for (TopicProduceResponse topic : produced.data().responses()) {
+                String name = topic.name().isEmpty() ? namesById.getOrDefault(topic.topicId(), "") : topic.name();
                 topic.partitionResponses()
-                        .forEach(partition ->
-                                responses.put(new TopicPartition(topic.name(), partition.index()), partition));
+                        .forEach(partition -> responses.put(new TopicPartition(name, partition.index()), partition));
             }
         }
         // A partition that the response leaves out counts as unanswered. With acks=0, sending is all there is.

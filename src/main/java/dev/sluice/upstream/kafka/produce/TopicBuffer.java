@@ -39,6 +39,11 @@ final class TopicBuffer {
         this.name = name;
     }
 
+    /** Returns the topic's id, which is zero if the broker has none. */
+    Uuid id() {
+        return id;
+    }
+
     int partitionCount() {
         return partitionCount;
     }
