@@ -20,6 +20,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <quarkus.version>3.33.2</quarkus.version>
+    <pulsar.version>4.2.4</pulsar.version>
     <surefire.version>3.5.4</surefire.version>
     <!-- Two checks are off: buffers made by wrap() serve as slices throughout, and the store's format uses ordinals. -->
     <errorprone>-Xplugin:ErrorProne -Xep:ByteBufferBackingArray:OFF -Xep:EnumOrdinal:OFF</errorprone>
@@ -29,6 +30,17 @@
 
   <dependencyManagement>
     <dependencies>
+      <!-- Quarkus pins an older Pulsar client. -->
+      <dependency>
+        <groupId>org.apache.pulsar</groupId>
+        <artifactId>pulsar-client-original</artifactId>
+        <version>${pulsar.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.pulsar</groupId>
+        <artifactId>pulsar-client-messagecrypto-bc</artifactId>
+        <version>${pulsar.version}</version>
+      </dependency>
       <dependency>
         <groupId>io.quarkus</groupId>
         <artifactId>quarkus-bom</artifactId>
@@ -68,6 +80,15 @@
     <dependency>
       <groupId>io.quarkus</groupId>
       <artifactId>quarkus-messaging-pulsar</artifactId>
+    </dependency>
+    <!-- Pulsar's client brings these two. They check UTF-8 and hash keys in place. -->
+    <dependency>
+      <groupId>com.google.guava</groupId>
+      <artifactId>guava</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>commons-codec</groupId>
+      <artifactId>commons-codec</artifactId>
     </dependency>
     <dependency>
       <groupId>org.rocksdb</groupId>

@@ -76,7 +76,7 @@ final class PulsarExclusions {
         private TunedCurves() {}
     }
 
-    /** Sluice uses {@code JdkMessageCrypto} instead. */
+    /** Sluice uses {@code PayloadCipher} instead. */
     @Substitute
     @TargetClass(className = "org.apache.pulsar.client.impl.crypto.MessageCryptoBc")
     static final class StockCrypto implements MessageCrypto<MessageMetadata, MessageMetadata> {

@@ -120,11 +120,6 @@ public final class ClusterContext {
         return retryListeners.add(context -> listener.run());
     }
 
-    // TEMPORARY, for the stock clients
-    public void recordBytesWritten(long bytes) {
-        traffic.addSent(bytes);
-    }
-
     /** Reports that a broker's quota keeps the agent from sending for this long. The status then names that cause. */
     public void reportThrottling(long millis) {
         throttledUntil = Math.max(throttledUntil, now().elapsed() + millis + THROTTLING_SHOWN_MILLIS);

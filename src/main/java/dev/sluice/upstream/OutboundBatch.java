@@ -1,8 +1,6 @@
 package dev.sluice.upstream;
 
-import dev.sluice.message.StoredMessage;
 import dev.sluice.store.log.Batch;
-import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -87,30 +85,5 @@ public final class OutboundBatch {
 
     public int retimed() {
         return retimed.get();
-    }
-
-    // TEMPORARY, for the stock producers
-    public record Item(StoredMessage message, long position, long ordinal) {}
-
-    public List<Item> takeItems() {
-        List<Item> items = new ArrayList<>();
-        for (Slice slice : slices) {
-            List<StoredMessage> all = slice.batch.messages();
-            long ordinal = slice.firstOrdinal;
-            for (int i = slice.inLane.nextSetBit(0); i >= 0; i = slice.inLane.nextSetBit(i + 1), ordinal++) {
-                if (slice.toSend.get(i)) {
-                    items.add(new Item(all.get(i), slice.batch.first() + i, ordinal));
-                }
-            }
-        }
-        return items;
-    }
-
-    public void countRetimed() {
-        addRetimed(1);
-    }
-
-    public boolean isLast() {
-        return false;
     }
 }

@@ -4,7 +4,7 @@
  *
  * <ul>
  *   <li>Outbound, a connector subscribes to a stream of {@link dev.sluice.upstream.OutboundBatch}. An ack means that
- *       the cluster has stored the batch. {@link dev.sluice.upstream.ProducerSession} is the base of a subscriber.
+ *       the cluster has stored the batch.
  *   <li>Inbound, a connector publishes a stream of {@link dev.sluice.upstream.InboundPage}. An ack means that the
  *       page's rows are synced. {@link dev.sluice.upstream.TopicPoller} builds that stream from a blocking client.
  *   <li>Failures of the cluster are reported as {@link dev.sluice.upstream.UpstreamException}.

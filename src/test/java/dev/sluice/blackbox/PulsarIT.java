@@ -5,10 +5,13 @@ import static dev.sluice.testing.Harness.unique;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.bench.SimulatedLink;
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Certificates;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KeyPairs;
 import dev.sluice.testing.PulsarBroker;
+import dev.sluice.testing.RandomMessage;
 import dev.sluice.testing.Upstream;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -16,6 +19,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
@@ -298,36 +302,185 @@ class PulsarIT extends ConnectorSuite {
     }
 
     @Test
-    void aLaneThatReturnsToTheProbeConnectionDoesNotTrustItsOldSequenceId() throws Exception {
+    void aLoweredSizeLimitLosesNothingEvenIfTheRefusalNeverArrives() throws Exception {
         String topic = pulsar.newTopic(1);
-        String stuck = pulsar.newTopic(1);
-        String role = unique("role");
-        String rights = "/permissions/" + role;
-        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "token-file=token"))) {
-            Files.writeString(agent.folder.resolve("token"), PulsarBroker.token(role));
-            // Both lanes pass their probes and then fail to send. After that, the probes of the stuck lane keep the
-            // probe connection open.
-            for (String lane : List.of(stuck, topic)) {
-                pulsar.topicAdmin("POST", lane, rights, "[\"consume\"]");
-                agent.send(lane, "first");
-                eventually(() -> assertThat(lane(agent, lane).text("error")).contains("no permission"));
+        String pair = "{\"orderingKey\":1,\"value\":\"%s\"} {\"value\":\"%s\"}";
+        try (Upstream.Tunnel tunnel = pulsar.tunnel(0, 1_000);
+                AgentProcess agent = AgentProcess.with(tunnel.cluster("cloud", "compression=none"))) {
+            // The first rounds widen the dispatcher's window, and show that the broker accepts the size.
+            for (int round = 0; round < 3; round++) {
+                agent.send(topic + "/messages", pair.formatted(noise(60_000, round), "before"));
+                agent.awaitDrained("cloud");
             }
-            pulsar.topicAdmin("DELETE", stuck, rights, "");
-            // Waits out the lanes' back-off, so that no later send of the stuck lane closes the probe connection.
-            Thread.sleep(5_000);
-            pulsar.topicAdmin("POST", topic, rights, "[\"produce\"]");
-            eventually(() -> assertThat(lane(agent, topic).number("delivered")).isOne());
-            agent.send(topic, noise(60_000, 1));
-            eventually(() -> assertThat(lane(agent, topic).number("delivered")).isEqualTo(2));
-
             pulsar.limitMessageSize(topic, 20_000);
             Thread.sleep(1_000);
+            long sent = tunnel.link.uplinkBytes();
+            agent.send(topic + "/messages", pair.formatted(noise(50_000, 3), "behind"));
+            eventually(() -> assertThat(tunnel.link.uplinkBytes()).isGreaterThan(sent + 50_000));
+            // The entries are still on their way to the broker, and the refusal needs a whole round trip.
+            agent.kill().configure(pulsar.cluster("cloud", "compression=none"));
+            Thread.sleep(1_000);
+            assertThat(agent.start().awaitDrained("cloud").number("deadLetters"))
+                    .isOne();
+            assertThat(pulsar.values(topic)).endsWith("behind");
+        }
+    }
+
+    @Test
+    void aTopicCreatedAnewWithFewerPartitionsGetsEachMessageOnce() throws Exception {
+        String topic = pulsar.newTopic(6);
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
+            new History(topic, 20).send(agent, 100);
+            agent.awaitDrained("cloud");
+            pulsar.topicAdmin("DELETE", topic, "/partitions?force=true", "");
+            pulsar.createTopic(topic, 2);
+            History history = new History(topic, 20);
+            history.send(agent, 100);
+            agent.awaitDrained("cloud");
+            assertThat(history.check(pulsar)).isZero();
+            assertThat(agent.log()).doesNotContain("WARN");
+        }
+    }
+
+    @Test
+    void topicsThatAreCreatedOnUseOrUnloadedAreNeverBlocked() throws Exception {
+        String namespace = "public/" + unique("auto");
+        pulsar.admin("PUT", "namespaces/" + namespace, "{}");
+        pulsar.admin(
+                "POST",
+                "namespaces/" + namespace + "/autoTopicCreation",
+                "{\"allowAutoTopicCreation\":true,\"topicType\":\"partitioned\",\"defaultNumPartitions\":2}");
+        try (AgentProcess agent =
+                AgentProcess.with(pulsar.cluster("cloud", "topic-template=" + namespace + "/{topic}"))) {
+            for (int round = 0; round < 2; round++) {
+                for (int i = 0; i < 3; i++) {
+                    agent.send("t" + i + "?split=lines", "a\nb");
+                }
+                agent.awaitDrained("cloud");
+                pulsar.admin("PUT", "namespaces/" + namespace + "/unload", "");
+            }
+            assertThat(pulsar.values(namespace + "/t2")).containsExactly("a", "a", "b", "b");
+            assertThat(agent.log()).doesNotContain("WARN");
+        }
+    }
+
+    @Test
+    void aRateLimitIsNamedAsTheCauseAndRepeatsNothing() throws Exception {
+        History history = new History(pulsar.newTopic(1), 0);
+        pulsar.topicAdmin("POST", history.topic, "/deduplicationEnabled", "false");
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "request-timeout=3s"))) {
+            history.send(agent, 1);
+            agent.awaitDrained("cloud");
+            pulsar.topicAdmin("POST", history.topic, "/publishRate", "{\"publishThrottlingRateInMsg\":10}");
+            eventually(() -> {
+                if (agent.cluster("cloud").number("pending") == 0) {
+                    history.send(agent, 70);
+                }
+                assertThat(agent.cluster("cloud").toString()).contains("throttles");
+            });
+            assertThat(agent.cluster("cloud").text("state")).isEqualTo("connected");
+            agent.awaitDrained("cloud");
+            assertThat(history.check(pulsar)).isZero();
+            assertThat(agent.log()).doesNotContain("offline");
+        }
+    }
+
+    @Test
+    void aBacklogQuotaIsNamedAsTheCauseAndHoldsUpNoOtherTopic() throws Exception {
+        String full = pulsar.newTopic(1);
+        String other = pulsar.newTopic(1);
+        pulsar.topicAdmin("PUT", full, "/subscription/idle", "");
+        try (Producer<byte[]> producer =
+                pulsar.client().newProducer().topic(full).create()) {
+            producer.send(new byte[10_000]);
+        }
+        pulsar.topicAdmin(
+                "POST",
+                full,
+                "/backlogQuota",
+                "{\"limitSize\":1000,\"limitTime\":-1,\"policy\":\"producer_request_hold\"}");
+        eventually(() -> assertThat(pulsar.topicAdmin("GET", full, "/backlogQuotaMap", ""))
+                .contains("1000"));
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
+            agent.send(full, "waits");
+            assertBlocked(agent, "backlog quota");
+            agent.send(other, "flows");
+            eventually(() -> assertThat(pulsar.values(other)).containsExactly("flows"));
+            pulsar.topicAdmin("DELETE", full, "/backlogQuota", "");
+            assertThat(agent.awaitDrained("cloud").number("delivered")).isEqualTo(2);
+        }
+    }
+
+    @Test
+    void aTlsPortWithoutTlsIsNamedAsTheCause() throws Exception {
+        List<String> settings = pulsar.tlsCluster("cloud").stream()
+                .map(setting -> setting.replace("+ssl", ""))
+                .toList();
+        try (AgentProcess agent = AgentProcess.with(settings)) {
+            agent.send("t", "v");
+            eventually(() -> assertThat(agent.cluster("cloud").text("error")).contains("expects TLS", "pulsar+ssl://"));
+        }
+    }
+
+    @Test
+    void forwardingMirrorsAndReportsWorkWithTlsOverASlowAndLongLink() throws Exception {
+        History history = new History(pulsar.newTopic(1), 5);
+        String reports = pulsar.newTopic(1);
+        Certificates.Identity identity = Certificates.TRUSTED.issue("edge");
+        try (SimulatedLink link = pulsar.tlsLink(2_500, 2_000);
+                AgentProcess agent = AgentProcess.with(
+                        pulsar.tlsLinkCluster(
+                                "cloud",
+                                "status-topic=" + reports,
+                                "tls-ca-file=" + Certificates.TRUSTED.authority,
+                                "tls-certificate-file=" + identity.certificate(),
+                                "tls-key-file=" + identity.key()),
+                        List.of("sluice.table.m.cluster=cloud", "sluice.table.m.topic=" + history.topic))) {
+            history.send(agent, 500);
+            agent.awaitDrained("cloud");
+            eventually(() -> assertThat(agent.get("/v1/tables/m/keys").lines()).hasSize(5));
+            eventually(() -> assertThat(pulsar.values(reports)).isNotEmpty());
+            assertThat(history.check(pulsar)).isZero();
+            assertThat(agent.log()).doesNotContain("WARN");
+            eventually(
+                    () -> assertThat(agent.cluster("cloud").number("wireBytes")).isEqualTo(link.uplinkBytes()));
+        }
+    }
+
+    @Test
+    void aStockConsumerReadsWhatTheStockProducerWouldHaveWritten() throws Exception {
+        long seed = System.nanoTime();
+        List<RandomMessage> messages = RandomMessage.list(new Random(seed), 400);
+        String topic = unique("same");
+        List<String> settings = new ArrayList<>();
+        for (String codec : codecs()) {
+            pulsar.createTopic(topic + "-" + codec, 3);
+            settings.addAll(pulsar.cluster(
+                    "c-" + codec, "compression=" + codec, "topic-template={topic}-" + codec, "batch-size=8K"));
+        }
+        String direct = pulsar.newTopic(3);
+        try (AgentProcess agent = AgentProcess.with(settings)) {
             agent.send(
                     topic + "/messages",
-                    "{\"orderingKey\":1,\"value\":\"" + noise(50_000, 2) + "\"} {\"value\":\"behind\"}");
-            eventually(() -> assertThat(lane(agent, topic).number("pending")).isZero());
-            assertThat(lane(agent, topic).number("deadLetters")).isOne();
+                    messages.stream().map(RandomMessage::toJson).collect(Collectors.joining("\n")));
+            agent.awaitDrained("c-none");
+            String idPrefix = pulsar.read(topic + "-none").get(0).id().substring(0, 17);
+            RandomMessage.sendWithStockProducer(pulsar.client(), direct, messages, idPrefix);
+            List<String> expected = describeMessages(direct);
+            assertThat(expected).hasSize(messages.size());
+            for (String codec : codecs()) {
+                agent.awaitDrained("c-" + codec);
+                assertThat(describeMessages(topic + "-" + codec))
+                        .as("%s with seed %d", codec, seed)
+                        .isEqualTo(expected);
+            }
         }
+    }
+
+    private List<String> describeMessages(String topic) {
+        List<String> descriptions = new ArrayList<>();
+        pulsar.readMessages(topic, message -> descriptions.add(RandomMessage.describe(message)));
+        return descriptions;
     }
 
     @Test

@@ -117,6 +117,44 @@ class PulsarMirrorIT extends MirrorSuite {
     }
 
     @Test
+    void compactionKeepsEveryKeyThatTheAgentHasEncrypted() throws Exception {
+        String topic = pulsar.newTopic(1);
+        KeyPairs keys = KeyPairs.generate("RSA");
+        try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud", "encryption-keys=k=" + keys.publicKey()))) {
+            agent.send(topic + "/messages", """
+                {"key":"a","value":"1"} {"key":"b","value":"2"} {"key":"b","value":"3"} {"value":"keyless"}
+                {"key":"c","value":"4"} {"key":"d","value":"5"} {"key":"d","value":null} {"key":"a","value":"6"}""");
+            agent.awaitDrained("cloud");
+            compact(topic, 1);
+            refresh(agent.stop()
+                    .configure(mirror(pulsar.cluster("cloud", "decryption-keys=" + keys.pkcs8()), topic))
+                    .start());
+            assertThat(rows(agent)).isEqualTo(Map.of("a", "6", "b", "3", "c", "4"));
+        }
+    }
+
+    @Test
+    void aChunkedMessageIsReadAndOneThatIsTooLargeIsNamedAsTheCause() throws Exception {
+        String topic = pulsar.newTopic(1);
+        try (Producer<byte[]> producer = pulsar.client()
+                        .newProducer()
+                        .topic(topic)
+                        .enableBatching(false)
+                        .enableChunking(true)
+                        .chunkMaxMessageSize(1_000)
+                        .compressionType(CompressionType.ZSTD)
+                        .create();
+                AgentProcess agent = AgentProcess.with(mirror(pulsar.cluster("cloud"), topic))) {
+            String value = ConnectorSuite.noise(10_000, 1);
+            producer.newMessage().key("chunked").value(value.getBytes(UTF_8)).send();
+            refresh(agent);
+            assertThat(rows(agent)).isEqualTo(Map.of("chunked", value));
+            producer.newMessage().key("huge").value(new byte[65 << 20]).send();
+            eventually(() -> assertThat(table(agent).text("error")).contains("uncompressed size as " + (65 << 20)));
+        }
+    }
+
+    @Test
     void aBusyPartitionDoesNotKeepAQuietOneFromCatchingUp() throws Exception {
         String topic = pulsar.newTopic(3);
         produce(topic, List.of(new Write(1, "quiet", "1")));

@@ -5,7 +5,10 @@ import static dev.sluice.testing.Harness.unchecked;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.bench.SimulatedLink;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -48,6 +51,7 @@ public final class PulsarBroker extends Upstream {
         for (int i = 0; i < TUNNELS; i++) {
             listeners.add("t" + i + ":pulsar://127.0.0.1:" + advertisedPort(i));
         }
+        listeners.add("tlsLink:pulsar+ssl://127.0.0.1:" + (port + 3));
         Certificates.Identity identity = Certificates.TRUSTED.issue("broker");
         String providers = "org.apache.pulsar.broker.authentication.AuthenticationProvider";
         launch(List.of(
@@ -134,6 +138,21 @@ public final class PulsarBroker extends Upstream {
     @Override
     public List<String> tlsCluster(String name, String... more) {
         return settings(name, List.of("servers=pulsar+ssl://127.0.0.1:" + (port + 2)), more);
+    }
+
+    /** Opens the only simulated link to the listener with TLS. */
+    public SimulatedLink tlsLink(long bytesPerSecond, long roundTripMillis) throws IOException {
+        return new SimulatedLink(
+                port + 3,
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), port + 2),
+                bytesPerSecond,
+                roundTripMillis);
+    }
+
+    /** The settings of a cluster that is reached through {@link #tlsLink}. */
+    public List<String> tlsLinkCluster(String name, String... more) {
+        return settings(
+                name, List.of("servers=pulsar+ssl://127.0.0.1:" + (port + 3), "client.listenerName=tlsLink"), more);
     }
 
     /** With one partition, the topic is not partitioned. */

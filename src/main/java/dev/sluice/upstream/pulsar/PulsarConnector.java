@@ -5,6 +5,7 @@ import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterInspector;
 import dev.sluice.upstream.InboundPage;
 import dev.sluice.upstream.OutboundBatch;
+import dev.sluice.upstream.ResponseTimeout;
 import dev.sluice.upstream.StatusPublisher;
 import dev.sluice.upstream.TopicPoller;
 import dev.sluice.upstream.UpstreamConnector;
@@ -12,6 +13,8 @@ import dev.sluice.upstream.pulsar.client.PulsarClientConfig;
 import dev.sluice.upstream.pulsar.mirror.PulsarTopicReader;
 import dev.sluice.upstream.pulsar.produce.PulsarProducerSession;
 import io.smallrye.mutiny.Multi;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
 import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.reactive.messaging.Message;
@@ -20,6 +23,9 @@ import org.eclipse.microprofile.reactive.messaging.spi.Connector;
 /** The connector for clusters with {@code type=pulsar}. */
 @Connector("sluice-pulsar")
 public final class PulsarConnector implements UpstreamConnector {
+    /** What is known of each cluster's link outlives its connections. */
+    private final Map<ClusterContext, ResponseTimeout> timeouts = new ConcurrentHashMap<>();
+
     @Override
     public void validate(ClusterSettings cluster) {
         PulsarClientConfig.withoutCredentials(cluster);
@@ -27,7 +33,10 @@ public final class PulsarConnector implements UpstreamConnector {
 
     @Override
     public Flow.Subscriber<Message<OutboundBatch>> getSubscriber(Config channel) {
-        return new PulsarProducerSession(channel.unwrap(ClusterContext.class));
+        ClusterContext context = channel.unwrap(ClusterContext.class);
+        ResponseTimeout timeout = timeouts.computeIfAbsent(
+                context, unused -> new ResponseTimeout(context.settings().requestTimeoutMillis()));
+        return new PulsarProducerSession(context, timeout);
     }
 
     @Override

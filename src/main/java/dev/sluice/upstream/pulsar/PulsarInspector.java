@@ -1,28 +1,20 @@
 package dev.sluice.upstream.pulsar;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.ClusterInspector;
 import dev.sluice.upstream.Finding;
+import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
-import dev.sluice.upstream.pulsar.client.PulsarClientConfig;
-import dev.sluice.upstream.pulsar.client.PulsarConnection;
+import dev.sluice.upstream.pulsar.client.ClusterClient;
+import dev.sluice.upstream.pulsar.client.EntryEncoder;
+import dev.sluice.upstream.pulsar.client.ProducerHandle;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
-import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import org.apache.pulsar.client.api.Producer;
-import org.apache.pulsar.client.api.PulsarClientException.AuthorizationException;
-import org.apache.pulsar.client.impl.PulsarClientImpl;
 import org.apache.pulsar.common.api.proto.CommandGetTopicsOfNamespace.Mode;
 import org.apache.pulsar.common.naming.TopicName;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Checks a Pulsar cluster. A producer would create a missing topic, so one is opened only on a topic that the broker
@@ -30,10 +22,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class PulsarInspector implements ClusterInspector {
     private final ClusterSettings cluster;
-    private @Nullable PulsarConnection connection;
+    private final ClusterClient client;
 
     PulsarInspector(ClusterSettings cluster) {
         this.cluster = cluster;
+        this.client = ClusterClient.forRequests(cluster, new Traffic());
     }
 
     @Override
@@ -57,20 +50,17 @@ final class PulsarInspector implements ClusterInspector {
     }
 
     @Override
-    public List<InetSocketAddress> logIn()
-            throws IOException, InterruptedException, ExecutionException, TimeoutException {
-        PulsarConnection open = new PulsarConnection(cluster, bytes -> {});
-        connection = open;
-        await(CompletableFuture.anyOf(open.tlsFailure, open.client.getConnectionToServiceUrl()));
+    public List<InetSocketAddress> logIn() throws InterruptedException, ExecutionException {
+        client.call(client::logIn);
         return List.of();
     }
 
     @Override
-    public Finding checkTopic(String name, Use use) throws InterruptedException, ExecutionException, TimeoutException {
+    public Finding checkTopic(String name, Use use) throws InterruptedException, ExecutionException {
         try {
             // A lookup proves that the namespace exists, that the agent has some permission, and that the topic's
             // broker is reachable.
-            await(client().getConnection(name));
+            client.await(client.stock().getConnection(name));
             Optional<Boolean> exists = exists(TopicName.get(name));
             if (exists.isEmpty()) {
                 return Finding.warning(
@@ -87,14 +77,11 @@ final class PulsarInspector implements ClusterInspector {
                                 "Create it, unless the broker creates topics on use.");
             }
             if (use == Use.WRITE) {
-                await(PulsarClientConfig.producer(client(), cluster)
-                        .topic(name)
-                        .createAsync()
-                        .thenCompose(Producer::closeAsync));
+                openAndCloseProducer(name);
             }
             return Finding.ok("topics", name + (use == Use.WRITE ? " can be written" : " exists"));
         } catch (ExecutionException e) {
-            if (isRefusal(e)) {
+            if (PulsarErrors.isNoPermission(e)) {
                 return Finding.failed(
                         "topics",
                         name + ": no permission",
@@ -104,26 +91,32 @@ final class PulsarInspector implements ClusterInspector {
         }
     }
 
+    private void openAndCloseProducer(String topic) throws InterruptedException, ExecutionException {
+        // Forwarding needs the encryption keys too.
+        var unused = new EntryEncoder(cluster);
+        client.call(() -> client.partitionCount(topic).thenCompose(partitions -> {
+            ProducerHandle producer = client.openProducer(ClusterClient.partitionName(topic, partitions, 0), null);
+            return producer.opened().thenCompose(opened -> producer.close());
+        }));
+    }
+
     /** Returns empty if the agent may not list topics. */
-    private Optional<Boolean> exists(TopicName topic)
-            throws InterruptedException, ExecutionException, TimeoutException {
+    private Optional<Boolean> exists(TopicName topic) throws InterruptedException, ExecutionException {
         try {
-            return Optional.of(await(client().getLookup()
+            return Optional.of(client
+                    .await(client.stock()
+                            .getLookup()
                             .getTopicsUnderNamespace(topic.getNamespaceObject(), Mode.PERSISTENT, null, null))
                     .getTopics()
                     .stream()
                     .anyMatch(listed ->
                             TopicName.get(listed).getPartitionedTopicName().equals(topic.toString())));
         } catch (ExecutionException e) {
-            if (isRefusal(e)) {
+            if (PulsarErrors.isNoPermission(e)) {
                 return Optional.empty();
             }
             throw e;
         }
-    }
-
-    private static boolean isRefusal(Throwable error) {
-        return Throwables.causes(error).anyMatch(AuthorizationException.class::isInstance);
     }
 
     private static String action(Use use) {
@@ -137,16 +130,6 @@ final class PulsarInspector implements ClusterInspector {
 
     @Override
     public void close() {
-        if (connection != null) {
-            connection.close();
-        }
-    }
-
-    private <T> T await(CompletableFuture<T> answer) throws InterruptedException, ExecutionException, TimeoutException {
-        return answer.get(cluster.requestTimeoutMillis(), TimeUnit.MILLISECONDS);
-    }
-
-    private PulsarClientImpl client() {
-        return Objects.requireNonNull(connection, "log in first").client;
+        client.close();
     }
 }

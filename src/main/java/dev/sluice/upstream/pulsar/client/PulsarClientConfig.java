@@ -6,14 +6,10 @@ import dev.sluice.config.Credentials;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
-import org.apache.pulsar.client.api.CompressionType;
-import org.apache.pulsar.client.api.ProducerBuilder;
-import org.apache.pulsar.client.api.PulsarClient;
 import org.apache.pulsar.client.impl.auth.AuthenticationTls;
 import org.apache.pulsar.client.impl.auth.AuthenticationToken;
 import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
@@ -41,10 +37,13 @@ public final class PulsarClientConfig {
         config.setStatsIntervalSeconds(0);
         // The send window already limits the bytes in flight.
         config.setMemoryLimitBytes(0);
-        // The client reports the cause of a failure only after this timeout, so it must be shorter than the
-        // dispatcher's timeout.
-        config.setOperationTimeoutMs(cluster.requestTimeoutMillis() * 8 / 10);
-        config.setConnectionTimeoutMs((int) cluster.requestTimeoutMillis() / 3);
+        // On a slow link a response may be queued behind megabytes of messages, so only silence counts as failure.
+        config.setOperationTimeoutMs(TimeUnit.HOURS.toMillis(1));
+        config.setConnectionTimeoutMs((int) cluster.requestTimeoutMillis());
+        // The client does not know of the agent's producers, so it would take their connections for idle.
+        config.setConnectionMaxIdleSeconds(0);
+        // Brokers ping every 30 seconds by default, so an idle connection then needs no pings from the agent.
+        config.setKeepAliveIntervalSeconds(60);
         config.setMaxBackoffIntervalNanos(TimeUnit.SECONDS.toNanos(1));
         cluster.client().forEach((name, value) -> {
             String key = cluster.key("client." + name);
@@ -61,9 +60,15 @@ public final class PulsarClientConfig {
         return config;
     }
 
+    static long keepAliveMillis(ClusterSettings cluster) {
+        return TimeUnit.SECONDS.toMillis(withoutCredentials(cluster).getKeepAliveIntervalSeconds());
+    }
+
     /** Returns the client's configuration. Reads the credential files on every call. */
-    public static ClientConfigurationData client(ClusterSettings cluster) throws IOException {
+    static ClientConfigurationData withCredentials(ClusterSettings cluster) throws IOException {
         ClientConfigurationData config = withoutCredentials(cluster);
+        // The client's keep-alive closes a connection that is merely slow, so ConnectionMonitor sends the pings.
+        config.setKeepAliveIntervalSeconds(0);
         Credentials credentials = cluster.credentials();
         if (credentials.caFile().isPresent()) {
             config.setTlsTrustCertsFilePath(readable(credentials.caFile()));
@@ -79,19 +84,6 @@ public final class PulsarClientConfig {
                     new AuthenticationToken(credentials.token().get().read()));
         }
         return config;
-    }
-
-    /** Returns a builder for producers that end a batch only on an explicit flush. */
-    public static ProducerBuilder<byte[]> producer(PulsarClient client, ClusterSettings cluster) {
-        return JdkMessageCrypto.encrypting(client.newProducer(), cluster.encryption())
-                .sendTimeout(0, TimeUnit.SECONDS)
-                .maxPendingMessages(0)
-                .enableChunking(false)
-                .enableBatching(true)
-                .batchingMaxMessages(Integer.MAX_VALUE)
-                .batchingMaxBytes(Integer.MAX_VALUE)
-                .batchingMaxPublishDelay(1, TimeUnit.MINUTES)
-                .compressionType(CompressionType.valueOf(cluster.compression().toUpperCase(Locale.ROOT)));
     }
 
     private static String readable(Optional<Path> file) throws IOException {

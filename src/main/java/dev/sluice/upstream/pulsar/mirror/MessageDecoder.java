@@ -6,7 +6,7 @@ import dev.sluice.config.EncryptionKeys;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.SluiceHeaders;
 import dev.sluice.upstream.UpstreamMessageBuilder;
-import dev.sluice.upstream.pulsar.client.JdkMessageCrypto;
+import dev.sluice.upstream.pulsar.client.PayloadDecryptor;
 import dev.sluice.upstream.pulsar.client.WrappingKey;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -32,7 +32,7 @@ final class MessageDecoder {
     private final EncryptionKeys settings;
     private final String failureAction;
     private List<WrappingKey> keys = List.of();
-    private JdkMessageCrypto crypto = new JdkMessageCrypto(keys);
+    private PayloadDecryptor decryptor = new PayloadDecryptor(keys);
     private long failedKeysFingerprint;
     private long failures;
 
@@ -46,7 +46,7 @@ final class MessageDecoder {
     /** Reloads the keys, and returns whether they have changed since a message was withheld as undecryptable. */
     boolean hasNewKeys() {
         keys = settings.privateKeys().stream().map(WrappingKey::readPrivate).toList();
-        crypto = new JdkMessageCrypto(keys);
+        decryptor = new PayloadDecryptor(keys);
         return failedKeysFingerprint != 0 && failedKeysFingerprint != fingerprint();
     }
 
@@ -72,8 +72,8 @@ final class MessageDecoder {
         }
         MessageMetadata metadata = ((MessageImpl<byte[]>) message).getMessageBuilder();
         ByteBuffer encrypted = ((MessageImpl<byte[]>) message).getDataBuffer().nioBuffer();
-        ByteBuffer plain = ByteBuffer.allocate(encrypted.remaining());
-        if (!crypto.decrypt(() -> metadata, encrypted, plain, null)) {
+        ByteBuffer plain = decryptor.decrypt(metadata, encrypted);
+        if (plain == null) {
             failures += metadata.getNumMessagesInBatch();
             if (failureAction.equals("consume")) {
                 into.add(row(message, partition));

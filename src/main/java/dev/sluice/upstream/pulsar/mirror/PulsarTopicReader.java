@@ -9,21 +9,16 @@ import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.MirrorSpec;
 import dev.sluice.upstream.TopicReader;
 import dev.sluice.upstream.UpstreamException;
-import dev.sluice.upstream.pulsar.client.PulsarClientConfig;
-import dev.sluice.upstream.pulsar.client.PulsarConnection;
+import dev.sluice.upstream.pulsar.client.ClusterClient;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.apache.pulsar.client.api.Message;
 import org.apache.pulsar.client.api.ReaderBuilder;
-import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
-import org.jspecify.annotations.Nullable;
 
 /** Reads a topic for a mirror, with one {@link PartitionReader} for each partition. */
 public final class PulsarTopicReader implements TopicReader {
@@ -40,7 +35,7 @@ public final class PulsarTopicReader implements TopicReader {
     private final ReadThrottle throttle = new ReadThrottle();
     private final Semaphore arrivals = new Semaphore(0);
     private final MessageDecoder decoder;
-    private @Nullable PulsarConnection connection;
+    private final ClusterClient client;
     private int queueSize;
     private int nextPartition;
 
@@ -53,6 +48,8 @@ public final class PulsarTopicReader implements TopicReader {
         if (in.hasMore()) {
             partitionReaders.addAll(in.list(() -> PartitionReader.read(this, in)));
         }
+        this.client = ClusterClient.forReading(
+                context.settings(), context.traffic(), TopicReader.heartbeatMillis(context.settings()), throttle);
     }
 
     @Override
@@ -60,24 +57,17 @@ public final class PulsarTopicReader implements TopicReader {
         if (decoder.hasNewKeys()) {
             throw new CheckpointOutdatedException("messages were withheld, and the keys have changed");
         }
-        if (connection == null) {
-            ClientConfigurationData config = PulsarClientConfig.client(context.settings());
-            // On a slow link a response may be queued behind megabytes of messages, so only silence counts as failure.
-            config.setOperationTimeoutMs(TimeUnit.HOURS.toMillis(1));
-            config.setKeepAliveIntervalSeconds(
-                    (int) Math.max(1, TopicReader.heartbeatMillis(context.settings()) / 1000));
-            connection = new PulsarConnection(config, bytes -> {}, throttle);
-        }
-        List<String> partitions = await(connection.client.getPartitionsForTopic(table.topic()));
-        if (partitions.size() < partitionReaders.size()) {
+        int partitionCount = await(client.submit(() -> client.partitionCount(table.topic())));
+        int partitions = Math.max(1, partitionCount);
+        if (partitions < partitionReaders.size()) {
             throw new CheckpointOutdatedException("its topic was created anew");
         }
-        queueSize = context.settings().maxBytesPerSecond() > 0 ? 10 : Math.max(50, 1_000 / partitions.size());
-        for (int i = 0; i < partitions.size(); i++) {
+        queueSize = context.settings().maxBytesPerSecond() > 0 ? 10 : Math.max(50, 1_000 / partitions);
+        for (int i = 0; i < partitions; i++) {
             if (i == partitionReaders.size()) {
                 partitionReaders.add(new PartitionReader(this));
             }
-            partitionReaders.get(i).findEnd(partitions.get(i));
+            partitionReaders.get(i).findEnd(ClusterClient.partitionName(table.topic(), partitionCount, i));
         }
     }
 
@@ -96,6 +86,7 @@ public final class PulsarTopicReader implements TopicReader {
             var unused = arrivals.tryAcquire(wasAtEnd ? POLL_MILLIS : SHORT_POLL_MILLIS, TimeUnit.MILLISECONDS);
             fill(page);
         }
+        client.throwIfFailed();
         if (partitionReaders.stream().anyMatch(PartitionReader::wasDisconnected)) {
             throw new UpstreamException(UpstreamException.Scope.LINK, "the connection was closed");
         }
@@ -123,33 +114,25 @@ public final class PulsarTopicReader implements TopicReader {
     }
 
     ReaderBuilder<byte[]> newReader() {
-        ReaderBuilder<byte[]> builder =
-                Objects.requireNonNull(connection).client.newReader().receiverQueueSize(queueSize);
+        ReaderBuilder<byte[]> builder = client.stock()
+                .newReader()
+                .receiverQueueSize(queueSize)
+                // By default the client drops a chunked message that takes over a minute to arrive.
+                .expireTimeOfIncompleteChunkedMessage(0, TimeUnit.MILLISECONDS);
         return table.subscriptionName().map(builder::subscriptionName).orElse(builder);
     }
 
     <T> T await(CompletableFuture<T> answer) throws ExecutionException, InterruptedException {
-        CompletableFuture<?> outcome = CompletableFuture.anyOf(answer, Objects.requireNonNull(connection).tlsFailure);
-        long receivedBytes = throttle.bytes();
-        long progressAt = now();
-        while (true) {
+        throttle.allowAll();
+        try {
+            return client.awaitReader(answer);
+        } finally {
             throttle.allowMore();
-            try {
-                outcome.get(SHORT_POLL_MILLIS, TimeUnit.MILLISECONDS);
-                return answer.get();
-            } catch (TimeoutException e) {
-                if (throttle.bytes() - receivedBytes > 1 << 10) {
-                    receivedBytes = throttle.bytes();
-                    progressAt = now();
-                } else if (now() - progressAt > context.settings().requestTimeoutMillis()) {
-                    throw UpstreamException.noResponse(context.settings());
-                }
-            }
         }
     }
 
     Position lastMarkDeletePosition() {
-        return Position.of(Objects.requireNonNull(connection).lastMarkDeletePosition());
+        return Position.of(client.lastMarkDeletePosition());
     }
 
     long now() {
@@ -186,8 +169,6 @@ public final class PulsarTopicReader implements TopicReader {
     @Override
     public void close() {
 
-        if (connection != null) {
-            connection.close();
-        }
+        client.close();
     }
 }

@@ -35,7 +35,16 @@ final class ReadThrottle extends ChannelInboundHandlerAdapter {
     }
 
     synchronized void allowMore() {
-        allowedBytes = bytes + READ_AHEAD_BYTES;
+        allowUpTo(bytes + READ_AHEAD_BYTES);
+    }
+
+    /** Lifts the limit until the next call of {@link #allowMore}, because a response may be queued behind messages. */
+    synchronized void allowAll() {
+        allowUpTo(Long.MAX_VALUE);
+    }
+
+    private void allowUpTo(long limit) {
+        allowedBytes = limit;
         pausedChannels.forEach(channel -> channel.config().setAutoRead(true));
         pausedChannels.clear();
     }

@@ -1,76 +1,211 @@
 package dev.sluice.upstream.pulsar.produce;
 
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.message.KeyValueEncodingType;
+import dev.sluice.runtime.Throwables;
+import dev.sluice.runtime.TimeSource;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.OutboundBatch;
-import dev.sluice.upstream.ProducerSession;
+import dev.sluice.upstream.ResponseTimeout;
 import dev.sluice.upstream.UpstreamException;
-import dev.sluice.upstream.pulsar.client.PulsarConnection;
+import dev.sluice.upstream.pulsar.client.ClusterClient;
+import dev.sluice.upstream.pulsar.client.ProducerHandle;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
-import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Flow;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import org.apache.pulsar.client.api.Schema;
 import org.eclipse.microprofile.reactive.messaging.Message;
 import org.jspecify.annotations.Nullable;
 
-/** One connection to a Pulsar cluster. Everything except closing runs on the session's thread. */
-public final class PulsarProducerSession extends ProducerSession {
+/** One subscription of the connector, with its own connections. All work is done on the client's I/O thread. */
+public final class PulsarProducerSession implements Flow.Subscriber<Message<OutboundBatch>> {
+    private final ClusterContext context;
+    private final ClusterSettings cluster;
+    private final ClusterClient client;
+    private volatile boolean stopped;
+
+    // Owned by the I/O thread.
     private final Map<String, TopicWriter> writers = new HashMap<>();
-    private volatile @Nullable PulsarConnection connection;
+    private @Nullable BatchEncoder encoder;
 
-    public PulsarProducerSession(ClusterContext context) {
-        super(context);
+    /**
+     * Creates a session. The timeout is shared with the cluster's earlier sessions, because it has measured the link.
+     */
+    public PulsarProducerSession(ClusterContext context, ResponseTimeout timeout) {
+        this.context = context;
+        this.cluster = context.settings();
+        this.client = ClusterClient.forForwarding(cluster, context.traffic(), timeout, context::reportThrottling);
+    }
+
+    /** The dispatcher limits the bytes in flight, and a batch waits here in its compressed form. */
+    @Override
+    public void onSubscribe(Flow.Subscription subscription) {
+        subscription.request(Long.MAX_VALUE);
     }
 
     @Override
-    protected CompletionStage<?> probe(String topic) throws IOException {
-        return CompletableFuture.anyOf(writer(topic).lookUp(), connect().tlsFailure);
+    public void onNext(Message<OutboundBatch> outbound) {
+        execute(() -> {
+            try {
+                writers.computeIfAbsent(outbound.getPayload().topic(), this::newWriter)
+                        .accept(outbound);
+            } catch (RuntimeException | OutOfMemoryError | LinkageError e) {
+                outbound.nack(PulsarErrors.translate(e));
+                stop();
+            }
+        });
     }
 
-    @Override
-    protected CompletionStage<?> send(Message<OutboundBatch> outbound) throws IOException {
-        String topic = outbound.getPayload().topic();
-        TopicWriter writer = writer(topic);
-        if (outbound.getPayload().isLast()) {
-            // Another connection may change the topic's routes before the lane returns to this one.
-            writers.remove(topic);
+    private TopicWriter newWriter(String topic) {
+        if (encoder == null) {
+            encoder = new BatchEncoder(cluster, context.agentName());
         }
-        return writer.send(outbound);
+        return new TopicWriter(new Io(topic), cluster, encoder);
     }
 
-    private TopicWriter writer(String topic) throws IOException {
-        PulsarConnection open = connect();
-        return writers.computeIfAbsent(topic, unused -> new TopicWriter(this, context, open, topic));
+    @Override
+    public void onError(Throwable error) {
+        stop();
     }
 
-    private PulsarConnection connect() throws IOException {
-        PulsarConnection open = connection;
-        if (open == null) {
-            open = new PulsarConnection(context.settings(), context::recordBytesWritten);
-            connection = open;
+    @Override
+    public void onComplete() {
+        stop();
+    }
+
+    private void stop() {
+        stopped = true;
+        client.close();
+    }
+
+    private void execute(Runnable task) {
+        executeAfter(0, task);
+    }
+
+    private void executeAfter(long delayMillis, Runnable task) {
+        Runnable unlessStopped = () -> {
+            if (!stopped) {
+                task.run();
+            }
+        };
+        try {
+            if (delayMillis == 0) {
+                client.executor().execute(unlessStopped);
+            } else {
+                var unused = client.executor().schedule(unlessStopped, delayMillis, TimeUnit.MILLISECONDS);
+            }
+        } catch (RejectedExecutionException e) {
+            if (!stopped) {
+                throw e;
+            }
         }
-        return open;
     }
 
-    @Override
-    protected UpstreamException translate(Throwable error) {
-        return PulsarErrors.translate(error);
-    }
+    private final class Io implements TopicIo {
+        private final String topic;
+        private final String upstreamTopic;
 
-    @Override
-    protected void disconnect() {
-        PulsarConnection open = connection;
-        if (open != null) {
-            open.abort();
+        Io(String topic) {
+            this.topic = topic;
+            this.upstreamTopic = cluster.upstreamTopic(topic);
         }
-    }
 
-    @Override
-    protected void release() {
-        PulsarConnection open = connection;
-        if (open != null) {
-            open.close();
+        @Override
+        public long now() {
+            return TimeSource.SYSTEM.monotonic();
+        }
+
+        @Override
+        public long wallClock() {
+            return context.now().wall();
+        }
+
+        @Override
+        public void schedule(long delayMillis, Runnable task) {
+            executeAfter(delayMillis, task);
+        }
+
+        @Override
+        public CompletableFuture<Integer> partitionCount() {
+            return client.partitionCount(upstreamTopic);
+        }
+
+        @Override
+        public CompletableFuture<?> ensureSchema(Route route, KeyValueEncodingType encoding) {
+            var schema = Schema.KeyValue(
+                    Schema.BYTES,
+                    Schema.BYTES,
+                    org.apache.pulsar.common.schema.KeyValueEncodingType.valueOf(encoding.name()));
+            return client.ensureSchema(upstreamTopic, partitionName(route, 0), schema.getSchemaInfo());
+        }
+
+        /**
+         * A repair may move keyless messages to partitions whose last sequence id is higher, so it changes the name.
+         */
+        @Override
+        public String producerName(Route route, long runId) {
+            return route.producerName(context.agentName(), cluster.name(), runId ^ context.repairStamp());
+        }
+
+        @Override
+        public ProducerHandle openProducer(Route route, int partition, String name) {
+            return client.openProducer(partitionName(route, partition), name);
+        }
+
+        private String partitionName(Route route, int partition) {
+            return ClusterClient.partitionName(upstreamTopic, route.partitions(), partition);
+        }
+
+        @Override
+        public CompletableFuture<?> ping() {
+            return client.ping();
+        }
+
+        @Override
+        public void stopSession() {
+            stop();
+        }
+
+        @Override
+        public long cursor() {
+            return context.cursor(topic);
+        }
+
+        @Override
+        public long logEnd() {
+            return context.end(topic);
+        }
+
+        @Override
+        public byte @Nullable [] state(String name) {
+            return context.connectorState(name + "/" + topic);
+        }
+
+        @Override
+        public CompletableFuture<?> saveState(String name, byte[] content) {
+            return onIoThread(context.saveConnectorState(name + "/" + topic, content));
+        }
+
+        @Override
+        public CompletableFuture<?> markDeadLetter(long position, String reason) {
+            return onIoThread(context.markDeadLetters(topic, new TreeMap<>(Map.of(position, reason))));
+        }
+
+        private CompletableFuture<?> onIoThread(CompletableFuture<?> write) {
+            return write.handleAsync(
+                    (result, error) -> {
+                        if (error != null) {
+                            throw new UpstreamException(
+                                    UpstreamException.Scope.TOPIC_UNAVAILABLE, Throwables.rootMessage(error));
+                        }
+                        return true;
+                    },
+                    PulsarProducerSession.this::execute);
         }
     }
 }

@@ -1,247 +1,317 @@
 package dev.sluice.upstream.pulsar.produce;
 
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.message.KeyValueEncodingType;
+import dev.sluice.message.internal.Backoff;
 import dev.sluice.runtime.Throwables;
-import dev.sluice.upstream.ClusterContext;
+import dev.sluice.runtime.TimeSource;
+import dev.sluice.upstream.EncodingBuffers;
 import dev.sluice.upstream.OutboundBatch;
-import dev.sluice.upstream.ProducerSession;
-import dev.sluice.upstream.pulsar.client.PulsarConnection;
+import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.UpstreamException.Scope;
+import dev.sluice.upstream.pulsar.client.ClusterClient;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
-import org.apache.pulsar.client.api.Producer;
-import org.apache.pulsar.client.api.TypedMessageBuilder;
-import org.apache.pulsar.client.impl.ProducerImpl;
+import java.util.concurrent.CompletionException;
 import org.eclipse.microprofile.reactive.messaging.Message;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Splits one topic's outbound batches into Pulsar batches, and sends them.
+ * Sends one topic's outbound batches. Confined to one thread. Events only record what has happened, and {@link
+ * #advance} then takes the next step.
  *
- * <p>A topic's policy may refuse a batch for its size and then store the next one. The broker's last sequence id would
- * then cover the refused batch. So if a compressed batch is larger than any accepted so far, it is sent as a trial,
- * with nothing behind it.
+ * <p>There is one way to recover from anything: close the producers, look the topic up again, and encode anew all that
+ * is not known to be stored.
  */
 final class TopicWriter {
-    private static final long LOOKUP_MAX_AGE_NANOS = TimeUnit.SECONDS.toNanos(30);
-    private static final CompletableFuture<Boolean> DONE = CompletableFuture.completedFuture(true);
+    /** How long the number of partitions is trusted, and an accepted size while the topic is idle. */
+    private static final long MAX_AGE_MILLIS = 30_000;
 
-    private record Batch(Producer<byte[]> producer, List<OutboundBatch.Item> items, long bytes) {}
+    private static final long INITIAL_BACKOFF_MILLIS = 100;
+    private static final long MAX_BACKOFF_MILLIS = 1_000;
 
-    private final ProducerSession session;
-    private final ClusterContext context;
-    private final PulsarConnection connection;
-    private final String localTopic;
-    private final String topic;
-    private final MessageMapper mapper;
-    private final RouteHistory routes;
-    private final KeyValueSchemaInitializer schemas;
-    private @Nullable PartitionProducers producers;
+    /** With the back-off, this is about five seconds, which is enough for a topic to move to another broker. */
+    private static final int MAX_ATTEMPTS = 8;
+
+    /** A refusal may only mean that the topic is just being created, or has been created anew with other partitions. */
+    private static final int MAX_ATTEMPTS_AFTER_REFUSAL = 3;
+
+    /** The first ping shows that the broker has the messages, and the storage has until the second to confirm them. */
+    private static final int MAX_PINGS_PER_SEND = 2;
+
+    private final TopicIo io;
+    private final String keyHash;
+    private final BatchEncoder encoder;
+    private final BatchSizePolicy sizes;
+    private final ProducerRecovery recovery;
+    private final StallDetector stalls;
+    private final OutboundQueue queue = new OutboundQueue();
+    private final Backoff backoff = new Backoff(INITIAL_BACKOFF_MILLIS, MAX_BACKOFF_MILLIS);
+
+    /** Outlives the producers, so that a resend skips what the broker has acknowledged, even without de-duplication. */
+    private final Map<Integer, Long> confirmedByPartition = new HashMap<>();
+
+    /** Null until the topic has been looked up, and again after each restart. */
+    private @Nullable RouteHistory routes;
+
+    private @Nullable CompletableFuture<Integer> lookup;
+    private @Nullable CompletableFuture<?> schema;
+    private @Nullable ProducerGroup producers;
+
+    /** What must finish before anything more is sent: a write to the store, the closing of producers, or a back-off. */
+    private CompletableFuture<?> barrier = CompletableFuture.completedFuture(null);
+
+    private CompletableFuture<?> closing = CompletableFuture.completedFuture(null);
+    private boolean awaitingStorageAtClose;
     private long lookedUpAt;
-    /** The size of the largest accepted batch: estimated before compression, and measured on the wire. */
-    private long acceptedBytes;
+    private long lastProgressAt;
+    private int failedAttempts;
+    private boolean advanceScheduled;
 
-    private long acceptedWireBytes;
-
-    private CompletableFuture<?> outstanding = DONE;
-    private long maxBatchBytes;
-
-    TopicWriter(ProducerSession session, ClusterContext context, PulsarConnection connection, String localTopic) {
-        this.session = session;
-        this.context = context;
-        this.connection = connection;
-        this.localTopic = localTopic;
-        this.topic = context.settings().upstreamTopic(localTopic);
-        this.mapper = new MessageMapper(context);
-        this.routes = new RouteHistory(context, localTopic);
-        this.schemas = new KeyValueSchemaInitializer(
-                connection.client, topic, context.settings().encryption());
-        this.maxBatchBytes = context.settings().batchBytes();
+    TopicWriter(TopicIo io, ClusterSettings cluster, BatchEncoder encoder) {
+        this.io = io;
+        this.keyHash = cluster.keyHash();
+        this.encoder = encoder;
+        this.sizes = new BatchSizePolicy(io, cluster.batchBytes());
+        this.recovery = new ProducerRecovery(io, sizes, confirmedByPartition);
+        this.stalls =
+                new StallDetector(io, cluster.requestTimeoutMillis() / 2, () -> !queue.isEmpty(), this::onPingAnswered);
     }
 
-    CompletableFuture<?> lookUp() {
-        return connection
-                .client
-                .getNumberOfPartitions(topic)
-                .thenAcceptAsync(
-                        partitions -> {
-                            routes.observe(partitions);
-                            lookedUpAt = System.nanoTime();
-                        },
-                        session.executor());
-    }
-
-    CompletableFuture<?> send(Message<OutboundBatch> outbound) {
-        List<OutboundBatch.Item> items = outbound.getPayload().takeItems();
-        List<CompletableFuture<?>> acks = new ArrayList<>();
-        CompletableFuture<?> ready = CompletableFuture.allOf(
-                System.nanoTime() - lookedUpAt < LOOKUP_MAX_AGE_NANOS ? DONE : lookUp(), schemas.prepareFor(items));
-        return session.then(ready, () -> sendByRoute(outbound, items, acks)).thenRun(() -> {
-            CompletableFuture<?> stored = CompletableFuture.allOf(acks.toArray(CompletableFuture<?>[]::new));
-            PartitionProducers leaving = outbound.getPayload().isLast() ? producers : null;
-            if (leaving != null) {
-                // Close the producers, because the next connection needs their names.
-                producers = null;
-                stored = stored.thenComposeAsync(done -> leaving.close(), session.executor());
+    void accept(Message<OutboundBatch> outbound) {
+        if (queue.isEmpty()) {
+            if (io.now() - lastProgressAt > MAX_AGE_MILLIS) {
+                sizes.shrinkTo(largestInFlight());
+                sizes.forgetAccepted();
             }
-            var unused = stored.thenRun(outbound::ack);
-        });
+            onProgress();
+        }
+        queue.add(outbound);
+        scheduleAdvance();
     }
 
-    /** Sends the items that share the first item's route, and then the rest. */
-    private CompletableFuture<?> sendByRoute(
-            Message<OutboundBatch> outbound, List<OutboundBatch.Item> items, List<CompletableFuture<?>> acks) {
-        if (items.isEmpty()) {
-            return DONE;
-        }
-        Route route = routes.at(items.get(0).position());
-        boolean whole = route.equals(routes.at(items.get(items.size() - 1).position()));
-        List<OutboundBatch.Item> alike = whole
-                ? items
-                : items.stream()
-                        .takeWhile(item -> route.equals(routes.at(item.position())))
-                        .toList();
-        Map<Integer, List<OutboundBatch.Item>> byPartition = new TreeMap<>();
-        alike.forEach(item -> byPartition
-                .computeIfAbsent(route.partition(item), unused -> new ArrayList<>())
-                .add(item));
-
-        PartitionProducers earlier = producers;
-        // A repair may move keyless messages to partitions whose last sequence id is already higher, so each repair
-        // changes the producer name.
-        long runId = outbound.getPayload().runId() ^ context.repairStamp();
-        PartitionProducers current = earlier != null && earlier.matches(route, runId)
-                ? earlier
-                : new PartitionProducers(session, context, connection.client, topic, route, runId);
-        producers = current;
-        CompletableFuture<?> open = session.then(
-                earlier == null || earlier == current ? DONE : earlier.close(),
-                () -> current.open(byPartition.keySet()));
-        CompletableFuture<?> sent = session.then(open, () -> {
-            Deque<Batch> batches = new ArrayDeque<>();
-            byPartition.forEach((partition, part) -> splitIntoBatches(current.get(partition), part, batches));
-            return sendBatches(outbound, batches, acks);
-        });
-        return session.then(sent, () -> sendByRoute(outbound, items.subList(alike.size(), items.size()), acks));
+    private void onProgress() {
+        lastProgressAt = io.now();
+        stalls.onProgress();
+        scheduleAdvance();
     }
 
-    private void splitIntoBatches(
-            PartitionProducers.ConnectedProducer open, List<OutboundBatch.Item> items, Deque<Batch> into) {
-        int start = 0;
-        while (start < items.size() && items.get(start).position() <= open.lastSequenceId()) {
-            start++;
-        }
-        long limit = Math.min(maxBatchBytes, safeBatchBytes(open.producer()));
-        long bytes = 0;
-        for (int i = start; i < items.size(); i++) {
-            long size = MessageMapper.size(items.get(i).message());
-            if (i > start
-                    && (bytes + size > limit
-                            || !MessageMapper.mayShareBatch(
-                                    items.get(start).message(), items.get(i).message()))) {
-                into.add(new Batch(open.producer(), items.subList(start, i), bytes));
-                start = i;
-                bytes = 0;
-            }
-            bytes += size;
-        }
-        if (start < items.size()) {
-            into.add(new Batch(open.producer(), items.subList(start, items.size()), bytes));
-        }
+    private <F extends CompletableFuture<?>> F advanceAfter(F future) {
+        var unused = future.whenComplete((result, error) -> onProgress());
+        return future;
     }
 
-    private CompletableFuture<?> sendBatches(
-            Message<OutboundBatch> outbound, Deque<Batch> batches, List<CompletableFuture<?>> acks) {
-        while (!batches.isEmpty() && !session.isTerminated()) {
-            // The client handles a refusal only for the oldest batch in flight.
-            if (batches.element().bytes > 2 * acceptedBytes && !outstanding.isDone()) {
-                return session.then(outstanding, () -> sendBatches(outbound, batches, acks));
-            }
-            Batch batch = batches.remove();
-            connection.resetLargestBatch();
-            CompletableFuture<?> stored = write(batch);
-            long wireBytes = connection.largestBatchBytes();
-            if (wireBytes == 0 || wireBytes > acceptedWireBytes) {
-                return stored.handleAsync(
-                                (done, error) -> onTrialResult(batch, wireBytes, error, batches), session.executor())
-                        .thenCompose(unused -> sendBatches(outbound, batches, acks));
-            }
-            outstanding = stored.whenComplete((done, error) -> {
-                if (error != null) {
-                    failSession(outbound, error);
+    private void scheduleAdvance() {
+        if (!advanceScheduled) {
+            advanceScheduled = true;
+            io.schedule(0, () -> {
+                advanceScheduled = false;
+                try {
+                    advance();
+                } catch (CompletionException | UpstreamException e) {
+                    restart(PulsarErrors.translate(e));
+                } catch (RuntimeException | OutOfMemoryError | LinkageError e) {
+                    restart(new UpstreamException(Scope.TOPIC_UNAVAILABLE, Throwables.rootMessage(e)));
                 }
             });
-            acks.add(outstanding);
         }
-        // A future that never completes prevents the ack of a batch that was sent only in part.
-        return session.isTerminated() ? new CompletableFuture<>() : DONE;
     }
 
-    /**
-     * Checks every message's result: the messages of a batch share one result only if the client does not split the
-     * batch again.
-     */
-    private CompletableFuture<?> write(Batch batch) {
-        boolean unbatched = batch.items.size() == 1 && batch.bytes > safeBatchBytes(batch.producer);
-        CompletableFuture<?>[] results = new CompletableFuture<?>[batch.items.size()];
-        for (int i = 0; i < results.length; i++) {
-            TypedMessageBuilder<byte[]> message = mapper.build(batch.producer, batch.items.get(i));
-            // A delivery time in the past is the only way to make the client send a message outside a batch.
-            results[i] = (unbatched ? message.deliverAt(1) : message).sendAsync();
+    private void advance() {
+        if (queue.ackStored()) {
+            failedAttempts = 0;
+            backoff.reset();
         }
-        var unused = batch.producer.flushAsync();
-        return results[results.length - 1].thenCompose(last -> {
-            for (CompletableFuture<?> result : results) {
-                if (!result.isDone() || result.isCompletedExceptionally()) {
-                    return CompletableFuture.allOf(results);
-                }
-            }
-            return CompletableFuture.completedFuture(null);
-        });
+        if (producers != null && producers.hasFailed()) {
+            restart(producers.cause());
+        }
+        if (!passBarrier() || queue.isEmpty()) {
+            return;
+        }
+        // Checked before anything is connected, so that waiting for the clock costs no traffic.
+        long publishTime = io.wallClock();
+        if (publishTime < TimeSource.EARLIEST_PLAUSIBLE) {
+            // The broker's TTL goes by the publish time. It would expire these messages, and all before them, at once.
+            nack(new UpstreamException(
+                    Scope.TOPIC_UNAVAILABLE,
+                    "the device's clock is not set, and Pulsar needs it for the publish time"));
+            return;
+        }
+        if (recovery.needsNewNames()) {
+            waitFor(recovery.renameProducers());
+            return;
+        }
+        refreshRoutes();
+        if (routes != null && passBarrier()) {
+            queue.ackProbe();
+            send(routes, publishTime);
+        }
     }
 
-    /**
-     * The client frees a buffer twice when a batch exceeds the broker's limit, so batches must stay well below the
-     * limit.
-     */
-    private static long safeBatchBytes(Producer<byte[]> producer) {
-        return ((ProducerImpl<byte[]>) producer).getConnectionHandler().getMaxMessageSize() * 3L / 4;
+    /** Returns whether nothing has to be waited for. Throws once if the step that was waited for has failed. */
+    private boolean passBarrier() {
+        if (barrier.isCompletedExceptionally()) {
+            CompletableFuture<?> failed = barrier;
+            barrier = CompletableFuture.completedFuture(null);
+            failed.join();
+        }
+        return barrier.isDone();
     }
 
-    /** Updates the size limits from the result of a batch that was sent with nothing behind it. */
-    private boolean onTrialResult(Batch batch, long wireBytes, @Nullable Throwable error, Deque<Batch> batches) {
-        if (error == null) {
-            acceptedBytes = Math.max(acceptedBytes, batch.bytes);
-            acceptedWireBytes = Math.max(acceptedWireBytes, wireBytes);
-        } else if (!PulsarErrors.isTooLarge(error)) {
-            throw PulsarErrors.translate(error);
-        } else if (batch.items.size() == 1) {
-            // Sync before sending more. Otherwise, after a crash, the last sequence id would cover this message as if
-            // it were delivered.
-            context.markDeadLetters(
-                            localTopic,
-                            new TreeMap<>(Map.of(
-                                    batch.items.get(0).position(), "too large: " + Throwables.rootMessage(error))))
-                    .join();
+    private void waitFor(CompletableFuture<?> step) {
+        barrier = advanceAfter(barrier.isDone() ? step : CompletableFuture.allOf(barrier, step));
+    }
+
+    /** Sending goes on during a periodic lookup, and also if that lookup fails. */
+    private void refreshRoutes() {
+        if (lookup == null && (routes == null || io.now() - lookedUpAt >= MAX_AGE_MILLIS)) {
+            lookup = io.partitionCount();
+            // A periodic lookup is no progress for a stalled topic.
+            var unused = lookup.whenComplete((partitions, error) -> scheduleAdvance());
+        }
+        CompletableFuture<Integer> partitions = lookup;
+        if (partitions == null || !partitions.isDone()) {
+            return;
+        }
+        lookup = null;
+        lookedUpAt = io.now();
+        if (routes == null) {
+            adoptRoutes(partitions.join());
+        } else if (partitions.isCompletedExceptionally() || routes.endsWith(partitions.join(), keyHash)) {
+            sizes.shrinkTo(largestInFlight());
         } else {
-            maxBatchBytes = batch.bytes / 2;
-            for (int i = batch.items.size() - 1; i >= 0; i--) {
-                OutboundBatch.Item item = batch.items.get(i);
-                batches.addFirst(new Batch(batch.producer, List.of(item), MessageMapper.size(item.message())));
-            }
+            restart(null);
         }
+    }
+
+    private void adoptRoutes(int partitions) {
+        RouteHistory saved = RouteHistory.load(io);
+        if (saved.endsWith(partitions, keyHash)) {
+            routes = saved;
+            return;
+        }
+        if (!saved.continuesWith(partitions)) {
+            confirmedByPartition.clear();
+        }
+        RouteHistory changed = saved.with(partitions, keyHash, io.logEnd());
+        waitFor(changed.save(io).thenRun(() -> routes = changed));
+    }
+
+    private void send(RouteHistory history, long publishTime) {
+        if (producers != null) {
+            producers.sendQueued();
+        }
+        OutboundBatch outbound = queue.nextToEncode();
+        if (outbound != null && (producers == null || producers.isReady()) && encode(outbound, history, publishTime)) {
+            Objects.requireNonNull(producers).sendQueued();
+            // One batch at a time, so that other topics and the sockets get their turn.
+            scheduleAdvance();
+        }
+        if (sizes.needsSave()) {
+            waitFor(sizes.save(io));
+        }
+    }
+
+    /** Queues the next messages that share a route. Returns false if something else must finish first. */
+    private boolean encode(OutboundBatch outbound, RouteHistory history, long publishTime) {
+        long from = Math.max(outbound.first(), queue.encodedEnd());
+        long to = Math.min(outbound.end(), history.endOfRouteAt(from));
+        Route route = history.at(from);
+        ProducerGroup group = producersFor(route, outbound.runId());
+        if (group == null || (schema != null && !schema.isDone())) {
+            return false;
+        }
+        try (EncodingBuffers buffers = EncodingBuffers.acquire()) {
+            BatchEncoder.Records records = encoder.read(outbound, from, to, route, buffers);
+            List<ProducerBatch> lastBatches =
+                    hasSchema(route, records.keyValueEncoding()) ? group.enqueue(records, publishTime) : null;
+            if (lastBatches != null) {
+                queue.onEncoded(to, lastBatches);
+            }
+            return lastBatches != null;
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** Returns null while messages under another name are in flight, because later messages must not overtake them. */
+    private @Nullable ProducerGroup producersFor(Route route, long runId) {
+        String name = io.producerName(route, runId);
+        if (producers != null && !producers.name.equals(name)) {
+            if (queue.hasUnstoredSegments()) {
+                return null;
+            }
+            var unused = producers.close();
+            producers = null;
+        }
+        if (producers == null) {
+            producers = new ProducerGroup(name, route, io, sizes, confirmedByPartition, this::onProgress);
+        }
+        return producers;
+    }
+
+    private boolean hasSchema(Route route, @Nullable KeyValueEncodingType encoding) {
+        if (encoding == null) {
+            return true;
+        }
+        if (schema == null) {
+            schema = advanceAfter(io.ensureSchema(route, encoding));
+            return false;
+        }
+        schema.join();
         return true;
     }
 
-    private void failSession(Message<OutboundBatch> outbound, Throwable error) {
-        if (PulsarErrors.leavesGap(error)) {
-            routes.renameProducers();
+    private int largestInFlight() {
+        return producers == null ? 0 : producers.largestInFlight();
+    }
+
+    private void onPingAnswered(int pings) {
+        boolean awaitingStorage = largestInFlight() > 0 || (awaitingStorageAtClose && !closing.isDone());
+        if (pings >= (awaitingStorage ? MAX_PINGS_PER_SEND : ClusterClient.MAX_PINGS_PER_REQUEST)) {
+            nack(awaitingStorage ? PulsarErrors.storageStalled() : PulsarErrors.requestStalled());
         }
-        session.fail(outbound, error);
+    }
+
+    /** Starts again from the last stored message, or nacks after too many failures. A null cause is no failure. */
+    private void restart(@Nullable UpstreamException cause) {
+        if (cause == null || queue.isEmpty()) {
+            reset();
+        } else if (!cause.scope().isTopic()
+                || ++failedAttempts >= (cause.scope().needsPerson() ? MAX_ATTEMPTS_AFTER_REFUSAL : MAX_ATTEMPTS)) {
+            nack(cause);
+        } else {
+            reset();
+            CompletableFuture<?> delay = new CompletableFuture<>();
+            io.schedule(backoff.nextDelayMillis(), () -> delay.complete(null));
+            waitFor(delay);
+        }
+    }
+
+    private void nack(UpstreamException cause) {
+        queue.nack(cause);
+        reset();
+        if (!cause.scope().isTopic()) {
+            io.stopSession();
+        }
+    }
+
+    private void reset() {
+        queue.rewind();
+        routes = null;
+        lookup = null;
+        schema = null;
+        ProducerGroup old = producers;
+        if (old != null) {
+            awaitingStorageAtClose = old.largestInFlight() > 0;
+            producers = null;
+            closing = old.close();
+            waitFor(closing.thenCompose(closed -> recovery.recover(old)));
+        }
     }
 }

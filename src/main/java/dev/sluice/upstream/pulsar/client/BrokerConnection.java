@@ -1,0 +1,341 @@
+package dev.sluice.upstream.pulsar.client;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.runtime.Throwables;
+import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.UpstreamException.Scope;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.handler.codec.TooLongFrameException;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import javax.net.ssl.SSLException;
+import org.apache.pulsar.client.impl.ClientCnx;
+import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
+import org.apache.pulsar.client.impl.metrics.InstrumentProvider;
+import org.apache.pulsar.client.util.TimedCompletableFuture;
+import org.apache.pulsar.common.api.proto.BaseCommand;
+import org.apache.pulsar.common.api.proto.CommandCloseProducer;
+import org.apache.pulsar.common.api.proto.CommandConnected;
+import org.apache.pulsar.common.api.proto.CommandGetLastMessageIdResponse;
+import org.apache.pulsar.common.api.proto.CommandMessage;
+import org.apache.pulsar.common.api.proto.CommandSendError;
+import org.apache.pulsar.common.api.proto.CommandSendReceipt;
+import org.apache.pulsar.common.api.proto.CommandTopicMigrated;
+import org.apache.pulsar.common.api.proto.MessageIdData;
+import org.apache.pulsar.common.api.proto.MessageMetadata;
+import org.apache.pulsar.common.protocol.Commands;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The stock client's connection, which also carries {@link BrokerProducer}s, checks what the broker claims, and knows
+ * why it has ended. Confined to the I/O thread.
+ */
+final class BrokerConnection extends ClientCnx {
+    interface Listener {
+        /** The socket is connected, and the TLS handshake and the login are about to begin. */
+        void onConnected(BrokerConnection connection);
+
+        /** The connection was given up after the login. */
+        void onAborted(UpstreamException cause);
+
+        /** A response to a reader's request for the last message id has told the reader's position. */
+        void onMarkDeletePosition(long ledger, long entry);
+    }
+
+    final SocketProgress progress;
+
+    private final ClusterSettings cluster;
+    private final boolean usesTls;
+    private final Map<Long, BrokerProducer> producers = new HashMap<>();
+    private final Queue<CompletableFuture<?>> unansweredPings = new ArrayDeque<>();
+    private final ResponseLimits limits = new ResponseLimits();
+    private final Listener listener;
+    private int maxEntryBytes = Commands.DEFAULT_MAX_MESSAGE_SIZE;
+    private String address = "the broker";
+    private boolean loggedIn;
+    private @Nullable UpstreamException failure;
+
+    BrokerConnection(
+            ClusterSettings cluster,
+            ClientConfigurationData config,
+            InstrumentProvider metrics,
+            EventLoop loop,
+            SocketProgress progress,
+            Listener listener) {
+        super(metrics, config, loop);
+        this.cluster = cluster;
+        this.usesTls = config.isUseTls();
+        this.progress = progress;
+        this.listener = listener;
+    }
+
+    boolean isLoggedIn() {
+        return loggedIn;
+    }
+
+    boolean isOpen() {
+        return failure == null;
+    }
+
+    boolean isSameBrokerAs(BrokerConnection other) {
+        return Objects.equals(ctx.channel().remoteAddress(), other.ctx.channel().remoteAddress())
+                && Objects.equals(proxyToTargetBrokerAddress, other.proxyToTargetBrokerAddress);
+    }
+
+    String address() {
+        return address;
+    }
+
+    int maxEntryBytes() {
+        return maxEntryBytes;
+    }
+
+    /** Returns whether the broker owes an answer to anything but an entry. */
+    boolean awaitsResponse() {
+        return !loggedIn || !pendingRequests.isEmpty() || awaitsPong();
+    }
+
+    boolean awaitsPong() {
+        return !unansweredPings.isEmpty();
+    }
+
+    /** Completes once the broker has read all that was written before, or the connection has ended. */
+    CompletableFuture<?> ping() {
+        CompletableFuture<?> answered = new CompletableFuture<>();
+        if (!isOpen()) {
+            answered.complete(null);
+            return answered;
+        }
+        unansweredPings.add(answered);
+        if (loggedIn) {
+            var unused = sendPing();
+        }
+        return answered;
+    }
+
+    /** Sends a command, and returns the response as the stock client presents it. */
+    CompletableFuture<?> request(long requestId, ByteBuf command) {
+        TimedCompletableFuture<Object> response = new TimedCompletableFuture<>();
+        write(command);
+        if (failure != null) {
+            response.completeExceptionally(failure);
+        } else {
+            pendingRequests.put(requestId, response);
+            // The broker does not answer if it closes the producer first. The caller then completes the future.
+            var unused = response.whenComplete((result, error) -> pendingRequests.remove(requestId));
+        }
+        return response;
+    }
+
+    /** A write that fails ends the connection, which fails all that waits for an answer. */
+    void write(Object command) {
+        var unused = ctx.writeAndFlush(command).addListener(written -> {
+            if (!written.isSuccess()) {
+                close();
+            }
+        });
+    }
+
+    void register(long producerId, BrokerProducer producer) {
+        producers.put(producerId, producer);
+    }
+
+    void unregister(long producerId) {
+        producers.remove(producerId);
+    }
+
+    /** Ends the connection with a reset, so that the kernel does not go on using the link for unsent bytes. */
+    void abort(UpstreamException cause) {
+        if (failure == null) {
+            failure = cause;
+            if (loggedIn) {
+                listener.onAborted(cause);
+                discardUnsentOnClose();
+            }
+            closeWithException(cause);
+        }
+    }
+
+    void discardUnsentOnClose() {
+        if (ctx.channel().isOpen()) {
+            ctx.channel().config().setOption(ChannelOption.SO_LINGER, 0);
+        }
+    }
+
+    @Override
+    public void channelActive(ChannelHandlerContext context) throws Exception {
+        address = remoteHostName + ":" + ((InetSocketAddress) context.channel().remoteAddress()).getPort();
+        super.channelActive(context);
+        listener.onConnected(this);
+    }
+
+    @Override
+    protected void messageReceived(BaseCommand command) {
+        if (command.getType() == BaseCommand.Type.PONG && awaitsPong()) {
+            unansweredPings.remove().complete(null);
+        }
+    }
+
+    @Override
+    protected void handleConnected(CommandConnected connected) {
+        if (connected.hasMaxMessageSize()) {
+            maxEntryBytes = connected.getMaxMessageSize() > 0 ? connected.getMaxMessageSize() : maxEntryBytes;
+            // The stock client accepts frames of up to this size.
+            connected.setMaxMessageSize(Math.min(maxEntryBytes, ResponseLimits.MAX_BYTES));
+        }
+        loggedIn = true;
+        for (int deferred = unansweredPings.size(); deferred > 0; deferred--) {
+            var unused = sendPing();
+        }
+        super.handleConnected(connected);
+    }
+
+    @Override
+    protected void handleSendReceipt(CommandSendReceipt receipt) {
+        boolean stored = receipt.hasMessageId() && receipt.getMessageId().getLedgerId() >= 0;
+        withProducer(receipt.getProducerId(), producer -> producer.onReceipt(receipt.getSequenceId(), stored));
+    }
+
+    @Override
+    protected void handleSendError(CommandSendError error) {
+        withProducer(
+                error.getProducerId(),
+                producer -> producer.onSendError(error.getSequenceId(), error.getError(), error.getMessage()));
+    }
+
+    @Override
+    protected void handleCloseProducer(CommandCloseProducer command) {
+        withProducer(
+                command.getProducerId(),
+                producer -> producer.end(
+                        new UpstreamException(Scope.TOPIC_UNAVAILABLE, "the broker has closed the topic's producer")));
+    }
+
+    @Override
+    protected void handleTopicMigrated(CommandTopicMigrated command) {
+        if (command.getResourceType() == CommandTopicMigrated.ResourceType.Producer) {
+            withProducer(
+                    command.getResourceId(),
+                    producer -> producer.end(new UpstreamException(
+                            Scope.TOPIC,
+                            "the topic has migrated to another cluster; change " + cluster.key("servers"))));
+        } else {
+            super.handleTopicMigrated(command);
+        }
+    }
+
+    private void withProducer(long producerId, Consumer<BrokerProducer> action) {
+        BrokerProducer producer = producers.get(producerId);
+        if (producer != null) {
+            action.accept(producer);
+        }
+    }
+
+    @Override
+    protected void handleMessage(CommandMessage command, ByteBuf entry) {
+        // Frames that were read together with a refused entry still arrive here. A reader must not skip that entry.
+        if (isOpen()) {
+            MessageMetadata metadata = parseMetadata(entry);
+            if (metadata != null) {
+                limits.checkEntry(metadata);
+            }
+            super.handleMessage(command, entry);
+        }
+    }
+
+    /** Returns null for an entry that the stock client discards as corrupt. */
+    private static @Nullable MessageMetadata parseMetadata(ByteBuf entry) {
+        try {
+            return Commands.parseMessageMetadata(entry.duplicate());
+        } catch (RuntimeException corrupt) {
+            return null;
+        }
+    }
+
+    @Override
+    protected void handleGetLastMessageIdSuccess(CommandGetLastMessageIdResponse response) {
+        if (response.hasConsumerMarkDeletePosition()) {
+            MessageIdData position = response.getConsumerMarkDeletePosition();
+            listener.onMarkDeletePosition(position.getLedgerId(), position.getEntryId());
+        }
+        super.handleGetLastMessageIdSuccess(response);
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+        if (!loggedIn && usesTls && progress.peerSpeaksTls() && isTlsFailure(error)) {
+            // Passed on untranslated, because a check gives advice on the certificates from it.
+            closeWithException(error);
+        }
+        abort(explain(error));
+        var unused = context.close();
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) throws Exception {
+        UpstreamException cause = failure != null ? failure : explainClose();
+        failure = cause;
+        closeWithException(cause);
+        List.copyOf(producers.values()).forEach(producer -> producer.end(cause));
+        pendingRequests.values().forEach(request -> request.completeExceptionally(cause));
+        while (awaitsPong()) {
+            unansweredPings.remove().complete(null);
+        }
+        super.channelInactive(context);
+    }
+
+    private UpstreamException explain(Throwable error) {
+        if (error instanceof UpstreamException refused) {
+            return refused;
+        }
+        if (!loggedIn && progress.hasRead() && progress.peerSpeaksTls() != usesTls) {
+            if (progress.peerSpeaksTls()) {
+                return new UpstreamException(
+                        Scope.CLUSTER, address() + " expects TLS; use pulsar+ssl:// in " + cluster.key("servers"));
+            }
+            return new UpstreamException(Scope.CLUSTER, address() + " does not answer with TLS; check the port");
+        }
+        if (isTlsFailure(error)) {
+            // After the login, this is a damaged record and not a bad certificate.
+            return loggedIn ? explainClose() : PulsarErrors.translate(error);
+        }
+        if (error instanceof IOException) {
+            return explainClose();
+        }
+        if (!loggedIn) {
+            return new UpstreamException(
+                    Scope.CLUSTER, address() + " does not answer as a Pulsar broker would; check the port");
+        }
+        return error instanceof TooLongFrameException
+                ? new UpstreamException(Scope.CLUSTER, address() + " sent a response that is too large")
+                : new UpstreamException(
+                        Scope.LINK,
+                        "a response from " + address() + " cannot be read: " + Throwables.rootMessage(error));
+    }
+
+    private static boolean isTlsFailure(Throwable error) {
+        return Throwables.causes(error).anyMatch(SSLException.class::isInstance);
+    }
+
+    /** A proxy whose broker is down closes connections in just the same way, so the causes are only hints. */
+    private UpstreamException explainClose() {
+        String hint = "";
+        if (!progress.hasRead()) {
+            hint = usesTls
+                    ? " before the TLS handshake; check that this port uses TLS"
+                    : " without an answer; if this port expects TLS, use pulsar+ssl:// in " + cluster.key("servers");
+        }
+        return new UpstreamException(Scope.LINK, address() + " closed the connection" + hint);
+    }
+}
