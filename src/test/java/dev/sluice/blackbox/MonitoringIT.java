@@ -50,7 +50,7 @@ class MonitoringIT {
             assertThat(agent.cli("status").out())
                     .containsPattern("\ncloud +offline +4 +\\d+s ")
                     .containsPattern("\n  readings +pending +3 +\\d+s ")
-                    .contains("cloud: no answer from 127.0.0.1:", "sluice check");
+                    .contains("cloud: cannot connect to 127.0.0.1:", "sluice check");
             assertThat(agent.get("/q/metrics").text().lines())
                     .contains(
                             "sluice_cluster_pending_messages{cluster=\"cloud\"} 4",

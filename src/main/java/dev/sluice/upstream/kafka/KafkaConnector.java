@@ -40,7 +40,9 @@ public final class KafkaConnector implements UpstreamConnector {
     @Override
     public Flow.Subscriber<Message<OutboundBatch>> getSubscriber(Config channel) {
         return sessionFactories
-                .computeIfAbsent(channel.unwrap(ClusterContext.class), KafkaSessionFactory::new)
+                .computeIfAbsent(
+                        channel.unwrap(ClusterContext.class),
+                        context -> new KafkaSessionFactory(context, compressionOf(context)))
                 .newSession();
     }
 

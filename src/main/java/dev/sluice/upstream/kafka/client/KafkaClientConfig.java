@@ -3,7 +3,6 @@ package dev.sluice.upstream.kafka.client;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.Credentials;
-import dev.sluice.config.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.HashMap;
@@ -11,7 +10,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
-import org.apache.kafka.clients.admin.AdminClientConfig;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.common.config.ConfigDef;
@@ -20,8 +18,8 @@ import org.apache.kafka.common.security.scram.ScramLoginModule;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /**
- * Builds the configuration of Kafka's clients. Settings that Sluice's guarantees depend on are explicit and cannot be
- * overridden.
+ * Checks a cluster's {@code client.*} settings, and builds the configuration of Kafka's network layer. The settings
+ * are those of the stock producer, so that a configuration can be copied from another program.
  */
 public final class KafkaClientConfig {
     private static final String BREAKS_ORDER = "would let messages be lost or overtaken";
@@ -47,18 +45,16 @@ public final class KafkaClientConfig {
 
     /** The other settings belong to the parts of the stock producer that Sluice replaces. */
     private static final Pattern EFFECTIVE = Pattern.compile(
-            "(security|ssl|sasl|compression)\\..*|config\\.providers|client\\.id"
-                    + "|(send|receive)\\.buffer\\.bytes|transaction\\.timeout\\.ms|max\\.request\\.size|metadata\\.max\\.age\\.ms");
+            "(security|ssl|sasl|compression)\\..*|config\\.providers|client\\.id|(send|receive)\\.buffer\\.bytes"
+                    + "|transaction\\.timeout\\.ms|max\\.request\\.size|metadata\\.max\\.age\\.ms");
 
     private static final long METADATA_MAX_AGE_MILLIS = 60_000;
-    private static final int LARGEST_RECORD_BYTES = Settings.MESSAGE_BYTES_CEILING + (2 << 20);
-    private static final int NEVER_MILLIS = Integer.MAX_VALUE;
 
     private KafkaClientConfig() {}
 
     public static void check(ClusterSettings cluster) {
         Map<String, ConfigDef.ConfigKey> known = ProducerConfig.configDef().configKeys();
-        Map<String, Object> fixed = producerOnly(cluster);
+        Map<String, Object> fixed = fixedValues(cluster);
         cluster.client().forEach((name, value) -> {
             String key = cluster.key("client." + name);
             // Allow a fixed setting if it has the value that Sluice uses anyway, as in many copied configurations.
@@ -82,39 +78,19 @@ public final class KafkaClientConfig {
 
     /** Returns the settings with Kafka's defaults filled in. Reads the credential files on every call. */
     public static AbstractConfig withCredentials(ClusterSettings cluster, String agentName) throws IOException {
-        Map<String, Object> config = producer(cluster, agentName);
-        config.put("key.serializer", ByteArraySerializer.class);
-        config.put("value.serializer", ByteArraySerializer.class);
-        return new AbstractConfig(ProducerConfig.configDef(), config, false);
-    }
-
-    /** Returns the producer's configuration. Reads the credential files on every call. */
-    public static Map<String, Object> producer(ClusterSettings cluster, String agentName) throws IOException {
         Map<String, Object> config = new HashMap<>();
-        config.put("bootstrap.servers", cluster.servers());
         config.put("client.id", "sluice-" + agentName);
-        // The dispatcher enforces timeouts, because it knows the link's speed and the client does not.
-        config.put("request.timeout.ms", NEVER_MILLIS / 2);
-        config.put("socket.connection.setup.timeout.ms", cluster.requestTimeoutMillis() / 3);
-        config.put("reconnect.backoff.max.ms", 1_000);
-        // Let the kernel size the buffer. The client's default of 128 KiB would limit throughput on a high-latency
-        // link.
+        // Let the kernel size the buffers. Kafka's defaults would limit the throughput of a link with a long round
+        // trip.
         config.put("send.buffer.bytes", -1);
         config.put("receive.buffer.bytes", -1);
-        config.put("enable.metrics.push", false);
-        config.put("metric.reporters", "");
-        config.putAll(producerOnly(cluster));
+        // The producer's definition requires these, although nothing reads them.
+        config.put("bootstrap.servers", cluster.servers());
+        config.put("key.serializer", ByteArraySerializer.class);
+        config.put("value.serializer", ByteArraySerializer.class);
         addCredentials(cluster.credentials(), config);
         config.putAll(cluster.client());
-        return config;
-    }
-
-    public static Map<String, Object> admin(Map<String, Object> producer) {
-        Map<String, Object> config = new HashMap<>(producer);
-        config.keySet().retainAll(AdminClientConfig.configNames());
-        config.put("default.api.timeout.ms", NEVER_MILLIS / 2);
-        config.put("metadata.max.age.ms", NEVER_MILLIS);
-        return config;
+        return new AbstractConfig(ProducerConfig.configDef(), config, false);
     }
 
     /** Returns how long a topic's partitions and leaders may be used before they are looked up again. */
@@ -136,27 +112,18 @@ public final class KafkaClientConfig {
         return "sluice-" + agentName + "-";
     }
 
-    private static Map<String, Object> producerOnly(ClusterSettings cluster) {
+    /** Returns the values that describe how Sluice forwards, in the terms of the stock producer. */
+    private static Map<String, Object> fixedValues(ClusterSettings cluster) {
         boolean idempotent = cluster.acks().equals("all");
-        Map<String, Object> config = new HashMap<>();
-        config.put("acks", cluster.acks());
-        config.put("enable.idempotence", idempotent);
-        // Without idempotence, a retry keeps its order only if one request is in flight at a time.
-        config.put("max.in.flight.requests.per.connection", idempotent ? 5 : 1);
-        config.put("retries", Integer.MAX_VALUE);
-        config.put("delivery.timeout.ms", NEVER_MILLIS);
-        config.put("max.block.ms", NEVER_MILLIS);
-        config.put("metadata.max.idle.ms", NEVER_MILLIS);
-        config.put("metadata.max.age.ms", METADATA_MAX_AGE_MILLIS);
-        config.put("compression.type", cluster.compression());
-        config.put("compression.zstd.level", 1);
-        config.put("batch.size", cluster.batchBytes());
-        config.put("linger.ms", 2);
-        // Sluice picks the partitions. The client would compute load statistics for every topic each time it wakes.
-        config.put("partitioner.adaptive.partitioning.enable", false);
-        config.put("max.request.size", LARGEST_RECORD_BYTES);
-        config.put("buffer.memory", LARGEST_RECORD_BYTES);
-        return config;
+        return Map.ofEntries(
+                Map.entry("acks", cluster.acks()),
+                Map.entry("enable.idempotence", idempotent),
+                Map.entry("max.in.flight.requests.per.connection", idempotent ? 5 : 1),
+                Map.entry("retries", Integer.MAX_VALUE),
+                Map.entry("delivery.timeout.ms", Integer.MAX_VALUE),
+                Map.entry("max.block.ms", Integer.MAX_VALUE),
+                Map.entry("metadata.max.idle.ms", Integer.MAX_VALUE),
+                Map.entry("batch.size", cluster.batchBytes()));
     }
 
     private static void addCredentials(Credentials credentials, Map<String, Object> config) throws IOException {

@@ -3,21 +3,14 @@ package dev.sluice.upstream.kafka.client;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
-import java.io.IOException;
-import java.security.GeneralSecurityException;
 import java.util.Objects;
-import org.apache.kafka.common.InvalidRecordException;
-import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
-import org.apache.kafka.common.errors.InvalidConfigurationException;
 import org.apache.kafka.common.errors.InvalidProducerEpochException;
-import org.apache.kafka.common.errors.InvalidTimestampException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.InvalidTxnTimeoutException;
 import org.apache.kafka.common.errors.ProducerFencedException;
-import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.errors.SslAuthenticationException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
@@ -27,29 +20,11 @@ import org.apache.kafka.common.errors.UnsupportedVersionException;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
-/** Classifies the errors of Kafka's clients, and translates them into messages for the user. */
+/** Translates Kafka's errors into messages for the user, and decides who must act on each. */
 public final class KafkaErrors {
     private KafkaErrors() {}
 
-    /**
-     * If a batch has several bad timestamps, the client reports them as invalid records, and only the message text
-     * identifies them.
-     */
-    public static boolean isInvalidTimestamp(Exception error) {
-        return error instanceof InvalidTimestampException
-                || (error instanceof InvalidRecordException
-                        && String.valueOf(error.getMessage()).startsWith("Timestamp "));
-    }
-
-    public static boolean isTooLarge(Exception error) {
-        return error instanceof RecordTooLargeException;
-    }
-
-    /** Returns whether the broker will never accept this record, so that a retry is pointless. */
-    public static boolean isPermanentRejection(Exception error) {
-        return isTooLarge(error) || (error instanceof InvalidRecordException && !isInvalidTimestamp(error));
-    }
-
+    /** Translates an exception of kafka-clients. One that has no known meaning gets the default scope. */
     public static UpstreamException translate(Throwable error, Scope defaultScope) {
         String detail = Throwables.rootMessage(error);
         return Throwables.causes(error)
@@ -103,15 +78,6 @@ public final class KafkaErrors {
         }
         if (cause instanceof ProducerFencedException || cause instanceof InvalidProducerEpochException) {
             return new UpstreamException(Scope.LINK, "a transaction timed out or was fenced");
-        }
-        if (cause instanceof ConfigException && detail.startsWith("No resolvable bootstrap")) {
-            return new UpstreamException(Scope.LINK, "the name of no server can be resolved");
-        }
-        if (cause instanceof IOException
-                || cause instanceof GeneralSecurityException
-                || cause instanceof ConfigException
-                || cause.getClass() == InvalidConfigurationException.class) {
-            return new UpstreamException(Scope.CLUSTER, "the credentials or client settings cannot be used: " + detail);
         }
         return null;
     }

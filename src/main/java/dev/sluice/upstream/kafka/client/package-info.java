@@ -1,4 +1,4 @@
-/** The configuration of Kafka's clients and the meaning of their errors, for all parts of the connector. */
+/** The client settings, the codec in use and the meaning of Kafka's errors, for all parts of the connector. */
 @NullMarked
 package dev.sluice.upstream.kafka.client;
 

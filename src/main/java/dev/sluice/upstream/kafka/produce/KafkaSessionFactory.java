@@ -33,10 +33,10 @@ public final class KafkaSessionFactory {
     private @Nullable ProducerState state;
     private long repairStamp;
 
-    public KafkaSessionFactory(ClusterContext context) {
+    public KafkaSessionFactory(ClusterContext context, CompressionFallback compression) {
         this.context = context;
         this.timeout = new ResponseTimeout(context.settings().requestTimeoutMillis());
-        this.compression = new CompressionFallback(context.settings());
+        this.compression = compression;
         thread.allowCoreThreadTimeOut(true);
     }
 
