@@ -237,6 +237,8 @@ final class Mirror implements TableUpdater {
     public void stop() {
         stopped = true;
         refreshes.failAll(new TableConflictException("the table is closed"));
+        // A connector that is closing may clear the interrupt, and the next retry may be an hour away.
+        wakeUps.release();
         Thread running = thread;
         if (running != null) {
             running.interrupt();

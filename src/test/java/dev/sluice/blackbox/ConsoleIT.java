@@ -37,7 +37,7 @@ class ConsoleIT {
             agent.send("readings?key=note&deliverAfter=1h", MARKUP + "\033[2J");
             browser.open(agent.url());
 
-            awaitText(browser, ".cluster + .cluster", "hq offline", "no answer from", "Backlog\n2", "readings");
+            awaitText(browser, ".cluster + .cluster", "hq offline", "Connection refused", "Backlog\n2", "readings");
             awaitText(browser, "#delayed", "note", MARKUP + "\\u001b[2J");
             awaitText(browser, "#dead-letters", "cloud:" + photos + ":0", "too large");
             awaitText(browser, "#rows", "oven-1\t230", MARKUP);

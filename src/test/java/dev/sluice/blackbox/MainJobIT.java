@@ -84,7 +84,7 @@ class MainJobIT {
                 .start()) {
             agent.send("readings", "one");
             eventually(() -> assertThat(agent.cluster("nameless").text("error")).contains("resolved"));
-            eventually(() -> assertThat(agent.cluster("absent").text("error")).contains("no answer"));
+            eventually(() -> assertThat(agent.cluster("absent").text("error")).contains("Connection refused"));
             Thread.sleep(3_000);
             assertThat(agent.log().lines().filter(line -> line.contains("WARN")))
                     .hasSize(2);
