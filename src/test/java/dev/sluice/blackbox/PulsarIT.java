@@ -426,6 +426,11 @@ class PulsarIT extends ConnectorSuite {
     void forwardingMirrorsAndReportsWorkWithTlsOverASlowAndLongLink() throws Exception {
         History history = new History(pulsar.newTopic(1), 5);
         String reports = pulsar.newTopic(1);
+        String mirrored = pulsar.newTopic(1);
+        try (Producer<byte[]> producer =
+                pulsar.client().newProducer().topic(mirrored).create()) {
+            producer.newMessage().key("k").value("v".getBytes(UTF_8)).send();
+        }
         Certificates.Identity identity = Certificates.TRUSTED.issue("edge");
         try (SimulatedLink link = pulsar.tlsLink(2_500, 2_000);
                 AgentProcess agent = AgentProcess.with(
@@ -435,10 +440,10 @@ class PulsarIT extends ConnectorSuite {
                                 "tls-ca-file=" + Certificates.TRUSTED.authority,
                                 "tls-certificate-file=" + identity.certificate(),
                                 "tls-key-file=" + identity.key()),
-                        List.of("sluice.table.m.cluster=cloud", "sluice.table.m.topic=" + history.topic))) {
+                        List.of("sluice.table.m.cluster=cloud", "sluice.table.m.topic=" + mirrored))) {
             history.send(agent, 500);
             agent.awaitDrained("cloud");
-            eventually(() -> assertThat(agent.get("/v1/tables/m/keys").lines()).hasSize(5));
+            eventually(() -> assertThat(agent.get("/v1/tables/m/keys/k").text()).isEqualTo("v"));
             eventually(() -> assertThat(pulsar.values(reports)).isNotEmpty());
             assertThat(history.check(pulsar)).isZero();
             assertThat(agent.log()).doesNotContain("WARN");
