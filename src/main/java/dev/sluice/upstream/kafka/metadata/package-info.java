@@ -1,4 +1,4 @@
-/** Blocking look-ups of a cluster's leaders, coordinators and settings, for mirrors, status reports and the check. */
+/** Look-ups of a cluster's leaders, coordinators, topic settings and clock. */
 @NullMarked
 package dev.sluice.upstream.kafka.metadata;
 

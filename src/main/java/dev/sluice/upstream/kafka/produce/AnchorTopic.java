@@ -1,7 +1,9 @@
 package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.kafka.client.TransactionErrors;
 import dev.sluice.upstream.kafka.network.BrokerAddress;
+import dev.sluice.upstream.kafka.network.RequestQueue;
 import java.util.List;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.errors.RetriableException;

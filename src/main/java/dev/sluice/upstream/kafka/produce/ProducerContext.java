@@ -1,7 +1,9 @@
 package dev.sluice.upstream.kafka.produce;
 
+import dev.sluice.upstream.kafka.metadata.MetadataFetcher;
 import dev.sluice.upstream.kafka.network.BrokerAddress;
 import dev.sluice.upstream.kafka.network.BrokerPool;
+import dev.sluice.upstream.kafka.network.RequestQueue;
 import dev.sluice.upstream.kafka.network.Transport;
 import java.util.Comparator;
 import java.util.PriorityQueue;

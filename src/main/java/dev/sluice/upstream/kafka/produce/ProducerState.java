@@ -1,6 +1,7 @@
 package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.upstream.kafka.client.CompressionFallback;
+import dev.sluice.upstream.kafka.metadata.BrokerClockEstimate;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.kafka.common.record.RecordBatch;

@@ -7,6 +7,8 @@ import dev.sluice.upstream.EncodingBuffers;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.OutboundCursor;
 import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.kafka.metadata.BrokerClockEstimate;
+import dev.sluice.upstream.kafka.metadata.TopicRules;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.BitSet;

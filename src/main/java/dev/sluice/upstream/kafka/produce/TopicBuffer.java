@@ -1,5 +1,6 @@
 package dev.sluice.upstream.kafka.produce;
 
+import dev.sluice.upstream.kafka.metadata.TopicRules;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -2,6 +2,8 @@ package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.message.internal.Backoff;
 import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.kafka.metadata.TopicMetadata;
+import dev.sluice.upstream.kafka.metadata.TopicRules;
 import dev.sluice.upstream.kafka.network.BrokerAddress;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.protocol.Errors;

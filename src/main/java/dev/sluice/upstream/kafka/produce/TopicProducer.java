@@ -3,6 +3,7 @@ package dev.sluice.upstream.kafka.produce;
 import dev.sluice.upstream.EncodingBuffers;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.kafka.client.ProduceErrors;
 import dev.sluice.upstream.kafka.network.BrokerAddress;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

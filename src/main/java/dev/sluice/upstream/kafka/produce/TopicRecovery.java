@@ -5,6 +5,8 @@ import dev.sluice.store.log.StoreClock;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import dev.sluice.upstream.kafka.client.KafkaErrors;
+import dev.sluice.upstream.kafka.client.ProduceErrors;
+import dev.sluice.upstream.kafka.metadata.TopicMetadata;
 import dev.sluice.upstream.kafka.network.BrokerAddress;
 import dev.sluice.upstream.kafka.network.Transport;
 import java.time.Instant;

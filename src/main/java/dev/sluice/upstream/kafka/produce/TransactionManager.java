@@ -1,6 +1,7 @@
 package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.kafka.client.TransactionErrors;
 import dev.sluice.upstream.kafka.produce.TransactionJournal.TransactionalId;
 import java.util.List;
 import java.util.Map;

@@ -2,6 +2,7 @@ package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
+import dev.sluice.upstream.kafka.client.TransactionErrors;
 import dev.sluice.upstream.kafka.produce.TransactionJournal.TransactionalId;
 import java.util.HashMap;
 import java.util.LinkedHashSet;

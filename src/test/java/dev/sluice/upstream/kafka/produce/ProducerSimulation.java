@@ -65,7 +65,7 @@ final class ProducerSimulation implements ProducerStore {
     ProducerSimulation(Random random, String settings, String... topics) {
         this.random = random;
         this.kafka = new SimulatedKafka(random);
-        this.latencyMillis = 1 + random.nextInt(random.nextBoolean() ? 5 : 400);
+        this.latencyMillis = 1L + random.nextInt(random.nextBoolean() ? 5 : 400);
         String file = "sluice.cluster.c.servers=b:1,b:2\n" + settings.replaceAll("(?m)^(?=.)", "sluice.cluster.c.");
         this.cluster = Settings.read(new ConfigFile(null, "sluice.name=n\n" + file, Map.of()))
                 .clusters()

@@ -1,4 +1,4 @@
-package dev.sluice.upstream.kafka.produce;
+package dev.sluice.upstream.kafka.client;
 
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
@@ -7,8 +7,8 @@ import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
 /** The meaning of each error code that a broker can give for a partition of a produce request. */
-final class ProduceErrors {
-    enum Meaning {
+public final class ProduceErrors {
+    public enum Meaning {
         STORED,
         /** The batch was not stored this time. It is sent again unchanged, with fresh metadata. */
         RETRY,
@@ -34,7 +34,7 @@ final class ProduceErrors {
 
     private ProduceErrors() {}
 
-    static Meaning meaningOf(Errors error) {
+    public static Meaning meaningOf(Errors error) {
         return switch (error) {
             case NONE, DUPLICATE_SEQUENCE_NUMBER -> Meaning.STORED;
             case NOT_LEADER_OR_FOLLOWER,
@@ -83,7 +83,7 @@ final class ProduceErrors {
     }
 
     /** Describes an error that may pass by itself. */
-    static UpstreamException unavailable(Errors error, int partition, @Nullable String detail) {
+    public static UpstreamException unavailable(Errors error, int partition, @Nullable String detail) {
         String reason =
                 switch (error) {
                     case NOT_ENOUGH_REPLICAS, NOT_ENOUGH_REPLICAS_AFTER_APPEND -> "has too few replicas in sync";

@@ -1,9 +1,10 @@
-package dev.sluice.upstream.kafka.produce;
+package dev.sluice.upstream.kafka.metadata;
 
 import dev.sluice.kafka.ListenerRack;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.network.BrokerAddress;
 import dev.sluice.upstream.kafka.network.BrokerPool;
+import dev.sluice.upstream.kafka.network.RequestQueue;
 import dev.sluice.upstream.kafka.network.Transport;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -36,7 +37,7 @@ import org.apache.kafka.common.requests.MetadataResponse;
  * Fetches topics' leaders and configurations. One request of each kind is in flight at a time, and the topics that ask
  * meanwhile share the next one, so that many topics need few round trips.
  */
-final class MetadataFetcher {
+public final class MetadataFetcher {
     private static final int MAX_TOPICS_PER_REQUEST = 256;
 
     private final BrokerPool brokers;
@@ -47,23 +48,23 @@ final class MetadataFetcher {
     private final Lookups<TopicRules> rules =
             new Lookups<>(MetadataFetcher::describeConfigs, MetadataFetcher::readRules);
 
-    MetadataFetcher(BrokerPool brokers, RequestQueue requests, long runId) {
+    public MetadataFetcher(BrokerPool brokers, RequestQueue requests, long runId) {
         this.brokers = brokers;
         this.requests = requests;
         this.ownRack = ListenerRack.of(runId);
     }
 
     /** Asks for a topic's metadata, which creates the topic on a broker that is set to do so. */
-    void fetchMetadata(String topic, Consumer<TopicMetadata> callback) {
+    public void fetchMetadata(String topic, Consumer<TopicMetadata> callback) {
         metadata.add(topic, callback);
     }
 
-    void fetchRules(String topic, Consumer<TopicRules> callback) {
+    public void fetchRules(String topic, Consumer<TopicRules> callback) {
         rules.add(topic, callback);
     }
 
     /** Asks for the newest timestamp in the topic's first partition. The callback gets -1 if there is no answer. */
-    void fetchNewestTimestamp(String topic, BrokerAddress leader, LongConsumer callback) {
+    public void fetchNewestTimestamp(String topic, BrokerAddress leader, LongConsumer callback) {
         ListOffsetsPartition partition = new ListOffsetsPartition().setTimestamp(ListOffsetsRequest.MAX_TIMESTAMP);
         ListOffsetsRequest.Builder request = ListOffsetsRequest.Builder.forConsumer(
                         true, IsolationLevel.READ_UNCOMMITTED, true, false, false)

@@ -1,9 +1,6 @@
-package dev.sluice.upstream.kafka.produce;
+package dev.sluice.upstream.kafka.network;
 
 import dev.sluice.upstream.UpstreamException;
-import dev.sluice.upstream.kafka.network.BrokerAddress;
-import dev.sluice.upstream.kafka.network.BrokerPool;
-import dev.sluice.upstream.kafka.network.Transport;
 import dev.sluice.upstream.kafka.network.Transport.Outcome;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -15,7 +12,7 @@ import org.apache.kafka.common.requests.AbstractResponse;
 import org.jspecify.annotations.Nullable;
 
 /** The requests other than produce requests, which wait here for their time and for a connection. */
-final class RequestQueue {
+public final class RequestQueue {
     private record Call(
             long notBefore,
             @Nullable BrokerAddress broker,
@@ -26,7 +23,7 @@ final class RequestQueue {
     private final BrokerPool brokers;
     private final List<Call> calls = new ArrayList<>();
 
-    RequestQueue(Transport transport, BrokerPool brokers) {
+    public RequestQueue(Transport transport, BrokerPool brokers) {
         this.transport = transport;
         this.brokers = brokers;
     }
@@ -37,7 +34,7 @@ final class RequestQueue {
      * @param broker null if any broker can answer
      * @param request called when the request can be sent; it returns null if the request is no longer wanted
      */
-    void add(
+    public void add(
             long delayMillis,
             @Nullable BrokerAddress broker,
             Supplier<AbstractRequest.@Nullable Builder<?>> request,
@@ -46,7 +43,7 @@ final class RequestQueue {
     }
 
     /** Sends what can be sent, and returns when the next delayed request is due. */
-    long sendDue() {
+    public long sendDue() {
         long wakeAt = Long.MAX_VALUE;
         for (Iterator<Call> waiting = calls.iterator(); waiting.hasNext(); ) {
             Call call = waiting.next();
@@ -68,7 +65,7 @@ final class RequestQueue {
     }
 
     /** Fails the requests that wait for a broker whose connection has failed. */
-    void brokerFailed(BrokerAddress broker, UpstreamException cause) {
+    public void brokerFailed(BrokerAddress broker, UpstreamException cause) {
         List<Call> failed =
                 calls.stream().filter(call -> broker.equals(call.broker)).toList();
         calls.removeIf(call -> broker.equals(call.broker));
@@ -80,7 +77,7 @@ final class RequestQueue {
      *
      * @throws UpstreamException if the broker does not support the request
      */
-    static <R extends AbstractResponse> @Nullable R response(Outcome outcome, Class<R> type) {
+    public static <R extends AbstractResponse> @Nullable R response(Outcome outcome, Class<R> type) {
         if (outcome instanceof Transport.Unsupported unsupported) {
             throw new UpstreamException(
                     UpstreamException.Scope.CLUSTER,

@@ -1,18 +1,18 @@
-package dev.sluice.upstream.kafka.produce;
+package dev.sluice.upstream.kafka.client;
 
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import org.apache.kafka.common.protocol.Errors;
 
-/** The meaning of the coordinators' error codes that {@link CoordinatorClient} does not retry. */
-final class TransactionErrors {
+/** The meaning of the coordinators' error codes that are not simply retried. */
+public final class TransactionErrors {
     private TransactionErrors() {}
 
-    static UpstreamException fenced() {
+    public static UpstreamException fenced() {
         return new UpstreamException(Scope.LINK, "a transaction timed out or was fenced");
     }
 
-    static boolean isFenced(Errors error) {
+    public static boolean isFenced(Errors error) {
         return switch (error) {
             case PRODUCER_FENCED,
                     INVALID_PRODUCER_EPOCH,
@@ -25,7 +25,7 @@ final class TransactionErrors {
         };
     }
 
-    static UpstreamException translate(Errors error, String transactionalId) {
+    public static UpstreamException translate(Errors error, String transactionalId) {
         return switch (error) {
             case TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
                     INVALID_TRANSACTION_TIMEOUT,
@@ -48,7 +48,7 @@ final class TransactionErrors {
         };
     }
 
-    static UpstreamException anchorRefused(String anchorTopic) {
+    public static UpstreamException anchorRefused(String anchorTopic) {
         return new UpstreamException(
                 Scope.CLUSTER,
                 "no permission for the transactions of exactly-once: they need to read the topic " + anchorTopic

@@ -1,4 +1,4 @@
-package dev.sluice.upstream.kafka.produce;
+package dev.sluice.upstream.kafka.metadata;
 
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
@@ -15,10 +15,10 @@ import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseTopi
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
-/** What one metadata response says about a topic.  */
-record TopicMetadata(Errors error, Uuid id, List<Partition> partitions) {
-    /** @param leader null if there is none */
-    record Partition(@Nullable BrokerAddress leader, int replicas, int inSyncReplicas) {}
+/** What one metadata response says about a topic. */
+public record TopicMetadata(Errors error, Uuid id, List<Partition> partitions) {
+    /** One partition of the topic. Its leader is null while it has none. */
+    public record Partition(@Nullable BrokerAddress leader, int replicas, int inSyncReplicas) {}
 
     private static final Partition UNKNOWN = new Partition(null, 0, 0);
 
@@ -42,21 +42,21 @@ record TopicMetadata(Errors error, Uuid id, List<Partition> partitions) {
                 partitions);
     }
 
-    static TopicMetadata missing() {
+    public static TopicMetadata missing() {
         return new TopicMetadata(Errors.UNKNOWN_TOPIC_OR_PARTITION, Uuid.ZERO_UUID, List.of());
     }
 
-    Partition partition(int index) {
+    public Partition partition(int index) {
         return index < partitions.size() ? partitions.get(index) : UNKNOWN;
     }
 
     /** Returns whether the error is one that a broker also gives while it is creating the topic. */
-    boolean mayBeCreating() {
+    public boolean mayBeCreating() {
         return error.exception() instanceof RetriableException;
     }
 
     /** Describes the error. */
-    UpstreamException failure() {
+    public UpstreamException failure() {
         return mayBeCreating() && error != Errors.UNKNOWN_TOPIC_OR_PARTITION
                 ? new UpstreamException(Scope.TOPIC_UNAVAILABLE, "the topic is not available: " + error.message())
                 : KafkaErrors.translate(error.exception(), Scope.TOPIC);

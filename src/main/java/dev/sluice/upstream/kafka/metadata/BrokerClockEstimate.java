@@ -1,10 +1,10 @@
-package dev.sluice.upstream.kafka.produce;
+package dev.sluice.upstream.kafka.metadata;
 
 import dev.sluice.store.log.StoreClock;
 import java.util.concurrent.TimeUnit;
 
 /** Lower bounds on the cluster's clock. A device whose clock is behind uses them for the current time. */
-final class BrokerClockEstimate {
+public final class BrokerClockEstimate {
     private static final long MAX_TRUSTED_AHEAD_MILLIS = TimeUnit.DAYS.toMillis(1);
     private static final long UNKNOWN = Long.MIN_VALUE / 2;
     private static final long DISPROVED = UNKNOWN + 1;
@@ -19,15 +19,15 @@ final class BrokerClockEstimate {
     private long hintedOffset = UNKNOWN;
 
     /** If the broker refuses future timestamps, an accepted timestamp gives a lower bound on its clock. */
-    void timestampAccepted(long timestamp, TopicRules rules, StoreClock.Reading now) {
+    public void timestampAccepted(long timestamp, TopicRules rules, StoreClock.Reading now) {
         provenOffset = Math.max(provenOffset, offset(timestamp, rules, now));
     }
 
-    void timestampFound(long timestamp, TopicRules rules, StoreClock.Reading now) {
+    public void timestampFound(long timestamp, TopicRules rules, StoreClock.Reading now) {
         hintedOffset = Math.max(hintedOffset, offset(timestamp, rules, now));
     }
 
-    void hintRefused() {
+    public void hintRefused() {
         hintedOffset = DISPROVED;
     }
 
@@ -38,7 +38,7 @@ final class BrokerClockEstimate {
     }
 
     /** Returns whether the broker's clock is unknown and a record of a topic with these rules would bound it. */
-    boolean needsHint(TopicRules rules) {
+    public boolean needsHint(TopicRules rules) {
         return provenOffset == UNKNOWN && hintedOffset == UNKNOWN && boundsBrokerClock(rules);
     }
 
@@ -47,14 +47,14 @@ final class BrokerClockEstimate {
     }
 
     /** Returns the device's time, or the broker's if the device is known to be behind. */
-    long provenTime(StoreClock.Reading now) {
+    public long provenTime(StoreClock.Reading now) {
         return Math.max(now.wall(), now.elapsed() + provenOffset);
     }
 
     /**
      * Like {@link #provenTime}, but also uses the unverified bound if the topic's limit would expose an error in it.
      */
-    long currentTime(TopicRules rules, StoreClock.Reading now) {
+    public long currentTime(TopicRules rules, StoreClock.Reading now) {
         return Math.max(provenTime(now), boundsBrokerClock(rules) ? now.elapsed() + hintedOffset : UNKNOWN);
     }
 }

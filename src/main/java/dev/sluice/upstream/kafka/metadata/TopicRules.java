@@ -1,4 +1,4 @@
-package dev.sluice.upstream.kafka.produce;
+package dev.sluice.upstream.kafka.metadata;
 
 import java.util.List;
 import java.util.Map;
@@ -12,7 +12,7 @@ import org.apache.kafka.common.config.TopicConfig;
  * @param logAppendTime whether the broker replaces each timestamp with its own time
  * @param maxAgeMillis the greatest age of a timestamp that is neither refused nor deleted soon
  */
-record TopicRules(
+public record TopicRules(
         boolean known,
         boolean compacted,
         boolean logAppendTime,
@@ -41,7 +41,7 @@ record TopicRules(
     private static final long DEFAULT_AHEAD_MILLIS = TimeUnit.HOURS.toMillis(1);
     private static final int DEFAULT_BATCH_BYTES = 1 << 20;
 
-    static final TopicRules ASSUMED = new TopicRules(
+    public static final TopicRules ASSUMED = new TopicRules(
             false,
             false,
             false,
@@ -74,12 +74,12 @@ record TopicRules(
                 true, cleanup.contains("compact"), logAppendTime, maxAge, maxAhead, (int) maxBatch, minInSync);
     }
 
-    boolean keeps(long timestamp, long now) {
+    public boolean keeps(long timestamp, long now) {
         return now - timestamp <= maxAgeMillis && timestamp - now <= maxAheadMillis;
     }
 
     /** Returns whether a record could be deleted for its age if the agent's clock were far behind. */
-    boolean limitsAge() {
+    public boolean limitsAge() {
         return maxAgeMillis < Long.MAX_VALUE / 2;
     }
 
