@@ -16,6 +16,12 @@ public final class EncodingBuffers implements AutoCloseable {
     /** An array that a very large message has grown beyond this is not kept. */
     private static final int MAX_KEPT_BYTES = 4 << 20;
 
+    /**
+     * Level 1 takes the first match that it finds, and a distant match costs more bits. Limiting the distance to 128
+     * KiB makes large batches of readings or log lines smaller. Higher levels keep their own windows.
+     */
+    private static final int LEVEL_1_WINDOW_LOG = 17;
+
     private static final int MAX_INSTANCES = 4;
     private static final Deque<EncodingBuffers> IDLE = new ArrayDeque<>();
     private static int inUse;
@@ -61,6 +67,7 @@ public final class EncodingBuffers implements AutoCloseable {
             compressed = new byte[bound + bound / 8];
         }
         int size = zstd.setLevel(level)
+                .setWindowLog(level == 1 ? LEVEL_1_WINDOW_LOG : 0)
                 .compressByteArray(compressed, headerBytes, bound - headerBytes, raw.array(), 0, raw.size());
         byte[] result = Arrays.copyOf(compressed, headerBytes + size);
         Arrays.fill(result, 0, headerBytes, (byte) 0);

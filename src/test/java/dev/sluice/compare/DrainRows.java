@@ -115,7 +115,7 @@ final class DrainRows {
 
     /** The use of the link is measured from the first arrival to the last, so it leaves out the time to connect. */
     private List<ResultLine> overSlowLink(String name, Broker broker) throws Exception {
-        Workload workload = context.workload(1);
+        Workload workload = context.longBacklog();
         Measurements ours = context.repeat(new Trial("Sluice", () -> {
             try (SimulatedLink link = broker.link(LINK_BYTES_PER_SECOND, LINK_ROUND_TRIP_MILLIS)) {
                 Measurements drain = agent.drain(workload, broker, broker.clusterBehindLink());
