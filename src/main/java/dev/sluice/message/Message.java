@@ -66,15 +66,9 @@ public sealed class Message permits StoredMessage {
             int start = value.arrayOffset() + value.position();
             return Arrays.copyOfRange(value.array(), start, start + value.remaining());
         }
-        return copyData(new byte[value.remaining()]);
-    }
-
-    /** Copies the payload to the start of an array, and returns that array. */
-    public byte[] copyData(byte[] target) {
-        if (value != null) {
-            value.get(value.position(), target, 0, value.remaining());
-        }
-        return target;
+        byte[] data = new byte[value.remaining()];
+        value.get(value.position(), data);
+        return data;
     }
 
     /** The same as {@link #getData}. */

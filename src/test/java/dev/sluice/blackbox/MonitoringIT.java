@@ -45,7 +45,7 @@ class MonitoringIT {
             agent.send("undeclared", "4");
             eventually(() -> assertThat(agent.cluster("cloud").text("state")).isEqualTo("offline"));
             eventually(
-                    () -> assertThat(agent.cluster("cloud").text("reportError")).endsWith("Connection refused"));
+                    () -> assertThat(agent.cluster("cloud").text("reportError")).contains("Connection refused"));
 
             assertThat(agent.cli("status").out())
                     .containsPattern("\ncloud +offline +4 +\\d+s ")

@@ -111,7 +111,7 @@ class KafkaRecordsIT {
                 topic, partition, message.getEventTime(), message.getKeyBytes(), message.getData());
         Headers headers = record.headers();
         message.getHeaders().forEach(header -> headers.add(header.name(), header.bytes()));
-        headers.add("sluice-id", message.getIdBytes()).add("sluice-source", bytes("edge"));
+        headers.add("sluice-id", bytes(message.getId())).add("sluice-source", bytes("edge"));
         if (message.hasOrderingKey()) {
             headers.add("sluice-ordering-key", message.getOrderingKey());
         }
