@@ -47,6 +47,11 @@ public final class ResponseTimeout {
         return (long) Math.max(baseMillis + Math.min(expected, slowest), Math.min(grown, limit));
     }
 
+    /** Returns the longest silence that a slow link alone can explain. Earlier silences do not change it. */
+    public long millisOnSlowestLink(long outstandingBytes) {
+        return baseMillis + (long) (outstandingBytes * SLOWEST_MILLIS_PER_BYTE);
+    }
+
     /**
      * Records a response to messages.
      *

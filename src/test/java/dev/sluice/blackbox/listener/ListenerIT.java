@@ -276,13 +276,15 @@ class ListenerIT {
                                     "sluice.cluster.next.servers=127.0.0.1:" + agent.kafkaPort,
                                     "sluice.cluster.self.servers=localhost:" + first.kafkaPort))
                     .start();
-            first.send(topic + "?orderingKey=oven", "a");
+            long time = first.send(topic + "?orderingKey=oven", "a").number("time");
             String id = first.stored(topic).get(0).text("id");
 
             assertThat(arrivals(topic, 1).get(0).headers())
                     .containsExactly(
                             header("sluice-id", id),
                             header("sluice-source", "first"),
+                            // The listener does not tell its type of timestamp before it has answered a batch.
+                            header("sluice-event-time", Long.toString(time)),
                             header("sluice-ordering-key", "oven"));
             eventually(() -> assertThat(first.cluster("self").toString()).contains("blocked", "own Kafka listener"));
             assertThat(first.cluster("self").number("accepted")).isOne();

@@ -166,6 +166,8 @@ final class ConnectionMonitor {
             }
             connection.abort(UpstreamException.noResponse(connection.address(), allowedMillis));
         } else if (silenceMillis >= allowedMillis
+                // The allowed time adapts to a rate limit's regular pauses, which would then never be reported.
+                || (linkIsAlive && silenceMillis >= timeout.millisOnSlowestLink(outstandingBytes))
                 || (sending && tracked.wasThrottled && silenceMillis >= THROTTLED_AGAIN_MILLIS)) {
             tracked.wasThrottled = true;
             onThrottled.accept(checkIntervalMillis());
