@@ -45,6 +45,9 @@ public final class KafkaBroker extends Upstream {
     /** For a broker that gets little traffic, and so should start quickly and stay small. */
     static final String LIGHT_JVM = "-Xmx320m -XX:TieredStopAtLevel=1";
 
+    /** The lock for tests that open the {@link #secureLink}, which has a single port. */
+    public static final String SECURE_LINK = "the secure link to Kafka";
+
     private static KafkaBroker shared;
 
     /** The port that the listener for TLS and SASL behind a link advertises. The listener itself has the next port. */

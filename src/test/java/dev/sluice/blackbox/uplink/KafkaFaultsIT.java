@@ -33,6 +33,7 @@ import org.apache.kafka.common.quota.ClientQuotaAlteration;
 import org.apache.kafka.common.quota.ClientQuotaEntity;
 import org.apache.kafka.common.requests.MetadataRequest;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -60,6 +61,7 @@ class KafkaFaultsIT {
 
     /** At full length the link has 20 kbit/s and a round trip of 2 s, and the largest message takes 40 s to send. */
     @Test
+    @ResourceLock(KafkaBroker.SECURE_LINK)
     void tlsAndSaslWorkOverASatelliteLinkWithDefaultSettings() throws Exception {
         String topic = kafka.newTopic(1);
         try (SimulatedLink link = kafka.secureLink(rounds(250_000, 2_500), rounds(600, 2_000));

@@ -24,6 +24,7 @@ import org.apache.kafka.common.record.CompressionType;
 import org.apache.kafka.common.requests.MetadataRequest;
 import org.apache.kafka.common.resource.ResourceType;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.ResourceLock;
 
 /** Mirrors, status reports and the check, on difficult links and brokers. Most tests mirror the agent's own reports. */
 class KafkaMirrorsAndReportsIT {
@@ -33,6 +34,7 @@ class KafkaMirrorsAndReportsIT {
     private final KafkaBroker kafka = KafkaBroker.shared();
 
     @Test
+    @ResourceLock(KafkaBroker.SECURE_LINK)
     void allWorkOverASatelliteLinkWithTlsAndSaslAndTheDefaultTimeout() throws Exception {
         String topic = kafka.newTopic(2);
         SimulatedLink link = kafka.secureLink(rounds(250_000, 2_500), rounds(800, 2_000));
