@@ -1,6 +1,7 @@
 package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.runtime.Throwables;
+import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.OutboundBatch;
@@ -87,7 +88,10 @@ final class KafkaProducerSession implements Flow.Subscriber<Message<OutboundBatc
         } catch (UpstreamException failure) {
             report(failure, sender);
         } catch (InterruptedException | RuntimeException | LinkageError | OutOfMemoryError e) {
-            LOG.errorf(e, "The producer for cluster %s failed, and starts again", context.settings());
+            // A stopping agent completes the stream and closes the store without waiting for this thread.
+            if (!(completed && e instanceof StoreException)) {
+                LOG.errorf(e, "The producer for cluster %s failed, and starts again", context.settings());
+            }
             report(new UpstreamException(UpstreamException.Scope.LINK, Throwables.rootMessage(e)), sender);
         }
     }
