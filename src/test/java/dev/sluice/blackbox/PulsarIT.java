@@ -402,12 +402,19 @@ class PulsarIT extends ConnectorSuite {
         eventually(() -> assertThat(pulsar.topicAdmin("GET", full, "/backlogQuotaMap", ""))
                 .contains("1000"));
         try (AgentProcess agent = AgentProcess.with(pulsar.cluster("cloud"))) {
-            agent.send(full, "waits");
+            // The broker sometimes admits a producer despite the quota, and disconnects it at its next check.
+            eventually(() -> {
+                if (agent.cluster("cloud").number("pending") == 0) {
+                    agent.send(full, "waits");
+                }
+                assertThat(agent.cluster("cloud").toString()).contains("backlog quota");
+            });
             assertBlocked(agent, "backlog quota");
             agent.send(other, "flows");
             eventually(() -> assertThat(pulsar.values(other)).containsExactly("flows"));
+            long accepted = agent.cluster("cloud").number("accepted");
             pulsar.topicAdmin("DELETE", full, "/backlogQuota", "");
-            assertThat(agent.awaitDrained("cloud").number("delivered")).isEqualTo(2);
+            assertThat(agent.awaitDrained("cloud").number("delivered")).isEqualTo(accepted);
         }
     }
 
