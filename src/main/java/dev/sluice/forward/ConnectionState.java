@@ -90,11 +90,13 @@ final class ConnectionState {
         answered(now);
         remove(batch);
         long latencyMillis = now - batch.sentAt;
+        // A batch that is as quick as the quickest before it has not queued, so the link is still far from full.
+        boolean hasNotQueued = Math.abs(latencyMillis - minLatencyMillis) <= minLatencyMillis / 8;
         minLatencyMillis = Math.min(minLatencyMillis, latencyMillis);
         if (latencyMillis > Math.max(TARGET_LATENCY_MILLIS, minLatencyMillis * 7 / 4)) {
             limitBytes = Math.max(INITIAL_LIMIT_BYTES, limitBytes - batch.range.bytes() / 2);
         } else {
-            limitBytes = Math.min(maxLimitBytes, limitBytes + batch.range.bytes());
+            limitBytes = Math.min(maxLimitBytes, limitBytes + batch.range.bytes() * (hasNotQueued ? 3 : 1));
         }
     }
 

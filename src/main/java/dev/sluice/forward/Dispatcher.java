@@ -56,8 +56,15 @@ final class Dispatcher {
         this.settings = settings;
         this.health = health;
         this.random = random;
-        this.window = new SendWindow(io, settings.windowBytes(), this::retireIfDone);
+        this.window = new SendWindow(io, maxHandedOverBytes(), settings.windowBytes() / 4, this::retireIfDone);
         this.rateLimiter = new RateLimiter(settings.maxBytesPerSecond());
+    }
+
+    /**
+     * A connector with transactions sends one at a time, and gets a second window to prepare the next one meanwhile.
+     */
+    private long maxHandedOverBytes() {
+        return settings.windowBytes() * (settings.exactlyOnce() ? 2 : 1);
     }
 
     /** Updates the total number of messages ever queued in the lane. */
@@ -156,7 +163,7 @@ final class Dispatcher {
                 return;
             }
             if (open == null) {
-                ConnectionState opened = new ConnectionState(settings.windowBytes(), io.now());
+                ConnectionState opened = new ConnectionState(maxHandedOverBytes(), io.now());
                 io.open(opened);
                 connection = opened;
             } else if (open.isReady(lane)) {
@@ -204,7 +211,9 @@ final class Dispatcher {
         active.remove(lane);
         lane.lastTurn = ++turns;
         active.add(lane);
-        long maxBytes = lane.retry.isFailing() ? ConnectionState.INITIAL_LIMIT_BYTES / 2 : MAX_BATCH_BYTES;
+        long maxBytes = lane.retry.isFailing()
+                ? ConnectionState.INITIAL_LIMIT_BYTES / 2
+                : Math.min(MAX_BATCH_BYTES, settings.windowBytes() / 2);
         LaneRange range = read(lane, Math.min(maxBytes, Math.min(open.maxBatchBytes(), rateLimiter.maxBatchBytes())));
         OutboundBatch outbound = range.outbound();
         if (outbound == null) {

@@ -20,6 +20,7 @@ final class SendWindow {
 
     private final DispatcherIo io;
     private final long maxBytes;
+    private final long saveAfterBytes;
     private final Consumer<Lane> onSaved;
     private final Set<Lane> unsaved = new LinkedHashSet<>();
     private long usedBytes;
@@ -28,7 +29,8 @@ final class SendWindow {
     private long notBefore = Long.MIN_VALUE;
     private boolean saving;
 
-    SendWindow(DispatcherIo io, long maxBytes, Consumer<Lane> onSaved) {
+    SendWindow(DispatcherIo io, long maxBytes, long saveAfterBytes, Consumer<Lane> onSaved) {
+        this.saveAfterBytes = saveAfterBytes;
         this.io = io;
         this.maxBytes = maxBytes;
         this.onSaved = onSaved;
@@ -64,7 +66,7 @@ final class SendWindow {
         if (saving || unsaved.isEmpty()) {
             return Long.MAX_VALUE;
         }
-        long at = Math.max(notBefore, urgent || ackedBytes >= maxBytes / 4 ? Long.MIN_VALUE : saveAt);
+        long at = Math.max(notBefore, urgent || ackedBytes >= saveAfterBytes ? Long.MIN_VALUE : saveAt);
         if (io.now() < at) {
             return at;
         }

@@ -13,6 +13,9 @@ import java.util.Deque;
  * again.
  */
 public final class EncodingBuffers implements AutoCloseable {
+    /** On typical messages, higher levels cost more time and compress no better. */
+    public static final int DEFAULT_ZSTD_LEVEL = 1;
+
     /** An array that a very large message has grown beyond this is not kept. */
     private static final int MAX_KEPT_BYTES = 4 << 20;
 

@@ -6,7 +6,6 @@ import dev.sluice.upstream.kafka.network.BrokerAddress;
 import dev.sluice.upstream.kafka.network.BrokerPool;
 import dev.sluice.upstream.kafka.network.RequestQueue;
 import dev.sluice.upstream.kafka.network.Transport;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,17 +15,12 @@ import java.util.function.Function;
 import java.util.function.LongConsumer;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.config.ConfigResource;
-import org.apache.kafka.common.message.DescribeConfigsRequestData;
-import org.apache.kafka.common.message.DescribeConfigsRequestData.DescribeConfigsResource;
-import org.apache.kafka.common.message.DescribeConfigsResponseData.DescribeConfigsResult;
 import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsPartition;
 import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsTopic;
 import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseBroker;
 import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseTopic;
-import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.AbstractRequest;
-import org.apache.kafka.common.requests.DescribeConfigsRequest;
 import org.apache.kafka.common.requests.DescribeConfigsResponse;
 import org.apache.kafka.common.requests.ListOffsetsRequest;
 import org.apache.kafka.common.requests.ListOffsetsResponse;
@@ -43,10 +37,11 @@ public final class MetadataFetcher {
     private final BrokerPool brokers;
     private final RequestQueue requests;
     private final String ownRack;
-    private final Lookups<TopicMetadata> metadata =
-            new Lookups<>(topics -> new MetadataRequest.Builder(topics, true), this::readMetadata);
-    private final Lookups<TopicRules> rules =
-            new Lookups<>(MetadataFetcher::describeConfigs, MetadataFetcher::readRules);
+    private final BatchedLookup<TopicMetadata> metadata =
+            new BatchedLookup<>(topics -> new MetadataRequest.Builder(topics, true), this::readMetadata);
+    private final BatchedLookup<TopicRules> rules = new BatchedLookup<>(
+            topics -> Lookups.describeConfigs(ConfigResource.Type.TOPIC, topics, TopicRules.CONFIG_KEYS),
+            MetadataFetcher::readRules);
 
     public MetadataFetcher(BrokerPool brokers, RequestQueue requests, long runId) {
         this.brokers = brokers;
@@ -106,42 +101,23 @@ public final class MetadataFetcher {
         };
     }
 
-    private static AbstractRequest.Builder<?> describeConfigs(List<String> topics) {
-        return new DescribeConfigsRequest.Builder(new DescribeConfigsRequestData()
-                .setResources(topics.stream()
-                        .map(topic -> new DescribeConfigsResource()
-                                .setResourceType(ConfigResource.Type.TOPIC.id())
-                                .setResourceName(topic)
-                                .setConfigurationKeys(TopicRules.CONFIG_KEYS))
-                        .toList()));
-    }
-
     /** Reading a configuration is optional, so every error means that Kafka's defaults are assumed. */
     private static Function<String, TopicRules> readRules(Transport.Outcome outcome) {
-        Map<String, TopicRules> byTopic = new HashMap<>();
-        if (outcome instanceof Transport.Response response
-                && response.body() instanceof DescribeConfigsResponse configs) {
-            for (DescribeConfigsResult result : configs.data().results()) {
-                if (result.errorCode() == Errors.NONE.code()) {
-                    Map<String, String> values = new HashMap<>();
-                    result.configs().stream()
-                            .filter(entry -> entry.value() != null)
-                            .forEach(entry -> values.put(entry.name(), entry.value()));
-                    byTopic.put(result.resourceName(), TopicRules.of(values));
-                }
-            }
-        }
-        return topic -> byTopic.getOrDefault(topic, TopicRules.ASSUMED);
+        Map<String, Map<String, String>> byTopic = outcome instanceof Transport.Response response
+                        && response.body() instanceof DescribeConfigsResponse configs
+                ? Lookups.settingsByResource(configs)
+                : Map.of();
+        return topic -> byTopic.containsKey(topic) ? TopicRules.of(byTopic.get(topic)) : TopicRules.ASSUMED;
     }
 
     /** The waiting lookups of one kind. */
-    private final class Lookups<T> {
+    private final class BatchedLookup<T> {
         private final Function<List<String>, AbstractRequest.Builder<?>> toRequest;
         private final Function<Transport.Outcome, Function<String, T>> toResults;
         private final Map<String, Consumer<T>> waiting = new LinkedHashMap<>();
         private boolean active;
 
-        Lookups(
+        BatchedLookup(
                 Function<List<String>, AbstractRequest.Builder<?>> toRequest,
                 Function<Transport.Outcome, Function<String, T>> toResults) {
             this.toRequest = toRequest;

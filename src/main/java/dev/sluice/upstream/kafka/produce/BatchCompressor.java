@@ -17,9 +17,6 @@ import org.apache.kafka.common.utils.ByteBufferOutputStream;
 final class BatchCompressor {
     private static final int HEADER_BYTES = DefaultRecordBatch.RECORD_BATCH_OVERHEAD;
 
-    /** On typical messages, higher levels cost more time and compress no better. */
-    private static final int DEFAULT_ZSTD_LEVEL = 1;
-
     private final ClusterSettings cluster;
 
     BatchCompressor(ClusterSettings cluster) {
@@ -29,7 +26,7 @@ final class BatchCompressor {
     byte[] compress(CompressionType type, ByteWriter records, EncodingBuffers buffers) {
         if (type == CompressionType.ZSTD) {
             // Kafka's own zstd stream would set up a new context for each batch.
-            return buffers.compressWithZstd(records, level(type, DEFAULT_ZSTD_LEVEL), HEADER_BYTES);
+            return buffers.compressWithZstd(records, level(type, EncodingBuffers.DEFAULT_ZSTD_LEVEL), HEADER_BYTES);
         }
         Compression codec =
                 switch (type) {

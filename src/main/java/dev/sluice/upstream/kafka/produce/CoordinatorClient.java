@@ -4,6 +4,7 @@ import dev.sluice.message.internal.Backoff;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import dev.sluice.upstream.kafka.client.TransactionErrors;
+import dev.sluice.upstream.kafka.metadata.Lookups;
 import dev.sluice.upstream.kafka.network.BrokerAddress;
 import dev.sluice.upstream.kafka.network.RequestQueue;
 import dev.sluice.upstream.kafka.network.Transport;
@@ -12,13 +13,11 @@ import java.util.EnumMap;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.kafka.common.errors.RetriableException;
-import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.AbstractResponse;
 import org.apache.kafka.common.requests.AddPartitionsToTxnResponse;
-import org.apache.kafka.common.requests.FindCoordinatorRequest;
 import org.apache.kafka.common.requests.FindCoordinatorRequest.CoordinatorType;
 import org.apache.kafka.common.requests.FindCoordinatorResponse;
 import org.jspecify.annotations.Nullable;
@@ -115,9 +114,11 @@ final class CoordinatorClient {
                 send(delayMillis, type == null ? null : coordinators.get(type), request, this::onOutcome);
                 return;
             }
-            FindCoordinatorRequestData find =
-                    new FindCoordinatorRequestData().setKeyType(type.id()).setKey(transactionalId);
-            send(delayMillis, null, new FindCoordinatorRequest.Builder(find), outcome -> onCoordinator(type, outcome));
+            send(
+                    delayMillis,
+                    null,
+                    Lookups.findCoordinator(type, transactionalId),
+                    outcome -> onCoordinator(type, outcome));
         }
 
         private void send(
@@ -133,13 +134,10 @@ final class CoordinatorClient {
         }
 
         private void onCoordinator(CoordinatorType found, Transport.Outcome outcome) {
-            FindCoordinatorResponse response = RequestQueue.response(outcome, FindCoordinatorResponse.class);
             FindCoordinatorResponseData.Coordinator answer =
-                    response == null || response.coordinators().isEmpty()
-                            ? null
-                            : response.coordinators().get(0);
-            Errors error = answer == null ? Errors.COORDINATOR_NOT_AVAILABLE : Errors.forCode(answer.errorCode());
-            if (answer != null && error == Errors.NONE) {
+                    Lookups.coordinatorIn(RequestQueue.response(outcome, FindCoordinatorResponse.class));
+            Errors error = Errors.forCode(answer.errorCode());
+            if (error == Errors.NONE) {
                 coordinators.put(found, new BrokerAddress(answer.host(), answer.port()));
                 attempt(0);
             } else if (isRetriable(error)) {

@@ -29,8 +29,6 @@ import org.apache.kafka.common.utils.ByteUtils;
  * partitions, and compresses them.
  */
 final class RecordGroup {
-    /** Aims a little below the limit, because the compression ratio of the next batch is only an estimate. */
-    private static final double SIZE_MARGIN = 0.9;
 
     private final TopicBuffer topic;
     private final EncodingBuffers buffers;
@@ -159,7 +157,7 @@ final class RecordGroup {
     /** Makes batches of the records {@code order[from]} to before {@code order[to]}, which are for one partition. */
     private void cut(int[] order, int from, int to, Format format, Consumer<ProducerBatch> action) {
         for (int start = from, end; start < to; start = end) {
-            double maxRawBytes = SIZE_MARGIN * format.maxBytes / topic.compressionRatio;
+            long maxRawBytes = topic.rawBytesFitting(format.maxBytes);
             long rawBytes = size(order[start]);
             for (end = start + 1;
                     end < to && !beginsBatch.get(order[end]) && rawBytes + size(order[end]) <= maxRawBytes;

@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class TopicBuffer {
 
+    /** Aims a little below a limit, because the compression ratio of the next batch is only an estimate. */
+    private static final double SIZE_MARGIN = 0.95;
+
     final String name;
 
     /** Never shrinks, because a partition that comes back must not repeat an epoch. */
@@ -97,6 +100,11 @@ final class TopicBuffer {
 
     int maxBatchBytes() {
         return Math.min(rules.maxBatchBytes(), learnedMaxBatchBytes);
+    }
+
+    /** Returns how many bytes of records will probably fit into a batch of this compressed size. */
+    long rawBytesFitting(int batchBytes) {
+        return Math.max(1, (long) (SIZE_MARGIN * batchBytes / compressionRatio));
     }
 
     void batchTooLarge(int bytes) {

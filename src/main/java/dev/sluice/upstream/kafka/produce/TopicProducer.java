@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class TopicProducer implements TopicLookup.Listener {
     /** Bounds the encoding buffers. At a typical compression ratio it fills a batch of the default size. */
-    private static final long MAX_GROUP_BYTES = 1_750_000;
+    private static final long MAX_GROUP_BYTES = 2_000_000;
 
     /** Room for the request's header, and for the names of the topic and the transaction. */
     private static final int REQUEST_OVERHEAD_BYTES = 1_024;
@@ -58,6 +58,8 @@ final class TopicProducer implements TopicLookup.Listener {
     private final Deque<PendingBatch> encoded = new ArrayDeque<>(2);
     private long nextSerial;
     private int drainOffset;
+    /** Set after a group has been encoded, until the connections have been polled. */
+    private boolean awaitingPoll;
 
     /**
      * The number of dead-letter marks that are not yet synced. The lane must not pass those messages before they are.
@@ -122,8 +124,9 @@ final class TopicProducer implements TopicLookup.Listener {
                 probes.values().forEach(Message::ack);
                 probes.clear();
             }
-            while (hasRoomToEncode() && encodeGroup()) {
+            if (hasRoomToEncode() && encodeGroup()) {
                 ackStored();
+                encodeMoreAfterPoll();
             }
             if (!recovery.isBackingOff() && lookup.refresh()) {
                 offerBatches();
@@ -136,8 +139,19 @@ final class TopicProducer implements TopicLookup.Listener {
         }
     }
 
+    /** Encoding takes milliseconds, during which no request is sent and no response is read. */
+    private void encodeMoreAfterPoll() {
+        if (!unencoded.isEmpty()) {
+            awaitingPoll = true;
+            context.wakeAt(context.now(), () -> {
+                awaitingPoll = false;
+                wake();
+            });
+        }
+    }
+
     private boolean hasRoomToEncode() {
-        if (unencoded.isEmpty() || unsyncedMarks > 0) {
+        if (unencoded.isEmpty() || unsyncedMarks > 0 || awaitingPoll || !delivery.hasRoom(this)) {
             return false;
         }
         for (PartitionQueue partition : buffer.partitions()) {
@@ -151,13 +165,13 @@ final class TopicProducer implements TopicLookup.Listener {
 
     /** Encodes the next pending batches, and returns false if they must wait. */
     private boolean encodeGroup() throws InterruptedException {
-        List<PendingBatch> group = nextGroup();
-        if (group.isEmpty()) {
-            return false;
-        }
         int maxBytes = Math.min(
                 Math.min(context.settings.cluster().batchBytes(), buffer.maxBatchBytes()),
                 context.settings.maxRequestBytes() - REQUEST_OVERHEAD_BYTES);
+        List<PendingBatch> group = nextGroup(maxBytes);
+        if (group.isEmpty()) {
+            return false;
+        }
         RecordGroup.Format format = new RecordGroup.Format(
                 context.compressor, context.state.compression.codec(), maxBytes, context.settings.maxMessageBytes());
         try (EncodingBuffers buffers = EncodingBuffers.acquire()) {
@@ -183,12 +197,18 @@ final class TopicProducer implements TopicLookup.Listener {
         return true;
     }
 
-    private List<PendingBatch> nextGroup() {
+    private List<PendingBatch> nextGroup(int maxBatchBytes) {
+        // A group should make full batches, because a small one also takes one of its partition's five places in
+        // flight.
+        long fullBatches = Math.min(MAX_GROUP_BYTES, buffer.rawBytesFitting(maxBatchBytes) * buffer.partitionCount());
+        long maxBytes = Math.min(
+                MAX_GROUP_BYTES / fullBatches * fullBatches,
+                context.settings.cluster().windowBytes() / 4);
         List<PendingBatch> group = new ArrayList<>();
         long bytes = 0;
         for (PendingBatch batch : unencoded) {
             bytes += batch.windowBytes();
-            if ((!group.isEmpty() && bytes > MAX_GROUP_BYTES) || !delivery.isReady(batch.lane.localTopic)) {
+            if ((!group.isEmpty() && bytes > maxBytes) || !delivery.isReady(batch.lane.localTopic)) {
                 break;
             }
             group.add(batch);

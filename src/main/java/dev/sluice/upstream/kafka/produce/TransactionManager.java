@@ -3,10 +3,12 @@ package dev.sluice.upstream.kafka.produce;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.client.TransactionErrors;
 import dev.sluice.upstream.kafka.produce.TransactionJournal.TransactionalId;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.message.AddOffsetsToTxnRequestData;
 import org.apache.kafka.common.message.EndTxnRequestData;
@@ -46,6 +48,8 @@ final class TransactionManager implements Delivery {
     private final TransactionRecovery recovery;
     private final Runnable wakeTopics;
     private final Runnable rewindTopics;
+    private final Set<TopicProducer> waitingForRoom = new LinkedHashSet<>();
+
     private boolean started;
 
     private TransactionalId id;
@@ -121,6 +125,19 @@ final class TransactionManager implements Delivery {
     }
 
     @Override
+    public boolean hasRoom(TopicProducer topic) {
+        if (isFull(filling)) {
+            waitingForRoom.add(topic);
+        }
+        return !isFull(filling);
+    }
+
+    /** The rest of the window is for the batch that fills the transaction, and for cursors that are not yet saved. */
+    private boolean isFull(Transaction transaction) {
+        return transaction.windowBytes >= context.settings.cluster().windowBytes() * 3 / 4;
+    }
+
+    @Override
     public long committedBefore(String localTopic) {
         return journal.committedBefore(localTopic);
     }
@@ -163,11 +180,14 @@ final class TransactionManager implements Delivery {
             addOffset(transaction);
         }
         boolean ready = transaction.offsetCommitted && !transaction.addingPartitions && transaction.isFlushed();
-        // The last quarter of the window lets the next transaction be encoded while this one commits.
-        boolean full = transaction.windowBytes >= context.settings.cluster().windowBytes() * 3 / 4;
+
         if (filling == transaction
-                && (ready || full || context.now() - transaction.begunAt.getAsLong() > MAX_OPEN_MILLIS)) {
+                && (ready
+                        || isFull(transaction)
+                        || context.now() - transaction.begunAt.getAsLong() > MAX_OPEN_MILLIS)) {
             filling = new Transaction(journal.nextTransactionNumber());
+            waitingForRoom.forEach(TopicProducer::wake);
+            waitingForRoom.clear();
         }
         if (ready) {
             commit(transaction);

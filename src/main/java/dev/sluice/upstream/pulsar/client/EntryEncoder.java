@@ -15,8 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Compresses and encrypts entries, as a cluster's settings say. Not thread-safe. */
 public final class EntryEncoder {
-    /** Higher levels cost more and compress small messages no better. */
-    private static final int ZSTD_LEVEL = 1;
 
     private final CompressionType compression;
     private final @Nullable PayloadEncryptor encryptor;
@@ -38,7 +36,7 @@ public final class EntryEncoder {
         byte[] payload =
                 switch (compression) {
                     case NONE -> raw.toArray();
-                    case ZSTD -> buffers.compressWithZstd(raw, ZSTD_LEVEL, 0);
+                    case ZSTD -> buffers.compressWithZstd(raw, EncodingBuffers.DEFAULT_ZSTD_LEVEL, 0);
                     case LZ4, SNAPPY, ZLIB -> compressWithStockCodec(raw);
                 };
 
