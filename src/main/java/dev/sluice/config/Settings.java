@@ -18,11 +18,11 @@ public record Settings(
         AccessSettings access,
         Path storePath,
         long maxStoreBytes,
-        int maxMessageBytes,
+        MemorySettings memory,
         Map<String, ClusterSettings> clusters,
         Map<String, TopicSettings> topics,
         Map<String, TableSettings> tables) {
-    static final String KEYS = "name max-message-size store.path store.max-size";
+    static final String KEYS = "name max-memory max-message-size store.path store.max-size";
 
     /**
      * Quarkus's keys that would bypass the agent's access rules, as environment variables, with or without a profile.
@@ -58,7 +58,7 @@ public record Settings(
                 access,
                 storePath(file),
                 top.bytes("store.max-size", 1L << 30, 1 << 20, Long.MAX_VALUE),
-                (int) top.bytes("max-message-size", 8 << 20, 1, MESSAGE_BYTES_CEILING),
+                MemorySettings.read(top),
                 clusters,
                 readEach(file, "topic", topic -> TopicSettings.read(file, topic, clusters.keySet())),
                 readEach(file, "table", table -> TableSettings.read(file, table, clusters)));
@@ -66,6 +66,10 @@ public record Settings(
 
     public static Path storePath(ConfigFile file) {
         return new ConfigSection(file, "sluice.").path("store.path").orElse(Path.of("data"));
+    }
+
+    public int maxMessageBytes() {
+        return memory.maxMessageBytes();
     }
 
     public TopicSettings topic(String topic) {

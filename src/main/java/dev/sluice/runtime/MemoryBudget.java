@@ -1,30 +1,118 @@
 package dev.sluice.runtime;
 
-import java.util.ArrayDeque;
-import java.util.Queue;
-
-/** A number of bytes that callers reserve and release. Reservations are granted in order of arrival. Thread-safe. */
+/**
+ * Divides {@code sluice.max-memory} among the kinds of work. Each kind has a pool of its own for work of ordinary size,
+ * so that no kind can starve another. Large work of all kinds takes turns in one further pool.
+ *
+ * <p>These rules exclude a deadlock:
+ *
+ * <ol>
+ *   <li>A holder of memory waits for more only in {@link #large}, and a holder of that pool waits for no memory.
+ *   <li>A client that holds memory and makes no progress is disconnected when others wait for that pool.
+ *   <li>Forwarding and tables, on which senders may depend, wait for {@link #large} only for a limited time.
+ *   <li>The writer thread never waits for memory.
+ * </ol>
+ */
 public final class MemoryBudget {
-    private record Reservation(int bytes, Runnable granted) {}
+    /** Work that needs more than this belongs in the {@link #large} pool. */
+    public static final int LARGE_BYTES = 4 << 20;
 
-    private final Queue<Reservation> waiting = new ArrayDeque<>();
-    private long freeBytes;
+    private static final long MIB = 1 << 20;
+    private static final long MAX_BACKGROUND_WAIT_MILLIS = 3_000;
 
-    public MemoryBudget(long bytes) {
-        freeBytes = bytes;
+    /** What no pool accounts for: the runtime, the young generation, and RocksDB with its smallest cache. */
+    private static final long FIXED_BYTES = 56 * MIB;
+
+    private static final long MIN_CACHE_BYTES = 4 * MIB;
+
+    /** The pools are sized in shares, each of which is 1 MiB under the default budget. */
+    private static final int SHARES = 136;
+
+    private final long maxBytes;
+    private final long cacheBytes;
+    private final MemoryPool connections;
+    private final MemoryPool requests;
+    private final MemoryPool answers;
+    private final MemoryPool tables;
+    private final MemoryPool watches;
+    private final MemoryPool forwarding;
+    private final MemoryPool large;
+
+    public MemoryBudget(long maxBytes) {
+        this.maxBytes = maxBytes;
+        // Half of what exceeds the default goes to the cache.
+        long extraCacheBytes = Math.max(0, maxBytes - FIXED_BYTES - SHARES * MIB) / 2;
+        long share = (maxBytes - FIXED_BYTES - extraCacheBytes) / SHARES;
+        cacheBytes = MIN_CACHE_BYTES + extraCacheBytes;
+        connections = new MemoryPool(8 * share);
+        requests = new MemoryPool(12 * share);
+        answers = new MemoryPool(8 * share);
+        tables = new MemoryPool(12 * share);
+        watches = new MemoryPool(8 * share);
+        forwarding = new MemoryPool(16 * share);
+        large = new MemoryPool(72 * share);
     }
 
-    /** Runs {@code granted}, which must not block, once the bytes are free. */
-    public synchronized void reserve(int bytes, Runnable granted) {
-        waiting.add(new Reservation(bytes, granted));
-        release(0);
+    public long maxBytes() {
+        return maxBytes;
     }
 
-    public synchronized void release(int bytes) {
-        freeBytes += bytes;
-        while (!waiting.isEmpty() && waiting.element().bytes <= freeBytes) {
-            freeBytes -= waiting.element().bytes;
-            waiting.remove().granted.run();
+    /** Returns the size of RocksDB's block cache. */
+    public long cacheBytes() {
+        return cacheBytes;
+    }
+
+    /** Returns the limit for the heap. It overlaps with the copies that RocksDB makes; see {@link Heap#makeRoomFor}. */
+    public long heapBytes() {
+        return (maxBytes - cacheBytes + MIN_CACHE_BYTES) / 4 * 3;
+    }
+
+    /** For bytes that a client's connection has received or is to send, and that no other pool accounts for. */
+    public MemoryPool connections() {
+        return connections;
+    }
+
+    /** For requests to any listener, from when they are read until they are stored. */
+    public MemoryPool requests() {
+        return requests;
+    }
+
+    /** For the parts of answers that clients have yet to read. */
+    public MemoryPool answers() {
+        return answers;
+    }
+
+    /** For rows that are applied and not yet saved, and for mirrors' pages. */
+    public MemoryPool tables() {
+        return tables;
+    }
+
+    /** For the changes and snapshots that watchers have yet to read. */
+    public MemoryPool watches() {
+        return watches;
+    }
+
+    /** For the batches that are on their way to any cluster. */
+    public MemoryPool forwarding() {
+        return forwarding;
+    }
+
+    /** For any one request, answer or step that needs more than {@link #LARGE_BYTES}. */
+    public MemoryPool large() {
+        return large;
+    }
+
+    /**
+     * Reserves memory for a step of the agent's own, such as decompressing and copying a large message. The step must
+     * not wait for a client, a broker or more memory. Blocks for a few seconds at most, and not at all for a step of
+     * ordinary size.
+     */
+    public MemoryPool.Reservation reserveForStep(long bytes) throws InterruptedException {
+        if (bytes <= LARGE_BYTES) {
+            return large.charge(0);
         }
+        MemoryPool.Reservation reservation = large.awaitWithPriority(bytes, MAX_BACKGROUND_WAIT_MILLIS);
+        Heap.makeRoomFor(bytes);
+        return reservation;
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.store;
 
 import dev.sluice.config.Settings;
 import dev.sluice.runtime.Listeners;
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.disk.DiskQuota;
@@ -42,6 +43,7 @@ import org.jspecify.annotations.Nullable;
 public final class Store implements Committer, AutoCloseable {
     private final StoreDirectory directory;
     private final DiskQuota quota;
+    private final MemoryBudget memory;
     private final DamageReports damageReports;
     private final Database database;
     private final Recovery recovery;
@@ -56,6 +58,7 @@ public final class Store implements Committer, AutoCloseable {
     private Store(StoreDirectory directory, Settings settings, TimeSource time) {
         this.directory = directory;
         quota = new DiskQuota(directory, settings.maxStoreBytes());
+        memory = new MemoryBudget(settings.memory().maxBytes());
         damageReports = new DamageReports(directory);
         database = new Database(directory.database(), quota.quotaBytes());
         recovery = new Recovery(directory, database, quota);
@@ -178,6 +181,11 @@ public final class Store implements Committer, AutoCloseable {
 
     public StoreClock clock() {
         return clock;
+    }
+
+    /** Returns the agent's memory budget, which the store shares with all other parts. */
+    public MemoryBudget memory() {
+        return memory;
     }
 
     public DiskQuota quota() {

@@ -1,7 +1,7 @@
 package dev.sluice.server.http;
 
 import dev.sluice.runtime.BufferPool;
-import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.ListenerBudget;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
@@ -33,9 +33,9 @@ final class BodyReader {
     private final BufferPool buffers = new BufferPool(640 << 10);
 
     /** A memory budget, and the number of bodies that wait for it. */
-    private record Pool(MemoryBudget budget, AtomicInteger waiting) {
+    private record Pool(ListenerBudget budget, AtomicInteger waiting) {
         Pool(long bytes) {
-            this(new MemoryBudget(bytes), new AtomicInteger());
+            this(new ListenerBudget(bytes), new AtomicInteger());
         }
     }
 

@@ -1,7 +1,7 @@
 package dev.sluice.server.kafka.protocol;
 
 import dev.sluice.runtime.BufferPool;
-import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.ListenerBudget;
 
 /** Bounds the memory of requests that are being read or are waiting for their sync. */
 public final class RequestMemoryPool {
@@ -18,13 +18,13 @@ public final class RequestMemoryPool {
     private final BufferPool arrays = new BufferPool(256 << 10);
 
     // Separate budgets, so that large requests do not delay smaller ones.
-    private final MemoryBudget small = new MemoryBudget(MEDIUM_REQUEST_BYTES);
-    private final MemoryBudget medium = new MemoryBudget(4L * MEDIUM_REQUEST_BYTES);
-    private final MemoryBudget large = new MemoryBudget(MAX_REQUEST_BYTES);
+    private final ListenerBudget small = new ListenerBudget(MEDIUM_REQUEST_BYTES);
+    private final ListenerBudget medium = new ListenerBudget(4L * MEDIUM_REQUEST_BYTES);
+    private final ListenerBudget large = new ListenerBudget(MAX_REQUEST_BYTES);
 
     /** Reserves memory for a request. If the reservation is not granted at once, {@code onGranted} runs when it is. */
     Reservation reserve(int requestBytes, Runnable onGranted) {
-        MemoryBudget budget =
+        ListenerBudget budget =
                 requestBytes <= SMALL_REQUEST_BYTES ? small : requestBytes <= MEDIUM_REQUEST_BYTES ? medium : large;
         Reservation reservation = new Reservation(budget, Math.max(requestBytes, MIN_RESERVATION_BYTES));
         budget.reserve(reservation.bytes, reservation::grant);
@@ -43,12 +43,12 @@ public final class RequestMemoryPool {
 
     /** One request's part of the budget. */
     public static final class Reservation {
-        private final MemoryBudget budget;
+        private final ListenerBudget budget;
         private final int bytes;
         private Runnable onGranted = () -> {};
         private boolean granted;
 
-        private Reservation(MemoryBudget budget, int bytes) {
+        private Reservation(ListenerBudget budget, int bytes) {
             this.budget = budget;
             this.bytes = bytes;
         }

@@ -1,0 +1,40 @@
+package dev.sluice.config;
+
+/**
+ * The limit on the agent's memory, and the limits on input that follow from it.
+ *
+ * @param maxRequestBytes the largest request to any listener, also once it is decompressed
+ */
+public record MemorySettings(long maxBytes, int maxRequestBytes, int maxMessageBytes) {
+    private static final int MIB = 1 << 20;
+    private static final long MIN_BYTES = 96 * MIB;
+    private static final long DEFAULT_BYTES = 192 * MIB;
+    private static final int MAX_REQUEST_BYTES = 32 * MIB;
+    private static final int DEFAULT_MESSAGE_BYTES = 8 * MIB;
+
+    /** A request exists several times while it is stored, so each byte of its limit takes this many of the budget. */
+    private static final int BYTES_PER_REQUEST_BYTE = 4;
+
+    /** Storing, forwarding and tables may each be copying a message of the largest size. */
+    private static final int BYTES_PER_MESSAGE_BYTE = 16;
+
+    static MemorySettings read(ConfigSection top) {
+        long askedMessageBytes = top.bytes("max-message-size", 0, 1, Settings.MESSAGE_BYTES_CEILING);
+        if (askedMessageBytes == 0 && top.text("max-message-size").isPresent()) {
+            throw top.error("max-message-size", "must be at least 1 byte");
+        }
+        long neededBytes = DEFAULT_BYTES + BYTES_PER_MESSAGE_BYTE * (askedMessageBytes - DEFAULT_MESSAGE_BYTES);
+        long maxBytes = top.bytes("max-memory", Math.max(DEFAULT_BYTES, neededBytes), MIN_BYTES, 1L << 40);
+        if (maxBytes < neededBytes) {
+            throw top.error(
+                    "max-memory",
+                    "must be at least " + (neededBytes + MIB - 1) / MIB + "M for this sluice.max-message-size");
+        }
+        long belowDefault = Math.max(0, DEFAULT_BYTES - maxBytes);
+        long messageBytes = askedMessageBytes > 0
+                ? askedMessageBytes
+                : DEFAULT_MESSAGE_BYTES - belowDefault / BYTES_PER_MESSAGE_BYTE;
+        return new MemorySettings(
+                maxBytes, (int) (MAX_REQUEST_BYTES - belowDefault / BYTES_PER_REQUEST_BYTE), (int) messageBytes);
+    }
+}

@@ -1,0 +1,203 @@
+package dev.sluice.runtime;
+
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A part of the {@link MemoryBudget}: a number of bytes that callers reserve and release. Waiting reservations are
+ * granted in order of arrival. One that is larger than the pool is granted once the pool is empty. Thread-safe.
+ */
+public final class MemoryPool {
+    private final long capacity;
+
+    // Guarded by this pool's lock. Callbacks run outside the lock, so they may use the pool.
+    private final Deque<Reservation> waiting = new ArrayDeque<>();
+    private volatile long usedBytes;
+    private volatile boolean hasWaiters;
+
+    public MemoryPool(long capacity) {
+        this.capacity = capacity;
+    }
+
+    public long capacity() {
+        return capacity;
+    }
+
+    /** Returns the bytes of all granted reservations. They exceed the capacity while the pool is overdrawn. */
+    public long usedBytes() {
+        return usedBytes;
+    }
+
+    public boolean isOverdrawn() {
+        return usedBytes > capacity;
+    }
+
+    /** Returns whether a reservation is waiting. A holder that makes no progress must then release its memory. */
+    public boolean hasWaiters() {
+        return hasWaiters;
+    }
+
+    /** Returns a reservation, or null if it would have to wait. */
+    public synchronized @Nullable Reservation tryReserve(long bytes) {
+        return waiting.isEmpty() && fits(bytes) ? charge(bytes) : null;
+    }
+
+    /**
+     * Returns a reservation that may not be granted yet. In that case {@code onGranted} runs when it is, on the thread
+     * that released the memory, and must not block.
+     */
+    public synchronized Reservation reserve(long bytes, Runnable onGranted) {
+        Reservation reservation = tryReserve(bytes);
+        if (reservation == null) {
+            reservation = new Reservation(bytes, onGranted);
+            waiting.add(reservation);
+            hasWaiters = true;
+        }
+        return reservation;
+    }
+
+    /** Blocks until the bytes are granted. */
+    public Reservation await(long bytes) throws InterruptedException {
+        CountDownLatch granted = new CountDownLatch(1);
+        return awaitGrant(reserve(bytes, granted::countDown), granted, Long.MAX_VALUE);
+    }
+
+    /** Waits behind only the first waiter, which therefore cannot starve. After the timeout, overdraws the pool. */
+    Reservation awaitWithPriority(long bytes, long timeoutMillis) throws InterruptedException {
+        CountDownLatch granted = new CountDownLatch(1);
+        Reservation reservation;
+        synchronized (this) {
+            reservation = reserve(bytes, granted::countDown);
+            if (waiting.size() > 2) {
+                Reservation first = waiting.removeFirst();
+                waiting.addFirst(waiting.removeLast());
+                waiting.addFirst(first);
+            }
+        }
+        return awaitGrant(reservation, granted, timeoutMillis);
+    }
+
+    private Reservation awaitGrant(Reservation reservation, CountDownLatch granted, long timeoutMillis)
+            throws InterruptedException {
+        try {
+            if (reservation.isGranted() || granted.await(timeoutMillis, TimeUnit.MILLISECONDS)) {
+                return reservation;
+            }
+        } catch (InterruptedException e) {
+            reservation.close();
+            throw e;
+        }
+        Reservation overdraft = charge(reservation.bytes);
+        reservation.close();
+        return overdraft;
+    }
+
+    /**
+     * Accounts for memory whose size was not known before it was allocated. Never waits, and may overdraw the pool,
+     * which then grants nothing until enough is released.
+     */
+    public synchronized Reservation charge(long bytes) {
+        Reservation reservation = new Reservation(bytes, () -> {});
+        grant(reservation);
+        return reservation;
+    }
+
+    private boolean fits(long bytes) {
+        return usedBytes == 0 || usedBytes + bytes <= capacity;
+    }
+
+    private synchronized void grant(Reservation reservation) {
+        usedBytes += reservation.bytes;
+        reservation.granted = true;
+    }
+
+    private void grantWaiting() {
+        while (hasWaiters) {
+            Reservation first;
+            synchronized (this) {
+                first = waiting.peek();
+                if (first == null || !fits(first.bytes)) {
+                    return;
+                }
+                grant(waiting.remove());
+                hasWaiters = !waiting.isEmpty();
+            }
+            Listeners.runIsolated(first.onGranted);
+        }
+    }
+
+    /** Bytes of the pool, or a place in its queue. Closing releases either, and may be repeated. */
+    public final class Reservation implements AutoCloseable {
+        private final Runnable onGranted;
+        private volatile long bytes;
+        private volatile boolean granted;
+        private boolean closed;
+
+        private Reservation(long bytes, Runnable onGranted) {
+            this.bytes = bytes;
+            this.onGranted = onGranted;
+        }
+
+        public MemoryPool pool() {
+            return MemoryPool.this;
+        }
+
+        public long bytes() {
+            return bytes;
+        }
+
+        public boolean isGranted() {
+            return granted;
+        }
+
+        /**
+         * Changes the size of a granted reservation. Like {@link #charge}, it never waits and may overdraw the pool.
+         */
+        public void resize(long newBytes) {
+            synchronized (MemoryPool.this) {
+                if (closed || !granted) {
+                    return;
+                }
+                usedBytes += newBytes - bytes;
+                bytes = newBytes;
+            }
+            grantWaiting();
+        }
+
+        /** Like {@link #resize}, but refuses to grow beyond the pool's capacity or ahead of a waiter. */
+        public boolean tryResize(long newBytes) {
+            synchronized (MemoryPool.this) {
+                if (newBytes > bytes) {
+                    boolean hasRoom = waiting.isEmpty() && usedBytes + newBytes - bytes <= capacity;
+                    if (hasRoom) {
+                        resize(newBytes);
+                    }
+                    return hasRoom;
+                }
+            }
+            resize(newBytes);
+            return true;
+        }
+
+        @Override
+        public void close() {
+            synchronized (MemoryPool.this) {
+                if (closed) {
+                    return;
+                }
+                closed = true;
+                if (granted) {
+                    usedBytes -= bytes;
+                } else {
+                    waiting.remove(this);
+                    hasWaiters = !waiting.isEmpty();
+                }
+                bytes = 0;
+            }
+            grantWaiting();
+        }
+    }
+}
