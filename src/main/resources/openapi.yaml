@@ -531,7 +531,7 @@ components:
 
     Status:
       type: object
-      required: [name, version, time, uptimeMillis, clusters, topics, tables, delayed, unbound, store, lastErrors]
+      required: [name, version, time, uptimeMillis, clusters, topics, tables, delayed, unbound, store, problems, lastErrors]
       properties:
         name: {type: string}
         version: {type: string}
@@ -543,6 +543,10 @@ components:
         delayed: {type: integer}
         unbound: {type: integer, description: Messages that wait because no cluster is configured yet.}
         store: {$ref: '#/components/schemas/Store'}
+        problems:
+          type: array
+          description: A sentence for each thread of the agent that is failing or makes no progress.
+          items: {type: string}
         lastErrors:
           type: array
           description: The latest warnings and errors of the log, newest first.

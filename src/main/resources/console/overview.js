@@ -19,7 +19,7 @@ export function showOverview(status, samples) {
   ]));
 }
 
-function store({ store: { usedBytes, freeBytes, maxBytes, nearlyFull, fullInMillis, error, damage }, topics, unbound }) {
+function store({ store: { usedBytes, freeBytes, maxBytes, nearlyFull, fullInMillis, error, damage }, topics, unbound, problems }) {
   const stored = Object.values(topics).reduce((sum, topic) => sum + topic.stored, 0);
   return [
     element('h2', 'Store'),
@@ -27,6 +27,7 @@ function store({ store: { usedBytes, freeBytes, maxBytes, nearlyFull, fullInMill
     errorText(nearlyFull && 'The store or its disk is full, or nearly. What does not fit is refused until there is room.'),
     errorText(unbound > 0 && `Messages that wait for a cluster to be configured: ${number(unbound)}`),
     ...damage.map(errorText),
+    ...problems.map(errorText),
     figures({
       Messages: number(stored),
       Used: bytes(usedBytes),

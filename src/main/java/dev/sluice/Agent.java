@@ -5,6 +5,7 @@ import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.monitor.Monitor;
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.server.http.HttpListener;
 import dev.sluice.server.kafka.KafkaListener;
@@ -17,9 +18,12 @@ import io.quarkus.arc.Unremovable;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
+import io.quarkus.vertx.http.HttpServerStart;
+import io.smallrye.health.api.Wellness;
 import io.vertx.core.Vertx;
 import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
+import jakarta.enterprise.event.ObservesAsync;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.util.ArrayDeque;
@@ -38,6 +42,8 @@ import org.jspecify.annotations.Nullable;
 public class Agent {
     private static final Logger LOG = Logger.getLogger(Agent.class);
 
+    private static final int EXIT_FAILURE = 1;
+
     private record Prepared(Settings settings, Store store) {}
 
     private static volatile @Nullable Prepared prepared;
@@ -47,6 +53,7 @@ public class Agent {
     private final Tables tables;
     private final Intake intake;
     private final ClusterContexts contexts;
+    private final EventLoopSupervision eventLoops;
     /** The running parts, in the order in which they stop: the last one started comes first. */
     private final Deque<AutoCloseable> started = new ArrayDeque<>();
 
@@ -59,6 +66,7 @@ public class Agent {
         check(settings);
         Store store = Store.open(settings, TimeSource.SYSTEM);
         KafkaListener.checkPort(settings);
+        Supervisor.global().start(store::isUsingDisk, () -> Runtime.getRuntime().halt(EXIT_FAILURE));
         prepared = new Prepared(settings, store);
     }
 
@@ -73,14 +81,15 @@ public class Agent {
         KafkaListener.check(settings);
     }
 
-    Agent() {
+    Agent(Vertx vertx) {
         Prepared parts = Objects.requireNonNull(prepared, "start the agent with: sluice run");
         settings = parts.settings;
         store = parts.store;
         tables = store.retryAfterRepair(() -> new Tables(store, settings));
         intake = new Intake(store, settings, tables::checkWritable);
         contexts = store.retryAfterRepair(() -> new ClusterContexts(store, settings));
-        List.of(store, contexts, tables, intake).forEach(started::push);
+        eventLoops = new EventLoopSupervision(vertx);
+        List.of(eventLoops, store, contexts, tables, intake).forEach(started::push);
     }
 
     @Produces
@@ -108,6 +117,23 @@ public class Agent {
             List<String> damage = store.damageReports();
             return (damage.isEmpty() ? health : health.withData("damage", String.join(" ", damage))).build();
         };
+    }
+
+    /** This is no liveness check, because the agent exits by itself when a restart would help. */
+    @Produces
+    @Singleton
+    @Wellness
+    HealthCheck threadHealth() {
+        return () -> {
+            List<String> problems = Supervisor.global().problems();
+            HealthCheckResponseBuilder health =
+                    HealthCheckResponse.named("threads").status(problems.isEmpty());
+            return (problems.isEmpty() ? health : health.withData("error", String.join("; ", problems))).build();
+        };
+    }
+
+    void onListening(@ObservesAsync HttpServerStart event) {
+        eventLoops.watchPorts();
     }
 
     void start(@Observes StartupEvent event, Vertx vertx, Router router) {

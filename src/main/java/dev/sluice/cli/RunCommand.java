@@ -3,10 +3,11 @@ package dev.sluice.cli;
 import dev.sluice.Agent;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
-import dev.sluice.runtime.Threads;
+import dev.sluice.runtime.Supervisor;
 import io.quarkus.runtime.ApplicationLifecycleManager;
 import io.quarkus.runtime.Quarkus;
 import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
@@ -16,6 +17,9 @@ import picocli.CommandLine.Spec;
         description = "Run the agent, until SIGTERM or Ctrl-C.",
         footer = "%nExample:%n  sluice run --config /etc/sluice/application.properties")
 final class RunCommand implements Callable<Integer> {
+    /** Less than the 30 seconds after which the systemd unit kills the agent. */
+    private static final long STOP_SECONDS = 20;
+
     @Spec
     @SuppressWarnings("NullAway.Init") // Set by picocli.
     CommandSpec spec;
@@ -42,8 +46,20 @@ final class RunCommand implements Callable<Integer> {
     /** After SIGTERM the runtime would exit with 143, which a service manager takes for a failure. */
     private static void overrideSignalExitCode() {
         Thread main = Thread.currentThread();
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> Threads.join(main)));
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> awaitStop(main)));
         ApplicationLifecycleManager.setDefaultExitCodeHandler(
                 (code, error) -> Runtime.getRuntime().halt(code));
+    }
+
+    /** A part that hangs must not keep the process alive. Nothing that was acknowledged depends on an orderly stop. */
+    private static void awaitStop(Thread main) {
+        try {
+            TimeUnit.SECONDS.timedJoin(main, STOP_SECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        if (main.isAlive()) {
+            Supervisor.global().exit("it did not stop within " + STOP_SECONDS + " s", null);
+        }
     }
 }

@@ -118,7 +118,7 @@ final class StatusView {
     }
 
     private List<String> problems() {
-        List<String> lines = new ArrayList<>();
+        List<String> lines = new ArrayList<>(status.problems());
         StoreStatus store = status.store();
         if (store.error() != null) {
             lines.add("The store has failed: " + store.error());

@@ -3,6 +3,7 @@ package dev.sluice.forward;
 import dev.sluice.config.Settings;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.runtime.Registration;
+import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
@@ -32,12 +33,10 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.reactive.messaging.Message;
-import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** The thread that runs one cluster's {@link Dispatcher} and performs its I/O against the store and the connector. */
 final class ClusterForwarder implements DispatcherIo {
-    private static final Logger LOG = Logger.getLogger(ClusterForwarder.class);
 
     /** How long a stop waits for outstanding acks, so that a restart does not have to resend those batches. */
     private static final long STOP_GRACE_MILLIS = 3_000;
@@ -71,7 +70,7 @@ final class ClusterForwarder implements DispatcherIo {
         this.health = new ClusterHealth(cluster, context::isThrottled);
         this.repairs = store.repairCount();
         this.dispatcher = new Dispatcher(this, context.settings(), health, new Random());
-        this.thread = new Thread(this::run, "sluice-forward");
+        this.thread = Threads.vital("sluice-forward", this::run);
     }
 
     void start() {
@@ -153,22 +152,28 @@ final class ClusterForwarder implements DispatcherIo {
         }
     }
 
-    private void run() {
+    private void run(TaskHealth task) {
         long wakeAt = now();
         try {
             while (stopDeadline == Long.MAX_VALUE || !(dispatcher.isQuiescent() || now() >= stopDeadline)) {
                 try {
                     long wait = Math.min(wakeAt, stopDeadline) - now();
+                    task.waiting();
                     for (Runnable event = events.poll(wait, TimeUnit.MILLISECONDS);
                             event != null;
                             event = events.poll()) {
+                        task.working();
                         event.run();
                     }
+                    task.working();
                     restartIfRepaired();
                     wakeAt = dispatcher.step();
+                    task.succeeded();
                 } catch (RuntimeException | OutOfMemoryError e) {
                     // The device may be unattended, so keep the thread alive and resume from the last acks.
-                    LOG.errorf(e, "Forwarding to cluster %s failed, and starts again", cluster);
+                    if (!StoreException.isCauseOf(e)) {
+                        task.failed(e);
+                    }
                     dispatcher.disconnect();
                     Thread.sleep(1_000);
                     store.topics().forEach(this::changed);

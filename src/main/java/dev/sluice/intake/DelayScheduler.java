@@ -1,8 +1,10 @@
 package dev.sluice.intake;
 
+import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.Store;
+import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.ScheduleHeads;
 import dev.sluice.store.log.StoreClock;
@@ -18,7 +20,7 @@ final class DelayScheduler implements AutoCloseable {
     private static final long CLOCK_CHECK_MILLIS = 1_000;
 
     private final Store store;
-    private final Thread thread = new Thread(this::run, "sluice-delays");
+    private final Thread thread = Threads.vital("sluice-delays", this::run);
     private volatile boolean stopped;
 
     DelayScheduler(Store store) {
@@ -51,13 +53,14 @@ final class DelayScheduler implements AutoCloseable {
         LockSupport.unpark(thread);
     }
 
-    private void run() {
+    private void run(TaskHealth health) {
         StoreClock.Reading saved = new StoreClock.Reading(0, 0, 0);
         while (!stopped) {
-            ScheduleHeads heads = store.schedule().heads();
-            StoreClock.Reading now = store.clock().now();
-            long left = heads.millisLeft(now);
+            health.working();
             try {
+                ScheduleHeads heads = store.schedule().heads();
+                StoreClock.Reading now = store.clock().now();
+                long left = heads.millisLeft(now);
                 if (heads.isEmpty()) {
                     pause(CLOCK_CHECK_MILLIS);
                 } else if (left <= 0) {
@@ -68,8 +71,11 @@ final class DelayScheduler implements AutoCloseable {
                 } else {
                     pause(Math.min(left, CLOCK_CHECK_MILLIS));
                 }
-            } catch (CompletionException e) {
-                // The writer has logged the cause.
+                health.succeeded();
+            } catch (RuntimeException | OutOfMemoryError e) {
+                if (!StoreException.isCauseOf(e)) {
+                    health.failed(e);
+                }
                 pause(CLOCK_CHECK_MILLIS);
             }
         }

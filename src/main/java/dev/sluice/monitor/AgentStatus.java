@@ -10,6 +10,7 @@ import java.util.Map;
  * @param time the device's clock, in epoch milliseconds
  * @param delayed the messages that are not yet due
  * @param unbound the messages that wait for any cluster to be configured
+ * @param problems a sentence for each of the agent's threads that is failing or makes no progress
  * @param lastErrors the latest warnings and errors of the log, newest first
  */
 public record AgentStatus(
@@ -23,4 +24,5 @@ public record AgentStatus(
         long delayed,
         long unbound,
         StoreStatus store,
+        List<String> problems,
         List<LoggedError> lastErrors) {}

@@ -2,6 +2,7 @@ package dev.sluice.monitor;
 
 import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.disk.StoreException;
@@ -70,6 +71,7 @@ public final class Monitor implements AutoCloseable {
                 now.delayed(),
                 now.unbound(),
                 storeStatus(now),
+                Supervisor.global().problems(),
                 lastErrors.newestFirst());
     }
 

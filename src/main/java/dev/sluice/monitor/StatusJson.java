@@ -35,6 +35,7 @@ public final class StatusJson {
                 json.number("delayed", AgentStatus::delayed),
                 json.number("unbound", AgentStatus::unbound),
                 json.object("store", AgentStatus::store, StatusJson::store),
+                json.texts("problems", AgentStatus::problems),
                 json.list("lastErrors", AgentStatus::lastErrors, StatusJson::loggedError));
     }
 

@@ -41,7 +41,7 @@ final class StatusReporter implements AutoCloseable {
     private final Semaphore retryRequests = new Semaphore(0);
 
     private final Supplier<byte[]> report;
-    private final Thread thread = Threads.daemon("sluice-reporter", this::run);
+    private final Thread thread = Threads.vital("sluice-reporter", unused -> run());
     private volatile @Nullable String error;
     private volatile boolean stopped;
 
@@ -112,7 +112,7 @@ final class StatusReporter implements AutoCloseable {
             retry.succeeded();
             error = null;
             return true;
-        } catch (TimeoutException | RuntimeException e) {
+        } catch (TimeoutException | RuntimeException | OutOfMemoryError e) {
             String reason =
                     e instanceof TimeoutException ? "no answer within the request timeout" : Throwables.rootMessage(e);
             if (error == null && !stopped) {

@@ -30,6 +30,7 @@ final class StatusSummary {
                 status.delayed(),
                 status.unbound(),
                 status.store(),
+                status.problems(),
                 status.lastErrors());
     }
 

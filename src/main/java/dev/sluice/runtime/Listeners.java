@@ -3,11 +3,9 @@ package dev.sluice.runtime;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import org.jboss.logging.Logger;
 
 /** Any number of listeners for one kind of event. Thread-safe. */
 public final class Listeners<T> {
-    private static final Logger LOG = Logger.getLogger(Listeners.class);
 
     private final Map<Object, Consumer<T>> listeners = new ConcurrentHashMap<>();
 
@@ -22,12 +20,12 @@ public final class Listeners<T> {
         listeners.values().forEach(listener -> runIsolated(() -> listener.accept(event)));
     }
 
-    /** Runs a callback and logs its failure, so that the failure affects neither the caller nor other callbacks. */
+    /** Runs a callback and reports its failure, so that the failure affects neither the caller nor other callbacks. */
     public static void runIsolated(Runnable callback) {
         try {
             callback.run();
         } catch (RuntimeException | OutOfMemoryError e) {
-            LOG.error("A callback failed", e);
+            Supervisor.global().report("A callback", e);
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.store;
 
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.Commit;
@@ -9,7 +10,6 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import org.jboss.logging.Logger;
 
 /** One submitted change, and the future that answers it. After its submission it is confined to the writer thread. */
 final class CommitJob<T> {
@@ -49,7 +49,10 @@ final class CommitJob<T> {
             appendedTo = commit.finishJob();
             throw refused;
         } catch (RuntimeException | OutOfMemoryError e) {
-            logUnlessReported("A change to the store failed", e);
+            // A failure of the store itself is logged when the database is reopened.
+            if (!StoreException.isCauseOf(e)) {
+                Supervisor.global().report("A change to the store", e);
+            }
             reply = () -> {};
             commit.rollBackJob();
             fail(e);
@@ -79,12 +82,5 @@ final class CommitJob<T> {
 
     void fail(Throwable error) {
         answer.completeExceptionally(error);
-    }
-
-    /** A failure of the store itself is logged once, when the database is reopened. */
-    static void logUnlessReported(String message, Throwable error) {
-        if (!(error instanceof StoreException)) {
-            Logger.getLogger(CommitJob.class).error(message, error);
-        }
     }
 }

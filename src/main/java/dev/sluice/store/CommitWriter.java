@@ -1,6 +1,7 @@
 package dev.sluice.store;
 
 import dev.sluice.message.internal.GroupCommitLinger;
+import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Threads;
 import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.disk.RefusedException;
@@ -37,9 +38,10 @@ final class CommitWriter implements AutoCloseable {
     private final DiskQuota quota;
     private final LogCleaner cleaner;
     private final DatabaseReopener reopener;
-    private final Thread thread = new Thread(this::run, "sluice-writer");
+    private final Thread thread = Threads.vital("sluice-writer", this::run);
     private final AtomicLong syncCount = new AtomicLong();
     private volatile boolean hasWaitingJobs;
+    private volatile boolean reopening;
 
     // Confined to the writer thread.
 
@@ -90,13 +92,21 @@ final class CommitWriter implements AutoCloseable {
         return syncCount.get();
     }
 
-    private void run() {
+    boolean isReopening() {
+        return reopening;
+    }
+
+    private void run(TaskHealth health) {
         try {
             while (!stopped) {
+                reopening = database.failure() != null;
                 long timeoutNanos = reopener.reopenIfDue();
+                reopening = false;
+                health.waiting();
                 CommitJob<?> job = retrying.isEmpty() ? queue.poll(timeoutNanos) : retrying.remove();
+                health.working();
                 if (job != null) {
-                    commitGroup(job);
+                    commitGroup(job, health);
                 }
             }
         } catch (InterruptedException e) {
@@ -106,7 +116,7 @@ final class CommitWriter implements AutoCloseable {
         waiting.forEach(job -> job.fail(CommitQueue.stopping()));
     }
 
-    private void commitGroup(CommitJob<?> first) throws InterruptedException {
+    private void commitGroup(CommitJob<?> first, TaskHealth health) throws InterruptedException {
         List<CommitJob<?>> jobs = new ArrayList<>(List.of(first));
         Commit commit;
         long syncStartNanos;
@@ -121,11 +131,14 @@ final class CommitWriter implements AutoCloseable {
                 quota.recordWrite(writes.bytes());
             }
         } catch (RuntimeException | OutOfMemoryError e) {
-            CommitJob.logUnlessReported("A commit was dropped", e);
+            if (!StoreException.isCauseOf(e)) {
+                health.failed(e);
+            }
 
             jobs.forEach(job -> job.fail(e));
             return;
         }
+        health.succeeded();
         // The changes are on disk, so no failure from here on may be reported to a job.
         Map<String, CompletableFuture<?>> delays = publish(commit);
         long senders = jobs.stream().filter(CommitJob::isFromSender).count();

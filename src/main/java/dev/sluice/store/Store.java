@@ -9,6 +9,7 @@ import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreDirectory;
 import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.Committer;
@@ -67,7 +68,7 @@ public final class Store implements Committer, AutoCloseable {
         log = new TopicLog(database, clock);
         queue = new CommitQueue(database);
         cleaner = new LogCleaner(database, log, clock, queue, settings, quota, damageReports);
-        admission = new AdmissionControl(settings, quota, cleaner);
+        admission = new AdmissionControl(settings, database, quota, cleaner);
         DatabaseReopener reopener =
                 new DatabaseReopener(database, log, recovery, () -> repairListeners.fire(repairCount()));
         writer = new CommitWriter(queue, database, log, clock, quota, cleaner, reopener);
@@ -115,9 +116,14 @@ public final class Store implements Committer, AutoCloseable {
         admission.admit(commit, topic, bytes, onlyDeletes);
     }
 
-    /** Throws a {@link RefusedException} unless the store has room for a mirror's rows. */
-    public void admitRows(Commit commit, long bytes) {
-        admission.admitRows(commit, bytes);
+    /** Throws a {@link StoreFullException} unless the store has room for more rows of a mirror. */
+    public void admitMirrorRows(Commit commit, int generation, long bytes) {
+        admission.admitMirrorRows(commit, generation, bytes);
+    }
+
+    /** Throws a {@link StoreFullException} unless the store has room for more rows of a table of this local topic. */
+    public void admitTableRows(Commit commit, String topic, int generation, long bytes) {
+        admission.admitTableRows(commit, topic, generation, bytes);
     }
 
     // Reading and following the logs
@@ -210,6 +216,11 @@ public final class Store implements Committer, AutoCloseable {
     /** Returns why nothing can be stored until the database has been reopened, or null if the store is healthy. */
     public @Nullable StoreException failure() {
         return database.failure();
+    }
+
+    /** Returns whether a thread is reading, writing or repairing the store, and so may be waiting for a slow disk. */
+    public boolean isUsingDisk() {
+        return database.isInUse() || writer.isReopening();
     }
 
     /** Returns what past repairs found and lost, as sentences. They stay until a person deletes the reports. */

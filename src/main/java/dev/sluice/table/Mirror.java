@@ -159,7 +159,9 @@ final class Mirror implements TableUpdater {
         boolean waited = false;
         while (bytes > 0 && !stopped) {
             try {
-                store.update(commit -> store.admitRows(commit, bytes)).join();
+                store.update(commit ->
+                                store.admitMirrorRows(commit, state.saved().generation(), bytes))
+                        .join();
                 break;
             } catch (CompletionException e) {
                 if (!(e.getCause() instanceof RefusedException)) {

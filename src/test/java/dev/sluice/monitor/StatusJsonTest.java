@@ -35,7 +35,7 @@ class StatusJsonTest {
                 "delayed":28,"unbound":29,
                 "store":{"usedBytes":30,"maxBytes":31,"freeBytes":32,"syncs":33,"damage":["a bad block"],"error":null,
                 "nearlyFull":true,"fullInMillis":34},
-                "lastErrors":[{"time":35,"message":"a warning"}]}
+                "problems":["a thread hangs"],"lastErrors":[{"time":35,"message":"a warning"}]}
                 """);
     }
 

@@ -15,6 +15,7 @@ public final class DiskQuota {
     private static final Logger LOG = Logger.getLogger(DiskQuota.class);
     private static final long MB = 1 << 20;
     private static final long MAX_RESERVE_BYTES = 64 * MB;
+    private static final long MAX_SHARE_BYTES = 64 * MB;
     /** The native libraries count against the quota only as long as this much is left for data. */
     private static final long MIN_DATA_BYTES = 16 * MB;
 
@@ -65,6 +66,16 @@ public final class DiskQuota {
     /** Returns the most that the data may occupy, including the part that is kept free from senders. */
     public long quotaBytes() {
         return quotaBytes;
+    }
+
+    /** Returns the size of the share that is kept for topics and tables that hold little. */
+    public long shareBytes() {
+        return Math.min(capacityBytes() / 8, MAX_SHARE_BYTES);
+    }
+
+    /** Returns how much fits into the capacity, including the share. It is negative if the store is beyond that. */
+    public long roomBytes() {
+        return limitBytes() - dataBytes();
     }
 
     public long dataBytes() {
@@ -127,7 +138,7 @@ public final class DiskQuota {
         return refusing.get() ? fullReason() : null;
     }
 
-    private String fullReason() {
+    public String fullReason() {
         return diskLimitBytes < intakeLimitBytes()
                 ? "the disk that holds the store is full"
                 : "the store is full (sluice.store.max-size is " + maxBytes + " bytes)";

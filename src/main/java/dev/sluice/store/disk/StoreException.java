@@ -1,5 +1,6 @@
 package dev.sluice.store.disk;
 
+import dev.sluice.runtime.Throwables;
 import org.jspecify.annotations.Nullable;
 
 /** The store cannot be opened, read or written. */
@@ -24,6 +25,15 @@ public final class StoreException extends RuntimeException {
     /** Returns whether a file is corrupt, unreadable or missing. Retrying does not help then, only a repair does. */
     public boolean isDamage() {
         return damage;
+    }
+
+    /**
+     * Returns whether an error is the store's own failure or refusal, which the store has reported, and no fault of the
+     * caller.
+     */
+    public static boolean isCauseOf(Throwable error) {
+        return Throwables.causes(error)
+                .anyMatch(cause -> cause instanceof StoreException || cause instanceof RefusedException);
     }
 
     public boolean isDiskFull() {

@@ -20,6 +20,13 @@ public final class StoreFullException extends RefusedException {
         return new StoreFullException(reason, true);
     }
 
+    /**
+     * Refuses the agent's own work, which is tried again later. Nothing is dropped for it, and the agent stays ready.
+     */
+    public static StoreFullException ofOwnWork(String reason) {
+        return new StoreFullException(reason, false);
+    }
+
     public static StoreFullException ofTopic(String topic, long maxBytes) {
         return new StoreFullException(
                 "topic " + topic + " is full (sluice.topic." + topic + ".max-size is " + maxBytes + " bytes)", false);

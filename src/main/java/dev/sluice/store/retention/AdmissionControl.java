@@ -2,21 +2,27 @@ package dev.sluice.store.retention;
 
 import dev.sluice.config.Settings;
 import dev.sluice.config.TopicSettings;
+import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.store.rocks.ColumnFamily;
+import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.Keys;
 
 /** Refuses requests for which the store or the topic has no room. It runs on the writer thread. */
 public final class AdmissionControl {
     private static final int MAX_TOPICS = 20_000;
 
     private final Settings settings;
+    private final Database database;
     private final DiskQuota quota;
     private final LogCleaner cleaner;
 
-    public AdmissionControl(Settings settings, DiskQuota quota, LogCleaner cleaner) {
+    public AdmissionControl(Settings settings, Database database, DiskQuota quota, LogCleaner cleaner) {
+        this.database = database;
         this.settings = settings;
         this.quota = quota;
         this.cleaner = cleaner;
@@ -46,8 +52,19 @@ public final class AdmissionControl {
         quota.check(commit.bytes(), bytes, onlyDeletes);
     }
 
-    /** Checks a mirror's rows, which must leave a sixteenth of the store's capacity free for senders. */
-    public void admitRows(Commit commit, long bytes) {
-        quota.check(commit.bytes(), bytes + quota.capacityBytes() / 16, false);
+    public void admitMirrorRows(Commit commit, int generation, long bytes) {
+        admitRows(commit, generation, bytes, quota.shareBytes());
+    }
+
+    public void admitTableRows(Commit commit, String topic, int generation, long bytes) {
+        admitRows(commit, generation, bytes, quota.shareBytes() / 2);
+    }
+
+    private void admitRows(Commit commit, int generation, long bytes, long keptFree) {
+        long left = quota.roomBytes() - commit.bytes() - bytes;
+        byte[] rows = new ByteWriter().fixed(generation, Integer.BYTES).toArray();
+        if (left < keptFree && left < bytes + database.approximateBytes(ColumnFamily.ROWS, rows, Keys.endOf(rows))) {
+            throw StoreFullException.ofOwnWork(quota.fullReason());
+        }
     }
 }

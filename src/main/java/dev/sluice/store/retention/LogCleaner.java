@@ -1,6 +1,8 @@
 package dev.sluice.store.retention;
 
 import dev.sluice.config.Settings;
+import dev.sluice.runtime.Supervisor;
+import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Threads;
 import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.disk.StoreException;
@@ -15,13 +17,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import org.jboss.logging.Logger;
 
 /**
  * The thread that measures the store, trims the logs, enforces size limits, compacts, and expires producer sessions.
  */
 public final class LogCleaner implements AutoCloseable {
-    private static final Logger LOG = Logger.getLogger(LogCleaner.class);
+
     private static final long ROUND_INTERVAL_MILLIS = 500;
     private static final long MIN_PAUSE_MILLIS = 10;
     private static final long SESSION_EXPIRY_INTERVAL_MILLIS = TimeUnit.HOURS.toMillis(1);
@@ -34,7 +35,7 @@ public final class LogCleaner implements AutoCloseable {
     private final LogTrimmer trimmer;
     private final QuotaEnforcer quotaEnforcer;
     private final Compactor compactor;
-    private final Thread thread = new Thread(this::run, "sluice-cleaner");
+    private final Thread thread = Threads.vital("sluice-cleaner", this::run);
     private final Semaphore wakeUps = new Semaphore(0);
     private volatile Runnable afterRound = () -> {};
     private volatile boolean running;
@@ -44,7 +45,6 @@ public final class LogCleaner implements AutoCloseable {
 
     // Confined to the cleaner's thread.
     private long nextSessionExpiryAt;
-    private boolean failureLogged;
 
     public LogCleaner(
             Database database,
@@ -87,11 +87,12 @@ public final class LogCleaner implements AutoCloseable {
         return running && database.failure() == null && (!exhausted || quotaEnforcer.hasDroppableTopics());
     }
 
-    private void run() {
+    private void run(TaskHealth health) {
         try {
             while (running) {
                 wakeUps.drainPermits();
-                tryRound();
+                health.working();
+                tryRound(health);
                 afterRound.run();
                 Thread.sleep(MIN_PAUSE_MILLIS);
                 var unused = wakeUps.tryAcquire(
@@ -102,20 +103,22 @@ public final class LogCleaner implements AutoCloseable {
         }
     }
 
-    private void tryRound() {
+    private void tryRound(TaskHealth health) {
         try {
             if (database.failure() == null) {
                 runRound();
-                failureLogged = false;
+                health.succeeded();
             }
         } catch (RuntimeException | OutOfMemoryError e) {
             trimmer.reset();
             compactor.requireFullCompaction();
             exhausted = true;
-            if (!failureLogged && running && database.failure() == null) {
-                LOG.errorf("Cannot tidy the store: %s", e.getMessage());
+            if (!StoreException.isCauseOf(e)) {
+                health.failed(e);
+            } else if (running && database.failure() == null && e instanceof StoreException) {
+                // A compaction has failed, as on a full disk. A restart would not help.
+                Supervisor.global().report("Freeing space in the store", e);
             }
-            failureLogged = true;
         }
     }
 

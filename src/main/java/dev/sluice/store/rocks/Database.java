@@ -10,7 +10,6 @@ import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BiPredicate;
 import java.util.function.UnaryOperator;
@@ -20,10 +19,12 @@ import org.rocksdb.ColumnFamilyHandle;
 import org.rocksdb.CompactRangeOptions;
 import org.rocksdb.FlushOptions;
 import org.rocksdb.MutableColumnFamilyOptions;
+import org.rocksdb.Range;
 import org.rocksdb.ReadOptions;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.RocksIterator;
+import org.rocksdb.SizeApproximationFlag;
 import org.rocksdb.Slice;
 import org.rocksdb.Snapshot;
 import org.rocksdb.WriteBatchWithIndex;
@@ -40,7 +41,7 @@ public final class Database implements KeyValueView, AutoCloseable {
     private final WriteOptions syncedWrites = new WriteOptions().setSync(true).setDisableWAL(false);
     private final ReadOptions checkedReads = new ReadOptions().setVerifyChecksums(true);
     private final CompactRangeOptions compaction = new CompactRangeOptions().setExclusiveManualCompaction(false);
-    private final ReadWriteLock lock = new ReentrantReadWriteLock();
+    private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
     private final Map<ReadSnapshot, Snapshot> snapshots = new ConcurrentHashMap<>();
     private final AtomicReference<@Nullable StoreException> failure = new AtomicReference<>();
     private final AtomicLongArray garbageBytes = new AtomicLongArray(ColumnFamily.values().length);
@@ -80,6 +81,11 @@ public final class Database implements KeyValueView, AutoCloseable {
     public boolean isIn(RocksOptions.Mode mode) {
         RocksInstance current = instance;
         return current != null && current.mode() == mode;
+    }
+
+    /** Returns whether any thread is inside RocksDB at this moment. */
+    public boolean isInUse() {
+        return lock.getReadLockCount() > 0 || lock.isWriteLocked();
     }
 
     public boolean isWritable() {
@@ -168,6 +174,22 @@ public final class Database implements KeyValueView, AutoCloseable {
     /** Compacts a range, which frees the space of its deleted keys. Null bounds mean the whole family. */
     public void compact(ColumnFamily family, byte @Nullable [] from, byte @Nullable [] to) {
         withDatabase("compact", rocks -> rocks.compactRange(handle(family), from, to, compaction));
+    }
+
+    /** Returns about how much space the keys in this range take, on disk and in the memtables. */
+    public long approximateBytes(ColumnFamily family, byte[] from, byte[] to) {
+        long[] bytes = new long[1];
+        try (Slice start = new Slice(from);
+                Slice end = new Slice(to)) {
+            withDatabase(
+                    "read",
+                    rocks -> bytes[0] = rocks.getApproximateSizes(
+                                    handle(family),
+                                    List.of(new Range(start, end)),
+                                    SizeApproximationFlag.INCLUDE_FILES,
+                                    SizeApproximationFlag.INCLUDE_MEMTABLES)[0]);
+        }
+        return bytes[0];
     }
 
     /** Returns how many bytes were deleted and wait for a compaction, in all families. */

@@ -1,5 +1,7 @@
 package dev.sluice.upstream.kafka.produce;
 
+import dev.sluice.runtime.Supervisor;
+import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.StoreClock;
@@ -19,12 +21,10 @@ import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import org.eclipse.microprofile.reactive.messaging.Message;
-import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** One subscription to a cluster's batches. It runs a {@link Sender} against the real network and the real store. */
 final class KafkaProducerSession implements Flow.Subscriber<Message<OutboundBatch>>, ProducerStore {
-    private static final Logger LOG = Logger.getLogger(KafkaProducerSession.class);
 
     /** Batches stay compressed until they are sent, and the dispatcher bounds their size. This only bounds a burst. */
     private static final int PREFETCH = 256;
@@ -70,16 +70,20 @@ final class KafkaProducerSession implements Flow.Subscriber<Message<OutboundBatc
     /** Runs the session on the calling thread until it fails or the stream completes. */
     void run(Supplier<ProducerState> stateSupplier, ResponseTimeout timeout) {
         Sender sender = null;
-        try (KafkaNetwork network = new KafkaNetwork(
-                context.settings(), context.agentName(), context.traffic(), timeout, MAX_RESPONSE_BYTES)) {
+        try (TaskHealth health = Supervisor.global().vital("The producer for cluster " + context.settings());
+                KafkaNetwork network = new KafkaNetwork(
+                        context.settings(), context.agentName(), context.traffic(), timeout, MAX_RESPONSE_BYTES)) {
             ProducerState state = stateSupplier.get();
             try {
                 network.onThrottle(context::reportThrottling);
                 wakeUp = network::wakeUp;
                 sender = new Sender(state, this, network, new Random());
                 while (!completed) {
+                    health.working();
                     takeEvents(sender);
-                    network.poll(sender.step());
+                    long timeoutMillis = sender.step();
+                    health.waiting();
+                    network.poll(timeoutMillis);
                 }
             } finally {
                 wakeUp = () -> {};
@@ -90,7 +94,7 @@ final class KafkaProducerSession implements Flow.Subscriber<Message<OutboundBatc
         } catch (InterruptedException | RuntimeException | LinkageError | OutOfMemoryError e) {
             // A stopping agent completes the stream and closes the store without waiting for this thread.
             if (!(completed && e instanceof StoreException)) {
-                LOG.errorf(e, "The producer for cluster %s failed, and starts again", context.settings());
+                Supervisor.global().report("The producer for cluster " + context.settings(), e);
             }
             report(new UpstreamException(UpstreamException.Scope.LINK, Throwables.rootMessage(e)), sender);
         }

@@ -27,7 +27,7 @@ public final class KafkaSessionFactory {
             THREAD_KEEP_ALIVE_SECONDS,
             TimeUnit.SECONDS,
             new LinkedBlockingQueue<>(),
-            task -> Threads.daemon("sluice-kafka", task));
+            task -> Threads.vital("sluice-kafka", unused -> task.run()));
 
     // Confined to the thread.
     private @Nullable ProducerState state;

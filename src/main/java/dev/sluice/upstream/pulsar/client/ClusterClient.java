@@ -1,6 +1,9 @@
 package dev.sluice.upstream.pulsar.client;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.runtime.Listeners;
+import dev.sluice.runtime.Registration;
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.upstream.ResponseTimeout;
 import dev.sluice.upstream.Traffic;
@@ -65,6 +68,7 @@ public final class ClusterClient implements AutoCloseable {
     private final boolean forwards;
     private final EventLoopGroup group = new NioEventLoopGroup(1, new DefaultThreadFactory("pulsar-io", true));
     private final EventLoop loop = group.next();
+    private final Registration supervision = Supervisor.global().watch("Thread pulsar-io", loop);
 
     /** The client's default timer would tick a thousand times a second. */
     private final Timer timer =
@@ -90,7 +94,8 @@ public final class ClusterClient implements AutoCloseable {
         this.readHandler = readHandler;
         this.forwards = forwards;
         long interval = monitor.checkIntervalMillis();
-        var unused = loop.scheduleWithFixedDelay(monitor::check, interval, interval, TimeUnit.MILLISECONDS);
+        var unused = loop.scheduleWithFixedDelay(
+                () -> Listeners.runIsolated(monitor::check), interval, interval, TimeUnit.MILLISECONDS);
     }
 
     /**
@@ -325,6 +330,7 @@ public final class ClusterClient implements AutoCloseable {
     @Override
     public synchronized void close() {
         if (!group.isShuttingDown()) {
+            supervision.close();
             loop.execute(monitor::discardUnsent);
             var unused = group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(stopped -> releaseStock());
         }
