@@ -1,11 +1,16 @@
 package dev.sluice;
 
+import dev.sluice.runtime.Heap;
+import dev.sluice.runtime.MemoryBudget;
 import io.quarkus.runtime.ImageMode;
 import io.vertx.core.Vertx;
 import org.graalvm.nativeimage.RuntimeOptions;
 import org.graalvm.nativeimage.c.function.CFunction;
 
-/** Returns unused memory of the native binary to the system. The garbage collector and malloc would keep their peak. */
+/**
+ * Limits the heap of the native binary, and returns unused memory to the system. The garbage collector and malloc would
+ * keep their peak.
+ */
 final class MemoryReleaser {
     private static final long CHECK_INTERVAL_MILLIS = 2_000;
     /** Compressors allocate and free a megabyte at a time. Without a trim, the holes that they leave stay resident. */
@@ -14,9 +19,13 @@ final class MemoryReleaser {
     private static final long CHUNK_BYTES = 2 << 20;
 
     private static final String MAX_HEAP_FREE = "MaxHeapFree";
+    private static final int M_MMAP_THRESHOLD = -3;
+    private static final int M_TRIM_THRESHOLD = -1;
     private static final int M_ARENA_MAX = -8;
 
-    private final Runtime runtime = Runtime.getRuntime();
+    /** More is a little faster, and all of it is resident. */
+    private static final long MAX_YOUNG_BYTES = 48 << 20;
+
     private long lastUsed;
     private long busyChecks;
     /** Starts negative, so that the garbage from the agent's start is released too. */
@@ -24,10 +33,16 @@ final class MemoryReleaser {
 
     private MemoryReleaser() {}
 
-    /** Limits malloc to two arenas. Otherwise new threads get new arenas, each of which keeps unused memory. */
-    static void limitArenas() {
+    /** Must be called before the agent starts its threads. */
+    static void configure(MemoryBudget budget) {
         if (ImageMode.current().isNativeImage()) {
+            // New threads would get new arenas, each of which keeps unused memory.
             mallopt(M_ARENA_MAX, 2);
+            // After it has freed one large block, malloc would keep all later ones of up to 32 MiB.
+            mallopt(M_MMAP_THRESHOLD, MemoryBudget.LARGE_BYTES);
+            mallopt(M_TRIM_THRESHOLD, 2 * MemoryBudget.LARGE_BYTES);
+            RuntimeOptions.set("MaxNewSize", Math.min(MAX_YOUNG_BYTES, budget.heapBytes() / 3));
+            RuntimeOptions.set("MaxHeapSize", budget.heapBytes());
         }
     }
 
@@ -39,21 +54,17 @@ final class MemoryReleaser {
     }
 
     private void check() {
-        long used = used();
+        long used = Heap.usedBytes();
         if (used == lastUsed && Math.abs(used - usedAfterRelease) >= CHUNK_BYTES) {
             RuntimeOptions.set(MAX_HEAP_FREE, 1L);
             System.gc();
             RuntimeOptions.set(MAX_HEAP_FREE, 0L);
             mallocTrim(0);
-            usedAfterRelease = used();
+            usedAfterRelease = Heap.usedBytes();
         } else if (used != lastUsed && ++busyChecks % BUSY_CHECKS_PER_TRIM == 0) {
             mallocTrim(0);
         }
-        lastUsed = used();
-    }
-
-    private long used() {
-        return runtime.totalMemory() - runtime.freeMemory();
+        lastUsed = Heap.usedBytes();
     }
 
     @CFunction("mallopt")

@@ -8,6 +8,7 @@ package dev.sluice.config;
 public record MemorySettings(long maxBytes, int maxRequestBytes, int maxMessageBytes) {
     private static final int MIB = 1 << 20;
     private static final long MIN_BYTES = 96 * MIB;
+    private static final long MAX_BYTES = 16L << 30;
     private static final long DEFAULT_BYTES = 192 * MIB;
     private static final int MAX_REQUEST_BYTES = 32 * MIB;
     private static final int DEFAULT_MESSAGE_BYTES = 8 * MIB;
@@ -24,7 +25,7 @@ public record MemorySettings(long maxBytes, int maxRequestBytes, int maxMessageB
             throw top.error("max-message-size", "must be at least 1 byte");
         }
         long neededBytes = DEFAULT_BYTES + BYTES_PER_MESSAGE_BYTE * (askedMessageBytes - DEFAULT_MESSAGE_BYTES);
-        long maxBytes = top.bytes("max-memory", Math.max(DEFAULT_BYTES, neededBytes), MIN_BYTES, 1L << 40);
+        long maxBytes = top.bytes("max-memory", Math.max(DEFAULT_BYTES, neededBytes), MIN_BYTES, MAX_BYTES);
         if (maxBytes < neededBytes) {
             throw top.error(
                     "max-memory",

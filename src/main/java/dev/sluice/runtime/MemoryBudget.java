@@ -1,5 +1,7 @@
 package dev.sluice.runtime;
 
+import java.util.stream.Stream;
+
 /**
  * Divides {@code sluice.max-memory} among the kinds of work. Each kind has a pool of its own for work of ordinary size,
  * so that no kind can starve another. Large work of all kinds takes turns in one further pool.
@@ -7,7 +9,7 @@ package dev.sluice.runtime;
  * <p>These rules exclude a deadlock:
  *
  * <ol>
- *   <li>A holder of memory waits for more only in {@link #large}, and a holder of that pool waits for no memory.
+ *   <li>A holder of memory waits for more only in {@link #answers} or {@link #large}, whose holders wait for none.
  *   <li>A client that holds memory and makes no progress is disconnected when others wait for that pool.
  *   <li>Forwarding and tables, on which senders may depend, wait for {@link #large} only for a limited time.
  *   <li>The writer thread never waits for memory.
@@ -17,13 +19,13 @@ public final class MemoryBudget {
     /** Work that needs more than this belongs in the {@link #large} pool. */
     public static final int LARGE_BYTES = 4 << 20;
 
+    public static final long MIN_CACHE_BYTES = 4 << 20;
+
     private static final long MIB = 1 << 20;
     private static final long MAX_BACKGROUND_WAIT_MILLIS = 3_000;
 
     /** What no pool accounts for: the runtime, the young generation, and RocksDB with its smallest cache. */
     private static final long FIXED_BYTES = 56 * MIB;
-
-    private static final long MIN_CACHE_BYTES = 4 * MIB;
 
     /** The pools are sized in shares, each of which is 1 MiB under the default budget. */
     private static final int SHARES = 136;
@@ -31,9 +33,12 @@ public final class MemoryBudget {
     private final long maxBytes;
     private final long cacheBytes;
     private final MemoryPool connections;
+    private final MemoryPool smallRequests;
     private final MemoryPool requests;
+    private final MemoryPool lookups;
     private final MemoryPool answers;
     private final MemoryPool tables;
+    private final MemoryPool mirrors;
     private final MemoryPool watches;
     private final MemoryPool forwarding;
     private final MemoryPool large;
@@ -45,16 +50,36 @@ public final class MemoryBudget {
         long share = (maxBytes - FIXED_BYTES - extraCacheBytes) / SHARES;
         cacheBytes = MIN_CACHE_BYTES + extraCacheBytes;
         connections = new MemoryPool(8 * share);
+        smallRequests = new MemoryPool(4 * share);
         requests = new MemoryPool(12 * share);
+        lookups = new MemoryPool(4 * share);
         answers = new MemoryPool(8 * share);
         tables = new MemoryPool(12 * share);
+        mirrors = new MemoryPool(8 * share);
         watches = new MemoryPool(8 * share);
         forwarding = new MemoryPool(16 * share);
-        large = new MemoryPool(72 * share);
+        large = new MemoryPool(56 * share);
     }
 
     public long maxBytes() {
         return maxBytes;
+    }
+
+    /** Returns the bytes that are reserved in all pools together. */
+    public long reservedBytes() {
+        return Stream.of(
+                        connections,
+                        smallRequests,
+                        requests,
+                        lookups,
+                        answers,
+                        tables,
+                        mirrors,
+                        watches,
+                        forwarding,
+                        large)
+                .mapToLong(MemoryPool::usedBytes)
+                .sum();
     }
 
     /** Returns the size of RocksDB's block cache. */
@@ -72,9 +97,19 @@ public final class MemoryBudget {
         return connections;
     }
 
-    /** For requests to any listener, from when they are read until they are stored. */
+    /** For requests that are small enough to be read before they reserve memory. No client can stall in this pool. */
+    public MemoryPool smallRequests() {
+        return smallRequests;
+    }
+
+    /** For other requests to any listener, from when they are read until they are stored. */
     public MemoryPool requests() {
         return requests;
+    }
+
+    /** For the keys of lookups, until their answers are sent. */
+    public MemoryPool lookups() {
+        return lookups;
     }
 
     /** For the parts of answers that clients have yet to read. */
@@ -82,7 +117,12 @@ public final class MemoryBudget {
         return answers;
     }
 
-    /** For rows that are applied and not yet saved, and for mirrors' pages. */
+    /** For the brokers' responses that mirrors have yet to decode. */
+    public MemoryPool mirrors() {
+        return mirrors;
+    }
+
+    /** For rows that are applied and not yet saved. */
     public MemoryPool tables() {
         return tables;
     }

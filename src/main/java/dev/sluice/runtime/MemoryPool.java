@@ -59,25 +59,27 @@ public final class MemoryPool {
         return reservation;
     }
 
+    /** Like {@link #reserve}, but waits behind only the first waiter, which therefore cannot starve. */
+    public synchronized Reservation reserveWithPriority(long bytes, Runnable onGranted) {
+        Reservation reservation = reserve(bytes, onGranted);
+        if (waiting.size() > 2) {
+            Reservation first = waiting.removeFirst();
+            waiting.addFirst(waiting.removeLast());
+            waiting.addFirst(first);
+        }
+        return reservation;
+    }
+
     /** Blocks until the bytes are granted. */
     public Reservation await(long bytes) throws InterruptedException {
         CountDownLatch granted = new CountDownLatch(1);
         return awaitGrant(reserve(bytes, granted::countDown), granted, Long.MAX_VALUE);
     }
 
-    /** Waits behind only the first waiter, which therefore cannot starve. After the timeout, overdraws the pool. */
+    /** Blocks until the bytes are granted with priority. After the timeout, overdraws the pool. */
     Reservation awaitWithPriority(long bytes, long timeoutMillis) throws InterruptedException {
         CountDownLatch granted = new CountDownLatch(1);
-        Reservation reservation;
-        synchronized (this) {
-            reservation = reserve(bytes, granted::countDown);
-            if (waiting.size() > 2) {
-                Reservation first = waiting.removeFirst();
-                waiting.addFirst(waiting.removeLast());
-                waiting.addFirst(first);
-            }
-        }
-        return awaitGrant(reservation, granted, timeoutMillis);
+        return awaitGrant(reserveWithPriority(bytes, granted::countDown), granted, timeoutMillis);
     }
 
     private Reservation awaitGrant(Reservation reservation, CountDownLatch granted, long timeoutMillis)

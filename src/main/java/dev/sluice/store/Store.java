@@ -61,7 +61,7 @@ public final class Store implements Committer, AutoCloseable {
         quota = new DiskQuota(directory, settings.maxStoreBytes());
         memory = new MemoryBudget(settings.memory().maxBytes());
         damageReports = new DamageReports(directory);
-        database = new Database(directory.database(), quota.quotaBytes());
+        database = new Database(directory.database(), quota.quotaBytes(), memory.cacheBytes());
         recovery = new Recovery(directory, database, quota);
         recovery.reopen(List.of(), repaired -> {});
         clock = new StoreClock(time, database);

@@ -103,7 +103,9 @@ public final class ByteWriter {
 
     private void reserve(int bytes) {
         if (bytes > array.length - size) {
-            array = Arrays.copyOf(array, Math.max(Math.addExact(size, bytes), array.length * 2));
+            // With some slack, the small fields that follow a large value do not double the array.
+            int needed = Math.addExact(size, bytes);
+            array = Arrays.copyOf(array, Math.max(needed + needed / 64, array.length * 2));
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.store.rocks;
 
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.store.disk.StoreException;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -37,6 +38,7 @@ import org.rocksdb.WriteOptions;
 public final class Database implements KeyValueView, AutoCloseable {
     private final Path directory;
     private final long quotaBytes;
+    private final long cacheBytes;
 
     private final WriteOptions syncedWrites = new WriteOptions().setSync(true).setDisableWAL(false);
     private final ReadOptions checkedReads = new ReadOptions().setVerifyChecksums(true);
@@ -55,12 +57,17 @@ public final class Database implements KeyValueView, AutoCloseable {
 
     /** Creates the database in the closed state. The native libraries must be loaded. */
     public Database(Path directory, long quotaBytes) {
+        this(directory, quotaBytes, MemoryBudget.MIN_CACHE_BYTES);
+    }
+
+    public Database(Path directory, long quotaBytes, long cacheBytes) {
+        this.cacheBytes = cacheBytes;
         this.directory = directory;
         this.quotaBytes = quotaBytes;
     }
 
     public void open(RocksOptions.Mode mode) {
-        instance = RocksInstance.open(directory, quotaBytes, mode);
+        instance = RocksInstance.open(directory, quotaBytes, cacheBytes, mode);
         compaction.setCanceled(false);
         if (mode != RocksOptions.Mode.READ_ONLY) {
             failure.set(null);

@@ -13,8 +13,8 @@ import org.rocksdb.RocksDBException;
 
 /** The native objects of one open RocksDB database. */
 record RocksInstance(RocksDB rocks, List<ColumnFamilyHandle> handles, RocksOptions options, RocksOptions.Mode mode) {
-    static RocksInstance open(Path directory, long quotaBytes, RocksOptions.Mode mode) {
-        RocksOptions options = new RocksOptions(quotaBytes, mode);
+    static RocksInstance open(Path directory, long quotaBytes, long cacheBytes, RocksOptions.Mode mode) {
+        RocksOptions options = new RocksOptions(quotaBytes, cacheBytes, mode);
         List<ColumnFamilyHandle> handles = new ArrayList<>();
         List<ColumnFamilyDescriptor> families = Arrays.stream(ColumnFamily.values())
                 .map(family ->

@@ -13,8 +13,10 @@ import org.rocksdb.DBOptions;
 import org.rocksdb.HyperClockCache;
 import org.rocksdb.IndexType;
 import org.rocksdb.InfoLogLevel;
+import org.rocksdb.LRUCache;
 import org.rocksdb.RocksObject;
 import org.rocksdb.WALRecoveryMode;
+import org.rocksdb.WriteBufferManager;
 
 /** RocksDB's options, set for a small device with flash storage. Owns the native objects behind them. */
 public final class RocksOptions implements AutoCloseable {
@@ -34,13 +36,14 @@ public final class RocksOptions implements AutoCloseable {
     }
 
     private final List<RocksObject> owned = new ArrayList<>();
-    /** This cache is lock-free, so readers of a table do not queue. It evicts indexes and filters last. */
-    private final Cache cache = own(new HyperClockCache(4 * MB, 0, 0, false));
+    private final Cache cache;
 
     private final long quotaBytes;
     private final Mode mode;
 
-    RocksOptions(long quotaBytes, Mode mode) {
+    RocksOptions(long quotaBytes, long cacheBytes, Mode mode) {
+        // This cache is lock-free, so readers of a table do not queue. It evicts indexes and filters last.
+        this.cache = own(new HyperClockCache(cacheBytes, 0, 0, false));
         this.quotaBytes = quotaBytes;
         this.mode = mode;
     }
@@ -71,7 +74,7 @@ public final class RocksOptions implements AutoCloseable {
                 .setParanoidChecks(true)
                 // Bounds the time to recover, and stops an idle family from pinning old write-ahead logs.
                 .setMaxTotalWalSize(writeBufferBytes(fractionOfQuota(16, 16 * MB)))
-                .setDbWriteBufferSize(writeBufferBytes(12 * MB))
+                .setWriteBufferManager(writeBufferManager())
                 .setAllowFAllocate(false)
                 .setMaxManifestFileSize(fractionOfQuota(64, MB))
                 .setMaxBackgroundJobs(2)
@@ -90,6 +93,15 @@ public final class RocksOptions implements AutoCloseable {
                 .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
                 .setMaxLogFileSize(MB / 8)
                 .setKeepLogFileNum(2);
+    }
+
+    /**
+     * A memtable takes a whole write, however large. Once all memtables together exceed this limit, the next write waits
+     * for their flush. The manager insists on a cache to charge, and gets one that holds no data.
+     */
+    private WriteBufferManager writeBufferManager() {
+        long bytes = writeBufferBytes(24 * MB);
+        return own(new WriteBufferManager(bytes, own(new LRUCache(bytes, 0)), mode != Mode.NO_FLUSH));
     }
 
     ColumnFamilyOptions family(ColumnFamily family) {

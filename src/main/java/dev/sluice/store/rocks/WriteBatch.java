@@ -1,5 +1,7 @@
 package dev.sluice.store.rocks;
 
+import dev.sluice.runtime.Heap;
+import dev.sluice.runtime.MemoryBudget;
 import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.WriteBatchWithIndex;
@@ -42,6 +44,10 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
         if (!writtenSinceSavePoint) {
             batch.setSavePoint();
             writtenSinceSavePoint = true;
+        }
+        if (bytes / MemoryBudget.LARGE_BYTES != (bytes + size) / MemoryBudget.LARGE_BYTES) {
+            // RocksDB copies the batch whenever it grows, and then into a memtable.
+            Heap.makeRoomFor(2 * (bytes + size));
         }
         bytes += size;
     }
