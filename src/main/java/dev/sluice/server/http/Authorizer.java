@@ -32,7 +32,10 @@ final class Authorizer {
             if (access.needsToken()) {
                 request.response().putHeader("www-authenticate", "Bearer");
                 throw new ProblemException(
-                        401, "this agent needs its token, as the header Authorization: Bearer TOKEN");
+                        401,
+                        token.isEmpty()
+                                ? "this agent needs its token, as the header Authorization: Bearer TOKEN"
+                                : "the token is wrong: it is not one of this agent's tokens");
             }
             // With client certificates, the browser has verified the host name, but presents the user's certificate on
             // behalf of any page.
