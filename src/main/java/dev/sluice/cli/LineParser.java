@@ -2,16 +2,11 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.JsonPointer;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.JsonToken;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
-import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.JsonField;
+import dev.sluice.message.internal.KeyField;
 import dev.sluice.message.internal.NamedFields;
 import dev.sluice.message.internal.text.Text;
-import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -20,28 +15,22 @@ import org.jspecify.annotations.Nullable;
 final class LineParser {
     private final NamedFields fields;
     private final byte @Nullable [] separator;
-    private final @Nullable JsonPointer keyField;
+    private final @Nullable KeyField keyField;
     private final @Nullable ByteBuffer nullMarker;
 
     LineParser(NamedFields fields, @Nullable String separator, @Nullable String keyField, @Nullable String nullMarker) {
         if (separator != null && separator.isEmpty()) {
             throw new InvalidMessageException("--key-separator", "must not be empty");
         }
-        if ((fields.has("key") ? 1 : 0) + (separator == null ? 0 : 1) + (keyField == null ? 0 : 1) > 1) {
-            throw new InvalidMessageException(null, "give only one of --key, --key-separator and --key-field");
-        }
+
         this.fields = fields;
         this.separator =
                 separator == null ? null : separator.replace("\\t", "\t").getBytes(UTF_8);
-        this.keyField = keyField == null
-                ? null
-                : keyField.startsWith("/")
-                        ? JsonPointer.compile(keyField)
-                        : JsonPointer.empty().appendProperty(keyField);
+        this.keyField = keyField == null ? null : new KeyField(keyField);
         this.nullMarker = nullMarker == null ? null : ByteBuffer.wrap(nullMarker.getBytes(UTF_8));
     }
 
-    Message parse(ByteBuffer line) throws IOException {
+    Message parse(ByteBuffer line) {
         if (separator != null) {
             int at = indexOf(line, separator);
             ByteBuffer key = ByteBuffer.wrap(line.array(), line.position(), at - line.position());
@@ -49,7 +38,7 @@ final class LineParser {
                     key.equals(nullMarker) ? null : Arrays.copyOfRange(line.array(), line.position(), at),
                     orNull(line.position(at + separator.length)));
         }
-        return keyField == null ? fields.with(orNull(line)) : fields.with(keyIn(line, keyField), line);
+        return keyField == null ? fields.with(orNull(line)) : fields.with(keyField.keyOf(line), line);
     }
 
     private @Nullable ByteBuffer orNull(ByteBuffer value) {
@@ -66,18 +55,5 @@ final class LineParser {
         }
         throw new InvalidMessageException(
                 null, "there is no key separator " + Text.quote(new String(separator, UTF_8)));
-    }
-
-    private static byte[] keyIn(ByteBuffer line, JsonPointer field) throws IOException {
-        try {
-            JsonField key = JsonField.find(line, field, false);
-            if (key == null || !key.type().isScalarValue() || key.type() == JsonToken.VALUE_NULL) {
-                throw new InvalidMessageException(
-                        null, "there is no text or number at " + Text.quote(field.toString()) + " for the key");
-            }
-            return key.content().array();
-        } catch (JsonProcessingException e) {
-            throw new InvalidMessageException(null, "not JSON, so it has no field for the key: " + Json.reason(e));
-        }
     }
 }

@@ -4,7 +4,6 @@ import dev.sluice.client.MessageId;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.NamedFields;
 import dev.sluice.message.internal.Times;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -13,7 +12,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -26,6 +24,8 @@ import picocli.CommandLine.Parameters;
             "%nExamples:",
             "  sluice send readings --key oven-1 230",
             "  sluice send readings --file day.jsonl --key-field device",
+            "  sluice send readings --file export.json --array --key-field device",
+            "  sluice send stock --file stock.csv --csv --key-field barcode --numbers price,count",
             "  tail -F app.log | sluice send logs",
             "  sluice send photos --file cam.jpg --whole --deliver-after 2h"
         })
@@ -44,26 +44,8 @@ final class SendCommand extends ClientCommand {
             description = "Read this file; - is standard input. May be repeated.")
     List<String> files = new ArrayList<>();
 
-    @Option(names = "--whole", description = "Each file is one message, byte for byte.")
-    boolean whole;
-
-    @Option(names = "--objects", description = "The input is message objects, as for HTTP.")
-    boolean objects;
-
-    @Option(names = "--key-separator", paramLabel = "TEXT", description = "A line is a key, this text and a value.")
-    @Nullable
-    String keySeparator;
-
-    @Option(
-            names = "--key-field",
-            paramLabel = "FIELD",
-            description = "Take the key from this JSON field, or /nested/field.")
-    @Nullable
-    String keyField;
-
-    @Option(names = "--null-marker", paramLabel = "TEXT", description = "A key or value that is this text is null.")
-    @Nullable
-    String nullMarker;
+    @Mixin
+    FormatOptions formatOptions = new FormatOptions();
 
     @Option(
             names = "--skip",
@@ -87,8 +69,7 @@ final class SendCommand extends ClientCommand {
 
     @Override
     int run(AdminClient client) throws IOException {
-        NamedFields fields = fieldOptions.toFields();
-        LineParser parser = new LineParser(fields, keySeparator, keyField, nullMarker);
+        SendInput.Format format = formatOptions.toFormat(fieldOptions.toFields());
         checkUsage();
         long timeoutMillis = Math.max(1, Times.parseDuration("--timeout", timeout));
         SendTracker tracker = new SendTracker(
@@ -98,7 +79,7 @@ final class SendCommand extends ClientCommand {
                         .blockTimeout(Long.MAX_VALUE, TimeUnit.MILLISECONDS),
                 skip,
                 this::printStored);
-        SendInput input = new SendInput(format(), fields, parser, (message, source, line) -> {
+        SendInput input = new SendInput(format, (message, source, line) -> {
             tracker.add(message, source, line);
             if (interactive && source.equals(SendInput.STANDARD_INPUT)) {
                 tracker.awaitAll(Long.MAX_VALUE);
@@ -142,22 +123,12 @@ final class SendCommand extends ClientCommand {
         }));
     }
 
-    private SendInput.Format format() {
-        if (whole) {
-            return SendInput.Format.WHOLE;
-        }
-        return objects ? SendInput.Format.OBJECTS : SendInput.Format.LINES;
-    }
-
     private void checkUsage() throws IOException {
-        if (!arguments.isEmpty() && (!files.isEmpty() || whole)) {
+        if (!arguments.isEmpty() && (!files.isEmpty() || formatOptions.whole)) {
             throw new InvalidMessageException(null, "give messages as arguments or with --file, not both");
         }
-        if (objects && (whole || keySeparator != null || keyField != null || nullMarker != null)) {
-            throw new InvalidMessageException(
-                    "--objects", "goes with none of --whole, --key-separator, --key-field and --null-marker");
-        }
-        if (fieldOptions.sequenceId != null && fieldOptions.producer == null && !objects) {
+
+        if (fieldOptions.sequenceId != null && fieldOptions.producer == null && !formatOptions.objects) {
             throw new InvalidMessageException("--sequence-id", "needs --producer");
         }
         for (String file : files) {

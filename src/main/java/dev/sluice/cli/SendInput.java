@@ -5,9 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.config.Settings;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
-import dev.sluice.message.internal.JsonMessageReader;
 import dev.sluice.message.internal.LineReader;
-import dev.sluice.message.internal.NamedFields;
+import dev.sluice.message.internal.MessageReader;
 import dev.sluice.message.internal.TextInput;
 import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
@@ -15,19 +14,29 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** Reads the messages of one {@code sluice send}, from its arguments, its files or standard input. */
 final class SendInput {
     static final String STANDARD_INPUT = "standard input";
-
     private static final String ARGUMENTS = "the arguments";
     private static final int MAX_ITEM_BYTES = Settings.MESSAGE_BYTES_CEILING + (8 << 20);
 
+    /** The first line of an array that a program has exported with indentation. */
+    private static final Pattern ARRAY_OPENING = Pattern.compile("\\s*+\\[\\s*+\\{?\\s*+");
+
     /** How the input is divided into messages. */
-    enum Format {
-        LINES,
-        OBJECTS,
-        WHOLE
+    sealed interface Format {
+        record Lines(LineParser parser) implements Format {}
+
+        record Whole(LineParser parser) implements Format {}
+
+        /** A format with a syntax of its own, in which a message may span lines. */
+        record Structured(Opener opener) implements Format {}
+    }
+
+    interface Opener {
+        MessageReader open(InputStream in) throws IOException;
     }
 
     interface Sink {
@@ -35,19 +44,19 @@ final class SendInput {
     }
 
     private final Format format;
-    private final NamedFields fields;
-    private final LineParser parser;
     private final Sink sink;
 
     // Locate the first message that the sink has not taken. Volatile because the shutdown hook reads them on Ctrl-C.
     private volatile String source = ARGUMENTS;
     private volatile long line = 1;
 
-    SendInput(Format format, NamedFields fields, LineParser parser, Sink sink) {
+    SendInput(Format format, Sink sink) {
         this.format = format;
-        this.fields = fields;
-        this.parser = parser;
         this.sink = sink;
+    }
+
+    static TextInput text(InputStream in) {
+        return TextInput.of(in, MAX_ITEM_BYTES);
     }
 
     /** Returns the location of the first message that the sink has not taken. */
@@ -62,12 +71,12 @@ final class SendInput {
     }
 
     void readArguments(List<String> arguments) throws IOException {
-        if (format == Format.OBJECTS) {
-            readObjects(new ByteArrayInputStream(String.join("\n", arguments).getBytes(UTF_8)));
-            return;
-        }
-        for (String argument : arguments) {
-            add(parser.parse(ByteBuffer.wrap(argument.getBytes(UTF_8))), line);
+        if (format instanceof Format.Lines lines) {
+            for (String argument : arguments) {
+                add(lines.parser.parse(ByteBuffer.wrap(argument.getBytes(UTF_8))), line);
+            }
+        } else {
+            read(new ByteArrayInputStream(String.join("\n", arguments).getBytes(UTF_8)));
         }
     }
 
@@ -77,19 +86,29 @@ final class SendInput {
             source = file.equals("-") ? STANDARD_INPUT : file;
             line = 1;
             try (InputStream in = file.equals("-") ? System.in : new FileInputStream(file)) {
-                switch (format) {
-                    case LINES -> readLines(in);
-                    case OBJECTS -> readObjects(in);
-                    case WHOLE -> readWhole(in);
-                }
+                read(in);
             }
         }
     }
 
-    private void readLines(InputStream in) throws IOException {
-        LineReader lines = new LineReader(TextInput.of(in, MAX_ITEM_BYTES));
+    private void read(InputStream in) throws IOException {
+        if (format instanceof Format.Lines lines) {
+            readLines(in, lines.parser);
+        } else if (format instanceof Format.Whole whole) {
+            readWhole(in, whole.parser);
+        } else if (format instanceof Format.Structured structured) {
+            readAll(structured.opener.open(in));
+        }
+    }
+
+    private void readLines(InputStream in, LineParser parser) throws IOException {
+        LineReader lines = new LineReader(text(in));
         try {
-            for (ByteBuffer text = lines.next(); text != null; text = lines.next()) {
+            ByteBuffer text = lines.next();
+            if (text != null && source.endsWith(".json")) {
+                refuseArray(text);
+            }
+            for (; text != null; text = lines.next()) {
                 add(parser.parse(text), lines.number());
             }
         } catch (InvalidMessageException e) {
@@ -98,8 +117,16 @@ final class SendInput {
         }
     }
 
-    private void readObjects(InputStream in) throws IOException {
-        JsonMessageReader reader = new JsonMessageReader(TextInput.of(in, MAX_ITEM_BYTES), fields);
+    /** The lines of an indented array are fragments of JSON, which nobody wants as messages. */
+    private static void refuseArray(ByteBuffer firstLine) {
+        if (ARRAY_OPENING.matcher(UTF_8.decode(firstLine.duplicate())).matches()) {
+            throw new InvalidMessageException(
+                    null,
+                    "the file is a JSON array; add --array to send each element, or --whole to send it as one message");
+        }
+    }
+
+    private void readAll(MessageReader reader) throws IOException {
         try {
             for (Message message = reader.next(); message != null; message = reader.next()) {
                 add(message, reader.line());
@@ -110,7 +137,7 @@ final class SendInput {
         }
     }
 
-    private void readWhole(InputStream in) throws IOException {
+    private void readWhole(InputStream in, LineParser parser) throws IOException {
         byte[] content = in.readNBytes(Settings.MESSAGE_BYTES_CEILING + 1);
         if (content.length > Settings.MESSAGE_BYTES_CEILING) {
             throw InvalidMessageException.overLimit(

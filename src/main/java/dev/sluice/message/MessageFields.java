@@ -2,6 +2,7 @@ package dev.sluice.message;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.message.internal.text.EpochUnit;
 import dev.sluice.message.internal.text.NameSyntax;
 import dev.sluice.message.internal.text.Text;
 import java.nio.ByteBuffer;
@@ -139,12 +140,14 @@ public abstract class MessageFields<B extends MessageFields<B>> {
 
     /** When the event happened, in epoch milliseconds. By default, when the agent accepted the message. */
     public B eventTime(long epochMillis) {
+        checkUnit("eventTime", epochMillis);
         eventTime = checkMillis("eventTime", epochMillis);
         return self();
     }
 
     /** Delays the message on the device until the device's wall clock reaches this time. */
     public B deliverAt(long epochMillis) {
+        checkUnit("deliverAt", epochMillis);
         deliverAt = checkMillis("deliverAt", epochMillis);
         return self();
     }
@@ -251,6 +254,14 @@ public abstract class MessageFields<B extends MessageFields<B>> {
             throw new InvalidMessageException("properties", "a message has at most " + MAX_HEADERS);
         }
         mutableHeaders().add(header);
+    }
+
+    /** Refuses a time that is plainly not in milliseconds. */
+    protected void checkUnit(String field, long epochMillis) {
+        String mistake = EpochUnit.mistakeIn(epochMillis);
+        if (mistake != null) {
+            throw new InvalidMessageException(field, mistake);
+        }
     }
 
     protected static void checkHeaderName(String name) {

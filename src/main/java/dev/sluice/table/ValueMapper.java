@@ -34,7 +34,7 @@ interface ValueMapper {
 
     private static @Nullable ByteBuffer field(StoredMessage message, JsonPointer pointer) throws IOException {
         try {
-            JsonField field = JsonField.find(ByteBuffer.wrap(Objects.requireNonNull(message.getData())), pointer, true);
+            JsonField field = JsonField.find(ByteBuffer.wrap(Objects.requireNonNull(message.getData())), pointer);
             if (field == null) {
                 throw new IOException("its value has nothing at " + pointer);
             }

@@ -8,6 +8,7 @@ import dev.sluice.testing.AgentProcess.CommandResult;
 import dev.sluice.testing.Shell;
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -18,6 +19,8 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class CommandLineIT {
     private static AgentProcess agent;
@@ -62,6 +65,38 @@ class CommandLineIT {
         assertThat(agent.cli("table", "scan", "latest").out()).isEqualTo("42\t{\"id\":0,\"at\":{\"id\":42}}\na\t1=1\n");
         assertThat(agent.cli("table", "get", "latest", "b"))
                 .isEqualTo(new CommandResult(1, "", "sluice: table latest has no key 'b'\n"));
+    }
+
+    @Test
+    void anExportedArrayIsSentElementByElement() throws IOException {
+        Files.writeString(
+                agent.folder.resolve("export.json"), "[\n  {\n    \"id\": 1\n  },\n  {\n    \"id\": 2\n  }\n]\n");
+        assertThat(agent.cli("send", "export", "-f", "export.json").err()).contains("add --array", "0 messages stored");
+        agent.cli("send", "export", "-f", "export.json", "--array", "--key-field=id");
+        assertThat(agent.cli("consume", "export", "--from-beginning", "--keys").out())
+                .isEqualTo("1\t{\"id\":1}\n2\t{\"id\":2}\n");
+    }
+
+    /** The native binary has only the charsets that its build has put into it. */
+    @ParameterizedTest
+    @CsvSource({"windows-1252,Käse €", "Shift_JIS,お茶"})
+    void aSpreadsheetResumesInTheEncodingThatItsErrorAsksFor(String encoding, String name) throws IOException {
+        String topic = "stock-" + encoding;
+        Files.writeString(
+                agent.folder.resolve(topic),
+                "code;name;price\r\n01;tea;1,50\r\n02;" + name + ";2\r\n",
+                Charset.forName(encoding));
+        String send = "send %1$s -f %1$s --csv --separator=; --key-field=code --numbers=price --decimal-comma"
+                .formatted(topic);
+
+        assertThat(agent.cli(send.split(" ")).err()).contains("line 3 of " + topic, "--encoding", "--skip 1");
+        agent.cli((send + " --skip=1 --encoding=" + encoding).split(" "));
+
+        assertThat(agent.cli("consume", topic, "--from-beginning", "--keys").out())
+                .isEqualTo("""
+                01\t{"code":"01","name":"tea","price":1.50}
+                02\t{"code":"02","name":"%s","price":2}
+                """.formatted(name));
     }
 
     @Test

@@ -5,8 +5,12 @@ import static dev.sluice.testing.Harness.unique;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.WireFormat;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Response;
 import dev.sluice.testing.Ports;
@@ -66,6 +70,31 @@ class HttpIT {
                 .containsExactly(":1", ":2", ":3", ":4", "k:5", "own:{ \"n\":6.0 }");
     }
 
+    @Test
+    void plainRecordsGetTheirKeysFromAField() {
+        agent.send("records?split=array&keyField=id", "[\r\n  {\r\n    \"id\": \"007\"\r\n  },\r\n  {\"id\":8}\r\n]");
+        agent.send("records?split=lines&keyField=/at/id", "{\"at\":{\"id\":9}}\n");
+        agent.send("records?keyField=id&eventTime=2027-01-31T09:00:00+0100", "{\"id\":10}");
+        assertThat(agent.stored("records"))
+                .extracting(message -> message.text("key") + " " + message.text("value"))
+                .containsExactly("007 {\"id\":\"007\"}", "8 {\"id\":8}", "9 {\"at\":{\"id\":9}}", "10 {\"id\":10}");
+        assertThat(agent.stored("records").get(3).number("eventTime")).isEqualTo(1_801_382_400_000L);
+    }
+
+    @Test
+    void aBinaryBatchWithADueTimeInSecondsIsRefused() {
+        ByteWriter batch = new ByteWriter().fixed(1, 1);
+        MessageCodec.write(new RawMessageBuilder().deliverAt(1_801_382_400).build(), batch);
+        assertThat(agent.request(
+                                "POST",
+                                "/v1/topics/seconds/messages",
+                                batch.toArray(),
+                                "Content-Type",
+                                WireFormat.MEDIA_TYPE)
+                        .text())
+                .contains("400", "looks like epoch seconds");
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             ?clusters=nowhere                     | v                              | 400 | the known ones are cloud
@@ -74,6 +103,12 @@ class HttpIT {
             ?kee=1                                | v                              | 400 | kee: unknown field
             ?key=1&key=2                          | v                              | 400 | given twice
             ?split=words                          | v                              | 400 | split=lines
+            ?split=array&keyField=id              | [{"id":1},{"di":2}]            | 400 | line 1: there is no text or number
+            ?split=array                          | [1,2                           | 400 | not JSON
+            ?keyField=id&key=k                    | {"id":1}                       | 400 | contradicts key
+            ?deliverAt=1801382400                 | v                              | 400 | looks like epoch seconds
+            /messages                             | {"value":1,"eventTime":1801382400.5} | 400 | looks like epoch seconds
+            /messages                             | [{"id":1}]                     | 400 | split=array
             ?sequenceId=1                         | v                              | 400 | go together
             ?property=nocolon                     | v                              | 400 | name:value
             %20x                                  | v                              | 400 | is not a name

@@ -5,9 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonPointer;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.filter.FilteringParserDelegate;
-import com.fasterxml.jackson.core.filter.JsonPointerBasedFilter;
-import com.fasterxml.jackson.core.filter.TokenFilter;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -16,16 +13,12 @@ import org.jspecify.annotations.Nullable;
 public record JsonField(JsonToken type, ByteBuffer content) {
     /**
      * Returns the field at the pointer, or null if there is none. The content is the text of a string, and the exact
-     * bytes of any other value.
-     *
-     * @param validateRest whether the text after the field must be valid JSON too
+     * bytes of any other value. The text after the field must be valid JSON too.
      */
-    public static @Nullable JsonField find(ByteBuffer text, JsonPointer pointer, boolean validateRest)
-            throws IOException {
+    public static @Nullable JsonField find(ByteBuffer text, JsonPointer pointer) throws IOException {
         try (JsonParser parser = Json.FACTORY.createParser(text.array(), text.position(), text.remaining())) {
-            JsonToken type = new FilteringParserDelegate(
-                            parser, new JsonPointerBasedFilter(pointer), TokenFilter.Inclusion.ONLY_INCLUDE_ALL, false)
-                    .nextToken();
+            parser.nextToken();
+            JsonToken type = seek(parser, pointer);
             if (type == null) {
                 return null;
             }
@@ -37,10 +30,47 @@ public record JsonField(JsonToken type, ByteBuffer content) {
                 int end = (int) parser.skipChildren().currentTokenLocation().getByteOffset() + 1;
                 content = ByteBuffer.wrap(text.array(), text.position() + start, end - start);
             }
-            while (validateRest && parser.nextToken() != null) {
+            while (parser.nextToken() != null) {
                 parser.skipChildren();
             }
             return new JsonField(type, content);
         }
+    }
+
+    /**
+     * Moves the parser from the first token of a value to the first token of its field at the pointer, and returns that
+     * token, or null if there is no such field. The parser never moves past the end of the value.
+     */
+    static @Nullable JsonToken seek(JsonParser parser, JsonPointer pointer) throws IOException {
+        for (JsonPointer rest = pointer; !rest.matches(); rest = rest.tail()) {
+            boolean found = parser.isExpectedStartObjectToken()
+                    ? seekProperty(parser, rest.getMatchingProperty())
+                    : parser.isExpectedStartArrayToken() && seekElement(parser, rest.getMatchingIndex());
+            if (!found) {
+                return null;
+            }
+        }
+        return parser.currentToken();
+    }
+
+    private static boolean seekProperty(JsonParser parser, String wanted) throws IOException {
+        for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+            parser.nextToken();
+            if (name.equals(wanted)) {
+                return true;
+            }
+            parser.skipChildren();
+        }
+        return false;
+    }
+
+    private static boolean seekElement(JsonParser parser, int wanted) throws IOException {
+        for (int index = 0; parser.nextToken() != JsonToken.END_ARRAY; index++) {
+            if (index == wanted) {
+                return true;
+            }
+            parser.skipChildren();
+        }
+        return false;
     }
 }

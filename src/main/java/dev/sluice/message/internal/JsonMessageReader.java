@@ -1,8 +1,5 @@
 package dev.sluice.message.internal;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -12,20 +9,15 @@ import dev.sluice.message.Message;
 import dev.sluice.message.MessageFields;
 import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
-import java.nio.charset.CharacterCodingException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Reads messages in JSON: one object, an array of objects, or one object after another. */
-public final class JsonMessageReader {
-    private final TextInput input;
-    private final long textStart;
+public final class JsonMessageReader implements MessageReader {
+    private final JsonInput input;
     private final NamedFields defaults;
     private final JsonParser parser;
     private final NamedFields fields = new NamedFields();
@@ -33,24 +25,17 @@ public final class JsonMessageReader {
 
     /** Each message starts with the {@code defaults}, which its own fields override. */
     public JsonMessageReader(TextInput input, NamedFields defaults) {
-        this.input = input;
-        this.textStart = input.textStart();
+        this.input = new JsonInput(input);
+        this.parser = this.input.parser;
         this.defaults = defaults;
-        try {
-            this.parser = input.isInMemory()
-                    ? Json.FACTORY.createParser(input.window(), (int) textStart, (int) (input.end() - textStart))
-                    : Json.FACTORY.createParser(new TextStream());
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 
-    /** Returns the line on which the last object began, even if that object was incomplete. */
+    @Override
     public long line() {
         return line;
     }
 
-    /** Returns the next message, or null at the end. */
+    @Override
     public @Nullable Message next() {
         boolean inObject = false;
         try {
@@ -61,20 +46,19 @@ public final class JsonMessageReader {
             if (token == null) {
                 return null;
             }
-            JsonLocation start = parser.currentTokenLocation();
-            line = start.getLineNr();
+            line = input.releaseToToken().getLineNr();
             if (token != JsonToken.START_OBJECT) {
                 throw new InvalidMessageException(null, "expected a message object, as in {\"value\": \"text\"}");
             }
             inObject = true;
-            input.release(textStart + start.getByteOffset());
+
             return readObject();
         } catch (InvalidMessageException e) {
             throw e.atLine(parser.currentTokenLocation().getLineNr());
         } catch (JsonProcessingException e) {
-            int at = parser.currentLocation().getLineNr();
-            line = inObject ? line : at;
-            throw new InvalidMessageException(null, "not JSON: " + Json.reason(e)).atLine(at);
+            InvalidMessageException invalid = input.notJson(e);
+            line = inObject ? line : invalid.line();
+            throw invalid;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -95,7 +79,7 @@ public final class JsonMessageReader {
             } else if (token == JsonToken.START_ARRAY && name.equals("clusters")) {
                 readClusters();
             } else if (token.isScalarValue()) {
-                fields.set(name, scalar(name));
+                fields.set(name, JsonInput.scalar(parser, name));
             } else if (name.equals("value")) {
                 fields.setValue(exactBytes());
             } else {
@@ -117,7 +101,8 @@ public final class JsonMessageReader {
             if (!token.isScalarValue()) {
                 throw new InvalidMessageException("properties", "the value of " + Text.quote(name) + " must be text");
             }
-            fields.builder().header(name, token == JsonToken.VALUE_NULL ? null : scalar("properties"));
+            fields.builder()
+                    .header(name, token == JsonToken.VALUE_NULL ? null : JsonInput.scalar(parser, "properties"));
         }
     }
 
@@ -133,56 +118,8 @@ public final class JsonMessageReader {
         }
     }
 
-    /**
-     * Returns a string's text, or a number or boolean as it was written, in UTF-8. Half a surrogate pair is refused,
-     * where {@link String#getBytes} would turn it into a question mark.
-     */
-    private byte[] scalar(String field) throws IOException {
-        String text = parser.getText();
-        byte[] lenient = text.getBytes(UTF_8);
-        if (lenient.length == text.length() && text.equals(new String(lenient, ISO_8859_1))) {
-            return lenient;
-        }
-        try {
-            ByteBuffer bytes = UTF_8.newEncoder().encode(CharBuffer.wrap(text));
-            return Arrays.copyOf(bytes.array(), bytes.limit());
-        } catch (CharacterCodingException e) {
-            throw new InvalidMessageException(field, "the text holds half of a surrogate pair");
-        }
-    }
-
     private ByteBuffer exactBytes() throws IOException {
-        long start = tokenOffset();
-        parser.skipChildren();
-        return input.slice(start, tokenOffset() + 1);
-    }
-
-    private long tokenOffset() {
-        return textStart + parser.currentTokenLocation().getByteOffset();
-    }
-
-    /**
-     * Feeds the parser from the input's window, so that the exact bytes of a value can be taken from the window
-     * afterwards.
-     */
-    private final class TextStream extends InputStream {
-        private long offset = textStart;
-
-        @Override
-        public int read(byte[] target, int at, int length) {
-            if (offset == input.end() && !input.fill()) {
-                return -1;
-            }
-            int count = (int) Math.min(length, input.end() - offset);
-            System.arraycopy(input.window(), input.index(offset), target, at, count);
-            offset += count;
-            return count;
-        }
-
-        @Override
-        public int read() {
-            byte[] one = new byte[1];
-            return read(one, 0, 1) < 0 ? -1 : one[0] & 0xFF;
-        }
+        JsonLocation opening = parser.currentTokenLocation();
+        return input.bytesBetween(opening, parser.skipChildren().currentTokenLocation());
     }
 }

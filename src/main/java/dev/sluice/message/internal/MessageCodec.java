@@ -100,6 +100,10 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
         return messages;
     }
 
+    /** A stored message must stay readable, whatever its times are. */
+    @Override
+    protected void checkUnit(String field, long epochMillis) {}
+
     /** Writes a message with its run id, position and publish time. */
     public static void writeStored(StoredMessage message, ByteWriter out) {
         out.fixed(message.getRunId(), Long.BYTES).varint(message.getPosition()).varint(message.getPublishTime());

@@ -30,6 +30,7 @@ public final class NamedFields {
     private final List<String> given = new ArrayList<>(4);
     private @Nullable KeyValueEncodingType keyValue;
     private byte @Nullable [] keyValueKey;
+    private boolean fromObject;
 
     public NamedFields() {}
 
@@ -37,6 +38,7 @@ public final class NamedFields {
     void resetTo(NamedFields defaults) {
         builder = defaults.isEmpty() ? builder.reset() : new RawMessageBuilder(defaults.builder.build());
         given.clear();
+        fromObject = true;
         keyValue = defaults.keyValue;
         keyValueKey = defaults.keyValueKey;
         defaults.builder.incrementSequenceId();
@@ -175,7 +177,12 @@ public final class NamedFields {
         }
     }
 
-    private static InvalidMessageException unknownField(String name) {
-        return new InvalidMessageException(Text.printable(name), "unknown field; a message has " + KNOWN_FIELDS);
+    private InvalidMessageException unknownField(String name) {
+        // An object whose very first field is unknown is probably a plain record, and not a message object.
+        boolean plainRecord = fromObject && given.stream().allMatch(name::equals);
+        return new InvalidMessageException(
+                Text.printable(name),
+                "unknown field; a message has " + KNOWN_FIELDS
+                        + (plainRecord ? "; " + JsonArrayReader.HOW_TO_USE : ""));
     }
 }

@@ -63,6 +63,10 @@ public final class RawMessageBuilder extends MessageFields<RawMessageBuilder> {
         return super.buildStored(runId, position, publishTime);
     }
 
+    /** A time from a broker or a Kafka record is taken as it is, and {@link Times} checks one that is given as text. */
+    @Override
+    protected void checkUnit(String field, long epochMillis) {}
+
     boolean hasHeaders() {
         return !headers.isEmpty();
     }

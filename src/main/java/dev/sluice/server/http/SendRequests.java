@@ -7,12 +7,16 @@ import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.JsonArrayReader;
 import dev.sluice.message.internal.JsonMessageReader;
+import dev.sluice.message.internal.KeyField;
 import dev.sluice.message.internal.LineReader;
 import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.message.internal.MessageReader;
 import dev.sluice.message.internal.NamedFields;
 import dev.sluice.message.internal.Names;
 import dev.sluice.message.internal.TextInput;
+import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.WireFormat;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.log.DelayId;
@@ -23,6 +27,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /** Handles the requests that send messages, and that read or reset a producer's last sequence id (its "mark"). */
 final class SendRequests {
@@ -38,11 +43,24 @@ final class SendRequests {
     }
 
     void sendBody(Exchange exchange) {
-        Optional<String> split = exchange.query().text("split");
-        if (split.isPresent() && !split.get().equals("lines")) {
-            throw new InvalidMessageException("split", Text.quote(split.get()) + " is not known; use split=lines");
+        String split = exchange.query().text("split").orElse(null);
+        KeyField keyField = exchange.query().text("keyField").map(KeyField::new).orElse(null);
+        if (split != null && !split.equals("lines") && !split.equals("array")) {
+            throw new InvalidMessageException(
+                    "split", Text.quote(split) + " is not known; use split=lines or split=array");
         }
-        send(exchange, split.isPresent() ? SendRequests::readLines : SendRequests::readWhole);
+        send(exchange, (body, length, fields, into) -> {
+            if (keyField != null && fields.has("key")) {
+                throw new InvalidMessageException("keyField", "contradicts key; give only one of them");
+            }
+            if (split == null) {
+                into.add(toMessage(ByteBuffer.wrap(body, 0, length), fields, keyField));
+            } else if (split.equals("lines")) {
+                readLines(TextInput.of(body, length), fields, keyField, into);
+            } else {
+                readAll(new JsonArrayReader(TextInput.of(body, length), fields, keyField), into);
+            }
+        });
     }
 
     void sendMessages(Exchange exchange) {
@@ -78,15 +96,16 @@ final class SendRequests {
                 SendRequests::toJson);
     }
 
-    private static void readWhole(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
-        into.add(fields.with(ByteBuffer.wrap(body, 0, length)));
+    private static Message toMessage(ByteBuffer value, NamedFields fields, @Nullable KeyField keyField) {
+        return keyField == null ? fields.with(value) : fields.with(keyField.keyOf(value), value);
     }
 
-    private static void readLines(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
-        LineReader lines = new LineReader(TextInput.of(body, length));
+    private static void readLines(
+            TextInput body, NamedFields fields, @Nullable KeyField keyField, AppendRequestBuilder into) {
+        LineReader lines = new LineReader(body);
         try {
             for (ByteBuffer line = lines.next(); line != null; line = lines.next()) {
-                into.add(fields.with(line));
+                into.add(toMessage(line, fields, keyField));
             }
         } catch (InvalidMessageException e) {
             throw e.atLine(lines.number());
@@ -94,13 +113,16 @@ final class SendRequests {
     }
 
     private static void readObjects(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
-        JsonMessageReader objects = new JsonMessageReader(TextInput.of(body, length), fields);
+        readAll(new JsonMessageReader(TextInput.of(body, length), fields), into);
+    }
+
+    private static void readAll(MessageReader reader, AppendRequestBuilder into) {
         try {
-            for (Message message = objects.next(); message != null; message = objects.next()) {
+            for (Message message = reader.next(); message != null; message = reader.next()) {
                 into.add(message);
             }
         } catch (InvalidMessageException e) {
-            throw e.atLine(objects.line());
+            throw e.atLine(reader.line());
         }
     }
 
@@ -111,7 +133,11 @@ final class SendRequests {
         }
         ByteReader in = new ByteReader(body, 0, length);
         WireFormat.checkVersion(in.fixed(1));
-        MessageCodec.readAll(in, into::add);
+        MessageCodec.readAll(in, message -> {
+            // The library checks this too, but only the agent's clock decides when a message is due.
+            Times.checkUnit("deliverAt", message.getDeliverAt());
+            into.add(message);
+        });
     }
 
     private static Json toJson(AppendResult result) {

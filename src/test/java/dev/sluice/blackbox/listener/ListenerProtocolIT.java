@@ -157,6 +157,7 @@ class ListenerProtocolIT {
                 MemoryRecords.withRecords(Compression.NONE, new SimpleRecord(Long.MAX_VALUE, good)),
                 Errors.INVALID_TIMESTAMP);
         assertRefused(withHeader("sluice-deliver-after", "soon"), Errors.INVALID_RECORD);
+        assertRefused(withHeader("sluice-deliver-at", "1801382400"), Errors.INVALID_RECORD);
         assertRefused(withHeader("sluice-clusters", "nowhere"), Errors.INVALID_RECORD);
         assertRefused(batch(large), Errors.MESSAGE_TOO_LARGE);
         assertRefused(batch("x", large), Errors.INVALID_RECORD);

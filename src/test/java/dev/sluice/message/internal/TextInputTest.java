@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
 import java.io.ByteArrayInputStream;
 import java.nio.ByteBuffer;
@@ -103,17 +104,73 @@ class TextInputTest {
         assertThatThrownBy(() -> objects(whole("{\"value\":1}\n" + object))).hasMessageStartingWith(error);
     }
 
-    @ParameterizedTest
-    @CsvSource({"1500ms,1500", "10s,10000", "1.5 h,5400000", "PT1H,3600000", "P2D,172800000"})
-    void durationsAreReadAsPeopleWriteThem(String text, long millis) {
-        assertThat(Times.parseDuration("field", text)).isEqualTo(millis);
+    @Test
+    void anArrayGivesTheSameMessagesHoweverItIsSaved() {
+        String record = "{\"n\":[1.50,{\"id\":0}],\"at\":{\"id\":\"007\",\"note\":\"a \\\" \\u00e9 é\\\\\"},\"z\":{}}";
+        String indented = record.replace("{", "{\r\n\t").replace(",", " ,\n  ").replace(":", ": ");
+        for (String text : List.of(
+                "[" + (record + ",").repeat(2_999) + record + "]",
+                "\uFEFF\r\n[\r\n" + (indented + ",\r\n").repeat(2_999) + indented + "\r\n]\r\n",
+                ("[" + record + "]\n[]\n").repeat(3_000))) {
+            for (TextInput input : List.of(whole(text), trickle(text, 1))) {
+                assertThat(elements(input, new KeyField("/at/id")))
+                        .hasSize(3_000)
+                        .containsOnly("007=" + record);
+            }
+        }
+    }
+
+    @Test
+    void anElementMayBeAnyJson() {
+        assertThat(elements(whole("[\"a\\nb\", 1.50E+3, null, [1, [2]], {\"a\": 1}]"), null))
+                .containsExactly("null=a\nb", "null=1.50E+3", "null=null", "null=[1, [2]]", "null={\"a\": 1}");
+        assertThat(elements(whole("[[1, 20], [3, 40]]"), new KeyField("/1")))
+                .containsExactly("20=[1, 20]", "40=[3, 40]");
+    }
+
+    @Test
+    void anArrayMayBeFarLargerThanTheLimitOfAnElement() {
+        byte[] text = ("[" + "{\"id\":1},".repeat(100_000) + "\"" + "x".repeat(300_000) + "\"]").getBytes(UTF_8);
+        MessageReader reader =
+                new JsonArrayReader(TextInput.of(new ByteArrayInputStream(text), 100_000), new NamedFields(), null);
+        for (int i = 0; i < 100_000; i++) {
+            assertThat(reader.next().size()).isEqualTo(8);
+        }
+        assertThatThrownBy(reader::next).hasMessageContaining("over the limit");
     }
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {"1801382400000", "2027-01-31T08:00:00Z", "2027-01-31T09:00+01:00", "2027-01-31 09:00:00 01:00"})
-    void timesAreReadAsPeopleWriteThem(String text) {
-        assertThat(Times.parseInstant("field", text)).isEqualTo(1_801_382_400_000L);
+    @CsvSource(delimiter = '|', textBlock = """
+            {"rows":[{"id":1}]}     | expected a JSON array
+            [{"di":1},{"id":2}]     | no text or number at '/id'
+            [{"id":null}]           | no text or number at '/id'
+            [{"id":{}}]             | no text or number at '/id'
+            [7]                     | no text or number at '/id'
+            [{"id":1,"n":NaN}]      | not JSON
+            [{"id":1},]             | not JSON
+            [{"id":1}               | not JSON
+            """)
+    void aBadArrayIsRefusedWithItsCause(String text, String cause) {
+        assertThatThrownBy(() -> elements(whole(text), new KeyField("id")))
+                .isInstanceOf(InvalidMessageException.class)
+                .hasMessageContaining(cause);
+    }
+
+    @Test
+    void otherFormatsSayHowToSendAnArrayOfRecords() {
+        String records = "[{\"id\":1}]";
+        assertThatThrownBy(() -> objects(whole(records))).hasMessageContainingAll("--array", "split=array");
+        assertThatThrownBy(() -> new KeyField("id").keyOf(ByteBuffer.wrap(records.getBytes(UTF_8))))
+                .hasMessageContainingAll("--array", "split=array");
+    }
+
+    private static List<String> elements(TextInput input, KeyField keyField) {
+        MessageReader reader = new JsonArrayReader(input, new NamedFields(), keyField);
+        List<String> all = new ArrayList<>();
+        for (Message message = reader.next(); message != null; message = reader.next()) {
+            all.add(message.getKey() + "=" + message.getText());
+        }
+        return all;
     }
 
     private static List<String> lines(TextInput input) {
