@@ -47,6 +47,7 @@ final class ClusterForwarder implements DispatcherIo {
     private final String cluster;
     private final Supplier<Flow.Subscriber<Message<OutboundBatch>>> newSubscriber;
     private final ClusterHealth health;
+    private final WindowMemory memory;
     private final BlockingQueue<Runnable> events = new LinkedBlockingQueue<>();
     private final Set<String> changedTopics = ConcurrentHashMap.newKeySet();
     private final Thread thread;
@@ -68,9 +69,11 @@ final class ClusterForwarder implements DispatcherIo {
         Config channel = ChannelConfig.outgoing(context);
         this.newSubscriber = () -> connector.getSubscriber(channel);
         this.health = new ClusterHealth(cluster, context::isThrottled);
+        this.memory = new WindowMemory(
+                store.memory().forwarding(), settings.clusters().size());
         this.repairs = store.repairCount();
-        this.dispatcher = new Dispatcher(this, context.settings(), health, new Random());
         this.thread = Threads.vital("sluice-forward", this::run);
+        this.dispatcher = new Dispatcher(this, context.settings(), health, memory, new Random());
     }
 
     void start() {
@@ -131,7 +134,7 @@ final class ClusterForwarder implements DispatcherIo {
         if (repairs != store.repairCount()) {
             repairs = store.repairCount();
             dispatcher.disconnect();
-            dispatcher = new Dispatcher(this, context.settings(), health, new Random());
+            dispatcher = new Dispatcher(this, context.settings(), health, memory, new Random());
             dispatcher.pause(paused || stopDeadline != Long.MAX_VALUE);
             lanes.keySet().forEach(topic -> health.topicDrained(topic, false));
             lanes.clear();
@@ -194,7 +197,7 @@ final class ClusterForwarder implements DispatcherIo {
     @Override
     public LaneRange read(Lane lane, long maxBytes) {
         try {
-            LaneRange range = LaneReader.read(store, cluster, lane, maxBytes);
+            LaneRange range = LaneReader.read(store, context.settings(), lane, maxBytes);
             if (repairs != store.repairCount()) {
                 throw new UpstreamException(UpstreamException.Scope.TOPIC_UNAVAILABLE, "the store was repaired");
             }

@@ -16,6 +16,7 @@ final class ConnectionState {
     private final Set<Lane> probingLanes = new HashSet<>();
     private final Set<InFlightBatch> unacked = new HashSet<>();
     private final long maxLimitBytes;
+    private final WindowMemory memory;
     private long limitBytes = INITIAL_LIMIT_BYTES;
     private long bytesInFlight;
     private long minLatencyMillis = Long.MAX_VALUE / 4;
@@ -25,7 +26,8 @@ final class ConnectionState {
     /** How many more batches the connector has requested. */
     long demand;
 
-    ConnectionState(long maxLimitBytes, long now) {
+    ConnectionState(long maxLimitBytes, WindowMemory memory, long now) {
+        this.memory = memory;
         this.maxLimitBytes = maxLimitBytes;
         this.lastActiveAt = now;
     }
@@ -35,7 +37,7 @@ final class ConnectionState {
     }
 
     boolean hasRoom() {
-        return bytesInFlight < limitBytes;
+        return bytesInFlight < limitBytes && memory.hasRoom();
     }
 
     long maxBatchBytes() {
@@ -113,7 +115,10 @@ final class ConnectionState {
     }
 
     private void remove(InFlightBatch batch) {
-        bytesInFlight -= unacked.remove(batch) ? batch.range.bytes() : 0;
+        if (unacked.remove(batch)) {
+            bytesInFlight -= batch.range.bytes();
+            memory.release(batch.range.memoryBytes());
+        }
     }
 
     private void emitted(long now) {

@@ -7,7 +7,6 @@ import dev.sluice.upstream.RetryTimer;
 import dev.sluice.upstream.UpstreamException;
 import java.util.LinkedHashSet;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Dispatcher {
     private static final long MAX_BATCH_BYTES = 320 << 10;
     private static final long MAX_BACKOFF_MILLIS = 3_000;
+    private static final long MEMORY_POLL_MILLIS = 50;
     private static final long IDLE_TIMEOUT_MILLIS = TimeUnit.MINUTES.toMillis(5);
 
     /**
@@ -33,25 +33,34 @@ final class Dispatcher {
     private final DispatcherIo io;
     private final ClusterSettings settings;
     private final ClusterHealth health;
+    private final WindowMemory memory;
     private final RandomGenerator random;
     private final SendWindow window;
     private final RateLimiter rateLimiter;
     private final RetryTimer retry = new RetryTimer(MAX_BACKOFF_MILLIS);
 
-    /** The lanes with unsettled messages, sorted so that the next lane to send is at or near the front. */
-    private final Set<Lane> active = new TreeSet<>(Lane.SEND_ORDER);
+    private final LaneQueue queue = new LaneQueue();
+
+    /** The lanes with unsettled messages. */
+    private final Set<Lane> active = new LinkedHashSet<>();
 
     private final Set<Lane> activeWithTtl = new LinkedHashSet<>();
     private @Nullable ConnectionState connection;
     private boolean paused;
     private boolean stopping;
-    private long turns;
+
     private long wakeAt;
 
     /** When the current step began. Cached to avoid reading the clock for each lane. */
     private long steppedAt;
 
-    Dispatcher(DispatcherIo io, ClusterSettings settings, ClusterHealth health, RandomGenerator random) {
+    Dispatcher(
+            DispatcherIo io,
+            ClusterSettings settings,
+            ClusterHealth health,
+            WindowMemory memory,
+            RandomGenerator random) {
+        this.memory = memory;
         this.io = io;
         this.settings = settings;
         this.health = health;
@@ -61,10 +70,11 @@ final class Dispatcher {
     }
 
     /**
-     * A connector with transactions sends one at a time, and gets a second window to prepare the next one meanwhile.
+     * A transaction takes up to a window. While one is sent, the next is encoded, and the cursors of the previous one
+     * are saved.
      */
     private long maxHandedOverBytes() {
-        return settings.windowBytes() * (settings.exactlyOnce() ? 2 : 1);
+        return settings.windowBytes() * (settings.exactlyOnce() ? 3 : 1);
     }
 
     /** Updates the total number of messages ever queued in the lane. */
@@ -73,6 +83,11 @@ final class Dispatcher {
         if (!lane.isDone() && active.add(lane) && lane.settings.ttlMillis() > 0) {
             activeWithTtl.add(lane);
         }
+        requeue(lane);
+    }
+
+    private void requeue(Lane lane) {
+        queue.update(lane, connection, steppedAt);
     }
 
     private void retireIfDone(Lane lane) {
@@ -88,6 +103,7 @@ final class Dispatcher {
         for (Lane lane : active) {
             lane.lingerUntil = Long.MIN_VALUE;
             lane.retry.skipDelay();
+            requeue(lane);
         }
     }
 
@@ -96,6 +112,7 @@ final class Dispatcher {
         if (!pause) {
             retry.skipDelay();
             active.forEach(lane -> lane.retry.skipDelay());
+            active.forEach(this::requeue);
         }
     }
 
@@ -114,6 +131,8 @@ final class Dispatcher {
         if (closing != null) {
             connection = null;
             closing.lanesInFlight().forEach(window::rewind);
+            memory.releaseAll();
+            active.forEach(this::requeue);
             io.close(closing);
         }
     }
@@ -152,6 +171,7 @@ final class Dispatcher {
             lane.nextExpiryAt = io.now() + range.expiresInMillis();
             wakeAt = Math.min(wakeAt, lane.nextExpiryAt);
             skip(lane, range);
+            requeue(lane);
         }
     }
 
@@ -160,10 +180,11 @@ final class Dispatcher {
             ConnectionState open = connection;
             Lane lane = nextLane(open);
             if (lane == null) {
+                wakeAt = Math.min(wakeAt, queue.nextDueAt());
                 return;
             }
             if (open == null) {
-                ConnectionState opened = new ConnectionState(maxHandedOverBytes(), io.now());
+                ConnectionState opened = new ConnectionState(maxHandedOverBytes(), memory, io.now());
                 io.open(opened);
                 connection = opened;
             } else if (open.isReady(lane)) {
@@ -171,6 +192,7 @@ final class Dispatcher {
             } else {
                 probe(open, lane);
             }
+            requeue(lane);
         }
     }
 
@@ -179,18 +201,7 @@ final class Dispatcher {
                 && open.hasRoom()
                 && window.hasRoom()
                 && isDue(steppedAt + rateLimiter.waitMillis(bytesInFlight()));
-        for (Lane lane : active) {
-            if (lane.unsent() == 0 || !isDue(lane.readyAt())) {
-                continue;
-            }
-            if (open == null
-                    || (open.isReady(lane)
-                            ? hasRoom && !(lane.retry.isFailing() && lane.hasInFlight())
-                            : !open.isProbing(lane))) {
-                return lane;
-            }
-        }
-        return null;
+        return queue.next(open, hasRoom, steppedAt);
     }
 
     private void probe(ConnectionState open, Lane lane) {
@@ -201,6 +212,7 @@ final class Dispatcher {
             }
             if (failure == null) {
                 open.probeAcked(lane, io.now());
+                requeue(lane);
             } else {
                 failed(open, lane, failure);
             }
@@ -208,9 +220,12 @@ final class Dispatcher {
     }
 
     private void send(ConnectionState open, Lane lane) {
-        active.remove(lane);
-        lane.lastTurn = ++turns;
-        active.add(lane);
+        queue.takeTurn(lane);
+        if (lane.awaitsMemory && !memory.hasRoomForLargeBatch()) {
+            // The memory may be another cluster's, whose acks do not wake this thread.
+            lane.nextMemoryCheckAt = steppedAt + MEMORY_POLL_MILLIS;
+            return;
+        }
         long maxBytes = lane.retry.isFailing()
                 ? ConnectionState.INITIAL_LIMIT_BYTES / 2
                 : Math.min(MAX_BATCH_BYTES, settings.windowBytes() / 2);
@@ -218,6 +233,10 @@ final class Dispatcher {
         OutboundBatch outbound = range.outbound();
         if (outbound == null) {
             skip(lane, range);
+            return;
+        }
+        lane.awaitsMemory = !memory.tryAdd(range.memoryBytes());
+        if (lane.awaitsMemory) {
             return;
         }
         InFlightBatch batch = open.batchSent(lane, range, io.now());
@@ -239,7 +258,7 @@ final class Dispatcher {
             return io.read(lane, maxBytes);
         } catch (UpstreamException unreadable) {
             block(lane, unreadable);
-            return new LaneRange(null, lane.sentPosition(), 0, 0, 0, lane.retry.retryAt() - io.now());
+            return LaneRange.skipping(lane.sentPosition(), 0, lane.retry.retryAt() - io.now());
         }
     }
 
@@ -255,6 +274,7 @@ final class Dispatcher {
         rateLimiter.acked(batch.range.bytes());
         retry.succeeded();
         batch.lane.retry.succeeded();
+        requeue(batch.lane);
         health.topicDelivered(batch.lane.topic);
     }
 
@@ -264,6 +284,7 @@ final class Dispatcher {
             window.rewind(lane);
             health.clusterResponded();
             block(lane, failure);
+            requeue(lane);
         } else {
             clusterFailed(failure);
         }

@@ -32,7 +32,14 @@ final class Lane {
     private long queued;
     private final Deque<InFlightBatch> inFlight = new ArrayDeque<>();
 
+    // The sort keys of LaneQueue, which only that class may change.
     long lastTurn;
+    long delayedUntil;
+
+    /** Set while the lane's next message is too large for the memory that is free. */
+    boolean awaitsMemory;
+
+    long nextMemoryCheckAt = Long.MIN_VALUE;
     long lingerUntil = Long.MIN_VALUE;
     long nextExpiryAt = Long.MIN_VALUE;
 
@@ -76,9 +83,11 @@ final class Lane {
         return durable.settled() == queued;
     }
 
-    /** Returns the earliest time at which the lane's own back-off and linger allow a send. */
+    /** Returns the earliest time at which the lane's own back-off, linger and wait for memory allow a send. */
     long readyAt() {
-        return Math.max(retry.retryAt(), unsent() >= MAX_LINGERING_MESSAGES ? Long.MIN_VALUE : lingerUntil);
+        return Math.max(
+                Math.max(retry.retryAt(), nextMemoryCheckAt),
+                unsent() >= MAX_LINGERING_MESSAGES ? Long.MIN_VALUE : lingerUntil);
     }
 
     void sent(InFlightBatch batch) {

@@ -11,7 +11,19 @@ import org.jspecify.annotations.Nullable;
  * @param end the position after the range
  * @param messages how many of the lane's messages the range covers, whether sent or skipped
  * @param bytes how much of the send window the range uses
+ * @param memoryBytes how much memory the range takes until it is acknowledged, both as read and as encoded
  * @param expiresInMillis the time until the first message after the range can expire
  */
 record LaneRange(
-        @Nullable OutboundBatch outbound, long end, long messages, long expired, long bytes, long expiresInMillis) {}
+        @Nullable OutboundBatch outbound,
+        long end,
+        long messages,
+        long expired,
+        long bytes,
+        long memoryBytes,
+        long expiresInMillis) {
+    /** Returns a range with nothing to send. */
+    static LaneRange skipping(long end, long messages, long expiresInMillis) {
+        return new LaneRange(null, end, messages, 0, 0, 0, expiresInMillis);
+    }
+}

@@ -1,5 +1,6 @@
 package dev.sluice.forward;
 
+import dev.sluice.config.ClusterSettings;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.LaneCounter;
@@ -49,7 +50,8 @@ final class LaneReader {
         this.position = Math.max(lane.sentPosition(), state.cursor());
     }
 
-    static LaneRange read(Store store, String cluster, Lane lane, long maxBytes) {
+    static LaneRange read(Store store, ClusterSettings settings, Lane lane, long maxBytes) {
+        String cluster = settings.name();
         LaneReader reader = new LaneReader(store, cluster, lane, maxBytes);
         store.read(reader.topic, reader.position, reader::addBatch);
         // Check the lane's state after the read, because drop-oldest may have deleted batches during the read.
@@ -57,7 +59,7 @@ final class LaneReader {
                 Objects.requireNonNull(store.topic(lane.topic)).lanes().get(cluster));
         if (now.count(LaneCounter.SETTLED) > lane.sent()) {
             lane.queued(now.count(LaneCounter.QUEUED), Long.MIN_VALUE);
-            return new LaneRange(null, now.cursor(), now.count(LaneCounter.SETTLED) - lane.sent(), 0, 0, 0);
+            return LaneRange.skipping(now.cursor(), now.count(LaneCounter.SETTLED) - lane.sent(), 0);
         }
         if (reader.batches == 0) {
             throw new UpstreamException(
@@ -65,8 +67,21 @@ final class LaneReader {
                     "the store has lost " + lane.unsent() + " messages of this topic");
         }
         OutboundBatch outbound = reader.slices.isEmpty() ? null : new OutboundBatch(lane.topic, reader.slices);
+        long storedBytes = reader.slices.stream()
+                .mapToLong(slice -> slice.batch().chunk().storedBytes())
+                .sum();
+        // A connector compresses about as well as the store does, and keeps each message's position.
+        long encodedBytes = settings.compression().equals("none")
+                ? reader.bytes
+                : Math.min(reader.bytes, storedBytes + Long.BYTES * reader.messages);
         return new LaneRange(
-                outbound, reader.position, reader.messages, reader.expired, reader.bytes, reader.expiresInMillis);
+                outbound,
+                reader.position,
+                reader.messages,
+                reader.expired,
+                reader.bytes,
+                storedBytes + encodedBytes,
+                reader.expiresInMillis);
     }
 
     private boolean addBatch(Batch batch) {

@@ -3,6 +3,7 @@ package dev.sluice.upstream;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.runtime.Listeners;
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Registration;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.LaneState;
@@ -44,6 +45,10 @@ public final class ClusterContext {
 
     public ClusterSettings settings() {
         return settings;
+    }
+
+    public MemoryBudget memory() {
+        return store.memory();
     }
 
     public String agentName() {

@@ -3,13 +3,17 @@ package dev.sluice.upstream;
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.MemoryPool;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The working memory for turning outbound batches into a broker's batches. It takes a few megabytes, so all clusters
- * share a pool with at most one instance for each core. Encoding never waits for I/O, so an instance is soon free
+ * share two instances. Encoding never waits for I/O, so an instance is soon free
  * again.
  */
 public final class EncodingBuffers implements AutoCloseable {
@@ -17,7 +21,11 @@ public final class EncodingBuffers implements AutoCloseable {
     public static final int DEFAULT_ZSTD_LEVEL = 1;
 
     /** An array that a very large message has grown beyond this is not kept. */
-    private static final int MAX_KEPT_BYTES = 4 << 20;
+    private static final int MAX_KEPT_BYTES = 5 << 19;
+    /** A message is decompressed, encoded as a record, put into a batch, compressed, and copied to its final size. */
+    private static final int COPIES = 5;
+    /** Room for a large message's id, source and framing, for which its buffers would otherwise double. */
+    private static final int SLACK_BYTES = 256 << 10;
 
     /**
      * Level 1 takes the first match that it finds, and a distant match costs more bits. Limiting the distance to 128
@@ -25,7 +33,7 @@ public final class EncodingBuffers implements AutoCloseable {
      */
     private static final int LEVEL_1_WINDOW_LOG = 17;
 
-    private static final int MAX_INSTANCES = 4;
+    private static final int MAX_INSTANCES = 2;
     private static final Deque<EncodingBuffers> IDLE = new ArrayDeque<>();
     private static int inUse;
 
@@ -35,7 +43,35 @@ public final class EncodingBuffers implements AutoCloseable {
     private ByteWriter batch = new ByteWriter();
     private byte[] compressed = {};
 
+    private MemoryPool.@Nullable Reservation reservation;
+
     private EncodingBuffers() {}
+
+    /** Like {@link #acquire()}, but first reserves the further memory that a large message in these batches needs. */
+    public static EncodingBuffers acquire(MemoryBudget memory, List<OutboundBatch> batches)
+            throws InterruptedException {
+        int largest = batches.stream()
+                .mapToInt(OutboundBatch::largestChunkBytes)
+                .max()
+                .orElse(0);
+        MemoryPool.Reservation reservation = memory.reserveForStep((long) COPIES * largest);
+        EncodingBuffers buffers = null;
+        try {
+            buffers = acquire();
+            buffers.reservation = reservation;
+            if (largest > MAX_KEPT_BYTES) {
+                buffers.records = new ByteWriter(largest + SLACK_BYTES);
+                buffers.batch = new ByteWriter(largest + SLACK_BYTES);
+            }
+            return buffers;
+        } catch (InterruptedException | OutOfMemoryError e) {
+            reservation.close();
+            if (buffers != null) {
+                buffers.close();
+            }
+            throw e;
+        }
+    }
 
     /** Waits for a free instance. Closing the instance returns it to the pool. */
     public static EncodingBuffers acquire() throws InterruptedException {
@@ -67,7 +103,7 @@ public final class EncodingBuffers implements AutoCloseable {
     public byte[] compressWithZstd(ByteWriter raw, int level, int headerBytes) {
         int bound = headerBytes + (int) Zstd.compressBound(raw.size());
         if (compressed.length < bound) {
-            compressed = new byte[bound + bound / 8];
+            compressed = new byte[bound + Math.min(bound / 8, SLACK_BYTES)];
         }
         int size = zstd.setLevel(level)
                 .setWindowLog(level == 1 ? LEVEL_1_WINDOW_LOG : 0)
@@ -84,6 +120,10 @@ public final class EncodingBuffers implements AutoCloseable {
             batch = emptied(batch);
             compressed = compressed.length > MAX_KEPT_BYTES ? new byte[0] : compressed;
         } finally {
+            if (reservation != null) {
+                reservation.close();
+                reservation = null;
+            }
             synchronized (IDLE) {
                 IDLE.push(this);
                 inUse--;

@@ -78,6 +78,14 @@ public final class OutboundBatch {
                 .sum();
     }
 
+    /** Returns the uncompressed size of the largest log batch that must be read for these messages. */
+    int largestChunkBytes() {
+        return slices.stream()
+                .mapToInt(slice -> slice.batch.chunk().rawBytes())
+                .max()
+                .orElse(0);
+    }
+
     /** Counts messages that were sent with the current time instead of their event time. Call it before the ack. */
     public void addRetimed(int messages) {
         retimed.addAndGet(messages);

@@ -28,22 +28,30 @@ final class LatencyRow {
     private static final int PER_SECOND = 1_000;
     private static final double MAX_ADDED_MILLIS = 5;
     private static final long TIMEOUT_SECONDS = 60;
+    private static final int WARM_UP_SPEEDUP = 10;
 
     private final RunContext context;
     private final Workload workload;
     private final int warmUp;
+    private final int warmUpRounds;
 
     LatencyRow(RunContext context) {
         this.context = context;
         this.warmUp = context.scaledSeconds(3) * PER_SECOND;
+        this.warmUpRounds = context.messages < RunContext.FULL_SIZE ? 0 : 8;
         this.workload = new Workload(context.readings, warmUp + context.scaledSeconds(5) * PER_SECOND);
     }
 
     List<ResultLine> measure() throws Exception {
         String broker = context.upstream().servers();
+        // The broker's JIT compiler needs many more small requests than one trial makes.
+        for (int i = 0; i < warmUpRounds; i++) {
+            library(broker, WARM_UP_SPEEDUP * PER_SECOND);
+            directly(broker, WARM_UP_SPEEDUP * PER_SECOND);
+        }
         List<Measurements> all = context.alternateAfterWarmUp(List.of(
-                new Trial("library", () -> library(broker)),
-                new Trial("directly", () -> directly(broker)),
+                new Trial("library", () -> library(broker, PER_SECOND)),
+                new Trial("directly", () -> directly(broker, PER_SECOND)),
                 new Trial("the disk", () -> p99(BareDisk.syncLatencies(workload, PER_SECOND)))));
         double added = all.get(0).get(P99) - all.get(1).get(P99);
         return List.of(new ResultLine(
@@ -56,27 +64,28 @@ final class LatencyRow {
                 .withNote("only appending and syncing", all.get(2).format(P99)));
     }
 
-    private Measurements library(String broker) throws Exception {
+    private Measurements library(String broker, int perSecond) throws Exception {
         try (Sluice sluice = new Sluice(workload, broker);
                 SluiceClient client = sluice.agent.client();
                 Producer producer =
                         client.newProducer().topic(workload.topic(0)).create()) {
-            return measureLatency(index -> producer.sendAsync(workload.value(index)));
+            return measureLatency(perSecond, index -> producer.sendAsync(workload.value(index)));
         }
     }
 
-    private Measurements directly(String broker) throws Exception {
+    private Measurements directly(String broker, int perSecond) throws Exception {
         String topic = workload.upstreamTopics().get(0);
         try (var producer = StockProducer.open(broker, Map.of("linger.ms", 0))) {
-            return measureLatency(index -> producer.send(new ProducerRecord<>(topic, workload.value(index))));
+            return measureLatency(
+                    perSecond, index -> producer.send(new ProducerRecord<>(topic, workload.value(index))));
         }
     }
 
     /** Latency is measured from when a message was due to be sent, which avoids coordinated omission. */
-    private Measurements measureLatency(IntFunction<Future<?>> send) throws Exception {
+    private Measurements measureLatency(int perSecond, IntFunction<Future<?>> send) throws Exception {
         try (var consumer = context.upstream().consumer(workload.upstreamTopics())) {
             CompletableFuture<long[]> planned =
-                    CompletableFuture.supplyAsync(() -> Load.paced(workload.messages, PER_SECOND, index -> {
+                    CompletableFuture.supplyAsync(() -> Load.paced(workload.messages, perSecond, index -> {
                         var unused = send.apply(index);
                     }));
             long[] arrived = new long[workload.messages];

@@ -3,6 +3,7 @@ package dev.sluice.forward;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.forward.Simulation.Topic;
+import dev.sluice.runtime.MemoryPool;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
@@ -68,6 +69,27 @@ class DispatcherTest {
                     .isTrue();
         }
         assertThat(simulation.health.error()).isNull();
+        assertThat(simulation.memory.usedBytes()).isZero();
+    }
+
+    @Test
+    void whileOtherClustersHoldAllMemoryOnlyLargeMessagesWait() {
+        Simulation simulation = new Simulation(1, "", "large", "small");
+        simulation.topics.get("large").messageBytes = 8 << 20;
+        MemoryPool.Reservation others = simulation.memory.charge(64 << 20);
+        simulation.accept("large", 3);
+        simulation.accept("small", 100_000);
+
+        for (int i = 0; i < 200; i++) {
+            simulation.run(100);
+            assertThat(simulation.memory.usedBytes() - others.bytes()).isLessThan(9 << 20);
+        }
+        assertThat(simulation.topics.get("small").cursor).isEqualTo(100_000);
+        assertThat(simulation.topics.get("large").arrived).isZero();
+
+        others.resize(40 << 20);
+        simulation.run(5_000);
+        assertThat(simulation.topics.get("large").cursor).isEqualTo(3);
     }
 
     @Test

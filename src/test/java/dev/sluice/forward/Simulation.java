@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
+import dev.sluice.runtime.MemoryPool;
 import dev.sluice.store.log.Lanes;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
@@ -46,6 +47,9 @@ final class Simulation implements DispatcherIo {
 
     final Map<String, Topic> topics = new TreeMap<>();
     final Settings settings;
+    /** The memory that this cluster shares with one other. */
+    final MemoryPool memory = new MemoryPool(32 << 20);
+
     long roundTripMillis = 20;
     double bytesPerMilli = 10_000;
     /** How long the broker takes for each probe. Probes are handled one at a time. */
@@ -64,6 +68,7 @@ final class Simulation implements DispatcherIo {
     private final Set<OutboundBatch> answered = new HashSet<>();
     private final Map<String, Lane> lanes = new HashMap<>();
     private final Map<OutboundBatch, long[]> ranges = new HashMap<>();
+    private final WindowMemory windowMemory = new WindowMemory(memory, 2);
     private Dispatcher dispatcher;
     private boolean linkUp = true;
     private double linkFreeAt;
@@ -93,7 +98,8 @@ final class Simulation implements DispatcherIo {
         incarnation++;
         open.clear();
         health = new ClusterHealth("c", () -> false);
-        dispatcher = new Dispatcher(this, settings.clusters().get("c"), health, random);
+        windowMemory.releaseAll();
+        dispatcher = new Dispatcher(this, settings.clusters().get("c"), health, windowMemory, random);
         topics.forEach((name, topic) -> {
             lanes.put(name, new Lane(name, settings.topic(name), topic.cursor, topic.cursor));
             accept(name, 0);
@@ -144,13 +150,14 @@ final class Simulation implements DispatcherIo {
             long expired = now < topic.expiresAt ? 0 : lane.unsent();
             topic.arrived += expired;
             return new LaneRange(
-                    null, lane.sentPosition() + expired, expired, expired, 0, Math.max(1, topic.expiresAt - now));
+                    null, lane.sentPosition() + expired, expired, expired, 0, 0, Math.max(1, topic.expiresAt - now));
         }
         long count = Math.min(lane.unsent(), Math.max(1, maxBytes / topic.messageBytes));
         OutboundBatch outbound =
                 new OutboundBatch(lane.topic, List.of(new OutboundBatch.Slice(null, null, null, lane.sent())));
         ranges.put(outbound, new long[] {lane.sentPosition(), lane.sentPosition() + count});
-        return new LaneRange(outbound, lane.sentPosition() + count, count, 0, count * topic.messageBytes, 0);
+        long bytes = count * topic.messageBytes;
+        return new LaneRange(outbound, lane.sentPosition() + count, count, 0, bytes, 2 * bytes, 0);
     }
 
     @Override

@@ -27,6 +27,10 @@ public final class ByteWriter {
 
     /** Seven bits a byte, lowest first. */
     public ByteWriter varint(long value) {
+        if (value >>> 7 == 0 && size < array.length) {
+            array[size++] = (byte) value;
+            return this;
+        }
         reserve(10);
         long rest = value;
         while ((rest & ~0x7FL) != 0) {
@@ -51,7 +55,10 @@ public final class ByteWriter {
     }
 
     public ByteWriter raw(byte[] bytes, int offset, int length) {
-        reserve(length);
+        // Checked here too, because the native compiler does not inline the call.
+        if (length > array.length - size) {
+            reserve(length);
+        }
         System.arraycopy(bytes, offset, array, size, length);
         size += length;
         return this;

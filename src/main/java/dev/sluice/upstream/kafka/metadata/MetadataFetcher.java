@@ -6,13 +6,13 @@ import dev.sluice.upstream.kafka.network.BrokerAddress;
 import dev.sluice.upstream.kafka.network.BrokerPool;
 import dev.sluice.upstream.kafka.network.RequestQueue;
 import dev.sluice.upstream.kafka.network.Transport;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.LongConsumer;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsPartition;
@@ -26,6 +26,7 @@ import org.apache.kafka.common.requests.ListOffsetsRequest;
 import org.apache.kafka.common.requests.ListOffsetsResponse;
 import org.apache.kafka.common.requests.MetadataRequest;
 import org.apache.kafka.common.requests.MetadataResponse;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Fetches topics' leaders and configurations. One request of each kind is in flight at a time, and the topics that ask
@@ -38,10 +39,12 @@ public final class MetadataFetcher {
     private final RequestQueue requests;
     private final String ownRack;
     private final BatchedLookup<TopicMetadata> metadata =
-            new BatchedLookup<>(topics -> new MetadataRequest.Builder(topics, true), this::readMetadata);
+            new BatchedLookup<>(null, topics -> new MetadataRequest.Builder(topics, true), this::readMetadata);
     private final BatchedLookup<TopicRules> rules = new BatchedLookup<>(
+            null,
             topics -> Lookups.describeConfigs(ConfigResource.Type.TOPIC, topics, TopicRules.CONFIG_KEYS),
             MetadataFetcher::readRules);
+    private final Map<BrokerAddress, BatchedLookup<Long>> timestampsByLeader = new HashMap<>();
 
     public MetadataFetcher(BrokerPool brokers, RequestQueue requests, long runId) {
         this.brokers = brokers;
@@ -59,24 +62,32 @@ public final class MetadataFetcher {
     }
 
     /** Asks for the newest timestamp in the topic's first partition. The callback gets -1 if there is no answer. */
-    public void fetchNewestTimestamp(String topic, BrokerAddress leader, LongConsumer callback) {
-        ListOffsetsPartition partition = new ListOffsetsPartition().setTimestamp(ListOffsetsRequest.MAX_TIMESTAMP);
-        ListOffsetsRequest.Builder request = ListOffsetsRequest.Builder.forConsumer(
-                        true, IsolationLevel.READ_UNCOMMITTED, true, false, false)
-                .setTargetTimes(List.of(new ListOffsetsTopic().setName(topic).setPartitions(List.of(partition))));
-        requests.add(
-                0,
-                leader,
-                () -> request,
-                outcome -> callback.accept(
-                        outcome instanceof Transport.Response response
-                                        && response.body() instanceof ListOffsetsResponse offsets
-                                ? offsets.topics().stream()
-                                        .flatMap(answer -> answer.partitions().stream())
-                                        .mapToLong(answer -> answer.timestamp())
-                                        .max()
-                                        .orElse(-1)
-                                : -1));
+    public void fetchNewestTimestamp(String topic, BrokerAddress leader, Consumer<Long> callback) {
+        timestampsByLeader
+                .computeIfAbsent(
+                        leader,
+                        unused -> new BatchedLookup<>(
+                                leader, MetadataFetcher::listNewestTimestamps, MetadataFetcher::readTimestamps))
+                .add(topic, callback);
+    }
+
+    private static AbstractRequest.Builder<?> listNewestTimestamps(List<String> topics) {
+        List<ListOffsetsPartition> first =
+                List.of(new ListOffsetsPartition().setTimestamp(ListOffsetsRequest.MAX_TIMESTAMP));
+        return ListOffsetsRequest.Builder.forConsumer(true, IsolationLevel.READ_UNCOMMITTED, true, false, false)
+                .setTargetTimes(topics.stream()
+                        .map(topic -> new ListOffsetsTopic().setName(topic).setPartitions(first))
+                        .toList());
+    }
+
+    private static Function<String, Long> readTimestamps(Transport.Outcome outcome) {
+        Map<String, Long> byTopic = new HashMap<>();
+        if (outcome instanceof Transport.Response response && response.body() instanceof ListOffsetsResponse offsets) {
+            offsets.topics()
+                    .forEach(topic ->
+                            topic.partitions().forEach(partition -> byTopic.put(topic.name(), partition.timestamp())));
+        }
+        return topic -> byTopic.getOrDefault(topic, -1L);
     }
 
     private Function<String, TopicMetadata> readMetadata(Transport.Outcome outcome) {
@@ -110,16 +121,19 @@ public final class MetadataFetcher {
         return topic -> byTopic.containsKey(topic) ? TopicRules.of(byTopic.get(topic)) : TopicRules.ASSUMED;
     }
 
-    /** The waiting lookups of one kind. */
+    /** The waiting lookups of one kind. Those that any broker can answer are repeated if a connection ends. */
     private final class BatchedLookup<T> {
+        private final @Nullable BrokerAddress broker;
         private final Function<List<String>, AbstractRequest.Builder<?>> toRequest;
         private final Function<Transport.Outcome, Function<String, T>> toResults;
         private final Map<String, Consumer<T>> waiting = new LinkedHashMap<>();
         private boolean active;
 
         BatchedLookup(
+                @Nullable BrokerAddress broker,
                 Function<List<String>, AbstractRequest.Builder<?>> toRequest,
                 Function<Transport.Outcome, Function<String, T>> toResults) {
+            this.broker = broker;
             this.toRequest = toRequest;
             this.toResults = toResults;
         }
@@ -129,32 +143,33 @@ public final class MetadataFetcher {
             requestIfIdle();
         }
 
+        private List<String> takeWaiting(Map<String, Consumer<T>> asked) {
+            List<String> topics =
+                    waiting.keySet().stream().limit(MAX_TOPICS_PER_REQUEST).toList();
+            topics.forEach(topic -> asked.put(topic, waiting.remove(topic)));
+            return topics;
+        }
+
         private void requestIfIdle() {
             if (active || waiting.isEmpty()) {
                 return;
             }
             active = true;
             Map<String, Consumer<T>> asked = new LinkedHashMap<>();
-            requests.add(
-                    0,
-                    null,
-                    () -> {
-                        List<String> topics = waiting.keySet().stream()
-                                .limit(MAX_TOPICS_PER_REQUEST)
-                                .toList();
-                        topics.forEach(topic -> asked.put(topic, waiting.remove(topic)));
-                        return toRequest.apply(topics);
-                    },
-                    outcome -> {
-                        active = false;
-                        if (outcome instanceof Transport.Disconnected) {
-                            waiting.putAll(asked);
-                        } else {
-                            Function<String, T> results = toResults.apply(outcome);
-                            asked.forEach((topic, callback) -> callback.accept(results.apply(topic)));
-                        }
-                        requestIfIdle();
-                    });
+            requests.add(0, broker, () -> toRequest.apply(takeWaiting(asked)), outcome -> {
+                active = false;
+                if (asked.isEmpty()) {
+                    // The broker has failed before the request was built.
+                    takeWaiting(asked);
+                }
+                if (outcome instanceof Transport.Disconnected && broker == null) {
+                    waiting.putAll(asked);
+                } else {
+                    Function<String, T> results = toResults.apply(outcome);
+                    asked.forEach((topic, callback) -> callback.accept(results.apply(topic)));
+                }
+                requestIfIdle();
+            });
         }
     }
 }

@@ -42,6 +42,7 @@ public final class BrokerPool {
     private BiConsumer<BrokerAddress, UpstreamException> failureListener = (broker, cause) -> {};
     private @Nullable UpstreamException clusterFailure;
     private long wakeAt = Long.MAX_VALUE;
+    private long requestCount;
 
     public BrokerPool(Transport transport, List<BrokerAddress> bootstrapServers, RandomGenerator random) {
         this.transport = transport;
@@ -104,6 +105,7 @@ public final class BrokerPool {
             AbstractRequest.Builder<?> request,
             int messageBytes,
             Consumer<Transport.Outcome> onOutcome) {
+        requestCount++;
         transport.send(broker, request, messageBytes, outcome -> {
             if (outcome instanceof Transport.Response) {
                 failures.remove(broker);
@@ -112,6 +114,10 @@ public final class BrokerPool {
             }
             onOutcome.accept(outcome);
         });
+    }
+
+    public long requestCount() {
+        return requestCount;
     }
 
     /** Returns the latest cause once every candidate has failed with no response in between, and null until then. */

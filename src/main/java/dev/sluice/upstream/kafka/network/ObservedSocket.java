@@ -73,6 +73,16 @@ final class ObservedSocket extends SocketChannel {
 
     @Override
     public long write(ByteBuffer[] sources, int offset, int length) throws IOException {
+        long total = 0;
+        long bytes;
+        do {
+            bytes = writeOnce(sources, offset, length);
+            total += bytes;
+        } while (bytes == MAX_TRANSFER_BYTES);
+        return total;
+    }
+
+    private long writeOnce(ByteBuffer[] sources, int offset, int length) throws IOException {
         int end = offset;
         long offered = 0;
         while (end < offset + length && offered < MAX_TRANSFER_BYTES) {

@@ -97,6 +97,7 @@ final class CoordinatorClient {
         private final Consumer<R> onResponse;
         private final Backoff backoff = new Backoff(INITIAL_BACKOFF_MILLIS, MAX_BACKOFF_MILLIS);
         private long failingSince = Long.MAX_VALUE;
+        private long sentAt;
 
         Call(
                 @Nullable CoordinatorType type,
@@ -126,6 +127,7 @@ final class CoordinatorClient {
                 @Nullable BrokerAddress broker,
                 AbstractRequest.Builder<?> builder,
                 Consumer<Transport.Outcome> onOutcome) {
+            sentAt = context.now() + delayMillis;
             context.requests.add(delayMillis, broker, () -> cancelled ? null : builder, outcome -> {
                 if (!cancelled) {
                     onOutcome.accept(outcome);
@@ -176,7 +178,8 @@ final class CoordinatorClient {
         private void retry(String reason) {
             failingSince = Math.min(failingSince, context.now());
             if (context.now() - failingSince < GIVE_UP_MILLIS) {
-                attempt(backoff.nextDelayMillis());
+                // The time that the failed attempt took counts towards the pause.
+                attempt(Math.max(0, sentAt + backoff.nextDelayMillis() - context.now()));
             } else {
                 onGiveUp.accept(new UpstreamException(
                         Scope.LINK, "the cluster cannot serve the request " + request.apiKey().name + ": " + reason));

@@ -14,11 +14,6 @@ sealed interface Delivery permits IdempotentDelivery, TransactionManager {
      */
     boolean isReady(String localTopic);
 
-    /** Returns whether more batches may be encoded. If not, the topic is woken when that has changed. */
-    default boolean hasRoom(TopicProducer topic) {
-        return true;
-    }
-
     /** Returns the position before which an earlier transaction has committed all of the lane's messages. */
     default long committedBefore(String localTopic) {
         return 0;

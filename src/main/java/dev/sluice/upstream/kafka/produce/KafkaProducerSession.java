@@ -1,5 +1,6 @@
 package dev.sluice.upstream.kafka.produce;
 
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Throwables;
@@ -127,6 +128,11 @@ final class KafkaProducerSession implements Flow.Subscriber<Message<OutboundBatc
     @Override
     public StoreClock.Reading now() {
         return context.now();
+    }
+
+    @Override
+    public MemoryBudget memory() {
+        return context.memory();
     }
 
     @Override

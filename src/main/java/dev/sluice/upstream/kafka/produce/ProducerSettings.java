@@ -24,6 +24,9 @@ record ProducerSettings(
     /** Azure Event Hubs closes the connection on a request of a little more than this. */
     static final int SAFE_REQUEST_BYTES = 1_000_000;
 
+    /** Bounds the encoding buffers. At a typical compression ratio it fills a batch of the default size. */
+    private static final long MAX_GROUP_BYTES = 2_000_000;
+
     static ProducerSettings of(ClusterSettings cluster, String agentName, long runId) {
         int maxMessageBytes = (int) number(cluster, "max.request.size", Integer.MAX_VALUE);
         return new ProducerSettings(
@@ -42,6 +45,11 @@ record ProducerSettings(
     static long number(ClusterSettings cluster, String clientSetting, long fallback) {
         String value = cluster.client().get(clientSetting);
         return value == null ? fallback : Long.parseLong(value.trim());
+    }
+
+    /** Returns the limit for the messages that are encoded at once, in bytes as the window counts them. */
+    long maxGroupBytes() {
+        return Math.min(MAX_GROUP_BYTES, cluster.windowBytes() / 4);
     }
 
     /** Kafka de-duplicates only with {@code acks=all}. */

@@ -4,6 +4,7 @@ import dev.sluice.upstream.kafka.client.CompressionFallback;
 import dev.sluice.upstream.kafka.metadata.BrokerClockEstimate;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.kafka.common.record.RecordBatch;
 
 /** What the producer of one cluster keeps from one session to the next. It is valid until the store is repaired. */
@@ -14,6 +15,11 @@ final class ProducerState {
     final BrokerClockEstimate brokerClock = new BrokerClockEstimate();
     private final Map<String, LaneProgress> lanes = new HashMap<>();
     private final Map<String, TopicBuffer> topics = new HashMap<>();
+
+    /** The size of each failed topic's record batches, which the dispatcher's window no longer counts. */
+    private final Map<TopicBuffer, Long> keptBytes = new HashMap<>();
+
+    private long totalKeptBytes;
 
     /** The id of the idempotent producer. Transactions have their own. */
     long producerId = RecordBatch.NO_PRODUCER_ID;
@@ -34,6 +40,22 @@ final class ProducerState {
     /** Several local topics may go to one upstream topic. They then share its partitions' sequence numbers. */
     TopicBuffer topic(String upstreamTopic) {
         return topics.computeIfAbsent(upstreamTopic, TopicBuffer::new);
+    }
+
+    /** Keeps a failed topic's record batches, unless other failed topics already keep a whole window. */
+    void keepOrDiscard(TopicBuffer failed) {
+        onResumed(failed);
+        if (totalKeptBytes < settings.cluster().windowBytes()) {
+            long bytes = failed.batchBytes();
+            keptBytes.put(failed, bytes);
+            totalKeptBytes += bytes;
+        } else {
+            failed.discardAll();
+        }
+    }
+
+    void onResumed(TopicBuffer topic) {
+        totalKeptBytes -= Objects.requireNonNullElse(keptBytes.remove(topic), 0L);
     }
 
     /** Called when a session's connections have been closed. */

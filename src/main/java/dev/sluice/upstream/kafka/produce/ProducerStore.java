@@ -1,5 +1,6 @@
 package dev.sluice.upstream.kafka.produce;
 
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.store.log.StoreClock;
 import java.util.NavigableMap;
 import java.util.function.Consumer;
@@ -7,6 +8,8 @@ import java.util.function.Consumer;
 /** What the producer's decisions need of the store. A callback runs later, on the producer's thread. */
 interface ProducerStore {
     StoreClock.Reading now();
+
+    MemoryBudget memory();
 
     /** Returns the lane's synced cursor. */
     long cursor(String localTopic);

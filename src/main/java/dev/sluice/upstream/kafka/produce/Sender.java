@@ -27,6 +27,7 @@ final class Sender implements TopicProducer.Owner {
     private final Map<String, TopicProducer> byLocalTopic = new HashMap<>();
     private final Map<String, TopicProducer> byUpstreamTopic = new LinkedHashMap<>();
     private final Set<TopicProducer> awake = new LinkedHashSet<>();
+    private final Set<TopicProducer> encodingWhenIdle = new LinkedHashSet<>();
     private final Map<BrokerAddress, Set<TopicProducer>> waitingByBroker = new LinkedHashMap<>();
 
     /** The broker that has just closed its connection on a request which was too large for it. */
@@ -63,6 +64,20 @@ final class Sender implements TopicProducer.Owner {
             throw unreachable;
         }
         context.runDueTimers();
+        long requestsBefore = context.brokers.requestCount();
+        long nextRequestAt = takeTurns();
+        // A request is written only by the next poll, so it would wait for the encoding.
+        if (context.brokers.requestCount() == requestsBefore && !encodingWhenIdle.isEmpty()) {
+            encodingWhenIdle.forEach(TopicProducer::allowEncoding);
+            encodingWhenIdle.clear();
+            nextRequestAt = takeTurns();
+        }
+        long wakeAt = Math.min(Math.min(nextRequestAt, context.nextTimerAt()), context.brokers.takeWakeAt());
+        return encodingWhenIdle.isEmpty() ? wakeAt : context.now();
+    }
+
+    /** Gives turns until no topic is awake, and returns when the next delayed request is due. */
+    private long takeTurns() throws InterruptedException {
         long nextRequestAt;
         do {
             while (!awake.isEmpty()) {
@@ -75,7 +90,7 @@ final class Sender implements TopicProducer.Owner {
             nextRequestAt = context.requests.sendDue();
             List.copyOf(waitingByBroker.keySet()).forEach(this::sendTo);
         } while (!awake.isEmpty());
-        return Math.min(Math.min(nextRequestAt, context.nextTimerAt()), context.brokers.takeWakeAt());
+        return nextRequestAt;
     }
 
     private void sendTo(BrokerAddress broker) {
@@ -134,6 +149,11 @@ final class Sender implements TopicProducer.Owner {
     @Override
     public void wake(TopicProducer topic) {
         awake.add(topic);
+    }
+
+    @Override
+    public void encodeWhenIdle(TopicProducer topic) {
+        encodingWhenIdle.add(topic);
     }
 
     @Override

@@ -111,6 +111,13 @@ final class TopicBuffer {
         learnedMaxBatchBytes = Math.min(learnedMaxBatchBytes, Math.max(1, bytes / 2));
     }
 
+    long batchBytes() {
+        return partitions.stream()
+                .flatMap(partition -> partition.batches().stream())
+                .mapToLong(ProducerBatch::size)
+                .sum();
+    }
+
     boolean anyBatch(Predicate<ProducerBatch> test) {
         for (PartitionQueue partition : partitions) {
             for (ProducerBatch batch : partition.batches()) {

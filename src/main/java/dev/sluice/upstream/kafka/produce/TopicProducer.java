@@ -25,8 +25,6 @@ import org.jspecify.annotations.Nullable;
  * errors.
  */
 final class TopicProducer implements TopicLookup.Listener {
-    /** Bounds the encoding buffers. At a typical compression ratio it fills a batch of the default size. */
-    private static final long MAX_GROUP_BYTES = 2_000_000;
 
     /** Room for the request's header, and for the names of the topic and the transaction. */
     private static final int REQUEST_OVERHEAD_BYTES = 1_024;
@@ -38,6 +36,9 @@ final class TopicProducer implements TopicLookup.Listener {
     interface Owner {
         /** Gives the topic a turn soon. */
         void wake(TopicProducer topic);
+
+        /** Calls {@link #allowEncoding} as soon as no request is waiting to be written. */
+        void encodeWhenIdle(TopicProducer topic);
 
         /** Tells that the topic has a batch for this broker, which {@link #drainTo} hands over. */
         void hasBatchFor(BrokerAddress broker, TopicProducer topic);
@@ -58,8 +59,7 @@ final class TopicProducer implements TopicLookup.Listener {
     private final Deque<PendingBatch> encoded = new ArrayDeque<>(2);
     private long nextSerial;
     private int drainOffset;
-    /** Set after a group has been encoded, until the connections have been polled. */
-    private boolean awaitingPoll;
+    private boolean encodingAllowed;
 
     /**
      * The number of dead-letter marks that are not yet synced. The lane must not pass those messages before they are.
@@ -81,6 +81,11 @@ final class TopicProducer implements TopicLookup.Listener {
 
     void wake() {
         owner.wake(this);
+    }
+
+    void allowEncoding() {
+        encodingAllowed = true;
+        wake();
     }
 
     void accept(Message<OutboundBatch> message, LaneProgress lane) {
@@ -105,6 +110,9 @@ final class TopicProducer implements TopicLookup.Listener {
 
     /** Does all that can be done for the topic now. */
     void step() throws InterruptedException {
+        // Encoding takes milliseconds, so a topic that is already under way lets pending requests go first.
+        boolean mayEncode = encodingAllowed || encoded.isEmpty();
+        encodingAllowed = false;
         ackStored();
         if (anyUnanswered() == null || recovery.isBackingOff()) {
             return;
@@ -121,12 +129,17 @@ final class TopicProducer implements TopicLookup.Listener {
                     && !probes.isEmpty()
                     && buffer.lowestSerial() != ProducerBatch.CARRIED_OVER
                     && recovery.isWorthTrying()) {
+                context.state.onResumed(buffer);
                 probes.values().forEach(Message::ack);
                 probes.clear();
             }
-            if (hasRoomToEncode() && encodeGroup()) {
-                ackStored();
-                encodeMoreAfterPoll();
+            if (hasRoomToEncode()) {
+                if (!mayEncode) {
+                    owner.encodeWhenIdle(this);
+                } else if (encodeGroup()) {
+                    ackStored();
+                    wake();
+                }
             }
             if (!recovery.isBackingOff() && lookup.refresh()) {
                 offerBatches();
@@ -139,20 +152,12 @@ final class TopicProducer implements TopicLookup.Listener {
         }
     }
 
-    /** Encoding takes milliseconds, during which no request is sent and no response is read. */
-    private void encodeMoreAfterPoll() {
-        if (!unencoded.isEmpty()) {
-            awaitingPoll = true;
-            context.wakeAt(context.now(), () -> {
-                awaitingPoll = false;
-                wake();
-            });
-        }
-    }
-
     private boolean hasRoomToEncode() {
-        if (unencoded.isEmpty() || unsyncedMarks > 0 || awaitingPoll || !delivery.hasRoom(this)) {
+        if (unencoded.isEmpty() || unsyncedMarks > 0) {
             return false;
+        }
+        if (delivery instanceof TransactionManager transactions) {
+            return transactions.hasRoom(this);
         }
         for (PartitionQueue partition : buffer.partitions()) {
             if (partition.batches().size() >= PartitionQueue.MAX_UNACKED_BATCHES) {
@@ -160,7 +165,7 @@ final class TopicProducer implements TopicLookup.Listener {
             }
         }
         // While a batch still waits for its connection, later messages can gather into a larger one.
-        return delivery.transactionalId() != null || !buffer.anyBatch(batch -> !batch.inFlight && !batch.stored);
+        return !buffer.anyBatch(batch -> !batch.inFlight && !batch.stored);
     }
 
     /** Encodes the next pending batches, and returns false if they must wait. */
@@ -174,7 +179,9 @@ final class TopicProducer implements TopicLookup.Listener {
         }
         RecordGroup.Format format = new RecordGroup.Format(
                 context.compressor, context.state.compression.codec(), maxBytes, context.settings.maxMessageBytes());
-        try (EncodingBuffers buffers = EncodingBuffers.acquire()) {
+        try (EncodingBuffers buffers = EncodingBuffers.acquire(
+                context.store.memory(),
+                group.stream().map(PendingBatch::payload).toList())) {
             int messages =
                     group.stream().mapToInt(batch -> batch.payload().count()).sum();
             RecordGroup records =
@@ -200,10 +207,9 @@ final class TopicProducer implements TopicLookup.Listener {
     private List<PendingBatch> nextGroup(int maxBatchBytes) {
         // A group should make full batches, because a small one also takes one of its partition's five places in
         // flight.
-        long fullBatches = Math.min(MAX_GROUP_BYTES, buffer.rawBytesFitting(maxBatchBytes) * buffer.partitionCount());
-        long maxBytes = Math.min(
-                MAX_GROUP_BYTES / fullBatches * fullBatches,
-                context.settings.cluster().windowBytes() / 4);
+        long limit = context.settings.maxGroupBytes();
+        long fullBatches = Math.min(limit, buffer.rawBytesFitting(maxBatchBytes) * buffer.partitionCount());
+        long maxBytes = limit / fullBatches * fullBatches;
         List<PendingBatch> group = new ArrayList<>();
         long bytes = 0;
         for (PendingBatch batch : unencoded) {
@@ -326,7 +332,7 @@ final class TopicProducer implements TopicLookup.Listener {
         delivery.batchesDropped(this);
     }
 
-    /** Nacks all lanes of the topic. The record batches stay, because some may be stored already. */
+    /** Nacks all lanes of the topic. Record batches that may be stored already are kept, to be sent again. */
     @Override
     public void onFailure(UpstreamException failure) {
         Map<LaneProgress, Message<OutboundBatch>> firstByLane = new LinkedHashMap<>(probes);
@@ -336,6 +342,8 @@ final class TopicProducer implements TopicLookup.Listener {
         encoded.clear();
         unencoded.clear();
         buffer.carryOver();
+        recovery.dropUnneededBatches();
+        context.state.keepOrDiscard(buffer);
         failedLanes.addAll(firstByLane.keySet());
         firstByLane.values().forEach(message -> message.nack(failure));
         delivery.batchesDropped(this);

@@ -124,17 +124,18 @@ final class TransactionManager implements Delivery {
         initialize();
     }
 
-    @Override
-    public boolean hasRoom(TopicProducer topic) {
+    /** Returns whether the next transaction takes more batches. If not, the topic is woken when that has changed. */
+    boolean hasRoom(TopicProducer topic) {
         if (isFull(filling)) {
             waitingForRoom.add(topic);
         }
         return !isFull(filling);
     }
 
-    /** The rest of the window is for the batch that fills the transaction, and for cursors that are not yet saved. */
+    /** A transaction is full once another group of batches might take it past the window. */
     private boolean isFull(Transaction transaction) {
-        return transaction.windowBytes >= context.settings.cluster().windowBytes() * 3 / 4;
+        return transaction.windowBytes + context.settings.maxGroupBytes()
+                > context.settings.cluster().windowBytes();
     }
 
     @Override

@@ -101,8 +101,14 @@ final class BatchEncoder {
                 payload.raw(array, group.offset(from) + firstRecord.readerIndex(), firstRecord.readableBytes());
             } else {
                 metadata.setNumMessagesInBatch(to - from).setHighestSequenceId(group.position(to - 1));
-                for (int i = from; i < to; i++) {
-                    payload.raw(array, group.offset(i), group.length(i));
+                // Records that are adjacent in the buffer, as all are with one partition, are copied together.
+                for (int i = from; i < to; ) {
+                    int start = group.offset(i);
+                    int end = start;
+                    while (i < to && group.offset(i) == end) {
+                        end += group.length(i++);
+                    }
+                    payload.raw(array, start, end - start);
                 }
             }
             return new ProducerBatch(entries.encode(metadata, buffers), isProof);

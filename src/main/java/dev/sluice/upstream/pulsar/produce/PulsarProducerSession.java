@@ -2,6 +2,7 @@ package dev.sluice.upstream.pulsar.produce;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.KeyValueEncodingType;
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.upstream.ClusterContext;
@@ -118,6 +119,11 @@ public final class PulsarProducerSession implements Flow.Subscriber<Message<Outb
         @Override
         public long now() {
             return TimeSource.SYSTEM.monotonic();
+        }
+
+        @Override
+        public MemoryBudget memory() {
+            return context.memory();
         }
 
         @Override

@@ -1,6 +1,7 @@
 package dev.sluice.upstream.pulsar.produce;
 
 import dev.sluice.message.KeyValueEncodingType;
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.upstream.pulsar.client.ProducerHandle;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -14,6 +15,8 @@ interface TopicIo {
     long now();
 
     long wallClock();
+
+    MemoryBudget memory();
 
     /** Runs the task later, and never inside this call. */
     void schedule(long delayMillis, Runnable task);

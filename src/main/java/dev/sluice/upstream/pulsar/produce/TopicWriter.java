@@ -225,7 +225,7 @@ final class TopicWriter {
         if (group == null || (schema != null && !schema.isDone())) {
             return false;
         }
-        try (EncodingBuffers buffers = EncodingBuffers.acquire()) {
+        try (EncodingBuffers buffers = EncodingBuffers.acquire(io.memory(), List.of(outbound))) {
             BatchEncoder.Records records = encoder.read(outbound, from, to, route, buffers);
             List<ProducerBatch> lastBatches =
                     hasSchema(route, records.keyValueEncoding()) ? group.enqueue(records, publishTime) : null;

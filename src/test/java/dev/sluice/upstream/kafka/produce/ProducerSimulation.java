@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.ChunkBuilder;
@@ -53,6 +54,7 @@ final class ProducerSimulation implements ProducerStore {
     int topicFailures;
     SimulatedTransport transport;
 
+    private final MemoryBudget memory = new MemoryBudget(192 << 20);
     private final Random random;
     private final ClusterSettings cluster;
     private final long latencyMillis;
@@ -206,6 +208,16 @@ final class ProducerSimulation implements ProducerStore {
     @Override
     public StoreClock.Reading now() {
         return new StoreClock.Reading(START_OF_TIME + clock.now, clock.now, 0);
+    }
+
+    @Override
+    public MemoryBudget memory() {
+        return memory;
+    }
+
+    /** Returns the size of the record batches that the producer keeps for a topic. */
+    long keptBytes(String topic) {
+        return state.topic(topic).batchBytes();
     }
 
     @Override

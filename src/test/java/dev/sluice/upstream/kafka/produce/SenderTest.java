@@ -16,11 +16,15 @@ import java.util.Set;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.CompressionType;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** All times are simulated. The simulation itself checks that only stored messages are acknowledged, and in order. */
@@ -143,6 +147,28 @@ class SenderTest {
         }
 
         assertThat(simulation.lanes.get("bad").error).contains("too few replicas");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"NOT_ENOUGH_REPLICAS", "NOT_ENOUGH_REPLICAS_AFTER_APPEND"})
+    void topicsThatKeepFailingKeepAtMostAWindowOfBatches(Errors error) throws InterruptedException {
+        String[] topics = IntStream.range(0, 100).mapToObj(i -> "t" + i).toArray(String[]::new);
+        ProducerSimulation simulation = new ProducerSimulation(new Random(1), "window=16K\ncompression=none", topics);
+        simulation.lanes.forEach((topic, lane) -> lane.values.add("good " + topic + " 0"));
+        simulation.run(60_000);
+        assertThat(simulation.isDrained()).isTrue();
+
+        simulation.kafka.replicasError = error;
+        simulation.kafka.shortOfReplicas.addAll(List.of(topics));
+        simulation.lanes.forEach((topic, lane) -> lane.values.add("good" + "x".repeat(1_000) + " " + topic + " 1"));
+        simulation.run(60_000);
+
+        // The other topics are in the middle of an attempt, which the dispatcher's window limits.
+        List<String> failed = Stream.of(topics)
+                .filter(topic -> !simulation.lanes.get(topic).ready)
+                .toList();
+        assertThat(failed).hasSizeGreaterThan(20);
+        assertThat(failed.stream().mapToLong(simulation::keptBytes).sum()).isLessThan(18 << 10);
     }
 
     @Test

@@ -122,6 +122,7 @@ final class SimulatedKafka {
 
     boolean namesInvalidRecords;
     final Set<String> shortOfReplicas = new HashSet<>();
+    Errors replicasError = Errors.NOT_ENOUGH_REPLICAS;
     final Set<CompressionType> refusedCodecs = new HashSet<>();
 
     SimulatedKafka(Random random) {
@@ -320,7 +321,7 @@ final class SimulatedKafka {
         if (partition.leader != broker) {
             return Errors.NOT_LEADER_OR_FOLLOWER;
         } else if (shortOfReplicas.contains(name.topic()) || random.nextDouble() < errorRate) {
-            return Errors.NOT_ENOUGH_REPLICAS;
+            return replicasError;
         } else if (refusedCodecs.contains(batch.compressionType())) {
             return Errors.UNSUPPORTED_COMPRESSION_TYPE;
         } else if (batch.sizeInBytes() > MAX_BATCH_BYTES) {

@@ -5,6 +5,7 @@ import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.internal.RawMessageBuilder;
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.ChunkBuilder;
@@ -229,6 +230,11 @@ final class ProducerSimulation {
         @Override
         public long now() {
             return now;
+        }
+
+        @Override
+        public MemoryBudget memory() {
+            return new MemoryBudget(192 << 20);
         }
 
         @Override
