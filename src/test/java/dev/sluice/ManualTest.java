@@ -32,11 +32,17 @@ class ManualTest {
         }
     }
 
-    /** An example may assume that a cluster named cloud is configured. */
+    /**
+     * An example may assume that a cluster named cloud is configured. One without the agent's keys is for a client or
+     * broker.
+     */
     @ParameterizedTest
     @MethodSource("dev.sluice.testing.ManualPage#pages")
     void everyExampleOfAConfigurationIsValid(ManualPage page) {
         for (String block : page.blocks("properties")) {
+            if (!block.contains("sluice.") && !block.contains("quarkus.")) {
+                continue;
+            }
             String cloud = block.contains("cloud.servers") ? "" : "sluice.cluster.cloud.servers=broker:9092\n";
             assertThatNoException()
                     .as(block)

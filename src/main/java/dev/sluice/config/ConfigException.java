@@ -2,7 +2,8 @@ package dev.sluice.config;
 
 import dev.sluice.message.internal.text.Text;
 import java.util.Collection;
-import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /** The configuration is wrong. The message names the key and never holds a secret. */
 public final class ConfigException extends RuntimeException {
@@ -12,14 +13,23 @@ public final class ConfigException extends RuntimeException {
         super(Text.printable(subject + ": " + problem));
     }
 
-    /**
-     * Creates the error for an unknown key, and suggests the nearest of the {@code known} names under {@code prefix}.
-     */
+    private ConfigException(String message) {
+        super(message);
+    }
+
+    /** Joins several errors into one line. */
+    static ConfigException all(List<ConfigException> errors) {
+        return new ConfigException(errors.stream().map(Throwable::getMessage).collect(Collectors.joining(" | ")));
+    }
+
+    /** Creates the error for a key that is none of the {@code known} names under a cluster's {@code client.} prefix. */
     public static ConfigException unknownKey(String key, String prefix, Collection<String> known) {
-        String nearest = known.stream()
-                .map(prefix::concat)
-                .min(Comparator.comparingInt(candidate -> ConfigKeys.editDistance(key, candidate)))
-                .orElseThrow();
-        return new ConfigException(key, "unknown key; the nearest is " + nearest);
+        String cluster = prefix.substring(0, prefix.length() - ConfigKeys.CLIENT_PREFIX.length());
+        return new ConfigException(
+                key,
+                StockClientKeys.replacement(key.substring(prefix.length()), null, cluster)
+                        .or(() -> Spelling.nearest(key, known.stream().map(prefix::concat))
+                                .map(Spelling::suggest))
+                        .orElse(Spelling.NO_SUGGESTION));
     }
 }

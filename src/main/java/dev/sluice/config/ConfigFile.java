@@ -1,20 +1,18 @@
 package dev.sluice.config;
 
 import java.io.IOException;
-import java.io.StringReader;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Properties;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,22 +22,26 @@ public final class ConfigFile {
     private static final int MAX_REFERENCE_DEPTH = 8;
 
     private final @Nullable Path path;
-    private final Map<String, String> entries = new TreeMap<>();
+    private final Map<String, Property> entries = new TreeMap<>();
     private final Map<String, String> environment;
-    private final Map<String, String> overrides = new HashMap<>();
+
+    /** The names of the environment's variables, by their normalised form. */
+    private final Map<String, String> variables = new TreeMap<>();
+
     private boolean literal;
 
     public ConfigFile(@Nullable Path path, String text, Map<String, String> environment) {
         this.path = path;
         this.environment = environment;
-        environment.forEach((name, value) -> overrides.put(variableName(name), value));
-        parse(text.startsWith("\uFEFF") ? text.substring(1) : text);
+        environment.keySet().forEach(name -> variables.put(variableName(name), name));
+        Property.parse(fileName(), text.startsWith("\uFEFF") ? text.substring(1) : text)
+                .forEach(this::add);
     }
 
     /** Wraps keys that came from a program. References in their values are not expanded. */
     static ConfigFile literal(String prefix, Map<String, String> keys) {
         ConfigFile file = new ConfigFile(null, "", Map.of());
-        keys.forEach((key, value) -> file.add(prefix + key, value));
+        keys.forEach((key, value) -> file.add(new Property(prefix + key, value, "", 0)));
         file.literal = true;
         return file;
     }
@@ -67,29 +69,19 @@ public final class ConfigFile {
         }
     }
 
-    private void parse(String text) {
-        Properties collector = new Properties() {
-            private static final long serialVersionUID = 1;
-
-            @Override
-            public synchronized @Nullable Object put(Object key, Object value) {
-                add(key.toString(), value.toString());
-                return null;
-            }
-        };
-        try {
-            collector.load(new StringReader(text));
-        } catch (IOException | IllegalArgumentException e) {
-            throw new ConfigException(String.valueOf(path), e.getMessage() + " Write a backslash as \\\\.");
+    private void add(Property property) {
+        String key = property.key().startsWith("quarkus.")
+                ? property.key()
+                : property.key().replace("\"", "");
+        Property earlier = entries.put(key, property);
+        if (earlier != null && !earlier.value().strip().equals(property.value().strip())) {
+            throw new ConfigException(
+                    key, "is set twice, to different values, on lines " + earlier.line() + " and " + property.line());
         }
     }
 
-    private void add(String written, String value) {
-        String key = written.startsWith("quarkus.") ? written : written.replace("\"", "");
-        String earlier = entries.put(key, value.strip());
-        if (earlier != null && !earlier.equals(value.strip())) {
-            throw new ConfigException(key, "is set twice, to different values");
-        }
+    private String fileName() {
+        return path == null ? "the file" : path.toString();
     }
 
     public Optional<Path> path() {
@@ -101,30 +93,57 @@ public final class ConfigFile {
         return entries.keySet();
     }
 
+    /** The entries of the file as they were written, by their keys. */
+    Map<String, Property> entries() {
+        return entries;
+    }
+
+    String location(Property property) {
+        return Property.location(fileName(), property.line());
+    }
+
     /** The names of the environment's variables, normalised by {@link #variableName}. */
     Set<String> variables() {
-        return overrides.keySet();
+        return variables.keySet();
+    }
+
+    /** Returns the name of the variable that sets the key, as it is spelled in the environment. */
+    Optional<String> variableOf(String key) {
+        return Optional.ofNullable(variables.get(variableName(key)));
+    }
+
+    /** Returns the names to which any value refers. */
+    Set<String> referencedNames() {
+        return Stream.concat(entries.values().stream().map(Property::value), environment.values().stream())
+                .flatMap(value -> REFERENCE.matcher(value).results())
+                .map(reference -> reference.group(1))
+                .collect(Collectors.toSet());
     }
 
     public Optional<String> get(String key) {
-        return raw(key).map(value -> literal ? value : expand(key, value, 0));
+        ValueSyntax syntax = ValueSyntax.of(variableName(key));
+        return resolve(key, syntax, key, 0).map(value -> syntax.checkExpanded(key, value));
     }
 
-    private Optional<String> raw(String key) {
-        return Optional.ofNullable(overrides.getOrDefault(variableName(key), entries.get(key)))
-                .map(String::strip);
-    }
-
-    private String expand(String key, String value, int depth) {
+    /** Returns the expanded value of {@code name}, which is the key itself or a name that its value refers to. */
+    private Optional<String> resolve(String key, ValueSyntax syntax, String name, int depth) {
         if (depth > MAX_REFERENCE_DEPTH) {
             throw new ConfigException(key, "its references go round in a circle");
         }
+        return variableOf(name)
+                .map(environment::get)
+                .map(syntax::fromVariable)
+                .or(() -> Optional.ofNullable(entries.get(name)).map(property -> syntax.fromFile(key, property)))
+                .map(value -> literal ? value : expand(key, syntax, value, depth));
+    }
+
+    private String expand(String key, ValueSyntax syntax, String value, int depth) {
         return REFERENCE.matcher(value).replaceAll(reference -> {
             String name = reference.group(1);
+            boolean isWholeValue = reference.group().equals(value);
             return Matcher.quoteReplacement(Optional.ofNullable(environment.get(name))
-                    .or(() -> raw(name).map(other -> expand(key, other, depth + 1)))
-                    .or(() -> Optional.ofNullable(reference.group(2)))
-                    .orElseThrow(() -> new ConfigException(key, "refers to ${" + name + "}, which is not set")));
+                    .or(() -> resolve(key, syntax, name, depth + 1))
+                    .orElseGet(() -> syntax.whenUnset(key, name, reference.group(2), isWholeValue)));
         });
     }
 

@@ -1,6 +1,6 @@
 package dev.sluice.config;
 
-import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -8,8 +8,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Knows all configuration keys, and finds the clusters, topics and tables that a configuration declares with them. */
@@ -31,23 +31,20 @@ final class ConfigKeys {
 
     private ConfigKeys() {}
 
-    static void refuseUnknownKeys(ConfigFile file) {
-        for (String key : file.keys()) {
-            boolean known = GLOBAL_KEYS.contains(key)
-                    || SETTINGS_BY_KIND.keySet().stream()
-                            .anyMatch(kind -> nameInKey(kind, key).isPresent());
-            if (known) {
-                continue;
-            }
-            String nearest = nearest(key);
-            // Other keys are allowed, since values can refer to them. But a key that is very close to a known one is a
-            // typo.
-            if (key.toLowerCase(Locale.ROOT).startsWith("sluice.")
-                    || nearest.equals("sluice." + key)
-                    || editDistance(key, nearest) <= 2) {
-                throw new ConfigException(key, "unknown key; the nearest is " + nearest);
-            }
-        }
+    static boolean isKnown(String key) {
+        return GLOBAL_KEYS.contains(key)
+                || SETTINGS_BY_KIND.keySet().stream()
+                        .anyMatch(kind -> nameInKey(kind, key).isPresent());
+    }
+
+    static boolean isKnownVariable(String variable) {
+        return GLOBAL_KEYS.stream().map(ConfigFile::variableName).anyMatch(variable::equals)
+                || SETTINGS_BY_KIND.keySet().stream().anyMatch(kind -> {
+                    String prefix = ConfigFile.variableName("sluice." + kind) + "_";
+                    return variable.startsWith(prefix)
+                            && nameInVariable(kind, variable.substring(prefix.length()))
+                                    .isPresent();
+                });
     }
 
     /** The clusters, topics or tables that the file or the environment declares. */
@@ -95,42 +92,15 @@ final class ConfigKeys {
         return known ? Optional.of(key.substring(prefix.length(), dot)) : Optional.empty();
     }
 
-    private static String nearest(String key) {
-        List<String> parts = List.of(key.split("\\.", -1));
-        List<String> names = new ArrayList<>(parts.subList(Math.min(1, parts.size() - 1), parts.size()));
-        if (parts.size() > 4) {
-            names.add(String.join(".", parts.subList(2, parts.size() - 1)));
-        }
-        names.removeIf(name -> SETTINGS_BY_KIND.containsKey(name) || name.isEmpty());
-        return keysFor(names)
-                .min(Comparator.comparingInt(
-                        candidate -> candidate.equals("sluice." + key) ? 0 : editDistance(key, candidate)))
-                .orElseThrow();
-    }
-
-    /** Returns every known key, with each of the names in the place of a cluster's, topic's or table's name. */
-    static Stream<String> keysFor(List<String> names) {
+    /** Returns every known key, given the names of each kind: of the clusters, the topics and the tables. */
+    static Stream<String> keysFor(Function<String, Collection<String>> namesOfKind) {
         return Stream.concat(
                 GLOBAL_KEYS.stream(),
                 SETTINGS_BY_KIND.keySet().stream()
                         .sorted()
-                        .flatMap(kind -> names.stream()
+                        .flatMap(kind -> namesOfKind.apply(kind).stream()
                                 .flatMap(name -> settings(kind).stream()
                                         .map(setting -> "sluice." + kind + "." + name + "." + setting))));
-    }
-
-    /** Returns the Levenshtein distance. */
-    static int editDistance(String a, String b) {
-        int[] row = IntStream.rangeClosed(0, b.length()).toArray();
-        for (int i = 1; i <= a.length(); i++) {
-            int diagonal = row[0]++;
-            for (int j = 1; j <= b.length(); j++) {
-                int replace = diagonal + (a.charAt(i - 1) == b.charAt(j - 1) ? 0 : 1);
-                diagonal = row[j];
-                row[j] = Math.min(replace, Math.min(row[j], row[j - 1]) + 1);
-            }
-        }
-        return row[b.length()];
     }
 
     private static List<String> settings(String kind) {

@@ -31,7 +31,7 @@ record ConfigSection(ConfigFile file, String prefix) {
     /** As {@link #text}, but refuses quotes and trailing comments, which would silently become part of the value. */
     Optional<String> plainText(String name) {
         return text(name).map(value -> {
-            if (value.matches("(?s)([\"']).*\\1|.*\\s#.*")) {
+            if (value.matches("(?s)([\"']).*\\1|[“„‘].*[”“’]|.*\\s(#|;|//).*")) {
                 throw error(name, "quotes and comments after a value would be part of it; remove them");
             }
             return value;
@@ -137,6 +137,12 @@ record ConfigSection(ConfigFile file, String prefix) {
     }
 
     ConfigException error(String name, String problem) {
-        return new ConfigException(prefix + name, problem);
+        String key = prefix + name;
+        return new ConfigException(
+                key,
+                problem
+                        + file.variableOf(key)
+                                .map(variable -> " (set by " + variable + ")")
+                                .orElse(""));
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.config;
 
+import dev.sluice.message.internal.text.NameSyntax;
 import dev.sluice.message.internal.text.Text;
 import io.smallrye.common.net.HostName;
 import java.nio.file.Path;
@@ -34,21 +35,15 @@ public record Settings(
     public static final int MESSAGE_BYTES_CEILING = 16 << 20;
 
     public static Settings read(ConfigFile file) {
-        ConfigKeys.refuseUnknownKeys(file);
+        refuseForbiddenQuarkusKeys(file);
+        UnusedKeys.refuse(file);
         ConfigSection top = new ConfigSection(file, "sluice.");
         String name =
                 top.plainText("name").map(given -> top.checkName("name", given)).orElseGet(HostName::getHostName);
         AccessSettings access = AccessSettings.read(file);
         HttpEndpoint http = HttpEndpoint.read(file);
         access.checkHost("quarkus.http.host", http.host());
-        Stream.concat(file.keys().stream(), file.variables().stream())
-                .filter(key -> ConfigFile.variableName(key).matches(FORBIDDEN_QUARKUS_KEYS))
-                .findFirst()
-                .ifPresent(key -> {
-                    throw new ConfigException(
-                            key,
-                            "would get round the agent's own access rules; for TLS, set sluice.tls.certificate-file");
-                });
+
         Map<String, ClusterSettings> clusters =
                 readEach(file, "cluster", cluster -> ClusterSettings.read(file, cluster, name));
         return new Settings(
@@ -62,6 +57,17 @@ public record Settings(
                 clusters,
                 readEach(file, "topic", topic -> TopicSettings.read(file, topic, clusters.keySet())),
                 readEach(file, "table", table -> TableSettings.read(file, table, clusters)));
+    }
+
+    private static void refuseForbiddenQuarkusKeys(ConfigFile file) {
+        Stream.concat(file.keys().stream(), file.variables().stream())
+                .filter(key -> ConfigFile.variableName(key).matches(FORBIDDEN_QUARKUS_KEYS))
+                .findFirst()
+                .ifPresent(key -> {
+                    throw new ConfigException(
+                            key,
+                            "would get round the agent's own access rules; for TLS, set sluice.tls.certificate-file");
+                });
     }
 
     public static Path storePath(ConfigFile file) {
@@ -88,7 +94,18 @@ public record Settings(
 
     private static <T> Map<String, T> readEach(ConfigFile file, String kind, Function<String, T> read) {
         Map<String, T> all = new TreeMap<>();
-        ConfigKeys.declaredNames(file, kind).forEach(name -> all.put(name, read.apply(name)));
+        for (String name : ConfigKeys.declaredNames(file, kind)) {
+            if (!NameSyntax.isLegal(name)) {
+                String prefix = "sluice." + kind + "." + name + ".";
+                throw new ConfigException(
+                        file.keys().stream()
+                                .filter(key -> key.startsWith(prefix))
+                                .findFirst()
+                                .orElse(prefix + "*"),
+                        NameSyntax.explain(name));
+            }
+            all.put(name, read.apply(name));
+        }
         return all;
     }
 }

@@ -40,7 +40,7 @@ public record TopicSettings(
 
     static TopicSettings read(ConfigFile file, String name, Set<String> known) {
         ConfigSection section = new ConfigSection(file, "sluice.topic." + name + ".");
-        section.checkName("clusters", name);
+
         return new TopicSettings(
                 clusters(section, known),
                 section.millis("retention", DEFAULT.retentionMillis, 0),

@@ -2,15 +2,19 @@ package dev.sluice.config;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.sluice.upstream.Connectors;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SettingsTest {
     private static final String CLUSTERS =
@@ -89,6 +93,25 @@ class SettingsTest {
             sluice.clusters.cloud.servers=a:1             | the nearest is sluice.cluster.cloud.servers
             sluce.table.latest.topic=t                    | the nearest is sluice.table.latest.topic
             store.path=x                                  | the nearest is sluice.store.path
+            sluice.cluster.hq.monthly-quota=1G            | unknown key; docs/configuration.md lists the keys
+            sluice.cluster.cloud.ca-file=x                | the nearest is sluice.cluster.cloud.tls-ca-file
+            sluice.cluster.cloud.bootstrap-servers=a:1    | write instead: sluice.cluster.cloud.servers=a:1
+            sluice.cluster.servers=a:1                    | the form sluice.cluster.NAME.servers
+            sluice.cluster.eu.west.servers=a:1            | with no dot in NAME
+            sluice.topic.a/b.ttl=1h                       | 'a/b' is not a name
+            sluice.store.max–size=1G                      | has the character U+2013
+            %prod.sluice.name=x                           | profiles are not supported
+            quarkus.http.prot=8080                        | the nearest is quarkus.http.port
+            colour=blue                                   | to which no value refers
+            security.protocol=SSL                         | write instead: sluice.cluster.cloud.client.security.protocol=SSL
+            sluice.cluster.cloud.client.sasl.username=u   | write instead: sluice.cluster.cloud.username=...
+            sluice.cluster.cloud.client.group.id=g        | remove it
+            spring.kafka.producer.linger-ms=5             | write instead: sluice.cluster.cloud.linger=5ms
+            tlsTrustCertsFilePath=ca.pem                  | write instead: sluice.cluster.hq.tls-ca-file=ca.pem
+            authParams=file:///run/jwt                    | write instead: sluice.cluster.hq.token-file=/run/jwt
+            sluice.store.path=C:\\data                     | write each backslash as
+            sluice.store.path=“data”                      | quotes
+            sluice.store.path=data ; mine                 | comments after a value
             sluice.store.max-size=lots                    | 'lots' is not a size
             sluice.store.path=data # mine                 | comments after a value
             sluice.store.path="data"                      | quotes
@@ -118,6 +141,76 @@ class SettingsTest {
     }
 
     @Test
+    void aPastedClientFileIsAnsweredWithLinesThatWork() {
+        String pasted = """
+                bootstrap.servers=broker:9092
+                security.protocol=SASL_SSL
+                sasl.mechanism=PLAIN
+                sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \\
+                    username="u" password="hush";
+                session.timeout.ms=45000
+                acks=-1
+                compression.type=lz4
+                """;
+        String error = catchThrowable(() -> read(pasted, Map.of())).getMessage();
+        assertThat(error).contains("session.timeout.ms: ", "remove it").doesNotContain("hush");
+
+        String rewritten = Pattern.compile("write instead: (\\S+)")
+                .matcher(error)
+                .results()
+                .map(
+                        line -> line.group(1)
+                                .replace(
+                                        "...",
+                                        "org.apache.kafka.common.security.plain.PlainLoginModule required username=u password=p;"))
+                .collect(Collectors.joining("\n"));
+        ClusterSettings cluster = read(rewritten, Map.of()).clusters().get("NAME");
+        assertThat(List.of(cluster.servers(), cluster.acks(), cluster.compression()))
+                .containsExactly("broker:9092", "all", "lz4");
+        assertThat(cluster.client())
+                .containsEntry("security.protocol", "SASL_SSL")
+                .containsKeys("sasl.mechanism", "sasl.jaas.config");
+    }
+
+    @Test
+    void aKeyOfTheUsersOwnIsAllowedIfAValueRefersToIt() {
+        String text =
+                "site=oslo\nline=7\nbootstrap.servers=a:1\nsluice.cluster.c.servers=${bootstrap.servers}\nwhere=${site}-${line:1}";
+        assertThat(read(text, Map.of("SLUICE_NAME", "${where}")).name()).isEqualTo("oslo-7");
+        assertThatThrownBy(() -> read(text, Map.of())).hasMessageStartingWith("where: unknown key");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"hush", "hush==", "[hush]", "; hush=1", "// hush", "hush: now"})
+    void aStrayLineIsReportedByItsNumberOnly(String line) {
+        assertThatThrownBy(() -> read("# a comment \\\nsluice.name=\\\n  a\n" + line, Map.of()))
+                .hasMessageStartingWith("line 4 of ")
+                .hasMessageNotContaining("hush");
+    }
+
+    @Test
+    void aVariableThatIsMeantAsAKeyMustBeOne() {
+        assertThatThrownBy(() -> read("", Map.of("SLUICE_STORE_MAXSIZE", "1G")))
+                .hasMessageContaining("the nearest is SLUICE_STORE_MAX_SIZE");
+        assertThatThrownBy(() -> read(CLUSTERS, Map.of("SLUICE_CLUSTER_CLOUD_SECURITY_PROTOCOL", "SSL")))
+                .hasMessageContaining("starts with SLUICE_CLUSTER_CLOUD_CLIENT_");
+        assertThatThrownBy(() -> read("", Map.of("SLUICE_STORE_MAX_SIZE", "lots")))
+                .hasMessageEndingWith("(set by SLUICE_STORE_MAX_SIZE)");
+        Map<String, String> others = Map.of(
+                "SLUICE_URL",
+                "u",
+                "SLUICE_TRACE",
+                "1",
+                "SLUICE_HOME",
+                "/",
+                "SLUICE_SERVICE_HOST",
+                "h",
+                "SLUICE_PORT",
+                "p");
+        assertThat(read(CLUSTERS, others).clusters()).containsOnlyKeys("cloud", "hq");
+    }
+
+    @Test
     void theEnvironmentCannotOpenOtherQuarkusListeners() {
         for (String variable : List.of("QUARKUS_HTTP_DOMAIN_SOCKET_ENABLED", "_PROD_QUARKUS_MANAGEMENT_ENABLED")) {
             assertThatThrownBy(() -> read("", Map.of(variable, "true")))
@@ -128,7 +221,7 @@ class SettingsTest {
     @Test
     void theManualHasEveryKey() throws Exception {
         String manual = Files.readString(Path.of("docs/configuration.md"));
-        List<String> names = ConfigKeys.keysFor(List.of("NAME"))
+        List<String> names = ConfigKeys.keysFor(kind -> List.of("NAME"))
                 .map(key -> "`" + key.replaceFirst(".*NAME\\.", "") + "`")
                 .toList();
         assertThat(manual).contains(names);
