@@ -100,6 +100,10 @@ public final class AppendRequestBuilder {
         count++;
     }
 
+    public int maxMessageBytes() {
+        return maxMessageBytes;
+    }
+
     /** Returns when the message becomes due, or null if it can be appended to the log at once. */
     private @Nullable DelayId dueTime(Message message) {
         long delay = message.getDeliverAfterMillis();

@@ -49,7 +49,7 @@ public final class NamedFields {
         builder.rawValue(value);
     }
 
-    /** Sets a field. The array is not copied. */
+    /** Sets a field. The array is not copied, and the caller must not use it again. */
     public void set(String name, byte[] content) {
         if (name.equals("property")) {
             addProperty(new String(content, UTF_8), content);
@@ -169,9 +169,14 @@ public final class NamedFields {
     }
 
     private static byte[] decodeBase64(String field, byte[] base64) {
+        // In a query string a plus sign arrives as a space.
+        for (int i = 0; i < base64.length; i++) {
+            if (base64[i] == ' ') {
+                base64[i] = '+';
+            }
+        }
         try {
-            // In a query string a plus sign arrives as a space.
-            return Base64.getDecoder().decode(new String(base64, UTF_8).replace(' ', '+'));
+            return Base64.getDecoder().decode(base64);
         } catch (IllegalArgumentException e) {
             throw new InvalidMessageException(field, "is not base64: " + e.getMessage());
         }

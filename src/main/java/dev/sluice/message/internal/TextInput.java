@@ -31,7 +31,12 @@ public final class TextInput {
     }
 
     public static TextInput of(byte[] bytes, int length) {
-        return new TextInput(NO_STREAM, Integer.MAX_VALUE, bytes, length);
+        return of(bytes, length, Integer.MAX_VALUE);
+    }
+
+    /** Input in which a reader need not decode a value that is far longer than {@code maxItemBytes}. */
+    public static TextInput of(byte[] bytes, int length, int maxItemBytes) {
+        return new TextInput(NO_STREAM, maxItemBytes, bytes, length);
     }
 
     /** Input whose lines or objects are each at most {@code maxItemBytes} long. */
@@ -45,6 +50,10 @@ public final class TextInput {
             throw new InvalidMessageException(null, "the input is UTF-16; save it as UTF-8");
         }
         return startsWith(UTF8_BOM) ? UTF8_BOM.length : 0;
+    }
+
+    int maxItemBytes() {
+        return maxItemBytes;
     }
 
     byte[] window() {

@@ -58,7 +58,9 @@ final class SendRequests {
             } else if (split.equals("lines")) {
                 readLines(TextInput.of(body, length), fields, keyField, into);
             } else {
-                readAll(new JsonArrayReader(TextInput.of(body, length), fields, keyField), into);
+                readAll(
+                        new JsonArrayReader(TextInput.of(body, length, into.maxMessageBytes()), fields, keyField),
+                        into);
             }
         });
     }
@@ -113,7 +115,7 @@ final class SendRequests {
     }
 
     private static void readObjects(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
-        readAll(new JsonMessageReader(TextInput.of(body, length), fields), into);
+        readAll(new JsonMessageReader(TextInput.of(body, length, into.maxMessageBytes()), fields), into);
     }
 
     private static void readAll(MessageReader reader, AppendRequestBuilder into) {

@@ -10,6 +10,7 @@ import dev.sluice.message.Message;
 import java.io.ByteArrayInputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
@@ -118,6 +119,27 @@ class TextInputTest {
                         .containsOnly("007=" + record);
             }
         }
+    }
+
+    @Test
+    void aLongStringIsEncodedExactlyUnlessItIsFarOverTheLimit() {
+        for (String text : List.of("x".repeat(200_000), "é😀x".repeat(50_000))) {
+            assertThat(objects(whole("{\"value\":\"" + text + "\"}")).get(0).getText())
+                    .isEqualTo(text);
+            assertThatThrownBy(() -> objects(whole("{\"value\":\"" + text + "\\ud800\"}")))
+                    .hasMessageContaining("half of a surrogate");
+        }
+        byte[] largest =
+                ("{\"valueBase64\":\"" + Base64.getEncoder().encodeToString(new byte[2 << 20]) + "\"}").getBytes(UTF_8);
+        assertThat(objects(TextInput.of(largest, largest.length, 2 << 20))
+                        .get(0)
+                        .size())
+                .isEqualTo(2 << 20);
+        assertThatThrownBy(() -> objects(TextInput.of(largest, largest.length, 1 << 20)))
+                .isInstanceOfSatisfying(
+                        InvalidMessageException.class,
+                        e -> assertThat(e.isOverLimit()).isTrue())
+                .hasMessageContaining("max-message-size");
     }
 
     @Test
