@@ -13,9 +13,17 @@ paths:
     parameters: [$ref: '#/components/parameters/topic']
     post:
       operationId: sendBody
-      summary: Store the body as one message, or each of its lines as a message. The response comes after the sync to disk.
+      summary: Store the body as one message, or each of its lines or array elements as a message. The response comes after the sync to disk.
       parameters:
-        - {name: split, in: query, schema: {type: string, enum: [lines]}, example: lines}
+        - name: split
+          in: query
+          description: With lines, each line that is not blank is a message. With array, each element of a JSON array is.
+          schema: {type: string, enum: [lines, array]}
+          example: lines
+        - name: keyField
+          in: query
+          description: Takes each message's key from this field of its JSON value, or from a JSON Pointer such as /device/id.
+          schema: {type: string}
         - $ref: '#/components/parameters/fields'
       requestBody:
         content:
@@ -457,8 +465,8 @@ components:
         keyValue: {type: string, enum: [inline, separated]}
         keyValueKey: {type: string}
         keyValueKeyBase64: {type: string}
-        eventTime: {type: [integer, string], description: Epoch milliseconds or ISO 8601.}
-        deliverAt: {type: [integer, string], description: Epoch milliseconds or ISO 8601.}
+        eventTime: {type: [integer, string], description: Epoch milliseconds or ISO 8601 with an offset. Epoch seconds are refused.}
+        deliverAt: {type: [integer, string], description: Epoch milliseconds or ISO 8601 with an offset. Epoch seconds are refused.}
         deliverAfter: {type: string, description: 'With a unit, as in 1500ms, 10s or PT1H.'}
         producer: {type: string}
         sequenceId: {type: integer}

@@ -126,6 +126,7 @@ class ArchitectureTest {
             org.apache.kafka..,           upstream.kafka.. server.kafka.. kafka nativeimage
             org.apache.pulsar..,          upstream.pulsar.. nativeimage
             picocli..,                    cli
+            de.siegmar.fastcsv..,         cli.csv
             io.vertx.core.http..,         server..
             io.netty.handler.codec.http.., server..
             com.oracle.svm..,             nativeimage

@@ -32,10 +32,18 @@ class ManualIT {
 
     /** The files that the pages' examples assume to exist. */
     private static final Map<String, String> FILES = Map.of(
-            "app.log", "started\n",
-            "day.jsonl", "{\"device\": \"oven-3\"}\n",
-            "orders.json", "[{\"key\": \"order-1\", \"value\": \"tea\"}]",
-            "cam.jpg", "a picture");
+            "app.log",
+            "started\n",
+            "day.jsonl",
+            "{\"device\": \"oven-3\"}\n",
+            "orders.json",
+            "[{\"key\": \"order-1\", \"value\": \"tea\"}]",
+            "export.json",
+            "[{\"id\": \"oven-4\"}]",
+            "stock.csv",
+            "barcode,name\n00417,tea\n",
+            "cam.jpg",
+            "a picture");
 
     /** Without --fail-with-body, curl exits with 0 on an HTTP error. */
     private static final String SHELL = """
