@@ -18,6 +18,7 @@ final class BatchSender {
     private final AgentHttp http;
     private final ProducerBuilder.Options options;
     private final String session = UUID.randomUUID().toString();
+    private final long storedIdAtStart;
     private final IntConsumer onStored;
     private long nextRequestNumber;
 
@@ -29,6 +30,7 @@ final class BatchSender {
         this.onStored = onStored;
         this.http = http;
         this.options = options;
+        this.storedIdAtStart = storedSequenceId;
         this.lastSequenceId = storedSequenceId;
     }
 
@@ -71,8 +73,12 @@ final class BatchSender {
     }
 
     private Json post(PendingBatch batch, int from, int to) throws SluiceException {
+        // Ids that were stored before this producer started are a replay, which may repeat an earlier producer's
+        // request.
+        // All other messages are new, and the session keeps them from being taken for another producer's retry.
+        boolean isNew = options.name() == null || batch.sequenceId(from) > storedIdAtStart;
         String path = "/v1/topics/" + options.topic() + "/messages"
-                + (options.name() == null ? "?session=" + session + "&request=" + nextRequestNumber++ : "");
+                + (isNew ? "?session=" + session + "&request=" + nextRequestNumber++ : "");
         // An unanswered attempt may have been stored, even if a later attempt is refused.
         AtomicReference<@Nullable SluiceException> unansweredAttempt = new AtomicReference<>();
         try {

@@ -41,7 +41,12 @@ public record DeadLetterRange(String cluster, TopicState topic, long from, long 
     }
 
     private CompletableFuture<Long> remove(Store store, boolean replay, long soFar) {
-        return store.commit(commit -> store.deadLetters().remove(commit, cluster, topic.name(), from, to, replay))
+        return store.commit(commit -> {
+                    if (replay) {
+                        store.admitMove(commit);
+                    }
+                    return store.deadLetters().remove(commit, cluster, topic.name(), from, to, replay);
+                })
                 .thenCompose(positions -> positions.isEmpty()
                         ? CompletableFuture.completedFuture(soFar)
                         : after(positions.get(positions.size() - 1)).remove(store, replay, soFar + positions.size()));

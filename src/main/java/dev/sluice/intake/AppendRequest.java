@@ -1,5 +1,6 @@
 package dev.sluice.intake;
 
+import dev.sluice.intake.DelayedChunks.DelayedChunk;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.Store;
@@ -8,6 +9,7 @@ import dev.sluice.store.log.ChunkBuilder;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.DelayId;
 import dev.sluice.store.log.Schedule;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -18,14 +20,15 @@ public final class AppendRequest {
     /** An estimate of the memory that a chunk's objects occupy, besides its payload. */
     private static final int CHUNK_OVERHEAD_BYTES = 512;
 
-    /** Delayed messages with one due time. */
-    record DelayedChunk(DelayId due, Chunk chunk) {}
+    /** An estimate of the disk space that an entry of the schedule takes, besides its topic's name and its messages. */
+    private static final int ENTRY_OVERHEAD_BYTES = 64;
 
     private final String topic;
     private final long acceptedAt;
     private final List<Chunk> immediateChunks;
     private final List<DelayedChunk> delayedChunks;
     private final BitSet delayedIndexes;
+    private final ByteBuffer chunkIndexes;
     private final boolean onlyDeletes;
     private int count;
     private long rawBytes;
@@ -37,7 +40,9 @@ public final class AppendRequest {
             List<Chunk> immediateChunks,
             List<DelayedChunk> delayedChunks,
             BitSet delayedIndexes,
+            ByteBuffer chunkIndexes,
             boolean onlyDeletes) {
+        this.chunkIndexes = chunkIndexes;
         this.topic = topic;
         this.acceptedAt = acceptedAt;
         this.immediateChunks = immediateChunks;
@@ -45,7 +50,7 @@ public final class AppendRequest {
         this.delayedIndexes = delayedIndexes;
         this.onlyDeletes = onlyDeletes;
         immediateChunks.forEach(this::measure);
-        delayedChunks.forEach(entry -> measure(entry.chunk));
+        delayedChunks.forEach(entry -> measure(entry.chunk()));
     }
 
     private void measure(Chunk chunk) {
@@ -70,8 +75,11 @@ public final class AppendRequest {
         return storedBytes + (long) CHUNK_OVERHEAD_BYTES * (immediateChunks.size() + delayedChunks.size());
     }
 
-    void admit(Store store, Commit commit, long extraBytes) {
-        store.admit(commit, topic, storedBytes + extraBytes, onlyDeletes);
+    /** Asks for room for the messages, for what a retry is answered from, and for {@code spareBytes} besides. */
+    void admit(Store store, Commit commit, long spareBytes) {
+        long entryBytes =
+                (long) (ENTRY_OVERHEAD_BYTES + topic.length()) * delayedChunks.size() + chunkIndexes.remaining();
+        store.admit(commit, topic, storedBytes, entryBytes + spareBytes, onlyDeletes);
     }
 
     AppendResult append(Commit commit, Schedule schedule, Runnable onDelayed) {
@@ -81,8 +89,9 @@ public final class AppendRequest {
         }
         List<AppendResult.DelayIdRange> delayRanges = new ArrayList<>();
         for (DelayedChunk entry : delayedChunks) {
-            DelayId id = schedule.add(commit, topic, entry.due.onWallClock(), entry.due.due(), entry.chunk);
-            delayRanges.add(new AppendResult.DelayIdRange(id, entry.chunk.count()));
+            DelayId id = schedule.add(
+                    commit, topic, entry.due().onWallClock(), entry.due().due(), entry.chunk());
+            delayRanges.add(new AppendResult.DelayIdRange(id, entry.chunk().count()));
         }
         if (!delayRanges.isEmpty()) {
             commit.afterSync(onDelayed);
@@ -93,7 +102,8 @@ public final class AppendRequest {
                 immediateChunks.isEmpty() ? 0 : first,
                 commit.now().wall(),
                 delayedIndexes,
-                delayRanges);
+                delayRanges,
+                chunkIndexes);
     }
 
     /** Returns the same request, with its untagged messages going to the given clusters. */
@@ -104,9 +114,10 @@ public final class AppendRequest {
                 acceptedAt,
                 immediateChunks.stream().map(rebuild).toList(),
                 delayedChunks.stream()
-                        .map(entry -> new DelayedChunk(entry.due, rebuild.apply(entry.chunk)))
+                        .map(entry -> new DelayedChunk(entry.due(), rebuild.apply(entry.chunk())))
                         .toList(),
                 delayedIndexes,
+                chunkIndexes,
                 onlyDeletes);
     }
 
@@ -115,8 +126,8 @@ public final class AppendRequest {
         ByteWriter out = new ByteWriter(Math.toIntExact(storedBytes) + 128);
         out.text(topic).varint(acceptedAt).list(immediateChunks, chunk -> chunk.write(out));
         out.list(delayedChunks, entry -> {
-            entry.due.write(out);
-            entry.chunk.write(out);
+            entry.due().write(out);
+            entry.chunk().write(out);
         });
         return out.sized(delayedIndexes.toByteArray())
                 .varint(onlyDeletes ? 1 : 0)
@@ -131,6 +142,8 @@ public final class AppendRequest {
                 in.list(() -> Chunk.read(in)),
                 in.list(() -> new DelayedChunk(DelayId.read(in), Chunk.read(in))),
                 BitSet.valueOf(in.sized()),
+                // Nobody asks for the ids of a transaction's delayed messages.
+                AppendResult.IN_ORDER,
                 in.varint() != 0);
     }
 }

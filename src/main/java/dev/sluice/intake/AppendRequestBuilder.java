@@ -1,6 +1,5 @@
 package dev.sluice.intake;
 
-import dev.sluice.intake.AppendRequest.DelayedChunk;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
 import dev.sluice.store.Store;
@@ -18,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** Validates and encodes the messages of one request. After an exception it must not be used, and nothing is stored. */
 public final class AppendRequestBuilder {
     private static final int MAX_MESSAGES = 1_000_000;
-    private static final int MAX_DUE_TIMES = 100_000;
+
     /** The limit for all fields of a message together, except its value. */
     private static final int MAX_FIELD_BYTES = 1 << 20;
 
@@ -27,7 +26,7 @@ public final class AppendRequestBuilder {
     private final Runnable onDelayed;
     private final String topic;
     private final int maxMessageBytes;
-    private final int expectedBytes;
+
     private final List<String> defaults;
     private final StoreClock.Reading now;
     private final long millisToNextDue;
@@ -35,9 +34,7 @@ public final class AppendRequestBuilder {
 
     private final ChunkBuilder immediateBuilder;
     private final List<Chunk> immediateChunks = new ArrayList<>();
-    private @Nullable ChunkBuilder delayedBuilder;
-    private DelayId delayedDue = new DelayId(true, 0, 0);
-    private final List<DelayedChunk> delayedChunks = new ArrayList<>();
+    private final DelayedChunks delayed = new DelayedChunks(() -> newBuilder(0));
     private final BitSet delayedIndexes = new BitSet();
     private int count;
     private boolean onlyDeletes = true;
@@ -54,15 +51,15 @@ public final class AppendRequestBuilder {
         this.onDelayed = onDelayed;
         this.topic = topic;
         this.maxMessageBytes = maxMessageBytes;
-        this.expectedBytes = expectedBytes;
+
         this.defaults = tagResolver.defaults(topic, store.topic(topic));
         this.now = store.clock().now();
         this.millisToNextDue = store.schedule().heads().millisLeft(now);
         this.deduplicator = new Deduplicator(topic);
-        this.immediateBuilder = newBuilder();
+        this.immediateBuilder = newBuilder(expectedBytes);
     }
 
-    /** Marks this as a numbered request of an unnamed producer, so that its retry is recognised. */
+    /** Marks this as a numbered request of one live producer, so that its retry is recognised, and nobody else's. */
     public void inSession(String session, long request) {
         deduplicator.inSession(session, request);
     }
@@ -126,17 +123,8 @@ public final class AppendRequestBuilder {
     }
 
     private ByteBuffer addDelayed(Message message, DelayId due) {
-        if (delayedBuilder == null) {
-            delayedBuilder = newBuilder();
-        } else if (delayedBuilder.isFull() || !due.equals(delayedDue)) {
-            delayedChunks.add(new DelayedChunk(delayedDue, delayedBuilder.take()));
-        }
-        if (delayedChunks.size() == MAX_DUE_TIMES) {
-            throw InvalidMessageException.overLimit(null, "a request holds at most " + MAX_DUE_TIMES + " due times");
-        }
-        delayedDue = due;
         delayedIndexes.set(count);
-        return delayedBuilder.add(message);
+        return delayed.add(message, due);
     }
 
     /**
@@ -145,13 +133,15 @@ public final class AppendRequestBuilder {
     public CompletableFuture<AppendResult> commit() {
         if (count == 0) {
             return CompletableFuture.completedFuture(
-                    new AppendResult(0, false, 0, now.wall(), delayedIndexes, List.of()));
+                    new AppendResult(0, false, 0, now.wall(), delayedIndexes, List.of(), AppendResult.IN_ORDER));
         }
         AppendRequest request = build();
-        return store.accept(commit -> deduplicator.appendOnce(store.producerSequences(), commit, () -> {
-            request.admit(store, commit, 0);
-            return request.append(commit, store.schedule(), onDelayed);
-        }));
+        return store.accept(
+                topic,
+                commit -> deduplicator.appendOnce(store.producerSequences(), commit, () -> {
+                    request.admit(store, commit, 0);
+                    return request.append(commit, store.schedule(), onDelayed);
+                }));
     }
 
     /**
@@ -163,13 +153,17 @@ public final class AppendRequestBuilder {
         if (last.count() > 0) {
             immediateChunks.add(last);
         }
-        if (delayedBuilder != null) {
-            delayedChunks.add(new DelayedChunk(delayedDue, delayedBuilder.finish()));
-        }
-        return new AppendRequest(topic, now.wall(), immediateChunks, delayedChunks, delayedIndexes, onlyDeletes);
+        return new AppendRequest(
+                topic,
+                now.wall(),
+                immediateChunks,
+                delayed.finish(),
+                delayedIndexes,
+                delayed.chunkIndexes(),
+                onlyDeletes);
     }
 
-    private ChunkBuilder newBuilder() {
+    private ChunkBuilder newBuilder(int expectedBytes) {
         return new ChunkBuilder(defaults, tagResolver::isCluster, expectedBytes);
     }
 }

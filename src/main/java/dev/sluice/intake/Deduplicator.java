@@ -8,6 +8,7 @@ import dev.sluice.message.internal.Names;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.ProducerSequenceStore;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.Objects;
 import java.util.function.Supplier;
 import net.jpountz.xxhash.XXHash64;
@@ -18,12 +19,16 @@ import org.jspecify.annotations.Nullable;
  * Checks the sequence ids of one request, and stores the request only once.
  *
  * <p>Ids alone cannot tell a retry from a reinstalled sender that counts from 0 again. So a request is a duplicate only
- * if a hash of its content matches too.
+ * if a hash of its content matches too. Nor can the content tell a retry from the same message of a second producer
+ * with the same name. So a request that names its session is a duplicate only of that session's requests.
  */
 final class Deduplicator {
     private static final XXHash64 HASH = XXHashFactory.unsafeInstance().hash64();
 
+    private static final long NO_SESSION = 0;
+
     private final String topic;
+    private long sessionHash = NO_SESSION;
     private ProducerSequenceStore.@Nullable Producer producer;
     private long first = Message.UNSET;
     private long last = Message.UNSET;
@@ -38,6 +43,8 @@ final class Deduplicator {
     void inSession(String session, long request) {
         producer = new ProducerSequenceStore.Producer(topic, Names.check("session", session), true);
         first = last = request;
+        byte[] name = session.getBytes(StandardCharsets.UTF_8);
+        sessionHash = HASH.hash(name, 0, name.length, 0) | 1;
     }
 
     void after(long sequenceId) {
@@ -47,10 +54,16 @@ final class Deduplicator {
     void add(Message message, ByteBuffer encoded) {
         String name = message.getProducerName();
         long id = message.getSequenceId();
+        if (empty && name != null) {
+            // A named producer's requests are numbered by their sequence ids, also in a session.
+            producer = null;
+            last = Message.UNSET;
+        }
         if (producer != null && producer.isSession()) {
             if (name != null) {
-                throw new InvalidMessageException("producer", "cannot be given in a session");
+                throw differentProducers();
             }
+            empty = false;
             digest(encoded);
             return;
         }
@@ -64,7 +77,7 @@ final class Deduplicator {
         }
         empty = false;
         if (!Objects.equals(name, producer == null ? null : producer.name())) {
-            throw new InvalidMessageException("producer", "must be the same for all messages of a request");
+            throw differentProducers();
         }
         if (name != null) {
             if (id <= last) {
@@ -73,6 +86,10 @@ final class Deduplicator {
             last = id;
             digest(encoded);
         }
+    }
+
+    private static InvalidMessageException differentProducers() {
+        return new InvalidMessageException("producer", "must be the same for all messages of a request");
     }
 
     private void digest(ByteBuffer encoded) {
@@ -86,15 +103,16 @@ final class Deduplicator {
         }
         long lastStored = sequences.lastSequenceId(commit, producer).orElse(Message.UNSET);
         if (first <= lastStored) {
-            for (byte[] recent : sequences.recentRequests(commit, producer)) {
-                ByteReader in = new ByteReader(recent);
-                if (in.varint() == first && in.varint() == last && in.fixed(Long.BYTES) == fingerprint) {
-                    return AppendResult.readAsDuplicate(in);
-                }
+            AppendResult original = sequences.findRecentRequest(commit, producer, this::resultIfRetryOf);
+            if (original != null) {
+                return original;
             }
             throw new SequenceConflictException(
                     "sequence id " + first + " is not above the mark " + lastStored + " of producer " + producer.name()
-                            + ", and this is no retry of a recent request; go on above the mark, or reset it",
+                            + ", and this is no retry of a recent request; "
+                            + (sessionHash == NO_SESSION
+                                    ? "go on above the mark, or reset it"
+                                    : "another live producer has the same name, so give each its own"),
                     lastStored);
         }
         if (lastStored < predecessor) {
@@ -103,9 +121,27 @@ final class Deduplicator {
                     lastStored);
         }
         AppendResult result = append.get();
-        ByteWriter record = new ByteWriter().varint(first).varint(last).fixed(fingerprint, Long.BYTES);
+        // An older agent would give an interleaved request's ids in the wrong order. The inverted hash keeps it from
+        // matching.
+        ByteWriter record = new ByteWriter()
+                .varint(first)
+                .varint(last)
+                .fixed(result.isInterleaved() ? ~fingerprint : fingerprint, Long.BYTES);
         result.write(record);
-        sequences.advance(commit, producer, last, record.toArray());
+        sequences.advance(
+                commit, producer, last, record.fixed(sessionHash, Long.BYTES).toArray());
         return result;
+    }
+
+    private @Nullable AppendResult resultIfRetryOf(byte[] record) {
+        ByteReader in = new ByteReader(record);
+        if (in.varint() != first || in.varint() != last) {
+            return null;
+        }
+        long storedFingerprint = in.fixed(Long.BYTES);
+        AppendResult result = AppendResult.readAsDuplicate(in);
+        boolean sameContent = storedFingerprint == (result.isInterleaved() ? ~fingerprint : fingerprint);
+        boolean sameSender = sessionHash == NO_SESSION || !in.hasMore() || in.fixed(Long.BYTES) == sessionHash;
+        return sameContent && sameSender ? result : null;
     }
 }

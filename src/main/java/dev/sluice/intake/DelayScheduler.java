@@ -1,7 +1,9 @@
 package dev.sluice.intake;
 
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Threads;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.StoreException;
@@ -18,6 +20,9 @@ final class DelayScheduler implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(DelayScheduler.class);
     /** The longest time for which a step of the wall clock goes unnoticed. */
     private static final long CLOCK_CHECK_MILLIS = 1_000;
+
+    /** A release has an entry in memory as it was read, as a batch, in the commit and in RocksDB's memtable. */
+    private static final int COPIES = 4;
 
     private final Store store;
     private final Thread thread = Threads.vital("sluice-delays", this::run);
@@ -37,12 +42,37 @@ final class DelayScheduler implements AutoCloseable {
             // Also checks the current time: if the clock is set back meanwhile, nothing more is released and the loop
             // must end.
             while (isAnyDue(start) && isAnyDue(store.clock().now())) {
-                store.update(store.schedule()::release).join();
+                release();
             }
         } catch (CompletionException e) {
-            LOG.warnf("Delayed messages wait for the store: %s", String.valueOf(e.getCause()));
+            LOG.warnf("Delayed messages wait for the store: %s", Throwables.rootMessage(e));
         }
         thread.start();
+    }
+
+    /**
+     * Releases some of the due messages. The writer cannot wait for memory, so this thread does that for a large one.
+     */
+    private void release() {
+        int largeBytes = releaseUpTo(MemoryBudget.LARGE_BYTES / COPIES);
+        if (largeBytes > 0) {
+            try {
+                var memory = store.memory().reserveForStep((long) COPIES * largeBytes);
+                try (memory) {
+                    releaseUpTo(largeBytes);
+                }
+            } catch (InterruptedException e) {
+                throw new IllegalStateException("nothing interrupts this thread", e);
+            }
+        }
+    }
+
+    private int releaseUpTo(int maxEntryBytes) {
+        return store.commit(commit -> {
+                    store.admitMove(commit);
+                    return store.schedule().releaseUpTo(commit, maxEntryBytes);
+                })
+                .join();
     }
 
     private boolean isAnyDue(StoreClock.Reading time) {
@@ -64,7 +94,7 @@ final class DelayScheduler implements AutoCloseable {
                 if (heads.isEmpty()) {
                     pause(CLOCK_CHECK_MILLIS);
                 } else if (left <= 0) {
-                    store.update(store.schedule()::release).join();
+                    release();
                 } else if (mustSaveClock(saved, now)) {
                     saved = now;
                     store.update(Commit::saveClock).join();

@@ -51,9 +51,9 @@ public final class Intake implements AutoCloseable {
                 expectedBytes);
     }
 
-    /** Refuses the request unless its topic has room for it and for {@code extraBytes} more. */
-    public void admit(Commit commit, AppendRequest request, long extraBytes) {
-        request.admit(store, commit, extraBytes);
+    /** Refuses the request unless its topic has room for it, and the store has room for {@code spareBytes} more. */
+    public void admit(Commit commit, AppendRequest request, long spareBytes) {
+        request.admit(store, commit, spareBytes);
     }
 
     /** Stores a request that has been admitted, in this commit or in an earlier one. */
@@ -69,7 +69,10 @@ public final class Intake implements AutoCloseable {
 
     /** Cancels a delayed message durably. The result is false if the message is no longer in the schedule. */
     public CompletableFuture<Boolean> cancel(DelayId id) {
-        return store.accept(commit -> store.schedule().cancel(commit, id));
+        return store.accept(id.toString(), commit -> {
+            store.admitMove(commit);
+            return store.schedule().cancel(commit, id);
+        });
     }
 
     public OptionalLong lastSequenceId(String topic, String producer) {
@@ -79,7 +82,7 @@ public final class Intake implements AutoCloseable {
     /** Deletes a producer's last sequence id. The result is false if it had none. */
     public CompletableFuture<Boolean> resetProducer(String topic, String producer) {
         ProducerSequenceStore.Producer named = named(topic, producer);
-        return store.accept(commit -> store.producerSequences().reset(commit, named));
+        return store.accept(topic, commit -> store.producerSequences().reset(commit, named));
     }
 
     private static ProducerSequenceStore.Producer named(String topic, String producer) {

@@ -6,27 +6,31 @@ import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.Commit;
 import java.util.Map;
 import java.util.Objects;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One submitted change, and the future that answers it. After its submission it is confined to the writer thread. */
 final class CommitJob<T> {
     private final Function<Commit, T> change;
-    private final boolean fromSender;
+    private final @Nullable String orderingKey;
     private final CompletableFuture<T> answer = new CompletableFuture<>();
     private Runnable reply = () -> {};
     private Set<String> appendedTo = Set.of();
-    private OptionalLong waitingSinceNanos = OptionalLong.empty();
-
-    CommitJob(Function<Commit, T> change, boolean fromSender) {
+    /** @param orderingKey null for a change of the agent's own */
+    CommitJob(Function<Commit, T> change, @Nullable String orderingKey) {
         this.change = change;
-        this.fromSender = fromSender;
+        this.orderingKey = orderingKey;
     }
 
     boolean isFromSender() {
-        return fromSender;
+        return orderingKey != null;
+    }
+
+    @Nullable
+    String orderingKey() {
+        return orderingKey;
     }
 
     CompletableFuture<T> answer() {
@@ -57,14 +61,6 @@ final class CommitJob<T> {
             commit.rollBackJob();
             fail(e);
         }
-    }
-
-    /** Returns how long ago this method was first called for this job. */
-    long waitedNanos() {
-        if (waitingSinceNanos.isEmpty()) {
-            waitingSinceNanos = OptionalLong.of(System.nanoTime());
-        }
-        return System.nanoTime() - waitingSinceNanos.getAsLong();
     }
 
     /** Answers after the sync, or later if a topic that the job appended to has a delay. */

@@ -24,13 +24,13 @@ final class CommitQueue implements Committer {
 
     @Override
     public <T> CompletableFuture<T> commit(Function<Commit, T> change) {
-        return add(new CommitJob<>(change, false));
+        return add(new CommitJob<>(change, null));
     }
 
     /** A sender's change fails at once while the database has failed, because a repair can take minutes. */
-    <T> CompletableFuture<T> accept(Function<Commit, T> change) {
+    <T> CompletableFuture<T> accept(String orderingKey, Function<Commit, T> change) {
         StoreException failure = database.failure();
-        return failure != null ? CompletableFuture.failedFuture(failure) : add(new CommitJob<>(change, true));
+        return failure != null ? CompletableFuture.failedFuture(failure) : add(new CommitJob<>(change, orderingKey));
     }
 
     private synchronized <T> CompletableFuture<T> add(CommitJob<T> job) {

@@ -14,13 +14,10 @@ import dev.sluice.store.repair.DatabaseReopener;
 import dev.sluice.store.retention.LogCleaner;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.WriteBatch;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -28,27 +25,20 @@ import org.jspecify.annotations.Nullable;
 final class CommitWriter implements AutoCloseable {
     private static final long MAX_COMMIT_BYTES = 4 << 20;
 
-    /** How long a request may wait for the cleaner to free space. */
-    private static final long MAX_SPACE_WAIT_NANOS = TimeUnit.SECONDS.toNanos(10);
-
     private final CommitQueue queue;
     private final Database database;
     private final TopicLog log;
     private final StoreClock clock;
     private final DiskQuota quota;
-    private final LogCleaner cleaner;
+    private final SpaceWaitQueue waiting;
     private final DatabaseReopener reopener;
     private final Thread thread = Threads.vital("sluice-writer", this::run);
     private final AtomicLong syncCount = new AtomicLong();
-    private volatile boolean hasWaitingJobs;
+
     private volatile boolean reopening;
 
     // Confined to the writer thread.
 
-    /** The jobs that wait for space, and the senders' jobs behind them, which must not overtake. */
-    private final Deque<CommitJob<?>> waiting = new ArrayDeque<>();
-
-    private final Deque<CommitJob<?>> retrying = new ArrayDeque<>();
     private final GroupCommitLinger linger = new GroupCommitLinger();
     private boolean stopped;
 
@@ -65,7 +55,7 @@ final class CommitWriter implements AutoCloseable {
         this.log = log;
         this.clock = clock;
         this.quota = quota;
-        this.cleaner = cleaner;
+        this.waiting = new SpaceWaitQueue(cleaner);
         this.reopener = reopener;
     }
 
@@ -79,12 +69,8 @@ final class CommitWriter implements AutoCloseable {
 
     /** Tries the jobs that wait for space again. Thread-safe. */
     void retryWaiting() {
-        if (hasWaitingJobs) {
-            var unused = queue.update(commit -> {
-                hasWaitingJobs = false;
-                retrying.addAll(waiting);
-                waiting.clear();
-            });
+        if (!waiting.isEmpty()) {
+            var unused = queue.update(commit -> waiting.retryAll());
         }
     }
 
@@ -103,7 +89,7 @@ final class CommitWriter implements AutoCloseable {
                 long timeoutNanos = reopener.reopenIfDue();
                 reopening = false;
                 health.waiting();
-                CommitJob<?> job = retrying.isEmpty() ? queue.poll(timeoutNanos) : retrying.remove();
+                CommitJob<?> job = poll(timeoutNanos);
                 health.working();
                 if (job != null) {
                     commitGroup(job, health);
@@ -112,8 +98,12 @@ final class CommitWriter implements AutoCloseable {
         } catch (InterruptedException e) {
             database.fail(new StoreException("the writer was interrupted", e));
         }
-        waiting.addAll(retrying);
-        waiting.forEach(job -> job.fail(CommitQueue.stopping()));
+        waiting.failAll(CommitQueue.stopping());
+    }
+
+    private @Nullable CommitJob<?> poll(long timeoutNanos) throws InterruptedException {
+        CommitJob<?> retry = waiting.pollRetry();
+        return retry != null ? retry : queue.poll(timeoutNanos);
     }
 
     private void commitGroup(CommitJob<?> first, TaskHealth health) throws InterruptedException {
@@ -152,7 +142,7 @@ final class CommitWriter implements AutoCloseable {
         for (CommitJob<?> job = jobs.remove(0); job != null; job = next(commit, jobs.size(), deadlineNanos)) {
             jobs.add(job);
             if (!apply(job, commit)) {
-                waiting.add(jobs.remove(jobs.size() - 1));
+                jobs.remove(jobs.size() - 1);
             }
         }
     }
@@ -161,28 +151,25 @@ final class CommitWriter implements AutoCloseable {
         if (commit.bytes() >= MAX_COMMIT_BYTES) {
             return null;
         }
-        if (!retrying.isEmpty()) {
-            return retrying.remove();
-        }
-        return queue.poll(linger.isGroupComplete(groupSize) ? 0 : deadlineNanos - System.nanoTime());
+        return poll(linger.isGroupComplete(groupSize) ? 0 : deadlineNanos - System.nanoTime());
     }
 
-    /** Returns false if the job must wait for space. */
+    /** Returns false if the job waits for space, and so is not part of this commit. */
     private boolean apply(CommitJob<?> job, Commit commit) {
-        if (job.isFromSender() && !waiting.isEmpty()) {
+        if (waiting.addIfBlocked(job)) {
             return false;
         }
         try {
             job.applyTo(commit);
-        } catch (RefusedException refused) {
-            if (refused instanceof StoreFullException full && full.isWholeStore()) {
-                if (job.waitedNanos() <= MAX_SPACE_WAIT_NANOS && cleaner.canFreeSpace()) {
-                    hasWaitingJobs = true;
-                    cleaner.wake();
-                    return false;
-                }
+        } catch (StoreFullException full) {
+            if (waiting.addIfWorthWaiting(job, full)) {
+                return false;
+            }
+            if (full.kind() == StoreFullException.Kind.STORE) {
                 quota.startRefusing();
             }
+        } catch (RefusedException refused) {
+            // The job is answered with the refusal after the sync.
         }
         return true;
     }

@@ -106,14 +106,29 @@ public final class Store implements Committer, AutoCloseable {
         return queue.commit(change);
     }
 
-    /** Submits a sender's change. Senders' changes keep their order, also while one of them waits for space. */
-    public <T> CompletableFuture<T> accept(Function<Commit, T> change) {
-        return queue.accept(change);
+    /**
+     * Submits a sender's change. Changes with the same key, which is usually their topic, keep their order while one of
+     * them waits for space. Changes with other keys do not wait for it.
+     */
+    public <T> CompletableFuture<T> accept(String orderingKey, Function<Commit, T> change) {
+        return queue.accept(orderingKey, change);
     }
 
-    /** Throws a {@link RefusedException} unless the topic and the store have room for a sender's request. */
-    public void admit(Commit commit, String topic, long bytes, boolean onlyDeletes) {
-        admission.admit(commit, topic, bytes, onlyDeletes);
+    /** Throws a {@link RefusedException} unless the topic and the store have room. See {@link AdmissionControl}. */
+    public void admit(Commit commit, String topic, long bytes, long spareBytes, boolean onlyDeletes) {
+        admission.admit(commit, topic, bytes, spareBytes, onlyDeletes);
+    }
+
+    /**
+     * Throws a {@link StoreFullException} if a change that moves messages within the store must wait for a compaction.
+     */
+    public void admitMove(Commit commit) {
+        admission.admitMove(commit);
+    }
+
+    /** Throws a {@link StoreFullException} unless the store has room for the state of another Kafka producer. */
+    public void admitKafkaProducer(Commit commit, long bytes) {
+        admission.admitKafkaProducer(commit, bytes);
     }
 
     /** Throws a {@link StoreFullException} unless the store has room for more rows of a mirror. */
@@ -170,7 +185,7 @@ public final class Store implements Committer, AutoCloseable {
     }
 
     public DeadLetterStore deadLetters() {
-        return new DeadLetterStore(database);
+        return new DeadLetterStore(database, admission::admitDeadLetter);
     }
 
     public RowStore rows() {

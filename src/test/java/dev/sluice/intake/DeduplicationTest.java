@@ -6,11 +6,14 @@ import static dev.sluice.store.StoreFixture.sequenced;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.message.Message;
 import dev.sluice.store.StoreFixture;
+import dev.sluice.store.log.DelayId;
 import dev.sluice.store.state.ProducerSequenceStore;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -111,6 +114,57 @@ class DeduplicationTest {
         fixture.saveTablesAndTrim();
         assertThat(fixture.store.producerSequences().lastSequenceId(session)).isEmpty();
         assertThat(fixture.intake.lastSequenceId(TOPIC, "p")).isPresent();
+    }
+
+    @Test
+    void anIdenticalMessageOfASecondProducerWithTheSameNameIsNoRetry() {
+        assertThat(sendNamedIn("till-1").duplicate()).isFalse();
+        assertConflict(() -> sendNamedIn("till-2"), 0);
+        assertThat(sendNamedIn("till-1").duplicate()).isTrue();
+        assertThat(send("sale", 0).duplicate()).as("a replay after a restart").isTrue();
+        assertThat(fixture.values()).containsExactly("sale");
+    }
+
+    @Test
+    void alternatingDelaysCountAsTwoDueTimesAndARetryGetsTheSameIds() {
+        List<Message> messages = IntStream.range(0, 150_000)
+                .mapToObj(i -> sequenced(message("m" + i).deliverAfter(Duration.ofHours(1 + i % 2)), "p", i))
+                .toList();
+        List<DelayId> ids = fixture.send(TOPIC, messages).delayIds().toList();
+        AppendResult retry = fixture.send(TOPIC, messages);
+        assertThat(retry.duplicate()).isTrue();
+        assertThat(retry.delayIds().toList()).isEqualTo(ids);
+
+        assertThat(List.of(
+                        fixture.intake.cancel(ids.get(3)).join(),
+                        fixture.intake.cancel(ids.get(149_998)).join()))
+                .containsOnly(true);
+        fixture.advanceTime(Duration.ofHours(3).toMillis());
+        assertThat(fixture.values())
+                .isEqualTo(IntStream.concat(
+                                IntStream.range(0, 74_999).map(i -> 2 * i),
+                                IntStream.range(0, 75_000).map(i -> 2 * i + 1).filter(i -> i != 3))
+                        .mapToObj(i -> "m" + i)
+                        .toList());
+    }
+
+    @Test
+    void theLimitOnDueTimesCountsDifferentOnes() {
+        AppendRequestBuilder builder = fixture.intake.begin(TOPIC, 1);
+        IntStream.range(0, 200_000)
+                .forEach(i -> builder.add(message("m")
+                        .deliverAfter(Duration.ofSeconds(1 + i % 100_000))
+                        .build()));
+        assertThatThrownBy(() -> builder.add(
+                        message("m").deliverAfter(Duration.ofDays(2)).build()))
+                .hasMessageContaining("100000 different due times");
+    }
+
+    private AppendResult sendNamedIn(String session) {
+        AppendRequestBuilder builder = fixture.intake.begin(TOPIC, 1);
+        builder.inSession(session, 7);
+        builder.add(sequenced(message("sale"), "p", 0));
+        return StoreFixture.commit(builder);
     }
 
     private AppendResult inSession() {

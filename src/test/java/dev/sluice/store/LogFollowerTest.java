@@ -69,8 +69,10 @@ class LogFollowerTest {
         CompletableFuture<Boolean> caughtUp = new CompletableFuture<>();
         fixture.store.follow(TOPIC, 0).setListener((messages, rawBytes) -> caughtUp);
 
-        CompletableFuture<Long> delayed = fixture.store.accept(commit -> commit.append(TOPIC, chunk("m")));
-        fixture.store.accept(commit -> commit.append("other", chunk("m"))).join();
+        CompletableFuture<Long> delayed = fixture.store.accept(TOPIC, commit -> commit.append(TOPIC, chunk("m")));
+        fixture.store
+                .accept("other", commit -> commit.append("other", chunk("m")))
+                .join();
 
         assertThat(fixture.values()).containsExactly("m");
         assertThat(delayed).isNotDone();

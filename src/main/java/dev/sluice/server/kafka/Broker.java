@@ -40,7 +40,7 @@ final class Broker implements AutoCloseable {
         this.settings = settings;
         this.store = store;
         this.eventLoop = task -> context.runOnContext(unused -> task.run());
-        ProducerStateManager producerStates = new ProducerStateManager();
+        ProducerStateManager producerStates = new ProducerStateManager(store);
         TransactionCoordinator coordinator = new TransactionCoordinator(
                 store, intake, producerStates, eventLoop, settings.kafka().maxTransactionBytes());
         BatchAppender appender = new BatchAppender(store, intake, producerStates, coordinator);

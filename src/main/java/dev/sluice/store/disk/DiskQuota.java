@@ -1,5 +1,8 @@
 package dev.sluice.store.disk;
 
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jboss.logging.Logger;
@@ -9,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * Tracks the store's size against its quota and against the free space of the disk. Thread-safe.
  *
  * <p>Senders are refused before either limit is reached. A quarter of the quota, but at most 64 MiB, is kept free for
- * cursors, delayed messages that become due, compaction and the {@link ReserveFile}.
+ * cursors, delayed messages that become due, compaction and the {@link ReserveFile}. The rest is the capacity. The last
+ * eighth of the capacity, but at most 64 MiB, is the share of the topics and tables that hold little.
  */
 public final class DiskQuota {
     private static final Logger LOG = Logger.getLogger(DiskQuota.class);
@@ -26,8 +30,8 @@ public final class DiskQuota {
     private final long reserveBytes;
     private final ReserveFile reserveFile;
     private final AtomicLong writtenSinceMeasured = new AtomicLong();
-    /** The size of the largest request that was refused since the cleaner's last round. */
-    private final AtomicLong largestRefusedBytes = new AtomicLong();
+    /** The room that each request would have needed that was refused since the cleaner's last round. */
+    private final NavigableSet<Long> neededRoom = new ConcurrentSkipListSet<>();
 
     private final AtomicBoolean refusing = new AtomicBoolean();
     private volatile long measuredBytes;
@@ -53,9 +57,9 @@ public final class DiskQuota {
         return dataBytes() + libraryBytes + reserveFile.sizeBytes();
     }
 
-    /** Returns how much senders may still add. */
+    /** Returns how much senders may still add to any topic. Topics that hold little may add more. */
     public long freeBytes() {
-        return Math.max(0, limitBytes() - dataBytes());
+        return Math.max(0, roomBytes() - shareBytes());
     }
 
     /** Returns how much senders may fill in total. On a small or full disk this is less than the quota allows. */
@@ -86,36 +90,36 @@ public final class DiskQuota {
         return reserveFile;
     }
 
-    /** Returns whether less than an eighth of the capacity is free, in which case retained messages are evicted. */
+    /** Returns the size of the part that is kept free from senders. */
+    public long reserveBytes() {
+        return reserveBytes;
+    }
+
+    /** Returns whether senders are refused or soon will be, in which case retained messages are evicted. */
     public boolean isLow() {
-        return dataBytes() + largestRefusedBytes.get() >= limitBytes() - Math.min(limitBytes(), intakeLimitBytes()) / 8;
+        long room = roomBytes();
+        return room <= shareBytes() + capacityBytes() / 16 || neededRoom.higher(room) != null;
     }
 
     public boolean isDiskFull() {
         return dataBytes() >= diskLimitBytes;
     }
 
-    /** Returns how much the agent's own work may still write, including the part that is kept free from senders. */
-    public long headroomBytes() {
-        return Math.min(quotaBytes - reserveFile.sizeBytes() - dataBytes(), directory.freeDiskBytes());
+    /** Returns how much a compaction may write before it deletes the files that it replaces. */
+    public long compactionBytes() {
+        // A store beyond its quota must still be able to shrink.
+        long headroom = Math.max(quotaBytes - reserveFile.sizeBytes() - dataBytes(), reserveBytes / 2);
+        return Math.min(headroom, directory.freeDiskBytes()) / 2;
     }
 
-    /** Returns whether the disk has room to rewrite a few files. */
-    public boolean canRewriteFiles() {
-        return directory.freeDiskBytes() > dataBytes() / 8;
-    }
-
-    /**
-     * Refuses a request that does not fit. A request that only deletes keys may use half of the reserve, because a
-     * store that table rows have filled could otherwise never be emptied.
-     */
-    public void check(long commitBytes, long requestBytes, boolean onlyDeletes) {
-        if (requestBytes > intakeLimitBytes()) {
+    /** Refuses a sender's request unless this much room is left besides it, and records the refusal for the cleaner. */
+    public void require(long requestBytes, long otherBytes) {
+        if (requestBytes > intakeLimitBytes() - Math.min(intakeLimitBytes() / 8, MAX_SHARE_BYTES)) {
             throw new RefusedException(
                     "the request is larger than the whole store; send less at once or raise sluice.store.max-size");
         }
-        if (dataBytes() + commitBytes + requestBytes > limitBytes() + (onlyDeletes ? reserveBytes / 2 : 0)) {
-            largestRefusedBytes.accumulateAndGet(requestBytes, Math::max);
+        if (roomBytes() < requestBytes + otherBytes) {
+            neededRoom.add(requestBytes + otherBytes);
             throw StoreFullException.ofStore(fullReason());
         }
     }
@@ -144,18 +148,21 @@ public final class DiskQuota {
                 : "the store is full (sluice.store.max-size is " + maxBytes + " bytes)";
     }
 
-    /** Returns how much must be freed for the refused requests to fit, and forgets those requests. */
-    public long takeShortfall() {
-        long wanted = largestRefusedBytes.getAndSet(0);
-        return wanted == 0 ? 0 : Math.max(0, dataBytes() + wanted - limitBytes());
+    /** Returns the room that the refused requests need, each on its own, and forgets those requests. */
+    public NavigableSet<Long> takeNeededRoom() {
+        NavigableSet<Long> needed = new TreeSet<>();
+        for (Long room = neededRoom.pollFirst(); room != null; room = neededRoom.pollFirst()) {
+            needed.add(room);
+        }
+        return needed;
     }
 
     public void recordWrite(long bytes) {
         writtenSinceMeasured.addAndGet(bytes);
     }
 
-    public boolean isStale() {
-        return writtenSinceMeasured.get() > 0;
+    public long bytesWrittenSinceMeasured() {
+        return writtenSinceMeasured.get();
     }
 
     public synchronized void measure() {

@@ -4,31 +4,48 @@ package dev.sluice.store.disk;
 public final class StoreFullException extends RefusedException {
     private static final long serialVersionUID = 1;
 
-    private final boolean wholeStore;
-
-    private StoreFullException(String reason, boolean wholeStore) {
-        super(reason + "; nothing of this request was stored");
-        this.wholeStore = wholeStore;
+    /** What follows from a refusal. */
+    public enum Kind {
+        /**
+         * A sender has met the quota. Its job waits while the cleaner can make room, and then the agent is not ready.
+         */
+        STORE,
+        /** The job waits for a compaction. */
+        COMPACTION_PENDING,
+        /** The job fails at once, and nothing else is affected. */
+        IMMEDIATE
     }
 
-    /** Returns whether the store's quota was reached, as opposed to the size limit of one topic. */
-    public boolean isWholeStore() {
-        return wholeStore;
+    private final Kind kind;
+
+    private StoreFullException(String message, Kind kind) {
+        super(message);
+        this.kind = kind;
+    }
+
+    public Kind kind() {
+        return kind;
     }
 
     static StoreFullException ofStore(String reason) {
-        return new StoreFullException(reason, true);
+        return new StoreFullException(reason + "; nothing of this request was stored", Kind.STORE);
+    }
+
+    public static StoreFullException ofTopic(String topic, long maxBytes) {
+        return new StoreFullException(
+                "topic " + topic + " is full (sluice.topic." + topic + ".max-size is " + maxBytes
+                        + " bytes); nothing of this request was stored",
+                Kind.IMMEDIATE);
     }
 
     /**
      * Refuses the agent's own work, which is tried again later. Nothing is dropped for it, and the agent stays ready.
      */
     public static StoreFullException ofOwnWork(String reason) {
-        return new StoreFullException(reason, false);
+        return new StoreFullException(reason, Kind.IMMEDIATE);
     }
 
-    public static StoreFullException ofTopic(String topic, long maxBytes) {
-        return new StoreFullException(
-                "topic " + topic + " is full (sluice.topic." + topic + ".max-size is " + maxBytes + " bytes)", false);
+    public static StoreFullException untilCompacted(String reason) {
+        return new StoreFullException(reason + " until it has been compacted", Kind.COMPACTION_PENDING);
     }
 }

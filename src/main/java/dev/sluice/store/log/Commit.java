@@ -111,6 +111,14 @@ public final class Commit {
         return first;
     }
 
+    /** Changes the size of a topic's messages in open transactions, and creates the topic if it is new. */
+    public void addTransactionBytes(String name, long bytes) {
+        if (bytes > 0 || findTopic(name) != null) {
+            TopicState topic = topic(name);
+            topic.transactionBytes = Math.max(0, topic.transactionBytes + bytes);
+        }
+    }
+
     public void deleteBatch(String name, BatchDeletion batch) {
         TopicState topic = topic(name);
         writes.deleteAndReclaim(ColumnFamily.LOG, Keys.batch(topic.id, batch.end() - 1), batch.storedBytes());

@@ -4,6 +4,7 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageCodec;
+import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.KeyValueView;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
+import java.util.function.ObjLongConsumer;
 import java.util.function.Predicate;
 
 /**
@@ -28,11 +30,19 @@ public final class DeadLetterStore {
 
     private final Database database;
 
-    public DeadLetterStore(Database database) {
+    private final ObjLongConsumer<Commit> admission;
+
+    /** @param admission throws a {@link RefusedException} unless a dead letter of this size has room */
+    public DeadLetterStore(Database database, ObjLongConsumer<Commit> admission) {
         this.database = database;
+        this.admission = admission;
     }
 
-    /** Marks the messages at these positions, and stores a copy of each with the reason. */
+    /**
+     * Marks the messages at these positions, and stores a copy of each with the reason.
+     *
+     * @throws RefusedException if a copy has no room. The messages before it stay marked.
+     */
     public void mark(Commit commit, String cluster, String topic, NavigableMap<Long, String> reasons) {
         TopicState state = commit.topic(topic);
         LaneState lane = state.lane(cluster);
@@ -44,6 +54,7 @@ public final class DeadLetterStore {
                     ByteWriter out =
                             new ByteWriter().text(reason).varint(commit.now().wall());
                     MessageCodec.writeStored(messages.get((int) (position - batch.first())), out);
+                    admission.accept(commit, out.size());
                     commit.writes().put(ColumnFamily.DEAD_LETTERS, key, out.toArray());
                     lane.add(LaneCounter.MARKED_DEAD, 1);
                 }

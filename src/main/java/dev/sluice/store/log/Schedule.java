@@ -71,12 +71,26 @@ public final class Schedule {
 
     /** Moves a bounded number of due messages to their logs, in order of their due times. */
     public void release(Commit commit) {
+        releaseUpTo(commit, Integer.MAX_VALUE);
+    }
+
+    /**
+     * Like {@link #release}, but stops at an entry of more than this size, and returns its size. Otherwise returns 0.
+     */
+    public int releaseUpTo(Commit commit, int maxEntryBytes) {
         List<Entry> due = new ArrayList<>();
         long[] bytes = {0};
+        int[] oversize = {0};
         walk(commit.writes(), commit.scheduleHeads(), commit.now(), entry -> {
-            boolean take = bytes[0] < RELEASE_BYTES && entry.last.millisLeft(commit.now()) <= 0;
+            if (bytes[0] >= RELEASE_BYTES || entry.last.millisLeft(commit.now()) > 0) {
+                return false;
+            }
+            if (entry.chunk.storedBytes() > maxEntryBytes) {
+                oversize[0] = entry.chunk.storedBytes();
+                return false;
+            }
             bytes[0] += entry.chunk.rawBytes() + ENTRY_WEIGHT;
-            return take && due.add(entry);
+            return due.add(entry);
         });
         for (Entry entry : due) {
             TopicState topic = commit.topic(entry.topic);
@@ -88,6 +102,7 @@ public final class Schedule {
                     .forEach((cluster, count) -> topic.lane(cluster).add(LaneCounter.DELAYED, -count));
             commit.appendAccepted(entry.topic, chunk, entry.acceptedAt, null);
         }
+        return oversize[0];
     }
 
     /** Removes a delayed message, and returns whether it was still in the schedule. */

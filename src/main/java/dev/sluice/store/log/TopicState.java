@@ -8,6 +8,7 @@ import dev.sluice.store.rocks.Keys;
 import dev.sluice.store.rocks.WriteBatch;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -26,6 +27,11 @@ public final class TopicState {
     long evicted;
     long logBytes;
     long delayedBytes;
+
+    /**
+     * The size of the messages in open transactions. It is not in the topic's record, but summed up at each opening.
+     */
+    long transactionBytes;
     /** The trimmer has examined every batch before this position since its retention ended. */
     long retentionSwept;
 
@@ -65,13 +71,13 @@ public final class TopicState {
         return evicted;
     }
 
-    /** Returns the compressed size of the stored and the delayed messages. */
+    /** Returns the compressed size of the messages: stored, delayed, and in open transactions. */
     public long bytes() {
-        return logBytes + delayedBytes;
+        return logBytes + delayedBytes + transactionBytes;
     }
 
-    public long delayedBytes() {
-        return delayedBytes;
+    public long logBytes() {
+        return logBytes;
     }
 
     public long retentionSwept() {
@@ -160,6 +166,7 @@ public final class TopicState {
         copy.evicted = evicted;
         copy.logBytes = logBytes;
         copy.delayedBytes = delayedBytes;
+        copy.transactionBytes = transactionBytes;
         copy.retentionSwept = retentionSwept;
         copy.bindings = bindings;
         lanes.forEach((cluster, lane) -> copy.lanes.put(cluster, lane.copy()));
@@ -178,8 +185,14 @@ public final class TopicState {
     }
 
     public static List<TopicState> readAll(KeyValueView view) {
+        Map<String, Long> inTransactions = new HashMap<>();
+        view.scanPrefix(ColumnFamily.DEFAULT, Keys.TRANSACTION_TOPICS, (key, value) -> {
+            inTransactions.merge(Keys.topicOfTransaction(key), new ByteReader(value).varint(), Long::sum);
+            return true;
+        });
         List<TopicState> all = new ArrayList<>();
         view.scanPrefix(ColumnFamily.DEFAULT, Keys.TOPICS, (key, value) -> all.add(decode(value)));
+        all.forEach(topic -> topic.transactionBytes = inTransactions.getOrDefault(topic.name, 0L));
         return all;
     }
 

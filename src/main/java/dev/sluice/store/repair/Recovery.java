@@ -102,7 +102,7 @@ public final class Recovery {
             // Reads the records that a start needs, so that damage in them is found now.
             database.get(ColumnFamily.DEFAULT, Keys.CLOCK);
             database.get(ColumnFamily.DEFAULT, Keys.REPAIR_STAMP);
-            List.of(Keys.TOPICS, Keys.CONNECTOR_STATE, Keys.TABLES, Keys.ROWS_LOST)
+            List.of(Keys.TOPICS, Keys.TRANSACTION_TOPICS, Keys.CONNECTOR_STATE, Keys.TABLES, Keys.ROWS_LOST)
                     .forEach(prefix -> database.scanPrefix(ColumnFamily.DEFAULT, prefix, (key, value) -> true));
         } catch (StoreException e) {
             if (!e.isDamage()) {

@@ -24,6 +24,9 @@ final class Compactor {
     private long garbageBytes;
     private long lastGarbageAt;
 
+    /** The garbage that the running compaction frees. Any thread may read it. */
+    private volatile long compactingBytes;
+
     /** Set after a start or a failure, when there may be garbage that was not counted. */
     private boolean needsFullCompaction = true;
 
@@ -40,9 +43,22 @@ final class Compactor {
         needsFullCompaction = true;
     }
 
-    /** Frees all the space that can be freed without deleting anything. */
+    /** Returns the size of what is deleted and not yet returned to the disk. Thread-safe. */
+    long unreclaimedBytes() {
+        return database.garbageBytes() + compactingBytes;
+    }
+
+    /**
+     * Returns the least amount that is worth a flush when space is low. A store can stay low for weeks while small
+     * topics are delivered, and a flush for each of their messages would wear the disk.
+     */
+    long worthwhileBytes() {
+        return quota.roomBytes() < quota.shareBytes() / 2 ? 1 : Math.max(1, quota.shareBytes() / 64);
+    }
+
+    /** Frees the space that can be freed without deleting anything. */
     void compactNow() {
-        if (needsFullCompaction || garbageBytes > 0) {
+        if (needsFullCompaction || database.garbageBytes() >= worthwhileBytes()) {
             compact();
         } else {
             rewriteBlobFiles();
@@ -55,13 +71,26 @@ final class Compactor {
         lastGarbageAt = total > garbageBytes ? now : lastGarbageAt;
         garbageBytes = total;
         boolean idle = now - lastGarbageAt >= IDLE_MILLIS;
-        long threshold = lowOnSpace ? 1 : idle ? IDLE_THRESHOLD_BYTES : BUSY_THRESHOLD_BYTES;
+        long threshold = lowOnSpace
+                ? Math.min(worthwhileBytes(), idle ? IDLE_THRESHOLD_BYTES : Long.MAX_VALUE)
+                : idle ? IDLE_THRESHOLD_BYTES : BUSY_THRESHOLD_BYTES;
         if ((canFlush || idle) && garbageBytes >= threshold) {
             compact();
         }
     }
 
-    private void compact() {
+    void compact() {
+        compactingBytes = database.garbageBytes();
+        try {
+            compactFamilies();
+            quota.measure();
+        } finally {
+            compactingBytes = 0;
+        }
+        rewriteBlobFiles();
+    }
+
+    private void compactFamilies() {
         Set<ColumnFamily> families = EnumSet.noneOf(ColumnFamily.class);
         for (ColumnFamily family : ColumnFamily.values()) {
             boolean hasGarbage = database.takeGarbageBytes(family) > 0 || needsFullCompaction;
@@ -79,22 +108,22 @@ final class Compactor {
         families.forEach(family -> database.compact(family, null, null));
         deletedByTopic.clear();
         needsFullCompaction = false;
-        quota.measure();
-        rewriteBlobFiles();
+    }
+
+    private void rewriteBlobFiles() {
+        rewriteBlobFiles(
+                quota.isLow() ? quota.quotaBytes() / 16 : Math.max(BUSY_THRESHOLD_BYTES, quota.dataBytes() / 2));
     }
 
     /**
      * A blob file is deleted only when all its batches are, so one blocked topic can keep the delivered batches of
      * other topics on disk. This copies the live batches to new files, as far as there is room.
      */
-    private void rewriteBlobFiles() {
-        long toleratedBytes =
-                quota.isLow() ? quota.quotaBytes() / 16 : Math.max(BUSY_THRESHOLD_BYTES, quota.dataBytes() / 2);
-        for (int step = 0;
-                step < MAX_BLOB_REWRITES && quota.canRewriteFiles() && database.blobGarbageBytes() > toleratedBytes;
-                step++) {
-            double headroom = (double) quota.headroomBytes() / quota.dataBytes();
-            database.rewriteOldestBlobs(Math.max(1.0 / MAX_BLOB_REWRITES, Math.min(1, headroom / 2)));
+    void rewriteBlobFiles(long toleratedBytes) {
+        for (int step = 0; step < MAX_BLOB_REWRITES && database.blobGarbageBytes() > toleratedBytes; step++) {
+            if (!database.rewriteOldestBlobs(quota.compactionBytes())) {
+                return;
+            }
             quota.measure();
         }
     }

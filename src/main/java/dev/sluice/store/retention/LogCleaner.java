@@ -15,8 +15,10 @@ import dev.sluice.store.rocks.RocksOptions;
 import dev.sluice.store.state.ProducerSequenceStore;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * The thread that measures the store, trims the logs, enforces size limits, compacts, and expires producer sessions.
@@ -32,6 +34,7 @@ public final class LogCleaner implements AutoCloseable {
     private final Committer committer;
     private final DiskQuota quota;
     private final DamageReports damageReports;
+    private final EvictionPolicy eviction;
     private final LogTrimmer trimmer;
     private final QuotaEnforcer quotaEnforcer;
     private final Compactor compactor;
@@ -43,8 +46,11 @@ public final class LogCleaner implements AutoCloseable {
     /** Space was low in the last round, and nothing could be freed. */
     private volatile boolean exhausted;
 
+    private final AtomicLong finishedRounds = new AtomicLong();
+
     // Confined to the cleaner's thread.
     private long nextSessionExpiryAt;
+    private long unflushedBytes;
 
     public LogCleaner(
             Database database,
@@ -59,7 +65,8 @@ public final class LogCleaner implements AutoCloseable {
         this.committer = committer;
         this.quota = quota;
         this.damageReports = damageReports;
-        this.trimmer = new LogTrimmer(log, committer, settings);
+        this.eviction = new EvictionPolicy(settings, quota);
+        this.trimmer = new LogTrimmer(log, committer, settings, eviction);
         this.quotaEnforcer = new QuotaEnforcer(log, committer, settings);
         this.compactor = new Compactor(database, quota);
     }
@@ -82,9 +89,24 @@ public final class LogCleaner implements AutoCloseable {
         wake();
     }
 
-    /** Returns whether the next round may free space, so that a request should wait for it and not be refused. */
-    public boolean canFreeSpace() {
-        return running && database.failure() == null && (!exhausted || quotaEnforcer.hasDroppableTopics());
+    public long finishedRounds() {
+        return finishedRounds.get();
+    }
+
+    /** Returns whether there will be further rounds. */
+    public boolean isWorking() {
+        return running && database.failure() == null;
+    }
+
+    /** Returns whether a request that was first refused after this many rounds should wait for another one. */
+    public boolean mayFreeSpace(long refusedAfterRounds) {
+        // The round that was running at the refusal may not have seen it.
+        boolean mayYetDrop = finishedRounds() < refusedAfterRounds + 2 && quotaEnforcer.hasDroppableTopics();
+        return isWorking() && (!exhausted || mayYetDrop);
+    }
+
+    long garbageBytes() {
+        return compactor.unreclaimedBytes();
     }
 
     private void run(TaskHealth health) {
@@ -93,6 +115,7 @@ public final class LogCleaner implements AutoCloseable {
                 wakeUps.drainPermits();
                 health.working();
                 tryRound(health);
+                finishedRounds.incrementAndGet();
                 afterRound.run();
                 Thread.sleep(MIN_PAUSE_MILLIS);
                 var unused = wakeUps.tryAcquire(
@@ -133,15 +156,14 @@ public final class LogCleaner implements AutoCloseable {
             compactor.compactNow();
         }
         boolean lowOnSpace = quota.isLow();
-        long shortfall = quota.takeShortfall();
+        NavigableSet<Long> neededRoom = quota.takeNeededRoom();
         List<DeletedRange> deleted = new ArrayList<>(trimmer.trim(clock.now().elapsed(), lowOnSpace));
         deleted.addAll(quotaEnforcer.enforceTopicLimits());
-        if (deleted.stream().mapToLong(DeletedRange::bytes).sum() < shortfall) {
-            // Drop more than is needed, so that the next requests do not have to wait too.
-            quotaEnforcer.dropOldest(shortfall + quota.quotaBytes() / 16).ifPresent(deleted::add);
-        }
         deleted.forEach(compactor::add);
-        exhausted = lowOnSpace && deleted.isEmpty();
+        boolean canEvictMore = lowOnSpace && trimmer.canEvictMore();
+        long freedBytes = deleted.stream().mapToLong(DeletedRange::bytes).sum();
+        boolean dropped = !canEvictMore && !neededRoom.isEmpty() && dropOldest(neededRoom, freedBytes, canFlush);
+        exhausted = lowOnSpace && freedBytes < compactor.worthwhileBytes() && !canEvictMore && !dropped;
         compactor.compactIfDue(now, lowOnSpace, canFlush);
         if (now >= nextSessionExpiryAt) {
             nextSessionExpiryAt = now + SESSION_EXPIRY_INTERVAL_MILLIS;
@@ -149,12 +171,43 @@ public final class LogCleaner implements AutoCloseable {
         }
     }
 
+    /**
+     * Drops undelivered messages for the largest refused request that this makes room for, and returns whether it has
+     * freed anything. If even dropping everything would not make room for a request, nothing is dropped.
+     */
+    private boolean dropOldest(NavigableSet<Long> neededRoom, long freedBytes, boolean canFlush) {
+        long droppableBytes = quotaEnforcer.droppableBytes(eviction::isExposed);
+        // This much may stay on disk after it is dropped, in files that also have other topics' messages.
+        long slackBytes = Math.min(quota.shareBytes(), droppableBytes) / 4;
+        Long needed = neededRoom.floor(quota.roomBytes() + freedBytes + droppableBytes - slackBytes);
+        if (needed == null || needed <= quota.roomBytes() + freedBytes) {
+            return false;
+        }
+        // More than is needed, so that the next requests do not have to wait too.
+        long extraBytes = Math.min(quota.quotaBytes() / 16, droppableBytes / 8);
+        if (canFlush) {
+            compactor.rewriteBlobFiles(Math.max(quota.shareBytes() / 4, extraBytes));
+        }
+        long shortfall = needed - quota.roomBytes() - freedBytes;
+        if (shortfall <= 0) {
+            return true;
+        }
+        List<DeletedRange> dropped = quotaEnforcer.dropOldest(shortfall + extraBytes, eviction::isExposed);
+        dropped.forEach(compactor::add);
+        if (canFlush && !dropped.isEmpty()) {
+            compactor.compact();
+        }
+        return !dropped.isEmpty();
+    }
+
     private void measure() {
-        if (quota.isStale() || quota.isLow()) {
-            boolean written = quota.isStale();
+        long writtenBytes = quota.bytesWrittenSinceMeasured();
+        unflushedBytes += writtenBytes;
+        if (writtenBytes > 0 || quota.isLow()) {
             quota.measure();
-            if (written && quota.isLow() && !quota.isDiskFull()) {
+            if (unflushedBytes >= compactor.worthwhileBytes() && quota.isLow() && !quota.isDiskFull()) {
                 // During a flush the same bytes are in two files. Finish it, so that no sender is refused for them.
+                unflushedBytes = 0;
                 database.flush();
                 quota.measure();
             }

@@ -11,6 +11,7 @@ import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +30,9 @@ import java.util.function.Predicate;
 final class LogTrimmer {
 
     private static final int MAX_BATCHES_PER_SWEEP = 10_000;
+
+    /** Bounds the memory of a round, however many topics have batches to delete. */
+    private static final int MAX_DELETIONS_PER_ROUND = 30_000;
 
     /** The name of the retention's sweep. The other sweeps are named after their clusters. */
     private static final String RETENTION = "";
@@ -51,11 +55,16 @@ final class LogTrimmer {
     private final TopicLog log;
     private final Committer committer;
     private final Settings settings;
+    private final EvictionPolicy eviction;
     private final Map<String, Progress> progressByTopic = new HashMap<>();
     private boolean unfinished;
     private long repairCount;
 
-    LogTrimmer(TopicLog log, Committer committer, Settings settings) {
+    /** The topic at which the last round reached its limit. The next round starts there, so that all get their turn. */
+    private int resumeAt;
+
+    LogTrimmer(TopicLog log, Committer committer, Settings settings, EvictionPolicy eviction) {
+        this.eviction = eviction;
         this.log = log;
         this.committer = committer;
         this.settings = settings;
@@ -72,19 +81,33 @@ final class LogTrimmer {
         return unfinished;
     }
 
-    /** When space is low, the oldest tenth of the retained time span is evicted, and temporary holds are ignored. */
+    /** Returns whether a later round would evict more retained messages. */
+    boolean canEvictMore() {
+        return oldestRetained().keySet().stream().anyMatch(eviction::isExposed);
+    }
+
+    /** When space is low, retained messages are evicted and temporary holds are ignored, as the policy says. */
     List<DeletedRange> trim(long now, boolean lowOnSpace) {
         if (repairCount != log.repairCount()) {
             repairCount = log.repairCount();
             reset();
         }
-        long evictUntil = lowOnSpace ? evictUntil(now) : Long.MIN_VALUE;
+        List<TopicState> topics = new ArrayList<>(log.topics());
+        eviction.beginRound(now, lowOnSpace, topics, lowOnSpace ? oldestRetained() : Map.of());
+        Collections.rotate(topics, -resumeAt);
+        int deletions = 0;
         List<DeletedRange> deleted = new ArrayList<>();
         List<Consumer<Commit>> changes = new ArrayList<>();
         unfinished = false;
-        for (TopicState topic : log.topics()) {
-            TopicRound round = new TopicRound(topic, now, evictUntil, lowOnSpace);
+        for (int i = 0; i < topics.size(); i++) {
+            if (deletions >= MAX_DELETIONS_PER_ROUND) {
+                resumeAt = (resumeAt + i) % topics.size();
+                unfinished = true;
+                break;
+            }
+            TopicRound round = new TopicRound(topics.get(i), now);
             round.sweepAll();
+            deletions += round.deletions.size();
             if (!round.deletions.isEmpty()) {
                 deleted.add(round.deletedRange());
             }
@@ -100,13 +123,14 @@ final class LogTrimmer {
         return deleted;
     }
 
-    private long evictUntil(long now) {
-        long oldest = progressByTopic.values().stream()
-                .filter(topic -> topic.retainedForMillis > 0)
-                .mapToLong(topic -> topic.retainedAppendedAt)
-                .min()
-                .orElse(Long.MAX_VALUE);
-        return oldest == Long.MAX_VALUE ? Long.MIN_VALUE : oldest + (now - oldest) / 10;
+    private Map<String, Long> oldestRetained() {
+        Map<String, Long> oldest = new HashMap<>();
+        progressByTopic.forEach((topic, progress) -> {
+            if (progress.retainedForMillis > 0) {
+                oldest.put(topic, progress.retainedAppendedAt);
+            }
+        });
+        return oldest;
     }
 
     /** One round of all sweeps of one topic. */
@@ -119,18 +143,19 @@ final class LogTrimmer {
         private final TopicState topic;
         private final TopicSettings topicSettings;
         private final long now;
-        private final long evictUntil;
+
         private final long heldFrom;
         private int batchesRead;
 
-        TopicRound(TopicState topic, long now, long evictUntil, boolean lowOnSpace) {
+        TopicRound(TopicState topic, long now) {
             this.topic = topic;
             this.progress = progressByTopic.computeIfAbsent(topic.name(), unused -> new Progress());
             this.topicSettings = settings.topic(topic.name());
             this.now = now;
-            this.evictUntil = evictUntil;
+
             this.heldFrom = Math.min(
-                    log.followers().firmlyHeldFrom(topic.name()), lowOnSpace ? topic.end() : temporarilyHeldFrom());
+                    log.followers().firmlyHeldFrom(topic.name()),
+                    eviction.isExposed(topic.name()) ? topic.end() : temporarilyHeldFrom());
         }
 
         private long temporarilyHeldFrom() {
@@ -198,7 +223,9 @@ final class LogTrimmer {
                     && batch.chunk().destinations().counts().keySet().stream()
                             .allMatch(cluster -> hasPassed(cluster, batch))) {
                 boolean evicted = now - batch.appendedAt() < retentionMillis(batch);
-                deletions.put(batch.first(), BatchDeletion.of(batch, evicted));
+                if (deletions.put(batch.first(), BatchDeletion.of(batch, evicted)) == null && evicted) {
+                    eviction.onEvicted(batch.chunk().storedBytes());
+                }
             }
         }
 
@@ -218,7 +245,7 @@ final class LogTrimmer {
         }
 
         private boolean isRetained(long appendedAt, long retentionMillis) {
-            return now - appendedAt < retentionMillis && appendedAt > evictUntil;
+            return now - appendedAt < retentionMillis && !eviction.evicts(topic.name(), appendedAt);
         }
 
         DeletedRange deletedRange() {

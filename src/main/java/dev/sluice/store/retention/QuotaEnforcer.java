@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -62,17 +63,39 @@ final class QuotaEnforcer {
         return deleted;
     }
 
-    /** Frees space in the store by deleting from the largest drop-oldest topic that has anything to delete. */
-    Optional<DeletedRange> dropOldest(long bytes) {
-        for (TopicState topic : droppableTopics()
-                .sorted(Comparator.comparingLong(TopicState::bytes).reversed())
-                .toList()) {
-            Optional<DeletedRange> deleted = deleteOldest(topic, bytes, true, false);
-            if (deleted.isPresent()) {
-                return deleted;
-            }
+    /** Returns about how much {@link #dropOldest} could delete from the topics that pass the filter. */
+    long droppableBytes(Predicate<String> filter) {
+        return droppableTopics()
+                .filter(topic -> filter.test(topic.name()))
+                .mapToLong(this::unheldBytes)
+                .sum();
+    }
+
+    /** Takes all of a topic's messages to have the same size, so that no batch has to be read. */
+    private long unheldBytes(TopicState topic) {
+        long held = Math.max(0, topic.end() - log.followers().firmlyHeldFrom(topic.name()));
+        return (long) (topic.logBytes() * Math.max(0, 1 - (double) held / topic.stored()));
+    }
+
+    /**
+     * Frees this much, from the drop-oldest topics that pass the filter: lower priorities first, and then larger
+     * topics.
+     */
+    List<DeletedRange> dropOldest(long bytes, Predicate<String> filter) {
+        List<TopicState> topics = droppableTopics()
+                .filter(topic -> filter.test(topic.name()))
+                .sorted(Comparator.<TopicState>comparingInt(
+                                topic -> settings.topic(topic.name()).priority())
+                        .thenComparingLong(topic -> -topic.logBytes()))
+                .toList();
+        List<DeletedRange> deleted = new ArrayList<>();
+        long leftBytes = bytes;
+        for (int i = 0; i < topics.size() && leftBytes > 0; i++) {
+            deleteOldest(topics.get(i), leftBytes, true, false).ifPresent(deleted::add);
+            // What the limit of one commit has left over is for the next round, and not for the next topic.
+            leftBytes -= unheldBytes(topics.get(i));
         }
-        return Optional.empty();
+        return deleted;
     }
 
     private Stream<TopicState> droppableTopics() {

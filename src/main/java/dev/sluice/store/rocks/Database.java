@@ -40,7 +40,8 @@ public final class Database implements KeyValueView, AutoCloseable {
     private final long quotaBytes;
     private final long cacheBytes;
 
-    private final WriteOptions syncedWrites = new WriteOptions().setSync(true).setDisableWAL(false);
+    private final WriteOptions syncedWrites =
+            new WriteOptions().setSync(true).setDisableWAL(false).setNoSlowdown(true);
     private final ReadOptions checkedReads = new ReadOptions().setVerifyChecksums(true);
     private final CompactRangeOptions compaction = new CompactRangeOptions().setExclusiveManualCompaction(false);
     private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
@@ -74,9 +75,12 @@ public final class Database implements KeyValueView, AutoCloseable {
         }
     }
 
-    /** Runs a step that closes and reopens the database. Other threads' calls wait for the step instead of failing. */
+    /**
+     * Runs a step that must close the database, and may reopen it. Other threads' calls wait for the step instead of
+     * failing.
+     */
     public <T> T exclusively(Step<T> step) throws IOException {
-        cancelCompaction();
+        stopBackgroundWork();
         lock.writeLock().lock();
         try {
             return step.run();
@@ -217,19 +221,27 @@ public final class Database implements KeyValueView, AutoCloseable {
 
     /** Returns the size of the deleted batches that are still on disk, because their blob files also have live ones. */
     public long blobGarbageBytes() {
-        long[] bytes = new long[1];
-        withDatabase(
-                "read",
-                rocks -> bytes[0] =
-                        rocks.getLongProperty(handle(ColumnFamily.LOG), "rocksdb.live-blob-file-garbage-size"));
-        return bytes[0];
+        return logProperty("rocksdb.live-blob-file-garbage-size");
+    }
+
+    private long logProperty(String name) {
+        long[] value = new long[1];
+        withDatabase("read", rocks -> value[0] = rocks.getLongProperty(handle(ColumnFamily.LOG), name));
+        return value[0];
     }
 
     /**
-     * Copies the live batches in this fraction of the blob files to new files, so that the old files can be deleted.
+     * Copies the live batches in the oldest blob files to new files, so that the old files can be deleted. Returns
+     * false if not even one file fits into this size.
      */
-    public void rewriteOldestBlobs(double fraction) {
-        setBlobGarbageCollection(fraction);
+    public boolean rewriteOldestBlobs(long maxBytes) {
+        long files = logProperty("rocksdb.num-blob-files");
+        long fitting = (long) ((double) files * maxBytes / Math.max(1, logProperty("rocksdb.total-blob-file-size")));
+        if (fitting == 0) {
+            return false;
+        }
+        // RocksDB rounds the fraction down to whole files.
+        setBlobGarbageCollection(Math.min(1, (fitting + 0.5) / files));
         compaction.setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForce);
         try {
             compact(ColumnFamily.LOG, null, null);
@@ -238,6 +250,7 @@ public final class Database implements KeyValueView, AutoCloseable {
                     CompactRangeOptions.BottommostLevelCompaction.kIfHaveCompactionFilter);
             setBlobGarbageCollection(0);
         }
+        return true;
     }
 
     private void setBlobGarbageCollection(double fraction) {
@@ -253,10 +266,24 @@ public final class Database implements KeyValueView, AutoCloseable {
         compaction.setCanceled(true);
     }
 
+    /** Ends the calls that wait for a flush or a compaction. On a full disk they could hold the lock for ever. */
+    private void stopBackgroundWork() {
+        cancelCompaction();
+        lock.readLock().lock();
+        try {
+            RocksInstance current = instance;
+            if (current != null) {
+                current.rocks().cancelAllBackgroundWork(false);
+            }
+        } finally {
+            lock.readLock().unlock();
+        }
+    }
+
     /** Closes the database. It may be opened again. */
     @Override
     public void close() {
-        cancelCompaction();
+        stopBackgroundWork();
         lock.writeLock().lock();
         try {
             RocksInstance closing = instance;
@@ -292,20 +319,20 @@ public final class Database implements KeyValueView, AutoCloseable {
         return value[0];
     }
 
-    private void write(Call call) {
+    private void write(RocksCall call) {
         StoreException earlier = failure.get();
         if (earlier != null) {
             throw earlier;
         }
         try {
-            withDatabase("write", call);
+            withDatabase("write", rocks -> WriteStalls.retry(rocks, call));
         } catch (StoreException e) {
             fail(e);
             throw e;
         }
     }
 
-    void withDatabase(String verb, Call call) {
+    void withDatabase(String verb, RocksCall call) {
         lock.readLock().lock();
         try {
             RocksInstance current = instance;
@@ -322,10 +349,6 @@ public final class Database implements KeyValueView, AutoCloseable {
         } finally {
             lock.readLock().unlock();
         }
-    }
-
-    interface Call {
-        void run(RocksDB rocks) throws RocksDBException;
     }
 
     /** A consistent view of the database. Data that is deleted while the snapshot is open stays on disk. */

@@ -23,6 +23,12 @@ public final class Keys {
 
     public static final byte[] DISCARDED_GENERATIONS = {'X'};
     public static final byte[] KAFKA = {'K'};
+    public static final byte[] KAFKA_PRODUCERS = of(KAFKA, "note");
+
+    /**
+     * Followed by a transactional id and a topic, each with its length. The value is the size of the buffered requests.
+     */
+    public static final byte[] TRANSACTION_TOPICS = of(KAFKA, "topic");
 
     private Keys() {}
 
@@ -47,6 +53,13 @@ public final class Keys {
                 .fixed(topicId, Integer.BYTES)
                 .fixed(lastPosition, Long.BYTES)
                 .toArray();
+    }
+
+    /** Returns the topic in a key with the prefix {@link #TRANSACTION_TOPICS}. */
+    public static String topicOfTransaction(byte[] key) {
+        ByteReader in = new ByteReader(key, TRANSACTION_TOPICS.length, key.length - TRANSACTION_TOPICS.length);
+        in.view();
+        return in.text();
     }
 
     public static long lastNumber(byte[] key) {

@@ -15,8 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The Kafka listener's state of its producers and transactional ids, as one commit sees it. Each entry expires. */
 public final class KafkaProducerStateStore {
-    private static final byte[] PREFIX = Keys.of(Keys.KAFKA, "note");
-    private static final int ENTRIES_PER_COMMIT = 2_000;
+    private static final byte[] PREFIX = Keys.KAFKA_PRODUCERS;
+    private static final int BYTES_PER_COMMIT = 1 << 20;
+    private static final int ENTRY_WEIGHT = 512;
 
     private final Commit commit;
 
@@ -54,18 +55,18 @@ public final class KafkaProducerStateStore {
     /** Returns the key at which to continue, if there may be more entries. */
     private Optional<byte[]> deleteSomeExpired(byte[] from) {
         List<Map.Entry<byte[], byte[]>> entries = new ArrayList<>();
-        commit.writes()
-                .scan(
-                        ColumnFamily.DEFAULT,
-                        from,
-                        Keys.endOf(PREFIX),
-                        (key, value) -> entries.add(Map.entry(key, value)) && entries.size() < ENTRIES_PER_COMMIT);
+        long[] bytes = {0};
+        commit.writes().scan(ColumnFamily.DEFAULT, from, Keys.endOf(PREFIX), (key, value) -> {
+            entries.add(Map.entry(key, value));
+            bytes[0] += key.length + ENTRY_WEIGHT;
+            return bytes[0] < BYTES_PER_COMMIT;
+        });
         for (Map.Entry<byte[], byte[]> entry : entries) {
             if (unlessExpired(entry.getValue()) == null) {
                 commit.writes().deleteAndReclaim(ColumnFamily.DEFAULT, entry.getKey(), entry.getValue().length);
             }
         }
-        return entries.size() < ENTRIES_PER_COMMIT
+        return bytes[0] < BYTES_PER_COMMIT
                 ? Optional.empty()
                 : Optional.of(Keys.successor(entries.get(entries.size() - 1).getKey()));
     }

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** For each producer and topic, the highest stored sequence id (the manual's "mark"), and the last few requests. */
@@ -85,13 +86,15 @@ public final class ProducerSequenceStore {
         return state == null ? OptionalLong.empty() : OptionalLong.of(state.sequenceId);
     }
 
-    /** Returns the records that were passed to {@link #advance} for the recent requests, in no particular order. */
-    public List<byte[]> recentRequests(Commit commit, Producer producer) {
-        List<byte[]> requests = new ArrayList<>();
+    /** Returns the first result of the matcher for the records that were passed to {@link #advance} recently. */
+    public <T> @Nullable T findRecentRequest(Commit commit, Producer producer, Function<byte[], @Nullable T> matcher) {
+        List<T> found = new ArrayList<>();
         byte[] key = producer.key();
-        commit.writes()
-                .scan(ColumnFamily.DEFAULT, Keys.successor(key), Keys.endOf(key), (slot, value) -> requests.add(value));
-        return requests;
+        commit.writes().scan(ColumnFamily.DEFAULT, Keys.successor(key), Keys.endOf(key), (slot, value) -> {
+            T match = matcher.apply(value);
+            return match == null || !found.add(match);
+        });
+        return found.isEmpty() ? null : found.get(0);
     }
 
     public void advance(Commit commit, Producer producer, long sequenceId, byte[] request) {

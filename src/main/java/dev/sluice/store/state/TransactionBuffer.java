@@ -7,6 +7,7 @@ import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Keys;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
@@ -17,7 +18,7 @@ import java.util.stream.IntStream;
 public final class TransactionBuffer {
     private static final byte[] TOTALS = Keys.of(Keys.KAFKA, "stage");
     private static final byte[] REQUESTS = Keys.of(Keys.KAFKA, "piece");
-    private static final byte[] TOPICS = Keys.of(Keys.KAFKA, "topic");
+    private static final byte[] TOPICS = Keys.TRANSACTION_TOPICS;
 
     private final Commit commit;
     private final String transactionalId;
@@ -62,6 +63,7 @@ public final class TransactionBuffer {
     public void add(String topic, byte[] request, long requestRawBytes) {
         commit.writes().put(ColumnFamily.DEFAULT, requestKey(requests++), request);
         rawBytes += requestRawBytes;
+        commit.addTransactionBytes(topic, request.length);
         put(key(TOPICS).text(topic), new ByteWriter().varint(storedBytes(topic) + request.length));
         put(key(TOTALS), new ByteWriter().varint(requests).varint(rawBytes));
     }
@@ -84,9 +86,16 @@ public final class TransactionBuffer {
                 visitor.accept(request);
             }
         }
-        List<byte[]> counts = new ArrayList<>(List.of(key(TOTALS).toArray()));
-        commit.writes().scanPrefix(ColumnFamily.DEFAULT, key(TOPICS).toArray(), (key, value) -> counts.add(key));
-        counts.forEach(key -> commit.writes().deleteAndReclaim(ColumnFamily.DEFAULT, key, 0));
+        List<Map.Entry<byte[], byte[]>> topics = new ArrayList<>();
+        commit.writes()
+                .scanPrefix(
+                        ColumnFamily.DEFAULT, key(TOPICS).toArray(), (key, value) -> topics.add(Map.entry(key, value)));
+        for (Map.Entry<byte[], byte[]> topic : topics) {
+            commit.addTransactionBytes(
+                    Keys.topicOfTransaction(topic.getKey()), -new ByteReader(topic.getValue()).varint());
+            commit.writes().deleteAndReclaim(ColumnFamily.DEFAULT, topic.getKey(), 0);
+        }
+        commit.writes().deleteAndReclaim(ColumnFamily.DEFAULT, key(TOTALS).toArray(), 0);
         requests = 0;
         rawBytes = 0;
     }

@@ -3,6 +3,8 @@ package dev.sluice.server.kafka;
 import static dev.sluice.testing.Harness.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.runtime.MemoryPool;
+import dev.sluice.store.StoreFixture;
 import dev.sluice.store.state.TransactionBuffer;
 import dev.sluice.testing.KafkaWire;
 import dev.sluice.testing.KafkaWire.Producer;
@@ -10,6 +12,8 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.FutureTask;
+import java.util.stream.IntStream;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.AfterEach;
@@ -42,7 +46,7 @@ class TransactionTest {
         rig.reopen(SETTINGS);
         succeed(producer.produce("u", 0, "b", "c"));
         succeed(producer.produce("t", 1, "d"));
-        assertThat(rig.store.topics()).isEmpty();
+        assertThat(rig.store.topics()).allMatch(topic -> topic.end() == 0);
 
         long syncs = rig.store.syncCount();
         succeed(producer.end(true));
@@ -121,6 +125,58 @@ class TransactionTest {
 
         assertThat(rig.store.topic("t").lanes()).containsOnlyKeys("cloud");
         assertThat(rig.values("t")).containsExactly("a");
+    }
+
+    @Test
+    void openTransactionsCountTowardsTheirTopicsSizeAlsoAfterARestart() throws IOException {
+        String limited = SETTINGS + "sluice.topic.u.max-size=5K\n";
+        rig.reopen(limited);
+        succeed(producer.produce("u", 0, "x".repeat(3_000)));
+        Producer second = rig.wire.init("second");
+        succeed(second.begin());
+        assertThat(rig.wire.error(second.produce("u", 0, "y".repeat(3_000)))).isEqualTo(Errors.NOT_ENOUGH_REPLICAS);
+        rig.reopen(limited);
+        assertThat(rig.wire.error(second.produce("u", 0, "y".repeat(3_000)))).isEqualTo(Errors.NOT_ENOUGH_REPLICAS);
+
+        succeed(producer.end(false));
+        assertThat(rig.store.topic("u").bytes()).isZero();
+        succeed(second.produce("u", 0, "y".repeat(3_000)));
+        succeed(second.end(true));
+        assertThat(rig.store.topic("u").bytes())
+                .isPositive()
+                .isEqualTo(rig.store.topic("u").logBytes());
+    }
+
+    @Test
+    void aTransactionCannotPassTheLimitOnTheNumberOfTopics() throws IOException {
+        rig.store
+                .update(commit ->
+                        IntStream.range(2, 20_000).forEach(i -> commit.append("topic-" + i, StoreFixture.chunk("m"))))
+                .join();
+
+        succeed(producer.produce("last", 0, "b"));
+        assertThat(rig.wire.error(producer.produce("one-more", 0, "c"))).isEqualTo(Errors.POLICY_VIOLATION);
+        succeed(producer.end(true));
+        assertThat(rig.store.topics()).hasSize(20_000);
+    }
+
+    @Test
+    void aLargeCommitWaitsForMemory() throws Exception {
+        rig.reopen("");
+        for (int sequence = 1; sequence <= 5; sequence++) {
+            succeed(producer.produce("t", sequence, "x".repeat(500_000)));
+        }
+        MemoryPool pool = rig.store.memory().large();
+        MemoryPool.Reservation taken = pool.charge(pool.capacity());
+        FutureTask<Errors> commit = new FutureTask<>(() -> rig.wire.error(producer.end(true)));
+        new Thread(commit).start();
+
+        eventually(() -> assertThat(pool.hasWaiters()).isTrue());
+        assertThat(rig.store.end("t")).isZero();
+        taken.close();
+        assertThat(commit.get()).isEqualTo(Errors.NONE);
+        assertThat(rig.store.end("t")).isEqualTo(6);
+        assertThat(pool.usedBytes()).isZero();
     }
 
     private void commit(Producer by, int sequence, String value) throws IOException {

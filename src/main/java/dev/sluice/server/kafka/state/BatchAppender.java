@@ -23,7 +23,11 @@ public final class BatchAppender {
     }
     /** The future completes with the batch's offset after the sync, on the writer thread. */
     public CompletableFuture<Long> write(ProducedBatch batch) {
-        return store.accept(commit -> write(commit, batch));
+        String transactionalId = batch.transactionalId();
+        String orderingKey = transactionalId == null
+                ? batch.messages().topic()
+                : TransactionCoordinator.orderingKey(transactionalId);
+        return store.accept(orderingKey, commit -> write(commit, batch));
     }
 
     private long write(Commit commit, ProducedBatch batch) {

@@ -2,6 +2,7 @@ package dev.sluice.server.kafka.state;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.KafkaProducerStateStore;
 import java.security.SecureRandom;
@@ -18,7 +19,15 @@ public final class ProducerStateManager {
     /** The default of a broker's {@code producer.id.expiration.ms}. */
     private static final long EXPIRATION_MILLIS = TimeUnit.DAYS.toMillis(1);
 
+    /** An estimate of the disk space that one entry takes, besides the names in its key. */
+    static final int ENTRY_BYTES = 64;
+
     private final SecureRandom random = new SecureRandom();
+    private final Store store;
+
+    public ProducerStateManager(Store store) {
+        this.store = store;
+    }
 
     /** Ids are 63 random bits. A counter would repeat in a store that is wiped, restored or cloned. */
     ProducerIdAndEpoch generateProducerId(Commit commit) {
@@ -48,6 +57,7 @@ public final class ProducerStateManager {
         }
         entry.checkSequence(batch);
         if (stored == null) {
+            store.admitKafkaProducer(commit, ENTRY_BYTES + key.size());
             // If the store has no room for this batch, the next batch must not be accepted as the producer's first.
             states.put(key, entry.encode(), EXPIRATION_MILLIS);
         }

@@ -82,6 +82,15 @@ final class Transaction {
         return producer;
     }
 
+    boolean hasProducer() {
+        return producer.isValid();
+    }
+
+    /** Returns the uncompressed size of the open transaction's messages. */
+    long bufferedBytes() {
+        return new TransactionBuffer(commit, id).rawBytes();
+    }
+
     void begin(ProducerIdAndEpoch requester) {
         checkProducer(requester);
         if (state != State.ONGOING) {
@@ -98,7 +107,8 @@ final class Transaction {
     }
 
     /**
-     * Checks the quota now, for all that the transaction will append, so that its commit cannot fail for lack of room.
+     * Checks the limits now, so that the transaction's commit cannot fail for lack of room. From here on the messages
+     * count towards their topic's size. The spare room is for the copy that the commit makes.
      */
     void buffer(AppendRequest messages, Intake intake) {
         TransactionBuffer buffer = new TransactionBuffer(commit, id);

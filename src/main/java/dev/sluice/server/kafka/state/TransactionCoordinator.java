@@ -1,6 +1,8 @@
 package dev.sluice.server.kafka.state;
 
 import dev.sluice.intake.Intake;
+import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.MemoryPool;
 import dev.sluice.server.kafka.protocol.ApiErrorException;
 import dev.sluice.server.kafka.protocol.Request;
 import dev.sluice.server.kafka.protocol.Response;
@@ -27,6 +29,11 @@ import org.jspecify.annotations.Nullable;
  * change is synced.
  */
 public final class TransactionCoordinator {
+    /**
+     * The commit of a transaction has its messages in memory twice: in the store's commit, and in RocksDB's memtable.
+     */
+    private static final int COPIES = 2;
+
     private final Store store;
     private final Intake intake;
     private final ProducerStateManager producerStates;
@@ -50,9 +57,9 @@ public final class TransactionCoordinator {
         InitProducerIdRequestData data = request.read(InitProducerIdRequestData::new);
         String id = data.transactionalId();
         ProducerIdAndEpoch requester = new ProducerIdAndEpoch(data.producerId(), data.producerEpoch());
-        return store.accept(commit -> id == null
-                        ? producerStates.generateProducerId(commit)
-                        : transaction(commit, id).initProducer(requester, data.transactionTimeoutMs()))
+        return store.accept(
+                        orderingKey(id == null ? "" : id),
+                        commit -> initProducer(commit, id, requester, data.transactionTimeoutMs()))
                 .handleAsync(
                         (granted, failure) -> {
                             ProducerIdAndEpoch producer = failure == null ? granted : ProducerIdAndEpoch.NONE;
@@ -62,6 +69,24 @@ public final class TransactionCoordinator {
                                     .setProducerEpoch(producer.epoch()));
                         },
                         eventLoop);
+    }
+
+    private ProducerIdAndEpoch initProducer(
+            Commit commit, @Nullable String id, ProducerIdAndEpoch requester, int timeoutMillis) {
+        if (id == null) {
+            store.admitKafkaProducer(commit, ProducerStateManager.ENTRY_BYTES);
+            return producerStates.generateProducerId(commit);
+        }
+        Transaction transaction = transaction(commit, id);
+        if (!transaction.hasProducer()) {
+            store.admitKafkaProducer(commit, ProducerStateManager.ENTRY_BYTES + id.length());
+        }
+        return transaction.initProducer(requester, timeoutMillis);
+    }
+
+    /** The end of a transaction must not overtake a batch that waits for room. No topic's name contains a blank. */
+    static String orderingKey(String transactionalId) {
+        return "transaction " + transactionalId;
     }
 
     /**
@@ -78,11 +103,42 @@ public final class TransactionCoordinator {
     public CompletableFuture<Response> handleEndTxn(Request request) {
         EndTxnRequestData data = request.read(EndTxnRequestData::new);
         ProducerIdAndEpoch requester = new ProducerIdAndEpoch(data.producerId(), data.producerEpoch());
-        Consumer<Transaction> end = data.committed()
-                ? transaction -> transaction.commit(requester, intake)
-                : transaction -> transaction.abort(requester);
-        return update(data.transactionalId(), end)
-                .thenApply(code -> request.respond(new EndTxnResponseData().setErrorCode(code)));
+        String id = data.transactionalId();
+        CompletableFuture<Short> code = data.committed()
+                ? errorCodeOf(commit(id, requester))
+                : update(id, transaction -> transaction.abort(requester));
+        return code.thenApply(error -> request.respond(new EndTxnResponseData().setErrorCode(error)));
+    }
+
+    /** Commits a small transaction at once, and a large one after it has been granted its memory. */
+    private CompletableFuture<Long> commit(String id, ProducerIdAndEpoch requester) {
+        return commitUpTo(MemoryBudget.LARGE_BYTES / COPIES, id, requester).thenCompose(largeBytes -> {
+            if (largeBytes == 0) {
+                return CompletableFuture.completedFuture(largeBytes);
+            }
+            CompletableFuture<Boolean> granted = new CompletableFuture<>();
+            MemoryPool.Reservation memory =
+                    store.memory().large().reserve(COPIES * largeBytes, () -> granted.complete(true));
+            if (memory.isGranted()) {
+                granted.complete(true);
+            }
+            return granted.thenCompose(unused ->
+                    commitUpTo(Long.MAX_VALUE, id, requester).whenComplete((done, failure) -> memory.close()));
+        });
+    }
+
+    /** The result is 0 if the transaction is committed, and its size if it is too large for that. */
+    private CompletableFuture<Long> commitUpTo(long maxBytes, String id, ProducerIdAndEpoch requester) {
+        return store.accept(orderingKey(id), commit -> {
+            Transaction transaction = transaction(commit, id);
+            long bytes = transaction.bufferedBytes();
+            if (bytes > maxBytes) {
+                return bytes;
+            }
+            store.admitMove(commit);
+            transaction.commit(requester, intake);
+            return 0L;
+        });
     }
 
     /** Frees the buffers of producers that never came back. Loading a transaction aborts it if it has timed out. */
@@ -100,16 +156,23 @@ public final class TransactionCoordinator {
 
     /** Applies a change in a commit. The future completes with the error code, on the event loop. */
     private CompletableFuture<Short> update(String id, Consumer<Transaction> change) {
-        return store.accept(commit -> {
-                    change.accept(transaction(commit, id));
-                    return true;
-                })
-                .handleAsync((done, failure) -> errorCode(failure), eventLoop);
+        return errorCodeOf(store.accept(orderingKey(id), commit -> {
+            change.accept(transaction(commit, id));
+            return true;
+        }));
+    }
+
+    private CompletableFuture<Short> errorCodeOf(CompletableFuture<?> change) {
+        return change.handleAsync((done, failure) -> errorCode(failure), eventLoop);
     }
 
     private static short errorCode(@Nullable Throwable failure) {
         Errors error = failure == null ? Errors.NONE : ApiErrorException.of(failure).error;
-        return (error == Errors.KAFKA_STORAGE_ERROR ? Errors.COORDINATOR_NOT_AVAILABLE : error).code();
+        // The one code that all clients retry for these requests.
+        return (error == Errors.KAFKA_STORAGE_ERROR || error == ApiErrorException.RETRY_LATER
+                        ? Errors.COORDINATOR_NOT_AVAILABLE
+                        : error)
+                .code();
     }
 
     private static AddPartitionsToTxnResponseData forEachPartition(AddPartitionsToTxnRequestData data, short code) {

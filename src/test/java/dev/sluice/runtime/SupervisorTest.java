@@ -1,0 +1,151 @@
+package dev.sluice.runtime;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.logging.Logger;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class SupervisorTest {
+    private final Supervisor supervisor = new Supervisor();
+    private final AtomicBoolean exited = new AtomicBoolean();
+
+    @BeforeEach
+    void recordExit() {
+        supervisor.haltWith(() -> exited.set(true));
+    }
+
+    @Test
+    void aVitalTaskThatHangsIsShownAndThenEndsTheProcess() {
+        supervisor.vital("The writer").working();
+
+        pass(60, false);
+        assertThat(supervisor.problems()).containsExactly("The writer has made no progress for 60 s");
+        assertThat(exited).isFalse();
+        pass(65, false);
+        assertThat(exited).isTrue();
+    }
+
+    @Test
+    void neitherASlowDiskNorWaitingNorSteadyWorkIsAHang() {
+        TaskHealth task = supervisor.vital("The writer");
+        task.working();
+        pass(3_600, true);
+        task.waiting();
+        pass(3_600, false);
+        for (int step = 0; step < 100; step++) {
+            task.working();
+            pass(20, false);
+        }
+
+        assertThat(supervisor.problems()).isEmpty();
+        assertThat(exited).isFalse();
+    }
+
+    @Test
+    void onlyAVitalTaskThatKeepsFailingEndsTheProcess() {
+        TaskHealth table = supervisor.nonVital("Table t");
+        TaskHealth writer = supervisor.vital("The writer");
+        table.failed(new CompletionException(new IllegalStateException("bad row")));
+        for (int episode = 0; episode < 3; episode++) {
+            writer.failed(new OutOfMemoryError());
+            pass(100, false);
+            writer.succeeded();
+        }
+        assertThat(supervisor.problems()).containsExactly("Table t failed: java.lang.IllegalStateException: bad row");
+        assertThat(exited).isFalse();
+
+        writer.failed(new OutOfMemoryError());
+        pass(120, true);
+        assertThat(exited).isTrue();
+    }
+
+    @Test
+    void aFailureThatRepeatsIsLoggedOnceWithItsCause() {
+        List<Throwable> logged = new ArrayList<>();
+        Logger log = Logger.getLogger(TaskHealth.class.getName());
+        log.setFilter(record -> !logged.add(record.getThrown()));
+        try {
+            TaskHealth task = supervisor.nonVital("Table t");
+            RuntimeException first = new IllegalStateException("row 0");
+            Error other = new OutOfMemoryError();
+            task.failed(first);
+            for (int row = 1; row < 500; row++) {
+                pass(5, false);
+                task.succeeded();
+                task.failed(new IllegalStateException("row " + row));
+            }
+            task.failed(other);
+            assertThat(logged).containsExactly(first, other);
+        } finally {
+            log.setFilter(null);
+        }
+    }
+
+    @Test
+    void aReportedFailureIsShownForAMinute() {
+        supervisor.report("A callback", new IllegalStateException("once"));
+
+        pass(55, false);
+        assertThat(supervisor.problems()).hasSize(1);
+        pass(5, false);
+        assertThat(supervisor.problems()).isEmpty();
+    }
+
+    @Test
+    void anExecutorThatRunsNoTasksEndsTheProcess() {
+        supervisor.watch("A healthy loop", Runnable::run);
+        Registration stuck = supervisor.watch("A stuck loop", task -> {});
+        pass(60, false);
+        assertThat(supervisor.problems()).singleElement().asString().startsWith("A stuck loop");
+        stuck.close();
+        pass(600, false);
+        assertThat(exited).isFalse();
+
+        supervisor.watch("A stuck loop", task -> {});
+        pass(130, false);
+        assertThat(exited).isTrue();
+    }
+
+    @Test
+    void anExecutorThatHasEndedEndsTheProcess() {
+        ExecutorService executor = Executors.newSingleThreadExecutor();
+        supervisor.watch("A loop", executor);
+        executor.shutdown();
+
+        pass(5, true);
+        assertThat(exited).isTrue();
+    }
+
+    @Test
+    void theDeathOfAVitalThreadEndsTheProcess() throws InterruptedException {
+        Supervisor.global().haltWith(() -> exited.set(true));
+        try {
+            run(Threads.vital("finishes", health -> {}));
+            assertThat(exited).isFalse();
+            run(Threads.vital("dies", health -> {
+                throw new StackOverflowError();
+            }));
+            assertThat(exited).isTrue();
+        } finally {
+            Supervisor.global().haltWith(() -> {});
+        }
+    }
+
+    private static void run(Thread thread) throws InterruptedException {
+        thread.start();
+        thread.join();
+    }
+
+    private void pass(int seconds, boolean diskIsBusy) {
+        for (int passed = 0; passed < seconds; passed += Supervisor.CHECK_SECONDS) {
+            supervisor.check(diskIsBusy);
+        }
+    }
+}
