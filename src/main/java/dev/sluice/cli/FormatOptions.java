@@ -69,6 +69,9 @@ final class FormatOptions {
     @Option(names = "--decimal-comma", description = "CSV: those numbers are written as 1,5.")
     boolean decimalComma;
 
+    @Option(names = "--trim", description = "CSV: remove the white space around cells, except inside quotes.")
+    boolean trim;
+
     @Option(
             names = "--columns",
             paramLabel = "A,B",
@@ -104,6 +107,7 @@ final class FormatOptions {
                 separator == null ? null : CsvFormat.parseSeparator(separator),
                 encoding == null ? UTF_8 : Encodings.named(encoding),
                 fromLine == null ? 1 : fromLine,
+                trim,
                 names(columns),
                 names(numbers),
                 decimalComma,
@@ -133,6 +137,7 @@ final class FormatOptions {
         refuseIf(nullMarker != null && (array || objects), "--null-marker", "goes with neither --array nor --objects");
         refuseIf(separator != null && !csv, "--separator", "needs --csv");
         refuseIf(encoding != null && !csv, "--encoding", "needs --csv");
+        refuseIf(trim && !csv, "--trim", "needs --csv");
         refuseIf(!numbers.isEmpty() && !csv, "--numbers", "needs --csv");
         refuseIf(!columns.isEmpty() && !csv, "--columns", "needs --csv");
         refuseIf(fromLine != null && !csv, "--from-line", "needs --csv");

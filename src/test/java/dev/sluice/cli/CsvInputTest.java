@@ -54,6 +54,7 @@ class CsvInputTest {
                 form("empty rows", "\n,,\n" + CLEAN.replace("\n010", "\n\n , ,\n010") + ",,\n\n", UTF_8),
                 form("empty columns", CLEAN.replaceAll("(?<!two)\n", ",,\n").replaceAll("(?m)^(?=code|0)", ","), UTF_8),
                 form("spaces around names", CLEAN.replace("code,name,price", "code , name, price"), UTF_8),
+                form("a line for Excel", "sep=,\n" + CLEAN, UTF_8),
                 form("two files joined", CLEAN.replace("\n010", "\n\uFEFFcode,name,price\n010"), UTF_8));
     }
 
@@ -76,6 +77,8 @@ class CsvInputTest {
                 Arguments.of(CLEAN, Charset.forName("MacRoman"), "--encoding macroman"),
                 Arguments.of(CLEAN, UTF_16LE, "--encoding UTF-16LE"),
                 Arguments.of("Stock\n\n" + CLEAN, UTF_8, "--from-line 3"),
+                Arguments.of("sep=;\n" + SEMICOLONS, UTF_8, "--separator ;"),
+                Arguments.of(CLEAN.replaceAll(",(?! )", ", "), UTF_8, "--trim"),
                 Arguments.of("Stock,,\n" + CLEAN, UTF_8, "--from-line 2"),
                 Arguments.of(CLEAN.substring(CLEAN.indexOf("007")), UTF_8, "--columns code,name,price"),
                 Arguments.of(CLEAN.replace("1.50", "\"1,50\""), UTF_8, "--decimal-comma"),
@@ -117,13 +120,14 @@ class CsvInputTest {
 
     @Test
     void cellsKeepTheirTextAndNumbersTheirDigits() throws IOException {
-        String file = "2027,n\n 1e3 ,+007\ntrue, .5\n=A1,-12345678901234567890.10\n#x,1E3\n";
+        String file = "2027,n\n 1e3 ,+007\ntrue, .5\n=A1,-12345678901234567890.10\n#x,1E3\n,\u22123\n";
         assertThat(read(file.getBytes(UTF_8), "--numbers=n"))
                 .containsExactly(
                         "null {\"2027\":\" 1e3 \",\"n\":7}",
                         "null {\"2027\":\"true\",\"n\":0.5}",
                         "null {\"2027\":\"=A1\",\"n\":-12345678901234567890.10}",
-                        "null {\"2027\":\"#x\",\"n\":1E+3}");
+                        "null {\"2027\":\"#x\",\"n\":1E+3}",
+                        "null {\"2027\":\"\",\"n\":-3}");
     }
 
     @Test

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param separator null if it was not given, which means a comma
  * @param encoding the encoding of a file that has no byte-order mark
  * @param fromLine the first line that is not ignored, counted from 1
+ * @param trim whether the white space around a cell is removed
  * @param columns the names of the columns, or empty if the first row has them
  * @param numbers the columns whose cells become JSON numbers
  */
@@ -18,6 +19,7 @@ public record CsvFormat(
         @Nullable Character separator,
         Charset encoding,
         int fromLine,
+        boolean trim,
         List<String> columns,
         List<String> numbers,
         boolean decimalComma,

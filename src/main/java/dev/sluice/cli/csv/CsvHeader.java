@@ -16,12 +16,14 @@ final class CsvHeader {
     private final List<String> names;
 
     private final char[][] cells;
+    private final boolean spaceAfterSeparators;
     private final String origin;
     private final String advice;
 
     private CsvHeader(List<String> cells, String origin, String advice) {
         this.names = cells.stream().map(String::strip).toList();
         this.cells = cells.stream().map(String::toCharArray).toArray(char[][]::new);
+        this.spaceAfterSeparators = cells.stream().skip(1).allMatch(cell -> cell.startsWith(" "));
         this.origin = origin;
         this.advice = advice;
         Set<String> seen = new HashSet<>();
@@ -96,10 +98,14 @@ final class CsvHeader {
         return row.text(0).replace("\uFEFF", "").equals(new String(cells[0]));
     }
 
-    /** Refuses a row that lacks a cell for a named column, or has text in any other. */
+    /** Refuses a row that lacks a cell for a named column or has text in any other, or whose spaces are only layout. */
     void check(CsvRow row) {
         for (int i = 0; i < Math.max(row.size(), names.size()); i++) {
             boolean named = i < names.size() && !names.get(i).isEmpty();
+            if (spaceAfterSeparators && i > 0 && i < row.size() && row.startsWithSpace(i)) {
+                throw new InvalidMessageException(
+                        null, "the spaces after the separators would become part of the cells; give --trim");
+            }
             if (named && i >= row.size()) {
                 throw new InvalidMessageException(
                         null, "the row ends before the column " + Text.quote(names.get(i)) + " of " + origin);

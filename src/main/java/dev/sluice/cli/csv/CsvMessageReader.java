@@ -21,7 +21,7 @@ public final class CsvMessageReader implements MessageReader {
 
     private final CsvFormat format;
     private final NamedFields fields;
-    private final CsvRow row = new CsvRow();
+    private final CsvRow row;
     private final CsvReader<CsvRow> parser;
     private final Iterator<CsvRow> rows;
     private @Nullable Table table;
@@ -29,7 +29,9 @@ public final class CsvMessageReader implements MessageReader {
     public CsvMessageReader(InputStream in, CsvFormat format, NamedFields fields) throws IOException {
         this.format = format;
         this.fields = fields;
+        this.row = new CsvRow(format.trim());
         this.parser = CsvReader.builder()
+                .trimWhitespacesAroundQuotes(format.trim())
                 .fieldSeparator(format.separatorOrComma())
                 // By default, a quote that is never closed would make one cell of the rest of the file.
                 .allowUnclosedQuote(false)
@@ -70,11 +72,16 @@ public final class CsvMessageReader implements MessageReader {
     private @Nullable Table readHeader() throws IOException {
         parser.skipLines(format.fromLine() - 1);
         boolean given = !format.columns().isEmpty();
-        if (!given && !nextRow()) {
+        if (!given && !moveToHeader()) {
             return null;
         }
         CsvHeader header = given ? CsvHeader.given(format.columns()) : CsvHeader.read(row, format);
         return new Table(header, new RowConverter(header, format, fields));
+    }
+
+    /** Programs that export for Excel put a line such as "sep=;" above the header. */
+    private boolean moveToHeader() {
+        return nextRow() && (!row.text(0).matches("sep=.?") || nextRow());
     }
 
     private boolean nextRow() {

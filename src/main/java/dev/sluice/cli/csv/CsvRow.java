@@ -12,9 +12,14 @@ final class CsvRow extends AbstractBaseCsvCallbackHandler<CsvRow> {
     /** As many as a sheet of Excel has. */
     private static final int MAX_CELLS = 16_384;
 
+    private final boolean trim;
     private final int[] offsets = new int[MAX_CELLS + 1];
     private char[] chars = new char[4_096];
     private int size;
+
+    CsvRow(boolean trim) {
+        this.trim = trim;
+    }
 
     long line() {
         return getStartingLineNumber();
@@ -42,6 +47,10 @@ final class CsvRow extends AbstractBaseCsvCallbackHandler<CsvRow> {
 
     boolean hasText(int cell, char[] text) {
         return Arrays.equals(chars, offsets[cell], offsets[cell + 1], text, 0, text.length);
+    }
+
+    boolean startsWithSpace(int cell) {
+        return length(cell) > 0 && chars[offset(cell)] == ' ';
     }
 
     boolean isBlank() {
@@ -76,6 +85,18 @@ final class CsvRow extends AbstractBaseCsvCallbackHandler<CsvRow> {
 
     @Override
     protected void handleField(int cell, char[] source, int offset, int length, boolean quoted) {
+        int from = offset;
+        int to = offset + length;
+        while (trim && !quoted && from < to && Character.isWhitespace(source[from])) {
+            from++;
+        }
+        while (trim && !quoted && from < to && Character.isWhitespace(source[to - 1])) {
+            to--;
+        }
+        append(cell, source, from, to - from);
+    }
+
+    private void append(int cell, char[] source, int offset, int length) {
         int end = offsets[cell] + length;
         if (cell == MAX_CELLS || end > MAX_CHARS) {
             throw InvalidMessageException.overLimit(

@@ -91,7 +91,10 @@ final class RowConverter {
             throw notANumber(cell, column);
         }
         try {
-            return new BigDecimal((format.decimalComma() ? cell.replace(',', '.') : cell).strip());
+            // Some locales save negative numbers with Unicode's minus sign.
+            return new BigDecimal((format.decimalComma() ? cell.replace(',', '.') : cell)
+                    .replace('\u2212', '-')
+                    .strip());
         } catch (NumberFormatException e) {
             throw notANumber(cell, column);
         }

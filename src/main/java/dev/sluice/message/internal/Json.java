@@ -153,7 +153,9 @@ public final class Json {
     /** Returns why a text is not JSON, without the parser's hints to programmers. */
     public static String reason(JsonProcessingException e) {
         return Text.printable(e.getOriginalMessage()
-                .replaceFirst("(?s)( \\((start marker|for \\w+ starting) at |: enable `|, from `).*", ""));
+                .replaceFirst(
+                        "(?s)( \\((start marker|for \\w+ starting) at | \\(not recognized as|: enable `|, from `).*",
+                        ""));
     }
 
     private static Object read(JsonParser in) throws IOException {
