@@ -62,10 +62,11 @@ final class UnusedKeys {
     private ConfigException explain(String key, Property property) {
         String value = property.value().strip();
         // The line may be the rest of a secret that an editor has wrapped, so the error must not repeat it.
-        if (!key.matches("(?s).*\\w\\.\\w.*")
-                && (value.matches("=*") || !property.text().contains("="))) {
+        boolean stray =
+                value.matches("=*") || !(key.contains(".") || property.text().contains("="));
+        if (stray && !key.startsWith("sluice.")) {
             return new ConfigException(
-                    file.location(property), "is neither key=value nor a comment, which starts with #");
+                    file.location(property), "is neither a key with a value nor a comment, which starts with #");
         }
         if (key.matches("(;|//).*")) {
             return new ConfigException(file.location(property), "a comment must start with #");

@@ -181,7 +181,7 @@ class SettingsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"hush", "hush==", "[hush]", "; hush=1", "// hush", "hush: now"})
+    @ValueSource(strings = {"hush", "hush==", "eyJ.hush.sig", "[hush]", "; hush=1", "// hush", "hush: now"})
     void aStrayLineIsReportedByItsNumberOnly(String line) {
         assertThatThrownBy(() -> read("# a comment \\\nsluice.name=\\\n  a\n" + line, Map.of()))
                 .hasMessageStartingWith("line 4 of ")
