@@ -113,6 +113,7 @@ paths:
       operationId: getRow
       summary: Get a key's value. A missing key gets 404, or 503 while a mirror loads for the first time.
       parameters:
+        - $ref: '#/components/parameters/allowBehind'
         - {name: metadata, in: query, description: Return the row as a message object., schema: {type: boolean}, example: true}
       responses:
         '200':
@@ -129,6 +130,7 @@ paths:
       operationId: scanRows
       summary: Scan rows in key order. With watch, every change follows.
       parameters:
+        - $ref: '#/components/parameters/allowBehind'
         - $ref: '#/components/parameters/prefix'
         - $ref: '#/components/parameters/fromKey'
         - $ref: '#/components/parameters/after'
@@ -148,6 +150,7 @@ paths:
       operationId: lookUpRows
       summary: Get the rows of many keys.
       parameters:
+        - $ref: '#/components/parameters/allowBehind'
         - {name: base64, in: query, description: The keys are given in base64., schema: {type: boolean}}
       requestBody:
         content:
@@ -163,6 +166,7 @@ paths:
       operationId: countRows
       summary: Count the rows in a range of keys.
       parameters:
+        - $ref: '#/components/parameters/allowBehind'
         - $ref: '#/components/parameters/prefix'
         - $ref: '#/components/parameters/fromKey'
         - $ref: '#/components/parameters/after'
@@ -408,6 +412,7 @@ components:
     fromKey: {name: from, in: query, description: Only this key and later ones., schema: {type: string}}
     after: {name: after, in: query, description: Only keys after this one., schema: {type: string}}
     before: {name: before, in: query, description: Only keys before this one., schema: {type: string}}
+    allowBehind: {name: allowBehind, in: query, description: 'Read a local table even if it is behind, instead of getting 503.', schema: {type: boolean}}
     onlyTopic: {name: topic, in: query, description: Only messages of this topic., schema: {type: string}}
     onlyCluster: {name: cluster, in: query, description: Only messages for this cluster., schema: {type: string}}
     onlyDeadLetter: {name: id, in: query, description: Only the dead letter with this id., schema: {type: string}}
@@ -426,7 +431,7 @@ components:
   headers:
     TableState:
       description: The table's state. If it is offline, the header sluice-table-since tells when it was last live.
-      schema: {type: string, enum: [loading, live, offline]}
+      schema: {type: string, enum: [loading, live, offline, behind, stale]}
 
   responses:
     Problem:
@@ -617,7 +622,7 @@ components:
       type: object
       required: [state]
       properties:
-        state: {type: string, enum: [loading, live, offline, removed]}
+        state: {type: string, enum: [loading, live, offline, behind, stale, removed]}
         since: {type: integer}
         catchingUp: {type: boolean}
         rebuilding: {type: boolean}
@@ -631,7 +636,7 @@ components:
       properties:
         topic: {type: string}
         cluster: {type: string}
-        lacks: {type: integer, description: Messages that were trimmed before the table was built.}
+        lacks: {type: integer, description: Messages that were trimmed before the table saw them.}
         mappingFailures: {type: integer}
         undecryptable: {type: integer}
         declared: {type: boolean, description: 'The table was declared by a request, and is not in the configuration.'}

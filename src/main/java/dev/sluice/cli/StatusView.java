@@ -193,7 +193,7 @@ final class StatusView {
 
     private static Color colorOf(TableHealth state) {
         return switch (state) {
-            case OFFLINE, REMOVED -> Color.RED;
+            case OFFLINE, BEHIND, STALE, REMOVED -> Color.RED;
             case LOADING -> Color.YELLOW;
             case LIVE -> Color.GREEN;
         };

@@ -9,6 +9,8 @@ public enum TableHealth {
     LOADING,
     LIVE,
     OFFLINE,
+    BEHIND,
+    STALE,
     REMOVED;
 
     public static TableHealth of(TableStatus table) {
@@ -19,6 +21,8 @@ public enum TableHealth {
             case LOADING -> LOADING;
             case LIVE -> LIVE;
             case OFFLINE -> OFFLINE;
+            case BEHIND -> BEHIND;
+            case STALE -> STALE;
         };
     }
 

@@ -1,99 +1,190 @@
 package dev.sluice.table;
 
 import dev.sluice.store.state.KeyRange;
-import dev.sluice.store.state.RowStore.Row;
-import java.util.HashSet;
+import dev.sluice.store.state.Row;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A table's recent changes, as a linked list for its watches. Each watch refers to the entry that it is reading, so a
- * change is stored once however many watches there are. Guarded by the table's lock.
+ * The changes of a table that some watch has yet to read, as a linked list. A change is stored once however many
+ * watches there are, and is freed when the last of them has read it. Changes are added under the table's lock. The list
+ * and the watches' places in it are guarded by the {@link WatchMemory}.
  */
 final class ChangeLog {
-    private static final long MAX_LAG_BYTES = 16 << 20;
     private static final int MAX_WATCHERS = 1_000;
-    private static final int ENTRY_OVERHEAD_BYTES = 128;
+    private static final int CHANGE_OVERHEAD_BYTES = 192;
 
-    /** Changed rows, or a new freshness. An entry with neither marks the end of a rebuild. */
-    static final class Entry {
-        final List<Row> rows;
-        final @Nullable Freshness freshness;
+    /**
+     * A place in the list. It is empty until its change is added, so a watch that has read everything holds nothing.
+     */
+    static final class Slot {
+        /** The size of all earlier changes. It measures how far a watch lags, and serves as the table's version. */
+        final long offset;
 
-        /** The version's number is the total size of all entries so far, so it also measures how far a watch lags. */
-        final TableVersion version;
+        volatile @Nullable Change change;
+        private int watches;
 
-        volatile @Nullable Entry next;
-
-        private Entry(List<Row> rows, @Nullable Freshness freshness, TableVersion version) {
-            this.rows = rows;
-            this.freshness = freshness;
-            this.version = version;
+        private Slot(long offset) {
+            this.offset = offset;
         }
     }
 
-    private final Set<Watch> watches = new HashSet<>();
-    private Entry last;
+    /** Changed rows, or a new freshness. A change with neither marks the end of a rebuild. */
+    record Change(List<Row> rows, @Nullable Freshness freshness, long addedAtNanos, Slot next) {}
+
+    /** The memory of the unsaved rows in a watch's snapshot, and of all that the table had when it was taken. */
+    private record Pinned(long listBytes, long rowBytes, long tableBytes) {}
+
+    private final long runId;
+    private final WatchMemory memory;
+    private final Set<Watch> watches = ConcurrentHashMap.newKeySet();
+    private final Map<Watch, Pinned> snapshots = new HashMap<>();
+    private Slot head = new Slot(0);
+    private volatile Slot tail = head;
+    private long pinnedBytes;
     private @Nullable String closeReason;
 
-    ChangeLog(long runId) {
-        last = new Entry(List.of(), null, new TableVersion(runId, 0));
+    ChangeLog(long runId, WatchMemory memory) {
+        this.runId = runId;
+        this.memory = memory;
     }
 
     boolean isWatched() {
         return !watches.isEmpty();
     }
 
-    Watch watch(Generation rows, KeyRange range, long maxRows, Freshness freshness, Consumer<Watch> onClose) {
+    TableVersion version() {
+        return versionAt(tail);
+    }
+
+    TableVersion versionAt(Slot slot) {
+        return new TableVersion(runId, slot.offset);
+    }
+
+    Watch watch(Generation rows, KeyRange range, long maxRows, Freshness freshness) {
         if (closeReason != null) {
             throw new TableConflictException(closeReason);
         }
-        if (watches.size() == MAX_WATCHERS) {
+        if (watches.size() >= MAX_WATCHERS) {
             throw new TableConflictException("the table already has " + MAX_WATCHERS + " watchers, which is the limit");
         }
-        Watch watch = new Watch(range, rows.iterator(range), maxRows, freshness, last, onClose);
-        watches.add(watch);
+        RowIterator snapshot = rows.iterator(maxRows > 0 ? range : range.before(new byte[0]));
+        List<Row> unsaved = snapshot.unsavedRows();
+        Pinned pinned = unsaved.isEmpty()
+                ? null
+                : new Pinned(2L * Long.BYTES * unsaved.size(), bytesOf(unsaved), rows.heapBytes());
+        Watch watch = new Watch(this, range, snapshot, maxRows, freshness, tail);
+        synchronized (memory) {
+            tail.watches++;
+            watches.add(watch);
+            memory.register(watch);
+            if (pinned != null) {
+                snapshots.put(watch, pinned);
+                chargeSnapshots();
+            }
+        }
+        memory.dropLaggards(watch::equals);
         return watch;
     }
 
-    void remove(Watch watch) {
-        watches.remove(watch);
+    /**
+     * Snapshots share their rows. Each such row either was unsaved when the oldest snapshot was taken, or is among the
+     * changes since then, which are charged already.
+     */
+    private void chargeSnapshots() {
+        Collection<Pinned> all = snapshots.values();
+        long rowBytes = Math.min(
+                all.stream().mapToLong(Pinned::rowBytes).sum(),
+                all.stream().mapToLong(Pinned::tableBytes).max().orElse(0));
+        long bytes = rowBytes + all.stream().mapToLong(Pinned::listBytes).sum();
+        memory.charge(bytes - pinnedBytes);
+        pinnedBytes = bytes;
     }
 
-    void add(List<Row> rows, long bytes) {
-        append(rows, null, bytes);
+    void releaseSnapshot(Watch watch) {
+        synchronized (memory) {
+            if (snapshots.remove(watch) != null) {
+                chargeSnapshots();
+            }
+        }
+    }
+
+    /** Moves a watch past the change that it has read, or with null takes it out of the list. */
+    void move(Watch watch, @Nullable Slot to) {
+        synchronized (memory) {
+            Slot from = watch.slot;
+            if (from == null) {
+                return;
+            }
+            watch.slot = to;
+            from.watches--;
+            if (to != null) {
+                to.watches++;
+            } else {
+                watches.remove(watch);
+                memory.unregister(watch);
+                releaseSnapshot(watch);
+            }
+            freeReadChanges();
+        }
+    }
+
+    private void freeReadChanges() {
+        for (Change read = head.change; read != null && head.watches == 0; read = head.change) {
+            memory.releaseChange(read, read.next.offset - head.offset);
+            head = read.next;
+        }
+    }
+
+    /** Returns the memory that the watch keeps in use, part of which it may share with other watches. */
+    long heldBytes(Watch watch) {
+        Slot slot = watch.slot;
+        Pinned pinned = snapshots.get(watch);
+        return (slot == null ? 0 : tail.offset - slot.offset) + (pinned == null ? 0 : pinned.rowBytes);
+    }
+
+    void add(List<Row> rows) {
+        append(rows, null);
     }
 
     void add(Freshness freshness) {
-        append(List.of(), freshness, 0);
+        append(List.of(), freshness);
     }
 
     void addRebuild(Generation before, Generation after) {
         watches.forEach(watch -> watch.expectRebuild(before, after));
-        append(List.of(), null, 0);
-    }
-
-    TableVersion version() {
-        return last.version;
+        append(List.of(), null);
     }
 
     void dropAll(String reason) {
         closeReason = reason;
-        List.copyOf(watches).forEach(watch -> watch.drop(reason));
+        watches.forEach(watch -> watch.drop(reason));
     }
 
-    private void append(List<Row> rows, @Nullable Freshness freshness, long bytes) {
-        for (Watch watch : List.copyOf(watches)) {
-            if (last.version.number() - watch.version().number() > MAX_LAG_BYTES) {
-                watch.drop("this watcher is too slow: it fell more than " + MAX_LAG_BYTES + " bytes behind");
-            }
+    private void append(List<Row> rows, @Nullable Freshness freshness) {
+        long bytes = CHANGE_OVERHEAD_BYTES + bytesOf(rows);
+        Slot slot = tail;
+        Change change = new Change(rows, freshness, System.nanoTime(), new Slot(slot.offset + bytes));
+        synchronized (memory) {
+            slot.change = change;
+            tail = change.next;
+            memory.chargeChange(change, bytes);
+            freeReadChanges();
         }
-        long number = last.version.number() + bytes + ENTRY_OVERHEAD_BYTES;
-        Entry entry = new Entry(rows, freshness, new TableVersion(last.version.runId(), number));
-        last.next = entry;
-        last = entry;
+        memory.dropLaggards(watch -> watch.slot == slot && watch.isReady());
         watches.forEach(Watch::wake);
+    }
+
+    private static long bytesOf(List<Row> rows) {
+        long bytes = 0;
+        for (Row row : rows) {
+            bytes += row.heapBytes();
+        }
+        return bytes;
     }
 }

@@ -2,8 +2,8 @@ package dev.sluice.table;
 
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.KeyRange;
+import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowStore;
-import dev.sluice.store.state.RowStore.Row;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One complete set of a table's rows: those on disk, overlaid by the unsaved ones. Guarded by the table's lock. */
@@ -58,15 +59,37 @@ final class Generation {
     }
 
     RowIterator iterator(KeyRange range) {
-        List<Map.Entry<RowKey, Row>> newer = new ArrayList<>();
-        for (Map<RowKey, Row> layer : List.of(saving(), unsaved)) {
-            layer.forEach((key, row) -> {
-                if (range.contains(key.bytes)) {
-                    newer.add(Map.entry(key, row));
+        List<Row> newer = new ArrayList<>();
+        for (Map<RowKey, Row> layer : List.of(unsaved, saving())) {
+            for (Row row : layer.values()) {
+                if (range.contains(row.key())) {
+                    newer.add(row);
                 }
-            });
+            }
         }
         return new RowIterator(newer, rows.scan(number, range));
+    }
+
+    /** Returns the memory of the rows that are not on disk. */
+    long heapBytes() {
+        return Stream.of(unsaved, saving())
+                .flatMap(layer -> layer.values().stream())
+                .mapToLong(Row::heapBytes)
+                .sum();
+    }
+
+    /** Returns whether the unsaved rows delete at least as many bytes from the disk as they add. */
+    boolean savingFreesRoom() {
+        long addedBytes = 0;
+        for (Row row : unsaved.values()) {
+            if (row.isTombstone() && !keepsTombstones) {
+                Row deleted = rows.get(number, row.key());
+                addedBytes -= deleted == null ? 0 : deleted.heapBytes();
+            } else {
+                addedBytes += row.heapBytes();
+            }
+        }
+        return addedBytes <= 0;
     }
 
     /** Freezes the rows that are not on disk, and returns the change that writes them. That change needs no lock. */
@@ -80,7 +103,7 @@ final class Generation {
                 if (row.isTombstone() && !keepsTombstones) {
                     rows.delete(commit, number, key.bytes);
                 } else {
-                    rows.put(commit, number, key.bytes, row);
+                    rows.put(commit, number, row);
                 }
             });
             commit.afterSync(() -> saving.compareAndSet(changes, Map.of()));

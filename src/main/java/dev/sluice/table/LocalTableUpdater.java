@@ -1,172 +1,232 @@
 package dev.sluice.table;
 
 import dev.sluice.store.Store;
-import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicState;
-import java.util.List;
-import java.util.Queue;
+import dev.sluice.store.state.Row;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** Follows the log of a local topic, and applies its batches to one table. Thread-safe. */
+/** Follows the log of a local topic for one table, and makes senders and readers wait for that table. Thread-safe. */
 final class LocalTableUpdater implements TableUpdater {
-    /** The memory that a row occupies besides its message's bytes. */
-    private static final int ROW_OVERHEAD_BYTES = 256;
+    /** How far the table may fall behind before senders wait for it. A larger batch needs memory of its own. */
+    static final long MAX_LAG_BYTES = 1 << 20;
 
-    /** How much is applied at a time, and also how far the table may fall behind before senders wait for it. */
-    private static final long STEP_BYTES = 1 << 20;
+    /** Well below the time after which clients send a request again. */
+    private static final long MAX_ACK_DELAY_SECONDS = 5;
 
-    /** Answers to senders that wait until the table has reached a position. */
-    private record DelayedAcks(long position, CompletableFuture<Boolean> released) {}
+    private static final long MAX_READ_DELAY_SECONDS = 20;
 
     private final Store store;
     private final TableState state;
     private final String topic;
     private final LogFollower follower;
-    private final AtomicLong unsavedBytes;
-    private final Consumer<LocalTableUpdater> onStop;
-    private final CompletableFuture<Boolean> loaded = new CompletableFuture<>();
-    private final Queue<DelayedAcks> delayedAcks = new ConcurrentLinkedQueue<>();
+    private final UnsavedRows unsaved;
+    private final Consumer<LocalTableUpdater> schedule;
+    private final PositionWaiters acksAndReads = new PositionWaiters();
+    private final PositionWaiters refreshes = new PositionWaiters();
 
-    /** Lets one thread at a time apply batches. It is fair, so that a reader does not starve behind a busy topic. */
-    private final Lock applying = new ReentrantLock(true);
+    /** Lets one thread at a time apply a step. */
+    private final Lock applying = new ReentrantLock();
+
+    /** The log before this position may have large batches, which a reader must not load on its own thread. */
+    private volatile long largeBatchesEnd;
 
     private volatile boolean stopped;
+
+    /** The memory of all rows that have been applied. Guarded by this. */
+    private long appliedBytes;
+
+    /** The part of {@link #appliedBytes} that is free again. The writer thread updates it, and so takes no lock. */
+    private final AtomicLong releasedBytes = new AtomicLong();
 
     // Confined to the writer thread.
     private CompletableFuture<?> ackDelay = LogFollower.Listener.NO_DELAY;
     private long bytesSinceAckDelay;
 
-    /** @param unsavedBytes counts the memory of the unsaved rows of all local tables */
-    LocalTableUpdater(Store store, TableState state, AtomicLong unsavedBytes, Consumer<LocalTableUpdater> onStop) {
+    /** @param schedule arranges a call of {@link #tryStep} and then of {@link #releaseWaiters}, without blocking */
+    LocalTableUpdater(Store store, TableState state, UnsavedRows unsaved, Consumer<LocalTableUpdater> schedule) {
         this.store = store;
         this.state = state;
         this.topic = state.settings().topic();
-        this.unsavedBytes = unsavedBytes;
-        this.onStop = onStop;
+        this.unsaved = unsaved;
+        this.schedule = schedule;
         this.follower = store.follow(topic, state.position());
+        this.largeBatchesEnd = store.end(topic);
     }
 
-    /** The action runs on the writer thread after each append, and must arrange a call of {@link #applyStep}. */
-    void onAppend(Runnable action) {
-        follower.setListener((messages, rawBytes) -> {
-            // Each time a step's worth has been appended, the next answers wait until the table has applied it.
-            if (bytesSinceAckDelay >= STEP_BYTES && isLoaded()) {
-                DelayedAcks acks = new DelayedAcks(store.end(topic) - messages, new CompletableFuture<>());
-                delayedAcks.add(acks);
-                ackDelay = acks.released;
-                bytesSinceAckDelay = 0;
-            }
-            bytesSinceAckDelay += heapBytes(messages, rawBytes);
-            action.run();
-            return stopped ? LogFollower.Listener.NO_DELAY : ackDelay;
-        });
+    void start() {
+        follower.setListener(this::onAppend);
+        schedule.accept(this);
+    }
+
+    private CompletableFuture<?> onAppend(long messages, long rawBytes) {
+        if (rawBytes > MAX_LAG_BYTES) {
+            largeBatchesEnd = store.end(topic);
+        }
+        // Each time that much has been appended, the next answers wait until the table has applied it.
+        if (bytesSinceAckDelay >= MAX_LAG_BYTES && state.freshness().isFollowing()) {
+            ackDelay = acksAndReads
+                    .add(store.end(topic) - messages)
+                    .completeOnTimeout(false, MAX_ACK_DELAY_SECONDS, TimeUnit.SECONDS);
+            bytesSinceAckDelay = 0;
+        }
+        bytesSinceAckDelay += rawBytes + Row.OVERHEAD_BYTES * messages;
+        schedule.accept(this);
+        return stopped ? LogFollower.Listener.NO_DELAY : ackDelay;
+    }
+
+    String topic() {
+        return topic;
+    }
+
+    TableState state() {
+        return state;
     }
 
     @Override
-    public void beforeRead() {
+    public CompletableFuture<Freshness> catchUp() {
         long end = store.end(topic);
-        while (state.position() < end && isLoaded()) {
-            applyStep();
+        Freshness freshness = state.freshness();
+        if (!freshness.isFollowing() || state.position() >= end || reachOnThisThread(end)) {
+            return CompletableFuture.completedFuture(freshness);
+        }
+        return await(acksAndReads, end)
+                .completeOnTimeout(false, MAX_READ_DELAY_SECONDS, TimeUnit.SECONDS)
+                .thenApply(reached -> reached ? state.localFreshness() : fallBehind(null));
+    }
+
+    /** Spares a read the wait for the tables' thread, which may be busy with another table. */
+    private boolean reachOnThisThread(long end) {
+        if (state.position() >= largeBatchesEnd && applying.tryLock()) {
+            try {
+                if (new RowQuota(store).isAmple(unsaved.bytes() + unsaved.stepBytes())) {
+                    var unused = tryStep(MAX_LAG_BYTES);
+                }
+            } finally {
+                applying.unlock();
+            }
+        }
+        return state.position() >= end;
+    }
+
+    @Override
+    public CompletableFuture<?> refresh() {
+        return await(refreshes, store.end(topic));
+    }
+
+    private CompletableFuture<Boolean> await(PositionWaiters waiters, long position) {
+        CompletableFuture<Boolean> reached = waiters.add(position);
+        if (stopped) {
+            reached.completeExceptionally(TableConflictException.closed());
+        }
+        schedule.accept(this);
+        return reached;
+    }
+
+    /** Applies one step of the log. Returns null if the unsaved rows of the tables leave no memory for it. */
+    @Nullable
+    LogStep tryStep(long maxBatchBytes) {
+        TopicState log = store.topic(topic);
+        if (log == null || !unsaved.tryBeginStep()) {
+            return null;
+        }
+        long bytes = 0;
+        applying.lock();
+        try {
+            LogStep step =
+                    LogStep.read(store, log, state.position(), state.resolver(), unsaved.stepBytes(), maxBatchBytes);
+            synchronized (this) {
+                if (!stopped) {
+                    state.applyLog(step);
+                    bytes = step.bytes;
+                    appliedBytes += bytes;
+                }
+            }
+            return step;
+        } finally {
+            applying.unlock();
+            unsaved.endStep(bytes);
         }
     }
 
-    private boolean isLoaded() {
-        return state.freshness().state() == Freshness.State.LIVE;
+    boolean isAtEnd() {
+        return state.position() >= store.end(topic);
+    }
+
+    /** Updates the table's freshness after a step, and answers those who wait for the position that it has reached. */
+    void releaseWaiters() {
+        long position = state.position();
+        state.reportProgress(isAtEnd());
+        acksAndReads.reach(position);
+        if (state.freshness().isFollowing()) {
+            refreshes.reach(position);
+        }
+    }
+
+    /**
+     * Reports that the table lacks acknowledged messages. Senders and readers then stop waiting for it.
+     *
+     * @param cause why it cannot advance, or null if it is only slow
+     */
+    Freshness fallBehind(@Nullable String cause) {
+        Freshness freshness = state.reportLag(store.end(topic), cause);
+        if (cause != null) {
+            acksAndReads.giveUp();
+        }
+        return freshness;
+    }
+
+    synchronized long unsavedBytes() {
+        return appliedBytes - releasedBytes.get();
+    }
+
+    boolean hasUnsavedRows() {
+        return follower.position() < state.position()
+                || state.isBuilt() != state.saved().built();
+    }
+
+    /** Saves the rows, and then releases their memory and the part of the log that they reflect. */
+    synchronized CompletableFuture<?> save() {
+        long bytes = appliedBytes;
+        return state.save().thenAccept(saved -> {
+            follower.advanceTo(saved.position());
+            releaseUpTo(bytes);
+        });
+    }
+
+    private void releaseUpTo(long bytes) {
+        unsaved.release(Math.max(0, bytes - releasedBytes.getAndAccumulate(bytes, Math::max)));
+    }
+
+    /** Gives up the messages before the position, which are then trimmed without the table having seen them. */
+    void skipTo(long position) {
+        applying.lock();
+        try {
+            state.skipLog(position);
+        } finally {
+            applying.unlock();
+        }
     }
 
     boolean isStopped() {
         return stopped;
     }
 
-    /** Applies a bounded part of the log, and returns whether that was the rest of it. */
-    boolean applyStep() {
-        applying.lock();
-        try {
-            TopicState log = store.topic(topic);
-            long end = log == null ? 0 : log.end();
-            long[] bytes = {0};
-            if (log != null) {
-                store.read(log, state.position(), batch -> {
-                    bytes[0] += apply(batch);
-                    return bytes[0] < STEP_BYTES;
-                });
-            }
-            if (bytes[0] < STEP_BYTES && state.position() < end) {
-                // The rest of the log has been trimmed.
-                state.applyLog(end, end, List.of(), 0);
-            }
-            boolean atEnd = state.position() >= end;
-            if (atEnd && !isLoaded()) {
-                state.finishLoading();
-                loaded.complete(true);
-            }
-            return atEnd;
-        } finally {
-            applying.unlock();
-        }
-    }
-
-    private long apply(Batch batch) {
-        long bytes = heapBytes(batch.chunk().count(), batch.chunk().rawBytes());
-        // The table has already seen a replayed dead letter, at its first position.
-        state.applyLog(batch.first(), batch.end(), batch.replayOf() == null ? batch.messages() : List.of(), bytes);
-        unsavedBytes.addAndGet(bytes);
-        return bytes;
-    }
-
-    private static long heapBytes(long messages, long rawBytes) {
-        return rawBytes + ROW_OVERHEAD_BYTES * messages;
-    }
-
-    /** Releases the answers that wait for messages which the table has now applied. */
-    void releaseAcks() {
-        releaseAcksUpTo(state.position());
-    }
-
-    /** Releases all waiting answers. A table that cannot advance must not block its senders. */
-    void releaseAllAcks() {
-        releaseAcksUpTo(Long.MAX_VALUE);
-    }
-
-    private void releaseAcksUpTo(long position) {
-        for (DelayedAcks acks : List.copyOf(delayedAcks)) {
-            if (acks.position <= position && delayedAcks.remove(acks)) {
-                acks.released.complete(true);
-            }
-        }
-    }
-
-    boolean isBehind() {
-        return !isLoaded() || state.position() < store.end(topic);
-    }
-
-    boolean hasUnsavedRows() {
-        return follower.position() < state.position();
-    }
-
-    /** Saves the rows, and then releases the part of the log that they reflect. */
-    CompletableFuture<?> save() {
-        return state.save().thenAccept(saved -> follower.advanceTo(saved.position()));
-    }
-
-    @Override
-    public CompletableFuture<?> refresh() {
-        return loaded.thenRun(this::beforeRead);
-    }
-
     @Override
     public void stop() {
-
-        stopped = true;
+        synchronized (this) {
+            stopped = true;
+            releaseUpTo(appliedBytes);
+        }
         follower.close();
-        onStop.accept(this);
-        releaseAllAcks();
-        loaded.completeExceptionally(new TableConflictException("the table is closed"));
+        acksAndReads.giveUp();
+        refreshes.fail(TableConflictException.closed());
+        schedule.accept(this);
     }
 }

@@ -1,140 +1,257 @@
 package dev.sluice.table;
 
+import dev.sluice.config.Settings;
+import dev.sluice.runtime.MemoryPool;
+import dev.sluice.runtime.Supervisor;
+import dev.sluice.runtime.TaskHealth;
+import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
-import dev.sluice.store.disk.StoreException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
-/** Runs the local tables' thread, which applies new messages to them and decides when their rows are saved. */
+/**
+ * Runs the local tables' thread. It applies new messages to the tables in turns, and decides when their rows are saved.
+ * Each step needs memory from {@link UnsavedRows} and room from {@link RowQuota}. A table that cannot get them falls
+ * behind.
+ */
 final class LocalTables implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(LocalTables.class);
-    private static final long MAX_UNSAVED_BYTES = 6 << 20;
 
     /** Messages cannot be trimmed until their rows are saved, so even a few rows are saved after this time. */
     private static final long SAVE_DELAY_MILLIS = 2_000;
 
-    private final Store store;
-    private final long maxUnsavedBytes;
-    private final TableExecutor executor = new TableExecutor("sluice-tables");
-    private final Set<LocalTableUpdater> updaters = ConcurrentHashMap.newKeySet();
+    private static final long RETRY_MILLIS = 250;
 
-    /** The updaters that have a step queued in the executor. */
+    /** A large message exists compressed, decompressed, as a row, and twice on its way into RocksDB. */
+    private static final int COPIES_OF_LARGE_BATCH = 5;
+
+    private final Store store;
+    private final RowQuota quota;
+    private final UnsavedRows unsaved;
+    private final LogHoldPolicy holds;
+    private final TableExecutor executor = new TableExecutor("sluice-tables");
+    private final TaskHealth saveHealth = Supervisor.global().nonVital("Saving the tables");
+    private final Map<LocalTableUpdater, TaskHealth> updaters = new ConcurrentHashMap<>();
+
+    /** The updaters that have a turn queued in the executor. */
     private final Set<LocalTableUpdater> scheduled = ConcurrentHashMap.newKeySet();
 
-    private final AtomicLong unsavedBytes = new AtomicLong();
-    private final AtomicBoolean saveScheduled = new AtomicBoolean();
-    private volatile CompletableFuture<?> lastSave = CompletableFuture.completedFuture(true);
+    // Confined to the executor's thread.
+    /** The updaters whose last request for room was refused, with their position then. They are left out of saves. */
+    private final Map<LocalTableUpdater, Long> withoutRoom = new HashMap<>();
 
-    LocalTables(Store store) {
+    /** The updaters whose lack of room has been logged, and that have not caught up since. */
+    private final Set<LocalTableUpdater> warned = new HashSet<>();
+
+    private boolean saveScheduled;
+    private CompletableFuture<?> lastSave = CompletableFuture.completedFuture(true);
+
+    LocalTables(Store store, Settings settings) {
         this.store = store;
-        // A save is not subject to the quota, so it must fit into the quota's reserve.
-        this.maxUnsavedBytes = Math.min(MAX_UNSAVED_BYTES, store.quota().maxBytes() / 16);
+        this.quota = new RowQuota(store);
+        this.unsaved = new UnsavedRows(store);
+        this.holds = new LogHoldPolicy(store, settings);
     }
 
-    /**
-     * Starts updating a table. A table that was in use before, or has little to read, is up to date when this returns.
-     * Any other table goes on loading in the background.
-     */
+    /** Starts updating a table in the background. */
     LocalTableUpdater follow(TableState state) {
-        LocalTableUpdater updater = new LocalTableUpdater(store, state, unsavedBytes, updaters::remove);
-        updaters.add(updater);
-        updater.onAppend(() -> schedule(updater));
-        try {
-            while (!updater.applyStep() && state.saved().built()) {
-                // On a full disk the saves fail, and the table must open all the same.
-                if (lastSave.handle((saved, error) -> error == null).join()) {
-                    saveIfFull();
-                }
-            }
-        } catch (StoreException | CompletionException damage) {
-            LOG.debug("A table goes on loading after the store has been repaired", damage);
-        } catch (RuntimeException e) {
-            updater.stop();
-            throw e;
-        }
-        schedule(updater);
+        LocalTableUpdater updater = new LocalTableUpdater(store, state, unsaved, this::schedule);
+        updater.releaseWaiters();
+        updaters.put(
+                updater,
+                Supervisor.global().nonVital("Table " + state.settings().name()));
+        updater.start();
         return updater;
+    }
+
+    /** Waits until each table has had one turn, so that a new table with little to read is loaded. */
+    void awaitTurns() {
+        executor.call(() -> {});
     }
 
     private void schedule(LocalTableUpdater updater) {
         if (scheduled.add(updater)) {
-            executor.execute(() -> step(updater));
+            executor.execute(() -> takeTurn(updater));
         }
     }
 
-    /** Applies one step. A table with more to apply queues again, so that the tables take turns. */
-    private void step(LocalTableUpdater updater) {
+    /** Applies one step. A table with more to apply queues again behind the other tables. */
+    private void takeTurn(LocalTableUpdater updater) {
         scheduled.remove(updater);
-        if (updater.isStopped()) {
+        TaskHealth health = updaters.get(updater);
+        if (health == null || updater.isStopped()) {
+            forget(updater);
             return;
         }
         try {
-            saveIfFull();
-            if (!updater.applyStep()) {
-                schedule(updater);
-            }
-            updater.releaseAcks();
-            if (updater.hasUnsavedRows()) {
-                scheduleSave();
-            }
+            advance(updater);
+            health.succeeded();
         } catch (RuntimeException | OutOfMemoryError e) {
-            LOG.debug("A table could not be updated, and is tried again after the next save", e);
-            updater.releaseAllAcks();
+            TableExecutor.report(health, e);
+            retryLater(updater, Throwables.rootMessage(e));
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        if (updater.hasUnsavedRows()) {
             scheduleSave();
         }
     }
 
-    /**
-     * Starts a save if the unsaved rows have reached their limit. It first waits for the previous save, which bounds
-     * the rows in memory to twice that limit.
-     *
-     * @throws CompletionException if the previous save has failed
-     */
-    private void saveIfFull() {
-        if (unsavedBytes.get() >= maxUnsavedBytes) {
-            lastSave.join();
-            var unused = save();
+    private void forget(LocalTableUpdater updater) {
+        Optional.ofNullable(updaters.remove(updater)).ifPresent(TaskHealth::close);
+        withoutRoom.remove(updater);
+        warned.remove(updater);
+        holds.forget(updater);
+    }
+
+    private void advance(LocalTableUpdater updater) throws InterruptedException {
+        if (updater.isAtEnd() || tryStep(updater)) {
+            updater.releaseWaiters();
+            if (!updater.isAtEnd()) {
+                schedule(updater);
+            } else if (warned.remove(updater)) {
+                LOG.infof("Table %s has caught up", updater.state().settings().name());
+            }
+            return;
         }
+        if (warned.add(updater)) {
+            LOG.warnf("Table %s falls behind: %s", updater.state().settings().name(), quota.fullReason());
+        }
+        retryLater(updater, quota.fullReason());
+        if (holds.skipIfBlocking(updater)) {
+            // This save goes into the quota's reserve, because only a saved table releases the log.
+            updater.save().join();
+        }
+    }
+
+    private void retryLater(LocalTableUpdater updater, String cause) {
+        if (scheduled.add(updater)) {
+            executor.schedule(RETRY_MILLIS, () -> takeTurn(updater));
+        }
+        updater.fallBehind(cause);
+    }
+
+    /** Returns false if the store has no room for the table's next rows. */
+    private boolean tryStep(LocalTableUpdater updater) throws InterruptedException {
+        if (unsaved.isGroupFull()) {
+            save();
+        }
+        LogStep step = tryStep(updater, unsaved.stepBytes(), LocalTableUpdater.MAX_LAG_BYTES);
+        if (step == null || step.refusedBatchBytes == 0) {
+            return step != null;
+        }
+        MemoryPool.Reservation copies = store.memory().reserveForStep(COPIES_OF_LARGE_BATCH * step.refusedBatchBytes);
+        try (copies) {
+            boolean applied = tryStep(updater, step.refusedBatchBytes, step.refusedBatchBytes) != null;
+            if (applied && unsaved.isGroupFull()) {
+                save();
+                lastSave.join();
+            }
+            return applied;
+        }
+    }
+
+    private @Nullable LogStep tryStep(LocalTableUpdater updater, long rowBytes, long maxBatchBytes) {
+        // Without room, a table that is in use still applies a few rows, so that it can be read on a full disk.
+        if (!askForRoom(updater, rowBytes) && !(updater.state().isBuilt() && unsaved.canKeep(rowBytes))) {
+            return null;
+        }
+        LogStep step = updater.tryStep(maxBatchBytes);
+        if (step == null) {
+            save();
+            step = updater.tryStep(maxBatchBytes);
+        }
+        if (step == null) {
+            lastSave.join();
+            step = updater.tryStep(maxBatchBytes);
+        }
+        return step;
+    }
+
+    /** Asks for room for these bytes, for the table's unsaved rows, and for those that other tables were promised. */
+    private boolean askForRoom(LocalTableUpdater updater, long moreBytes) {
+        long bytes = unsaved.bytes() + moreBytes;
+        for (LocalTableUpdater other : withoutRoom.keySet()) {
+            bytes -= other == updater ? 0 : other.unsavedBytes();
+        }
+        TableState table = updater.state();
+        boolean catchesUp = table.isBuilt() || table.position() < holds.releasableEnd(updater.topic());
+        boolean hasRoom = catchesUp ? quota.admitsCatchUp(table, bytes) : quota.admitsCopy(table, bytes);
+        if (hasRoom) {
+            withoutRoom.remove(updater);
+        } else if (table.isBuilt()) {
+            saveWhatNeedsNoRoom(updater);
+        }
+        return hasRoom;
+    }
+
+    /** At the first refusal, the unsaved rows have been promised room. Later ones are saved only if they free room. */
+    private void saveWhatNeedsNoRoom(LocalTableUpdater updater) {
+        TableState table = updater.state();
+        Long refusedAt = withoutRoom.put(updater, table.position());
+        if (updater.hasUnsavedRows()
+                && (refusedAt == null || (refusedAt != table.position() && table.savingFreesRoom()))) {
+            updater.save().join();
+        }
+    }
+
+    /** Waits for the previous save, and starts the next one. That includes the previous one's rows if it has failed. */
+    private void save() {
+        lastSave.exceptionally(error -> null).join();
+        withoutRoom.keySet().stream()
+                .filter(LocalTableUpdater::hasUnsavedRows)
+                .toList()
+                .forEach(updater -> askForRoom(updater, 0));
+        unsaved.startNewGroup();
+        lastSave = CompletableFuture.allOf(updaters.keySet().stream()
+                .filter(updater ->
+                        updater.hasUnsavedRows() && !updater.isStopped() && !withoutRoom.containsKey(updater))
+                .map(LocalTableUpdater::save)
+                .toArray(CompletableFuture<?>[]::new));
     }
 
     private void scheduleSave() {
-        if (!saveScheduled.getAndSet(true)) {
-            executor.schedule(SAVE_DELAY_MILLIS, () -> {
-                saveScheduled.set(false);
-                try {
-                    save().join();
-                    updaters.stream().filter(LocalTableUpdater::isBehind).forEach(this::schedule);
-                } catch (RuntimeException | OutOfMemoryError e) {
-                    LOG.debug("The tables could not be saved", e);
-                    scheduleSave();
-                }
-            });
+        if (!saveScheduled) {
+            saveScheduled = true;
+            executor.schedule(SAVE_DELAY_MILLIS, this::saveOnTime);
         }
     }
 
-    /** Applies all acknowledged messages, and saves the rows. */
-    CompletableFuture<?> catchUpAndSave() {
-        updaters.forEach(LocalTableUpdater::beforeRead);
-        return save();
+    private void saveOnTime() {
+        saveScheduled = false;
+        try {
+            saveAndWait();
+            saveHealth.succeeded();
+        } catch (RuntimeException | OutOfMemoryError e) {
+            TableExecutor.report(saveHealth, e);
+        }
+        if (updaters.keySet().stream().anyMatch(LocalTableUpdater::hasUnsavedRows)) {
+            scheduleSave();
+        }
     }
 
-    private CompletableFuture<?> save() {
-        unsavedBytes.set(0);
-        CompletableFuture<?> all = CompletableFuture.allOf(updaters.stream()
-                .filter(LocalTableUpdater::hasUnsavedRows)
-                .map(LocalTableUpdater::save)
-                .toArray(CompletableFuture<?>[]::new));
-        lastSave = all;
-        return all;
+    private void saveAndWait() {
+        save();
+        lastSave.join();
+    }
+
+    /** Saves the rows that have been applied, as far as the store has room for them. It blocks. */
+    void saveNow() {
+        executor.call(this::saveAndWait);
     }
 
     @Override
     public void close() {
         executor.close();
+        updaters.values().forEach(TaskHealth::close);
+        saveHealth.close();
+        unsaved.close();
     }
 }

@@ -40,7 +40,7 @@ final class Mirror implements TableUpdater {
 
     private static final long PAUSED_POLL_MILLIS = 250;
     private static final long STORE_FULL_POLL_MILLIS = 500;
-    private static final int ROW_BYTES = 384;
+
     private static final String DAMAGED = "the store has lost some of its rows";
 
     private final Store store;
@@ -150,8 +150,7 @@ final class Mirror implements TableUpdater {
         }
         long bytes = messages.stream().mapToLong(StoredMessage::size).sum();
         awaitRoom(bytes);
-        state.applyUpstream(
-                messages, bytes + (long) ROW_BYTES * messages.size(), page.checkpoint(), page.undecryptable());
+        state.applyUpstream(state.resolver().rowsOf(messages), page.checkpoint(), page.undecryptable());
         state.save().join();
     }
 
@@ -223,6 +222,11 @@ final class Mirror implements TableUpdater {
     }
 
     @Override
+    public CompletableFuture<Freshness> catchUp() {
+        return CompletableFuture.completedFuture(state.freshness());
+    }
+
+    @Override
     public CompletableFuture<?> refresh() {
         CompletableFuture<?> done = refreshes.add();
         wakeUps.release();
@@ -238,7 +242,7 @@ final class Mirror implements TableUpdater {
     @Override
     public void stop() {
         stopped = true;
-        refreshes.failAll(new TableConflictException("the table is closed"));
+        refreshes.failAll(TableConflictException.closed());
         // A connector that is closing may clear the interrupt, and the next retry may be an hour away.
         wakeUps.release();
         Thread running = thread;

@@ -3,6 +3,7 @@ package dev.sluice.table;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.TableEvent.Kind;
+import dev.sluice.store.state.Row;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -11,34 +12,43 @@ record RebuildDiff(RowIterator before, RowIterator after) {
     @Nullable
     WatchEvent next() {
         while (true) {
-            StoredMessage old = before.peek();
-            StoredMessage fresh = after.peek();
-            if (old != null && (fresh == null || RowKey.of(old).compareTo(RowKey.of(fresh)) < 0)) {
+            Row old = before.peek();
+            Row fresh = after.peek();
+            if (old != null && (fresh == null || RowIterator.BY_KEY.compare(old, fresh) < 0)) {
                 before.next();
-                return new WatchEvent.RowEvent(
-                        Kind.DELETE,
-                        new RawMessageBuilder(old)
-                                .nullValue()
-                                .buildStored(old.getRunId(), old.getPosition(), old.getPublishTime()));
+                return deleteOf(old.message());
             }
             if (fresh == null) {
                 return null;
             }
             after.next();
-            boolean sameKey = old != null && RowKey.of(old).equals(RowKey.of(fresh));
+            boolean sameKey = old != null && Arrays.equals(old.key(), fresh.key());
             if (sameKey) {
                 before.next();
             }
-            if (old == null || !sameKey || !isSame(old, fresh)) {
-                return new WatchEvent.RowEvent(Kind.PUT, fresh);
+            if (old == null || !sameKey || !isSame(old.message(), fresh.message())) {
+                return new WatchEvent.RowEvent(Kind.PUT, fresh.message());
             }
         }
+    }
+
+    private static WatchEvent deleteOf(StoredMessage old) {
+        return new WatchEvent.RowEvent(
+                Kind.DELETE,
+                new RawMessageBuilder(old)
+                        .nullValue()
+                        .buildStored(old.getRunId(), old.getPosition(), old.getPublishTime()));
     }
 
     private static boolean isSame(StoredMessage a, StoredMessage b) {
         return a.getPosition() == b.getPosition()
                 && a.getPublishTime() == b.getPublishTime()
                 && Arrays.equals(a.getData(), b.getData());
+    }
+
+    void pause() {
+        before.pause();
+        after.pause();
     }
 
     void close() {

@@ -1,63 +1,86 @@
 package dev.sluice.table;
 
-import dev.sluice.message.StoredMessage;
+import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowStore;
-import dev.sluice.store.state.RowStore.Row;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
-import java.util.NavigableMap;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Iterates over a snapshot of a table's rows in key order. Any thread may close it, which ends the iteration. */
 final class RowIterator implements AutoCloseable {
-    /** The unsaved rows. They are sorted at the first read, because the constructor runs under the table's lock. */
-    private final List<Map.Entry<RowKey, Row>> unsorted;
+    static final Comparator<Row> BY_KEY = (a, b) -> Arrays.compareUnsigned(a.key(), b.key());
 
-    private final NavigableMap<RowKey, Row> newer = new TreeMap<>();
+    /** The unsaved rows. They are sorted at the first read, because the constructor runs under the table's lock. */
+    private List<Row> newer;
+
     private final RowStore.Scan stored;
-    private @Nullable Row nextStored;
-    private @Nullable StoredMessage peeked;
+    private boolean sorted;
+    private int nextNewer;
     private boolean closed;
 
-    /** @param newer the unsaved rows. If two have the same key, the later one wins. */
-    RowIterator(List<Map.Entry<RowKey, Row>> newer, RowStore.Scan stored) {
-        this.unsorted = newer;
+    /** @param newer the unsaved rows. If two have the same key, the first one wins. */
+    RowIterator(List<Row> newer, RowStore.Scan stored) {
+        this.newer = newer;
         this.stored = stored;
     }
 
-    synchronized @Nullable StoredMessage next() {
-        StoredMessage row = peek();
-        peeked = null;
+    /** Returns the unsaved rows that this iterator keeps in memory. */
+    synchronized List<Row> unsavedRows() {
+        return newer;
+    }
+
+    synchronized @Nullable Row next() {
+        Row row = peek();
+        if (row != null) {
+            skipKeyOf(row);
+        }
         return row;
     }
 
-    synchronized @Nullable StoredMessage peek() {
-        while (peeked == null && !closed) {
-            Row row = merge();
+    synchronized @Nullable Row peek() {
+        while (!closed) {
+            Row row = first();
             if (row == null) {
                 close();
-            } else if (!row.isTombstone()) {
-                peeked = row.message();
+            } else if (row.isTombstone()) {
+                skipKeyOf(row);
+            } else {
+                return row;
             }
         }
-        return peeked;
+        return null;
     }
 
-    private @Nullable Row merge() {
-        unsorted.forEach(row -> newer.put(row.getKey(), row.getValue()));
-        unsorted.clear();
-        Row old = nextStored != null ? nextStored : stored.next();
-        int order = newer.isEmpty() ? 1 : old == null ? -1 : newer.firstKey().compareTo(RowKey.of(old.message()));
-        nextStored = order < 0 ? old : null;
-        return order > 0 ? old : newer.pollFirstEntry().getValue();
+    private @Nullable Row first() {
+        if (!sorted) {
+            newer.sort(BY_KEY);
+            sorted = true;
+        }
+        Row old = stored.peek();
+        Row fresh = nextNewer < newer.size() ? newer.get(nextNewer) : null;
+        return fresh != null && (old == null || BY_KEY.compare(fresh, old) <= 0) ? fresh : old;
+    }
+
+    private void skipKeyOf(Row row) {
+        while (nextNewer < newer.size() && Arrays.equals(newer.get(nextNewer).key(), row.key())) {
+            nextNewer++;
+        }
+        Row old = stored.peek();
+        if (old != null && Arrays.equals(old.key(), row.key())) {
+            var unused = stored.next();
+        }
+    }
+
+    /** Frees the rows that were read ahead from the disk. The iteration can continue. */
+    synchronized void pause() {
+        stored.pause();
     }
 
     @Override
     public synchronized void close() {
         closed = true;
-        unsorted.clear();
-        newer.clear();
+        newer = List.of();
         stored.close();
     }
 }

@@ -1,8 +1,6 @@
 package dev.sluice.table;
 
-import dev.sluice.message.StoredMessage;
 import java.util.Arrays;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A row's key, for use in maps. Being comparable keeps a map fast when many keys share a hash. */
@@ -11,10 +9,6 @@ final class RowKey implements Comparable<RowKey> {
 
     RowKey(byte[] bytes) {
         this.bytes = bytes;
-    }
-
-    static RowKey of(StoredMessage row) {
-        return new RowKey(Objects.requireNonNull(row.getKeyBytes()));
     }
 
     @Override

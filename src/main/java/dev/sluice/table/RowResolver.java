@@ -7,9 +7,11 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.state.KeyRange;
-import dev.sluice.store.state.RowStore.Row;
+import dev.sluice.store.state.Row;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -37,33 +39,53 @@ final class RowResolver {
         return mappingFailures;
     }
 
-    /** Applies a message, and returns the new row or tombstone. Returns null if the message changes nothing. */
+    /** Returns whether the table keeps this key. Needs no lock. */
+    boolean accepts(byte[] key) {
+        return keyRange.contains(key);
+    }
+
+    /**
+     * Returns whether a message deletes its key. Needs no lock.
+     *
+     * @param valueLength -1 for a null value
+     */
+    boolean deletes(int valueLength) {
+        return valueLength < 0 || (valueLength == 0 && emptyDeletes);
+    }
+
+    /** Returns the unmapped rows of those messages that have a key which the table keeps. Needs no lock. */
+    List<Row> rowsOf(List<StoredMessage> messages) {
+        List<Row> rows = new ArrayList<>(messages.size());
+        for (StoredMessage message : messages) {
+            byte[] key = message.getKeyBytes();
+            if (key != null && accepts(key)) {
+                boolean isNull = message.size() == 0 && message.getData() == null;
+                rows.add(Row.of(message, deletes(isNull ? -1 : message.size())));
+            }
+        }
+        return rows;
+    }
+
+    /** Applies an unmapped row, and returns the table's new row or tombstone. Returns null if nothing changes. */
     @Nullable
-    Row apply(StoredMessage message, Generation rows) {
-        byte[] bytes = message.getKeyBytes();
-        if (bytes == null || !keyRange.contains(bytes)) {
-            return null;
-        }
-        RowKey key = new RowKey(bytes);
+    Row apply(Row unmapped, Generation rows) {
+        RowKey key = new RowKey(unmapped.key());
         Row previous = settings.byEventTime() ? rows.get(key) : null;
-        if (previous != null && previous.message().getEventTime() > message.getEventTime()) {
+        if (previous != null
+                && previous.message().getEventTime() > unmapped.message().getEventTime()) {
             return null;
         }
-        Row row = rowOf(message);
+        Row row = mapper == null || unmapped.isTombstone() ? unmapped : map(unmapped.message(), mapper);
         if (row != null) {
             rows.put(key, row);
         }
         return row;
     }
 
-    private @Nullable Row rowOf(StoredMessage message) {
-        boolean deletes = message.size() == 0 && (emptyDeletes || message.getData() == null);
-        if (deletes || mapper == null) {
-            return new Row(message, deletes);
-        }
+    private @Nullable Row map(StoredMessage message, ValueMapper mapper) {
         try {
             ByteBuffer value = mapper.valueOf(message);
-            return new Row(
+            return Row.of(
                     new RawMessageBuilder(message)
                             .encrypted(false)
                             .allocatedValue(value)

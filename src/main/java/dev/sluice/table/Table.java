@@ -3,6 +3,7 @@ package dev.sluice.table;
 import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.state.KeyRange;
+import dev.sluice.store.state.Row;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -34,8 +35,17 @@ public final class Table {
         return state.version();
     }
 
+    /**
+     * Must precede a read, and never blocks. It completes once a local table reflects every message that has been
+     * acknowledged, or has failed to do so in time.
+     *
+     * @return the freshness that holds for the reads that follow
+     */
+    public CompletableFuture<Freshness> catchUp() {
+        return updater.catchUp();
+    }
+
     public @Nullable StoredMessage get(byte[] key) {
-        updater.beforeRead();
         return state.get(new RowKey(key));
     }
 
@@ -45,11 +55,10 @@ public final class Table {
      * @return the rest of the range, or null if the scan reached its end
      */
     public @Nullable KeyRange scan(KeyRange range, Predicate<StoredMessage> visitor) {
-        updater.beforeRead();
         try (RowIterator rows = state.iterator(range)) {
-            for (StoredMessage row = rows.next(); row != null; row = rows.next()) {
-                if (!visitor.test(row)) {
-                    return range.after(RowKey.of(row).bytes);
+            for (Row row = rows.next(); row != null; row = rows.next()) {
+                if (!visitor.test(row.message())) {
+                    return range.after(row.key());
                 }
             }
         }
@@ -58,7 +67,6 @@ public final class Table {
 
     /** Opens a watch: a snapshot of at most {@code maxRows} rows, and then every change in the range. */
     public Watch watch(KeyRange range, long maxRows) {
-        updater.beforeRead();
         return state.watch(range, maxRows);
     }
 
@@ -75,9 +83,9 @@ public final class Table {
         return updater;
     }
 
-    /** Ends the updates and the watches. The future completes when the final save has succeeded or failed. */
-    CompletableFuture<?> close(String reason) {
+    /** Ends the updates and the watches. Rows that have not been saved are discarded. */
+    void close(String reason) {
         updater.stop();
-        return state.close(reason).exceptionally(error -> null);
+        state.close(reason);
     }
 }

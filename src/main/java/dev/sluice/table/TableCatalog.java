@@ -1,6 +1,8 @@
 package dev.sluice.table;
 
 import dev.sluice.config.TableSettings;
+import dev.sluice.runtime.Supervisor;
+import dev.sluice.runtime.TaskHealth;
 import dev.sluice.store.Store;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -9,14 +11,13 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.jboss.logging.Logger;
 
 /**
  * The stored tables that are not open, and the generations of rows. A table's rows are kept when it is removed from the
  * configuration, so that a mistake there loses nothing. Thread-safe.
  */
 final class TableCatalog implements AutoCloseable {
-    private static final Logger LOG = Logger.getLogger(TableCatalog.class);
+
     private static final long RETRY_MILLIS = 5_000;
 
     private final Store store;
@@ -25,6 +26,8 @@ final class TableCatalog implements AutoCloseable {
 
     /** Deleting a large generation takes long, so it does not share the local tables' thread. */
     private final TableExecutor deleter = new TableExecutor("sluice-row-deleter");
+
+    private final TaskHealth deleterHealth = Supervisor.global().nonVital("Deleting the rows of old tables");
 
     TableCatalog(Store store) {
         this.store = store;
@@ -115,8 +118,9 @@ final class TableCatalog implements AutoCloseable {
         deleter.execute(() -> {
             try {
                 store.rows().deleteDiscarded(store);
-            } catch (RuntimeException e) {
-                LOG.debug("Discarded rows could not be deleted", e);
+                deleterHealth.succeeded();
+            } catch (RuntimeException | OutOfMemoryError e) {
+                TableExecutor.report(deleterHealth, e);
                 deleter.schedule(RETRY_MILLIS, this::deleteDiscardedRows);
             }
         });
@@ -125,5 +129,6 @@ final class TableCatalog implements AutoCloseable {
     @Override
     public void close() {
         deleter.close();
+        deleterHealth.close();
     }
 }

@@ -9,4 +9,8 @@ public final class TableConflictException extends RefusedException {
     TableConflictException(String message) {
         super(message);
     }
+
+    static TableConflictException closed() {
+        return new TableConflictException("the table is closed");
+    }
 }

@@ -1,29 +1,62 @@
 package dev.sluice.table;
 
+import dev.sluice.runtime.Supervisor;
+import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Threads;
+import dev.sluice.store.disk.StoreException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
-/** One background thread for the tables. Tasks that are submitted after it is closed are discarded. */
+/** One supervised background thread for the tables. Tasks that are submitted after it is closed are discarded. */
 final class TableExecutor implements AutoCloseable {
     private final ScheduledThreadPoolExecutor thread;
+    private final TaskHealth health;
 
     TableExecutor(String threadName) {
         thread = new ScheduledThreadPoolExecutor(
                 1, task -> Threads.daemon(threadName, task), new ThreadPoolExecutor.DiscardPolicy());
+        health = Supervisor.global().vital("Thread " + threadName);
+    }
+
+    /** Reports the failure of a task that will be tried again, unless the store has already reported it as its own. */
+    static void report(TaskHealth task, Throwable error) {
+        if (!StoreException.isCauseOf(error)) {
+            task.failed(error);
+        }
     }
 
     void execute(Runnable task) {
-        thread.execute(task);
+        schedule(0, task);
     }
 
+    /** The task must handle its failures. If it throws, nothing would continue its work, so the process exits. */
     void schedule(long delayMillis, Runnable task) {
-        var unused = thread.schedule(task, delayMillis, TimeUnit.MILLISECONDS);
+        var unused = thread.schedule(() -> run(task), delayMillis, TimeUnit.MILLISECONDS);
+    }
+
+    /** Runs a task after those that are queued, and waits for it. */
+    void call(Runnable task) {
+        if (!thread.isShutdown()) {
+            CompletableFuture.runAsync(task, this::execute).join();
+        }
+    }
+
+    private void run(Runnable task) {
+        health.working();
+        try {
+            task.run();
+        } catch (RuntimeException | Error e) {
+            Supervisor.global().exit("thread " + Thread.currentThread().getName() + " has failed", e);
+        } finally {
+            health.waiting();
+        }
     }
 
     @Override
     public void close() {
         thread.shutdownNow();
+        health.close();
     }
 }

@@ -20,6 +20,7 @@ import java.util.stream.Collectors;
  * @param damaged whether a repair of the store has lost some of the rows
  * @param position for a local table, the position of the first message that the rows do not reflect
  * @param missedMessages for a local table, how many messages were trimmed before the table read them
+ * @param staleReason why the table has missed changes for good, or empty
  */
 record TableMetadata(
         String name,
@@ -33,7 +34,8 @@ record TableMetadata(
         long mappingFailures,
         long position,
         long missedMessages,
-        MirrorProgress mirror) {
+        MirrorProgress mirror,
+        String staleReason) {
 
     /**
      * How far a mirror has read its upstream topic.
@@ -59,7 +61,8 @@ record TableMetadata(
                 0,
                 0,
                 0,
-                MirrorProgress.NONE);
+                MirrorProgress.NONE,
+                "");
     }
 
     TableMetadata withSettings(Map<String, String> newKeys, boolean isDeclared) {
@@ -83,7 +86,8 @@ record TableMetadata(
                 mappingFailures,
                 position,
                 missedMessages,
-                mirror);
+                mirror,
+                staleReason);
     }
 
     void writeTo(RowStore rows, Commit commit) {
@@ -94,6 +98,9 @@ record TableMetadata(
         out.varint(missedMessages).varint(mappingFailures);
         out.text(mirror.upstreamType).sized(mirror.checkpoint);
         out.varint(mirror.undecryptable).varint(mirror.liveAt).varint(nextGeneration);
+        if (!staleReason.isEmpty()) {
+            out.text(staleReason);
+        }
         rows.putTableMetadata(commit, name, identity, out.toArray());
     }
 
@@ -112,6 +119,7 @@ record TableMetadata(
         long mappingFailures = in.varint();
         MirrorProgress mirror = new MirrorProgress(in.text(), in.sized(), in.varint(), in.varint());
         int nextGeneration = in.count();
+        String staleReason = in.hasMore() ? in.text() : "";
         return new TableMetadata(
                 name,
                 identity,
@@ -124,6 +132,7 @@ record TableMetadata(
                 mappingFailures,
                 position,
                 missedMessages,
-                mirror);
+                mirror,
+                staleReason);
     }
 }

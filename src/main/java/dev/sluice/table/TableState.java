@@ -5,7 +5,7 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.KeyRange;
-import dev.sluice.store.state.RowStore.Row;
+import dev.sluice.store.state.Row;
 import dev.sluice.table.Freshness.Activity;
 import dev.sluice.table.Freshness.State;
 import dev.sluice.table.TableMetadata.MirrorProgress;
@@ -48,19 +48,28 @@ final class TableState {
     // See TableMetadata for these.
     private volatile long position;
     private long missedMessages;
-    private boolean built;
+    private volatile boolean built;
     private volatile boolean damaged;
     private String upstreamType;
     private byte[] checkpoint;
     private long undecryptable;
     private long liveAt;
+    private String staleReason;
+
+    /** A local table is behind until it has reached this position. */
+    private long behindUntil;
 
     /** @param emptyDeletes whether an empty value deletes its key, as a null value always does */
-    TableState(Store store, TableSettings settings, TableMetadata metadata, boolean emptyDeletes) {
+    TableState(
+            Store store,
+            TableSettings settings,
+            TableMetadata metadata,
+            boolean emptyDeletes,
+            WatchMemory watchMemory) {
         this.store = store;
         this.settings = settings;
         this.resolver = new RowResolver(settings, emptyDeletes, metadata.mappingFailures());
-        this.changeLog = new ChangeLog(store.runId());
+        this.changeLog = new ChangeLog(store.runId(), watchMemory);
         this.saved = metadata;
         this.served = generation(metadata.generation());
         this.filling = metadata.nextGeneration() == 0 ? served : generation(metadata.nextGeneration());
@@ -73,12 +82,17 @@ final class TableState {
         this.checkpoint = metadata.mirror().checkpoint();
         this.undecryptable = metadata.mirror().undecryptable();
         this.liveAt = metadata.mirror().liveAt();
+        this.staleReason = metadata.staleReason();
     }
 
     // Reading
 
     TableSettings settings() {
         return settings;
+    }
+
+    RowResolver resolver() {
+        return resolver;
     }
 
     Freshness freshness() {
@@ -109,11 +123,7 @@ final class TableState {
     }
 
     synchronized Watch watch(KeyRange range, long maxRows) {
-        return changeLog.watch(served, range, maxRows, freshness, this::unwatch);
-    }
-
-    private synchronized void unwatch(Watch watch) {
-        changeLog.remove(watch);
+        return changeLog.watch(served, range, maxRows, freshness);
     }
 
     synchronized TableVersion version() {
@@ -151,32 +161,70 @@ final class TableState {
         return position;
     }
 
-    /**
-     * Applies the messages of the log from {@code first} to before {@code end}. Earlier messages that the table has not
-     * read are counted as missed.
-     *
-     * @param heapBytes the memory that the messages occupy
-     */
-    synchronized void applyLog(long first, long end, List<StoredMessage> messages, long heapBytes) {
-        apply(messages, heapBytes);
-        missedMessages += Math.max(0, first - position);
-        position = end;
+    boolean isBuilt() {
+        return built;
     }
 
-    /** Records that a local table has caught up with its log. */
-    synchronized void finishLoading() {
-        if (!built && missedMessages > 0) {
+    synchronized boolean savingFreesRoom() {
+        return filling.savingFreesRoom();
+    }
+
+    synchronized void applyLog(LogStep step) {
+        apply(step.rows);
+        missedMessages += step.missedMessages;
+        position = step.end;
+    }
+
+    /** Moves a local table past messages that it has no room for, which makes it stale. */
+    synchronized void skipLog(long end) {
+        if (end > position) {
+            LOG.errorf(
+                    "Table %s skips %d messages, since the store has no room for their rows",
+                    settings.name(), end - position);
+            staleReason = "it has skipped messages for which the store had no room; to start anew, drop the table";
+            missedMessages += end - position;
+            position = end;
+        }
+    }
+
+    /** Reports that a local table is able to advance. Its first load ends when it is at the end of the log. */
+    synchronized void reportProgress(boolean atEnd) {
+        if (!built && atEnd && missedMessages > 0) {
             LOG.warnf(
                     "Table %s lacks %d messages of topic %s, which were trimmed before it saw them",
                     settings.name(), missedMessages, settings.topic());
         }
-        built = true;
-        report(Freshness.LIVE);
+        built |= atEnd;
+        report(built && (atEnd || position >= behindUntil) ? localFreshness() : lagging(null));
+    }
+
+    /** Reports that a local table lacks messages before {@code end}. The cause is null if the table is only slow. */
+    synchronized Freshness reportLag(long end, @Nullable String cause) {
+        Freshness lagging = lagging(cause != null ? cause : freshness.isFollowing() ? null : freshness.error());
+        if (position < end) {
+            behindUntil = end;
+            report(lagging);
+        }
+        return lagging;
+    }
+
+    private Freshness lagging(@Nullable String cause) {
+        return built
+                ? new Freshness(State.BEHIND, 0, cause == null ? Activity.CATCHING_UP : null, cause)
+                : new Freshness(State.LOADING, 0, null, cause);
+    }
+
+    /** Returns the freshness of the table when it has applied all of its topic. */
+    synchronized Freshness localFreshness() {
+        return staleReason.isEmpty() ? Freshness.LIVE : new Freshness(State.STALE, 0, null, staleReason);
     }
 
     /** Records that the log will no longer be held for this table, which must load again if it is ever reopened. */
-    synchronized void retire() {
+    synchronized CompletableFuture<TableMetadata> retire() {
         built = false;
+        CompletableFuture<TableMetadata> finalSave = save();
+        closed = true;
+        return finalSave;
     }
 
     // Updating a mirror
@@ -190,10 +238,9 @@ final class TableState {
     }
 
     /** Applies messages of the upstream topic, and moves the checkpoint past them. */
-    synchronized void applyUpstream(
-            List<StoredMessage> messages, long heapBytes, byte[] next, long newlyUndecryptable) {
+    synchronized void applyUpstream(List<Row> rows, byte[] next, long newlyUndecryptable) {
         checkOpen();
-        apply(messages, heapBytes);
+        apply(rows);
         checkpoint = next;
         undecryptable += newlyUndecryptable;
         updateLiveAt();
@@ -245,16 +292,16 @@ final class TableState {
 
     // Updating either kind
 
-    private void apply(List<StoredMessage> messages, long heapBytes) {
+    private void apply(List<Row> rows) {
         List<Row> changed = filling == served && changeLog.isWatched() ? new ArrayList<>() : null;
-        for (StoredMessage message : messages) {
-            Row row = resolver.apply(message, filling);
+        for (Row unmapped : rows) {
+            Row row = resolver.apply(unmapped, filling);
             if (row != null && changed != null) {
                 changed.add(row);
             }
         }
         if (changed != null && !changed.isEmpty()) {
-            changeLog.add(changed, heapBytes);
+            changeLog.add(changed);
         }
     }
 
@@ -263,6 +310,10 @@ final class TableState {
             freshness = next;
             changeLog.add(next);
         }
+    }
+
+    synchronized int fillingGeneration() {
+        return filling.number;
     }
 
     boolean isDamaged() {
@@ -282,6 +333,7 @@ final class TableState {
         if (closed) {
             return CompletableFuture.completedFuture(saved);
         }
+        updateLiveAt();
         Consumer<Commit> writeRows = filling.beginSave();
         List<Integer> replaced = List.copyOf(discarded);
         TableMetadata metadata = new TableMetadata(
@@ -296,7 +348,8 @@ final class TableState {
                 resolver.mappingFailures(),
                 position,
                 missedMessages,
-                mirrorProgress());
+                mirrorProgress(),
+                staleReason);
         // This part runs on the writer thread, which must not wait for the table's lock.
         return store.commit(commit -> {
             writeRows.accept(commit);
@@ -310,15 +363,10 @@ final class TableState {
         });
     }
 
-    /**
-     * Submits the final save, and drops the watches. A mirror's later updates throw a {@link CancellationException}.
-     */
-    synchronized CompletableFuture<?> close(String reason) {
-        updateLiveAt();
-        CompletableFuture<?> finalSave = save();
+    /** Drops the watches. A mirror's later updates throw a {@link CancellationException}. */
+    synchronized void close(String reason) {
         closed = true;
         changeLog.dropAll(reason);
-        return finalSave;
     }
 
     private void checkOpen() {

@@ -4,8 +4,8 @@ import java.util.concurrent.CompletableFuture;
 
 /** Keeps a table up to date with its topic. */
 sealed interface TableUpdater permits LocalTableUpdater, Mirror {
-    /** Applies the messages that a read must reflect. */
-    default void beforeRead() {}
+    /** See {@link Table#catchUp}. */
+    CompletableFuture<Freshness> catchUp();
 
     /** Completes once the table reflects everything that its topic contains now. */
     CompletableFuture<?> refresh();

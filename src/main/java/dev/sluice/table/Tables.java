@@ -18,6 +18,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jboss.logging.Logger;
@@ -31,10 +32,14 @@ public final class Tables implements AutoCloseable {
     /** Each mirror has a thread and a connection of its own. */
     private static final int MAX_MIRRORS = 100;
 
+    /** Enough for the rows that a crash leaves unsaved. A table that is far behind must not delay the start. */
+    private static final long MAX_RETIRE_MILLIS = 2_000;
+
     private final Store store;
     private final Settings settings;
     private final TableCatalog catalog;
     private final LocalTables localTables;
+    private final WatchMemory watchMemory;
 
     private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
     private volatile Map<String, String> mirrorOfTopic = Map.of();
@@ -45,13 +50,15 @@ public final class Tables implements AutoCloseable {
         this.store = store;
         this.settings = settings;
         this.catalog = new TableCatalog(store);
-        this.localTables = new LocalTables(store);
+        this.localTables = new LocalTables(store, settings);
+        this.watchMemory = new WatchMemory(store.memory().watches());
 
         try {
             settings.tables().values().forEach(table -> open(table, false));
             catalog.closedTables().forEach(this::reopenOrRetire);
             repairs = store.onRepair(this::handleLostRows);
             handleLostRows();
+            localTables.awaitTurns();
         } catch (RuntimeException e) {
             // The start tries again after a repair, and these tables' holds would then keep the log for ever.
             close();
@@ -77,11 +84,14 @@ public final class Tables implements AutoCloseable {
 
     /** Saves the rows that a local table which is no longer configured had only in the log, before that is trimmed. */
     private void retire(TableMetadata metadata) {
-        TableState state =
-                new TableState(store, TableSettings.of(metadata.name(), metadata.keys(), Map.of()), metadata, true);
+        TableState state = new TableState(
+                store, TableSettings.of(metadata.name(), metadata.keys(), Map.of()), metadata, true, watchMemory);
         Table table = new Table(state, localTables.follow(state));
-        state.retire();
-        table.close("the table is no longer configured").join();
+        table.catchUp()
+                .completeOnTimeout(Freshness.LOADING, MAX_RETIRE_MILLIS, TimeUnit.MILLISECONDS)
+                .join();
+        table.updater().stop();
+        state.retire().exceptionally(diskFull -> metadata).join();
         catalog.put(state.saved());
     }
 
@@ -153,6 +163,7 @@ public final class Tables implements AutoCloseable {
             checkTableLimits(wanted);
             Table table = open(wanted, true);
             connect.accept(table);
+            localTables.awaitTurns();
             return table;
         }
     }
@@ -194,9 +205,10 @@ public final class Tables implements AutoCloseable {
         return table.state().saved().declared();
     }
 
-    /** Saves the rows that so far are only in the log, which can then be trimmed. It blocks. */
+    /** Saves the rows that so far are only in the log, which can then be trimmed, if the store has room. It blocks. */
     public void save() {
-        localTables.catchUpAndSave().join();
+        byName.values().forEach(table -> table.catchUp().join());
+        localTables.saveNow();
     }
 
     /** Marks all tables as damaged if a repair has lost rows. A mirror then rebuilds itself. */
@@ -220,7 +232,8 @@ public final class Tables implements AutoCloseable {
         ClusterSettings cluster = wanted.cluster().map(settings.clusters()::get).orElse(null);
         boolean emptyValueDeletes =
                 cluster == null || Connectors.forCluster(cluster).emptyValueDeletes();
-        TableState state = new TableState(store, wanted, catalog.take(wanted, declared), emptyValueDeletes);
+        TableState state =
+                new TableState(store, wanted, catalog.take(wanted, declared), emptyValueDeletes, watchMemory);
         Table table = new Table(state, cluster == null ? localTables.follow(state) : new Mirror(store, state, catalog));
         byName.put(wanted.name(), table);
         if (cluster != null) {
@@ -231,9 +244,10 @@ public final class Tables implements AutoCloseable {
 
     /** Takes a table out of use, and returns it to the catalog. If the store cannot be written, it stays in use. */
     private void close(Table table, String reason) {
-        table.updater().beforeRead();
         table.state().save().join();
-        table.close(reason).join();
+        table.close(reason);
+        // A mirror may have submitted another save, which must not follow what the caller writes next.
+        store.update(commit -> {}).join();
         byName.remove(table.settings().name());
         catalog.put(table.state().saved());
         findMirroredTopics();
@@ -251,16 +265,17 @@ public final class Tables implements AutoCloseable {
     public void close() {
         repairs.close();
         try {
-            save();
+            localTables.saveNow();
+            byName.values().stream()
+                    .filter(table -> table.updater() instanceof Mirror)
+                    .map(table -> table.state().save())
+                    .toList()
+                    .forEach(CompletableFuture::join);
         } catch (StoreException | CompletionException e) {
             LOG.debug("The tables could not be saved", e);
         }
-
+        byName.values().forEach(table -> table.close("the agent is stopping"));
         catalog.close();
         localTables.close();
-        byName.values().stream()
-                .map(table -> table.close("the agent is stopping"))
-                .toList()
-                .forEach(CompletableFuture::join);
     }
 }

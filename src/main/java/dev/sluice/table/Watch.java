@@ -1,55 +1,52 @@
 package dev.sluice.table;
 
-import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.TableEvent.Kind;
 import dev.sluice.store.state.KeyRange;
-import dev.sluice.store.state.RowStore.Row;
+import dev.sluice.store.state.Row;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A snapshot of a table, followed by each change exactly once. One thread at a time may read. Any thread may close it.
  */
 public final class Watch implements AutoCloseable {
-    private final Consumer<Watch> onClose;
+    private final ChangeLog log;
     private final KeyRange range;
     private final RowIterator snapshot;
     private final Freshness freshnessAtStart;
     private final Queue<RebuildDiff> rebuilds = new ConcurrentLinkedQueue<>();
 
-    /** The entry that is being read. It is null after the watch has ended, so that the change log can be collected. */
-    private final AtomicReference<ChangeLog.@Nullable Entry> current;
+    /** The place of the change that is being read, or null after the watch has ended. Only the change log sets it. */
+    volatile ChangeLog.@Nullable Slot slot;
 
     private final AtomicInteger idleChecks = new AtomicInteger();
-    private volatile TableVersion version;
+    private volatile long pausedAtNanos = System.nanoTime();
     private volatile boolean ready;
     private volatile @Nullable String dropReason;
     private volatile Runnable onChange = () -> {};
 
     // Confined to the reading thread.
+    private TableVersion version;
     private long rowsLeft;
     private int nextRow;
-    private @Nullable RebuildDiff diff;
 
     Watch(
+            ChangeLog log,
             KeyRange range,
             RowIterator snapshot,
             long maxRows,
             Freshness freshness,
-            ChangeLog.Entry start,
-            Consumer<Watch> onClose) {
-        this.onClose = onClose;
-        this.version = start.version;
+            ChangeLog.Slot start) {
+        this.log = log;
+        this.version = log.versionAt(start);
         this.range = range;
         this.snapshot = snapshot;
         this.freshnessAtStart = freshness;
         this.rowsLeft = maxRows;
-        this.current = new AtomicReference<>(start);
-        this.nextRow = start.rows.size();
+        this.slot = start;
     }
 
     /** Sets the action that runs when there is a new event. It must not block. */
@@ -59,11 +56,18 @@ public final class Watch implements AutoCloseable {
 
     /** Returns the next event, or null if there is none yet. {@link WatchEvent.Dropped} is the last event. */
     public @Nullable WatchEvent next() {
-        idleChecks.set(0);
         WatchEvent event = ready ? nextChange() : nextOfSnapshot();
         // Dropping closes the iterators early, so the event that was just read may be wrong.
         String reason = dropReason;
         return reason == null ? event : new WatchEvent.Dropped(reason);
+    }
+
+    /** Ends a series of reads, and frees the rows that were read ahead, because the client may now stall. */
+    public void pause() {
+        idleChecks.set(0);
+        pausedAtNanos = System.nanoTime();
+        snapshot.pause();
+        rebuilds.forEach(RebuildDiff::pause);
     }
 
     /**
@@ -82,51 +86,83 @@ public final class Watch implements AutoCloseable {
     }
 
     private WatchEvent nextOfSnapshot() {
-        StoredMessage row = rowsLeft-- > 0 ? snapshot.next() : null;
+        Row row = rowsLeft-- > 0 ? snapshot.next() : null;
         if (row != null) {
-            return new WatchEvent.RowEvent(Kind.ROW, row);
+            return new WatchEvent.RowEvent(Kind.ROW, row.message());
         }
         snapshot.close();
+        log.releaseSnapshot(this);
         ready = true;
         return new WatchEvent.Ready(freshnessAtStart);
     }
 
     private @Nullable WatchEvent nextChange() {
-        for (ChangeLog.Entry entry = current.get(); entry != null; entry = current.get()) {
-            WatchEvent event = diff == null ? nextRowOf(entry) : diff.next();
+        for (ChangeLog.Change change = pendingChange(); change != null; change = pendingChange()) {
+            Freshness freshness = change.freshness();
+            if (freshness != null) {
+                movePast(change);
+                return new WatchEvent.FreshnessChanged(freshness);
+            }
+            WatchEvent event = change.rows().isEmpty() ? nextOfRebuild() : nextRowOf(change.rows());
+            if (event == null || (nextRow > 0 && nextRow == change.rows().size())) {
+                movePast(change);
+            }
             if (event != null) {
                 return event;
             }
-            if (diff != null) {
-                rebuilds.poll();
-                diff = null;
-            }
-            ChangeLog.Entry next = entry.next;
-            if (next == null || !current.compareAndSet(entry, next)) {
-                break;
-            }
-            version = next.version;
-            nextRow = 0;
-            if (next.freshness != null) {
-                return new WatchEvent.FreshnessChanged(next.freshness);
-            }
-            diff = next.rows.isEmpty() ? rebuilds.peek() : null;
         }
         return null;
     }
 
-    private @Nullable WatchEvent nextRowOf(ChangeLog.Entry entry) {
-        while (nextRow < entry.rows.size()) {
-            Row row = entry.rows.get(nextRow++);
-            if (range.contains(RowKey.of(row.message()).bytes)) {
+    private ChangeLog.@Nullable Change pendingChange() {
+        ChangeLog.Slot current = slot;
+        return current == null ? null : current.change;
+    }
+
+    private void movePast(ChangeLog.Change change) {
+        log.move(this, change.next());
+        version = log.versionAt(change.next());
+        nextRow = 0;
+    }
+
+    private @Nullable WatchEvent nextOfRebuild() {
+        WatchEvent event = rebuilds.element().next();
+        if (event == null) {
+            rebuilds.remove();
+        }
+        return event;
+    }
+
+    private @Nullable WatchEvent nextRowOf(List<Row> rows) {
+        while (nextRow < rows.size()) {
+            Row row = rows.get(nextRow++);
+            if (range.contains(row.key())) {
                 return new WatchEvent.RowEvent(row.isTombstone() ? Kind.DELETE : Kind.PUT, row.message());
             }
         }
         return null;
     }
 
+    boolean isReady() {
+        return ready;
+    }
+
+    /** Returns for how long the watch has had something to read, and has not read. */
+    long idleNanos(long now) {
+        ChangeLog.Change change = pendingChange();
+        return Math.min(now - pausedAtNanos, ready && change != null ? now - change.addedAtNanos() : Long.MAX_VALUE);
+    }
+
+    long heldBytes() {
+        return log.heldBytes(this);
+    }
+
     void expectRebuild(Generation before, Generation after) {
-        rebuilds.add(new RebuildDiff(before.iterator(range), after.iterator(range)));
+        RebuildDiff diff = new RebuildDiff(before.iterator(range), after.iterator(range));
+        rebuilds.add(diff);
+        if (slot == null) {
+            diff.close();
+        }
     }
 
     void wake() {
@@ -134,15 +170,24 @@ public final class Watch implements AutoCloseable {
     }
 
     void drop(String reason) {
+        detach(reason);
+        finishDrop();
+    }
+
+    /** The part of dropping that frees the watch's share of the change log, and never waits for the disk. */
+    void detach(String reason) {
         dropReason = reason;
+        log.move(this, null);
+    }
+
+    void finishDrop() {
         close();
         wake();
     }
 
     @Override
     public void close() {
-        onClose.accept(this);
-        current.set(null);
+        log.move(this, null);
         snapshot.close();
         rebuilds.forEach(RebuildDiff::close);
     }

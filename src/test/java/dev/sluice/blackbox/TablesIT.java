@@ -140,6 +140,36 @@ class TablesIT {
         }
     }
 
+    @Test
+    void aTableWithoutRoomRefusesReadsInsteadOfAnsweringWronglyAndCatchesUpLater() throws Exception {
+        try (AgentProcess agent = new AgentProcess(TABLE, "sluice.store.max-size=16M").start()) {
+            List<String> copies =
+                    IntStream.range(0, 20).mapToObj(i -> "/v1/tables/copy" + i).toList();
+            copies.forEach(copy -> agent.request("PUT", copy + "?topic=in", new byte[0]));
+            agent.send("in?key=k0", "old");
+            agent.send(
+                    "in/messages",
+                    IntStream.range(0, 100)
+                            .mapToObj(i -> "{\"key\":\"k" + (99 - i) + "\",\"value\":\""
+                                    + ConnectorSuite.noise(20_000, i) + "\"}")
+                            .collect(Collectors.joining()));
+
+            Response refused = agent.get(PATH + "/keys/k0");
+            assertThat(refused.status()).isEqualTo(503);
+            assertThat(refused.text()).contains("\"behind\"", "the store is full");
+            assertThat(List.of(
+                            agent.get(PATH + "/count"), agent.get(PATH + "/keys"), agent.post(PATH + "/lookup", "k0")))
+                    .allMatch(response -> response.status() == 503);
+            assertThat(agent.get(PATH + "/keys/k0?allowBehind").text()).isEqualTo("old");
+            assertThat(agent.cli("status").out()).contains("table t: the store is full");
+
+            copies.forEach(copy -> agent.delete(copy));
+            assertThat(agent.post(PATH + "/refresh", "").json().text("state")).isEqualTo("live");
+            assertThat(agent.get(PATH + "/keys/k0").text()).isEqualTo(ConnectorSuite.noise(20_000, 99));
+            assertThat(agent.log()).containsOnlyOnce("Table t falls behind");
+        }
+    }
+
     private static BufferedReader open(AgentProcess agent, String rest, String accept) throws IOException {
         URLConnection connection = URI.create(agent.url() + PATH + rest).toURL().openConnection();
         connection.setRequestProperty("Accept", accept);

@@ -43,7 +43,7 @@ class MetricsTest {
     void everyStateHasASeriesAndOnlyTheCurrentOneIsSet() {
         assertThat(samples())
                 .filteredOn(line -> line.contains("_state{"))
-                .hasSize(2 * 7 + 2 * 4)
+                .hasSize(2 * 7 + 2 * 6)
                 .filteredOn(line -> !line.endsWith(" 0"))
                 .containsExactly(
                         "sluice_cluster_state{cluster=\"cloud\",state=\"blocked\"} 1",

@@ -34,7 +34,7 @@ class FormatTest {
                             fixture.lane("b").pending()))
                     .containsExactly(2_000L, 1L, 2_003L);
 
-            Message row = fixture.tables.get("latest").get("k".getBytes(UTF_8));
+            Message row = fixture.table("latest").get("k".getBytes(UTF_8));
             assertThat(List.of(row.getText(), row.getProperty("p"), row.getEventTime()))
                     .containsExactly("keyed", "1", 5L);
 

@@ -17,6 +17,7 @@ import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.Lanes;
 import dev.sluice.store.log.LogReader;
 import dev.sluice.store.rocks.NativeLibraries;
+import dev.sluice.table.Table;
 import dev.sluice.table.Tables;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -111,6 +112,13 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         while (store.schedule().heads().millisLeft(store.clock().now()) <= 0) {
             store.update(store.schedule()::release).join();
         }
+    }
+
+    /** Returns a table that is ready for a read. */
+    public Table table(String name) {
+        Table table = tables.get(name);
+        table.catchUp().join();
+        return table;
     }
 
     public void saveTablesAndTrim() {

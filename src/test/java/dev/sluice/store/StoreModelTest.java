@@ -173,7 +173,7 @@ class StoreModelTest {
                                     .sum());
         });
         Map<String, String> rows = new TreeMap<>();
-        fixture.tables.get("latest").scan(KeyRange.ALL, row -> rows.put(row.getKey(), row.getText()) == null);
+        fixture.table("latest").scan(KeyRange.ALL, row -> rows.put(row.getKey(), row.getText()) == null);
         assertThat(rows).isEqualTo(table);
     }
 

@@ -213,12 +213,12 @@ class StoreTest {
             fixture.send(message("1").key("a"), message("1").key("b"));
             fixture.reopen(table);
             fixture.reopen("sluice.table.latest.topic=other");
-            assertThat(fixture.tables.get("latest").get("a".getBytes(UTF_8))).isNull();
+            assertThat(fixture.table("latest").get("a".getBytes(UTF_8))).isNull();
             fixture.send(message("2").key("a"));
             fixture.reopen(table);
-            assertThat(fixture.tables.get("latest").get("a".getBytes(UTF_8)).getText())
+            assertThat(fixture.table("latest").get("a".getBytes(UTF_8)).getText())
                     .isEqualTo("2");
-            assertThat(fixture.tables.get("latest").get("b".getBytes(UTF_8)).getText())
+            assertThat(fixture.table("latest").get("b".getBytes(UTF_8)).getText())
                     .isEqualTo("1");
         }
     }

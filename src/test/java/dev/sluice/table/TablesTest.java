@@ -127,9 +127,9 @@ class TablesTest {
             assertThat(scan(fixture, KeyRange.ALL))
                     .isEqualTo(Map.of("k1", "t\u00e9xt", "k2", "{\"c\": [1.50, 2]}", "k3", "1.50", "k5", ""));
             assertThat(table(fixture).status().details().mappingFailures()).isEqualTo(3);
-            assertThat(fixture.tables.get("p").get(bytes("k1")).getText()).isEqualTo("C");
-            assertThat(fixture.tables.get("p").get(bytes("k4"))).isNull();
-            assertThat(fixture.tables.get("m").get(bytes("k1")).getText()).isEqualTo("7");
+            assertThat(fixture.table("p").get(bytes("k1")).getText()).isEqualTo("C");
+            assertThat(fixture.table("p").get(bytes("k4"))).isNull();
+            assertThat(fixture.table("m").get(bytes("k1")).getText()).isEqualTo("7");
         }
     }
 
@@ -204,7 +204,7 @@ class TablesTest {
             table.scan(KeyRange.ALL, row -> ++rows[0] > 0);
             assertThat(rows[0]).isEqualTo(30_000);
             fixture.reopen(StoreFixture.A_AND_B);
-            assertThat(fixture.tables.get("view").get(bytes("k29999"))).isNotNull();
+            assertThat(fixture.table("view").get(bytes("k29999"))).isNotNull();
         }
     }
 
@@ -333,7 +333,7 @@ class TablesTest {
     }
 
     private static Table table(StoreFixture fixture) {
-        return fixture.tables.get("t");
+        return fixture.table("t");
     }
 
     private static byte[] bytes(String text) {

@@ -106,8 +106,13 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
 
     /** Writes a message with its run id, position and publish time. */
     public static void writeStored(StoredMessage message, ByteWriter out) {
-        out.fixed(message.getRunId(), Long.BYTES).varint(message.getPosition()).varint(message.getPublishTime());
+        writeStoredHeader(message.getRunId(), message.getPosition(), message.getPublishTime(), out);
         write(message, out);
+    }
+
+    /** Writes what {@link #writeStored} puts before the encoded message. */
+    public static void writeStoredHeader(long runId, long position, long publishTime, ByteWriter out) {
+        out.fixed(runId, Long.BYTES).varint(position).varint(publishTime);
     }
 
     public static StoredMessage readStored(ByteReader in) {

@@ -42,6 +42,7 @@ public final class MessageView {
     private final Span scratch = new Span();
     private byte[] array = {};
     private int at;
+    private int start;
     private int end;
     private int flags;
     private long eventTime;
@@ -62,6 +63,7 @@ public final class MessageView {
 
     /** Moves to the next message, which must exist. */
     public void next() {
+        start = end;
         at = end;
         flags = (int) varint();
         readSpanIf(MessageCodec.VALUE, value);
@@ -85,6 +87,16 @@ public final class MessageView {
 
     public byte[] array() {
         return array;
+    }
+
+    /** Returns where the encoded message begins in the array. */
+    public int offset() {
+        return start;
+    }
+
+    /** Returns the size of the encoded message. */
+    public int length() {
+        return end - start;
     }
 
     public Span value() {

@@ -9,8 +9,6 @@ import dev.sluice.table.Freshness;
 import dev.sluice.table.Table;
 import dev.sluice.table.Tables;
 import io.vertx.core.http.HttpHeaders;
-import io.vertx.core.http.HttpServerResponse;
-import java.time.Instant;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
@@ -23,7 +21,6 @@ import org.jspecify.annotations.Nullable;
 final class RowRequests {
     private static final int MAX_LOOKUP_KEYS = 100_000;
     private static final int COUNT_STEP_ROWS = 50_000;
-    private static final CharSequence STATE_HEADER = HttpHeaders.createOptimized("sluice-table-state");
 
     private final Tables tables;
     private final BodyReader bodyReader = new BodyReader();
@@ -34,9 +31,12 @@ final class RowRequests {
 
     void get(Exchange exchange) {
         boolean metadata = exchange.query().flag("metadata");
+        TableRead read = TableRead.of(tables, exchange);
         exchange.query().rejectUnknown();
-        Table table = TableRequests.find(tables, exchange);
-        Freshness freshness = putFreshnessHeaders(exchange, table);
+        read.start(freshness -> replyWithRow(exchange, read.table(), metadata, freshness));
+    }
+
+    private static void replyWithRow(Exchange exchange, Table table, boolean metadata, Freshness freshness) {
         StoredMessage row = table.get(exchange.pathBytes(1));
         if (row == null) {
             throw unknownKey(exchange, freshness);
@@ -57,18 +57,17 @@ final class RowRequests {
 
     void lookUp(Exchange exchange) {
         boolean base64 = exchange.query().flag("base64");
+        TableRead read = TableRead.of(tables, exchange);
         exchange.query().rejectUnknown();
-        Table table = TableRequests.find(tables, exchange);
         boolean json = exchange.headerStartsWith(HttpHeaders.CONTENT_TYPE, Exchange.JSON);
         CompletionStage<List<byte[]>> parsed = bodyReader.read(
                 exchange,
                 (body, length) -> CompletableFuture.completedStage(
                         LookupKeyParser.parse(body, length, json, base64, MAX_LOOKUP_KEYS)));
-        exchange.onResult(parsed, keys -> streamRows(exchange, table, keys.iterator()));
+        exchange.onResult(parsed, keys -> read.start(freshness -> streamRows(exchange, read.table(), keys.iterator())));
     }
 
     private static void streamRows(Exchange exchange, Table table, Iterator<byte[]> keys) {
-        putFreshnessHeaders(exchange, table);
         new RowWriter(exchange, table).stream(rows -> {
             while (rows.hasRoom() && keys.hasNext()) {
                 StoredMessage row = table.get(keys.next());
@@ -81,12 +80,15 @@ final class RowRequests {
     }
 
     void scan(Exchange exchange) {
-        Table table = TableRequests.find(tables, exchange);
+        TableRead read = TableRead.of(tables, exchange);
         KeyRange range = range(exchange.query());
         long limit = exchange.query().limit();
         boolean watch = exchange.query().flag("watch");
         exchange.query().rejectUnknown();
-        putFreshnessHeaders(exchange, table);
+        read.start(freshness -> scan(exchange, read.table(), range, limit, watch));
+    }
+
+    private static void scan(Exchange exchange, Table table, KeyRange range, long limit, boolean watch) {
         RowWriter writer = new RowWriter(exchange, table);
         if (watch) {
             exchange.stream(writer.mediaType(), new WatchStream(table.watch(range, limit), writer));
@@ -121,13 +123,12 @@ final class RowRequests {
     }
 
     void count(Exchange exchange) {
-        Table table = TableRequests.find(tables, exchange);
+        TableRead read = TableRead.of(tables, exchange);
         KeyRange range = range(exchange.query());
         exchange.query().rejectUnknown();
-        Freshness freshness = putFreshnessHeaders(exchange, table);
-        exchange.replyWhen(
-                count(exchange, table, range, new long[1]),
-                count -> StatusJson.FRESHNESS.addTo(new Json().put("count", count), freshness));
+        read.start(freshness -> exchange.replyWhen(
+                count(exchange, read.table(), range, new long[1]),
+                count -> StatusJson.FRESHNESS.addTo(new Json().put("count", count), freshness)));
     }
 
     /** Counts in bounded steps, so that a large table does not occupy a worker thread for long. */
@@ -144,18 +145,5 @@ final class RowRequests {
         range = query.bytes("from").map(range::from).orElse(range);
         range = query.bytes("after").map(range::after).orElse(range);
         return query.bytes("before").map(range::before).orElse(range);
-    }
-
-    /** Must be called before the rows are read, so that the headers never claim more freshness than the rows have. */
-    private static Freshness putFreshnessHeaders(Exchange exchange, Table table) {
-        Freshness freshness = table.freshness();
-        HttpServerResponse response = exchange.request().response();
-        response.putHeader(STATE_HEADER, freshness.state().toString());
-        if (freshness.state() == Freshness.State.OFFLINE) {
-            response.putHeader(
-                    "sluice-table-since",
-                    Instant.ofEpochMilli(freshness.since()).toString());
-        }
-        return freshness;
     }
 }

@@ -55,6 +55,7 @@ final class WatchStream implements ResponseStream {
             writer.add(toWire(event));
             finished = event instanceof WatchEvent.Dropped;
         }
+        watch.pause();
         return writer.take();
     }
 

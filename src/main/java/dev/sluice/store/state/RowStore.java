@@ -1,9 +1,7 @@
 package dev.sluice.store.state;
 
-import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
-import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.Committer;
 import dev.sluice.store.rocks.ColumnFamily;
@@ -21,11 +19,7 @@ import org.jspecify.annotations.Nullable;
  * gets a new generation each time it is built.
  */
 public final class RowStore {
-    private static final int TOMBSTONE = 1;
-    private static final int PAGE_BYTES = 64 << 10;
-
-    /** The latest message of a key. If that deleted the key, the row is a tombstone. */
-    public record Row(StoredMessage message, boolean isTombstone) {}
+    private static final int PAGE_BYTES = 32 << 10;
 
     private final Database database;
 
@@ -99,10 +93,8 @@ public final class RowStore {
                 .toArray();
     }
 
-    public void put(Commit commit, int generation, byte[] key, Row row) {
-        ByteWriter value = new ByteWriter(row.message.size() + key.length + 48).varint(row.isTombstone ? TOMBSTONE : 0);
-        MessageCodec.writeStored(row.message, value);
-        commit.writes().put(ColumnFamily.ROWS, key(generation, key), value.toArray());
+    public void put(Commit commit, int generation, Row row) {
+        commit.writes().put(ColumnFamily.ROWS, key(generation, row.key()), row.encoded);
     }
 
     public void delete(Commit commit, int generation, byte[] key) {
@@ -111,13 +103,13 @@ public final class RowStore {
 
     public @Nullable Row get(int generation, byte[] key) {
         byte[] value = database.get(ColumnFamily.ROWS, key(generation, key));
-        return value == null ? null : decode(value);
+        return value == null ? null : new Row(key, value);
     }
 
     /** Opens a scan of a snapshot of the generation's rows in the range. */
     public Scan scan(int generation, KeyRange range) {
         byte[] to = range.to == null ? Keys.endOf(key(generation, new byte[0])) : key(generation, range.to);
-        return new Scan(key(generation, range.from), to);
+        return new Scan(generation, key(generation, range.from), to);
     }
 
     /** Returns whether a repair has lost rows, and the tables have not yet recorded that. */
@@ -132,20 +124,26 @@ public final class RowStore {
     /** Returns rows in key order, and keeps one page of them in memory. Not thread-safe. */
     public final class Scan implements AutoCloseable {
         private final Database.ReadSnapshot snapshot = database.new ReadSnapshot();
-        private final Queue<byte[]> page = new ArrayDeque<>();
+        private final Queue<Row> page = new ArrayDeque<>();
+        private final int generation;
         private final byte[] to;
         private byte[] from;
         private int pageBytes;
 
         /** Starts small, since many scans want only a few rows. */
-        private int wantedBytes = PAGE_BYTES / 16;
+        private int wantedBytes = PAGE_BYTES / 8;
 
-        private Scan(byte[] from, byte[] to) {
+        private Scan(int generation, byte[] from, byte[] to) {
+            this.generation = generation;
             this.from = from;
             this.to = to;
         }
 
         public @Nullable Row next() {
+            return peek() == null ? null : page.remove();
+        }
+
+        public @Nullable Row peek() {
             if (page.isEmpty() && Arrays.compareUnsigned(from, to) < 0) {
                 byte[] start = from;
                 from = to;
@@ -153,11 +151,19 @@ public final class RowStore {
                 snapshot.scan(ColumnFamily.ROWS, start, to, this::add);
                 wantedBytes = PAGE_BYTES;
             }
-            return page.isEmpty() ? null : decode(page.remove());
+            return page.peek();
+        }
+
+        /** Frees the page. Its remaining rows are read again when they are needed. */
+        public void pause() {
+            if (!page.isEmpty()) {
+                from = key(generation, page.element().key());
+                page.clear();
+            }
         }
 
         private boolean add(byte[] key, byte[] value) {
-            page.add(value);
+            page.add(new Row(Arrays.copyOfRange(key, Integer.BYTES, key.length), value));
             pageBytes += value.length;
             if (pageBytes >= wantedBytes) {
                 from = Keys.successor(key);
@@ -167,12 +173,9 @@ public final class RowStore {
 
         @Override
         public void close() {
+            page.clear();
             snapshot.close();
         }
-    }
-
-    private static Row decode(byte[] value) {
-        return new Row(MessageCodec.readStored(new ByteReader(value, 1, value.length - 1)), value[0] == TOMBSTONE);
     }
 
     private static byte[] key(int generation, byte[] key) {

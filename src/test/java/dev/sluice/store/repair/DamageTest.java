@@ -121,7 +121,7 @@ class DamageTest {
             assertThat(report).as(description).contains("lost", "is kept in");
         }
         for (StoredMessage message : report.contains("Rows of tables") ? List.<StoredMessage>of() : stored) {
-            Message row = fixture.tables.get("latest").get(("k" + message.getPosition()).getBytes(UTF_8));
+            Message row = fixture.table("latest").get(("k" + message.getPosition()).getBytes(UTF_8));
             assertThat(row.getText()).as(description).isEqualTo(message.getText());
         }
         long position = fixture.send(message("new")).firstPosition();
@@ -208,7 +208,7 @@ class DamageTest {
             }
         }
         try (StoreFixture fixture = new StoreFixture(folder, "sluice.table.other.topic=elsewhere")) {
-            assertThat(fixture.tables.get("other").get("k1".getBytes(UTF_8))).isNull();
+            assertThat(fixture.table("other").get("k1".getBytes(UTF_8))).isNull();
         }
     }
 
@@ -248,8 +248,7 @@ class DamageTest {
                 fixture.store
                         .schedule()
                         .walk(new ScheduleHeads(), fixture.store.clock().now(), entry -> true);
-                IntStream.range(0, SENT)
-                        .forEach(i -> fixture.tables.get("latest").get(("k" + i).getBytes(UTF_8)));
+                IntStream.range(0, SENT).forEach(i -> fixture.table("latest").get(("k" + i).getBytes(UTF_8)));
                 fixture.store.update(commit -> {}).join();
                 assertThat(fixture.store.failure()).isNull();
             } catch (StoreException e) {
