@@ -10,23 +10,25 @@ import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.DelayId;
 import dev.sluice.store.log.Schedule;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Queue;
 import java.util.function.UnaryOperator;
 
 /** A sender's request that has been validated and encoded, and is ready to be stored. */
 public final class AppendRequest {
     /** An estimate of the memory that a chunk's objects occupy, besides its payload. */
-    private static final int CHUNK_OVERHEAD_BYTES = 512;
+    static final int CHUNK_OVERHEAD_BYTES = 512;
 
     /** An estimate of the disk space that an entry of the schedule takes, besides its topic's name and its messages. */
     private static final int ENTRY_OVERHEAD_BYTES = 64;
 
     private final String topic;
     private final long acceptedAt;
-    private final List<Chunk> immediateChunks;
-    private final List<DelayedChunk> delayedChunks;
+    private final Queue<Chunk> immediateChunks;
+    private final Queue<DelayedChunk> delayedChunks;
     private final BitSet delayedIndexes;
     private final ByteBuffer chunkIndexes;
     private final boolean onlyDeletes;
@@ -45,8 +47,8 @@ public final class AppendRequest {
         this.chunkIndexes = chunkIndexes;
         this.topic = topic;
         this.acceptedAt = acceptedAt;
-        this.immediateChunks = immediateChunks;
-        this.delayedChunks = delayedChunks;
+        this.immediateChunks = new ArrayDeque<>(immediateChunks);
+        this.delayedChunks = new ArrayDeque<>(delayedChunks);
         this.delayedIndexes = delayedIndexes;
         this.onlyDeletes = onlyDeletes;
         immediateChunks.forEach(this::measure);
@@ -82,13 +84,16 @@ public final class AppendRequest {
         store.admit(commit, topic, storedBytes, entryBytes + spareBytes, onlyDeletes);
     }
 
+    /**
+     * Empties the request. Each chunk is dropped once RocksDB has copied it, which saves much memory in a large one.
+     */
     AppendResult append(Commit commit, Schedule schedule, Runnable onDelayed) {
-        long first = Long.MAX_VALUE;
-        for (Chunk chunk : immediateChunks) {
+        long first = immediateChunks.isEmpty() ? 0 : Long.MAX_VALUE;
+        for (Chunk chunk = immediateChunks.poll(); chunk != null; chunk = immediateChunks.poll()) {
             first = Math.min(first, commit.append(topic, chunk));
         }
         List<AppendResult.DelayIdRange> delayRanges = new ArrayList<>();
-        for (DelayedChunk entry : delayedChunks) {
+        for (DelayedChunk entry = delayedChunks.poll(); entry != null; entry = delayedChunks.poll()) {
             DelayId id = schedule.add(
                     commit, topic, entry.due().onWallClock(), entry.due().due(), entry.chunk());
             delayRanges.add(new AppendResult.DelayIdRange(id, entry.chunk().count()));
@@ -96,14 +101,7 @@ public final class AppendRequest {
         if (!delayRanges.isEmpty()) {
             commit.afterSync(onDelayed);
         }
-        return new AppendResult(
-                count,
-                false,
-                immediateChunks.isEmpty() ? 0 : first,
-                commit.now().wall(),
-                delayedIndexes,
-                delayRanges,
-                chunkIndexes);
+        return new AppendResult(count, false, first, commit.now().wall(), delayedIndexes, delayRanges, chunkIndexes);
     }
 
     /** Returns the same request, with its untagged messages going to the given clusters. */

@@ -1,5 +1,6 @@
 package dev.sluice.intake;
 
+import dev.sluice.config.MemorySettings;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Message;
 import dev.sluice.store.Store;
@@ -12,6 +13,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Validates and encodes the messages of one request. After an exception it must not be used, and nothing is stored. */
@@ -26,6 +28,7 @@ public final class AppendRequestBuilder {
     private final Runnable onDelayed;
     private final String topic;
     private final int maxMessageBytes;
+    private final RequestSize size;
 
     private final List<String> defaults;
     private final StoreClock.Reading now;
@@ -44,13 +47,14 @@ public final class AppendRequestBuilder {
             TagResolver tagResolver,
             Runnable onDelayed,
             String topic,
-            int maxMessageBytes,
+            MemorySettings limits,
             int expectedBytes) {
         this.store = store;
         this.tagResolver = tagResolver;
         this.onDelayed = onDelayed;
         this.topic = topic;
-        this.maxMessageBytes = maxMessageBytes;
+        this.maxMessageBytes = limits.maxMessageBytes();
+        this.size = new RequestSize(limits.maxRequestBytes());
 
         this.defaults = tagResolver.defaults(topic, store.topic(topic));
         this.now = store.clock().now();
@@ -67,6 +71,18 @@ public final class AppendRequestBuilder {
     /** Stores this request only if its producer has already stored the given sequence id. */
     public void after(long sequenceId) {
         deduplicator.after(sequenceId);
+    }
+
+    /**
+     * The listener is told the request's memory whenever that has grown by a chunk. It may throw to stop the request.
+     */
+    public void onGrowth(LongConsumer listener) {
+        size.onGrowth(listener);
+    }
+
+    /** Returns about how much memory the request takes, once it has been built. */
+    public long memoryBytes() {
+        return size.memoryBytes();
     }
 
     /** Returns how many messages have been added. */
@@ -117,14 +133,16 @@ public final class AppendRequestBuilder {
 
     private ByteBuffer addImmediate(Message message) {
         if (immediateBuilder.isFull()) {
-            immediateChunks.add(immediateBuilder.take());
+            immediateChunks.add(size.add(immediateBuilder.take()));
         }
         return immediateBuilder.add(message);
     }
 
     private ByteBuffer addDelayed(Message message, DelayId due) {
         delayedIndexes.set(count);
-        return delayed.add(message, due);
+        ByteBuffer encoded = delayed.add(message, due);
+        size.addDelayed(encoded.remaining(), delayed);
+        return encoded;
     }
 
     /**
@@ -149,11 +167,11 @@ public final class AppendRequestBuilder {
      * Intake#append}.
      */
     public AppendRequest build() {
-        Chunk last = immediateBuilder.finish();
+        Chunk last = size.addLast(immediateBuilder.finish());
         if (last.count() > 0) {
             immediateChunks.add(last);
         }
-        return new AppendRequest(
+        AppendRequest request = new AppendRequest(
                 topic,
                 now.wall(),
                 immediateChunks,
@@ -161,6 +179,8 @@ public final class AppendRequestBuilder {
                 delayedIndexes,
                 delayed.chunkIndexes(),
                 onlyDeletes);
+        immediateChunks.clear();
+        return request;
     }
 
     private ChunkBuilder newBuilder(int expectedBytes) {

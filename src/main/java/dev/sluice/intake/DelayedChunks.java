@@ -73,6 +73,11 @@ final class DelayedChunks {
         storedBytes += chunk.storedBytes();
     }
 
+    /** Returns the size of the messages, of which only those in closed chunks are compressed. */
+    long payloadBytes() {
+        return storedBytes + openRawBytes;
+    }
+
     /** Returns about how much memory the messages take now. A buffer may be twice as large as its content. */
     long memoryBytes() {
         return storedBytes + 2 * (openRawBytes + chunkIndexes.size()) + (long) OPEN_CHUNK_BYTES * chunks.size();

@@ -47,7 +47,7 @@ public final class Intake implements AutoCloseable {
                 tagResolver,
                 delayScheduler::wake,
                 Names.check("topic", topic),
-                settings.maxMessageBytes(),
+                settings.memory(),
                 expectedBytes);
     }
 
@@ -65,6 +65,14 @@ public final class Intake implements AutoCloseable {
     public AppendRequest decode(byte[] encoded) {
         AppendRequest request = AppendRequest.decode(encoded);
         return request.withDefaults(tagResolver.defaults(request.topic(), store.topic(request.topic())));
+    }
+
+    /**
+     * Completes once the topic's requests so far are written or refused. Unlike their answers, it does not wait for the
+     * topic's tables.
+     */
+    public CompletableFuture<?> whenWritten(String topic) {
+        return store.accept(topic, commit -> true);
     }
 
     /** Cancels a delayed message durably. The result is false if the message is no longer in the schedule. */

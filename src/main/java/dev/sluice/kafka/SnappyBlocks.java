@@ -1,12 +1,15 @@
 package dev.sluice.kafka;
 
 import dev.sluice.message.internal.ByteReader;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import org.xerial.snappy.Snappy;
 
 /**
- * Inspects a batch in snappy before it is decompressed. Snappy's stream allocates what a block declares, without a
- * check.
+ * Reads a batch in snappy. Snappy's own stream allocates what a block declares without a check, and copies it twice.
  */
 public final class SnappyBlocks {
     /**
@@ -22,19 +25,42 @@ public final class SnappyBlocks {
      * @throws InvalidMessageException if a block is cut short
      */
     public static long declaredBytes(ByteBuffer payload) {
+        long total = 0;
+        for (Iterator<ByteBuffer> blocks = blocks(payload); blocks.hasNext(); ) {
+            ByteBuffer block = blocks.next();
+            total += new ByteReader(block.array(), block.position(), block.remaining()).count();
+        }
+        return total;
+    }
+
+    /** Decompresses into the start of an array that has room for the {@link #declaredBytes}. */
+    public static void decompress(ByteBuffer payload, byte[] target) throws IOException {
+        int size = 0;
+        for (Iterator<ByteBuffer> blocks = blocks(payload); blocks.hasNext(); ) {
+            ByteBuffer block = blocks.next();
+            size += Snappy.uncompress(block.array(), block.position(), block.remaining(), target, size);
+        }
+    }
+
+    private static Iterator<ByteBuffer> blocks(ByteBuffer payload) {
         byte[] source = payload.array();
         int offset = payload.arrayOffset() + payload.position();
         ByteReader in = new ByteReader(source, offset, payload.remaining());
         int magic = FRAMED_MAGIC.length;
         if (payload.remaining() < magic || !Arrays.equals(source, offset, offset + magic, FRAMED_MAGIC, 0, magic)) {
-            return in.count();
+            return List.of(in.view(payload.remaining())).iterator();
         }
-        long total = 0;
         in.view(magic + 2 * Integer.BYTES);
-        while (in.hasMore()) {
-            ByteBuffer block = in.view((int) in.fixed(Integer.BYTES));
-            total += new ByteReader(source, block.position(), block.remaining()).count();
-        }
-        return total;
+        return new Iterator<>() {
+            @Override
+            public boolean hasNext() {
+                return in.hasMore();
+            }
+
+            @Override
+            public ByteBuffer next() {
+                return in.view((int) in.fixed(Integer.BYTES));
+            }
+        };
     }
 }

@@ -1,6 +1,7 @@
 package dev.sluice.monitor;
 
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.StreamedJson;
 import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -35,6 +36,12 @@ public final class JsonMapping<R> {
         R map(Fields<R> json);
     }
 
+    /** A map with more entries is converted while it is written. As objects, its JSON would take ten times its text. */
+    private static final int MAX_INLINE_ENTRIES = 256;
+
+    /** About how much memory the records of one topic or lane take. */
+    private static final long ENTRY_BYTES = 256;
+
     private final Definition<R> definition;
 
     JsonMapping(Definition<R> definition) {
@@ -60,6 +67,12 @@ public final class JsonMapping<R> {
         Json object = new Json();
         byName.forEach((name, value) -> object.put(name, toJson(value)));
         return object;
+    }
+
+    private Object mapToValue(Map<String, R> byName) {
+        return byName.size() > MAX_INLINE_ENTRIES
+                ? StreamedJson.object(byName, this::toJson, ENTRY_BYTES * byName.size())
+                : mapToJson(byName);
     }
 
     public Map<String, R> mapFromJson(Json object) {
@@ -171,7 +184,7 @@ public final class JsonMapping<R> {
 
         <V> Map<String, V> map(String name, Function<R, Map<String, V>> accessor, Definition<V> element) {
             JsonMapping<V> mapping = new JsonMapping<>(element);
-            return nested(name, accessor, mapping::mapToJson, () -> mapping.mapFromJson(json.object(name)));
+            return nested(name, accessor, mapping::mapToValue, () -> mapping.mapFromJson(json.object(name)));
         }
 
         <V> List<V> list(String name, Function<R, List<V>> accessor, Definition<V> element) {

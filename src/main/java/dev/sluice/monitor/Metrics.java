@@ -1,5 +1,6 @@
 package dev.sluice.monitor;
 
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.table.TableStatus;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,10 +16,11 @@ final class Metrics {
     private Metrics() {}
 
     /** Senders can create any number of topics, so only {@code configuredTopics} get series of their own. */
-    static String of(AgentStatus status, Set<String> configuredTopics) {
+    static String of(AgentStatus status, MemoryBudget memory, Set<String> configuredTopics) {
         Metrics metrics = new Metrics();
         metrics.addAgent(status);
         metrics.addStore(status.store());
+        metrics.addMemory(memory);
         status.clusters().forEach((name, cluster) -> metrics.addCluster(name, cluster, configuredTopics));
         status.tables().forEach(metrics::addTable);
         metrics.addProcess();
@@ -45,6 +47,14 @@ final class Metrics {
                         "damaged",
                         "1 if the store has found damage.",
                         store.damage().isEmpty() ? 0 : 1);
+    }
+
+    private void addMemory(MemoryBudget memory) {
+        out.scope("sluice_memory_").add("max_bytes", "The limit on private memory.", memory.maxBytes());
+        memory.pools()
+                .forEach((name, pool) -> out.scope("sluice_memory_pool_", "pool", name)
+                        .add("reserved_bytes", "What is reserved for this kind of work.", pool.usedBytes())
+                        .add("max_bytes", "What may be reserved before this kind of work waits.", pool.capacity()));
     }
 
     private void addCluster(String name, ClusterStatus cluster, Set<String> configuredTopics) {

@@ -86,7 +86,7 @@ public final class Monitor implements AutoCloseable {
 
     /** Returns the metrics in the Prometheus text format. May read from the disk. */
     public String metrics() {
-        return Metrics.of(status(), settings.topics().keySet());
+        return Metrics.of(status(), store.memory(), settings.topics().keySet());
     }
 
     private Map<String, ClusterStatus> clusters(CounterSnapshot before, CounterSnapshot now) {

@@ -1,6 +1,8 @@
 package dev.sluice.runtime;
 
-import java.util.stream.Stream;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
 
 /**
  * Divides {@code sluice.max-memory} among the kinds of work. Each kind has a pool of its own for work of ordinary size,
@@ -32,6 +34,7 @@ public final class MemoryBudget {
 
     private final long maxBytes;
     private final long cacheBytes;
+    private final Map<String, MemoryPool> pools = new LinkedHashMap<>();
     private final MemoryPool connections;
     private final MemoryPool smallRequests;
     private final MemoryPool requests;
@@ -49,37 +52,31 @@ public final class MemoryBudget {
         long extraCacheBytes = Math.max(0, maxBytes - FIXED_BYTES - SHARES * MIB) / 2;
         long share = (maxBytes - FIXED_BYTES - extraCacheBytes) / SHARES;
         cacheBytes = MIN_CACHE_BYTES + extraCacheBytes;
-        connections = new MemoryPool(8 * share);
-        smallRequests = new MemoryPool(4 * share);
-        requests = new MemoryPool(12 * share);
-        lookups = new MemoryPool(4 * share);
-        answers = new MemoryPool(8 * share);
-        tables = new MemoryPool(12 * share);
-        mirrors = new MemoryPool(8 * share);
-        watches = new MemoryPool(8 * share);
-        forwarding = new MemoryPool(16 * share);
-        large = new MemoryPool(56 * share);
+        connections = addPool("connections", 8 * share);
+        smallRequests = addPool("small_requests", 4 * share);
+        requests = addPool("requests", 12 * share);
+        lookups = addPool("lookups", 4 * share);
+        answers = addPool("answers", 8 * share);
+        tables = addPool("tables", 12 * share);
+        mirrors = addPool("mirrors", 8 * share);
+        watches = addPool("watches", 8 * share);
+        forwarding = addPool("forwarding", 16 * share);
+        large = addPool("large", 56 * share);
+    }
+
+    private MemoryPool addPool(String name, long bytes) {
+        MemoryPool pool = new MemoryPool(bytes);
+        pools.put(name, pool);
+        return pool;
     }
 
     public long maxBytes() {
         return maxBytes;
     }
 
-    /** Returns the bytes that are reserved in all pools together. */
-    public long reservedBytes() {
-        return Stream.of(
-                        connections,
-                        smallRequests,
-                        requests,
-                        lookups,
-                        answers,
-                        tables,
-                        mirrors,
-                        watches,
-                        forwarding,
-                        large)
-                .mapToLong(MemoryPool::usedBytes)
-                .sum();
+    /** Returns all pools, by their names in the metrics. */
+    public Map<String, MemoryPool> pools() {
+        return Collections.unmodifiableMap(pools);
     }
 
     /** Returns the size of RocksDB's block cache. */

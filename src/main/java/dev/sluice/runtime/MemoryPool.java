@@ -52,7 +52,7 @@ public final class MemoryPool {
     public synchronized Reservation reserve(long bytes, Runnable onGranted) {
         Reservation reservation = tryReserve(bytes);
         if (reservation == null) {
-            reservation = new Reservation(bytes, onGranted);
+            reservation = new Reservation(bytes, onGranted, true);
             waiting.add(reservation);
             hasWaiters = true;
         }
@@ -102,7 +102,7 @@ public final class MemoryPool {
      * which then grants nothing until enough is released.
      */
     public synchronized Reservation charge(long bytes) {
-        Reservation reservation = new Reservation(bytes, () -> {});
+        Reservation reservation = new Reservation(bytes, () -> {}, false);
         grant(reservation);
         return reservation;
     }
@@ -134,11 +134,13 @@ public final class MemoryPool {
     /** Bytes of the pool, or a place in its queue. Closing releases either, and may be repeated. */
     public final class Reservation implements AutoCloseable {
         private final Runnable onGranted;
+        private final boolean waited;
         private volatile long bytes;
         private volatile boolean granted;
         private boolean closed;
 
-        private Reservation(long bytes, Runnable onGranted) {
+        private Reservation(long bytes, Runnable onGranted, boolean waited) {
+            this.waited = waited;
             this.bytes = bytes;
             this.onGranted = onGranted;
         }
@@ -149,6 +151,11 @@ public final class MemoryPool {
 
         public long bytes() {
             return bytes;
+        }
+
+        /** Returns whether the reservation was queued. Only then does its callback run, and it may have run already. */
+        public boolean hasWaited() {
+            return waited;
         }
 
         public boolean isGranted() {

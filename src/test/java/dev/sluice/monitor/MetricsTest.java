@@ -2,13 +2,16 @@ package dev.sluice.monitor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.runtime.MemoryBudget;
 import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class MetricsTest {
     private static List<String> samples(String... configuredTopics) {
-        return Metrics.of(SampleStatus.full(), Set.of(configuredTopics)).lines().toList();
+        return Metrics.of(SampleStatus.full(), new MemoryBudget(192 << 20), Set.of(configuredTopics))
+                .lines()
+                .toList();
     }
 
     @Test

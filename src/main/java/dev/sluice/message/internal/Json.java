@@ -15,6 +15,7 @@ import dev.sluice.message.internal.text.Text;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.LinkedHashMap;
@@ -44,6 +45,9 @@ public final class Json {
     /** An explicit JSON null, for a field or an item that must not be left out. */
     public static final Object NULL = JsonToken.VALUE_NULL;
 
+    /** Bytes beyond this size become a {@link StreamedJson}. As text they would take up to ten times their size. */
+    static final int MAX_INLINE_BYTES = 64 << 10;
+
     private final Map<String, Object> fields = new LinkedHashMap<>();
 
     public Json() {}
@@ -66,8 +70,18 @@ public final class Json {
         if (bytes == null) {
             return this;
         }
+        if (bytes.length > MAX_INLINE_BYTES) {
+            return putStreamed(name, ByteBuffer.wrap(bytes));
+        }
         String text = Text.decode(bytes);
         return text != null ? put(name, text) : put(name + "Base64", bytes);
+    }
+
+    /** As {@link #putBytes}, for bytes that are encoded only when the object is written. They are not copied. */
+    Json putStreamed(String name, ByteBuffer bytes) {
+        return Text.isUtf8(bytes)
+                ? put(name, StreamedJson.text(bytes))
+                : put(name + "Base64", StreamedJson.base64(bytes));
     }
 
     /** As {@link #put}, but a null is written. */
@@ -101,7 +115,7 @@ public final class Json {
         return fields.get(name) instanceof String text ? text : "";
     }
 
-    /** The inverse of {@link #putBytes}. */
+    /** Reads what {@link #putBytes} wrote, from an object that has been parsed. */
     public byte @Nullable [] bytes(String name) {
         if (has(name + "Base64")) {
             return Base64.getDecoder().decode(text(name + "Base64"));
@@ -182,7 +196,7 @@ public final class Json {
         };
     }
 
-    private static void write(Object value, JsonGenerator out) throws IOException {
+    static void write(Object value, JsonGenerator out) throws IOException {
         if (value instanceof String text) {
             // In a native image, the generator is faster on an array than on a string.
             out.writeString(text.toCharArray(), 0, text.length());
@@ -201,6 +215,8 @@ public final class Json {
                 write(item, out);
             }
             out.writeEndArray();
+        } else if (value instanceof StreamedJson streamed) {
+            streamed.writeTo(out);
         } else {
             out.writeObject(NULL.equals(value) ? null : value);
         }

@@ -12,6 +12,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -73,6 +74,11 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
         } else if (message.getPlacement() instanceof Placement.Hash hash) {
             out.varint(hash.ordinal());
         }
+    }
+
+    /** Returns the value of a message that has one, without a copy. The bytes must not be changed. */
+    public static ByteBuffer valueView(Message message) {
+        return Objects.requireNonNull(valueOf(message)).duplicate();
     }
 
     /** Reads and validates all messages of an untrusted input. The messages share the reader's array. */

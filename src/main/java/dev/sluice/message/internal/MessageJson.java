@@ -28,11 +28,15 @@ public final class MessageJson {
     public static Json addFields(Message message, Json object) {
         object.putBytes("key", message.getKeyBytes());
         KeyValue pair = message.getKeyValue();
-        byte[] value = pair == null ? message.getData() : pair.getValue();
-        if (value == null) {
-            object.put("value", Json.NULL);
+        if (pair == null && message.size() > Json.MAX_INLINE_BYTES) {
+            object.putStreamed("value", MessageCodec.valueView(message));
+        } else {
+            byte[] value = pair == null ? message.getData() : pair.getValue();
+            if (value == null) {
+                object.put("value", Json.NULL);
+            }
+            object.putBytes("value", value);
         }
-        object.putBytes("value", value);
         KeyValueEncodingType encoding = message.getKeyValueEncodingType();
         if (pair != null && encoding != null) {
             object.put("keyValue", encoding.name().toLowerCase(Locale.ROOT));

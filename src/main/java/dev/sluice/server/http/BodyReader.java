@@ -1,167 +1,225 @@
 package dev.sluice.server.http;
 
+import dev.sluice.config.MemorySettings;
+import dev.sluice.message.internal.text.Text;
 import dev.sluice.runtime.BufferPool;
-import dev.sluice.runtime.ListenerBudget;
-import io.vertx.core.Vertx;
+import dev.sluice.runtime.Heap;
+import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.MemoryPool;
+import dev.sluice.runtime.Throwables;
+import dev.sluice.server.DecompressionBuffer;
+import dev.sluice.server.RequestMemory;
+import dev.sluice.server.SlowClientDetector;
+import dev.sluice.server.http.transport.Channels;
+import dev.sluice.server.http.transport.ContentCoding;
+import dev.sluice.server.http.transport.FlowControl;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BiFunction;
+import java.util.concurrent.Executors;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Reads request bodies within a memory budget. A small body is read at once. A large body stays unread until it is
- * granted a share of the budget, so that TCP slows its sender down, and keeps that share until it is stored.
+ * Reads request bodies within the memory budget, and decompresses them. A small body is read at once. A larger one
+ * stays unread until memory is reserved for it, so that TCP slows its sender down.
  */
 final class BodyReader {
-    static final int MAX_BYTES = 32 << 20;
     private static final int SMALL_BYTES = 64 << 10;
+
     /**
-     * While other bodies wait, a body must grow by its share divided by this number between two checks, or it fails.
+     * While others wait, a body joins the queue only once this much has arrived, which shows that its sender is alive.
      */
-    private static final int MIN_PROGRESS_DIVISOR = 16;
+    private static final int FIRST_BYTES = 1 << 10;
 
-    private static final long PROGRESS_CHECK_MILLIS = 1_000;
-    /** Larger bodies go to a worker thread, since checking and compressing them would stall the event loop. */
-    private static final int EVENT_LOOP_BYTES = 2 << 20;
+    private static final byte[] NO_BYTES = {};
 
-    // Two pools, so that bodies of the largest size, or of unknown size, do not delay ordinary ones.
-    private final Pool ordinary = new Pool(4L * EVENT_LOOP_BYTES);
-    private final Pool large = new Pool(MAX_BYTES);
+    /** Handles a complete body. */
+    interface Handler<T> {
+        /**
+         * Must not keep the array. The memory is released when the result completes, unless the handler says how long
+         * to keep it. After a {@link RequestMemory.Exceeded}, this may be called a second time.
+         */
+        CompletionStage<T> handle(byte[] body, int length, RequestMemory memory);
+    }
+
+    private final MemorySettings limits;
+    private final MemoryBudget budget;
+    private final MemoryPool smallPool;
+    private final MemoryPool ordinaryPool;
     private final BufferPool buffers = new BufferPool(640 << 10);
 
-    /** A memory budget, and the number of bodies that wait for it. */
-    private record Pool(ListenerBudget budget, AtomicInteger waiting) {
-        Pool(long bytes) {
-            this(new ListenerBudget(bytes), new AtomicInteger());
-        }
+    BodyReader(MemorySettings limits, MemoryBudget budget, MemoryPool smallPool, MemoryPool ordinaryPool) {
+        this.limits = limits;
+        this.budget = budget;
+        this.smallPool = smallPool;
+        this.ordinaryPool = ordinaryPool;
     }
 
-    /**
-     * Reads the body, and passes its array and length to {@code consumer}, which must not keep the array. Returns the
-     * consumer's result.
-     */
-    <T> CompletionStage<T> read(Exchange exchange, BiFunction<byte[], Integer, CompletionStage<T>> consumer) {
-        return new PendingBody<>(exchange, consumer).start();
+    MemorySettings limits() {
+        return limits;
     }
 
-    private Pool poolFor(int share) {
-        return share <= EVENT_LOOP_BYTES ? ordinary : large;
+    /** Must be called by the route's handler itself, since a body that nobody reads is discarded. */
+    <T> CompletionStage<T> read(Exchange exchange, Handler<T> handler) {
+        return new PendingBody<>(exchange, handler).start();
     }
 
-    private static ProblemException tooLarge() {
+    private ProblemException tooLarge() {
         return new ProblemException(
-                413, "a request may have at most " + MAX_BYTES + " bytes; send it in parts, as sluice send does");
+                413,
+                "a request may have at most " + limits.maxRequestBytes()
+                        + " bytes; send it in parts, as sluice send does");
     }
 
-    /** A body that is being read. Confined to the connection's event loop. */
+    private static @Nullable ContentCoding coding(HttpServerRequest request) {
+        String name = request.getHeader(HttpHeaders.CONTENT_ENCODING);
+        if (name == null || name.isBlank() || name.equalsIgnoreCase("identity")) {
+            return null;
+        }
+        ContentCoding coding = ContentCoding.named(name);
+        if (coding == null
+                || request.headers().getAll(HttpHeaders.CONTENT_ENCODING).size() > 1) {
+            request.response().putHeader(HttpHeaders.ACCEPT_ENCODING, "gzip, zstd");
+            String all = String.join(", ", request.headers().getAll(HttpHeaders.CONTENT_ENCODING));
+            throw new ProblemException(
+                    415, "Content-Encoding " + Text.quote(all) + " is not known; use gzip, zstd or none");
+        }
+        return coding;
+    }
+
+    /** A body that is being read. Confined to the connection's event loop, until a worker handles a large one. */
     private final class PendingBody<T> {
         private final Exchange exchange;
         private final HttpServerRequest request;
-        private final BiFunction<byte[], Integer, CompletionStage<T>> consumer;
+        private final FlowControl flow;
+        private final Handler<T> handler;
+        private final @Nullable ContentCoding coding;
+
+        /** 0 if the body comes in chunks. */
+        private final int contentLength;
+
         private final CompletableFuture<T> result = new CompletableFuture<>();
-        private byte[] bytes = new byte[0];
+        private @Nullable RequestMemory memory;
+        private @Nullable SlowClientDetector stall;
+        private byte[] bytes = NO_BYTES;
         private int length;
-        private int contentLength;
-        private boolean claimed;
         private boolean granted;
         private boolean complete;
 
-        PendingBody(Exchange exchange, BiFunction<byte[], Integer, CompletionStage<T>> consumer) {
+        PendingBody(Exchange exchange, Handler<T> handler) {
             this.exchange = exchange;
             this.request = exchange.request();
-            this.consumer = consumer;
+            this.flow = FlowControl.of(request);
+            this.handler = handler;
+            String header = request.getHeader(HttpHeaders.CONTENT_LENGTH);
+            long announced = header == null ? 0 : QueryParameters.notNegative("Content-Length", header);
+            if (announced > limits.maxRequestBytes()) {
+                throw tooLarge();
+            }
+            this.contentLength = (int) announced;
+            this.coding = coding(request);
         }
 
         CompletionStage<T> start() {
-            String header = request.getHeader(HttpHeaders.CONTENT_LENGTH);
-            long announced = header == null ? 0 : QueryParameters.notNegative("Content-Length", header);
-            if (announced > MAX_BYTES) {
-                throw tooLarge();
-            }
-            String encoding = request.getHeader(HttpHeaders.CONTENT_ENCODING);
-            if (encoding != null && !encoding.equalsIgnoreCase("identity")) {
-                throw new ProblemException(415, "the body is compressed; send it as it is, without Content-Encoding");
-            }
-            contentLength = (int) announced;
             if (exchange.headerStartsWith(HttpHeaders.EXPECT, "100-continue")) {
                 request.response().writeContinue();
             }
-            request.handler(this::append).endHandler(unused -> end()).exceptionHandler(cause -> failIfIncomplete());
-            // If other bodies are waiting, this one joins the queue only after its first bytes have arrived.
-            if (contentLength > SMALL_BYTES && poolFor(contentLength).waiting.get() == 0) {
-                claimMemory(contentLength);
-            } else {
-                request.resume();
+            flow.beginBody(() -> refuse(new ProblemException(503, "the agent is short of memory for so many senders")));
+            request.handler(this::append)
+                    .endHandler(unused -> end())
+                    .exceptionHandler(cause -> cutOff())
+                    .resume();
+            MemoryPool pool = contentLength <= RequestMemory.ORDINARY_BYTES ? ordinaryPool : budget.large();
+            if (contentLength > SMALL_BYTES && !pool.hasWaiters()) {
+                reserve();
             }
             return result;
         }
 
-        private void claimMemory(int share) {
-            claimed = true;
-            request.pause();
-            Pool pool = poolFor(share);
-            pool.waiting.incrementAndGet();
-            pool.budget.reserve(share, () -> {
-                pool.waiting.decrementAndGet();
-                exchange.context().runOnContext(unused -> {
-                    var released = result.whenComplete((value, error) -> pool.budget.release(share));
-                    if (request.response().closed()) {
-                        failIfIncomplete();
-                    } else if (!released.isDone()) {
-                        granted = true;
-                        enforceProgress(share);
-                        request.resume();
-                    }
-                });
-            });
-        }
-
-        private void enforceProgress(int share) {
-            int[] previousLength = {length};
-            Vertx vertx = exchange.context().owner();
-            long timer = vertx.setPeriodic(PROGRESS_CHECK_MILLIS, unused -> {
-                if (!complete
-                        && length - previousLength[0] < share / MIN_PROGRESS_DIVISOR
-                        && poolFor(share).waiting.get() > 0) {
-                    bytes = new byte[0];
-                    result.completeExceptionally(new ProblemException(
-                            503, "the body came too slowly while others were waiting; send less at once"));
-                }
-                previousLength[0] = length;
-            });
-            var unused = result.whenComplete((value, error) -> vertx.cancelTimer(timer));
-        }
-
         private void append(Buffer part) {
-            int needed = length + part.length();
-            if (needed > MAX_BYTES) {
-                result.completeExceptionally(tooLarge());
-            }
             if (result.isDone()) {
-                bytes = new byte[0];
+                return;
+            }
+            int needed = length + part.length();
+            if (needed > limits.maxRequestBytes()) {
+                refuse(tooLarge());
                 return;
             }
             if (needed > bytes.length) {
-                byte[] larger = buffers.acquire(
-                        contentLength >= needed && (granted || contentLength <= SMALL_BYTES)
-                                ? contentLength
-                                : Math.min(MAX_BYTES, Math.max(needed, 2 * length)));
-                System.arraycopy(bytes, 0, larger, 0, length);
-                bytes = larger;
+                grow(needed);
             }
             part.getBytes(bytes, length);
             length = needed;
-            if (length > SMALL_BYTES && !claimed) {
-                claimMemory(contentLength > 0 ? contentLength : MAX_BYTES);
+            if (stall != null) {
+                stall.transferred(part.length());
+            }
+            if (memory == null) {
+                flow.setBodyBytes(bytes.length);
+                if (length > (contentLength > SMALL_BYTES ? FIRST_BYTES : SMALL_BYTES)) {
+                    reserve();
+                }
             }
         }
 
-        private void failIfIncomplete() {
-            if (!complete) {
-                result.completeExceptionally(new ProblemException(400, "the body was cut off"));
+        private void grow(int needed) {
+            boolean whole = contentLength >= needed && (granted || contentLength <= SMALL_BYTES);
+            int capacity = whole ? contentLength : Math.min(limits.maxRequestBytes(), Math.max(needed, 2 * length));
+            // The encoded messages may take as much again.
+            Heap.makeRoomFor(2L * capacity);
+            byte[] larger = buffers.acquire(capacity);
+            System.arraycopy(bytes, 0, larger, 0, length);
+            bytes = larger;
+        }
+
+        private void reserve() {
+            int size = complete ? length : contentLength;
+            if (complete || (size > 0 && size <= RequestMemory.ORDINARY_BYTES)) {
+                memory = RequestMemory.reserve(budget, complete ? smallPool : ordinaryPool, size, this::wake);
+            } else if (size > 0 && coding == null) {
+                memory = RequestMemory.reserveLarge(budget, size, Math.min(size, limits.maxMessageBytes()), this::wake);
+            } else {
+                memory = RequestMemory.reserveMaximum(budget, this::wake);
+            }
+            proceedOnceGranted(memory);
+        }
+
+        private void proceedOnceGranted(RequestMemory reserved) {
+            if (reserved.hasWaited()) {
+                flow.pauseBody();
+            } else {
+                proceed();
+            }
+        }
+
+        private void wake() {
+            exchange.context().runOnContext(unused -> proceed());
+        }
+
+        private void proceed() {
+            if (result.isDone()) {
+                return;
+            }
+            RequestMemory reserved = Objects.requireNonNull(memory);
+            granted = true;
+            if (complete) {
+                handleComplete(reserved);
+            } else if (request.response().closed()) {
+                cutOff();
+            } else {
+                stall = new SlowClientDetector(
+                        Channels.of(request.connection()).eventLoop(),
+                        reserved::isWanted,
+                        () -> refuse(new ProblemException(
+                                503, "the body came too slowly while others were waiting; send less at once")));
+                stall.start(contentLength > 0 ? contentLength : limits.maxRequestBytes());
+                flow.resumeBody();
             }
         }
 
@@ -170,29 +228,88 @@ final class BodyReader {
             if (result.isDone()) {
                 return;
             }
-            if (length > EVENT_LOOP_BYTES) {
-                exchange.context().executeBlocking(this::consume, false);
-            } else {
-                consume();
+            if (memory == null) {
+                reserve();
+            } else if (granted) {
+                handleComplete(memory);
             }
         }
 
-        private CompletionStage<T> consume() {
-            byte[] body = bytes;
-            bytes = new byte[0];
-            return CompletableFuture.completedStage(body)
-                    .thenCompose(whole -> {
-                        CompletionStage<T> outcome = consumer.apply(whole, length);
-                        buffers.release(whole);
-                        return outcome;
-                    })
-                    .whenComplete((value, error) -> {
-                        if (error == null) {
-                            result.complete(value);
-                        } else {
-                            result.completeExceptionally(error);
-                        }
-                    });
+        private void cutOff() {
+            if (!complete) {
+                refuse(new ProblemException(400, "the body was cut off"));
+            }
+        }
+
+        private void refuse(ProblemException problem) {
+            if (!result.isDone()) {
+                endReading();
+                finish(null, problem);
+            }
+        }
+
+        private void endReading() {
+            flow.endBody();
+            if (stall != null) {
+                stall.cancel();
+            }
+        }
+
+        /** Checking and compressing a large body would stall the event loop. */
+        private void handleComplete(RequestMemory reserved) {
+            endReading();
+            if (reserved.isLarge()) {
+                exchange.context().executeBlocking(Executors.callable(() -> runHandler(reserved)), false);
+            } else {
+                runHandler(reserved);
+            }
+        }
+
+        private void runHandler(RequestMemory reserved) {
+            try {
+                CompletionStage<T> outcome =
+                        coding == null ? handler.handle(bytes, length, reserved) : handleCompressed(coding, reserved);
+                buffers.release(bytes);
+                bytes = NO_BYTES;
+                outcome.whenComplete(this::finish);
+            } catch (RequestMemory.Exceeded e) {
+                if (reserved.isLarge()) {
+                    finish(null, e);
+                } else {
+                    reserved.growToMaximum(this::wake);
+                    proceedOnceGranted(reserved);
+                }
+            } catch (RuntimeException | OutOfMemoryError e) {
+                finish(null, e);
+            }
+        }
+
+        private CompletionStage<T> handleCompressed(ContentCoding format, RequestMemory reserved) {
+            try (DecompressionBuffer buffer =
+                    new DecompressionBuffer("a request", limits.maxRequestBytes(), reserved)) {
+                ByteBuffer plain =
+                        buffer.readAll(length == 0 ? InputStream.nullInputStream() : format.decode(bytes, length));
+                if (reserved.isLarge()) {
+                    bytes = NO_BYTES;
+                }
+                return handler.handle(plain.array(), plain.remaining(), reserved);
+            } catch (IOException e) {
+                String reason = e instanceof EOFException ? "it is cut short" : Throwables.rootMessage(e);
+                throw new ProblemException(
+                        400, "the body is not valid " + format + ", as Content-Encoding says: " + reason);
+            }
+        }
+
+        private void finish(@Nullable T value, @Nullable Throwable error) {
+            bytes = NO_BYTES;
+            if (memory != null) {
+                memory.close();
+            }
+            if (error == null) {
+                result.complete(value);
+            } else {
+                result.completeExceptionally(error);
+            }
         }
     }
 }

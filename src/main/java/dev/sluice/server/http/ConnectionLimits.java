@@ -2,6 +2,7 @@ package dev.sluice.server.http;
 
 import dev.sluice.config.AccessSettings;
 import dev.sluice.server.ServerTls;
+import dev.sluice.server.http.transport.Channels;
 import io.netty.channel.Channel;
 import io.netty.handler.timeout.IdleStateHandler;
 import io.netty.util.AttributeKey;
@@ -12,7 +13,6 @@ import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.impl.HttpServerConnection;
-import io.vertx.core.net.impl.ConnectionBase;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -43,7 +43,7 @@ public final class ConnectionLimits {
     }
 
     private static boolean isAdmitted(HttpConnection connection) {
-        return channel(connection).hasAttr(ADMITTED);
+        return Channels.of(connection).hasAttr(ADMITTED);
     }
 
     /** Admits a connection whose request has been authorized, unless the limit of connections is reached. */
@@ -55,7 +55,7 @@ public final class ConnectionLimits {
             open.decrementAndGet();
             throw new ProblemException(503, "the agent has " + MAX_CONNECTIONS + " connections, which is the limit");
         }
-        Channel channel = channel(connection);
+        Channel channel = Channels.of(connection);
         channel.attr(ADMITTED).set(true);
         channel.closeFuture().addListener(closed -> open.decrementAndGet());
         setIdleTimeout(connection, IDLE_SECONDS);
@@ -69,7 +69,7 @@ public final class ConnectionLimits {
      */
     static void closeIfRefused(HttpServerRequest request) {
         if (request.method().equals(HttpMethod.POST) || !isAdmitted(request.connection())) {
-            Channel channel = channel(request.connection());
+            Channel channel = Channels.of(request.connection());
             channel.attr(REFUSED).set(true);
             request.response().putHeader(HttpHeaders.CONNECTION, HttpHeaders.CLOSE);
             // Closing while the body is still arriving would reset the connection before the sender reads the response.
@@ -80,7 +80,7 @@ public final class ConnectionLimits {
     }
 
     static boolean isRefused(HttpConnection connection) {
-        return channel(connection).hasAttr(REFUSED);
+        return Channels.of(connection).hasAttr(REFUSED);
     }
 
     /** Turns the idle timeout off during a stream, since a reader may follow a quiet topic indefinitely. */
@@ -89,13 +89,9 @@ public final class ConnectionLimits {
     }
 
     private static void setIdleTimeout(HttpConnection connection, int seconds) {
-        Channel channel = channel(connection);
+        Channel channel = Channels.of(connection);
         if (channel.isActive() && channel.pipeline().get(VERTX_IDLE_HANDLER) != null) {
             channel.pipeline().replace(VERTX_IDLE_HANDLER, VERTX_IDLE_HANDLER, new IdleStateHandler(0, 0, seconds));
         }
-    }
-
-    private static Channel channel(HttpConnection connection) {
-        return ((ConnectionBase) connection).channel();
     }
 }

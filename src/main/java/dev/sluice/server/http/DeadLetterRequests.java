@@ -46,12 +46,16 @@ final class DeadLetterRequests {
     void show(Exchange exchange) {
         exchange.query().rejectUnknown();
         String id = exchange.pathText(0);
+        exchange.replyFromReader(Exchange.JSON, () -> ResponseBuffer.partOf(withMessage(id)));
+    }
+
+    private Json withMessage(String id) {
         List<DeadLetter> found = new ArrayList<>();
         rangesOfId(id)
                 .forEach(range ->
                         store.deadLetters().scan(range.cluster(), range.topic(), range.from(), range.to(), found::add));
         DeadLetter deadLetter = found.stream().findFirst().orElseThrow(() -> notFound(id));
-        exchange.reply(toJson(deadLetter).put("message", MessageJson.of(deadLetter.message())));
+        return toJson(deadLetter).put("message", MessageJson.of(deadLetter.message()));
     }
 
     void remove(Exchange exchange) {

@@ -3,7 +3,10 @@ package dev.sluice.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.message.internal.Json;
-import io.netty.buffer.Unpooled;
+import dev.sluice.server.ConnectionMemory;
+import dev.sluice.server.http.transport.BodyWriter;
+import dev.sluice.server.http.transport.Channels;
+import dev.sluice.server.http.transport.ResponsePart;
 import io.vertx.core.Context;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
@@ -11,12 +14,16 @@ import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** One request and its response. Confined to the connection's event loop. */
-record Exchange(Context context, HttpServerRequest request, List<String> pathParts, QueryParameters query) {
+record Exchange(
+        Context context, HttpServerRequest request, List<String> pathParts, QueryParameters query, Answers answers) {
     static final String JSON = "application/json";
     static final String JSON_LINES = "application/x-ndjson";
 
@@ -37,11 +44,34 @@ record Exchange(Context context, HttpServerRequest request, List<String> pathPar
     }
 
     void reply(Json body) {
-        reply(JSON, body.toLine());
+        send(JSON, ResponseBuffer.partOf(body), null);
     }
 
-    void reply(String mediaType, byte[] body) {
-        withContentType(request, mediaType).end(wrap(body));
+    /** Replies with a body that may be large. If memory is short, {@code body} is called again when there is enough. */
+    void reply(String mediaType, Supplier<ResponsePart> body) {
+        send(mediaType, body.get(), body);
+    }
+
+    /** Replies with a body that may be large, and that must not be produced on the event loop. */
+    void replyFromReader(String mediaType, Supplier<ResponsePart> body) {
+        withContentType(request, mediaType);
+        ResponsePump.sendLater(this, body);
+    }
+
+    private void send(String mediaType, ResponsePart body, @Nullable Supplier<ResponsePart> again) {
+        withContentType(request, mediaType);
+        if (body.isOnePiece()) {
+            BodyWriter.writeAtOnce(request, body);
+        } else {
+            ResponsePump.send(this, body, again);
+        }
+    }
+
+    /** Returns a stage that completes when the response has ended or its connection has closed. */
+    CompletionStage<?> whenAnswered() {
+        CompletableFuture<Boolean> answered = new CompletableFuture<>();
+        request.response().endHandler(unused -> answered.complete(true));
+        return answered;
     }
 
     <T> void replyWhen(CompletionStage<T> result, Function<T, Json> toJson) {
@@ -68,8 +98,14 @@ record Exchange(Context context, HttpServerRequest request, List<String> pathPar
         return context.executeBlocking(work, false).toCompletionStage();
     }
 
+    /** Runs work that reads messages or rows. Few threads do that, since any of them may be large. */
+    <T> CompletionStage<T> onReader(Supplier<T> work) {
+        return CompletableFuture.supplyAsync(work, answers.readers());
+    }
+
     void stream(String mediaType, ResponseStream stream) {
-        new ResponsePump(this, withContentType(request, mediaType).setChunked(true), stream).start();
+        withContentType(request, mediaType);
+        ResponsePump.stream(this, stream);
     }
 
     static void fail(HttpServerRequest request, Throwable error) {
@@ -77,7 +113,7 @@ record Exchange(Context context, HttpServerRequest request, List<String> pathPar
         HttpServerResponse response = request.response();
         if (response.headWritten()) {
             // The status is already sent, so only closing can tell the client that the response is incomplete.
-            request.connection().close();
+            ConnectionMemory.abort(Channels.of(request.connection()));
         } else if (!response.closed()) {
             ConnectionLimits.closeIfRefused(request);
             if (problem.status == 503) {
@@ -85,13 +121,8 @@ record Exchange(Context context, HttpServerRequest request, List<String> pathPar
             }
             withContentType(request, "application/problem+json")
                     .setStatusCode(problem.status)
-                    .end(wrap(problem.body.toLine()));
+                    .end(Buffer.buffer(problem.body.toLine()));
         }
-    }
-
-    @SuppressWarnings("deprecation") // The other ways to make a Buffer copy the bytes.
-    static Buffer wrap(byte[] bytes) {
-        return Buffer.buffer(Unpooled.wrappedBuffer(bytes));
     }
 
     private static HttpServerResponse withContentType(HttpServerRequest request, String mediaType) {

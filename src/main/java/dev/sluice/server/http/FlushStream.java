@@ -3,6 +3,7 @@ package dev.sluice.server.http;
 import dev.sluice.monitor.Flush;
 import dev.sluice.monitor.FlushStatus;
 import dev.sluice.monitor.StatusJson;
+import dev.sluice.server.http.transport.ResponsePart;
 import io.vertx.core.Vertx;
 import org.jspecify.annotations.Nullable;
 
@@ -26,16 +27,16 @@ final class FlushStream implements ResponseStream {
     }
 
     @Override
-    public byte @Nullable [] next() {
+    public @Nullable ResponsePart next() {
         if (last != null && last.done() != null) {
             return null;
         }
         FlushStatus status = flush.status();
         if (status.equals(last)) {
-            return new byte[0];
+            return new ResponsePart();
         }
         last = status;
-        return StatusJson.FLUSH.toJson(status).toLine();
+        return ResponseBuffer.partOf(StatusJson.FLUSH.toJson(status));
     }
 
     @Override

@@ -5,6 +5,8 @@ import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.Monitor;
+import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.server.http.transport.FlowControl;
 import dev.sluice.store.Store;
 import dev.sluice.table.Tables;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
@@ -32,15 +34,20 @@ public final class HttpListener implements Handler<RoutingContext> {
 
     private final List<Route> routes = new ArrayList<>();
     private final Authorizer authorizer;
+    private final Answers answers;
     private final ConnectionLimits connections = new ConnectionLimits();
 
     public HttpListener(
             Settings settings, Store store, Intake intake, Tables tables, Forwarder forwarder, Monitor monitor) {
         authorizer = new Authorizer(settings.access());
-        SendRequests send = new SendRequests(intake);
+        MemoryBudget budget = store.memory();
+        answers = new Answers(budget);
+        SendRequests send = new SendRequests(
+                intake, new BodyReader(settings.memory(), budget, budget.smallRequests(), budget.requests()));
         ReadRequests read = new ReadRequests(store);
         TableRequests table = new TableRequests(tables);
-        RowRequests rows = new RowRequests(tables);
+        RowRequests rows =
+                new RowRequests(tables, new BodyReader(settings.memory(), budget, budget.lookups(), budget.lookups()));
         StatusRequests status = new StatusRequests(monitor);
         DelayedRequests delayed = new DelayedRequests(store, intake);
         DeadLetterRequests deadLetters = new DeadLetterRequests(store);
@@ -118,6 +125,7 @@ public final class HttpListener implements Handler<RoutingContext> {
 
     @Override
     public void handle(RoutingContext routing) {
+        FlowControl.install(routing.request(), answers.budget().connections());
         serve(routing.request(), routing::next);
     }
 
@@ -162,7 +170,7 @@ public final class HttpListener implements Handler<RoutingContext> {
                 }
                 route.handler()
                         .accept(new Exchange(
-                                Vertx.currentContext(), request, parts, new QueryParameters(request.uri())));
+                                Vertx.currentContext(), request, parts, new QueryParameters(request.uri()), answers));
                 return;
             }
         }

@@ -1,6 +1,7 @@
 package dev.sluice.server.http;
 
 import dev.sluice.message.internal.Json;
+import dev.sluice.server.http.transport.ResponsePart;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +31,7 @@ final class JsonLinesStream implements ResponseStream {
     }
 
     @Override
-    public byte @Nullable [] next() {
+    public @Nullable ResponsePart next() {
 
         if (remaining > 0) {
             addMore.accept(this);

@@ -2,35 +2,53 @@ package dev.sluice.server.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import dev.sluice.message.InvalidMessageException;
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.LineReader;
 import dev.sluice.message.internal.TextInput;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Base64;
-import java.util.List;
 
 /** Parses the keys of a lookup: one per line, or a JSON array of strings. */
 final class LookupKeyParser {
-    private final List<byte[]> keys = new ArrayList<>();
+    /** No message has a longer key, even in base64. */
+    private static final int MAX_KEY_BYTES = 2 << 20;
+
+    private static final JsonFactory JSON = Json.FACTORY
+            .rebuild()
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxStringLength(MAX_KEY_BYTES)
+                    .build())
+            .build();
+
+    /** Each key with its length. An array for each key would take several times as much memory. */
+    private final ByteWriter keys;
+
     private final boolean base64;
     private final int maxKeys;
+    private int count;
 
-    private LookupKeyParser(boolean base64, int maxKeys) {
+    private LookupKeyParser(int bodyBytes, boolean base64, int maxKeys) {
+        this.keys = new ByteWriter(bodyBytes + bodyBytes / 64 + 16);
         this.base64 = base64;
         this.maxKeys = maxKeys;
     }
 
-    /** A body that starts like an array of strings is parsed as one, since curl labels every body as a form. */
-    static List<byte[]> parse(byte[] body, int length, boolean json, boolean base64, int maxKeys) {
-        LookupKeyParser list = new LookupKeyParser(base64, maxKeys);
+    /**
+     * Returns the keys, for {@link ByteReader#sized}. A body that starts like an array of strings is parsed as one,
+     * since curl labels every body as a form.
+     */
+    static ByteReader parse(byte[] body, int length, boolean json, boolean base64, int maxKeys) {
+        LookupKeyParser list = new LookupKeyParser(length, base64, maxKeys);
         String start = new String(body, 0, Math.min(length, 64), UTF_8);
         if (json || start.matches("(?s)\uFEFF?\\s*\\[\\s*\".*")) {
             int bomBytes = start.startsWith("\uFEFF") ? 3 : 0;
@@ -38,18 +56,18 @@ final class LookupKeyParser {
         } else {
             LineReader lines = new LineReader(TextInput.of(body, length));
             for (ByteBuffer line = lines.next(); line != null; line = lines.next()) {
-                list.add(Arrays.copyOfRange(line.array(), line.position(), line.limit()));
+                list.add(line);
             }
         }
-        return list.keys;
+        return new ByteReader(list.keys.array(), 0, list.keys.size());
     }
 
     private void readArray(byte[] body, int offset, int length) {
-        try (JsonParser parser = Json.FACTORY.createParser(body, offset, length)) {
+        try (JsonParser parser = JSON.createParser(body, offset, length)) {
             if (parser.nextToken() == JsonToken.START_ARRAY) {
                 while (parser.nextToken() == JsonToken.VALUE_STRING
                         || parser.currentToken().isNumeric()) {
-                    add(parser.getText().getBytes(UTF_8));
+                    add(ByteBuffer.wrap(parser.getText().getBytes(UTF_8)));
                 }
             }
             if (parser.currentToken() != JsonToken.END_ARRAY || parser.nextToken() != null) {
@@ -62,14 +80,18 @@ final class LookupKeyParser {
         }
     }
 
-    private void add(byte[] key) {
-        if (keys.size() == maxKeys) {
+    private void add(ByteBuffer key) {
+        if (count++ == maxKeys) {
             throw InvalidMessageException.overLimit(null, "a lookup has at most " + maxKeys + " keys");
         }
+        if (key.remaining() > MAX_KEY_BYTES) {
+            throw InvalidMessageException.overLimit(
+                    null, "key " + count + " has more than " + MAX_KEY_BYTES + " bytes");
+        }
         try {
-            keys.add(base64 ? Base64.getDecoder().decode(key) : key);
+            keys.sized(base64 ? Base64.getDecoder().decode(key) : key);
         } catch (IllegalArgumentException e) {
-            throw new InvalidMessageException(null, "key " + (keys.size() + 1) + " is not base64");
+            throw new InvalidMessageException(null, "key " + count + " is not base64");
         }
     }
 }

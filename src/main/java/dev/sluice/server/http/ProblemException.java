@@ -3,6 +3,7 @@ package dev.sluice.server.http;
 import dev.sluice.intake.SequenceConflictException;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
+import dev.sluice.server.RequestMemory;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.disk.StoreFullException;
@@ -50,6 +51,9 @@ final class ProblemException extends RuntimeException {
             return new ProblemException(invalid.isOverLimit() ? 413 : 400, invalid.getMessage())
                     .with("line", invalid.line() > 0 ? invalid.line() : null)
                     .with("field", invalid.field());
+        }
+        if (error instanceof RequestMemory.Exceeded) {
+            return new ProblemException(503, error.getMessage());
         }
         if (error instanceof SequenceConflictException conflict) {
             return new ProblemException(409, conflict.getMessage()).with("mark", conflict.lastSequenceId());

@@ -86,7 +86,7 @@ final class QueryParameters {
     NamedFields fields() {
         NamedFields fields = new NamedFields();
         unread.forEach((name, values) -> values.forEach(value -> fields.set(name, value.getBytes(ISO_8859_1))));
-        unread.clear();
+
         return fields;
     }
 

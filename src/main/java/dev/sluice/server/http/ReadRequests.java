@@ -8,6 +8,7 @@ import dev.sluice.message.internal.Names;
 import dev.sluice.message.internal.Page;
 import dev.sluice.message.internal.WireFormat;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.http.transport.ResponsePart;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.LogReader;
 import io.vertx.core.http.HttpHeaders;
@@ -85,7 +86,7 @@ final class ReadRequests {
         }
 
         @Override
-        public byte @Nullable [] next() {
+        public @Nullable ResponsePart next() {
             if (binary && heartbeatDue) {
                 // An empty page tells the library its position, and that the agent is still alive.
                 heartbeatDue = false;

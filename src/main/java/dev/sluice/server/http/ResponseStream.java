@@ -1,13 +1,21 @@
 package dev.sluice.server.http;
 
+import dev.sluice.server.RequestMemory;
+import dev.sluice.server.http.transport.ResponsePart;
 import org.jspecify.annotations.Nullable;
 
-/** A response body of any length. Its parts are produced on a worker thread, only as fast as the client reads. */
+/** A response body of any length. Its parts are produced on a reader thread, only as fast as the client reads. */
 interface ResponseStream {
     int PART_BYTES = 64 << 10;
 
     /** Returns the next part, or null at the end. After an empty part, the next call waits for a wake-up. */
-    byte @Nullable [] next();
+    @Nullable
+    ResponsePart next();
+
+    /** Returns the memory of the request, if the stream keeps its content. */
+    default @Nullable RequestMemory requestMemory() {
+        return null;
+    }
 
     /** Starts the stream. Any thread may run {@code wake} to signal that there is more to send. */
     default void open(Runnable wake) {}

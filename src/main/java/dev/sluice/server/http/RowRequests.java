@@ -1,32 +1,37 @@
 package dev.sluice.server.http;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.StatusJson;
+import dev.sluice.server.RequestMemory;
+import dev.sluice.server.http.transport.AnswerMemory;
+import dev.sluice.server.http.transport.ResponsePart;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.table.Freshness;
 import dev.sluice.table.Table;
 import dev.sluice.table.Tables;
 import io.vertx.core.http.HttpHeaders;
-import java.util.Iterator;
-import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Handles the requests that get, look up, scan, watch and count a table's rows. */
 final class RowRequests {
     private static final int MAX_LOOKUP_KEYS = 100_000;
-    private static final int COUNT_STEP_ROWS = 50_000;
+    private static final int COUNT_STEP_BYTES = 8 << 20;
+    private static final int ROW_OVERHEAD_BYTES = 256;
 
     private final Tables tables;
-    private final BodyReader bodyReader = new BodyReader();
+    private final BodyReader bodyReader;
 
-    RowRequests(Tables tables) {
+    RowRequests(Tables tables, BodyReader bodyReader) {
         this.tables = tables;
+        this.bodyReader = bodyReader;
     }
 
     void get(Exchange exchange) {
@@ -37,15 +42,15 @@ final class RowRequests {
     }
 
     private static void replyWithRow(Exchange exchange, Table table, boolean metadata, Freshness freshness) {
-        StoredMessage row = table.get(exchange.pathBytes(1));
-        if (row == null) {
-            throw unknownKey(exchange, freshness);
-        }
-        if (metadata) {
-            exchange.reply(RowWriter.toJson(table, row, new Json()));
-        } else {
-            exchange.reply("application/octet-stream", Objects.requireNonNull(row.getData()));
-        }
+        exchange.reply(metadata ? Exchange.JSON : "application/octet-stream", () -> {
+            StoredMessage row = table.get(exchange.pathBytes(1));
+            if (row == null) {
+                throw unknownKey(exchange, freshness);
+            }
+            return metadata
+                    ? ResponseBuffer.partOf(RowWriter.toJson(table, row, new Json()))
+                    : ResponsePart.of(MessageCodec.valueView(row));
+        });
     }
 
     private static ProblemException unknownKey(Exchange exchange, Freshness freshness) {
@@ -60,23 +65,31 @@ final class RowRequests {
         TableRead read = TableRead.of(tables, exchange);
         exchange.query().rejectUnknown();
         boolean json = exchange.headerStartsWith(HttpHeaders.CONTENT_TYPE, Exchange.JSON);
-        CompletionStage<List<byte[]>> parsed = bodyReader.read(
-                exchange,
-                (body, length) -> CompletableFuture.completedStage(
-                        LookupKeyParser.parse(body, length, json, base64, MAX_LOOKUP_KEYS)));
-        exchange.onResult(parsed, keys -> read.start(freshness -> streamRows(exchange, read.table(), keys.iterator())));
+        CompletionStage<?> answered = exchange.whenAnswered();
+        CompletionStage<Keys> parsed = bodyReader.read(exchange, (body, length, memory) -> {
+            memory.require(2L * length);
+            Keys keys = new Keys(LookupKeyParser.parse(body, length, json, base64, MAX_LOOKUP_KEYS), memory);
+            long rowBytes =
+                    memory.isLarge() ? AnswerMemory.toRead(bodyReader.limits().maxMessageBytes()) : 0;
+            memory.keepUntil(answered, length + rowBytes);
+            return CompletableFuture.completedStage(keys);
+        });
+        exchange.onResult(parsed, keys -> read.start(freshness -> streamRows(exchange, read.table(), keys)));
     }
 
-    private static void streamRows(Exchange exchange, Table table, Iterator<byte[]> keys) {
-        new RowWriter(exchange, table).stream(rows -> {
-            while (rows.hasRoom() && keys.hasNext()) {
-                StoredMessage row = table.get(keys.next());
+    private record Keys(ByteReader unread, RequestMemory memory) {}
+
+    private static void streamRows(Exchange exchange, Table table, Keys keys) {
+        Predicate<RowWriter> addMore = rows -> {
+            while (rows.hasRoom() && keys.unread.hasMore()) {
+                StoredMessage row = table.get(keys.unread.sized());
                 if (row != null) {
                     rows.add(row);
                 }
             }
-            return keys.hasNext();
-        });
+            return keys.unread.hasMore();
+        };
+        new RowWriter(exchange, table).stream(addMore, keys.memory);
     }
 
     void scan(Exchange exchange) {
@@ -93,7 +106,7 @@ final class RowRequests {
         if (watch) {
             exchange.stream(writer.mediaType(), new WatchStream(table.watch(range, limit), writer));
         } else {
-            writer.stream(new Scan(table, range, limit)::addMore);
+            writer.stream(new Scan(table, range, limit)::addMore, null);
         }
     }
 
@@ -131,9 +144,15 @@ final class RowRequests {
                 count -> StatusJson.FRESHNESS.addTo(new Json().put("count", count), freshness)));
     }
 
-    /** Counts in bounded steps, so that a large table does not occupy a worker thread for long. */
+    /** Counts in bounded steps, so that a large table does not occupy a reader thread for long. */
     private static CompletionStage<Long> count(Exchange exchange, Table table, KeyRange range, long[] rows) {
-        return exchange.onWorker(() -> Optional.ofNullable(table.scan(range, row -> ++rows[0] % COUNT_STEP_ROWS != 0)))
+        long[] bytes = {0};
+        Predicate<StoredMessage> countRow = row -> {
+            rows[0]++;
+            bytes[0] += row.size() + ROW_OVERHEAD_BYTES;
+            return bytes[0] < COUNT_STEP_BYTES;
+        };
+        return exchange.onReader(() -> Optional.ofNullable(table.scan(range, countRow)))
                 .thenCompose(
                         rest -> rest.isEmpty() || exchange.request().response().closed()
                                 ? CompletableFuture.completedStage(rows[0])

@@ -10,11 +10,14 @@ import dev.sluice.message.internal.MessageJson;
 import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
 import dev.sluice.message.internal.WireFormat;
+import dev.sluice.server.RequestMemory;
+import dev.sluice.server.http.transport.ResponsePart;
 import dev.sluice.table.Table;
 import io.vertx.core.http.HttpHeaders;
 import java.util.Locale;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes a table's rows and events in the format that the client accepts: JSON lines, server-sent events, or the
@@ -63,14 +66,25 @@ final class RowWriter {
     /**
      * Streams the rows that {@code addMore} adds. Each call of {@code addMore} continues from where the last one
      * stopped, and returns whether there are more rows.
+     *
+     * @param requestMemory covers the keys that a lookup keeps
      */
-    void stream(Predicate<RowWriter> addMore) {
-        boolean[] more = {true};
-        exchange.stream(mediaType, () -> {
-            while (more[0] && hasRoom()) {
-                more[0] = addMore.test(this);
+    void stream(Predicate<RowWriter> addMore, @Nullable RequestMemory requestMemory) {
+        exchange.stream(mediaType, new ResponseStream() {
+            private boolean more = true;
+
+            @Override
+            public @Nullable ResponsePart next() {
+                while (more && hasRoom()) {
+                    more = addMore.test(RowWriter.this);
+                }
+                return buffer.isEmpty() ? null : take();
             }
-            return buffer.isEmpty() ? null : take();
+
+            @Override
+            public @Nullable RequestMemory requestMemory() {
+                return requestMemory;
+            }
         });
     }
 
@@ -107,7 +121,7 @@ final class RowWriter {
         return buffer.hasRoom();
     }
 
-    byte[] take() {
+    ResponsePart take() {
         return buffer.take();
     }
 }

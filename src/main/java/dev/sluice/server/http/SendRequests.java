@@ -15,6 +15,7 @@ import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.MessageReader;
 import dev.sluice.message.internal.NamedFields;
 import dev.sluice.message.internal.Names;
+import dev.sluice.message.internal.StreamedJson;
 import dev.sluice.message.internal.TextInput;
 import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.WireFormat;
@@ -22,24 +23,30 @@ import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.log.DelayId;
 import io.vertx.core.http.HttpHeaders;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.Iterator;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Handles the requests that send messages, and that read or reset a producer's last sequence id (its "mark"). */
 final class SendRequests {
+    private static final int MAX_INLINE_IDS = 2_000;
+    private static final long DELAY_RANGE_BYTES = 64;
+
     private interface BodyFormat {
         void read(byte[] body, int length, NamedFields fields, AppendRequestBuilder into);
     }
 
     private final Intake intake;
-    private final BodyReader bodyReader = new BodyReader();
+    private final BodyReader bodyReader;
 
-    SendRequests(Intake intake) {
+    SendRequests(Intake intake, BodyReader bodyReader) {
         this.intake = intake;
+        this.bodyReader = bodyReader;
     }
 
     void sendBody(Exchange exchange) {
@@ -84,16 +91,20 @@ final class SendRequests {
             throw new InvalidMessageException("session", "and request go together");
         }
         exchange.replyWhen(
-                bodyReader.read(exchange, (body, length) -> {
+                bodyReader.read(exchange, (body, length, memory) -> {
                     AppendRequestBuilder builder = intake.begin(topic, length);
+                    builder.onGrowth(bytes -> memory.require(length + bytes));
                     previous.ifPresent(builder::after);
                     session.ifPresent(name -> builder.inSession(name, requestNumber.orElseThrow()));
                     try {
-                        format.read(body, length, fields, builder);
+                        // A large request may be a second attempt, and the first has used up sequence ids.
+                        format.read(body, length, memory.isLarge() ? query.fields() : fields, builder);
                     } catch (InvalidMessageException e) {
                         throw ProblemException.of(e).with("index", builder.count());
                     }
-                    return builder.commit();
+                    CompletableFuture<AppendResult> stored = builder.commit();
+                    memory.keepUntilStored(stored, () -> intake.whenWritten(topic), builder.memoryBytes());
+                    return stored;
                 }),
                 SendRequests::toJson);
     }
@@ -152,14 +163,24 @@ final class SendRequests {
             response.put("lastPosition", result.firstPosition() + result.appended() - 1);
         }
         if (!result.delayRanges().isEmpty()) {
-            Iterator<DelayId> ids = result.delayIds().iterator();
-            List<Object> perMessage = new ArrayList<>();
-            for (int i = 0; i < result.count(); i++) {
-                perMessage.add(result.delayed().get(i) ? ids.next().toString() : Json.NULL);
-            }
-            response.put("delayed", result.count() - result.appended()).put("delayedIds", perMessage);
+            response.put("delayed", result.count() - result.appended()).put("delayedIds", delayedIds(result));
         }
         return response;
+    }
+
+    /** A million ids would take 100 MB as objects, so a long list is produced while it is written. */
+    private static Object delayedIds(AppendResult result) {
+        Supplier<Stream<Object>> perMessage = () -> {
+            Iterator<DelayId> ids = result.delayIds().iterator();
+            return IntStream.range(0, result.count())
+                    .mapToObj(i -> result.delayed().get(i) ? ids.next().toString() : Json.NULL);
+        };
+        return result.count() <= MAX_INLINE_IDS
+                ? perMessage.get().toList()
+                : StreamedJson.array(
+                        () -> perMessage.get().iterator(),
+                        result.count()
+                                + DELAY_RANGE_BYTES * result.delayRanges().size());
     }
 
     void readLastSequenceId(Exchange exchange) {

@@ -1,11 +1,13 @@
 package dev.sluice.server.http;
 
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.http.transport.ResponsePart;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpMethod;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -49,7 +51,8 @@ final class StaticFiles {
                     .putHeader("content-security-policy", CONTENT_SECURITY_POLICY)
                     .putHeader(HttpHeaders.CACHE_CONTROL, "no-cache");
             String mediaType = MEDIA_TYPES.get(name.substring(name.lastIndexOf('.') + 1));
-            exchange.reply(Objects.requireNonNull(mediaType), file.readAllBytes());
+            byte[] content = file.readAllBytes();
+            exchange.reply(Objects.requireNonNull(mediaType), () -> ResponsePart.of(ByteBuffer.wrap(content)));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

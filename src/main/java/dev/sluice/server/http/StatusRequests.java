@@ -5,7 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.message.internal.Names;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.monitor.StatusJson;
-import java.util.concurrent.Callable;
+import dev.sluice.server.http.transport.ResponsePart;
+import java.nio.ByteBuffer;
+import java.util.function.Supplier;
 
 /** Handles the requests for status, history and metrics. */
 final class StatusRequests {
@@ -23,26 +25,23 @@ final class StatusRequests {
     }
 
     void status(Exchange exchange) {
-        replyFromWorker(
-                exchange,
-                Exchange.JSON,
-                () -> StatusJson.AGENT.toJson(monitor.status()).toLine());
+        reply(exchange, Exchange.JSON, () -> ResponseBuffer.partOf(StatusJson.AGENT.toJson(monitor.status())));
     }
 
     void history(Exchange exchange) {
-        replyFromWorker(
-                exchange,
-                Exchange.JSON,
-                () -> StatusJson.HISTORY.toJson(monitor.history()).toLine());
+        reply(exchange, Exchange.JSON, () -> ResponseBuffer.partOf(StatusJson.HISTORY.toJson(monitor.history())));
     }
 
     void metrics(Exchange exchange) {
-        replyFromWorker(exchange, PROMETHEUS_TEXT, () -> monitor.metrics().getBytes(UTF_8));
+        reply(
+                exchange,
+                PROMETHEUS_TEXT,
+                () -> ResponsePart.of(ByteBuffer.wrap(monitor.metrics().getBytes(UTF_8))));
     }
 
     /** These responses grow with the number of topics and may read the disk, so they must not block the event loop. */
-    private static void replyFromWorker(Exchange exchange, String mediaType, Callable<byte[]> body) {
+    private static void reply(Exchange exchange, String mediaType, Supplier<ResponsePart> body) {
         exchange.query().rejectUnknown();
-        exchange.onResult(exchange.onWorker(body), bytes -> exchange.reply(mediaType, bytes));
+        exchange.replyFromReader(mediaType, body);
     }
 }

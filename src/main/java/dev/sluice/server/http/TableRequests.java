@@ -27,7 +27,7 @@ final class TableRequests {
 
     void list(Exchange exchange) {
         exchange.query().rejectUnknown();
-        exchange.reply(StatusJson.TABLE.mapToJson(tables.statuses()));
+        exchange.reply(Exchange.JSON, () -> ResponseBuffer.partOf(StatusJson.TABLE.mapToJson(tables.statuses())));
     }
 
     void describe(Exchange exchange) {

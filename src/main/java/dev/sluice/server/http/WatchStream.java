@@ -4,6 +4,7 @@ import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
 import dev.sluice.monitor.StatusJson;
+import dev.sluice.server.http.transport.ResponsePart;
 import dev.sluice.table.TableVersion;
 import dev.sluice.table.Watch;
 import dev.sluice.table.WatchEvent;
@@ -42,7 +43,7 @@ final class WatchStream implements ResponseStream {
     }
 
     @Override
-    public byte @Nullable [] next() {
+    public @Nullable ResponsePart next() {
         if (finished) {
             return null;
         }

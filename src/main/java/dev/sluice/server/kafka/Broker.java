@@ -29,7 +29,7 @@ final class Broker implements AutoCloseable {
     private final Settings settings;
     private final Store store;
     private final KafkaApis.Handlers handlers;
-    private final RequestMemoryPool memory = new RequestMemoryPool();
+    private final RequestMemoryPool memory;
     private final RefusalLog refusals = new RefusalLog();
     private final Set<Connection> connections = new HashSet<>();
     private long ticks;
@@ -39,6 +39,7 @@ final class Broker implements AutoCloseable {
         this.context = context;
         this.settings = settings;
         this.store = store;
+        this.memory = new RequestMemoryPool(store.memory());
         this.eventLoop = task -> context.runOnContext(unused -> task.run());
         ProducerStateManager producerStates = new ProducerStateManager(store);
         TransactionCoordinator coordinator = new TransactionCoordinator(
@@ -61,7 +62,7 @@ final class Broker implements AutoCloseable {
             socket.close();
             return;
         }
-        KafkaApis apis = new KafkaApis(handlers, settings.access(), refusals, socket);
+        KafkaApis apis = new KafkaApis(handlers, settings, refusals, socket);
         Connection connection = new Connection((NetSocketInternal) socket, apis, eventLoop, memory, refusals);
         connections.add(connection);
         connection.start(() -> connections.remove(connection));

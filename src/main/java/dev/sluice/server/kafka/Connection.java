@@ -1,12 +1,15 @@
 package dev.sluice.server.kafka;
 
+import dev.sluice.server.ConnectionMemory;
+import dev.sluice.server.RequestMemory;
+import dev.sluice.server.SlowClientDetector;
 import dev.sluice.server.kafka.protocol.FrameDecoder;
 import dev.sluice.server.kafka.protocol.InvalidRequestException;
 import dev.sluice.server.kafka.protocol.RefusalLog;
 import dev.sluice.server.kafka.protocol.RequestMemoryPool;
 import dev.sluice.server.kafka.protocol.Response;
 import io.netty.buffer.ByteBuf;
-import io.vertx.core.buffer.Buffer;
+import io.netty.channel.Channel;
 import io.vertx.core.net.impl.NetSocketInternal;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -33,7 +36,11 @@ final class Connection {
     private final Executor eventLoop;
     private final RequestMemoryPool memory;
     private final RefusalLog refusals;
+    private final Channel channel;
     private final FrameDecoder frames;
+    private final ResponseWriter writer;
+    private final ConnectionMemory buffered;
+    private final SlowClientDetector slowRequest;
     private final ArrayDeque<CompletableFuture<Response>> responses = new ArrayDeque<>();
     private int stalledTicks;
     private boolean socketClosed;
@@ -51,6 +58,13 @@ final class Connection {
         this.memory = memory;
         this.refusals = refusals;
         this.frames = new FrameDecoder(memory, () -> eventLoop.execute(this::advance));
+        this.channel = socket.channelHandlerContext().channel();
+        this.writer = new ResponseWriter(socket, channel.eventLoop(), this::dropSlowReader);
+        this.buffered = new ConnectionMemory(memory.connections(), channel, this::dropSlowReader);
+        this.slowRequest = new SlowClientDetector(channel.eventLoop(), frames::isMemoryWanted, () -> {
+            logRefusal("its request came too slowly while others were waiting");
+            finish();
+        });
     }
 
     void start(Runnable onClosed) {
@@ -76,6 +90,7 @@ final class Connection {
     }
 
     private void receive(ByteBuf bytes) {
+        slowRequest.transferred(bytes.readableBytes());
         frames.add(bytes);
         advance();
     }
@@ -92,9 +107,33 @@ final class Connection {
         // With acks=0, a client may disconnect long before its last request is handled.
         if (finished || (socketClosed && needsBytes)) {
             finish();
-        } else if (!socketClosed) {
-            socket.channelHandlerContext().channel().config().setAutoRead(needsBytes);
+            return;
         }
+        if (!socketClosed) {
+            channel.config().setAutoRead(needsBytes);
+        }
+        accountForBuffers(needsBytes);
+    }
+
+    private void accountForBuffers(boolean needsBytes) {
+        buffered.setReadsIntoReservation(frames.hasReservedMemory());
+        boolean readsSlowly = !socketClosed && socket.writeQueueFull() && !writer.isWritingLargeResponse();
+        if (readsSlowly) {
+            buffered.waitsForClient(frames.receivedBytes() + ConnectionMemory.unsentBytes(channel));
+        } else {
+            // These bytes are kept even if memory is short, since a producer with acks=0 would not send them again.
+            var unused = buffered.waitsForAgent(frames.receivedBytes());
+        }
+        if (frames.hasReservedMemory() && (needsBytes || readsSlowly)) {
+            slowRequest.start(frames.length());
+        } else {
+            slowRequest.stop();
+        }
+    }
+
+    private void dropSlowReader() {
+        logRefusal("it did not read its responses while others were waiting for memory");
+        ConnectionMemory.abort(channel);
     }
 
     /**
@@ -118,7 +157,8 @@ final class Connection {
             if (apis.isAuthenticated()) {
                 stalledTicks = 0;
             }
-            responses.add(handle(frame));
+            slowRequest.stop();
+            handle(frame);
         } catch (InvalidRequestException invalid) {
             logRefusal(String.valueOf(invalid.getMessage()));
             responses.add(Response.CLOSE_CONNECTION.asFuture());
@@ -126,10 +166,13 @@ final class Connection {
         return true;
     }
 
-    private CompletableFuture<Response> handle(FrameDecoder.Frame frame) {
+    private void handle(FrameDecoder.Frame frame) {
         CompletableFuture<Response> response;
         try {
             response = apis.handle(frame);
+        } catch (RequestMemory.Exceeded e) {
+            frames.retryWithMoreMemory(frame);
+            return;
         } catch (RuntimeException | Error e) {
             // A compression codec reports some failures as an Error, and the reservation must be released in any case.
             response = CompletableFuture.failedFuture(e);
@@ -137,14 +180,14 @@ final class Connection {
         memory.releaseArray(frame.bytes().array());
         CompletableFuture<Response> handled = response.exceptionally(this::onRequestFailed);
         if (handled.isDone()) {
-            frame.reservation().release();
+            responses.add(handled.join().holding(frame.memory()).asFuture());
         } else {
+            responses.add(handled);
             var unused = handled.thenRun(() -> {
-                frame.reservation().release();
+                frame.memory().close();
                 advance();
             });
         }
-        return handled;
     }
 
     private Response onRequestFailed(Throwable error) {
@@ -160,10 +203,12 @@ final class Connection {
         while (!responses.isEmpty() && responses.getFirst().isDone()) {
             Response response = responses.removeFirst().join();
             ByteBuffer bytes = response.bytes();
+            RequestMemory memory = response.memory();
             if (bytes != null && !socketClosed && !finished) {
-                socket.write(Buffer.buffer(Integer.BYTES + bytes.remaining())
-                        .appendInt(bytes.remaining())
-                        .appendBytes(bytes.array(), bytes.position(), bytes.remaining()));
+                writer.write(bytes, memory);
+            }
+            if (memory != null) {
+                memory.close();
             }
             finished |= response.closesConnection();
         }
@@ -172,6 +217,8 @@ final class Connection {
     private void finish() {
         finished = true;
         frames.discard();
+        slowRequest.cancel();
+        buffered.close();
         socket.close();
     }
 

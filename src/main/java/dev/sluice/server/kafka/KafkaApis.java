@@ -1,6 +1,6 @@
 package dev.sluice.server.kafka;
 
-import dev.sluice.config.AccessSettings;
+import dev.sluice.config.Settings;
 import dev.sluice.server.kafka.produce.ProduceHandler;
 import dev.sluice.server.kafka.protocol.FrameDecoder;
 import dev.sluice.server.kafka.protocol.InvalidRequestException;
@@ -27,18 +27,20 @@ final class KafkaApis {
     record Handlers(MetadataHandler metadata, ProduceHandler produce, TransactionCoordinator coordinator) {}
 
     private final Handlers handlers;
+    private final int maxRequestBytes;
     private final RefusalLog refusals;
     private final SocketAddress localAddress;
     private final SocketAddress client;
     private final SaslAuthenticator authenticator;
     private String clientSoftwareName = "";
 
-    KafkaApis(Handlers handlers, AccessSettings access, RefusalLog refusals, NetSocket socket) {
+    KafkaApis(Handlers handlers, Settings settings, RefusalLog refusals, NetSocket socket) {
         this.handlers = handlers;
         this.refusals = refusals;
         this.localAddress = socket.localAddress();
         this.client = socket.remoteAddress();
-        this.authenticator = new SaslAuthenticator(access, reason -> refusals.log(client, reason));
+        this.maxRequestBytes = settings.memory().maxRequestBytes();
+        this.authenticator = new SaslAuthenticator(settings.access(), reason -> refusals.log(client, reason));
     }
 
     boolean isAuthenticated() {
@@ -46,9 +48,7 @@ final class KafkaApis {
     }
 
     int maxRequestBytes() {
-        return authenticator.isAuthenticated()
-                ? RequestMemoryPool.MAX_REQUEST_BYTES
-                : RequestMemoryPool.SMALL_REQUEST_BYTES;
+        return authenticator.isAuthenticated() ? maxRequestBytes : RequestMemoryPool.SMALL_REQUEST_BYTES;
     }
 
     /** The future completes on the event loop. */

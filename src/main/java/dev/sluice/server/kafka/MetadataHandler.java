@@ -32,6 +32,9 @@ final class MetadataHandler {
     private static final List<Integer> REPLICAS = List.of(NODE_ID);
     private static final int MAX_REQUESTED_TOPICS = 1_000;
 
+    /** The description of more topics takes megabytes. */
+    private static final int MAX_ORDINARY_TOPICS = 1_000;
+
     private final Settings settings;
     private final Store store;
 
@@ -49,11 +52,18 @@ final class MetadataHandler {
     Response handleMetadata(Request request, SocketAddress localAddress) {
         List<MetadataRequestTopic> named =
                 request.read(MetadataRequestData::new).topics();
+        if (named != null && named.isEmpty() && request.version == 0) {
+            // Version 0 has no null list, and asks for all topics with an empty one.
+            named = null;
+        }
+        if ((named == null ? store.topics().size() : named.size()) > MAX_ORDINARY_TOPICS) {
+            request.memory.requireLarge();
+        }
         MetadataResponseData response = new MetadataResponseData()
                 .setClusterId("sluice-" + settings.name())
                 .setControllerId(NODE_ID);
         response.brokers().add(self(localAddress));
-        if (named == null || (named.isEmpty() && request.version == 0)) {
+        if (named == null) {
             allTopics().forEach(topic -> response.topics().add(describe(topic)));
         } else {
             named.stream()

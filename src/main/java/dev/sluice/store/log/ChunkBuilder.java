@@ -17,7 +17,7 @@ public final class ChunkBuilder {
 
     private final List<String> defaults;
     private final Predicate<String> isCluster;
-    private final ByteWriter raw;
+    private ByteWriter raw;
     private Map<String, Integer> tagged = new HashMap<>();
     private int count;
     private int untagged;
@@ -69,6 +69,8 @@ public final class ChunkBuilder {
     public Chunk finish() {
         Chunk last = take();
         BUFFERS.release(raw.array());
+        // The builder may be referenced until the request is answered.
+        raw = new ByteWriter(0);
         return last;
     }
 

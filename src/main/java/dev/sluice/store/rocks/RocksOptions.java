@@ -96,8 +96,8 @@ public final class RocksOptions implements AutoCloseable {
     }
 
     /**
-     * A memtable takes a whole write, however large. Once all memtables together exceed this limit, the next write waits
-     * for their flush. The manager insists on a cache to charge, and gets one that holds no data.
+     * A memtable takes a whole write, however large. Once all memtables together exceed this limit, the next write
+     * waits for their flush. The manager needs a cache to charge, and gets one that holds no data.
      */
     private WriteBufferManager writeBufferManager() {
         long bytes = writeBufferBytes(24 * MB);

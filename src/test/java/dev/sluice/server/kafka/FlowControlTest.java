@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.config.ConfigException;
-import dev.sluice.server.kafka.protocol.RequestMemoryPool;
 import dev.sluice.testing.KafkaWire;
 import io.vertx.core.net.NetServer;
 import java.io.IOException;
@@ -132,9 +131,7 @@ class FlowControlTest {
             try (KafkaWire quitter = new KafkaWire(rig.port)) {
                 quitter.socket
                         .getOutputStream()
-                        .write(ByteBuffer.allocate(100)
-                                .putInt(RequestMemoryPool.MAX_REQUEST_BYTES)
-                                .array());
+                        .write(ByteBuffer.allocate(100).putInt(32 << 20).array());
                 quitter.socket.shutdownOutput();
                 assertThat(quitter.receiveFrame()).isNull();
             }

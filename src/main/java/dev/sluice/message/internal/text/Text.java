@@ -3,7 +3,10 @@ package dev.sluice.message.internal.text;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
 import java.nio.charset.CharacterCodingException;
+import java.nio.charset.CharsetDecoder;
+import java.nio.charset.CoderResult;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +28,18 @@ public final class Text {
         } catch (CharacterCodingException e) {
             return null;
         }
+    }
+
+    /** Returns whether the bytes are UTF-8, without keeping their text. */
+    public static boolean isUtf8(ByteBuffer bytes) {
+        CharsetDecoder decoder = UTF_8.newDecoder();
+        ByteBuffer rest = bytes.duplicate();
+        CharBuffer scratch = CharBuffer.allocate(8 << 10);
+        CoderResult result;
+        do {
+            result = decoder.decode(rest, scratch.clear(), true);
+        } while (result.isOverflow());
+        return !result.isError();
     }
 
     /** Escapes the characters that could control a terminal or forge a log line. */

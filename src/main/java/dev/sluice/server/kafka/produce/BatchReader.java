@@ -8,6 +8,7 @@ import dev.sluice.intake.AppendRequestBuilder;
 import dev.sluice.intake.Intake;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.Placement;
+import dev.sluice.server.RequestMemory;
 import dev.sluice.server.kafka.protocol.ApiErrorException;
 import dev.sluice.server.kafka.state.ProducedBatch;
 import dev.sluice.server.kafka.state.ProducerIdAndEpoch;
@@ -28,7 +29,11 @@ final class BatchReader {
 
     /** What all batches of a request have in common. */
     record RequestContext(
-            short version, @Nullable String transactionalId, Placement.Hash clientHash, Decompressor decompressor) {}
+            short version,
+            @Nullable String transactionalId,
+            Placement.Hash clientHash,
+            Decompressor decompressor,
+            RequestMemory memory) {}
 
     private final Settings settings;
     private final Intake intake;
@@ -45,6 +50,7 @@ final class BatchReader {
         }
         RecordBatch first = RecordChecks.entries(records).iterator().next();
         AppendRequestBuilder builder = begin(topic, records.sizeInBytes());
+        builder.onGrowth(context.memory::require);
         RecordConverter converter = new RecordConverter(placement, builder);
         if (first.magic() < RecordBatch.MAGIC_VALUE_V2) {
             require(

@@ -20,10 +20,10 @@ final class ProduceCodec {
     static ProduceRequestData parse(Request request) {
         if (request.version < MIN_GENERATED_VERSION) {
             // The older versions differ only in having no transactional id.
-            request.prependNullString();
+            return request.readWithNullStringFirst(
+                    (body, version) -> new ProduceRequestData(body, MIN_GENERATED_VERSION));
         }
-        return request.read(
-                (body, version) -> new ProduceRequestData(body, (short) Math.max(version, MIN_GENERATED_VERSION)));
+        return request.read(ProduceRequestData::new);
     }
 
     static Response encode(Request request, ProduceResponseData response) {

@@ -4,10 +4,10 @@ import dev.sluice.config.Settings;
 import dev.sluice.intake.Intake;
 import dev.sluice.message.Placement;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.RequestMemory;
 import dev.sluice.server.kafka.protocol.ApiErrorException;
 import dev.sluice.server.kafka.protocol.RefusalLog;
 import dev.sluice.server.kafka.protocol.Request;
-import dev.sluice.server.kafka.protocol.RequestMemoryPool;
 import dev.sluice.server.kafka.protocol.Response;
 import dev.sluice.server.kafka.state.BatchAppender;
 import dev.sluice.server.kafka.state.ProducedBatch;
@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
+import java.util.stream.IntStream;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
@@ -37,6 +38,8 @@ public final class ProduceHandler {
 
     private final Vertx vertx;
     private final Executor eventLoop;
+    private final Intake intake;
+    private final int maxRequestBytes;
     private final BatchReader reader;
     private final BatchAppender appender;
     private final RefusalLog refusals;
@@ -50,6 +53,8 @@ public final class ProduceHandler {
             RefusalLog refusals) {
         this.vertx = vertx;
         this.eventLoop = eventLoop;
+        this.intake = intake;
+        this.maxRequestBytes = settings.memory().maxRequestBytes();
         this.reader = new BatchReader(settings, intake);
         this.appender = appender;
         this.refusals = refusals;
@@ -60,9 +65,9 @@ public final class ProduceHandler {
         Placement.Hash clientHash = ClientKeyHash.of(clientSoftwareName, request.clientId());
         ProduceRequestData data = ProduceCodec.parse(request);
         PendingResponse pending = new PendingResponse(request, client, data.acks());
-        try (Decompressor decompressor = new Decompressor()) {
-            BatchReader.RequestContext context =
-                    new BatchReader.RequestContext(request.version, data.transactionalId(), clientHash, decompressor);
+        try (Decompressor decompressor = new Decompressor(maxRequestBytes, request.memory)) {
+            BatchReader.RequestContext context = new BatchReader.RequestContext(
+                    request.version, data.transactionalId(), clientHash, decompressor, request.memory);
             for (TopicProduceData topic : data.topicData()) {
                 pending.read(topic, context);
             }
@@ -74,17 +79,16 @@ public final class ProduceHandler {
      * Waits for the writes or the timeout. As in Kafka, a write that times out still goes ahead, and it keeps its
      * memory until it is done.
      */
-    private CompletableFuture<?> await(List<CompletableFuture<Long>> writes, int timeoutMillis, Runnable onWritten) {
+    private CompletableFuture<?> await(CompletableFuture<?> writes, int timeoutMillis) {
         CompletableFuture<Boolean> ready = new CompletableFuture<>();
         long timer = timeoutMillis > 0 ? vertx.setTimer(timeoutMillis, id -> ready.complete(true)) : NO_TIMER;
-        var unused = CompletableFuture.allOf(writes.toArray(CompletableFuture<?>[]::new))
-                .whenCompleteAsync(
-                        (all, error) -> {
-                            vertx.cancelTimer(timer);
-                            onWritten.run();
-                            ready.complete(true);
-                        },
-                        eventLoop);
+        var unused = writes.whenCompleteAsync(
+                (all, error) -> {
+                    vertx.cancelTimer(timer);
+
+                    ready.complete(true);
+                },
+                eventLoop);
         return ready;
     }
 
@@ -121,8 +125,12 @@ public final class ProduceHandler {
                     checkRequest();
                     ProducedBatch batch = reader.read(topic.name(), partition, context);
                     memoryBytes += batch.messages().memoryBytes();
+                    request.memory.require(memoryBytes);
                     batches.add(batch);
                     partitionResponses.add(partitionResponse);
+                } catch (RequestMemory.Exceeded e) {
+                    // The connection waits for more memory, and then has the whole request handled again.
+                    throw e;
                 } catch (RuntimeException e) {
                     refuse(partitionResponse, topic.name(), ApiErrorException.of(e));
                 }
@@ -133,7 +141,7 @@ public final class ProduceHandler {
             if (acks < -1 || acks > 1) {
                 throw new ApiErrorException(Errors.INVALID_REQUIRED_ACKS, "acks must be 0, 1 or all");
             }
-            if (memoryBytes > RequestMemoryPool.MAX_REQUEST_BYTES) {
+            if (memoryBytes > maxRequestBytes) {
                 throw new ApiErrorException(
                         ApiErrorException.RETRY_LATER,
                         "the request's earlier batches take all the memory that it may have");
@@ -143,8 +151,19 @@ public final class ProduceHandler {
         CompletableFuture<Response> store(int timeoutMillis) {
             List<CompletableFuture<Long>> offsets = new ArrayList<>(batches.size());
             batches.forEach(batch -> offsets.add(appender.write(batch)));
-            Runnable releaseMemory = request.reservation.overcommit(Math.toIntExact(memoryBytes));
-            return await(offsets, acks == 0 ? 0 : timeoutMillis, releaseMemory).thenApply(ready -> respond(offsets));
+            CompletableFuture<?> writes = CompletableFuture.allOf(offsets.toArray(CompletableFuture<?>[]::new));
+            // Counting at least the request's size keeps a producer from getting far ahead of the disk.
+            request.memory.keepUntilStored(writes, () -> whenWritten(offsets), Math.max(memoryBytes, request.size()));
+            return await(writes, acks == 0 ? 0 : timeoutMillis).thenApply(ready -> respond(offsets));
+        }
+
+        private CompletableFuture<?> whenWritten(List<CompletableFuture<Long>> offsets) {
+            // A transaction's batch goes to its buffer, so its answer waits for no table.
+            return CompletableFuture.allOf(IntStream.range(0, batches.size())
+                    .mapToObj(i -> batches.get(i).transactionalId() != null
+                            ? offsets.get(i)
+                            : intake.whenWritten(batches.get(i).messages().topic()))
+                    .toArray(CompletableFuture<?>[]::new));
         }
 
         private Response respond(List<CompletableFuture<Long>> offsets) {

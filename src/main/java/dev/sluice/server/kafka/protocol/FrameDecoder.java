@@ -1,6 +1,7 @@
 package dev.sluice.server.kafka.protocol;
 
 import dev.sluice.message.internal.ByteReader;
+import dev.sluice.server.RequestMemory;
 import io.netty.buffer.ByteBuf;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -11,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 public final class FrameDecoder {
     private static final int UNKNOWN = -1;
 
-    /** The receiver must return the array to the pool, and release the reservation. */
-    public record Frame(ByteBuffer bytes, RequestMemoryPool.Reservation reservation) {}
+    /** The receiver must return the array to the pool, and release the memory. */
+    public record Frame(ByteBuffer bytes, RequestMemory memory) {}
 
     private final RequestMemoryPool memory;
     private final Runnable onMemoryGranted;
@@ -21,7 +22,8 @@ public final class FrameDecoder {
     private int length = UNKNOWN;
     private int filled;
     private byte @Nullable [] body;
-    private RequestMemoryPool.@Nullable Reservation reservation;
+    private @Nullable RequestMemory reservation;
+    private long receivedBytes;
 
     public FrameDecoder(RequestMemoryPool memory, Runnable onMemoryGranted) {
         this.memory = memory;
@@ -30,6 +32,12 @@ public final class FrameDecoder {
 
     public void add(ByteBuf bytes) {
         received.add(bytes);
+        receivedBytes += bytes.readableBytes();
+    }
+
+    /** Returns how much has been received and is not yet part of a frame. */
+    public long receivedBytes() {
+        return receivedBytes;
     }
 
     /** Returns the next frame, or null while it is incomplete or is waiting for memory. */
@@ -54,6 +62,24 @@ public final class FrameDecoder {
         return frame;
     }
 
+    /** Takes the last frame back, and returns it again once it has the most memory that a request can get. */
+    public void retryWithMoreMemory(Frame frame) {
+        body = frame.bytes().array();
+        length = filled = frame.bytes().limit();
+        reservation = frame.memory();
+        reservation.growToMaximum(onMemoryGranted);
+    }
+
+    /** Returns the length of the incomplete frame. */
+    public int length() {
+        return length;
+    }
+
+    /** Returns whether other requests wait for the memory that the incomplete frame has reserved. */
+    public boolean isMemoryWanted() {
+        return reservation != null && reservation.isWanted();
+    }
+
     public boolean isWaitingForMemory() {
         return reservation != null && !reservation.isGranted();
     }
@@ -66,9 +92,10 @@ public final class FrameDecoder {
     public void discard() {
         received.forEach(ByteBuf::release);
         received.clear();
+        receivedBytes = 0;
         body = null;
         if (reservation != null) {
-            reservation.release();
+            reservation.close();
             reservation = null;
         }
     }
@@ -87,7 +114,7 @@ public final class FrameDecoder {
         return true;
     }
 
-    private RequestMemoryPool.Reservation reservation() {
+    private RequestMemory reservation() {
         if (reservation == null) {
             reservation = memory.reserve(length, onMemoryGranted);
         }
@@ -100,6 +127,7 @@ public final class FrameDecoder {
             int count = Math.min(end - filled, first.readableBytes());
             first.readBytes(target, filled, count);
             filled += count;
+            receivedBytes -= count;
             if (!first.isReadable()) {
                 received.remove().release();
             }

@@ -1,5 +1,6 @@
 package dev.sluice.server.kafka.protocol;
 
+import dev.sluice.server.RequestMemory;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.function.BiFunction;
@@ -15,14 +16,14 @@ import org.apache.kafka.common.requests.RequestUtils;
 public final class Request {
     public final ApiKeys api;
     public final short version;
-    public final RequestMemoryPool.Reservation reservation;
+    public final RequestMemory memory;
 
     private final ByteBuffer bytes;
     private final RequestHeaderData header;
 
     public Request(FrameDecoder.Frame frame) {
         bytes = frame.bytes();
-        reservation = frame.reservation();
+        memory = frame.memory();
         if (bytes.remaining() < 2 * Short.BYTES || !ApiKeys.hasId(bytes.getShort(0))) {
             throw new InvalidRequestException("what it sent is no Kafka request");
         }
@@ -33,6 +34,10 @@ public final class Request {
 
     public String clientId() {
         return Objects.requireNonNullElse(header.clientId(), "");
+    }
+
+    public int size() {
+        return bytes.limit();
     }
 
     public int correlationId() {
@@ -48,10 +53,16 @@ public final class Request {
         }
     }
 
-    /** Inserts a null string before the body, by overwriting the end of the header. */
-    public void prependNullString() {
+    /** Reads the body as if it began with a null string, which overwrites the end of the header meanwhile. */
+    public <T> T readWithNullStringFirst(BiFunction<Readable, Short, T> parser) {
         int start = bytes.position() - Short.BYTES;
+        short endOfHeader = bytes.getShort(start);
         bytes.putShort(start, (short) -1).position(start);
+        try {
+            return read(parser);
+        } finally {
+            bytes.putShort(start, endOfHeader);
+        }
     }
 
     public Response respond(ApiMessage response) {

@@ -1,0 +1,79 @@
+package dev.sluice.server;
+
+import dev.sluice.message.InvalidMessageException;
+import dev.sluice.runtime.BufferPool;
+import dev.sluice.runtime.Heap;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+
+/** An array that grows to take a request's decompressed bytes, up to a limit and within the request's memory. */
+public final class DecompressionBuffer implements AutoCloseable {
+    private static final int INITIAL_BYTES = 256 << 10;
+    private static final BufferPool ARRAYS = new BufferPool(INITIAL_BYTES);
+
+    private final String subject;
+    private final int maxBytes;
+    private final RequestMemory memory;
+    private byte[] array = new byte[0];
+    private int size;
+
+    /** @param subject what is decompressed, for an error message */
+    public DecompressionBuffer(String subject, int maxBytes, RequestMemory memory) {
+        this.subject = subject;
+        this.maxBytes = maxBytes;
+        this.memory = memory;
+    }
+
+    /** Replaces the content with all of the stream, and closes the stream. */
+    public ByteBuffer readAll(InputStream stream) throws IOException {
+        size = 0;
+        try (stream) {
+            for (int next = stream.read(); next >= 0; next = stream.read()) {
+                grow(size + 1L);
+                array[size++] = (byte) next;
+                size += stream.readNBytes(array, size, Math.min(array.length, maxBytes) - size);
+            }
+        }
+        return ByteBuffer.wrap(array, 0, size);
+    }
+
+    /** Discards the content, and returns room for exactly this many bytes. */
+    public ByteBuffer allocate(long bytes) {
+        size = 0;
+        grow(bytes);
+        size = (int) bytes;
+        return ByteBuffer.wrap(array, 0, size);
+    }
+
+    public int capacity() {
+        return array.length;
+    }
+
+    private void grow(long needed) {
+        if (needed > maxBytes) {
+            throw InvalidMessageException.overLimit(
+                    null, subject + " may have at most " + maxBytes + " bytes once it is decompressed");
+        }
+        if (needed <= array.length) {
+            return;
+        }
+        // Each event loop has at most one array of ordinary size at a time, which therefore needs no reservation.
+        if (needed > RequestMemory.ORDINARY_BYTES) {
+            memory.requireLarge();
+        }
+        int length = (int) Math.min(maxBytes, Math.max(needed, Math.max(INITIAL_BYTES, 2L * array.length)));
+        // The encoded messages may take as much again.
+        Heap.makeRoomFor(2L * length);
+        byte[] larger = ARRAYS.acquire(length);
+        System.arraycopy(array, 0, larger, 0, size);
+        ARRAYS.release(array);
+        array = larger;
+    }
+
+    @Override
+    public void close() {
+        ARRAYS.release(array);
+        array = new byte[0];
+    }
+}

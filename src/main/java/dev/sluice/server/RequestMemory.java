@@ -1,0 +1,148 @@
+package dev.sluice.server;
+
+import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.MemoryPool;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The memory of one request, from when it is read until it is stored.
+ *
+ * <p>A request starts with what its size suggests. Decompressing or encoding it may show that it needs much more.
+ * {@link #require} then throws {@link Exceeded}, and the listener calls {@link #growToMaximum} and handles the request
+ * again. One thread at a time may use an instance, but any thread may close it.
+ */
+public final class RequestMemory implements AutoCloseable {
+    /** A request of up to this size is handled on an event loop, and a larger one takes its turn in the large pool. */
+    public static final int ORDINARY_BYTES = MemoryBudget.LARGE_BYTES / 2;
+
+    /** The objects that every request needs. */
+    private static final int OVERHEAD_BYTES = 1 << 10;
+
+    /** A request needs more memory than it can get without waiting. Nothing of it has been stored. */
+    public static final class Exceeded extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        private Exceeded() {
+            super("the agent is short of memory; try again, or send less at once", null, false, false);
+        }
+    }
+
+    private final MemoryBudget budget;
+    private volatile MemoryPool.Reservation reservation;
+
+    /** The reservation that covers the request's bytes while it waits for the large pool. */
+    private volatile MemoryPool.@Nullable Reservation earlier;
+
+    private volatile boolean kept;
+
+    private RequestMemory(MemoryBudget budget, MemoryPool.Reservation reservation) {
+        this.budget = budget;
+        this.reservation = reservation;
+    }
+
+    /**
+     * Reserves for a request's bytes and for their encoded copy.
+     *
+     * @param onGranted as in {@link MemoryPool#reserve}
+     */
+    public static RequestMemory reserve(MemoryBudget budget, MemoryPool pool, long bytes, Runnable onGranted) {
+        return new RequestMemory(budget, pool.reserve(2 * bytes + OVERHEAD_BYTES, onGranted));
+    }
+
+    /** Reserves in the large pool, for a request's bytes, their encoded copy, and the copies of its largest message. */
+    public static RequestMemory reserveLarge(MemoryBudget budget, long bytes, long messageBytes, Runnable onGranted) {
+        long needed = Math.min(budget.large().capacity(), 2 * bytes + messageBytes * 3 / 2);
+        return new RequestMemory(budget, budget.large().reserve(needed, onGranted));
+    }
+
+    /** Reserves the whole large pool, for a request whose size is unknown or may grow by decompression. */
+    public static RequestMemory reserveMaximum(MemoryBudget budget, Runnable onGranted) {
+        return new RequestMemory(budget, budget.large().reserve(budget.large().capacity(), onGranted));
+    }
+
+    /** Asks for the whole large pool, after {@link Exceeded}. The request must not be in that pool yet. */
+    public void growToMaximum(Runnable onGranted) {
+        earlier = reservation;
+        reservation = budget.large().reserve(budget.large().capacity(), onGranted);
+    }
+
+    public boolean isGranted() {
+        return reservation.isGranted();
+    }
+
+    /** See {@link MemoryPool.Reservation#hasWaited}. */
+    public boolean hasWaited() {
+        return reservation.hasWaited();
+    }
+
+    public boolean isLarge() {
+        return reservation.pool() == budget.large();
+    }
+
+    /** Returns whether others wait for the pool that this request holds memory of. */
+    public boolean isWanted() {
+        return reservation.pool().hasWaiters();
+    }
+
+    /** Grows the reservation to at least this size without waiting, or throws {@link Exceeded}. */
+    public void require(long bytes) {
+        if (bytes <= reservation.bytes()) {
+            return;
+        }
+        MemoryPool pool = reservation.pool();
+        // A request that is larger than the large pool may overdraw it, provided that it has the pool to itself.
+        boolean fits = isLarge()
+                ? pool.usedBytes() - reservation.bytes() <= Math.max(0, pool.capacity() - bytes)
+                        || reservation.bytes() >= pool.capacity()
+                : bytes <= MemoryBudget.LARGE_BYTES && !pool.isOverdrawn();
+        if (!fits) {
+            throw new Exceeded();
+        }
+        reservation.resize(bytes);
+    }
+
+    /** Throws {@link Exceeded} unless the request is in the large pool. */
+    public void requireLarge() {
+        if (!isLarge()) {
+            throw new Exceeded();
+        }
+    }
+
+    /** Keeps this much of the parsed request until {@code done} completes. {@link #close} then has no effect. */
+    public void keepUntil(CompletionStage<?> done, long bytes) {
+        kept = true;
+        releaseEarlier();
+        reservation.resize(bytes + OVERHEAD_BYTES);
+        done.whenComplete((result, error) -> reservation.close());
+    }
+
+    /**
+     * Like {@link #keepUntil}, for messages that have been submitted to the store. A large request is released as soon
+     * as they are written, because its answer may wait for a table that needs the large pool itself.
+     */
+    public void keepUntilStored(CompletionStage<?> answer, Supplier<CompletionStage<?>> written, long bytes) {
+        if (isLarge()) {
+            // RocksDB copies the messages twice, into the write batch and into a memtable.
+            keepUntil(written.get(), Math.min(reservation.bytes(), 3 * bytes));
+        } else {
+            keepUntil(answer, bytes);
+        }
+    }
+
+    private void releaseEarlier() {
+        MemoryPool.Reservation replaced = earlier;
+        if (replaced != null) {
+            replaced.close();
+        }
+    }
+
+    @Override
+    public void close() {
+        if (!kept) {
+            releaseEarlier();
+            reservation.close();
+        }
+    }
+}

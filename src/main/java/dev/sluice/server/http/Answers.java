@@ -1,0 +1,29 @@
+package dev.sluice.server.http;
+
+import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.Threads;
+import dev.sluice.server.http.transport.AnswerMemory;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
+
+/** What all answers share: the memory budget, the threads that read their parts, and the limit on streams. */
+record Answers(MemoryBudget budget, AnswerMemory.LargeParts largeParts, Executor readers, Semaphore streams) {
+    /** Below the limit of connections, so that readers cannot lock senders out. */
+    static final int MAX_STREAMS = 1_500;
+
+    /** Each of these threads may come upon a message of the largest size before any memory is reserved for it. */
+    private static final int READER_THREADS = 2;
+
+    Answers(MemoryBudget budget) {
+        this(
+                budget,
+                new AnswerMemory.LargeParts(),
+                Executors.newFixedThreadPool(READER_THREADS, task -> Threads.daemon("sluice-reader", task)),
+                new Semaphore(MAX_STREAMS));
+    }
+
+    AnswerMemory newMemory(String path) {
+        return new AnswerMemory(budget, largeParts, path);
+    }
+}
