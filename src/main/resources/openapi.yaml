@@ -564,6 +564,16 @@ components:
           type: array
           description: The latest warnings and errors of the log, newest first.
           items: {type: object, required: [time, message], properties: {time: {type: integer}, message: {type: string}}}
+        certificates:
+          type: array
+          description: The expiry of the certificates that each setting names.
+          items:
+            type: object
+            required: [setting, expires]
+            properties:
+              setting: {type: string}
+              expires: {type: integer}
+              warning: {type: string, description: 'Present if a certificate is not valid, or expires within 30 days.'}
     Backlog:
       type: object
       required: [error, pending, delivered, deadLetters, accepted, oldestMillis, drainMillis]

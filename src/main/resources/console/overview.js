@@ -19,13 +19,14 @@ export function showOverview(status, samples) {
   ]));
 }
 
-function store({ store: { usedBytes, freeBytes, maxBytes, nearlyFull, fullInMillis, error, damage }, topics, unbound, problems }) {
+function store({ store: { usedBytes, freeBytes, maxBytes, nearlyFull, fullInMillis, error, damage }, topics, unbound, problems, certificates }) {
   const stored = Object.values(topics).reduce((sum, topic) => sum + topic.stored, 0);
   return [
     element('h2', 'Store'),
     errorText(error && `The store has failed: ${error}`),
     errorText(nearlyFull && 'The store or its disk is full, or nearly. What does not fit is refused until there is room.'),
     errorText(unbound > 0 && `Messages that wait for a cluster to be configured: ${number(unbound)}`),
+    ...certificates.map(({ warning }) => errorText(warning)),
     ...damage.map(errorText),
     ...problems.map(errorText),
     figures({

@@ -20,6 +20,7 @@ import dev.sluice.upstream.ClusterInspector.Use;
 import dev.sluice.upstream.Connectors;
 import dev.sluice.upstream.Finding;
 import dev.sluice.upstream.check.ClusterCheck;
+import dev.sluice.upstream.check.FileCheck;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -54,7 +55,7 @@ final class CheckCommand implements Callable<Integer> {
     @Parameters(paramLabel = "CLUSTER", description = "Only these clusters.")
     List<String> only = new ArrayList<>();
 
-    @Option(names = "--offline", description = "Check only the configuration.")
+    @Option(names = "--offline", description = "Check only the configuration and the files that it names.")
     boolean offline;
 
     @Option(
@@ -74,7 +75,11 @@ final class CheckCommand implements Callable<Integer> {
         topics.forEach(topic -> Names.check("--topic", topic));
         try (out) {
             Settings settings = readSettings();
-            if (settings != null && !offline) {
+            if (settings != null && offline) {
+                settings.clusters()
+                        .forEach((name, cluster) ->
+                                FileCheck.ofCluster(cluster, false).forEach(finding -> print(name, finding)));
+            } else if (settings != null) {
                 checkClusters(settings);
             }
         }
@@ -91,6 +96,7 @@ final class CheckCommand implements Callable<Integer> {
             String valid =
                     file.path().map(path -> path + " is valid").orElse("there is no file, so the defaults apply");
             print(null, Finding.ok("config", valid));
+            FileCheck.ofListeners(settings.access()).forEach(finding -> print(null, finding));
             return settings;
         } catch (ConfigException e) {
             print(null, new Finding("config", Finding.Verdict.FAILED, Terminal.describe(e), null));

@@ -2,10 +2,12 @@ package dev.sluice.cli;
 
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.config.AccessSettings;
+import dev.sluice.config.PemFile;
 import dev.sluice.config.PemTls;
+import dev.sluice.config.TlsIdentity;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.cert.Certificate;
+import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -21,15 +23,16 @@ final class ClientTls {
     private ClientTls() {}
 
     static void apply(AdminClient client, Optional<AccessSettings.Tls> agent) {
-        Optional<Certificate> agentCertificate =
-                agent.map(tls -> PemTls.certificates(tls.certificateFile()).get(0));
-        List<Certificate> trusted = new ArrayList<>(agentCertificate.stream().toList());
-        file("SLUICE_CA_FILE").map(PemTls::certificates).ifPresent(trusted::addAll);
+        Optional<X509Certificate> agentCertificate =
+                agent.map(tls -> tls.identity().chain().get(0));
+        List<X509Certificate> trusted =
+                new ArrayList<>(agentCertificate.stream().toList());
+        file("SLUICE_CA_FILE").map(PemFile::certificates).ifPresent(trusted::addAll);
         Optional<KeyManagerFactory> identity = file("SLUICE_CERTIFICATE_FILE")
                 .map(certificate ->
-                        PemTls.keyManagers(certificate, file("SLUICE_KEY_FILE").orElse(certificate)))
-                .or(() -> agent.filter(tls -> tls.clientCaFile().isPresent())
-                        .map(tls -> PemTls.keyManagers(tls.certificateFile(), tls.keyFile())));
+                        new TlsIdentity(certificate, file("SLUICE_KEY_FILE").orElse(certificate)))
+                .or(() -> agent.filter(tls -> tls.clientCaFile().isPresent()).map(AccessSettings.Tls::identity))
+                .map(PemTls::keyManagers);
         if (trusted.isEmpty() && identity.isEmpty()) {
             return;
         }
@@ -52,7 +55,7 @@ final class ClientTls {
         }
     }
 
-    private static Optional<Path> file(String variable) {
-        return Optional.ofNullable(System.getenv(variable)).map(Path::of);
+    private static Optional<PemFile> file(String variable) {
+        return Optional.ofNullable(System.getenv(variable)).map(path -> PemFile.of(variable, Path.of(path)));
     }
 }

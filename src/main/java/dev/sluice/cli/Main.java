@@ -3,6 +3,7 @@ package dev.sluice.cli;
 import dev.sluice.config.ConfigException;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.monitor.Version;
+import dev.sluice.runtime.HostLookup;
 import dev.sluice.store.disk.StoreException;
 import io.quarkus.runtime.annotations.QuarkusMain;
 import java.io.IOException;
@@ -55,6 +56,7 @@ public final class Main {
             Terminal.error("an argument is not text in this locale; set LANG=C.UTF-8, or use a file or base64");
             System.exit(ExitCode.USAGE);
         }
+        HostLookup.disableCache();
         System.exit(new CommandLine(new Main())
                 // A message may start with "@", which picocli would take for a file of arguments.
                 .setExpandAtFiles(false)

@@ -4,6 +4,7 @@ import dev.sluice.cli.Terminal.Color;
 import dev.sluice.forward.ClusterState;
 import dev.sluice.monitor.AgentStatus;
 import dev.sluice.monitor.Backlog;
+import dev.sluice.monitor.CertificateStatus;
 import dev.sluice.monitor.ClusterStatus;
 import dev.sluice.monitor.LaneStatus;
 import dev.sluice.monitor.MessageCounts;
@@ -126,6 +127,10 @@ final class StatusView {
             lines.add("The store or its disk is full, or nearly. What does not fit is refused until there is room.");
         }
         store.damage().forEach(damage -> lines.add("The store was damaged: " + damage));
+        status.certificates().stream()
+                .map(CertificateStatus::warning)
+                .filter(Objects::nonNull)
+                .forEach(lines::add);
         if (status.unbound() > 0) {
             lines.add("Waiting for a cluster to be configured: " + Terminal.count(status.unbound(), "message"));
         }

@@ -17,48 +17,64 @@ import java.util.HexFormat;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Parses RSA keys in the PEM formats that OpenSSL writes. */
+/** Parses RSA keys in the PEM formats that OpenSSL writes. The library may not depend on the agent's PEM parser. */
 final class RsaKeys {
-    private static final Pattern PEM = Pattern.compile("-----BEGIN ([A-Z ]+)-----([^-]*)-----END");
+    private static final String PRIVATE_TYPES = "PRIVATE KEY|RSA PRIVATE KEY";
+    private static final String PUBLIC_TYPES = "PUBLIC KEY|RSA PUBLIC KEY|CERTIFICATE";
 
-    /**
-     * The prefix that turns a PKCS #1 key into PKCS #8, with placeholders for two lengths. The JDK reads only PKCS #8.
-     */
+    /** The prefixes that turn PKCS #1 keys into the forms that the JDK reads, with placeholders for two lengths. */
     private static final String PKCS8_HEADER = "3082%04x020100300d06092a864886f70d01010105000482%04x";
 
+    private static final String X509_HEADER = "3082%04x300d06092a864886f70d01010105000382%04x00";
+
     private static final int PKCS8_HEADER_CONTENT_BYTES = 22;
+    private static final int X509_HEADER_CONTENT_BYTES = 20;
 
     private RsaKeys() {}
 
     static PublicKey publicKey(byte[] pem) throws GeneralSecurityException {
-        Matcher block = block(pem);
-        return block.group(1).equals("CERTIFICATE")
-                ? CertificateFactory.getInstance("X.509")
-                        .generateCertificate(new ByteArrayInputStream(content(block)))
-                        .getPublicKey()
-                : KeyFactory.getInstance("RSA").generatePublic(new X509EncodedKeySpec(content(block)));
+        Matcher block = block(pem, PUBLIC_TYPES);
+        byte[] key = content(block);
+        if (block.group(1).equals("CERTIFICATE")) {
+            return CertificateFactory.getInstance("X.509")
+                    .generateCertificate(new ByteArrayInputStream(key))
+                    .getPublicKey();
+        }
+        if (block.group(1).startsWith("RSA")) {
+            key = prefixed(X509_HEADER.formatted(key.length + X509_HEADER_CONTENT_BYTES, key.length + 1), key);
+        }
+        return KeyFactory.getInstance("RSA").generatePublic(new X509EncodedKeySpec(key));
     }
 
     static PrivateKey privateKey(byte[] pem) throws GeneralSecurityException {
-        Matcher block = block(pem);
+        Matcher block = block(pem, PRIVATE_TYPES);
         byte[] key = content(block);
-        if (block.group(1).equals("RSA PRIVATE KEY")) {
-            byte[] header = HexFormat.of()
-                    .parseHex(PKCS8_HEADER.formatted(key.length + PKCS8_HEADER_CONTENT_BYTES, key.length));
-            key = new ByteWriter().raw(header).raw(key).toArray();
+        if (block.group(1).startsWith("RSA")) {
+            key = prefixed(PKCS8_HEADER.formatted(key.length + PKCS8_HEADER_CONTENT_BYTES, key.length), key);
         }
         return KeyFactory.getInstance("RSA").generatePrivate(new PKCS8EncodedKeySpec(key));
     }
 
-    private static Matcher block(byte[] pem) throws InvalidKeySpecException {
-        Matcher block = PEM.matcher(new String(pem, UTF_8));
+    private static byte[] prefixed(String hexHeader, byte[] key) {
+        return new ByteWriter().raw(HexFormat.of().parseHex(hexHeader)).raw(key).toArray();
+    }
+
+    /** Finds the first block of one of the types, among any others. The headers of an encrypted key do not match. */
+    private static Matcher block(byte[] pem, String types) throws InvalidKeySpecException {
+        Matcher block = Pattern.compile("-----BEGIN (" + types + ")-----([^-]*)-----END")
+                .matcher(new String(pem, UTF_8));
         if (!block.find()) {
-            throw new InvalidKeySpecException("it is not in PEM, or has a password");
+            throw new InvalidKeySpecException(
+                    "it is not an RSA key without a password, in PEM with BEGIN " + types.replace("|", " or "));
         }
         return block;
     }
 
-    private static byte[] content(Matcher block) {
-        return Base64.getMimeDecoder().decode(block.group(2));
+    private static byte[] content(Matcher block) throws InvalidKeySpecException {
+        try {
+            return Base64.getMimeDecoder().decode(block.group(2));
+        } catch (IllegalArgumentException e) {
+            throw new InvalidKeySpecException("it is cut short or damaged", e);
+        }
     }
 }

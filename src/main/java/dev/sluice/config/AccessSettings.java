@@ -2,13 +2,12 @@ package dev.sluice.config;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.IOException;
-import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * Authentication and TLS for the agent's listeners. Several tokens can be valid at once, so that they can be rotated.
@@ -19,17 +18,24 @@ public record AccessSettings(List<String> tokens, List<String> adminTokens, Opti
 
     private static final Pattern SEPARATORS = Pattern.compile("[,\\s]+");
 
-    /** PEM files. With {@code clientCaFile}, each client must present a certificate signed by that authority. */
-    public record Tls(Path certificateFile, Path keyFile, Optional<Path> clientCaFile) {
+    /** With {@code clientCaFile}, each client must present a certificate signed by that authority. */
+    public record Tls(TlsIdentity identity, Optional<PemFile> clientCaFile) {
         public static Optional<Tls> read(ConfigFile file) {
             ConfigSection section = new ConfigSection(file, "sluice.tls.");
-            Optional<Path> certificate = section.path("certificate-file");
-            Optional<Path> key = section.path("key-file");
-            Optional<Path> clientCa = section.path("client-ca-file");
-            if (certificate.isPresent() != key.isPresent() || (clientCa.isPresent() && key.isEmpty())) {
+            Optional<TlsIdentity> identity = TlsIdentity.read(section, "certificate-file", "key-file");
+            Optional<PemFile> clientCa = PemFile.read(section, "client-ca-file");
+            if (clientCa.isPresent() && identity.isEmpty()) {
                 throw section.error("key-file", "and sluice.tls.certificate-file are both needed for TLS");
             }
-            return certificate.map(path -> new Tls(path, key.orElseThrow(), clientCa));
+            return identity.map(own -> new Tls(own, clientCa));
+        }
+
+        /** Reads the certificates. */
+        public List<CertificateValidity> validities() {
+            return Stream.concat(
+                            Stream.of(CertificateValidity.ofChain(identity)),
+                            clientCaFile.map(CertificateValidity::ofAuthorities).stream())
+                    .toList();
         }
     }
 
@@ -55,13 +61,9 @@ public record AccessSettings(List<String> tokens, List<String> adminTokens, Opti
     private static List<String> tokens(ConfigSection top, String key) {
         List<String> tokens = new ArrayList<>();
         top.plainText(key).ifPresent(text -> tokens.addAll(split(top, key, text)));
-        top.path(key + "-file").ifPresent(path -> {
-            try {
-                tokens.addAll(split(top, key + "-file", Credentials.readSecret(path)));
-            } catch (IOException e) {
-                throw top.error(key + "-file", "cannot be read: " + e);
-            }
-        });
+        top.path(key + "-file")
+                .map(path -> Secret.inFile(top.prefix() + key + "-file", path).read())
+                .ifPresent(text -> tokens.addAll(split(top, key + "-file", text)));
         return List.copyOf(tokens);
     }
 

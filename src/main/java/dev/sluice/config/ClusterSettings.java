@@ -1,15 +1,15 @@
 package dev.sluice.config;
 
-import dev.sluice.message.internal.TextValues;
 import dev.sluice.message.internal.text.Text;
+import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Pattern;
 
 /**
  * One upstream cluster. {@code docs/configuration.md} explains each key.
  *
+ * @param servers in their plainest form, each with its port
  * @param maxBytesPerSecond 0 for no limit
  * @param client settings for the broker's client library, which the connector checks
  */
@@ -41,21 +41,27 @@ public record ClusterSettings(
             "type servers delivery reaches acks compression request-timeout linger batch-size window max-rate"
                     + " topic-template key-hash anchor-topic tls tls-ca-file tls-certificate-file tls-key-file"
                     + " sasl-mechanism username password password-file token token-file status-topic status-interval"
-                    + " encryption-keys decryption-keys";
+                    + " encryption-keys decryption-keys oauth-extensions " + OAuthSettings.KEYS;
 
-    private static final String HOST = "(?:\\[[0-9A-Za-z:.%]+]|[A-Za-z0-9._-]+)";
-    private static final String PORT =
-            ":(?:[1-9]\\d{0,3}|[1-5]\\d{4}|6[0-4]\\d{3}|65[0-4]\\d\\d|655[0-2]\\d|6553[0-5])";
-    private static final Pattern KAFKA_SERVERS = Pattern.compile("%1$s%2$s(?:,%1$s%2$s)*".formatted(HOST, PORT));
-    private static final Pattern PULSAR_SERVERS =
-            Pattern.compile("pulsar(?:\\+ssl)?://%1$s(?:%2$s)?(?:,%1$s(?:%2$s)?)*/?".formatted(HOST, PORT));
     private static final List<String> KAFKA_ONLY = List.of(
-            "delivery", "acks", "anchor-topic", "tls", "sasl-mechanism", "username", "password", "password-file");
-    private static final List<String> PULSAR_ONLY =
-            List.of("reaches", "token", "token-file", "encryption-keys", "decryption-keys");
+            "delivery",
+            "acks",
+            "anchor-topic",
+            "tls",
+            "sasl-mechanism",
+            "username",
+            "password",
+            "password-file",
+            "oauth-extensions");
+    private static final List<String> PULSAR_ONLY = List.of("reaches", "encryption-keys", "decryption-keys");
 
     public String upstreamTopic(String topic) {
         return topic.equals(STATUS) ? statusTopic.orElseThrow() : topicTemplate.replace("{topic}", topic);
+    }
+
+    /** Returns the servers, unresolved. An IPv6 address keeps its brackets. */
+    public List<InetSocketAddress> serverAddresses() {
+        return ServerList.parseNormalized(servers);
     }
 
     public String key(String setting) {
@@ -77,10 +83,9 @@ public record ClusterSettings(
         if (name.equals("none")) {
             throw section.error("type", "a cluster cannot be named none, which stands for no cluster");
         }
-        String servers = String.join(",", TextValues.parseList(section.required("servers")));
-        String type = readType(section, servers);
+        String type = readType(section);
         boolean kafka = type.equals("kafka");
-        checkServers(section, servers, kafka);
+        ServerList servers = ServerList.read(section, kafka);
         refuseOtherTypesKeys(section, kafka);
         boolean exactlyOnce =
                 section.choice("delivery", "at-least-once", "exactly-once").equals("exactly-once");
@@ -88,14 +93,14 @@ public record ClusterSettings(
         if (exactlyOnce && !acks.equals("all")) {
             throw section.error("acks", "must be all for exactly-once delivery");
         }
-        Credentials credentials = Credentials.read(section);
-        if (!kafka && credentials.tls() && !servers.startsWith("pulsar+ssl")) {
+        Credentials credentials = Credentials.read(section, servers.tls());
+        if (!kafka && credentials.tls() && !servers.tls()) {
             throw section.error("servers", "must start with pulsar+ssl:// for the TLS files to be used");
         }
         return new ClusterSettings(
                 name,
                 type,
-                servers,
+                servers.toString(),
                 exactlyOnce,
                 section.names("reaches"),
                 acks,
@@ -120,17 +125,10 @@ public record ClusterSettings(
     }
 
     /** Without the key, the type follows from the form of the servers. */
-    private static String readType(ConfigSection section, String servers) {
-        return servers.startsWith("pulsar") && servers.contains("://")
+    private static String readType(ConfigSection section) {
+        return ServerList.hasPulsarScheme(section.required("servers"))
                 ? section.choice("type", "pulsar", "kafka")
                 : section.choice("type", "kafka", "pulsar");
-    }
-
-    private static void checkServers(ConfigSection section, String servers, boolean kafka) {
-        if (!(kafka ? KAFKA_SERVERS : PULSAR_SERVERS).matcher(servers).matches()) {
-            throw section.error(
-                    "servers", "must be of the form " + (kafka ? "host:9092,other:9092" : "pulsar://host:6650"));
-        }
     }
 
     private static void refuseOtherTypesKeys(ConfigSection section, boolean kafka) {

@@ -69,7 +69,7 @@ final class ConfigKeys {
 
     private static Optional<String> nameInVariable(String kind, String rest) {
         int client = rest.indexOf("_CLIENT_");
-        if (kind.equals("cluster") && client > 0) {
+        if (kind.equals("cluster") && client > 0 && !rest.matches(".+_OAUTH_CLIENT_(ID|SECRET|SECRET_FILE)")) {
             return Optional.of(rest.substring(0, client));
         }
         return settings(kind).stream()

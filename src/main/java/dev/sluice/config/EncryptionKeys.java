@@ -10,21 +10,25 @@ import java.util.TreeMap;
  *
  * @param publicKeys the keys to encrypt with, by the names under which consumers look up the matching private keys
  */
-public record EncryptionKeys(Map<String, KeyLocation> publicKeys, List<KeyLocation> privateKeys) {
+public record EncryptionKeys(Map<String, PemFile> publicKeys, List<PemFile> privateKeys) {
     static EncryptionKeys read(ConfigSection section) {
-        Map<String, KeyLocation> publicKeys = new TreeMap<>();
+        Map<String, PemFile> publicKeys = new TreeMap<>();
         for (String item : items(section, "encryption-keys")) {
             String[] parts = item.split("\\s*=\\s*", 2);
             if (parts.length < 2 || !parts[0].matches("[\\w.-]+")) {
                 throw section.error("encryption-keys", "must be of the form NAME=FILE,NAME=FILE");
             }
-            publicKeys.put(parts[0], section.checked("encryption-keys", () -> new KeyLocation(parts[1])));
+            publicKeys.put(parts[0], file(section, "encryption-keys", parts[1]));
         }
         return new EncryptionKeys(
                 publicKeys,
                 items(section, "decryption-keys").stream()
-                        .map(item -> section.checked("decryption-keys", () -> new KeyLocation(item)))
+                        .map(item -> file(section, "decryption-keys", item))
                         .toList());
+    }
+
+    private static PemFile file(ConfigSection section, String key, String location) {
+        return PemFile.of(section.prefix() + key, section.checked(key, () -> new KeyLocation(location)));
     }
 
     /** Splits at commas, except for the comma inside a data: URI. */

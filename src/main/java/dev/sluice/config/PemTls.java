@@ -1,57 +1,44 @@
 package dev.sluice.config;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import io.vertx.core.buffer.Buffer;
-import io.vertx.core.net.impl.KeyStoreHelper;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
+import java.security.PrivateKey;
 import java.security.cert.Certificate;
-import java.security.cert.CertificateFactory;
+import java.security.cert.CertificateEncodingException;
+import java.security.cert.X509Certificate;
+import java.util.Base64;
 import java.util.List;
-import java.util.concurrent.Callable;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.TrustManagerFactory;
 
-/** Sets up TLS from PEM files, for the agent's listeners and for the command line that connects to them. */
+/** Hands what {@link PemFile} has read to the JDK's TLS, or to a broker's client. */
 public final class PemTls {
+    /** The key store exists only in memory. */
+    private static final String NO_PASSWORD = "";
+
     private PemTls() {}
 
-    public static KeyManagerFactory keyManagers(Path certificateFile, Path keyFile) {
-        certificates(certificateFile);
-        return loadOrRefuse(keyFile, () -> {
-            KeyStore store = KeyStoreHelper.loadKeyCert(List.of(read(keyFile)), List.of(read(certificateFile)));
-            KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
-            keys.init(store, KeyStoreHelper.DUMMY_PASSWORD.toCharArray());
-            return keys;
-        });
-    }
-
-    /** Returns the file's certificates. A file without any is refused. */
-    public static List<Certificate> certificates(Path file) {
-        return loadOrRefuse(file, () -> {
-            // The file may hold the key too.
-            String text = Files.readString(file).replaceAll("(?s)-----BEGIN [A-Z ]*KEY-----.*?KEY-----\\s*", "");
-            try (InputStream in = new ByteArrayInputStream(text.getBytes(UTF_8))) {
-                List<Certificate> found =
-                        List.copyOf(CertificateFactory.getInstance("X.509").generateCertificates(in));
-                if (found.isEmpty()) {
-                    throw new IOException("it holds no certificate");
-                }
-                return found;
-            }
-        });
-    }
-
-    public static TrustManagerFactory trustManagers(List<Certificate> certificates) {
+    public static KeyManagerFactory keyManagers(TlsIdentity identity) {
+        TlsIdentity.Loaded loaded = identity.load();
         try {
-            KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
-            store.load(null, null);
+            KeyStore store = emptyStore();
+            store.setKeyEntry(
+                    "own",
+                    loaded.key(),
+                    NO_PASSWORD.toCharArray(),
+                    loaded.chain().toArray(Certificate[]::new));
+            KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
+            keys.init(store, NO_PASSWORD.toCharArray());
+            return keys;
+        } catch (GeneralSecurityException | IOException e) {
+            throw identity.keyFile().error("cannot be used for TLS: " + e.getMessage());
+        }
+    }
+
+    public static TrustManagerFactory trustManagers(List<X509Certificate> certificates) {
+        try {
+            KeyStore store = emptyStore();
             for (Certificate certificate : certificates) {
                 store.setCertificateEntry(Integer.toString(store.size()), certificate);
             }
@@ -63,18 +50,32 @@ public final class PemTls {
         }
     }
 
-    private static Buffer read(Path file) throws IOException {
-        return Buffer.buffer(Files.readAllBytes(file));
+    /** Returns plain PEM, which the brokers' clients can read. */
+    public static String encode(List<X509Certificate> certificates) {
+        StringBuilder pem = new StringBuilder();
+        try {
+            for (X509Certificate certificate : certificates) {
+                pem.append(block("CERTIFICATE", certificate.getEncoded()));
+            }
+        } catch (CertificateEncodingException e) {
+            throw new IllegalStateException(e);
+        }
+        return pem.toString();
     }
 
-    private static <T> T loadOrRefuse(Path file, Callable<T> load) {
-        try {
-            return load.call();
-        } catch (Exception e) {
-            throw new ConfigException(
-                    file.toString(),
-                    "cannot be used for TLS: "
-                            + (Files.isReadable(file) ? e.getMessage() : "it is missing or unreadable"));
-        }
+    /** Returns the key as PKCS #8 in PEM. */
+    public static String encode(PrivateKey key) {
+        return block("PRIVATE KEY", key.getEncoded());
+    }
+
+    private static String block(String type, byte[] der) {
+        return "-----BEGIN %1$s-----\n%2$s\n-----END %1$s-----\n"
+                .formatted(type, Base64.getMimeEncoder().encodeToString(der));
+    }
+
+    private static KeyStore emptyStore() throws GeneralSecurityException, IOException {
+        KeyStore store = KeyStore.getInstance("JKS");
+        store.load(null, null);
+        return store;
     }
 }

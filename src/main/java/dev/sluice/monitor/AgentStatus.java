@@ -25,4 +25,5 @@ public record AgentStatus(
         long unbound,
         StoreStatus store,
         List<String> problems,
-        List<LoggedError> lastErrors) {}
+        List<LoggedError> lastErrors,
+        List<CertificateStatus> certificates) {}

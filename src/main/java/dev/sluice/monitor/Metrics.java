@@ -23,6 +23,7 @@ final class Metrics {
         metrics.addMemory(memory);
         status.clusters().forEach((name, cluster) -> metrics.addCluster(name, cluster, configuredTopics));
         status.tables().forEach(metrics::addTable);
+        status.certificates().forEach(metrics::addCertificate);
         metrics.addProcess();
         return metrics.out.toString();
     }
@@ -88,6 +89,11 @@ final class Metrics {
         long mappingFailures = table.details() == null ? 0 : table.details().mappingFailures();
         out.scope("sluice_table_", "table", name)
                 .add("mapping_failures_total", "Messages that the table's mapping failed on.", mappingFailures);
+    }
+
+    private void addCertificate(CertificateStatus certificate) {
+        out.scope("sluice_certificate_", "setting", certificate.setting())
+                .add("expiry_timestamp_seconds", "When the certificate expires.", certificate.expires() / 1000);
     }
 
     /** Adds a series for each possible state, of which only the current one is 1. */

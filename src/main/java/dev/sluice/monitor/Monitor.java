@@ -26,6 +26,7 @@ public final class Monitor implements AutoCloseable {
     private final ClusterContexts contexts;
     private final Map<String, StatusReporter> reporters;
     private final BacklogAges ages;
+    private final CertificateMonitor certificates;
     private final CounterHistory history;
     private final long startedAt;
     private final LastErrors lastErrors = new LastErrors();
@@ -44,12 +45,14 @@ public final class Monitor implements AutoCloseable {
                 contexts,
                 () -> StatusJson.AGENT.toJson(StatusSummary.of(status())).toLine());
         this.ages = new BacklogAges(store);
+        this.certificates = new CertificateMonitor(settings);
         this.history = new CounterHistory(snapshot(), store.quota().usedBytes());
         this.startedAt = elapsed();
         lastErrors.listen();
     }
 
     public void start() {
+        certificates.logWarnings(store.clock().now().wall());
         store.onTopicChange(topic -> changed.set(true));
         // Sampling is brief and does no I/O, so a timer on an event loop saves a thread.
         timer = vertx.setPeriodic(CounterHistory.SAMPLE_INTERVAL_MILLIS, unused -> sample());
@@ -72,7 +75,8 @@ public final class Monitor implements AutoCloseable {
                 now.unbound(),
                 storeStatus(now),
                 Supervisor.global().problems(),
-                lastErrors.newestFirst());
+                lastErrors.newestFirst(),
+                certificates.statuses(store.clock().now().wall()));
     }
 
     public TopicStatus topic(String name) {

@@ -36,7 +36,15 @@ public final class StatusJson {
                 json.number("unbound", AgentStatus::unbound),
                 json.object("store", AgentStatus::store, StatusJson::store),
                 json.texts("problems", AgentStatus::problems),
-                json.list("lastErrors", AgentStatus::lastErrors, StatusJson::loggedError));
+                json.list("lastErrors", AgentStatus::lastErrors, StatusJson::loggedError),
+                json.list("certificates", AgentStatus::certificates, StatusJson::certificate));
+    }
+
+    private static CertificateStatus certificate(Fields<CertificateStatus> json) {
+        return new CertificateStatus(
+                json.text("setting", CertificateStatus::setting),
+                json.number("expires", CertificateStatus::expires),
+                json.optionalText("warning", CertificateStatus::warning));
     }
 
     private static ClusterStatus cluster(Fields<ClusterStatus> json) {

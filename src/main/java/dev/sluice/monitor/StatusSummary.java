@@ -31,7 +31,8 @@ final class StatusSummary {
                 status.unbound(),
                 status.store(),
                 status.problems(),
-                status.lastErrors());
+                status.lastErrors(),
+                status.certificates());
     }
 
     private static ClusterStatus of(ClusterStatus cluster) {

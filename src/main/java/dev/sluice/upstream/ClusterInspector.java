@@ -18,9 +18,6 @@ public interface ClusterInspector extends AutoCloseable {
     /** A topic, under its upstream name. */
     record Topic(String name, Use use) {}
 
-    /** Returns the port of a server that is configured without one. */
-    int defaultPort();
-
     /** Returns whether the agent would connect with TLS. */
     boolean usesTls();
 

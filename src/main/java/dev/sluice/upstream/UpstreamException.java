@@ -1,6 +1,7 @@
 package dev.sluice.upstream;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.ConfigException;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.runtime.Throwables;
 import java.util.Optional;
@@ -33,6 +34,11 @@ public final class UpstreamException extends RuntimeException {
     public UpstreamException(Scope scope, String reason) {
         super(Text.printable(reason.replaceFirst("\\.$", "")), null, false, false);
         this.scope = scope;
+    }
+
+    /** Returns the failure for a key, certificate or secret whose file cannot be used. */
+    public static UpstreamException unusable(ConfigException cause) {
+        return new UpstreamException(Scope.CLUSTER, String.valueOf(cause.getMessage()));
     }
 
     public static UpstreamException noResponse(ClusterSettings cluster) {

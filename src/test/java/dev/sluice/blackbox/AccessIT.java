@@ -86,6 +86,8 @@ class AccessIT {
                 assertThat(withToken(agent, "GET", "/v1/status", token).status())
                         .isEqualTo(401);
             }
+            assertThat(withToken(agent, "GET", "/v1/status", "secret").text()).contains("the token is wrong");
+            assertThat(agent.get("/v1/status").text()).contains("needs its token");
             assertThat(status(agent, "GET /q/health/../metrics", "localhost")).isEqualTo("401");
             assertThat(agent.get("/q/health").status()).isEqualTo(200);
 

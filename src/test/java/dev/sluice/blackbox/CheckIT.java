@@ -111,7 +111,7 @@ class CheckIT {
 
         found.assertFailure("untrusted", "TLS", "CN=broker", "sluice.cluster.untrusted.tls-ca-file");
         found.assertFailure("anonymous", "TLS", "client certificate");
-        found.assertFailure("missing", "login", "there is no file absent.pem");
+        found.assertFailure("missing", "files", "sluice.cluster.missing.tls-ca-file: there is no file absent.pem");
         found.assertFailure("misnamed", "TLS", "Use a name that the certificate has");
         found.assertFailure("plain", "TLS", "the server speaks TLS");
         found.assertFailure("encrypted", "TLS", "does not answer with TLS");
@@ -172,6 +172,16 @@ class CheckIT {
     }
 
     @Test
+    void aTopicWhoseNameKafkaCannotTellFromAnothersIsNamed() throws IOException {
+        KafkaBroker kafka = KafkaBroker.shared();
+        String stem = unique("hall");
+        kafka.createTopic(stem + ".temp", 1);
+        Findings found = check(List.of("--topic", stem + "_temp"), kafka.cluster("cloud"));
+
+        found.assertFailure("cloud", "topics", "cannot be created", stem + ".temp");
+    }
+
+    @Test
     void pulsarsLoginsAndPermissionsAreTriedAndNoSecretIsShown() throws IOException {
         PulsarBroker pulsar = PulsarBroker.shared();
         String topic = pulsar.newTopic(1);
@@ -182,7 +192,7 @@ class CheckIT {
                 pulsar.cluster("stranger", "token=" + token),
                 pulsar.cluster("absent", "topic-template=absent-{topic}"));
 
-        found.assertFailure("wrong", "login", "sluice.cluster.wrong.token");
+        found.assertFailure("wrong", "login", "refuses the token from sluice.cluster.wrong.token");
         found.assertFailure("stranger", "topics", "no permission", "produce");
         assertThat(found.of("absent")).anyMatch(finding -> finding.contains("absent-" + topic + " does not exist"));
         assertThat(found.run.out()).doesNotContain(token);

@@ -27,6 +27,7 @@ class MetricsTest {
                 sluice_store_syncs_total 33
                 sluice_store_failed 0
                 sluice_store_damaged 1
+                sluice_certificate_expiry_timestamp_seconds{setting="sluice.tls.certificate-file"} 36
                 sluice_cluster_pending_messages{cluster="cloud"} 1
                 sluice_cluster_delivered_messages_total{cluster="cloud"} 2
                 sluice_cluster_dead_letters{cluster="cloud"} 3

@@ -42,6 +42,7 @@ final class SampleStatus {
                 29,
                 new StoreStatus(30, 31, 32, 33, List.of("a bad block"), null, true, 34L),
                 List.of("a thread hangs"),
-                List.of(new LoggedError(35, "a warning")));
+                List.of(new LoggedError(35, "a warning")),
+                List.of(new CertificateStatus("sluice.tls.certificate-file", 36_000, "it expires")));
     }
 }

@@ -35,7 +35,9 @@ class StatusJsonTest {
                 "delayed":28,"unbound":29,
                 "store":{"usedBytes":30,"maxBytes":31,"freeBytes":32,"syncs":33,"damage":["a bad block"],"error":null,
                 "nearlyFull":true,"fullInMillis":34},
-                "problems":["a thread hangs"],"lastErrors":[{"time":35,"message":"a warning"}]}
+                "problems":["a thread hangs"],
+                "lastErrors":[{"time":35,"message":"a warning"}],
+                "certificates":[{"setting":"sluice.tls.certificate-file","expires":36000,"warning":"it expires"}]}
                 """);
     }
 

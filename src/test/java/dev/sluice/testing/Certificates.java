@@ -1,5 +1,7 @@
 package dev.sluice.testing;
 
+import dev.sluice.config.PemFile;
+import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,6 +17,8 @@ import org.bouncycastle.asn1.x509.Extension;
 import org.bouncycastle.asn1.x509.GeneralName;
 import org.bouncycastle.asn1.x509.GeneralNames;
 import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
+import org.bouncycastle.jce.provider.BouncyCastleProvider;
+import org.bouncycastle.openssl.jcajce.JcaPEMWriter;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
 /** A generated certificate authority, and the certificates that it issues, as PEM files. */
@@ -22,18 +26,31 @@ public final class Certificates {
     public static final Certificates TRUSTED = new Certificates();
 
     /** {@code both} holds the key and then the certificate. */
-    public record Identity(Path certificate, Path key, Path both) {}
+    public record Identity(Path certificate, Path key, Path both) {
+        /** Writes the key as "RSA PRIVATE KEY" or "EC PRIVATE KEY". */
+        public Path traditionalKey() throws IOException {
+            Path file = Path.of(key + ".traditional");
+            try (JcaPEMWriter writer = new JcaPEMWriter(Files.newBufferedWriter(file))) {
+                writer.writeObject(PemFile.of("", key).privateKey());
+            }
+            return file;
+        }
+    }
 
     private final Path folder = Harness.folder("certificates");
-    private final KeyPair authorityKeys = newKeys();
-    public final Path authority = issue("authority", authorityKeys, Duration.ofDays(1)).certificate;
+    private final KeyPair authorityKeys = newKeys("RSA");
+    public final Path authority = issue("authority", authorityKeys, Duration.ofDays(90)).certificate;
 
     public Identity issue(String name) {
-        return issue(name, newKeys(), Duration.ofDays(1));
+        return issue(name, "RSA", Duration.ofDays(90));
+    }
+
+    public Identity issue(String name, String algorithm, Duration life) {
+        return issue(name, newKeys(algorithm), life);
     }
 
     public Identity expired(String name) {
-        return issue(name, newKeys(), Duration.ofHours(-1));
+        return issue(name, "RSA", Duration.ofHours(-1));
     }
 
     private Identity issue(String name, KeyPair keys, Duration life) {
@@ -66,10 +83,13 @@ public final class Certificates {
                 .formatted(kind, Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(content));
     }
 
-    private static KeyPair newKeys() {
+    private static KeyPair newKeys(String algorithm) {
         return Harness.unchecked(() -> {
-            KeyPairGenerator generator = KeyPairGenerator.getInstance("RSA");
-            generator.initialize(2048);
+            // Unlike the JDK, this provider puts the curve's name into a traditional EC key, as OpenSSL does.
+            KeyPairGenerator generator = algorithm.equals("EC")
+                    ? KeyPairGenerator.getInstance(algorithm, new BouncyCastleProvider())
+                    : KeyPairGenerator.getInstance(algorithm);
+            generator.initialize(algorithm.equals("RSA") ? 2048 : algorithm.equals("EC") ? 256 : 255);
             return generator.generateKeyPair();
         });
     }

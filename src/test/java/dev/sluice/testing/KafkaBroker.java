@@ -2,6 +2,7 @@ package dev.sluice.testing;
 
 import static dev.sluice.testing.Harness.eventually;
 import static dev.sluice.testing.Harness.unchecked;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.bench.SimulatedLink;
@@ -107,13 +108,15 @@ public final class KafkaBroker extends Upstream {
                 "log.index.size.max.bytes=65536",
                 "offsets.retention.check.interval.ms=1000",
                 "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-                "super.users=User:ANONYMOUS;User:CN=edge;User:far",
+                "super.users=User:ANONYMOUS;User:CN=edge;User:far;User:edge",
                 "ssl.keystore.type=PEM",
                 "ssl.keystore.location=" + Certificates.TRUSTED.issue("broker").both(),
                 "ssl.truststore.type=PEM",
                 "ssl.truststore.location=" + Certificates.TRUSTED.authority,
                 "listener.name.ssl.ssl.client.auth=required",
-                "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+                "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+                "listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms=3600000",
+                login.formatted("sasl_ssl.oauthbearer", "oauthbearer.OAuthBearer", ""),
                 "listener.name.far.sasl.enabled.mechanisms=PLAIN",
                 login.formatted("far.plain", "plain.Plain", "user_far=\"far-secret\""),
                 login.formatted("sasl_ssl.plain", "plain.Plain", "user_plain=\"plain-secret\""),
@@ -161,6 +164,17 @@ public final class KafkaBroker extends Upstream {
     @Override
     public List<String> tlsCluster(String name, String... more) {
         return settings(name, List.of("servers=127.0.0.1:" + (port + 2)), more);
+    }
+
+    @Override
+    public List<String> tokenCluster(String name, String... more) {
+        return saslCluster(name, more);
+    }
+
+    /** The broker takes tokens without a signature, and checks their expiry. */
+    @Override
+    public String tokenWith(String claims) {
+        return base64Url("{\"alg\":\"none\"}".getBytes(UTF_8)) + "." + base64Url(claims.getBytes(UTF_8)) + ".";
     }
 
     public List<String> saslCluster(String name, String... more) {

@@ -70,6 +70,7 @@ public final class PulsarBroker extends Upstream {
                 "authorizationEnabled=true",
                 "authenticationProviders=" + providers + "Token," + providers + "Tls",
                 "tokenSecretKey=data:;base64," + Base64.getEncoder().encodeToString(TOKEN_KEY),
+                "authenticationRefreshCheckSeconds=2",
                 "anonymousUserRole=anonymous",
                 "superUserRoles=anonymous,edge"));
         client = unchecked(() ->
@@ -77,13 +78,25 @@ public final class PulsarBroker extends Upstream {
     }
 
     public static String token(String role) {
-        Base64.Encoder base64 = Base64.getUrlEncoder().withoutPadding();
-        String claims = base64.encodeToString("{\"alg\":\"HS256\"}".getBytes(UTF_8)) + "."
-                + base64.encodeToString(("{\"sub\":\"" + role + "\"}").getBytes(UTF_8));
+        return signed("{\"sub\":\"" + role + "\"}");
+    }
+
+    @Override
+    public String tokenWith(String claims) {
+        return signed(claims);
+    }
+
+    @Override
+    public List<String> tokenCluster(String name, String... more) {
+        return settings(name, directSettings(), more);
+    }
+
+    private static String signed(String json) {
+        String claims = base64Url("{\"alg\":\"HS256\"}".getBytes(UTF_8)) + "." + base64Url(json.getBytes(UTF_8));
         return unchecked(() -> {
             Mac mac = Mac.getInstance("HmacSHA256");
             mac.init(new SecretKeySpec(TOKEN_KEY, "HmacSHA256"));
-            return claims + "." + base64.encodeToString(mac.doFinal(claims.getBytes(UTF_8)));
+            return claims + "." + base64Url(mac.doFinal(claims.getBytes(UTF_8)));
         });
     }
 

@@ -7,6 +7,7 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -76,6 +77,16 @@ public abstract class Upstream implements AutoCloseable {
 
     /** A cluster's settings for the listener that has TLS and wants a client certificate. */
     public abstract List<String> tlsCluster(String name, String... more);
+
+    /** A cluster's settings for a listener that takes tokens, to which the login must be added. */
+    public abstract List<String> tokenCluster(String name, String... more);
+
+    /** Returns a token that the broker accepts until it expires. The subject "edge" may do anything. */
+    public abstract String tokenWith(String claims);
+
+    protected static String base64Url(byte[] bytes) {
+        return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
+    }
 
     protected abstract List<String> directSettings();
 

@@ -6,6 +6,7 @@ import dev.sluice.intake.Intake;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.server.ServerTls;
 import dev.sluice.server.http.transport.FlowControl;
 import dev.sluice.store.Store;
 import dev.sluice.table.Tables;
@@ -98,6 +99,7 @@ public final class HttpListener implements Handler<RoutingContext> {
 
     /** Returns the options for Quarkus's HTTP server. */
     public static HttpServerOptionsCustomizer serverOptions(Settings settings) {
+        settings.access().tls().ifPresent(tls -> ServerTls.logUrlAsHttps());
         return new HttpServerOptionsCustomizer() {
             @Override
             public void customizeHttpServer(HttpServerOptions options) {

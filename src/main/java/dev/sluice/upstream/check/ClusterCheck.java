@@ -10,6 +10,7 @@ import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -19,18 +20,14 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 
 /**
- * Checks one cluster step by step: name, connection, TLS, login, topics and clock. A failed step skips the steps that
- * depend on it.
+ * Checks one cluster step by step: files, name, connection, TLS, login, topics and clock. A failed step skips the steps
+ * that depend on it.
  */
 public final class ClusterCheck {
     private static final long TOLERABLE_SKEW_MILLIS = TimeUnit.MINUTES.toMillis(1);
-    private static final Pattern WITH_PORT = Pattern.compile("(.*):(\\d+)");
 
     private final ClusterSettings cluster;
     private final ClusterInspector inspector;
@@ -45,9 +42,10 @@ public final class ClusterCheck {
     }
 
     public void run(List<ClusterInspector.Topic> topics) throws InterruptedException {
-        boolean loggedIn = connectToAny(servers(), cluster.key("servers"))
-                .map(this::checkTlsAndLogin)
-                .orElse(false);
+        List<Finding> files = FileCheck.ofCluster(cluster, true);
+        files.forEach(report);
+        List<InetSocketAddress> open = connect(cluster.serverAddresses(), cluster.key("servers"));
+        boolean loggedIn = !open.isEmpty() && files.stream().noneMatch(Finding::isFailure) && checkTlsAndLogin(open);
         if (loggedIn) {
             if (topics.isEmpty()) {
                 report.accept(Finding.warning("topics", "none is known yet", "Name those to check with --topic."));
@@ -60,31 +58,39 @@ public final class ClusterCheck {
     }
 
     /**
-     * Returns a server that accepts a connection. One is enough for the agent, so failures of the others are only
-     * warnings.
+     * Returns the servers that accept a connection. One is enough for the agent, so other failures are only warnings.
      */
-    private Optional<InetSocketAddress> connectToAny(List<InetSocketAddress> servers, String source) {
+    private List<InetSocketAddress> connect(List<InetSocketAddress> servers, String source) {
         List<Reachability> all = servers.stream()
                 .map(server -> Reachability.of(server, source, timeoutMillis))
                 .toList();
-        Optional<InetSocketAddress> open = all.stream()
+        List<InetSocketAddress> open = all.stream()
                 .map(Reachability::connected)
                 .filter(Objects::nonNull)
-                .findFirst();
+                .toList();
         all.stream()
                 .flatMap(reachability -> reachability.findings().stream())
-                .forEach(finding -> report.accept(open.isPresent() ? finding.asWarning() : finding));
+                .forEach(finding -> report.accept(open.isEmpty() ? finding : finding.asWarning()));
         return open;
     }
 
     /** The client does the TLS handshake and the login in one call, but they are reported as two steps. */
-    private boolean checkTlsAndLogin(InetSocketAddress server) {
-        Optional<X509Certificate> certificate = TlsHandshake.certificateOf(server, timeoutMillis);
-        if (certificate.isPresent() != inspector.usesTls()) {
-            report.accept(tlsMismatch());
+    private boolean checkTlsAndLogin(List<InetSocketAddress> servers) {
+        List<Finding> mismatches = new ArrayList<>();
+        String tlsDetail = null;
+        for (InetSocketAddress server : servers) {
+            Optional<X509Certificate> certificate = TlsHandshake.certificateOf(server, timeoutMillis);
+            if (certificate.isPresent() != inspector.usesTls()) {
+                mismatches.add(tlsMismatch(server));
+            } else if (tlsDetail == null) {
+                tlsDetail = certificate.map(TlsHandshake::describe).orElse("not in use");
+            }
+        }
+        if (tlsDetail == null) {
+            mismatches.forEach(report);
             return false;
         }
-        String tlsDetail = certificate.map(TlsHandshake::describe).orElse("not in use");
+        mismatches.forEach(mismatch -> report.accept(mismatch.asWarning()));
         List<InetSocketAddress> brokers;
         try {
             brokers = inspector.logIn();
@@ -100,30 +106,36 @@ public final class ClusterCheck {
         }
         report.accept(Finding.ok("TLS", tlsDetail));
         report.accept(Finding.ok("login", "the cluster lets this agent in"));
-        List<InetSocketAddress> others =
-                brokers.stream().filter(broker -> !servers().contains(broker)).toList();
+        List<InetSocketAddress> others = brokers.stream()
+                .filter(broker -> !cluster.serverAddresses().contains(broker))
+                .toList();
         return others.isEmpty()
-                || connectToAny(others, "the broker's advertised.listeners").isPresent()
+                || !connect(others, "the broker's advertised.listeners").isEmpty()
                 || others.size() < brokers.size();
     }
 
-    private Finding tlsMismatch() {
+    private Finding tlsMismatch(InetSocketAddress server) {
         boolean usesTls = inspector.usesTls();
         return Finding.failed(
                 "TLS",
-                usesTls ? "the server does not answer with TLS" : "the server speaks TLS, and this agent would not",
+                server.getHostString() + ":" + server.getPort() + ": "
+                        + (usesTls
+                                ? "the server does not answer with TLS"
+                                : "the server speaks TLS, and this agent would not"),
                 inspector.tlsSwitchAdvice() + ", or use the broker's port " + (usesTls ? "for" : "without") + " TLS.");
     }
 
     private Finding loginFailure(UpstreamException failure) {
         String keys = inspector.loginSettings();
-        return Finding.failed(
-                "login",
-                String.valueOf(failure.getMessage()),
-                failure.scope() == UpstreamException.Scope.LINK
-                        ? "Check that " + cluster.type() + " is what listens there. If it wants a login, set " + keys
-                                + "."
-                        : "Check " + keys + ", and that the agent's user can read the files that they name.");
+        String advice;
+        if (failure.scope() != UpstreamException.Scope.LINK) {
+            advice = "Check " + keys + ".";
+        } else if (failure.reason().contains("OAuth server") || failure.reason().contains(keys)) {
+            advice = "Check that this device can reach the server in " + keys + ".";
+        } else {
+            advice = "Check that " + cluster.type() + " is what listens there. If it wants a login, set " + keys + ".";
+        }
+        return Finding.failed("login", failure.reason(), advice);
     }
 
     private void runStep(String step, String subject, Callable<List<Finding>> check) {
@@ -162,17 +174,5 @@ public final class ClusterCheck {
         String skew = String.format(Locale.ROOT, "%,d minutes", Math.round(Math.abs(ahead) / 60_000.0))
                 + (ahead > 0 ? " ahead of" : " behind");
         return Finding.failed("clock", shows + ", " + skew + " the cluster", advice);
-    }
-
-    private List<InetSocketAddress> servers() {
-
-        return Stream.of(cluster.servers().replaceAll("^.*://|/$", "").split(",", -1))
-                .map(server -> {
-                    Matcher parts = WITH_PORT.matcher(server);
-                    return parts.matches()
-                            ? InetSocketAddress.createUnresolved(parts.group(1), Integer.parseInt(parts.group(2)))
-                            : InetSocketAddress.createUnresolved(server, inspector.defaultPort());
-                })
-                .toList();
     }
 }

@@ -5,6 +5,7 @@ import dev.sluice.upstream.ClusterInspector;
 import dev.sluice.upstream.Finding;
 import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.login.TokenSource;
 import dev.sluice.upstream.pulsar.client.ClusterClient;
 import dev.sluice.upstream.pulsar.client.EntryEncoder;
 import dev.sluice.upstream.pulsar.client.ProducerHandle;
@@ -30,11 +31,6 @@ final class PulsarInspector implements ClusterInspector {
     }
 
     @Override
-    public int defaultPort() {
-        return usesTls() ? 6651 : 6650;
-    }
-
-    @Override
     public boolean usesTls() {
         return cluster.servers().startsWith("pulsar+ssl://");
     }
@@ -46,7 +42,9 @@ final class PulsarInspector implements ClusterInspector {
 
     @Override
     public String loginSettings() {
-        return cluster.key("token") + " or the client certificate";
+        return TokenSource.of(cluster)
+                .map(TokenSource::setting)
+                .orElse(cluster.key("token") + ", oauth-token-url or the client certificate");
     }
 
     @Override

@@ -193,7 +193,7 @@ class FlowControlTest {
         assertThatThrownBy(() -> KafkaListener.check(
                         ListenerRig.settings("sluice.tls.key-file=pom.xml\nsluice.tls.certificate-file=pom.xml")))
                 .isInstanceOf(ConfigException.class)
-                .hasMessageContaining("pom.xml: cannot be used for TLS");
+                .hasMessageContaining("sluice.tls.certificate-file: pom.xml is not PEM");
         assertThatThrownBy(() -> ListenerRig.settings("sluice.kafka.host=0.0.0.0"))
                 .hasMessageContaining("sluice.token");
         assertThatThrownBy(() -> ListenerRig.settings("sluice.kafka.advertised-host=edge:7471"))

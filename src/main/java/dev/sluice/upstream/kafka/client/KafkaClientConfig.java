@@ -2,19 +2,13 @@ package dev.sluice.upstream.kafka.client;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
-import dev.sluice.config.Credentials;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.common.config.ConfigDef;
-import org.apache.kafka.common.security.plain.PlainLoginModule;
-import org.apache.kafka.common.security.scram.ScramLoginModule;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /**
@@ -55,6 +49,7 @@ public final class KafkaClientConfig {
     public static void check(ClusterSettings cluster) {
         Map<String, ConfigDef.ConfigKey> known = ProducerConfig.configDef().configKeys();
         Map<String, Object> fixed = fixedValues(cluster);
+        KafkaSecurity.check(cluster);
         cluster.client().forEach((name, value) -> {
             String key = cluster.key("client." + name);
             // Allow a fixed setting if it has the value that Sluice uses anyway, as in many copied configurations.
@@ -64,6 +59,9 @@ public final class KafkaClientConfig {
             ConfigDef.ConfigKey definition = known.get(name);
             if (definition == null) {
                 throw ConfigException.unknownKey(key, cluster.key("client."), known.keySet());
+            }
+            if (StockOAuth.CLASS_SETTINGS.contains(name)) {
+                return;
             }
             try {
                 Object parsed = ConfigDef.parseType(name, value, definition.type);
@@ -76,8 +74,12 @@ public final class KafkaClientConfig {
         });
     }
 
-    /** Returns the settings with Kafka's defaults filled in. Reads the credential files on every call. */
-    public static AbstractConfig withCredentials(ClusterSettings cluster, String agentName) throws IOException {
+    /**
+     * Returns the settings with Kafka's defaults filled in. Reads the credential files on every call.
+     *
+     * @throws ConfigException if a file cannot be used
+     */
+    public static AbstractConfig withCredentials(ClusterSettings cluster, String agentName) {
         Map<String, Object> config = new HashMap<>();
         config.put("client.id", "sluice-" + agentName);
         // Let the kernel size the buffers. Kafka's defaults would limit the throughput of a link with a long round
@@ -88,8 +90,7 @@ public final class KafkaClientConfig {
         config.put("bootstrap.servers", cluster.servers());
         config.put("key.serializer", ByteArraySerializer.class);
         config.put("value.serializer", ByteArraySerializer.class);
-        addCredentials(cluster.credentials(), config);
-        config.putAll(cluster.client());
+        config.putAll(KafkaSecurity.settings(cluster));
         return new AbstractConfig(ProducerConfig.configDef(), config, false);
     }
 
@@ -124,45 +125,5 @@ public final class KafkaClientConfig {
                 Map.entry("max.block.ms", Integer.MAX_VALUE),
                 Map.entry("metadata.max.idle.ms", Integer.MAX_VALUE),
                 Map.entry("batch.size", cluster.batchBytes()));
-    }
-
-    private static void addCredentials(Credentials credentials, Map<String, Object> config) throws IOException {
-        boolean sasl = credentials.username().isPresent();
-        config.put("security.protocol", (sasl ? "SASL_" : "") + (credentials.tls() ? "SSL" : "PLAINTEXT"));
-        if (credentials.caFile().isPresent()) {
-            config.put("ssl.truststore.type", "PEM");
-            config.put(
-                    "ssl.truststore.certificates",
-                    Files.readString(credentials.caFile().get()));
-        }
-        if (credentials.keyFile().isPresent()) {
-            config.put("ssl.keystore.type", "PEM");
-            config.put(
-                    "ssl.keystore.key", Files.readString(credentials.keyFile().get()));
-            config.put(
-                    "ssl.keystore.certificate.chain",
-                    Files.readString(credentials.certificateFile().orElseThrow()));
-        }
-        if (sasl) {
-            Class<?> module =
-                    credentials.saslMechanism().equals("plain") ? PlainLoginModule.class : ScramLoginModule.class;
-            config.put("sasl.mechanism", credentials.saslMechanism().toUpperCase(Locale.ROOT));
-            config.put(
-                    "sasl.jaas.config",
-                    "%s required username=%s password=%s;"
-                            .formatted(
-                                    module.getName(),
-                                    quoted(credentials.username().get()),
-                                    quoted(credentials.password().orElseThrow().read())));
-        }
-    }
-
-    private static String quoted(String text) {
-        return '"'
-                + text.replace("\\", "\\\\")
-                        .replace("\"", "\\\"")
-                        .replace("\n", "\\n")
-                        .replace("\r", "\\r")
-                + '"';
     }
 }

@@ -27,10 +27,11 @@ public final class KafkaErrors {
     /** Translates an exception of kafka-clients. One that has no known meaning gets the default scope. */
     public static UpstreamException translate(Throwable error, Scope defaultScope) {
         String detail = Throwables.rootMessage(error);
-        return Throwables.causes(error)
-                .map(cause -> translateKnown(cause, detail))
-                .filter(Objects::nonNull)
-                .findFirst()
+        return UpstreamException.findIn(error)
+                .or(() -> Throwables.causes(error)
+                        .map(cause -> translateKnown(cause, detail))
+                        .filter(Objects::nonNull)
+                        .findFirst())
                 .orElseGet(() -> new UpstreamException(defaultScope, detail));
     }
 

@@ -28,6 +28,7 @@ final class ConnectionProgress {
     private boolean sendBufferFull;
     private boolean closedByPeer;
     private long bytesReceived;
+    private int logins;
     private @Nullable IOException error;
     private OptionalInt refusedFrameSize = OptionalInt.empty();
 
@@ -64,6 +65,16 @@ final class ConnectionProgress {
 
     boolean isClosedByPeer() {
         return closedByPeer;
+    }
+
+    /** Returns whether the peer has accepted the connection, and then closed it without sending a byte. */
+    boolean wasClosedSilently() {
+        return closedByPeer && bytesReceived == 0;
+    }
+
+    /** Counts the start of a login, and returns how many there have been. */
+    int countLogin() {
+        return ++logins;
     }
 
     void connected() {
@@ -145,7 +156,7 @@ final class ConnectionProgress {
             return new UpstreamException(
                     Scope.CLUSTER,
                     broker + " closed the connection at the first request. If it wants a login, set "
-                            + cluster.key("username"));
+                            + cluster.key("username") + ", token-file or oauth-token-url");
         }
         // A proxy whose broker is down closes connections in just the same way, so this cause is only a hint.
         String hint = tls && bytesReceived == 0 ? " before the TLS handshake; check that this port uses TLS" : "";

@@ -1,6 +1,9 @@
 package dev.sluice.upstream.kafka.network;
 
+import com.google.common.base.Suppliers;
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.ConfigException;
+import dev.sluice.runtime.HostLookup;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.server.kafka.protocol.Response;
 import dev.sluice.upstream.ResponseTimeout;
@@ -9,69 +12,42 @@ import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import dev.sluice.upstream.kafka.client.KafkaClientConfig;
 import dev.sluice.upstream.kafka.client.KafkaErrors;
-import java.io.IOException;
+import dev.sluice.upstream.kafka.client.KafkaSecurity;
+import dev.sluice.upstream.login.PlainTextProbe;
+import dev.sluice.upstream.login.TokenSource;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.UnknownHostException;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
-import org.apache.kafka.clients.ApiVersions;
 import org.apache.kafka.clients.ClientRequest;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.CommonClientConfigs;
-import org.apache.kafka.clients.ManualMetadataUpdater;
-import org.apache.kafka.clients.MetadataRecoveryStrategy;
 import org.apache.kafka.clients.NetworkClient;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.metrics.Metrics;
-import org.apache.kafka.common.network.NetworkReceive;
-import org.apache.kafka.common.network.Selector;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.AbstractResponse;
+import org.apache.kafka.common.security.auth.AuthenticateCallbackHandler;
 import org.apache.kafka.common.security.auth.SecurityProtocol;
-import org.apache.kafka.common.utils.LogContext;
 import org.apache.kafka.common.utils.Time;
 import org.jspecify.annotations.Nullable;
 
 /** The real {@link Transport}: connections to one cluster. All callbacks run inside {@link #poll}. */
 public final class KafkaNetwork implements Transport, AutoCloseable {
-    private static final int MAX_IN_FLIGHT_REQUESTS = 5;
-
-    /** Turns the network layer's fixed timeouts off. */
-    private static final int NEVER_MILLIS = Integer.MAX_VALUE;
-
-    private record Request(ApiKeys api, long sentAt, int messageBytes, long bytesAhead, Consumer<Outcome> onOutcome) {}
-
-    /** One attempt to connect to a broker, until that connection ends. */
-    private final class Connection {
-        final BrokerAddress broker;
-        final Node node;
-        final ConnectionProgress progress = new ConnectionProgress(traffic, KafkaNetwork.this::now);
-        final Map<Integer, Request> requests = new LinkedHashMap<>();
-
-        /** How many of the host's other addresses have refused a connection just before. */
-        final int earlierAttempts;
-
-        boolean established;
-        boolean answered;
-
-        Connection(BrokerAddress broker, int earlierAttempts) {
-            this.broker = broker;
-            this.node = nodes.computeIfAbsent(broker, unused -> new Node(nodes.size(), broker.host(), broker.port()));
-            this.earlierAttempts = earlierAttempts;
-        }
-    }
-
     private final ClusterSettings cluster;
     private final Traffic traffic;
     private final ResponseTimeout responseTimeout;
@@ -80,10 +56,16 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     private final Metrics metrics;
     private final NetworkClient client;
     private final Map<BrokerAddress, Node> nodes = new HashMap<>();
-    private final Map<String, Integer> addressCounts = new HashMap<>();
+    private final @Nullable TokenSource tokens;
+    private final Map<String, String> saslExtensions;
+
+    /** For each broker, the last address that took a connection and gave no answer. It is tried last. */
+    private final Map<BrokerAddress, InetAddress> silentAddresses = new HashMap<>();
+
     private final Map<BrokerAddress, Connection> connections = new LinkedHashMap<>();
     private BiConsumer<BrokerAddress, UpstreamException> failureListener = (broker, cause) -> {};
     private LongConsumer throttleListener = millis -> {};
+    private InetAddress[] addressToConnect = {};
     private long outstandingBytes;
     private long lastPollEndedAt;
     private @Nullable AuthenticationException lastAuthenticationError;
@@ -108,66 +90,18 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
         try {
             config = KafkaClientConfig.withCredentials(cluster, agentName);
             protocol = SecurityProtocol.forName(config.getString(CommonClientConfigs.SECURITY_PROTOCOL_CONFIG));
+            tokens = KafkaSecurity.tokenSource(cluster).orElse(null);
+            saslExtensions = KafkaSecurity.saslExtensions(cluster);
             channels = new ObservedChannelBuilder(
-                    config, protocol, time, maxResponseBytes, id -> connectionOf(id).progress);
-        } catch (IOException | KafkaException | IllegalArgumentException e) {
+                    config, protocol, time, maxResponseBytes, id -> connectionOf(id).progress, this::loginHandler);
+        } catch (ConfigException e) {
+            throw UpstreamException.unusable(e);
+        } catch (KafkaException | IllegalArgumentException e) {
             throw new UpstreamException(
                     Scope.CLUSTER, "the credentials or client settings cannot be used: " + Throwables.rootMessage(e));
         }
         metrics = new Metrics(time);
-        Selector selector =
-                new Selector(
-                        NetworkReceive.UNLIMITED,
-                        Selector.NO_IDLE_TIMEOUT_MS,
-                        metrics,
-                        time,
-                        "sluice",
-                        Map.of(),
-                        false,
-                        channels,
-                        new LogContext()) {
-                    /** Records an immediate failure, such as a missing route, which Kafka only logs. */
-                    @Override
-                    public void connect(
-                            String id, InetSocketAddress address, int sendBufferBytes, int receiveBufferBytes)
-                            throws IOException {
-                        try {
-                            super.connect(id, address, sendBufferBytes, receiveBufferBytes);
-                        } catch (IOException e) {
-                            throw connectionOf(id).progress.failed(e);
-                        }
-                    }
-                };
-        client = new NetworkClient(
-                new ManualMetadataUpdater(),
-                /* metadata= */ null,
-                selector,
-                config.getString(CommonClientConfigs.CLIENT_ID_CONFIG),
-                MAX_IN_FLIGHT_REQUESTS,
-                /* reconnectBackoffMs= */ 0,
-                /* reconnectBackoffMax= */ 0,
-                config.getInt(CommonClientConfigs.SEND_BUFFER_CONFIG),
-                config.getInt(CommonClientConfigs.RECEIVE_BUFFER_CONFIG),
-                NEVER_MILLIS,
-                NEVER_MILLIS,
-                NEVER_MILLIS,
-                time,
-                /* discoverBrokerVersions= */ true,
-                new ApiVersions(),
-                /* throttleTimeSensor= */ null,
-                new LogContext(),
-                this::resolve,
-                /* clientTelemetrySender= */ null,
-                Long.MAX_VALUE,
-                MetadataRecoveryStrategy.NONE);
-    }
-
-    /** The system's resolver blocks this thread, as it would block the stock client's. */
-    private InetAddress[] resolve(String host) throws UnknownHostException {
-        addressCounts.put(host, 0);
-        InetAddress[] addresses = InetAddress.getAllByName(host);
-        addressCounts.put(host, addresses.length);
-        return addresses;
+        client = NetworkClients.create(config, channels, metrics, time, host -> addressToConnect, this::connectionOf);
     }
 
     private Connection connectionOf(String nodeId) {
@@ -184,16 +118,71 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
 
     @Override
     public void connect(BrokerAddress broker) {
-        if (!connections.containsKey(broker)) {
-            open(new Connection(broker, 0));
+        if (connections.containsKey(broker)) {
+            return;
         }
+        Connection connection = newConnection(broker);
+        CompletableFuture<List<InetAddress>> addresses = HostLookup.resolve(broker.host())
+                .exceptionally(error -> {
+                    throw new UpstreamException(Scope.LINK, "the name " + broker.host() + " cannot be resolved");
+                })
+                .thenCompose(found -> tokens == null
+                        ? CompletableFuture.completedFuture(found)
+                        : tokens.token().thenApply(token -> found));
+        await(connection, addresses, found -> {
+            connection.addresses = new ArrayList<>(found);
+            Collections.rotate(connection.addresses, -1 - found.indexOf(silentAddresses.get(broker)));
+            open(connection);
+        });
+    }
+
+    private Connection newConnection(BrokerAddress broker) {
+        Node node = nodes.computeIfAbsent(broker, unused -> new Node(nodes.size(), broker.host(), broker.port()));
+        Connection connection = new Connection(broker, node, new ConnectionProgress(traffic, this::now));
+        connections.put(broker, connection);
+        return connection;
+    }
+
+    /** Lets {@link #poll} go on with a result from another thread, so that the other connections do not wait for it. */
+    private <T> void await(Connection connection, CompletableFuture<T> result, Consumer<T> next) {
+        CompletableFuture<Runnable> awaited = result.handle((value, error) -> error == null
+                ? () -> next.accept(value)
+                : () -> close(connection, KafkaErrors.translate(error, Scope.LINK)));
+        connection.awaited = awaited;
+        var unused = awaited.thenRun(client::wakeup);
     }
 
     private void open(Connection connection) {
-        connections.put(connection.broker, connection);
+        // Given one address, the network layer asks its resolver at each connection, from within this call.
+        addressToConnect = new InetAddress[] {connection.addresses.get(0)};
         client.ready(connection.node, now());
         // The network layer keeps a broker's throttling in force across connections.
         connection.progress.restartSilenceAt(now() + client.throttleDelayMs(connection.node, now()));
+    }
+
+    private AuthenticateCallbackHandler loginHandler(String nodeId, AuthenticateCallbackHandler stock) {
+        TokenSource source = tokens;
+        return source == null
+                ? stock
+                : new TokenCallbackHandler(
+                        Suppliers.memoize(() -> takeToken(connectionOf(nodeId), source)), saslExtensions);
+    }
+
+    /** Kafka's client cannot defer a login. This blocks only if a connection has been idle until its token got old. */
+    private String takeToken(Connection connection, TokenSource source) {
+        CompletableFuture<String> token = source.token();
+        long before = now();
+        try {
+            connection.token = token.get();
+            return connection.token;
+        } catch (ExecutionException e) {
+            throw KafkaErrors.translate(e, Scope.LINK);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new UpstreamException(Scope.LINK, "the wait for a token was interrupted");
+        } finally {
+            connections.values().forEach(open -> open.progress.discountSilence(now() - before));
+        }
     }
 
     @Override
@@ -204,7 +193,7 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     @Override
     public boolean canSend(BrokerAddress broker) {
         Connection connection = connections.get(broker);
-        return connection != null && client.isReady(connection.node, now());
+        return connection != null && connection.awaited == null && client.isReady(connection.node, now());
     }
 
     @Override
@@ -216,12 +205,16 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
                 builder.apiKey() != ApiKeys.PRODUCE || !cluster.acks().equals("0");
         ClientRequest request = client.newClientRequest(connection.node.idString(), builder, now, expectsResponse);
         client.send(request, now);
+        if (tokens != null) {
+            tokens.renewIfDue();
+        }
         if (connection.requests.isEmpty()) {
             connection.progress.restartSilenceAt(now);
         }
         outstandingBytes += messageBytes;
         connection.requests.put(
-                request.correlationId(), new Request(builder.apiKey(), now, messageBytes, outstandingBytes, onOutcome));
+                request.correlationId(),
+                new Connection.Request(builder.apiKey(), now, messageBytes, outstandingBytes, onOutcome));
     }
 
     /** Tells a connection that the broker may hold its newest request back for this long, as with a fetch. */
@@ -248,6 +241,10 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
         long now = now();
         long until = untilMillis;
         for (Connection connection : connections.values()) {
+            if (connection.awaited != null) {
+                until = connection.awaited.isDone() ? now : until;
+                continue;
+            }
             connection.progress.discountSilence(now - lastPollEndedAt);
             long throttleMillis = client.throttleDelayMs(connection.node, now);
             until = Math.min(until, throttleMillis > 0 ? now + throttleMillis : Long.MAX_VALUE);
@@ -276,45 +273,54 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
 
     /** All brokers share the link, so a connection's messages may be queued behind those of the other connections. */
     private long allowedSilenceMillis(Connection connection) {
-        return responseTimeout.millisFor(hasMessagesInFlight(connection) ? outstandingBytes : 0);
-    }
-
-    private static boolean hasMessagesInFlight(Connection connection) {
-        return connection.requests.values().stream().anyMatch(request -> request.messageBytes > 0);
+        return responseTimeout.millisFor(connection.hasMessagesInFlight() ? outstandingBytes : 0);
     }
 
     private void complete(ClientResponse response) {
         Connection connection = connectionOf(response.destination());
-        Request request = Objects.requireNonNull(
+        Connection.Request request = Objects.requireNonNull(
                 connection.requests.remove(response.requestHeader().correlationId()));
-        outstandingBytes -= request.messageBytes;
+        outstandingBytes -= request.messageBytes();
         if (response.versionMismatch() != null) {
-            request.onOutcome.accept(
-                    new Unsupported(String.valueOf(response.versionMismatch().getMessage())));
+            request.onOutcome()
+                    .accept(new Unsupported(
+                            String.valueOf(response.versionMismatch().getMessage())));
             return;
         }
         connection.answered = true;
         AbstractResponse body = response.responseBody();
         long silenceMillis = connection.progress.takeLongestSilenceMillis();
-        if (request.messageBytes > 0 && body != null) {
-            responseTimeout.onResponse(request.bytesAhead, now() - request.sentAt, silenceMillis);
+        if (request.messageBytes() > 0 && body != null) {
+            responseTimeout.onResponse(request.bytesAhead(), now() - request.sentAt(), silenceMillis);
         }
         if (body != null && body.throttleTimeMs() > 0) {
             // The broker reads nothing more from this connection for that long.
             connection.progress.restartSilenceAt(now() + body.throttleTimeMs());
             throttleListener.accept(body.throttleTimeMs());
         }
-        request.onOutcome.accept(new Response(body));
+        request.onOutcome().accept(new Response(body));
     }
 
     private void check(Connection connection) {
+        CompletableFuture<Runnable> awaited = connection.awaited;
+        if (awaited != null) {
+            if (awaited.isDone()) {
+                connection.awaited = null;
+                awaited.join().run();
+            }
+            return;
+        }
         connection.established |= client.isReady(connection.node, now()) || !connection.requests.isEmpty();
         if (client.connectionFailed(connection.node)) {
-            close(connection, explain(connection));
+            if (KafkaSecurity.usesTls(cluster) && connection.progress.wasClosedSilently()) {
+                closeAfterProbe(connection);
+            } else {
+                close(connection, explain(connection));
+            }
         } else if (now() >= deadline(connection)) {
             UpstreamException cause =
                     UpstreamException.noResponse(connection.broker.toString(), allowedSilenceMillis(connection));
-            if (hasMessagesInFlight(connection)) {
+            if (connection.hasMessagesInFlight()) {
                 responseTimeout.onExpiry();
             }
             client.disconnect(connection.node.idString());
@@ -322,18 +328,31 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
         }
     }
 
+    private void closeAfterProbe(Connection connection) {
+        UpstreamException otherwise = explain(connection);
+        CompletableFuture<Boolean> plain = PlainTextProbe.answers(
+                new InetSocketAddress(connection.addresses.get(0), connection.broker.port()),
+                NetworkClients.apiVersionsFrame(),
+                cluster.requestTimeoutMillis(),
+                traffic);
+        UpstreamException withoutTls = new UpstreamException(
+                Scope.CLUSTER,
+                connection.broker + " does not use TLS; use the broker's port for TLS, or turn off "
+                        + cluster.key("tls"));
+        await(connection, plain, answers -> close(connection, answers ? withoutTls : otherwise));
+    }
+
     private UpstreamException explain(Connection connection) {
         AuthenticationException refused = client.authenticationException(connection.node);
-        if (refused != null) {
-            lastAuthenticationError = refused;
-            return KafkaErrors.translate(refused, Scope.CLUSTER);
+        if (refused == null) {
+            return connection.progress.explain(
+                    connection.broker, cluster, protocol, connection.answered, connection.awaitsMetadata());
         }
-        if (addressCount(connection) == 0) {
-            return new UpstreamException(Scope.LINK, "the name " + connection.broker.host() + " cannot be resolved");
+        if (UpstreamException.findIn(refused).isEmpty() && tokens != null && connection.token != null) {
+            return tokens.refused(connection.token, Throwables.rootMessage(refused));
         }
-        boolean awaitsMetadata =
-                connection.requests.values().stream().limit(1).anyMatch(request -> request.api == ApiKeys.METADATA);
-        return connection.progress.explain(connection.broker, cluster, protocol, connection.answered, awaitsMetadata);
+        lastAuthenticationError = refused;
+        return KafkaErrors.translate(refused, Scope.CLUSTER);
     }
 
     /** Returns the error of the last TLS handshake or login that failed, with its causes. */
@@ -342,20 +361,23 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
         return lastAuthenticationError;
     }
 
-    private int addressCount(Connection connection) {
-        return addressCounts.getOrDefault(connection.broker.host(), 1);
-    }
-
-    private void close(Connection connection, UpstreamException cause) {
+    private void close(Connection connection, UpstreamException failure) {
         connections.remove(connection.broker);
-        if (!connection.progress.hasConnected() && connection.earlierAttempts + 1 < addressCount(connection)) {
-            // The network layer moves on to the host's next address.
-            open(new Connection(connection.broker, connection.earlierAttempts + 1));
+        boolean connected = connection.progress.hasConnected();
+        UpstreamException cause = connected ? failure : Objects.requireNonNullElse(connection.firstFailure, failure);
+        if (!connected && connection.addresses.size() > 1) {
+            Connection next = newConnection(connection.broker);
+            next.addresses = connection.addresses.subList(1, connection.addresses.size());
+            next.firstFailure = cause;
+            open(next);
             return;
         }
-        for (Request request : connection.requests.values()) {
-            outstandingBytes -= request.messageBytes;
-            request.onOutcome.accept(new Disconnected(cause, connection.progress.isClosedByPeer()));
+        if (connected && !connection.answered) {
+            silentAddresses.put(connection.broker, connection.addresses.get(0));
+        }
+        for (Connection.Request request : connection.requests.values()) {
+            outstandingBytes -= request.messageBytes();
+            request.onOutcome().accept(new Disconnected(cause, connection.progress.isClosedByPeer()));
         }
         if (!connection.established || !connection.requests.isEmpty()) {
             failureListener.accept(connection.broker, cause);

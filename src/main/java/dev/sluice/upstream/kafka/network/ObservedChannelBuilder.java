@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import javax.security.auth.Subject;
 import org.apache.kafka.clients.ClientUtils;
@@ -31,14 +32,18 @@ final class ObservedChannelBuilder implements ChannelBuilder {
 
     private final Function<String, ConnectionProgress> progressById;
     private final int maxResponseBytes;
+    private final BiFunction<String, AuthenticateCallbackHandler, AuthenticateCallbackHandler> loginHandlers;
     private final ChannelBuilder builder;
 
+    /** @param loginHandlers returns the handler for one login, given the connection's id and Kafka's own handler */
     ObservedChannelBuilder(
             AbstractConfig config,
             SecurityProtocol protocol,
             Time time,
             int maxResponseBytes,
-            Function<String, ConnectionProgress> progressById) {
+            Function<String, ConnectionProgress> progressById,
+            BiFunction<String, AuthenticateCallbackHandler, AuthenticateCallbackHandler> loginHandlers) {
+        this.loginHandlers = loginHandlers;
         this.progressById = progressById;
         this.maxResponseBytes = maxResponseBytes;
         boolean sasl = protocol == SecurityProtocol.SASL_PLAINTEXT || protocol == SecurityProtocol.SASL_SSL;
@@ -76,9 +81,14 @@ final class ObservedChannelBuilder implements ChannelBuilder {
                             TransportLayer transport,
                             Subject subject) {
                         ConnectionProgress progress = progressById.apply(id);
+                        // During a repeated login, the responses to earlier requests still arrive.
+                        int maxFrameBytes = progress.countLogin() == 1
+                                ? MAX_LOGIN_FRAME_BYTES
+                                : Math.max(MAX_LOGIN_FRAME_BYTES, maxResponseBytes);
                         TransportLayer limited = new FrameCheckingTransport(
-                                transport, size -> progress.checkFrameSize(size, MAX_LOGIN_FRAME_BYTES));
-                        return super.buildClientAuthenticator(configs, handler, id, host, principal, limited, subject);
+                                transport, size -> progress.checkFrameSize(size, maxFrameBytes));
+                        return super.buildClientAuthenticator(
+                                configs, loginHandlers.apply(id, handler), id, host, principal, limited, subject);
                     }
                 };
         sasl.configure(values);

@@ -4,7 +4,9 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
+import dev.sluice.upstream.login.PlainTextProbe;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
@@ -25,8 +27,10 @@ import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
 import org.apache.pulsar.client.impl.metrics.InstrumentProvider;
 import org.apache.pulsar.client.util.TimedCompletableFuture;
 import org.apache.pulsar.common.api.proto.BaseCommand;
+import org.apache.pulsar.common.api.proto.CommandAuthChallenge;
 import org.apache.pulsar.common.api.proto.CommandCloseProducer;
 import org.apache.pulsar.common.api.proto.CommandConnected;
+import org.apache.pulsar.common.api.proto.CommandError;
 import org.apache.pulsar.common.api.proto.CommandGetLastMessageIdResponse;
 import org.apache.pulsar.common.api.proto.CommandMessage;
 import org.apache.pulsar.common.api.proto.CommandSendError;
@@ -34,6 +38,7 @@ import org.apache.pulsar.common.api.proto.CommandSendReceipt;
 import org.apache.pulsar.common.api.proto.CommandTopicMigrated;
 import org.apache.pulsar.common.api.proto.MessageIdData;
 import org.apache.pulsar.common.api.proto.MessageMetadata;
+import org.apache.pulsar.common.api.proto.ServerError;
 import org.apache.pulsar.common.protocol.Commands;
 import org.jspecify.annotations.Nullable;
 
@@ -57,18 +62,21 @@ final class BrokerConnection extends ClientCnx {
 
     private final ClusterSettings cluster;
     private final boolean usesTls;
+    private final ClusterAuthentication login;
     private final Map<Long, BrokerProducer> producers = new HashMap<>();
     private final Queue<CompletableFuture<?>> unansweredPings = new ArrayDeque<>();
     private final ResponseLimits limits = new ResponseLimits();
     private final Listener listener;
     private int maxEntryBytes = Commands.DEFAULT_MAX_MESSAGE_SIZE;
     private String address = "the broker";
+    private @Nullable InetSocketAddress peer;
     private boolean loggedIn;
     private @Nullable UpstreamException failure;
 
     BrokerConnection(
             ClusterSettings cluster,
             ClientConfigurationData config,
+            ClusterAuthentication login,
             InstrumentProvider metrics,
             EventLoop loop,
             SocketProgress progress,
@@ -76,6 +84,7 @@ final class BrokerConnection extends ClientCnx {
         super(metrics, config, loop);
         this.cluster = cluster;
         this.usesTls = config.isUseTls();
+        this.login = login;
         this.progress = progress;
         this.listener = listener;
     }
@@ -175,7 +184,8 @@ final class BrokerConnection extends ClientCnx {
 
     @Override
     public void channelActive(ChannelHandlerContext context) throws Exception {
-        address = remoteHostName + ":" + ((InetSocketAddress) context.channel().remoteAddress()).getPort();
+        peer = (InetSocketAddress) context.channel().remoteAddress();
+        address = remoteHostName + ":" + peer.getPort();
         super.channelActive(context);
         listener.onConnected(this);
     }
@@ -199,6 +209,32 @@ final class BrokerConnection extends ClientCnx {
             var unused = sendPing();
         }
         super.handleConnected(connected);
+    }
+
+    /** The broker asks for a new token once the old one has expired, and serves the connection meanwhile. */
+    @Override
+    protected void handleAuthChallenge(CommandAuthChallenge command) {
+        // The decoder reuses the command for the next frame.
+        CommandAuthChallenge challenge = new CommandAuthChallenge().copyFrom(command);
+        var unused = login.prepare()
+                .whenCompleteAsync(
+                        (prepared, error) -> {
+                            if (error == null) {
+                                super.handleAuthChallenge(challenge);
+                            } else {
+                                abort(PulsarErrors.translate(error));
+                            }
+                        },
+                        ctx.executor());
+    }
+
+    @Override
+    protected void handleError(CommandError error) {
+        if (error.getError() == ServerError.AuthenticationError) {
+            abort(login.refused(error.getMessage()));
+        } else {
+            super.handleError(error);
+        }
     }
 
     @Override
@@ -274,6 +310,10 @@ final class BrokerConnection extends ClientCnx {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+        if (mayLackTls()) {
+            var unused = context.close();
+            return;
+        }
         if (!loggedIn && usesTls && progress.peerSpeaksTls() && isTlsFailure(error)) {
             // Passed on untranslated, because a check gives advice on the certificates from it.
             closeWithException(error);
@@ -283,8 +323,37 @@ final class BrokerConnection extends ClientCnx {
     }
 
     @Override
-    public void channelInactive(ChannelHandlerContext context) throws Exception {
-        UpstreamException cause = failure != null ? failure : explainClose();
+    public void channelInactive(ChannelHandlerContext context) {
+        if (!mayLackTls()) {
+            end(context, failure != null ? failure : explainClose());
+            return;
+        }
+        failure = explainClose();
+        UpstreamException otherwise = failure;
+        UpstreamException withoutTls = new UpstreamException(
+                Scope.CLUSTER,
+                address + " does not use TLS; use the broker's port for TLS, or pulsar:// in "
+                        + cluster.key("servers"));
+        var unused = PlainTextProbe.answers(
+                        Objects.requireNonNull(peer), pingFrame(), cluster.requestTimeoutMillis(), progress.traffic())
+                .thenAcceptAsync(answers -> end(context, answers ? withoutTls : otherwise), context.executor());
+    }
+
+    /** Returns whether a connection that ends now has had no answer at all to its TLS handshake. */
+    private boolean mayLackTls() {
+        return usesTls && peer != null && failure == null && !progress.hasRead();
+    }
+
+    private static byte[] pingFrame() {
+        BaseCommand ping = new BaseCommand().setType(BaseCommand.Type.PING);
+        ping.setPing();
+        ByteBuf frame = Commands.serializeWithSize(ping);
+        byte[] bytes = ByteBufUtil.getBytes(frame);
+        frame.release();
+        return bytes;
+    }
+
+    private void end(ChannelHandlerContext context, UpstreamException cause) {
         failure = cause;
         closeWithException(cause);
         List.copyOf(producers.values()).forEach(producer -> producer.end(cause));
@@ -292,7 +361,11 @@ final class BrokerConnection extends ClientCnx {
         while (awaitsPong()) {
             unansweredPings.remove().complete(null);
         }
-        super.channelInactive(context);
+        try {
+            super.channelInactive(context);
+        } catch (Exception e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     private UpstreamException explain(Throwable error) {

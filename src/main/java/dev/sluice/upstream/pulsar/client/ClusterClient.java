@@ -1,6 +1,7 @@
 package dev.sluice.upstream.pulsar.client;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.ConfigException;
 import dev.sluice.runtime.Listeners;
 import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.Supervisor;
@@ -74,7 +75,9 @@ public final class ClusterClient implements AutoCloseable {
     private final Timer timer =
             new HashedWheelTimer(new DefaultThreadFactory("pulsar-timer", true), 100, TimeUnit.MILLISECONDS);
 
-    /** Completes once retrying is pointless: each server has failed, or one has refused the agent. */
+    private final ServerSelector servers;
+
+    /** Completes once retrying is pointless: connections keep failing, or a broker has refused the agent. */
     private final CompletableFuture<UpstreamException> failure = new CompletableFuture<>();
 
     private final AtomicInteger failedConnections = new AtomicInteger();
@@ -93,6 +96,8 @@ public final class ClusterClient implements AutoCloseable {
         this.monitor = monitor;
         this.readHandler = readHandler;
         this.forwards = forwards;
+        this.servers = new ServerSelector(
+                cluster.serverAddresses(), server -> ((Pool) stock().getCnxPool()).tryServer(server), loop);
         long interval = monitor.checkIntervalMillis();
         var unused = loop.scheduleWithFixedDelay(
                 () -> Listeners.runIsolated(monitor::check), interval, interval, TimeUnit.MILLISECONDS);
@@ -145,16 +150,20 @@ public final class ClusterClient implements AutoCloseable {
     public synchronized PulsarClientImpl stock() {
         if (stock == null) {
             try {
-                ClientConfigurationData config = PulsarClientConfig.withCredentials(cluster);
+                ClusterAuthentication login = new ClusterAuthentication(cluster);
+                ClientConfigurationData config = PulsarClientConfig.withCredentials(cluster, login);
                 config.setOpenTelemetry(OpenTelemetry.noop());
-                Pool pool = new Pool(new InstrumentProvider(config.getOpenTelemetry()), config);
+                Pool pool = new Pool(new InstrumentProvider(config.getOpenTelemetry()), config, login);
                 stock = PulsarClientImpl.builder()
                         .conf(config)
                         .eventLoopGroup(group)
                         .connectionPool(pool)
                         .timer(timer)
                         .build();
-            } catch (IOException e) {
+                if (cluster.credentials().oauth().isPresent()) {
+                    var unused = loop.scheduleWithFixedDelay(login::renewIfDue, 1, 1, TimeUnit.SECONDS);
+                }
+            } catch (IOException | ConfigException e) {
                 throw PulsarErrors.translate(e);
             }
         }
@@ -163,7 +172,7 @@ public final class ClusterClient implements AutoCloseable {
 
     /** Completes once one of the servers has let the agent in. */
     public CompletableFuture<?> logIn() {
-        return onAnyServer(() -> stock().getConnectionToServiceUrl(), serverCount());
+        return onAnyServer(() -> CompletableFuture.completedFuture(true), 1);
     }
 
     /** Returns the number of partitions, or 0 if the topic is not partitioned. The broker may create the topic. */
@@ -242,21 +251,36 @@ public final class ClusterClient implements AutoCloseable {
     }
 
     /**
-     * Repeats a request whose server is unreachable, because the stock client asks the next configured server each
-     * time. Also moves the result from the client's lookup thread to the I/O thread.
+     * Makes a request at a server that lets the agent in, and repeats it if that server is lost meanwhile. Also moves
+     * the result from the client's lookup thread to the I/O thread.
      */
     private <T> CompletableFuture<T> onAnyServer(Supplier<CompletableFuture<T>> request, int attempts) {
-        return request.get()
-                .thenApplyAsync(result -> result, loop)
-                .exceptionallyComposeAsync(
-                        error -> attempts > 1 && PulsarErrors.translate(error).scope() == Scope.LINK
-                                ? onAnyServer(request, attempts - 1)
-                                : CompletableFuture.failedFuture(error),
-                        loop);
+        return servers.select().thenCompose(server -> {
+            sendLookupsTo(server);
+            return request.get()
+                    .thenApplyAsync(result -> result, loop)
+                    .exceptionallyComposeAsync(
+                            error -> attempts > 1
+                                            && PulsarErrors.translate(error).scope() == Scope.LINK
+                                    ? onAnyServer(request, attempts - 1)
+                                    : CompletableFuture.failedFuture(error),
+                            loop);
+        });
+    }
+
+    private void sendLookupsTo(InetSocketAddress server) {
+        String url = cluster.servers().replaceFirst("//.*", "//") + server.getHostString() + ":" + server.getPort();
+        try {
+            if (!url.equals(stock().getLookup().getServiceUrl())) {
+                stock().getLookup().updateServiceUrl(url);
+            }
+        } catch (PulsarClientException e) {
+            throw PulsarErrors.translate(e);
+        }
     }
 
     private int serverCount() {
-        return cluster.servers().split(",", -1).length;
+        return cluster.serverAddresses().size();
     }
 
     /** Completes once every broker has read all that was sent to it before this call, or its connection has ended. */
@@ -307,8 +331,7 @@ public final class ClusterClient implements AutoCloseable {
     }
 
     /**
-     * Throws the cause if as many connections have failed in a row as there are servers, or if one cannot be retried.
-     */
+     * Throws the cause if connections have failed so that retrying is pointless. */
     public void throwIfFailed() {
         if (failure.isDone()) {
             throw failure.join();
@@ -345,14 +368,23 @@ public final class ClusterClient implements AutoCloseable {
 
     @SuppressWarnings("try") // The stock pool's close() is declared to throw any exception.
     private final class Pool extends ConnectionPool {
-        Pool(InstrumentProvider metrics, ClientConfigurationData config) throws PulsarClientException {
+        private final ClusterAuthentication login;
+
+        Pool(InstrumentProvider metrics, ClientConfigurationData config, ClusterAuthentication login)
+                throws PulsarClientException {
             super(
                     metrics,
                     config,
                     group,
-                    () -> newConnection(metrics, config),
+                    () -> newConnection(metrics, config, login),
                     Optional.of(new SystemResolver(loop)::asAddressResolver),
                     null);
+            this.login = login;
+        }
+
+        /** A failure does not count against the cluster, because another server may work. */
+        CompletableFuture<?> tryServer(InetSocketAddress server) {
+            return super.getConnection(server, server, CONTROL_CONNECTION);
         }
 
         @Override
@@ -379,14 +411,22 @@ public final class ClusterClient implements AutoCloseable {
                 channel.pipeline().addFirst(readHandler);
             }
             channel.pipeline().addFirst(connection.progress);
-            return super.connectToPhysicalAddress(channel, address);
+            return login.prepare()
+                    .thenComposeAsync(prepared -> super.connectToPhysicalAddress(channel, address), loop)
+                    .whenComplete((connected, error) -> {
+                        if (error != null) {
+                            var unused = channel.close();
+                        }
+                    });
         }
     }
 
-    private BrokerConnection newConnection(InstrumentProvider metrics, ClientConfigurationData config) {
+    private BrokerConnection newConnection(
+            InstrumentProvider metrics, ClientConfigurationData config, ClusterAuthentication login) {
         return new BrokerConnection(
                 cluster,
                 config,
+                login,
                 metrics,
                 loop,
                 new SocketProgress(traffic, monitor::now),

@@ -2,17 +2,11 @@ package dev.sluice.upstream.pulsar.client;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
-import dev.sluice.config.Credentials;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
-import org.apache.pulsar.client.impl.auth.AuthenticationTls;
-import org.apache.pulsar.client.impl.auth.AuthenticationToken;
 import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
+import org.apache.pulsar.common.net.ServiceURI;
 
 /**
  * Builds the configuration of Pulsar's client. Settings that Sluice's guarantees depend on are explicit and cannot be
@@ -30,6 +24,11 @@ public final class PulsarClientConfig {
 
     public static ClientConfigurationData withoutCredentials(ClusterSettings cluster) {
         ClientConfigurationData config = new ClientConfigurationData();
+        try {
+            var unused = ServiceURI.create(cluster.servers());
+        } catch (IllegalArgumentException e) {
+            throw new ConfigException(cluster.key("servers"), "Pulsar's client refuses it: " + e.getMessage());
+        }
         config.setServiceUrl(cluster.servers());
         config.setTlsHostnameVerificationEnable(true);
         config.setNumIoThreads(1);
@@ -64,31 +63,12 @@ public final class PulsarClientConfig {
         return TimeUnit.SECONDS.toMillis(withoutCredentials(cluster).getKeepAliveIntervalSeconds());
     }
 
-    /** Returns the client's configuration. Reads the credential files on every call. */
-    static ClientConfigurationData withCredentials(ClusterSettings cluster) throws IOException {
+    static ClientConfigurationData withCredentials(ClusterSettings cluster, ClusterAuthentication authentication) {
         ClientConfigurationData config = withoutCredentials(cluster);
         // The client's keep-alive closes a connection that is merely slow, so ConnectionMonitor sends the pings.
         config.setKeepAliveIntervalSeconds(0);
-        Credentials credentials = cluster.credentials();
-        if (credentials.caFile().isPresent()) {
-            config.setTlsTrustCertsFilePath(readable(credentials.caFile()));
-        }
-        if (credentials.keyFile().isPresent()) {
-            config.setTlsCertificateFilePath(readable(credentials.certificateFile()));
-            config.setTlsKeyFilePath(readable(credentials.keyFile()));
-            config.setAuthentication(
-                    new AuthenticationTls(config.getTlsCertificateFilePath(), config.getTlsKeyFilePath()));
-        }
-        if (credentials.token().isPresent()) {
-            config.setAuthentication(
-                    new AuthenticationToken(credentials.token().get().read()));
-        }
+        config.setAuthentication(authentication);
         return config;
-    }
-
-    private static String readable(Optional<Path> file) throws IOException {
-        Files.newInputStream(file.orElseThrow()).close();
-        return file.orElseThrow().toString();
     }
 
     private static boolean flag(String text) {

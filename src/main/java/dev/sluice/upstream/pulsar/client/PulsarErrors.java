@@ -1,5 +1,6 @@
 package dev.sluice.upstream.pulsar.client;
 
+import dev.sluice.config.ConfigException;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
@@ -82,6 +83,9 @@ public final class PulsarErrors {
     private static @Nullable UpstreamException translateKnown(Throwable cause, String detail) {
         if (cause instanceof UpstreamException translated) {
             return translated;
+        }
+        if (cause instanceof ConfigException unusable) {
+            return UpstreamException.unusable(unusable);
         }
         if (cause instanceof UnknownHostException) {
             return new UpstreamException(Scope.LINK, "the name cannot be resolved: " + detail);

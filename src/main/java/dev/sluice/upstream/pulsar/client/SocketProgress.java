@@ -36,6 +36,10 @@ final class SocketProgress extends ChannelDuplexHandler {
         this.silentSince = this.lastReadAt = this.lastWriteAt = clock.getAsLong();
     }
 
+    Traffic traffic() {
+        return traffic;
+    }
+
     long silentSince() {
         return silentSince;
     }

@@ -1,13 +1,10 @@
 package dev.sluice.upstream.pulsar.client;
 
-import dev.sluice.runtime.Threads;
+import dev.sluice.runtime.HostLookup;
 import io.netty.resolver.InetNameResolver;
 import io.netty.util.concurrent.EventExecutor;
 import io.netty.util.concurrent.Promise;
-import java.net.Inet6Address;
 import java.net.InetAddress;
-import java.net.UnknownHostException;
-import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -24,27 +21,14 @@ final class SystemResolver extends InetNameResolver {
         throw new UnsupportedOperationException("the client always asks for all addresses");
     }
 
-    /** The system's resolver blocks, so each query has its own thread. */
     @Override
     protected void doResolveAll(String host, Promise<List<InetAddress>> result) {
-        Threads.daemon("pulsar-resolver", () -> {
-                    try {
-                        List<InetAddress> addresses = new ArrayList<>();
-                        for (InetAddress address : InetAddress.getAllByName(host)) {
-                            addresses.add(named(host, address));
-                        }
-                        result.trySuccess(addresses);
-                    } catch (UnknownHostException | RuntimeException e) {
-                        result.tryFailure(e);
-                    }
-                })
-                .start();
-    }
-
-    /** TLS verifies the address's name, which for a literal address would otherwise come from a reverse lookup. */
-    private static InetAddress named(String host, InetAddress address) throws UnknownHostException {
-        return address instanceof Inet6Address v6 && v6.getScopeId() != 0
-                ? Inet6Address.getByAddress(host, address.getAddress(), v6.getScopeId())
-                : InetAddress.getByAddress(host, address.getAddress());
+        var unused = HostLookup.resolve(host).whenComplete((addresses, error) -> {
+            if (error == null) {
+                result.trySuccess(addresses);
+            } else {
+                result.tryFailure(error);
+            }
+        });
     }
 }

@@ -1,18 +1,12 @@
 package dev.sluice.upstream.pulsar.client;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.sluice.message.internal.KeyLocation;
-import dev.sluice.runtime.Throwables;
+import dev.sluice.config.ConfigException;
+import dev.sluice.config.PemFile;
 import dev.sluice.upstream.UpstreamException;
 import java.io.IOException;
-import java.io.StringReader;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
 import java.util.Optional;
-import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
-import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
-import org.bouncycastle.cert.X509CertificateHolder;
 import org.bouncycastle.crypto.AsymmetricBlockCipher;
 import org.bouncycastle.crypto.InvalidCipherTextException;
 import org.bouncycastle.crypto.agreement.ECDHBasicAgreement;
@@ -34,8 +28,6 @@ import org.bouncycastle.crypto.params.RSAKeyParameters;
 import org.bouncycastle.crypto.parsers.ECIESPublicKeyParser;
 import org.bouncycastle.crypto.util.PrivateKeyFactory;
 import org.bouncycastle.crypto.util.PublicKeyFactory;
-import org.bouncycastle.openssl.PEMKeyPair;
-import org.bouncycastle.openssl.PEMParser;
 
 /**
  * A public or private key that wraps or unwraps data keys, with RSA-OAEP or ECIES and the same parameters as Pulsar.
@@ -47,47 +39,37 @@ public final class WrappingKey {
     public final byte[] pem;
     private final AsymmetricKeyParameter key;
 
-    private WrappingKey(String name, KeyLocation location, boolean isPrivate) {
+    private WrappingKey(String name, PemFile file, boolean isPrivate) {
         this.name = name;
         try {
-            this.pem = location.read();
-            this.key = parse(pem, isPrivate);
-        } catch (IOException | IllegalArgumentException | IllegalStateException e) {
-            throw new UpstreamException(
-                    UpstreamException.Scope.CLUSTER,
-                    "the " + (isPrivate ? "de" : "en") + "cryption key " + location + " cannot be used: "
-                            + Throwables.rootMessage(e));
+            this.pem = file.bytes();
+            this.key = parse(file, isPrivate);
+        } catch (ConfigException e) {
+            throw UpstreamException.unusable(e);
         }
     }
 
-    static WrappingKey readPublic(String name, KeyLocation location) {
-        return new WrappingKey(name, location, false);
+    static WrappingKey readPublic(String name, PemFile file) {
+        return new WrappingKey(name, file, false);
     }
 
-    public static WrappingKey readPrivate(KeyLocation location) {
-        return new WrappingKey("", location, true);
+    public static WrappingKey readPrivate(PemFile file) {
+        return new WrappingKey("", file, true);
     }
 
-    /** OpenSSL may put a curve's parameters before its key. */
-    private static AsymmetricKeyParameter parse(byte[] pem, boolean isPrivate) throws IOException {
-        try (PEMParser parser = new PEMParser(new StringReader(new String(pem, UTF_8)))) {
-            for (Object block = parser.readObject(); block != null; block = parser.readObject()) {
-                Object info = block instanceof PEMKeyPair pair
-                        ? pair.getPrivateKeyInfo()
-                        : block instanceof X509CertificateHolder certificate
-                                ? certificate.getSubjectPublicKeyInfo()
-                                : block;
-                AsymmetricKeyParameter key = info instanceof PrivateKeyInfo secret
-                        ? PrivateKeyFactory.createKey(secret)
-                        : info instanceof SubjectPublicKeyInfo open ? PublicKeyFactory.createKey(open) : null;
-                if ((key instanceof RSAKeyParameters || key instanceof ECKeyParameters)
-                        && key.isPrivate() == isPrivate) {
-                    return key;
-                }
+    private static AsymmetricKeyParameter parse(PemFile file, boolean isPrivate) {
+        ConfigException unsupported = file.error("holds neither an RSA nor an EC key");
+        try {
+            AsymmetricKeyParameter key = isPrivate
+                    ? PrivateKeyFactory.createKey(file.privateKey())
+                    : PublicKeyFactory.createKey(file.publicKey());
+            if (key instanceof RSAKeyParameters || key instanceof ECKeyParameters) {
+                return key;
             }
+            throw unsupported;
+        } catch (IOException | IllegalArgumentException | IllegalStateException e) {
+            throw unsupported;
         }
-        throw new IOException(
-                "it is not a " + (isPrivate ? "private" : "public") + " RSA or EC key in PEM, without a password");
     }
 
     byte[] wrap(byte[] dataKey, SecureRandom random) throws GeneralSecurityException {

@@ -12,6 +12,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class KafkaClientConfigTest {
@@ -38,6 +39,32 @@ class KafkaClientConfigTest {
     @ValueSource(strings = {"acks=1", "retries=0", "transactional.id=t", "linger.ms=soon", "lingr.ms=5"})
     void aSettingThatIsUnsafeOrMalformedIsRefused(String setting) {
         assertThatThrownBy(() -> KafkaClientConfig.check(cluster(setting))).isInstanceOf(ConfigException.class);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            sasl.mechanism=GSSAPI                                         | Kerberos (GSSAPI) is not supported
+            security.protocol=SASL_SSL                                    | means Kerberos
+            sasl.mechanism=AWS_MSK_IAM                                    | set token-file
+            sasl.login.callback.handler.class=com.example.Handler         | com.example.Handler is not part of the agent
+            security.protocol=SASL_SSL+sasl.mechanism=PLAIN+sasl.jaas.config=a.Krb5LoginModule required;  | a.Krb5LoginModule
+            security.protocol=SASL_SSL+sasl.mechanism=PLAIN+sasl.jaas.config=M required password=a hush;  | must be of the form
+            security.protocol=SSL+sasl.oauthbearer.token.endpoint.url=file:/t                             | must be SASL_SSL
+            """)
+    void aLoginThatCannotWorkIsRefusedByName(String settings, String cause) {
+        assertThatThrownBy(() -> KafkaClientConfig.check(cluster(settings.split("\\+", -1))))
+                .isInstanceOf(ConfigException.class)
+                .hasMessageContaining(cause)
+                .hasMessageNotContaining("hush");
+    }
+
+    @Test
+    void saslExtensionsAreTakenFromTheJaasOptions() {
+        ClusterSettings cluster = cluster(
+                "sasl.oauthbearer.token.endpoint.url=file:/token",
+                "sasl.jaas.config=M required scope=\"s\" extension_logicalCluster=\"lkc-1\";");
+
+        assertThat(KafkaSecurity.saslExtensions(cluster)).isEqualTo(Map.of("logicalCluster", "lkc-1"));
     }
 
     private static ClusterSettings cluster(String... client) {

@@ -122,7 +122,7 @@ class KafkaNetworkIT {
 
     @Test
     void tlsOnAPlainPortIsNamed() {
-        assertFailure(PLAINTEXT_PORT, TLS, Scope.LINK, "check that this port uses TLS");
+        assertFailure(PLAINTEXT_PORT, TLS, Scope.CLUSTER, "does not use TLS");
     }
 
     @Test

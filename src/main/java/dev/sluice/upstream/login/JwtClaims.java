@@ -1,0 +1,39 @@
+package dev.sluice.upstream.login;
+
+import dev.sluice.message.internal.Json;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.Optional;
+
+/** The times in a token, if it is a JSON Web Token. They are not verified, which is the broker's job. */
+record JwtClaims(long issuedAtSeconds, long expiresAtSeconds) {
+    private static final JwtClaims NONE = new JwtClaims(0, 0);
+
+    static JwtClaims of(String token) {
+        String[] parts = token.split("\\.", -1);
+        if (parts.length != 3) {
+            return NONE;
+        }
+        try {
+            Json claims = Json.parse(Base64.getUrlDecoder().decode(parts[1]));
+            return new JwtClaims(seconds(claims, "iat"), seconds(claims, "exp"));
+        } catch (IOException | IllegalArgumentException opaque) {
+            return NONE;
+        }
+    }
+
+    private static long seconds(Json claims, String name) {
+        return Math.max(0, Math.min(claims.number(name), Instant.MAX.getEpochSecond()));
+    }
+
+    Optional<Instant> expires() {
+        return expiresAtSeconds == 0 ? Optional.empty() : Optional.of(Instant.ofEpochSecond(expiresAtSeconds));
+    }
+
+    /** Returns 0 or less if the lifetime is not known. Prefers the issuer's clock, since the device's may be wrong. */
+    long lifetimeSeconds() {
+        return expiresAtSeconds
+                - (issuedAtSeconds > 0 ? issuedAtSeconds : Instant.now().getEpochSecond());
+    }
+}
