@@ -81,7 +81,7 @@ public final class OfflineStore implements AutoCloseable {
         List<String> findings = new ArrayList<>();
         Recovery.findDamage(directory).ifPresent(findings::add);
         for (Path log : DiskFiles.list(directory.database(), ".log")) {
-            if (new WalReader(log, (record, offset) -> {}).state().isDamage()) {
+            if (WalReader.check(log).state().isDamage()) {
                 findings.add(log.getFileName() + " fails its checksum");
             }
         }

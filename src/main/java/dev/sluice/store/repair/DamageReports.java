@@ -6,6 +6,7 @@ import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.disk.DiskFiles;
 import dev.sluice.store.disk.StoreDirectory;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -24,6 +25,7 @@ public final class DamageReports {
     private static final Logger LOG = Logger.getLogger(DamageReports.class);
     private static final String REPORT = "report.txt";
     private static final int MAX_SENTENCES = 100;
+    private static final int COPY_BYTES = 64 << 10;
 
     private final Path root;
 
@@ -49,8 +51,12 @@ public final class DamageReports {
 
     void preserveCopy(Path file, long from) throws IOException {
         Path copy = openIncident().resolve(file.getFileName());
-        DiskFiles.sync(
-                Files.write(copy, DiskFiles.read(file, from, Integer.MAX_VALUE).array()));
+        try (OutputStream out = Files.newOutputStream(copy)) {
+            for (long at = from; at < Files.size(file); at += COPY_BYTES) {
+                out.write(DiskFiles.read(file, at, COPY_BYTES).array());
+            }
+        }
+        DiskFiles.sync(copy);
     }
 
     /** Writes and logs the report, which closes the current incident. */

@@ -14,25 +14,21 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.EnumSet;
-import java.util.Iterator;
 import java.util.List;
-import java.util.PriorityQueue;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * Builds a new database from everything that passes its checksum in the files of a damaged one. No manifest is needed.
  *
  * <p>A batch never changes, so the new log is simply every batch in any file. Trimmed batches that reappear are trimmed
  * again. Each file of the log can therefore be deleted as soon as it is copied, and a repair needs little free space.
- * The other column families are merged by sequence number. Every step can be repeated, so an interrupted repair is
- * finished at the next start.
+ * The other column families are merged by sequence number, and then the write-ahead logs are replayed. Every step can
+ * be repeated, so an interrupted repair is finished at the next start.
  */
 final class DatabaseRebuilder {
     private static final long COMMIT_BYTES = 1 << 20;
-
-    private record MergeInput(Mutation head, Iterator<Mutation> rest) {}
 
     private final StoreDirectory directory;
     private final Database target;
@@ -76,65 +72,56 @@ final class DatabaseRebuilder {
         for (Path path : DiskFiles.list(directory.salvage(), ".sst")) {
             SstReader file = new SstReader(path);
             if (file.family == ColumnFamily.LOG) {
-                file.mutations().forEach(this::put);
+                file.mutations().forEachRemaining(this::put);
                 deleteCopied(path, file.isDamaged());
             } else {
                 others.add(file);
             }
         }
-        merge(others, readWriteAheadLogs());
+        SstMerger merger = new SstMerger(others);
+        merger.forEachLive(this::put);
         for (SstReader file : others) {
             preserveIf(file.isDamaged(), file.path);
             if (file.isIncomplete()) {
                 incomplete.addAll(file.family == null ? EnumSet.allOf(ColumnFamily.class) : EnumSet.of(file.family));
             }
         }
+        replayWriteAheadLogs(merger);
         for (Path file : DiskFiles.list(directory.salvage(), "")) {
             preserveIf(false, file);
         }
         damageReports.report(cause, consequences(TopicReconciler.reconcile(target, known)));
     }
 
-    private List<Mutation> readWriteAheadLogs() throws IOException {
-        List<Mutation> mutations = new ArrayList<>();
+    /**
+     * Applies the writes that are newer than the .sst files. A family that has lost part of those files gets the older
+     * writes too, since they may be what it has lost.
+     */
+    private void replayWriteAheadLogs(SstMerger flushed) throws IOException {
+        Set<ColumnFamily> partlyLost = EnumSet.copyOf(incomplete);
+        Consumer<Mutation> replayIfNeeded = mutation -> {
+            if (partlyLost.contains(mutation.family())
+                    || mutation.sequence() > flushed.lastSequence(mutation.family())) {
+                replay(mutation);
+            }
+        };
         for (Path log : DiskFiles.list(directory.salvage(), ".log")) {
-            if (new WalReader(log, (record, offset) -> mutations.addAll(Mutation.parseAll(record))).state()
+            int recordBytes = WalReader.check(log).largestRecordBytes();
+            if (new WalReader(log, recordBytes, (record, offset) -> Mutation.parseAll(record, replayIfNeeded)).state()
                     != WalReader.State.INTACT) {
                 damageReports.preserve(log);
                 incomplete.addAll(EnumSet.allOf(ColumnFamily.class));
             }
         }
-        mutations.sort(Mutation.BY_KEY_NEWEST_FIRST);
-        return mutations;
-    }
-
-    private void merge(List<SstReader> files, List<Mutation> walMutations) {
-        List<Mutation> ranges = new ArrayList<>(walMutations);
-        ranges.removeIf(mutation -> mutation.kind() != Mutation.Kind.DELETE_RANGE);
-        walMutations.removeIf(mutation -> mutation.kind() == Mutation.Kind.DELETE_RANGE);
-        PriorityQueue<MergeInput> sources =
-                new PriorityQueue<>(Comparator.comparing(MergeInput::head, Mutation.BY_KEY_NEWEST_FIRST));
-        advance(sources, walMutations.iterator());
-        for (SstReader file : files) {
-            ranges.addAll(file.deletedRanges);
-            advance(sources, file.mutations().iterator());
-        }
-        for (Mutation previous = null; !sources.isEmpty(); ) {
-            MergeInput source = sources.remove();
-            Mutation mutation = source.head;
-            if ((previous == null || !previous.hasKeyOf(mutation))
-                    && ranges.stream().noneMatch(range -> range.covers(mutation))) {
-                put(mutation);
-            }
-            previous = mutation;
-            advance(sources, source.rest);
-        }
         sync();
     }
 
-    private static void advance(PriorityQueue<MergeInput> sources, Iterator<Mutation> mutations) {
-        if (mutations.hasNext()) {
-            sources.add(new MergeInput(mutations.next(), mutations));
+    private void replay(Mutation mutation) {
+        if (mutation.kind() == Mutation.Kind.DELETE_RANGE) {
+            sync();
+            target.deleteRange(mutation.family(), mutation.key(), mutation.value());
+        } else {
+            add(mutation);
         }
     }
 
@@ -170,9 +157,13 @@ final class DatabaseRebuilder {
 
     private void put(Mutation mutation) {
         if (mutation.kind() == Mutation.Kind.PUT) {
-            pending.add(mutation);
-            pendingBytes += mutation.key().length + mutation.value().length;
+            add(mutation);
         }
+    }
+
+    private void add(Mutation mutation) {
+        pending.add(mutation);
+        pendingBytes += mutation.key().length + mutation.value().length;
         if (pendingBytes >= COMMIT_BYTES) {
             sync();
         }
@@ -180,7 +171,13 @@ final class DatabaseRebuilder {
 
     private void sync() {
         try (WriteBatch writes = new WriteBatch(target)) {
-            pending.forEach(mutation -> writes.put(mutation.family(), mutation.key(), mutation.value()));
+            for (Mutation mutation : pending) {
+                if (mutation.kind() == Mutation.Kind.PUT) {
+                    writes.put(mutation.family(), mutation.key(), mutation.value());
+                } else {
+                    writes.delete(mutation.family(), mutation.key());
+                }
+            }
             writes.sync();
         }
         pending.clear();

@@ -3,10 +3,9 @@ package dev.sluice.store.repair;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.store.rocks.ColumnFamily;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.List;
+import java.util.function.Consumer;
 
 /**
  * One put or delete, as RocksDB's files record it. For the same key, the higher sequence number wins.
@@ -45,18 +44,20 @@ record Mutation(ColumnFamily family, Kind kind, byte[] key, byte[] value, long s
     }
 
     /** Parses a record of the write-ahead log. RocksDB numbers column families in the order of their creation. */
-    static List<Mutation> parseAll(ByteBuffer record) {
-        List<Mutation> mutations = new ArrayList<>();
+    static void parseAll(ByteBuffer record, Consumer<Mutation> visitor) {
         ByteReader in = new ByteReader(record.array(), BATCH_HEADER_BYTES, record.limit() - BATCH_HEADER_BYTES);
         for (long sequence = firstSequence(record); in.hasMore(); sequence++) {
             int type = (int) in.fixed(1);
             boolean namesFamily = type == 0x04 || type == 0x05 || type == 0x0E;
             ColumnFamily family = namesFamily ? ColumnFamily.values()[in.count()] : ColumnFamily.DEFAULT;
             Kind kind = Kind.of(type);
-            mutations.add(
+            visitor.accept(
                     new Mutation(family, kind, in.sized(), kind == Kind.DELETE ? new byte[0] : in.sized(), sequence));
         }
-        return mutations;
+    }
+
+    Mutation withoutValue() {
+        return new Mutation(family, kind, key, new byte[0], sequence);
     }
 
     boolean hasKeyOf(Mutation other) {

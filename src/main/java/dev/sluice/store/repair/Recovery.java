@@ -178,7 +178,7 @@ public final class Recovery {
         if (!name.matches("MANIFEST-\\d+\n") || !Files.exists(current.resolveSibling(name.strip()))) {
             return Optional.of("CURRENT names no manifest");
         }
-        State manifest = new WalReader(current.resolveSibling(name.strip()), (record, offset) -> {}).state();
+        State manifest = WalReader.check(current.resolveSibling(name.strip())).state();
         return manifest.isDamage() ? Optional.of(name.strip() + " fails its checksum") : Optional.empty();
     }
 
@@ -229,7 +229,7 @@ public final class Recovery {
      */
     private WalReader readUndoingFailedWrite(Path log) throws IOException {
         long[] failedAt = {Long.MAX_VALUE};
-        WalReader file = new WalReader(log, (record, offset) -> {
+        WalReader file = new WalReader(log, Long.BYTES, (record, offset) -> {
             if (syncedSequence != UNKNOWN && Mutation.firstSequence(record) > syncedSequence) {
                 failedAt[0] = Math.min(failedAt[0], offset);
             }

@@ -16,10 +16,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
+import java.util.NoSuchElementException;
 import java.util.function.BiConsumer;
-import java.util.stream.Stream;
+import java.util.function.Function;
 import net.jpountz.lz4.LZ4Factory;
 import org.jspecify.annotations.Nullable;
 
@@ -48,7 +51,9 @@ final class SstReader {
     final @Nullable ColumnFamily family;
 
     final List<Mutation> deletedRanges = new ArrayList<>();
-    private final List<Handle> blocks = new ArrayList<>();
+    /** The parts of the index, each of which lists some hundred blocks. */
+    private final List<Handle> partitions = new ArrayList<>();
+
     private final long size;
     private boolean damaged;
     private boolean incomplete;
@@ -66,7 +71,7 @@ final class SstReader {
         try {
             ByteReader footer = new ByteReader(tail.array(), tail.limit() - FOOTER_BYTES + 1, FOOTER_BYTES - 1);
             Handle metaIndex = Handle.read(footer);
-            index(Handle.read(footer)).forEach(partition -> blocks.addAll(index(partition)));
+            partitions.addAll(index(Handle.read(footer)));
             entries(block(metaIndex), this::readMetaBlock);
         } catch (InvalidMessageException e) {
             damaged = incomplete = true;
@@ -93,8 +98,31 @@ final class SstReader {
     }
 
     /** Returns the mutations in key order. It reads one block at a time. */
-    Stream<Mutation> mutations() {
-        return blocks.stream().flatMap(block -> mutations(block).stream());
+    Iterator<Mutation> mutations() {
+        return flatten(flatten(partitions.iterator(), this::index), this::mutations);
+    }
+
+    /** Expands one item at a time. The iterator of nested streams would expand a whole outer item. */
+    private static <T> Iterator<T> flatten(Iterator<Handle> handles, Function<Handle, List<T>> expand) {
+        return new Iterator<>() {
+            private Iterator<T> current = Collections.emptyIterator();
+
+            @Override
+            public boolean hasNext() {
+                while (!current.hasNext() && handles.hasNext()) {
+                    current = expand.apply(handles.next()).iterator();
+                }
+                return current.hasNext();
+            }
+
+            @Override
+            public T next() {
+                if (!hasNext()) {
+                    throw new NoSuchElementException();
+                }
+                return current.next();
+            }
+        };
     }
 
     /** Returns whether damage was found in the part that has been read. */

@@ -37,15 +37,23 @@ public final class WalReader {
     }
 
     private final ObjLongConsumer<ByteBuffer> visitor;
-    private final ByteWriter record = new ByteWriter();
+    private final int keptBytes;
+    private final ByteWriter record;
     private State state = State.INTACT;
     private long intactBytes;
+    private long recordBytes;
+    private long largestRecordBytes;
     /** The offset of the record that is being assembled from fragments, or -1. */
     private long recordStart = -1;
 
-    /** Visits each readable record with its offset. The visitor must not keep the buffer. */
-    public WalReader(Path file, ObjLongConsumer<ByteBuffer> visitor) throws IOException {
+    /**
+     * Visits the start of each readable record with its offset. A record is as large as a commit, so only this much of
+     * it is kept. The visitor must not keep the buffer.
+     */
+    WalReader(Path file, int keptBytes, ObjLongConsumer<ByteBuffer> visitor) throws IOException {
         this.visitor = visitor;
+        this.keptBytes = keptBytes;
+        this.record = new ByteWriter(keptBytes);
         long size = Files.size(file);
         for (long offset = 0; offset < size; offset += BLOCK_BYTES) {
             readBlock(DiskFiles.read(file, offset, BLOCK_BYTES), offset);
@@ -53,6 +61,15 @@ public final class WalReader {
         if (intactBytes < size) {
             escalate(State.UNFINISHED);
         }
+    }
+
+    /** Checks a file, and keeps none of its content. */
+    public static WalReader check(Path file) throws IOException {
+        return new WalReader(file, 0, (record, offset) -> {});
+    }
+
+    int largestRecordBytes() {
+        return Math.toIntExact(largestRecordBytes);
     }
 
     public State state() {
@@ -102,10 +119,13 @@ public final class WalReader {
         }
         if (begins) {
             recordStart = offset;
+            recordBytes = 0;
             record.truncate(0);
         }
-        record.raw(block.array(), at + HEADER_BYTES, length);
+        recordBytes += length;
+        record.raw(block.array(), at + HEADER_BYTES, Math.min(length, keptBytes - record.size()));
         if (recordStart >= 0 && (type == FULL || type == LAST)) {
+            largestRecordBytes = Math.max(largestRecordBytes, recordBytes);
             visitor.accept(
                     ByteBuffer.wrap(record.array(), 0, record.size()).order(ByteOrder.LITTLE_ENDIAN), recordStart);
             recordStart = -1;

@@ -157,12 +157,12 @@ class DamageTest {
     void noFlipInARecordsHeaderPassesForAnUnfinishedWrite() throws IOException {
         Path log = Harness.files(copy(), ".*\\.log").get(0);
         List<Long> offsets = new ArrayList<>();
-        assertThat(new WalReader(log, (record, offset) -> offsets.add(offset)).state())
+        assertThat(new WalReader(log, 0, (record, offset) -> offsets.add(offset)).state())
                 .isEqualTo(WalReader.State.INTACT);
         for (long offset : offsets.subList(offsets.size() - 3, offsets.size())) {
             for (long bit = offset * 8; bit < (offset + 7) * 8; bit++) {
                 Harness.flipBit(log, bit);
-                assertThat(new WalReader(log, (record, at) -> {}).state().isDamage())
+                assertThat(WalReader.check(log).state().isDamage())
                         .as("bit %d", bit)
                         .isTrue();
                 Harness.flipBit(log, bit);
