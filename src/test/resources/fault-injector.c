@@ -1,4 +1,4 @@
-// Preloaded into an agent to inject a wrong clock, failing syncs or a kill. FaultInjector.java controls it.
+// Preloaded into an agent to inject a wrong clock, failing or hanging syncs, or a kill. FaultInjector.java controls it.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SYNCS_WORK, SYNCS_DO_NOTHING, SYNCS_FAIL };
+enum { SYNCS_WORK, SYNCS_DO_NOTHING, SYNCS_FAIL, SYNCS_HANG, FLUSHES_FILL_THE_DISK };
 
 // Shared with the test through a memory-mapped file.
 struct control {
@@ -49,6 +49,12 @@ static int sync_with_faults(long number, int file) {
   char link[32], path[4096] = {0};
   snprintf(link, sizeof link, "/proc/self/fd/%d", file);
   if (readlink(link, path, sizeof path - 1) > 0) kill_if_due("sync", path);
+  while (control->sync_mode == SYNCS_HANG) usleep(10000);
+  if (control->sync_mode == FLUSHES_FILL_THE_DISK && fnmatch("*.blob", path, 0) == 0) {
+    sleep(1);
+    errno = ENOSPC;
+    return -1;
+  }
   if (control->sync_mode == SYNCS_FAIL) {
     errno = EIO;
     return -1;

@@ -43,8 +43,6 @@ import org.jspecify.annotations.Nullable;
 public class Agent {
     private static final Logger LOG = Logger.getLogger(Agent.class);
 
-    private static final int EXIT_FAILURE = 1;
-
     private record Prepared(Settings settings, Store store) {}
 
     private static volatile @Nullable Prepared prepared;
@@ -67,7 +65,7 @@ public class Agent {
         check(settings);
         Store store = Store.open(settings, TimeSource.SYSTEM);
         KafkaListener.checkPort(settings);
-        Supervisor.global().start(store::isUsingDisk, () -> Runtime.getRuntime().halt(EXIT_FAILURE));
+        Supervisor.global().start(store::isUsingDisk, Halt::now);
         prepared = new Prepared(settings, store);
     }
 
@@ -89,7 +87,7 @@ public class Agent {
         tables = store.retryAfterRepair(() -> new Tables(store, settings));
         intake = new Intake(store, settings, tables::checkWritable);
         contexts = store.retryAfterRepair(() -> new ClusterContexts(store, settings));
-        eventLoops = new EventLoopSupervision(vertx);
+        eventLoops = new EventLoopSupervision(vertx, Supervisor.global());
         List.of(eventLoops, store, contexts, tables, intake).forEach(started::push);
     }
 

@@ -14,11 +14,12 @@ import java.util.List;
 
 /** Puts Vert.x's event loops, workers, timers and listening sockets under the {@link Supervisor}. */
 final class EventLoopSupervision implements AutoCloseable {
-    private final Supervisor supervisor = Supervisor.global();
+    private final Supervisor supervisor;
     private final List<Registration> watches = new ArrayList<>();
     private final EventLoop acceptor;
 
-    EventLoopSupervision(Vertx vertx) {
+    EventLoopSupervision(Vertx vertx, Supervisor supervisor) {
+        this.supervisor = supervisor;
         VertxInternal internal = (VertxInternal) vertx;
         acceptor = internal.getAcceptorEventLoopGroup().next();
         // Vert.x catches what a handler or a timer throws, and a periodic timer then continues.

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Supervisor {
     private static final Logger LOG = Logger.getLogger(Supervisor.class);
-    private static final Supervisor GLOBAL = new Supervisor();
+    private static final Supervisor GLOBAL = new Supervisor(() -> {});
 
     static final int CHECK_SECONDS = 5;
 
@@ -32,9 +32,12 @@ public final class Supervisor {
     private final Set<TaskHealth> tasks = ConcurrentHashMap.newKeySet();
     private final Map<TaskHealth, Executor> executors = new ConcurrentHashMap<>();
     private final Map<String, TaskHealth> reported = new ConcurrentHashMap<>();
-    private volatile Runnable halt = () -> {};
+    private volatile Runnable halt;
 
-    Supervisor() {}
+    /** Tests have supervisors of their own. The agent uses {@link #global}. */
+    public Supervisor(Runnable halt) {
+        this.halt = halt;
+    }
 
     /** Returns the supervisor of this process. Until it is started, it only records and logs failures. */
     public static Supervisor global() {

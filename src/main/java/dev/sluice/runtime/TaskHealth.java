@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What one long-running task tells the {@link Supervisor}: whether it is in the middle of a step, and whether its last
- * step failed. Thread-safe. Reporting progress costs one volatile write.
+ * step failed. Thread-safe. Reporting progress takes no lock.
  */
 public final class TaskHealth implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(TaskHealth.class);
@@ -32,6 +32,7 @@ public final class TaskHealth implements AutoCloseable {
     /** How long the current step has lasted, or {@link #WAITING} between steps. */
     private final AtomicInteger stepSeconds = new AtomicInteger(WAITING);
 
+    private volatile boolean onDisk;
     private volatile @Nullable String failure;
 
     // Guarded by this. Times are counted in the supervisor's checks, so a suspended process is not taken for a hang.
@@ -48,6 +49,13 @@ public final class TaskHealth implements AutoCloseable {
 
     /** A step begins, which is expected to end soon. A task that works in a loop calls this in each round. */
     public void working() {
+        onDisk = false;
+        stepSeconds.set(0);
+    }
+
+    /** The task waits for the disk. If that takes long it is shown, but it never ends the process. */
+    public void waitingForDisk() {
+        onDisk = true;
         stepSeconds.set(0);
     }
 
@@ -93,7 +101,7 @@ public final class TaskHealth implements AutoCloseable {
     /** Lets time pass, and returns why the process must exit, if it must. */
     synchronized Optional<String> advance(int seconds, boolean diskIsBusy) {
         int before = stepSeconds.getAndUpdate(step -> step == WAITING ? WAITING : step + seconds);
-        stalledSeconds = before <= 0 ? 0 : stalledSeconds + (diskIsBusy ? 0 : seconds);
+        stalledSeconds = before <= 0 ? 0 : stalledSeconds + (diskIsBusy || onDisk ? 0 : seconds);
         failingSeconds += failure == null ? 0 : seconds;
         secondsSinceFailure = Math.min(QUIET_SECONDS, secondsSinceFailure + seconds);
         boolean isFatal = stalledSeconds >= FATAL_SECONDS || (failure != null && failingSeconds >= FATAL_SECONDS);
@@ -103,6 +111,9 @@ public final class TaskHealth implements AutoCloseable {
     /** Returns a sentence about the task's failure or lack of progress, if there is one. */
     synchronized Optional<String> problem() {
         int step = stepSeconds.get();
+        if (step >= SLOW_SECONDS && onDisk) {
+            return Optional.of(name + " has waited " + step + " s for the disk");
+        }
         if (step >= SLOW_SECONDS && stalledSeconds >= SLOW_SECONDS) {
             return Optional.of(name + " has made no progress for " + step + " s");
         }

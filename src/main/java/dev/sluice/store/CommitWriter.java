@@ -116,7 +116,9 @@ final class CommitWriter implements AutoCloseable {
             commit.seal();
             syncStartNanos = System.nanoTime();
             if (writes.bytes() > 0) {
+                health.waitingForDisk();
                 writes.sync();
+                health.working();
                 syncCount.incrementAndGet();
                 quota.recordWrite(writes.bytes());
             }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.sluice.bench.SimulatedLink;
 import dev.sluice.client.MessageId;
 import dev.sluice.client.Producer;
+import dev.sluice.client.ProducerBuilder;
 import dev.sluice.client.Reader;
 import dev.sluice.client.SluiceClient;
 import dev.sluice.client.SluiceException;
@@ -112,6 +113,30 @@ class LibraryIT {
                     .containsExactly(0L, 10L, 11L);
             client.resetSequenceId("t", "p");
             assertThat(client.getLastSequenceId("t", "p")).isEqualTo(-1);
+        }
+    }
+
+    @Test
+    void ofTwoLiveProducersWithOneNameOnlyOneIsToldThatAnIdenticalMessageIsStored() throws Exception {
+        try (AgentProcess agent = new AgentProcess().start();
+                SluiceClient client = agent.client()) {
+            ProducerBuilder till = client.newProducer().topic("t").producerName("till");
+            Producer first = till.create();
+            Producer clone = till.create();
+            first.send("coffee");
+            assertThatThrownBy(() -> clone.send("coffee"))
+                    .isInstanceOf(SluiceException.SequenceConflict.class)
+                    .hasMessageContaining("another live producer has the same name");
+
+            // A restarted program may still replay what it has numbered itself.
+            assertThat(till.create()
+                            .newMessage()
+                            .value("coffee")
+                            .sequenceId(0)
+                            .send()
+                            .position())
+                    .isZero();
+            assertThat(agent.values("t")).containsExactly("coffee");
         }
     }
 

@@ -9,17 +9,11 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.logging.Logger;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class SupervisorTest {
-    private final Supervisor supervisor = new Supervisor();
     private final AtomicBoolean exited = new AtomicBoolean();
-
-    @BeforeEach
-    void recordExit() {
-        supervisor.haltWith(() -> exited.set(true));
-    }
+    private final Supervisor supervisor = new Supervisor(() -> exited.set(true));
 
     @Test
     void aVitalTaskThatHangsIsShownAndThenEndsTheProcess() {
@@ -136,6 +130,15 @@ class SupervisorTest {
         } finally {
             Supervisor.global().haltWith(() -> {});
         }
+    }
+
+    @Test
+    void aLongWaitForTheDiskIsShownAndEndsNothing() {
+        supervisor.vital("The writer").waitingForDisk();
+
+        pass(3_600, false);
+        assertThat(supervisor.problems()).containsExactly("The writer has waited 3600 s for the disk");
+        assertThat(exited).isFalse();
     }
 
     private static void run(Thread thread) throws InterruptedException {

@@ -16,7 +16,10 @@ public final class FaultInjector {
     public enum SyncMode {
         WORK,
         DO_NOTHING,
-        FAIL
+        FAIL,
+        HANG,
+        /** A flush takes a second, in which writes can stall, and then finds the disk full. */
+        FLUSHES_FILL_THE_DISK
     }
 
     private static final Path LIBRARY = Harness.folder("fault-injector").resolve("fault-injector.so");

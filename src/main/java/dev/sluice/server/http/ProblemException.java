@@ -3,6 +3,7 @@ package dev.sluice.server.http;
 import dev.sluice.intake.SequenceConflictException;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.server.RequestMemory;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreException;
@@ -10,13 +11,11 @@ import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.table.TableConflictException;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.concurrent.CompletionException;
-import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** An error response, with problem details as in RFC 9457. */
 final class ProblemException extends RuntimeException {
     private static final long serialVersionUID = 1;
-    private static final Logger LOG = Logger.getLogger(ProblemException.class);
 
     final int status;
     final transient Json body;
@@ -65,7 +64,7 @@ final class ProblemException extends RuntimeException {
         if (error instanceof RefusedException) {
             return new ProblemException(error instanceof TableConflictException ? 409 : 413, error.getMessage());
         }
-        LOG.error("A request failed", error);
+        Supervisor.global().report("A request", error);
         return new ProblemException(500, "the agent failed; its log has the cause");
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.server.kafka;
 
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.server.ConnectionMemory;
 import dev.sluice.server.RequestMemory;
 import dev.sluice.server.SlowClientDetector;
@@ -15,7 +16,6 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import org.jboss.logging.Logger;
 
 /**
  * One client's connection. Requests are pipelined: later ones are read while earlier ones wait for their sync, and the
@@ -25,7 +25,6 @@ final class Connection {
     /** How often {@link #tick} must be called. */
     static final long TICK_MILLIS = 10_000;
 
-    private static final Logger LOG = Logger.getLogger(Connection.class);
     private static final int MAX_IN_FLIGHT_REQUESTS = 1_024;
 
     /** How long a client may take to authenticate, or to finish sending a request for which memory is reserved. */
@@ -194,7 +193,7 @@ final class Connection {
         if (error instanceof InvalidRequestException) {
             logRefusal(String.valueOf(error.getMessage()));
         } else {
-            LOG.error("A Kafka request failed", error);
+            Supervisor.global().report("A Kafka request", error);
         }
         return Response.CLOSE_CONNECTION;
     }

@@ -1,18 +1,17 @@
 package dev.sluice.server.kafka.protocol;
 
 import dev.sluice.message.InvalidMessageException;
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.disk.StoreFullException;
 import java.util.concurrent.CompletionException;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.protocol.Errors;
-import org.jboss.logging.Logger;
 
 /** A refusal with a Kafka error code, from which a client knows whether to retry. */
 public final class ApiErrorException extends RefusedException {
     private static final long serialVersionUID = 1;
-    private static final Logger LOG = Logger.getLogger(ApiErrorException.class);
 
     /** The one retriable error that every client knows, and understands to mean that nothing was stored. */
     public static final Errors RETRY_LATER = Errors.NOT_ENOUGH_REPLICAS;
@@ -63,7 +62,7 @@ public final class ApiErrorException extends RefusedException {
         if (cause instanceof StoreException) {
             return Errors.KAFKA_STORAGE_ERROR;
         }
-        LOG.error("A Kafka request failed", cause);
+        Supervisor.global().report("A Kafka request", cause);
         return Errors.UNKNOWN_SERVER_ERROR;
     }
 }

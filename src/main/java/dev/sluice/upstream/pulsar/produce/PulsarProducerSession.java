@@ -3,6 +3,7 @@ package dev.sluice.upstream.pulsar.produce;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.upstream.ClusterContext;
@@ -13,6 +14,7 @@ import dev.sluice.upstream.pulsar.client.ClusterClient;
 import dev.sluice.upstream.pulsar.client.ProducerHandle;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -90,8 +92,12 @@ public final class PulsarProducerSession implements Flow.Subscriber<Message<Outb
 
     private void executeAfter(long delayMillis, Runnable task) {
         Runnable unlessStopped = () -> {
-            if (!stopped) {
-                task.run();
+            try {
+                if (!stopped) {
+                    task.run();
+                }
+            } catch (RuntimeException | OutOfMemoryError | LinkageError e) {
+                onTaskFailed(e);
             }
         };
         try {
@@ -105,6 +111,13 @@ public final class PulsarProducerSession implements Flow.Subscriber<Message<Outb
                 throw e;
             }
         }
+    }
+
+    /** The task may have been what a topic was waiting for, so all topics start again. */
+    private void onTaskFailed(Throwable error) {
+        Supervisor.global().report("A Pulsar producer", error);
+        var failure = new UpstreamException(UpstreamException.Scope.TOPIC_UNAVAILABLE, Throwables.rootMessage(error));
+        List.copyOf(writers.values()).forEach(writer -> writer.nack(failure));
     }
 
     private final class Io implements TopicIo {

@@ -3,8 +3,10 @@ package dev.sluice.upstream.pulsar.produce;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.internal.Backoff;
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.disk.StoreException;
 import dev.sluice.upstream.EncodingBuffers;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
@@ -115,6 +117,9 @@ final class TopicWriter {
                 } catch (CompletionException | UpstreamException e) {
                     restart(PulsarErrors.translate(e));
                 } catch (RuntimeException | OutOfMemoryError | LinkageError e) {
+                    if (!StoreException.isCauseOf(e)) {
+                        Supervisor.global().report("A Pulsar producer", e);
+                    }
                     restart(new UpstreamException(Scope.TOPIC_UNAVAILABLE, Throwables.rootMessage(e)));
                 }
             });
@@ -293,7 +298,7 @@ final class TopicWriter {
         }
     }
 
-    private void nack(UpstreamException cause) {
+    void nack(UpstreamException cause) {
         queue.nack(cause);
         reset();
         if (!cause.scope().isTopic()) {
