@@ -56,3 +56,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has discarded undelivered messages for {{ $labels.cluster }}"
+
+      - alert: SluiceCertificateExpires
+        expr: sluice_certificate_expiry_timestamp_seconds - time() < 30 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate in {{ $labels.setting }} of {{ $labels.instance }} expires within 30 days"

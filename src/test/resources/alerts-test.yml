@@ -4,6 +4,7 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'sluice_store_failed{instance="bad"}', values: 1x90}
+      - {series: 'sluice_certificate_expiry_timestamp_seconds{instance="bad",setting="s"}', values: 2500000x90}
       - {series: 'sluice_store_damaged{instance="bad"}', values: 1x90}
       - {series: 'sluice_store_max_bytes{instance="bad"}', values: 1000x90}
       - {series: 'sluice_store_free_bytes{instance="bad"}', values: 100-1x90}
@@ -14,6 +15,7 @@ tests:
       - {series: 'sluice_cluster_dropped_messages_total{instance="bad",cluster="c"}', values: 0x90}
 
       - {series: 'sluice_store_failed{instance="good"}', values: 0x90}
+      - {series: 'sluice_certificate_expiry_timestamp_seconds{instance="good",setting="s"}', values: 2700000x90}
       - {series: 'sluice_store_damaged{instance="good"}', values: 0x90}
       - {series: 'sluice_store_max_bytes{instance="good"}', values: 1000x90}
       - {series: 'sluice_store_free_bytes{instance="good"}', values: 900x60 900-1x30}
@@ -26,4 +28,4 @@ tests:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 85m
         exp_samples:
-          - {labels: '{instance="bad"}', value: 8}
+          - {labels: '{instance="bad"}', value: 9}

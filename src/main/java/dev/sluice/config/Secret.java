@@ -28,7 +28,7 @@ public record Secret(
                 .or(() -> file.map(path -> inFile(section.prefix() + name + "-file", path)));
     }
 
-    static Secret inFile(String setting, Path file) {
+    public static Secret inFile(String setting, Path file) {
         return new Secret(setting, null, file);
     }
 

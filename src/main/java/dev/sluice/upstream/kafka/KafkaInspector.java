@@ -12,33 +12,23 @@ import dev.sluice.upstream.kafka.client.KafkaSecurity;
 import dev.sluice.upstream.kafka.metadata.Lookups;
 import dev.sluice.upstream.kafka.metadata.TopicLeaders;
 import dev.sluice.upstream.kafka.network.BlockingClient;
-import dev.sluice.upstream.kafka.network.BrokerAddress;
 import dev.sluice.upstream.kafka.network.Transport;
 import dev.sluice.upstream.kafka.network.Transport.Outcome;
 import dev.sluice.upstream.login.TokenSource;
 import java.net.InetSocketAddress;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.OptionalLong;
-import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.config.TopicConfig;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.AuthorizationException;
-import org.apache.kafka.common.errors.RetriableException;
-import org.apache.kafka.common.message.CreateTopicsRequestData;
-import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopic;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataRequestData.MetadataRequestTopic;
 import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.common.requests.ApiError;
-import org.apache.kafka.common.requests.CreateTopicsRequest;
-import org.apache.kafka.common.requests.CreateTopicsResponse;
 import org.apache.kafka.common.requests.DescribeQuorumRequest;
 import org.apache.kafka.common.requests.DescribeQuorumResponse;
 import org.apache.kafka.common.requests.FindCoordinatorRequest.CoordinatorType;
@@ -48,18 +38,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks a Kafka cluster with read-only requests, over the same kind of connection as the agent's. */
 final class KafkaInspector implements ClusterInspector {
-    private static final String CREATES_TOPICS = "auto.create.topics.enable";
     private static final String MIN_IN_SYNC = TopicConfig.MIN_IN_SYNC_REPLICAS_CONFIG;
     private static final TopicPartition METADATA_LOG = new TopicPartition("__cluster_metadata", 0);
 
     private final ClusterSettings cluster;
     private final String agentName;
     private @Nullable BlockingClient client;
-    private List<Node> brokers = List.of();
-    private @Nullable Node controller;
-
-    /** The missing topics that have been checked, by the form in which Kafka compares names. */
-    private final Map<String, String> missingTopics = new HashMap<>();
+    private @Nullable MissingTopicCheck missingTopics;
 
     KafkaInspector(ClusterSettings cluster, String agentName) {
         this.cluster = cluster;
@@ -97,9 +82,8 @@ final class KafkaInspector implements ClusterInspector {
             throw original != null ? original : e;
         }
         client().useBrokersOf(metadata);
-        brokers = List.copyOf(metadata.brokers());
-        controller = metadata.controller();
-        return brokers.stream()
+        missingTopics = new MissingTopicCheck(cluster, client(), metadata);
+        return metadata.brokers().stream()
                 .map(broker -> InetSocketAddress.createUnresolved(broker.host(), broker.port()))
                 .toList();
     }
@@ -113,7 +97,7 @@ final class KafkaInspector implements ClusterInspector {
         }
         TopicLeaders topic = TopicLeaders.of(metadata).orElse(null);
         if (topic == null) {
-            return missing(name, use);
+            return Objects.requireNonNull(missingTopics).check(name, use);
         }
         if (topic.leaders().size() < topic.partitions()) {
             return Finding.failed("topics", name + " has a partition without a leader", "Bring its brokers back.");
@@ -127,7 +111,7 @@ final class KafkaInspector implements ClusterInspector {
         return Finding.ok("topics", name + " can be " + (use == Use.WRITE ? "written" : "read"));
     }
 
-    /** Since Kafka 4, a topic with fewer replicas than the minimum needs only those that it has. */
+    /** On recent brokers, a topic with fewer replicas than the minimum needs only those that it has. */
     private boolean hasTooFewReplicas(String topic, MetadataResponse metadata) throws InterruptedException {
         Map<String, String> settings =
                 Lookups.settings(client(), null, new ConfigResource(ConfigResource.Type.TOPIC, topic), MIN_IN_SYNC);
@@ -156,85 +140,6 @@ final class KafkaInspector implements ClusterInspector {
                         ? topic.authorizedOperations() == MetadataResponse.AUTHORIZED_OPERATIONS_OMITTED
                                 || (topic.authorizedOperations() & (1 << operation.code())) != 0
                         : topic.error() != Errors.TOPIC_AUTHORIZATION_FAILED);
-    }
-
-    private Finding missing(String name, Use use) throws InterruptedException {
-        String detail = name + " does not exist";
-        String createIt = "Create it, or correct its name in the configuration.";
-        if (name.equals(cluster.anchorTopic())) {
-            return Finding.warning("topics", detail, "Create it, or grant this agent's user CREATE on it.");
-        }
-        if (use == Use.READ) {
-            return Finding.failed("topics", detail, createIt);
-        }
-        ApiError refusal = validateCreation(name);
-        if (refusal.is(Errors.INVALID_TOPIC_EXCEPTION)) {
-            return Finding.failed(
-                    "topics",
-                    detail + ", and cannot be created: " + refusal.messageWithFallback(),
-                    "Use another name, or change " + cluster.key("topic-template") + ".");
-        }
-        Optional<Boolean> creates = createsTopics();
-        if (!creates.orElse(true)) {
-            return Finding.failed("topics", detail, createIt);
-        }
-        if (refusal.isFailure()) {
-            return Finding.failed(
-                    "topics",
-                    detail + ", and the broker would not create it: " + refusal.messageWithFallback(),
-                    createIt);
-        }
-        return creates.isPresent()
-                ? Finding.ok("topics", detail + " yet, and the broker creates topics on use")
-                : Finding.warning("topics", detail, "Create it, unless the broker creates topics on use.");
-    }
-
-    /**
-     * Asks what would become of the topic's creation, without creating it. A broker that fails to create a topic on use
-     * tells a producer only that the topic is unknown.
-     */
-    private ApiError validateCreation(String name) throws InterruptedException {
-        String twin = missingTopics.putIfAbsent(name.replace('.', '_'), name);
-        if (twin != null && !twin.equals(name)) {
-            return new ApiError(Errors.INVALID_TOPIC_EXCEPTION, "Kafka does not tell it apart from " + twin);
-        }
-        CreateTopicsRequestData request = new CreateTopicsRequestData()
-                .setValidateOnly(true)
-                .setTimeoutMs((int) cluster.requestTimeoutMillis() / 2);
-        request.topics()
-                .add(new CreatableTopic()
-                        .setName(name)
-                        .setNumPartitions(CreateTopicsRequest.NO_NUM_PARTITIONS)
-                        .setReplicationFactor(CreateTopicsRequest.NO_REPLICATION_FACTOR));
-        Outcome outcome = client().await(client().submit(
-                        controller == null ? null : BrokerAddress.of(controller),
-                        new CreateTopicsRequest.Builder(request)));
-        if (!(outcome instanceof Transport.Response response
-                && response.body() instanceof CreateTopicsResponse result)) {
-            return ApiError.NONE;
-        }
-        return result.data().topics().stream()
-                .map(topic -> new ApiError(topic.errorCode(), topic.errorMessage()))
-                .filter(error -> !(error.error().exception() instanceof RetriableException)
-                        && !error.is(Errors.TOPIC_ALREADY_EXISTS))
-                .findFirst()
-                .orElse(ApiError.NONE);
-    }
-
-    /** Returns empty if the broker does not tell. */
-    private Optional<Boolean> createsTopics() throws InterruptedException {
-        if (brokers.isEmpty()) {
-            return Optional.empty();
-        }
-        Node broker = brokers.get(0);
-        ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, broker.idString());
-        try {
-            Map<String, String> settings =
-                    Lookups.settings(client(), BrokerAddress.of(broker), resource, CREATES_TOPICS);
-            return Optional.ofNullable(settings.get(CREATES_TOPICS)).map(Boolean::parseBoolean);
-        } catch (UpstreamException unreachable) {
-            return Optional.empty();
-        }
     }
 
     /**

@@ -8,11 +8,11 @@ public record AccessToken(String value, long lifetimeMillis) {
     private static final long ASSUMED_LIFETIME_SECONDS = 300;
     private static final long MAX_LIFETIME_SECONDS = TimeUnit.DAYS.toSeconds(365);
 
-    /** Takes the lifetime that the issuer has stated beside the token, or 0, and the token's own if that is less. */
+    /** Takes the lifetime that the issuer has stated beside the token or, if that is 0, the one in the token. */
     public static AccessToken of(String value, long expiresInSeconds) {
-        long seconds = LongStream.of(expiresInSeconds, JwtClaims.of(value).lifetimeSeconds())
+        long seconds = LongStream.of(expiresInSeconds, JwtClaims.of(value).remainingSeconds())
                 .filter(known -> known > 0)
-                .min()
+                .findFirst()
                 .orElse(ASSUMED_LIFETIME_SECONDS);
         return new AccessToken(value, TimeUnit.SECONDS.toMillis(Math.min(seconds, MAX_LIFETIME_SECONDS)));
     }

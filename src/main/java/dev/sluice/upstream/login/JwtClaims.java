@@ -31,9 +31,13 @@ record JwtClaims(long issuedAtSeconds, long expiresAtSeconds) {
         return expiresAtSeconds == 0 ? Optional.empty() : Optional.of(Instant.ofEpochSecond(expiresAtSeconds));
     }
 
-    /** Returns 0 or less if the lifetime is not known. Prefers the issuer's clock, since the device's may be wrong. */
-    long lifetimeSeconds() {
-        return expiresAtSeconds
-                - (issuedAtSeconds > 0 ? issuedAtSeconds : Instant.now().getEpochSecond());
+    /**
+     * Returns how long the token is still valid, or 0 or less if that is not known. An issuer may hand out a token that
+     * it has made earlier. If the device's clock is outside the token's period, the token is taken to be new.
+     */
+    long remainingSeconds() {
+        long now = Instant.now().getEpochSecond();
+        boolean clockIsWrong = issuedAtSeconds > 0 && (now < issuedAtSeconds || now >= expiresAtSeconds);
+        return expiresAtSeconds - (clockIsWrong ? issuedAtSeconds : now);
     }
 }

@@ -2,7 +2,9 @@ package dev.sluice.upstream.login;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Credentials;
+import dev.sluice.config.Secret;
 import dev.sluice.upstream.UpstreamException;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -21,6 +23,11 @@ public interface TokenSource {
                                 cluster,
                                 cluster.key("oauth-token-url"),
                                 () -> new TokenEndpoint(cluster, oauth).fetch())));
+    }
+
+    /** Returns a source that reads the file at each login. */
+    static TokenSource ofFile(String setting, Path file) {
+        return new GivenToken(Secret.inFile(setting, file));
     }
 
     /** Returns the setting that the tokens come from. */

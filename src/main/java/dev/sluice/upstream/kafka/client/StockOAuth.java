@@ -92,9 +92,12 @@ final class StockOAuth {
     }
 
     static Optional<TokenSource> tokenSource(ClusterSettings cluster) {
-        return isConfigured(cluster)
-                ? Optional.of(RenewingTokenSource.shared(cluster, cluster.key("client." + URL), () -> fetch(cluster)))
-                : Optional.empty();
+        String setting = cluster.key("client." + URL);
+        // Another program renews a token in a file, so the agent must not keep it.
+        return Optional.ofNullable(cluster.client().get(URL))
+                .map(url -> url.startsWith("file:")
+                        ? TokenSource.ofFile(setting, Path.of(url.replaceFirst("file:(//)?", "")))
+                        : RenewingTokenSource.shared(cluster, setting, () -> fetch(cluster)));
     }
 
     static Map<String, String> extensions(ClusterSettings cluster) {

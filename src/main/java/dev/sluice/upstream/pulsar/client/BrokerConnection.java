@@ -1,17 +1,12 @@
 package dev.sluice.upstream.pulsar.client;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
-import dev.sluice.upstream.login.PlainTextProbe;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
-import io.netty.handler.codec.TooLongFrameException;
-import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -21,7 +16,6 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import javax.net.ssl.SSLException;
 import org.apache.pulsar.client.impl.ClientCnx;
 import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
 import org.apache.pulsar.client.impl.metrics.InstrumentProvider;
@@ -314,43 +308,33 @@ final class BrokerConnection extends ClientCnx {
             var unused = context.close();
             return;
         }
-        if (!loggedIn && usesTls && progress.peerSpeaksTls() && isTlsFailure(error)) {
+        if (!loggedIn && usesTls && progress.peerSpeaksTls() && DisconnectDiagnosis.isTlsFailure(error)) {
             // Passed on untranslated, because a check gives advice on the certificates from it.
             closeWithException(error);
         }
-        abort(explain(error));
+        abort(diagnosis().of(error));
         var unused = context.close();
     }
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         if (!mayLackTls()) {
-            end(context, failure != null ? failure : explainClose());
+            end(context, failure != null ? failure : diagnosis().ofClose());
             return;
         }
-        failure = explainClose();
-        UpstreamException otherwise = failure;
-        UpstreamException withoutTls = new UpstreamException(
-                Scope.CLUSTER,
-                address + " does not use TLS; use the broker's port for TLS, or pulsar:// in "
-                        + cluster.key("servers"));
-        var unused = PlainTextProbe.answers(
-                        Objects.requireNonNull(peer), pingFrame(), cluster.requestTimeoutMillis(), progress.traffic())
-                .thenAcceptAsync(answers -> end(context, answers ? withoutTls : otherwise), context.executor());
+        failure = diagnosis().ofClose();
+        var unused = diagnosis()
+                .ofUnansweredHandshake(Objects.requireNonNull(peer))
+                .thenAcceptAsync(cause -> end(context, cause), context.executor());
+    }
+
+    private DisconnectDiagnosis diagnosis() {
+        return new DisconnectDiagnosis(cluster, usesTls, address, progress, loggedIn);
     }
 
     /** Returns whether a connection that ends now has had no answer at all to its TLS handshake. */
     private boolean mayLackTls() {
         return usesTls && peer != null && failure == null && !progress.hasRead();
-    }
-
-    private static byte[] pingFrame() {
-        BaseCommand ping = new BaseCommand().setType(BaseCommand.Type.PING);
-        ping.setPing();
-        ByteBuf frame = Commands.serializeWithSize(ping);
-        byte[] bytes = ByteBufUtil.getBytes(frame);
-        frame.release();
-        return bytes;
     }
 
     private void end(ChannelHandlerContext context, UpstreamException cause) {
@@ -366,49 +350,5 @@ final class BrokerConnection extends ClientCnx {
         } catch (Exception e) {
             throw new IllegalStateException(e);
         }
-    }
-
-    private UpstreamException explain(Throwable error) {
-        if (error instanceof UpstreamException refused) {
-            return refused;
-        }
-        if (!loggedIn && progress.hasRead() && progress.peerSpeaksTls() != usesTls) {
-            if (progress.peerSpeaksTls()) {
-                return new UpstreamException(
-                        Scope.CLUSTER, address() + " expects TLS; use pulsar+ssl:// in " + cluster.key("servers"));
-            }
-            return new UpstreamException(Scope.CLUSTER, address() + " does not answer with TLS; check the port");
-        }
-        if (isTlsFailure(error)) {
-            // After the login, this is a damaged record and not a bad certificate.
-            return loggedIn ? explainClose() : PulsarErrors.translate(error);
-        }
-        if (error instanceof IOException) {
-            return explainClose();
-        }
-        if (!loggedIn) {
-            return new UpstreamException(
-                    Scope.CLUSTER, address() + " does not answer as a Pulsar broker would; check the port");
-        }
-        return error instanceof TooLongFrameException
-                ? new UpstreamException(Scope.CLUSTER, address() + " sent a response that is too large")
-                : new UpstreamException(
-                        Scope.LINK,
-                        "a response from " + address() + " cannot be read: " + Throwables.rootMessage(error));
-    }
-
-    private static boolean isTlsFailure(Throwable error) {
-        return Throwables.causes(error).anyMatch(SSLException.class::isInstance);
-    }
-
-    /** A proxy whose broker is down closes connections in just the same way, so the causes are only hints. */
-    private UpstreamException explainClose() {
-        String hint = "";
-        if (!progress.hasRead()) {
-            hint = usesTls
-                    ? " before the TLS handshake; check that this port uses TLS"
-                    : " without an answer; if this port expects TLS, use pulsar+ssl:// in " + cluster.key("servers");
-        }
-        return new UpstreamException(Scope.LINK, address() + " closed the connection" + hint);
     }
 }

@@ -7,10 +7,16 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
+import dev.sluice.upstream.login.TokenSource;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -65,6 +71,17 @@ class KafkaClientConfigTest {
                 "sasl.jaas.config=M required scope=\"s\" extension_logicalCluster=\"lkc-1\";");
 
         assertThat(KafkaSecurity.saslExtensions(cluster)).isEqualTo(Map.of("logicalCluster", "lkc-1"));
+    }
+
+    @Test
+    void aTokenAtAFileUrlIsReadAtEachLogin(@TempDir Path folder) throws IOException {
+        Path file = folder.resolve("token");
+        TokenSource tokens = KafkaSecurity.tokenSource(cluster("sasl.oauthbearer.token.endpoint.url=" + file.toUri()))
+                .orElseThrow();
+        for (String token : List.of("first", "second")) {
+            Files.writeString(file, token);
+            assertThat(tokens.token()).isCompletedWithValue(token);
+        }
     }
 
     private static ClusterSettings cluster(String... client) {
