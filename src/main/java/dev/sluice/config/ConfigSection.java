@@ -15,6 +15,7 @@ import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Reads typed values from the keys under one prefix. */
 record ConfigSection(ConfigFile file, String prefix) {
@@ -39,7 +40,27 @@ record ConfigSection(ConfigFile file, String prefix) {
     }
 
     String required(String name) {
-        return plainText(name).orElseThrow(() -> error(name, "is missing"));
+        return plainText(name)
+                .orElseThrow(() -> error(
+                        name,
+                        "is missing"
+                                + anyGivenKey()
+                                        .map(key -> ", although " + key + " is set")
+                                        .orElse("")));
+    }
+
+    /**
+     * Returns a key or variable under the prefix, as the user wrote it. A typo in its name may have declared the
+     * section.
+     */
+    Optional<String> anyGivenKey() {
+        String variablePrefix = ConfigFile.variableName(prefix) + "_";
+        return Stream.concat(
+                        file.keys().stream().filter(key -> key.startsWith(prefix)),
+                        file.variables().stream()
+                                .filter(variable -> variable.startsWith(variablePrefix))
+                                .flatMap(variable -> file.variableOf(variable).stream()))
+                .findFirst();
     }
 
     Optional<Path> path(String name) {

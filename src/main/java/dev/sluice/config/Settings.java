@@ -96,13 +96,8 @@ public record Settings(
         Map<String, T> all = new TreeMap<>();
         for (String name : ConfigKeys.declaredNames(file, kind)) {
             if (!NameSyntax.isLegal(name)) {
-                String prefix = "sluice." + kind + "." + name + ".";
-                throw new ConfigException(
-                        file.keys().stream()
-                                .filter(key -> key.startsWith(prefix))
-                                .findFirst()
-                                .orElse(prefix + "*"),
-                        NameSyntax.explain(name));
+                ConfigSection section = new ConfigSection(file, "sluice." + kind + "." + name + ".");
+                throw new ConfigException(section.anyGivenKey().orElse(section.prefix()), NameSyntax.explain(name));
             }
             all.put(name, read.apply(name));
         }

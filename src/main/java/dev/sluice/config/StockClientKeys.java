@@ -5,6 +5,7 @@ import static java.util.Map.entry;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -38,10 +39,17 @@ final class StockClientKeys {
             entry("tlsKeyFilePath", "tls-key-file=%s"),
             entry("tlsEnableHostnameVerification", "client.tlsHostnameVerificationEnable=%s"));
 
-    /** The keys that work under {@code client.}. */
-    private static final Pattern PASSED_ON = Pattern.compile("(security|ssl|sasl|compression)\\..+|client\\.id"
-            + "|(send|receive)\\.buffer\\.bytes|transaction\\.timeout\\.ms|max\\.request\\.size|metadata\\.max\\.age\\.ms"
-            + "|listenerName|keepAliveIntervalSeconds|tlsAllowInsecureConnection|tlsHostnameVerificationEnable");
+    /** The usual keys that work under {@code client.}. */
+    static final Set<String> PASSED_ON = Set.of("""
+            security.protocol ssl.protocol ssl.enabled.protocols ssl.cipher.suites ssl.endpoint.identification.algorithm
+            ssl.truststore.location ssl.truststore.password ssl.truststore.type ssl.truststore.certificates
+            ssl.keystore.location ssl.keystore.password ssl.keystore.type ssl.keystore.key ssl.key.password
+            ssl.keystore.certificate.chain sasl.mechanism sasl.jaas.config sasl.login.callback.handler.class
+            sasl.client.callback.handler.class sasl.oauthbearer.token.endpoint.url sasl.oauthbearer.scope
+            sasl.oauthbearer.client.credentials.client.id sasl.oauthbearer.client.credentials.client.secret
+            client.id send.buffer.bytes receive.buffer.bytes transaction.timeout.ms max.request.size metadata.max.age.ms
+            listenerName keepAliveIntervalSeconds tlsAllowInsecureConnection tlsHostnameVerificationEnable
+            """.split("\\s+"));
 
     /** The keys of consumers, and of the parts of a producer that the agent replaces. */
     private static final Pattern NOT_NEEDED =
@@ -51,8 +59,7 @@ final class StockClientKeys {
                     + "|schema\\.registry\\..+|basic\\.auth\\..+|webServiceUrl|useTls|authPlugin(ClassName)?");
 
     /** An error does not repeat the values of these keys. */
-    private static final Pattern SECRET =
-            Pattern.compile("(?i).*(password|secret|jaas|config|pem|\\.key$|extensions).*");
+    private static final Pattern SECRET = Pattern.compile("(?i).*(password|secret|jaas|certificates|chain|\\.key$).*");
 
     private StockClientKeys() {}
 
@@ -64,7 +71,7 @@ final class StockClientKeys {
     static Optional<String> advice(String name, String value, String cluster) {
         return replacement(name, value, cluster)
                 .or(() -> Optional.of(name)
-                        .filter(PASSED_ON.asMatchPredicate())
+                        .filter(PASSED_ON::contains)
                         .map(passed -> write(cluster + ConfigKeys.CLIENT_PREFIX + name + "=" + shown(name, value))));
     }
 

@@ -95,7 +95,7 @@ final class UnusedKeys {
                 .orElse(
                         key.startsWith("sluice.")
                                 ? Spelling.NO_SUGGESTION
-                                : "unknown key, to which no value refers; the agent's keys start with sluice.");
+                                : "unknown key, to which no value refers; the agent's keys start with sluice., and those of a broker's client with sluice.cluster.NAME.client.");
     }
 
     /** Spring writes Kafka's keys with hyphens. */
@@ -146,6 +146,7 @@ final class UnusedKeys {
             return Optional.empty();
         }
         Optional<String> nearest = knownKeys.stream()
+                .filter(key -> Math.abs(key.length() - variable.length()) <= 1)
                 .map(ConfigFile::variableName)
                 .filter(known -> Spelling.distance(variable, known) == 1)
                 .findFirst();

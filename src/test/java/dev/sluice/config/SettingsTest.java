@@ -96,6 +96,7 @@ class SettingsTest {
             sluice.cluster.hq.monthly-quota=1G            | unknown key; docs/configuration.md lists the keys
             sluice.cluster.cloud.ca-file=x                | the nearest is sluice.cluster.cloud.tls-ca-file
             sluice.cluster.cloud.bootstrap-servers=a:1    | write instead: sluice.cluster.cloud.servers=a:1
+            sluice.cluster.cloud.sasl-mechanizm=plain     | the nearest is sluice.cluster.cloud.sasl-mechanism
             sluice.cluster.servers=a:1                    | the form sluice.cluster.NAME.servers
             sluice.cluster.eu.west.servers=a:1            | with no dot in NAME
             sluice.topic.a/b.ttl=1h                       | 'a/b' is not a name
