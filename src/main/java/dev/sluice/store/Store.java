@@ -235,7 +235,7 @@ public final class Store implements Committer, AutoCloseable {
 
     /** Returns whether a thread is reading, writing or repairing the store, and so may be waiting for a slow disk. */
     public boolean isUsingDisk() {
-        return database.isInUse() || writer.isReopening();
+        return database.isInUse() || writer.isReopening() || cleaner.isMeasuring();
     }
 
     /** Returns what past repairs found and lost, as sentences. They stay until a person deletes the reports. */

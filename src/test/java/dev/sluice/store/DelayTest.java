@@ -1,10 +1,14 @@
 package dev.sluice.store;
 
 import static dev.sluice.store.StoreFixture.message;
+import static dev.sluice.testing.Harness.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.message.Message;
+import dev.sluice.runtime.MemoryPool;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -32,6 +36,26 @@ class DelayTest {
             assertThat(fixture.stored())
                     .extracting(message -> message.getEventTime())
                     .containsExactly(accepted, accepted);
+        }
+    }
+
+    @Test
+    void aLargeMessageIsReleasedInOrderAndOnlyWithMemoryForIt() {
+        try (StoreFixture fixture = new StoreFixture(folder, "")) {
+            byte[] large = new byte[2 << 20];
+            new Random(1).nextBytes(large);
+            fixture.send(
+                    message("before").deliverAt(fixture.wall + 1),
+                    Message.builder().value(large).deliverAt(fixture.wall + 2),
+                    message("after").deliverAt(fixture.wall + 3));
+            MemoryPool pool = fixture.store.memory().large();
+            MemoryPool.Reservation taken = pool.charge(pool.capacity());
+            fixture.stepWallClock(3);
+
+            eventually(() -> assertThat(pool.hasWaiters()).isTrue());
+            taken.close();
+            eventually(
+                    () -> assertThat(fixture.stored()).extracting(Message::size).containsExactly(6, large.length, 5));
         }
     }
 

@@ -174,6 +174,32 @@ class FullStoreTest {
         eventually(() -> assertThat(fixture.store.end(TOPIC)).isEqualTo(100));
     }
 
+    @Test
+    void aSmallTopicKeepsItsRetainedMessagesWhenEvictingThemWouldMakeNoRoom() {
+        open("sluice.topic.tiny.clusters=none\n");
+        send("tiny", 200);
+        sendMegabytes(TOPIC, 6);
+        fixture.reopen(A_AND_B + "sluice.topic.tiny.clusters=none\nsluice.store.max-size=4M");
+
+        IntStream.range(0, 10).forEach(round -> fixture.saveTablesAndTrim());
+        assertThat(fixture.store.topic("tiny").stored()).isEqualTo(1);
+    }
+
+    @Test
+    void aTopicWhoseRowsHaveFilledTheStoreLeavesTheShareToOthers() {
+        open("sluice.table.latest.topic=t\nsluice.topic.t.clusters=none\nsluice.topic.t.local-retention=0\n");
+
+        assertThatThrownBy(() -> IntStream.range(0, 1_000).forEach(i -> {
+                    fixture.send(noise(100_000).key("k" + i));
+                    fixture.tables.save();
+                }))
+                .isInstanceOf(StoreFullException.class);
+        eventually(() -> assertThat(fixture.store.topic(TOPIC).stored()).isZero());
+        assertThat(fixture.store.quota().roomBytes())
+                .isGreaterThan(fixture.store.quota().shareBytes() / 2);
+        send("sales", 200);
+    }
+
     private void open(String configuration) {
         fixture = new StoreFixture(folder, A_AND_B + "sluice.store.max-size=16M\n" + configuration);
         fixture.store.startTrimming();

@@ -20,6 +20,7 @@ public final class DiskQuota {
     private static final long MB = 1 << 20;
     private static final long MAX_RESERVE_BYTES = 64 * MB;
     private static final long MAX_SHARE_BYTES = 64 * MB;
+    private static final long PAGE_BYTES = 4 << 10;
     /** The native libraries count against the quota only as long as this much is left for data. */
     private static final long MIN_DATA_BYTES = 16 * MB;
 
@@ -119,7 +120,8 @@ public final class DiskQuota {
                     "the request is larger than the whole store; send less at once or raise sluice.store.max-size");
         }
         if (roomBytes() < requestBytes + otherBytes) {
-            neededRoom.add(requestBytes + otherBytes);
+            // Rounded up to a page, so that the set stays small however many requests are refused.
+            neededRoom.add((requestBytes + otherBytes) | (PAGE_BYTES - 1));
             throw StoreFullException.ofStore(fullReason());
         }
     }

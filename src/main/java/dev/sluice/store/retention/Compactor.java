@@ -1,6 +1,7 @@
 package dev.sluice.store.retention;
 
 import dev.sluice.store.disk.DiskQuota;
+import dev.sluice.store.rocks.BlobFiles;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.Keys;
@@ -19,6 +20,7 @@ final class Compactor {
     private static final int MAX_BLOB_REWRITES = 16;
 
     private final Database database;
+    private final BlobFiles blobFiles;
     private final DiskQuota quota;
     private final Map<Integer, DeletedRange> deletedByTopic = new HashMap<>();
     private long garbageBytes;
@@ -32,6 +34,7 @@ final class Compactor {
 
     Compactor(Database database, DiskQuota quota) {
         this.database = database;
+        this.blobFiles = new BlobFiles(database);
         this.quota = quota;
     }
 
@@ -120,8 +123,8 @@ final class Compactor {
      * other topics on disk. This copies the live batches to new files, as far as there is room.
      */
     void rewriteBlobFiles(long toleratedBytes) {
-        for (int step = 0; step < MAX_BLOB_REWRITES && database.blobGarbageBytes() > toleratedBytes; step++) {
-            if (!database.rewriteOldestBlobs(quota.compactionBytes())) {
+        for (int step = 0; step < MAX_BLOB_REWRITES && blobFiles.garbageBytes() > toleratedBytes; step++) {
+            if (!blobFiles.rewriteOldest(quota.compactionBytes())) {
                 return;
             }
             quota.measure();

@@ -61,20 +61,23 @@ final class EvictionPolicy {
     }
 
     /**
-     * Returns the smallest topics, which together hold an eighth of the share at most, unless that is nearly used up.
+     * Returns the smallest topics, which together hold an eighth of the share at most. It returns none if the share is
+     * nearly used up and deleting their messages would make room.
      */
     private Set<String> smallest(Collection<TopicState> topics) {
         Set<String> names = new HashSet<>();
-        long leftBytes = quota.roomBytes() < quota.shareBytes() / 4 ? -1 : quota.shareBytes() / 8;
+        long bytes = 0;
         for (TopicState topic : topics.stream()
                 .sorted(Comparator.comparingLong(TopicState::bytes))
                 .toList()) {
-            leftBytes -= topic.bytes();
-            if (leftBytes >= 0) {
-                names.add(topic.name());
+            if (bytes + topic.bytes() > quota.shareBytes() / 8) {
+                break;
             }
+            bytes += topic.bytes();
+            names.add(topic.name());
         }
-        return names;
+        long room = quota.roomBytes();
+        return room < quota.shareBytes() / 4 && room + bytes > 0 ? Set.of() : names;
     }
 
     /** Returns whether messages of the topic may be deleted in this round, to make room in the store. */

@@ -46,6 +46,7 @@ public final class LogCleaner implements AutoCloseable {
     /** Space was low in the last round, and nothing could be freed. */
     private volatile boolean exhausted;
 
+    private volatile boolean measuring;
     private final AtomicLong finishedRounds = new AtomicLong();
 
     // Confined to the cleaner's thread.
@@ -105,6 +106,11 @@ public final class LogCleaner implements AutoCloseable {
         return isWorking() && (!exhausted || mayYetDrop);
     }
 
+    /** Returns whether the thread is using the disk without RocksDB. */
+    public boolean isMeasuring() {
+        return measuring;
+    }
+
     long garbageBytes() {
         return compactor.unreclaimedBytes();
     }
@@ -148,7 +154,12 @@ public final class LogCleaner implements AutoCloseable {
     /** Runs one round on the calling thread. Tests call this in place of {@link #start}. */
     public void runRound() {
         long now = clock.now().elapsed();
-        measure();
+        measuring = true;
+        try {
+            measure();
+        } finally {
+            measuring = false;
+        }
         // When the disk is too full for a flush, trimming must first shrink the memtables.
         boolean canFlush = !database.isIn(RocksOptions.Mode.NO_FLUSH);
         // Compact first, so that nothing is evicted for space that a compaction would free.

@@ -19,7 +19,6 @@ import org.jspecify.annotations.Nullable;
 import org.rocksdb.ColumnFamilyHandle;
 import org.rocksdb.CompactRangeOptions;
 import org.rocksdb.FlushOptions;
-import org.rocksdb.MutableColumnFamilyOptions;
 import org.rocksdb.Range;
 import org.rocksdb.ReadOptions;
 import org.rocksdb.RocksDB;
@@ -219,46 +218,15 @@ public final class Database implements KeyValueView, AutoCloseable {
         garbageBytes.addAndGet(family.ordinal(), bytes);
     }
 
-    /** Returns the size of the deleted batches that are still on disk, because their blob files also have live ones. */
-    public long blobGarbageBytes() {
-        return logProperty("rocksdb.live-blob-file-garbage-size");
-    }
-
-    private long logProperty(String name) {
-        long[] value = new long[1];
-        withDatabase("read", rocks -> value[0] = rocks.getLongProperty(handle(ColumnFamily.LOG), name));
-        return value[0];
-    }
-
-    /**
-     * Copies the live batches in the oldest blob files to new files, so that the old files can be deleted. Returns
-     * false if not even one file fits into this size.
-     */
-    public boolean rewriteOldestBlobs(long maxBytes) {
-        long files = logProperty("rocksdb.num-blob-files");
-        long fitting = (long) ((double) files * maxBytes / Math.max(1, logProperty("rocksdb.total-blob-file-size")));
-        if (fitting == 0) {
-            return false;
-        }
-        // RocksDB rounds the fraction down to whole files.
-        setBlobGarbageCollection(Math.min(1, (fitting + 0.5) / files));
+    /** Compacts a whole family, including the files that have nothing to be merged with. */
+    void rewrite(ColumnFamily family) {
         compaction.setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForce);
         try {
-            compact(ColumnFamily.LOG, null, null);
+            compact(family, null, null);
         } finally {
             compaction.setBottommostLevelCompaction(
                     CompactRangeOptions.BottommostLevelCompaction.kIfHaveCompactionFilter);
-            setBlobGarbageCollection(0);
         }
-        return true;
-    }
-
-    private void setBlobGarbageCollection(double fraction) {
-        MutableColumnFamilyOptions change = MutableColumnFamilyOptions.builder()
-                .setEnableBlobGarbageCollection(fraction > 0)
-                .setBlobGarbageCollectionAgeCutoff(fraction)
-                .build();
-        withDatabase("compact", rocks -> rocks.setOptions(handle(ColumnFamily.LOG), change));
     }
 
     /** Cancels a running manual compaction, and any later one until the database is reopened. */
