@@ -40,27 +40,22 @@ record ConfigSection(ConfigFile file, String prefix) {
     }
 
     String required(String name) {
-        return plainText(name)
-                .orElseThrow(() -> error(
-                        name,
-                        "is missing"
-                                + anyGivenKey()
-                                        .map(key -> ", although " + key + " is set")
-                                        .orElse("")));
+        return plainText(name).orElseThrow(() -> error(name, "is missing"));
     }
 
     /**
      * Returns a key or variable under the prefix, as the user wrote it. A typo in its name may have declared the
      * section.
      */
-    Optional<String> anyGivenKey() {
+    String anyGivenKey() {
         String variablePrefix = ConfigFile.variableName(prefix) + "_";
         return Stream.concat(
                         file.keys().stream().filter(key -> key.startsWith(prefix)),
                         file.variables().stream()
                                 .filter(variable -> variable.startsWith(variablePrefix))
                                 .flatMap(variable -> file.variableOf(variable).stream()))
-                .findFirst();
+                .findFirst()
+                .orElse(prefix);
     }
 
     Optional<Path> path(String name) {

@@ -95,9 +95,12 @@ public record Settings(
     private static <T> Map<String, T> readEach(ConfigFile file, String kind, Function<String, T> read) {
         Map<String, T> all = new TreeMap<>();
         for (String name : ConfigKeys.declaredNames(file, kind)) {
+            ConfigSection section = new ConfigSection(file, "sluice." + kind + "." + name + ".");
             if (!NameSyntax.isLegal(name)) {
-                ConfigSection section = new ConfigSection(file, "sluice." + kind + "." + name + ".");
-                throw new ConfigException(section.anyGivenKey().orElse(section.prefix()), NameSyntax.explain(name));
+                throw new ConfigException(section.anyGivenKey(), NameSyntax.explain(name));
+            }
+            if (kind.equals("cluster") && section.text("servers").isEmpty()) {
+                throw section.error("servers", "is missing, although " + section.anyGivenKey() + " is set");
             }
             all.put(name, read.apply(name));
         }

@@ -174,6 +174,23 @@ class SettingsTest {
     }
 
     @Test
+    void theKeysThatAreSuggestedUnderClientExist() {
+        for (String name : StockClientKeys.PASSED_ON) {
+            String key = "sluice.cluster." + (StockClientKeys.isPulsars(name) ? "hq" : "cloud") + ".client." + name;
+            assertThat(String.valueOf(catchThrowable(() -> read(CLUSTERS + key + "=1", Map.of()))))
+                    .doesNotContain("unknown key");
+        }
+    }
+
+    @Test
+    void aClusterThatATypoDeclaresIsTracedToTheTypo() {
+        assertThatThrownBy(() -> read(CLUSTERS + "sluice.cluster.clod.tls=true", Map.of()))
+                .hasMessageEndingWith("is missing, although sluice.cluster.clod.tls is set");
+        assertThatThrownBy(() -> read(CLUSTERS, Map.of("SLUICE_CLUSTER_CLOUD_SASL_USERNAME", "u")))
+                .hasMessageEndingWith("although SLUICE_CLUSTER_CLOUD_SASL_USERNAME is set");
+    }
+
+    @Test
     void aKeyOfTheUsersOwnIsAllowedIfAValueRefersToIt() {
         String text =
                 "site=oslo\nline=7\nbootstrap.servers=a:1\nsluice.cluster.c.servers=${bootstrap.servers}\nwhere=${site}-${line:1}";
