@@ -120,6 +120,7 @@ class KafkaClusterIT {
             try {
                 strict.forEach(lane -> eventually(() ->
                         assertThat(status(lane).text("error")).as(agent::log).contains("replicas")));
+                eventually(() -> assertThat(agent.cli("check").out()).contains("fewer replicas in sync"));
                 awaitProgress(tolerant);
             } finally {
                 broker.startAgain();

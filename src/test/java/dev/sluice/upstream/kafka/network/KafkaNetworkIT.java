@@ -13,6 +13,7 @@ import dev.sluice.runtime.Threads;
 import dev.sluice.testing.Certificates;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Ports;
+import dev.sluice.testing.TokenServer;
 import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
@@ -22,8 +23,11 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -192,6 +196,27 @@ class KafkaNetworkIT {
                     IntStream.range(0, 1_000).mapToObj(i -> "absent" + i).toList();
 
             assertThatThrownBy(() -> metadata(client, topics)).hasMessageContaining("which is too large");
+        }
+    }
+
+    @Test
+    void aLargeResponseMayArriveWhileAConnectionLogsInAgain() throws Exception {
+        // About 700 kB, which is more than any frame of a first login may have.
+        List<String> topics =
+                IntStream.range(0, 3_000).mapToObj(i -> "absent".repeat(36) + i).toList();
+        try (TokenServer issuer = new TokenServer(KAFKA::tokenWith, 2, false);
+                BlockingClient client = client(SASL_PORT, TLS + " " + String.join(" ", issuer.settings()))) {
+            Queue<CompletableFuture<Transport.Outcome>> inFlight = new ArrayDeque<>();
+            for (long end = System.nanoTime() + TimeUnit.MINUTES.toNanos(3); issuer.granted.size() < 5; ) {
+                assertThat(System.nanoTime())
+                        .as("the time, with too few renewals")
+                        .isLessThan(end);
+                inFlight.add(client.submit(null, new MetadataRequest.Builder(topics, false)));
+                // On a busy machine, the broker may end the session before the login. That is only an outage.
+                if (inFlight.size() > 2 && client.await(inFlight.remove()) instanceof Transport.Disconnected lost) {
+                    assertThat(lost.cause()).hasMessageNotContaining("too large");
+                }
+            }
         }
     }
 
