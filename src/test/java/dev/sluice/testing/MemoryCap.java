@@ -9,7 +9,7 @@ public final class MemoryCap implements AutoCloseable {
     private final Path group;
 
     public MemoryCap(long bytes) throws IOException {
-        String name = "sluice-test-" + ProcessHandle.current().pid();
+        String name = Harness.unique("sluice-test-" + ProcessHandle.current().pid());
         String ownInVersion1 = Files.readAllLines(Path.of("/proc/self/cgroup")).stream()
                 .filter(line -> line.contains(":memory:"))
                 .map(line -> line.split(":", 3)[2])

@@ -1,0 +1,64 @@
+package dev.sluice.blackbox.memory;
+
+import static dev.sluice.testing.Harness.unchecked;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.testing.AgentProcess;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/** Clients that send some bytes, and then neither read nor send. Thread-safe. */
+final class StalledClients implements AutoCloseable {
+    private final AgentProcess agent;
+    private final Queue<SocketChannel> sockets = new ConcurrentLinkedQueue<>();
+
+    StalledClients(AgentProcess agent) {
+        this.agent = agent;
+    }
+
+    static String get(String path) {
+        return "GET " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    }
+
+    /** Returns a request whose body is announced, and of which only the first {@code sent} bytes follow. */
+    static String post(String path, int announced, int sent) {
+        return "POST " + path + " HTTP/1.1\r\nHost: localhost\r\nContent-Length: " + announced + "\r\n\r\n"
+                + "x".repeat(sent);
+    }
+
+    void http(int clients, String text) {
+        open(clients, agent.port, text.getBytes(UTF_8));
+    }
+
+    void kafka(int clients, byte[] bytes) {
+        open(clients, agent.kafkaPort, bytes);
+    }
+
+    private void open(int clients, int port, byte[] bytes) {
+        for (int i = 0; i < clients; i++) {
+            SocketChannel socket = unchecked(SocketChannel::open);
+            sockets.add(socket);
+            unchecked(() -> socket.setOption(StandardSocketOptions.SO_RCVBUF, 4 << 10)
+                    .connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port)));
+            try {
+                socket.configureBlocking(false);
+                socket.write(ByteBuffer.wrap(bytes));
+            } catch (IOException dropped) {
+                // The agent may drop a client at once while it is short of memory.
+            }
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        for (SocketChannel socket : sockets) {
+            socket.close();
+        }
+    }
+}
