@@ -2,7 +2,9 @@ openapi: 3.1.0
 info:
   title: Sluice
   version: 0.1.0
-  description: An edge agent that keeps messages safe on the device, and forwards them to Kafka and Pulsar.
+  description: >-
+    An edge agent that keeps messages safe on the device, and forwards them to Kafka and Pulsar. Request bodies and large
+    responses may have the content coding gzip or zstd.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
   - url: http://127.0.0.1:7470

@@ -29,6 +29,10 @@ public final class FlushProgress {
         }
     }
 
+    public int laneCount() {
+        return initialLanes.size();
+    }
+
     /** Returns how many of the messages are still pending, for each cluster that has any. */
     public Map<String, Long> remaining() {
         return sum((then, now) -> Math.min(then.count(LaneCounter.QUEUED), now.count(LaneCounter.QUEUED))

@@ -29,6 +29,11 @@ public final class Flush {
         return flush;
     }
 
+    /** Returns the number of lanes that had pending messages at the start. */
+    public int laneCount() {
+        return progress.laneCount();
+    }
+
     public FlushStatus status() {
         Map<String, FlushStatus.Cluster> clusters = new TreeMap<>();
         progress.remaining()

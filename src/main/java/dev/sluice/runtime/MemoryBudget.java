@@ -39,6 +39,7 @@ public final class MemoryBudget {
     private final MemoryPool smallRequests;
     private final MemoryPool requests;
     private final MemoryPool lookups;
+    private final MemoryPool laneLists;
     private final MemoryPool answers;
     private final MemoryPool tables;
     private final MemoryPool mirrors;
@@ -53,9 +54,10 @@ public final class MemoryBudget {
         long share = (maxBytes - FIXED_BYTES - extraCacheBytes) / SHARES;
         cacheBytes = MIN_CACHE_BYTES + extraCacheBytes;
         connections = addPool("connections", 8 * share);
-        smallRequests = addPool("small_requests", 4 * share);
+        smallRequests = addPool("small_requests", 3 * share);
         requests = addPool("requests", 12 * share);
-        lookups = addPool("lookups", 4 * share);
+        lookups = addPool("lookups", 3 * share);
+        laneLists = addPool("lane_lists", 2 * share);
         answers = addPool("answers", 8 * share);
         tables = addPool("tables", 12 * share);
         mirrors = addPool("mirrors", 8 * share);
@@ -107,6 +109,11 @@ public final class MemoryBudget {
     /** For the keys of lookups, until their answers are sent. */
     public MemoryPool lookups() {
         return lookups;
+    }
+
+    /** For the lanes that a flush or a listing of dead letters keeps. A flush may last long, so nothing waits here. */
+    public MemoryPool laneLists() {
+        return laneLists;
     }
 
     /** For the parts of answers that clients have yet to read. */

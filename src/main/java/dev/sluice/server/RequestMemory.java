@@ -53,19 +53,24 @@ public final class RequestMemory implements AutoCloseable {
 
     /** Reserves in the large pool, for a request's bytes, their encoded copy, and the copies of its largest message. */
     public static RequestMemory reserveLarge(MemoryBudget budget, long bytes, long messageBytes, Runnable onGranted) {
-        long needed = Math.min(budget.large().capacity(), 2 * bytes + messageBytes * 3 / 2);
+        long needed = Math.min(maximum(budget), 2 * bytes + messageBytes * 3 / 2);
         return new RequestMemory(budget, budget.large().reserve(needed, onGranted));
     }
 
-    /** Reserves the whole large pool, for a request whose size is unknown or may grow by decompression. */
+    /** Reserves the most that a request can get, for a request whose size is unknown or may grow by decompression. */
     public static RequestMemory reserveMaximum(MemoryBudget budget, Runnable onGranted) {
-        return new RequestMemory(budget, budget.large().reserve(budget.large().capacity(), onGranted));
+        return new RequestMemory(budget, budget.large().reserve(maximum(budget), onGranted));
     }
 
-    /** Asks for the whole large pool, after {@link Exceeded}. The request must not be in that pool yet. */
+    /** Not quite the whole large pool, so that a reader who pauses in a modest answer need not give way. */
+    private static long maximum(MemoryBudget budget) {
+        return budget.large().capacity() / 8 * 7;
+    }
+
+    /** Asks for the most that a request can get, after {@link Exceeded}. The request must not be large yet. */
     public void growToMaximum(Runnable onGranted) {
         earlier = reservation;
-        reservation = budget.large().reserve(budget.large().capacity(), onGranted);
+        reservation = budget.large().reserve(maximum(budget), onGranted);
     }
 
     public boolean isGranted() {
@@ -92,11 +97,15 @@ public final class RequestMemory implements AutoCloseable {
             return;
         }
         MemoryPool pool = reservation.pool();
-        // A request that is larger than the large pool may overdraw it, provided that it has the pool to itself.
-        boolean fits = isLarge()
-                ? pool.usedBytes() - reservation.bytes() <= Math.max(0, pool.capacity() - bytes)
-                        || reservation.bytes() >= pool.capacity()
-                : bytes <= MemoryBudget.LARGE_BYTES && !pool.isOverdrawn();
+        boolean fits;
+        if (isLarge()) {
+            // Only one large request may overdraw the pool, and it must have nearly all of the pool to itself.
+            long others = pool.usedBytes() - reservation.bytes();
+            fits = reservation.bytes() >= maximum(budget)
+                    || others + Math.min(bytes, maximum(budget)) <= pool.capacity();
+        } else {
+            fits = bytes <= MemoryBudget.LARGE_BYTES && !pool.isOverdrawn();
+        }
         if (!fits) {
             throw new Exceeded();
         }

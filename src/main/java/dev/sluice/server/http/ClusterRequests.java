@@ -55,6 +55,7 @@ final class ClusterRequests {
                 .orElse(Long.MAX_VALUE);
         exchange.query().rejectUnknown();
         Flush flush = Flush.start(store, forwarder, timeout);
+        exchange.keepLanes(flush.laneCount());
         exchange.stream(Exchange.JSON_LINES, new FlushStream(exchange.context().owner(), flush));
     }
 }

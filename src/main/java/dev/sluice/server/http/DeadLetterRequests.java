@@ -28,6 +28,7 @@ final class DeadLetterRequests {
     void list(Exchange exchange) {
         long limit = exchange.query().limit();
         Deque<DeadLetterRange> remaining = new ArrayDeque<>(rangesMatching(exchange.query()));
+        exchange.keepLanes(remaining.size());
         exchange.stream(Exchange.JSON_LINES, new JsonLinesStream(limit, lines -> {
             while (lines.hasRoom() && !remaining.isEmpty()) {
                 DeadLetterRange range = remaining.removeFirst();
@@ -65,6 +66,7 @@ final class DeadLetterRequests {
             exchange.query().rejectUnknown();
         }
         List<DeadLetterRange> ranges = id.map(this::rangesOfId).orElseGet(() -> rangesMatching(exchange.query()));
+        exchange.keepLanes(ranges.size());
         exchange.replyWhen(DeadLetterRange.remove(store, ranges, replay), count -> {
             if (count == 0 && id.isPresent()) {
                 throw notFound(id.get());

@@ -3,6 +3,7 @@ package dev.sluice.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.message.internal.Json;
+import dev.sluice.runtime.MemoryPool;
 import dev.sluice.server.ConnectionMemory;
 import dev.sluice.server.http.transport.BodyWriter;
 import dev.sluice.server.http.transport.Channels;
@@ -26,6 +27,9 @@ record Exchange(
         Context context, HttpServerRequest request, List<String> pathParts, QueryParameters query, Answers answers) {
     static final String JSON = "application/json";
     static final String JSON_LINES = "application/x-ndjson";
+
+    private static final int MAX_UNRESERVED_LANES = 16;
+    private static final long LANE_BYTES = 256;
 
     private static final CharSequence TYPE_OPTIONS = HttpHeaders.createOptimized("x-content-type-options");
     private static final CharSequence NO_SNIFF = HttpHeaders.createOptimized("nosniff");
@@ -64,6 +68,18 @@ record Exchange(
             BodyWriter.writeAtOnce(request, body);
         } else {
             ResponsePump.send(this, body, again);
+        }
+    }
+
+    /** Reserves memory for a list of lanes until the response has ended, or fails with 503. */
+    void keepLanes(int count) {
+        if (count > MAX_UNRESERVED_LANES) {
+            MemoryPool.Reservation reservation = answers.budget().laneLists().tryReserve(LANE_BYTES * count);
+            if (reservation == null) {
+                throw new ProblemException(
+                        503, "the agent is short of memory for another request about so many topics");
+            }
+            whenAnswered().thenRun(reservation::close);
         }
     }
 

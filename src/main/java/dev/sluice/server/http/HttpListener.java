@@ -6,6 +6,7 @@ import dev.sluice.intake.Intake;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.Supervisor;
 import dev.sluice.server.ServerTls;
 import dev.sluice.server.http.transport.FlowControl;
 import dev.sluice.store.Store;
@@ -110,6 +111,7 @@ public final class HttpListener implements Handler<RoutingContext> {
 
     /** Starts serving requests, ahead of Quarkus's own routes. */
     public void start(Router router) {
+        var unused = Supervisor.global().watch("The threads that read answers", answers.readers());
         router.route().order(Integer.MIN_VALUE / 2).handler(this);
     }
 

@@ -150,10 +150,11 @@ class LoadMixIT {
         List<String> pools = agent.get("/q/metrics")
                 .text()
                 .lines()
-                .filter(line -> line.matches(
-                        "sluice_memory_pool_reserved_bytes.*\"(small_requests|requests|lookups|watches)\".*"))
+                .filter(
+                        line -> line.matches(
+                                "sluice_memory_pool_reserved_bytes.*\"(small_requests|requests|lookups|lane_lists|watches)\".*"))
                 .toList();
-        assertThat(pools).hasSize(4);
+        assertThat(pools).hasSize(5);
         return pools.stream().filter(line -> !line.endsWith(" 0")).toList();
     }
 }

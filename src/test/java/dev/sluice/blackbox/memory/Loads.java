@@ -211,6 +211,7 @@ final class Loads {
                         .put(metadata)
                         .array());
         stalled.http(rounds(4, 20), StalledClients.get("/v1/status"));
+        stalled.http(rounds(20, 200), StalledClients.post("/v1/flush", 0, 0));
         repeat(
                 rounds(2, 8),
                 i -> assertThat(get("status").json().object("topics").names()).hasSizeGreaterThan(TOPICS));

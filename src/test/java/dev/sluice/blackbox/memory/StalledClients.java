@@ -55,6 +55,19 @@ final class StalledClients implements AutoCloseable {
         }
     }
 
+    /** Returns how many of the clients the agent has answered or disconnected. */
+    long countTurnedAway() {
+        return sockets.stream().filter(StalledClients::isReadable).count();
+    }
+
+    private static boolean isReadable(SocketChannel socket) {
+        try {
+            return socket.read(ByteBuffer.allocate(1)) != 0;
+        } catch (IOException reset) {
+            return true;
+        }
+    }
+
     @Override
     public void close() throws IOException {
         for (SocketChannel socket : sockets) {
