@@ -75,7 +75,7 @@ public final class ConnectionMemory {
 
     private boolean charge(long bytes) {
         long before = charged.bytes();
-        long after = bytes <= FREE_BYTES ? 0 : bytes;
+        long after = Math.max(0, bytes - FREE_BYTES);
         if (after != before) {
             charged.resize(after);
         }

@@ -71,7 +71,9 @@ class CompressedHttpIT {
     void aDamagedBodyIsRefusedAndStoresNothing(String coding) {
         String topic = unique("damaged");
         byte[] whole = Payloads.compress(coding, Payloads.lines(200_000, 100, new Random(1)));
-        for (byte[] body : List.of(Arrays.copyOf(whole, whole.length - 5), "plain text".getBytes(UTF_8))) {
+        byte[] plain = "plain text".getBytes(UTF_8);
+        byte[] both = new ByteWriter().raw(whole).raw(plain).toArray();
+        for (byte[] body : List.of(Arrays.copyOf(whole, whole.length - 5), plain, both)) {
             assertThat(post(topic + "?split=lines", body, coding).text()).contains("400", "not valid " + coding);
         }
         assertThat(agent.stored(topic)).isEmpty();

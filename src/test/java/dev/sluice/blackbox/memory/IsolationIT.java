@@ -74,7 +74,7 @@ class IsolationIT {
         stalled.http(200, StalledClients.post("/v1/topics/t", 64 << 10, 60_000));
         eventually(() -> assertThat(stalled.countTurnedAway())
                 .as("all but those that fit in half of the pool")
-                .isGreaterThan(130));
+                .isGreaterThan(120));
         stalled.http(100, "GET /v1/topics/" + "x".repeat(60_000));
         stalled.http(10, StalledClients.get("/q/openapi").repeat(2_000));
         eventually(() -> assertThat(reserved("connections")).isBetween(1L, 4L * MIB));

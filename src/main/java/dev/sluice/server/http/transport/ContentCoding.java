@@ -5,11 +5,14 @@ import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Comparator;
 import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
+import java.util.zip.ZipException;
 import org.jspecify.annotations.Nullable;
 
 /** The compression formats of request and response bodies. */
@@ -43,10 +46,30 @@ public enum ContentCoding {
 
     /** Returns a stream of the decompressed bytes. Both formats allow several members or frames in a row. */
     public InputStream decode(byte[] bytes, int length) throws IOException {
-        InputStream compressed = new ByteArrayInputStream(bytes, 0, length);
         return this == GZIP
-                ? new GZIPInputStream(compressed, 16 << 10)
-                : new ZstdInputStreamNoFinalizer(compressed, RecyclingBufferPool.INSTANCE);
+                ? new StrictGzipStream(bytes, length)
+                : new ZstdInputStreamNoFinalizer(
+                        new ByteArrayInputStream(bytes, 0, length), RecyclingBufferPool.INSTANCE);
+    }
+
+    /** The JDK's stream silently ends at a later member whose header is damaged, which would lose messages. */
+    private static final class StrictGzipStream extends GZIPInputStream {
+        private final ByteBuffer body;
+
+        StrictGzipStream(byte[] bytes, int length) throws IOException {
+            super(new ByteArrayInputStream(bytes, 0, length), 16 << 10);
+            body = ByteBuffer.wrap(bytes, 0, length).order(ByteOrder.LITTLE_ENDIAN);
+        }
+
+        @Override
+        public int read(byte[] target, int offset, int length) throws IOException {
+            int count = super.read(target, offset, length);
+            // A member ends with its decompressed size.
+            if (count < 0 && body.getInt(body.limit() - Integer.BYTES) != (int) inf.getBytesWritten()) {
+                throw new ZipException("other bytes follow the compressed data");
+            }
+            return count;
+        }
     }
 
     @Override
