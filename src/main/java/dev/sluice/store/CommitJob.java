@@ -6,6 +6,7 @@ import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.Commit;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -18,6 +19,7 @@ final class CommitJob<T> {
     private final CompletableFuture<T> answer = new CompletableFuture<>();
     private Runnable reply = () -> {};
     private Set<String> appendedTo = Set.of();
+    private OptionalLong waitingSinceNanos = OptionalLong.empty();
     /** @param orderingKey null for a change of the agent's own */
     CommitJob(Function<Commit, T> change, @Nullable String orderingKey) {
         this.change = change;
@@ -74,6 +76,17 @@ final class CommitJob<T> {
                 .filter(Objects::nonNull)
                 .toArray(CompletableFuture<?>[]::new);
         var unused = CompletableFuture.allOf(delays).whenComplete((done, error) -> reply.run());
+    }
+
+    /** Only the first call counts. */
+    void startWaiting() {
+        if (waitingSinceNanos.isEmpty()) {
+            waitingSinceNanos = OptionalLong.of(System.nanoTime());
+        }
+    }
+
+    long waitedNanos() {
+        return waitingSinceNanos.isEmpty() ? 0 : System.nanoTime() - waitingSinceNanos.getAsLong();
     }
 
     void fail(Throwable error) {

@@ -5,9 +5,7 @@ import dev.sluice.store.retention.LogCleaner;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
-import java.util.Map;
 import java.util.Set;
-import java.util.WeakHashMap;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -18,15 +16,10 @@ import org.jspecify.annotations.Nullable;
 final class SpaceWaitQueue {
     private static final long MAX_WAIT_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-    /** When a job began to wait: the time, and the number of rounds that the cleaner had finished. */
-    private record WaitStart(long nanos, long round) {}
-
     private final LogCleaner cleaner;
     private final Deque<CommitJob<?>> waiting = new ArrayDeque<>();
     private final Deque<CommitJob<?>> retrying = new ArrayDeque<>();
     private final Set<String> blockedKeys = new HashSet<>();
-    /** An entry goes with its job, once that has been answered. */
-    private final Map<CommitJob<?>, WaitStart> starts = new WeakHashMap<>();
 
     private volatile boolean empty = true;
 
@@ -43,33 +36,29 @@ final class SpaceWaitQueue {
         if (blockedKeys.isEmpty() || !blockedKeys.contains(job.orderingKey())) {
             return false;
         }
-        add(job, startOf(job));
+        add(job);
         return true;
     }
 
     /** Takes a refused job if waiting may help it, and returns whether it did. */
     boolean addIfWorthWaiting(CommitJob<?> job, StoreFullException refusal) {
-        WaitStart start = startOf(job);
+
         boolean mayHelp =
                 switch (refusal.kind()) {
-                    case STORE -> cleaner.mayFreeSpace(start.round);
+                    case STORE -> cleaner.mayMakeRoom(refusal.neededRoom());
                     case COMPACTION_PENDING -> cleaner.isWorking();
                     case IMMEDIATE -> false;
                 };
-        if (!mayHelp || System.nanoTime() - start.nanos > MAX_WAIT_NANOS) {
+        if (!mayHelp || job.waitedNanos() > MAX_WAIT_NANOS) {
             return false;
         }
-        add(job, start);
+        add(job);
         cleaner.wake();
         return true;
     }
 
-    private WaitStart startOf(CommitJob<?> job) {
-        return starts.getOrDefault(job, new WaitStart(System.nanoTime(), cleaner.finishedRounds()));
-    }
-
-    private void add(CommitJob<?> job, WaitStart start) {
-        starts.put(job, start);
+    private void add(CommitJob<?> job) {
+        job.startWaiting();
         waiting.add(job);
         empty = false;
         if (job.isFromSender()) {

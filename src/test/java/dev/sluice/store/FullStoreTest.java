@@ -123,7 +123,7 @@ class FullStoreTest {
 
     @Test
     void rowsThatFindNoRoomNeitherDropMessagesNorFailReadiness() {
-        open("sluice.topic.t.when-full=drop-oldest\n");
+        fixture = new StoreFixture(folder, A_AND_B + "sluice.store.max-size=16M\nsluice.topic.t.when-full=drop-oldest");
         sendMegabytes(TOPIC, 10);
 
         assertThatThrownBy(fixture.store.update(commit -> fixture.store.admitMirrorRows(commit, 1, 2 * MB))::join)
@@ -131,8 +131,7 @@ class FullStoreTest {
         fixture.store
                 .update(commit -> fixture.store.admitMirrorRows(commit, 1, 5))
                 .join();
-        long rounds = fixture.store.cleaner().finishedRounds();
-        eventually(() -> assertThat(fixture.store.cleaner().finishedRounds()).isGreaterThan(rounds + 1));
+        fixture.saveTablesAndTrim();
         assertThat(fixture.store.quota().refusalReason()).isNull();
         assertThat(fixture.lane("a").count(LaneCounter.DROPPED)).isZero();
     }

@@ -121,8 +121,9 @@ public final class DiskQuota {
         }
         if (roomBytes() < requestBytes + otherBytes) {
             // Rounded up to a page, so that the set stays small however many requests are refused.
-            neededRoom.add((requestBytes + otherBytes) | (PAGE_BYTES - 1));
-            throw StoreFullException.ofStore(fullReason());
+            long needed = (requestBytes + otherBytes) | (PAGE_BYTES - 1);
+            neededRoom.add(needed);
+            throw StoreFullException.ofStore(fullReason(), needed);
         }
     }
 

@@ -18,34 +18,45 @@ public final class StoreFullException extends RefusedException {
 
     private final Kind kind;
 
-    private StoreFullException(String message, Kind kind) {
+    private final long neededRoom;
+
+    private StoreFullException(String message, Kind kind, long neededRoom) {
         super(message);
         this.kind = kind;
+        this.neededRoom = neededRoom;
+    }
+
+    /**
+     * Returns the {@link DiskQuota#roomBytes} with which a request of the kind {@link Kind#STORE} would have fitted.
+     */
+    public long neededRoom() {
+        return neededRoom;
     }
 
     public Kind kind() {
         return kind;
     }
 
-    static StoreFullException ofStore(String reason) {
-        return new StoreFullException(reason + "; nothing of this request was stored", Kind.STORE);
+    static StoreFullException ofStore(String reason, long neededRoom) {
+        return new StoreFullException(reason + "; nothing of this request was stored", Kind.STORE, neededRoom);
     }
 
     public static StoreFullException ofTopic(String topic, long maxBytes) {
         return new StoreFullException(
                 "topic " + topic + " is full (sluice.topic." + topic + ".max-size is " + maxBytes
                         + " bytes); nothing of this request was stored",
-                Kind.IMMEDIATE);
+                Kind.IMMEDIATE,
+                0);
     }
 
     /**
      * Refuses the agent's own work, which is tried again later. Nothing is dropped for it, and the agent stays ready.
      */
     public static StoreFullException ofOwnWork(String reason) {
-        return new StoreFullException(reason, Kind.IMMEDIATE);
+        return new StoreFullException(reason, Kind.IMMEDIATE, 0);
     }
 
     public static StoreFullException untilCompacted(String reason) {
-        return new StoreFullException(reason + " until it has been compacted", Kind.COMPACTION_PENDING);
+        return new StoreFullException(reason + " until it has been compacted", Kind.COMPACTION_PENDING, 0);
     }
 }

@@ -22,8 +22,8 @@ final class EvictionPolicy {
     private final Settings settings;
     private final DiskQuota quota;
 
-    private Set<String> spared = Set.of();
-    private boolean lowOnSpace;
+    private volatile Set<String> spared = Set.of();
+    private volatile boolean lowOnSpace;
     private double fraction = FIRST_FRACTION;
 
     // This round evicts up to this time at this priority, and everything at lower priorities.
@@ -80,7 +80,7 @@ final class EvictionPolicy {
         return room < quota.shareBytes() / 4 && room + bytes > 0 ? Set.of() : names;
     }
 
-    /** Returns whether messages of the topic may be deleted in this round, to make room in the store. */
+    /** Returns whether messages of the topic may be deleted in this round, to make room in the store. Thread-safe. */
     boolean isExposed(String topic) {
         return lowOnSpace && !spared.contains(topic);
     }

@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.NavigableSet;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * The thread that measures the store, trims the logs, enforces size limits, compacts, and expires producer sessions.
@@ -47,7 +46,6 @@ public final class LogCleaner implements AutoCloseable {
     private volatile boolean exhausted;
 
     private volatile boolean measuring;
-    private final AtomicLong finishedRounds = new AtomicLong();
 
     // Confined to the cleaner's thread.
     private long nextSessionExpiryAt;
@@ -90,20 +88,22 @@ public final class LogCleaner implements AutoCloseable {
         wake();
     }
 
-    public long finishedRounds() {
-        return finishedRounds.get();
-    }
-
     /** Returns whether there will be further rounds. */
     public boolean isWorking() {
         return running && database.failure() == null;
     }
 
-    /** Returns whether a request that was first refused after this many rounds should wait for another one. */
-    public boolean mayFreeSpace(long refusedAfterRounds) {
-        // The round that was running at the refusal may not have seen it.
-        boolean mayYetDrop = finishedRounds() < refusedAfterRounds + 2 && quotaEnforcer.hasDroppableTopics();
-        return isWorking() && (!exhausted || mayYetDrop);
+    /** Returns whether a refused request, which needs this much room, should wait for the next round. */
+    public boolean mayMakeRoom(long neededRoom) {
+        // The flag is read last, because a round clears it before it drops.
+        long droppableBytes = quotaEnforcer.droppableBytesIgnoringHolds(eviction::isExposed);
+        return isWorking() && (neededRoom <= roomAfterDropping(droppableBytes) || !exhausted);
+    }
+
+    private long roomAfterDropping(long droppableBytes) {
+        // This much may stay on disk after it is dropped, in files that also have other topics' messages.
+        long slackBytes = Math.min(quota.shareBytes(), droppableBytes) / 4;
+        return quota.roomBytes() + droppableBytes - slackBytes;
     }
 
     /** Returns whether the thread is using the disk without RocksDB. */
@@ -121,7 +121,7 @@ public final class LogCleaner implements AutoCloseable {
                 wakeUps.drainPermits();
                 health.working();
                 tryRound(health);
-                finishedRounds.incrementAndGet();
+
                 afterRound.run();
                 Thread.sleep(MIN_PAUSE_MILLIS);
                 var unused = wakeUps.tryAcquire(
@@ -188,12 +188,11 @@ public final class LogCleaner implements AutoCloseable {
      */
     private boolean dropOldest(NavigableSet<Long> neededRoom, long freedBytes, boolean canFlush) {
         long droppableBytes = quotaEnforcer.droppableBytes(eviction::isExposed);
-        // This much may stay on disk after it is dropped, in files that also have other topics' messages.
-        long slackBytes = Math.min(quota.shareBytes(), droppableBytes) / 4;
-        Long needed = neededRoom.floor(quota.roomBytes() + freedBytes + droppableBytes - slackBytes);
+        Long needed = neededRoom.floor(roomAfterDropping(droppableBytes) + freedBytes);
         if (needed == null || needed <= quota.roomBytes() + freedBytes) {
             return false;
         }
+        exhausted = false;
         // More than is needed, so that the next requests do not have to wait too.
         long extraBytes = Math.min(quota.quotaBytes() / 16, droppableBytes / 8);
         if (canFlush) {

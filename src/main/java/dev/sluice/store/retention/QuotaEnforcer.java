@@ -42,11 +42,6 @@ final class QuotaEnforcer {
         requestedBytes.merge(topic, bytes, Math::max);
     }
 
-    /** Returns whether any drop-oldest topic has messages. Thread-safe. */
-    boolean hasDroppableTopics() {
-        return droppableTopics().findAny().isPresent();
-    }
-
     /** Shrinks each topic to seven eighths of its limit. Evicting retained batches early avoids refusing a sender. */
     List<DeletedRange> enforceTopicLimits() {
         List<DeletedRange> deleted = new ArrayList<>();
@@ -68,6 +63,14 @@ final class QuotaEnforcer {
         return droppableTopics()
                 .filter(topic -> filter.test(topic.name()))
                 .mapToLong(this::unheldBytes)
+                .sum();
+    }
+
+    /** Like {@link #droppableBytes}, but includes what tables hold, which they usually release soon. Thread-safe. */
+    long droppableBytesIgnoringHolds(Predicate<String> filter) {
+        return droppableTopics()
+                .filter(topic -> filter.test(topic.name()))
+                .mapToLong(TopicState::logBytes)
                 .sum();
     }
 
