@@ -1,12 +1,13 @@
 package dev.sluice.table;
 
-import dev.sluice.message.StoredMessage;
 import dev.sluice.runtime.Registration;
+import dev.sluice.runtime.Supervisor;
+import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
-import dev.sluice.store.disk.RefusedException;
-import dev.sluice.table.Freshness.State;
+import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.state.Row;
 import dev.sluice.upstream.ChannelConfig;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
@@ -19,7 +20,6 @@ import dev.sluice.upstream.UpstreamException;
 import io.smallrye.mutiny.Uni;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
@@ -43,9 +43,9 @@ final class Mirror implements TableUpdater {
 
     private static final String DAMAGED = "the store has lost some of its rows";
 
-    private final Store store;
     private final TableState state;
     private final TableCatalog catalog;
+    private final RowQuota quota;
     private final RefreshQueue refreshes = new RefreshQueue();
     private final Semaphore wakeUps = new Semaphore(0);
     private volatile @Nullable Thread thread;
@@ -57,27 +57,33 @@ final class Mirror implements TableUpdater {
     private @Nullable String outdatedBy;
     private boolean failureLogged;
 
+    /** The size of the rows for which the store had no room, or 0. */
+    private long refusedBytes;
+
     Mirror(Store store, TableState state, TableCatalog catalog) {
-        this.store = store;
+
         this.state = state;
         this.catalog = catalog;
+        this.quota = new RowQuota(store);
         reportBehind(false, null);
     }
 
     void start(ClusterContext context) {
-        Thread fresh = Threads.daemon("sluice-mirror", () -> run(context));
+        Thread fresh = Threads.vital("sluice-mirror", unused -> run(context));
         thread = fresh;
         fresh.start();
     }
 
     private void run(ClusterContext context) {
         Registration registration = context.onRetryNow(wakeUps::release);
-        try (registration) {
-            followUntilStopped(context);
+        try (registration;
+                TaskHealth health =
+                        Supervisor.global().nonVital("Table " + state.settings().name())) {
+            followUntilStopped(context, health);
         }
     }
 
-    private void followUntilStopped(ClusterContext context) {
+    private void followUntilStopped(ClusterContext context, TaskHealth health) {
         while (!stopped) {
             UpstreamException.Scope scope = UpstreamException.Scope.LINK;
             try {
@@ -88,12 +94,20 @@ final class Mirror implements TableUpdater {
                     sleep(PAUSED_POLL_MILLIS);
                     continue;
                 }
-                follow(context);
+                follow(context, health);
+                if (refusedBytes > 0) {
+                    awaitRoom(context);
+                    continue;
+                }
             } catch (CheckpointOutdatedException e) {
                 outdatedBy = e.getMessage();
                 reportBehind(true, null);
             } catch (RuntimeException | OutOfMemoryError e) {
-                // The cluster or the store has failed. The device may be unattended, so keep retrying.
+                // The device may be unattended, so keep retrying, whatever has failed.
+                if (!stopped && UpstreamException.findIn(e).isEmpty() && !StoreException.isCauseOf(e)) {
+                    health.failed(e);
+                    failureLogged = true;
+                }
                 wentOffline(Throwables.rootMessage(e));
                 scope = UpstreamException.scopeOf(e);
             }
@@ -114,66 +128,67 @@ final class Mirror implements TableUpdater {
         state.setUpstreamType(upstreamType);
     }
 
-    /** Requests one page at a time, until the mirror is stopped or paused or must be rebuilt. */
-    private void follow(ClusterContext context) {
+    /** Requests one page at a time, until the mirror is stopped, paused or out of room, or must be rebuilt. */
+    private void follow(ClusterContext context, TaskHealth health) {
+        refusedBytes = 0;
         MirrorSpec spec =
                 new MirrorSpec(state.settings(), state.mirrorProgress().checkpoint(), refreshes);
         Connectors.forCluster(context.settings())
                 .getPublisher(ChannelConfig.incoming(context, spec))
-                .call(this::applyAndAck)
+                .call(page -> applyAndAck(page, health))
                 .select()
-                .first(page -> !stopped && rebuildReason() == null && !context.isPaused())
+                .first(page -> refusedBytes == 0 && mayFollow(context))
                 .onItem()
                 .ignoreAsUni()
                 .await()
                 .indefinitely();
     }
 
-    private Uni<Void> applyAndAck(Message<InboundPage> message) {
+    private boolean mayFollow(ClusterContext context) {
+        return !stopped && rebuildReason() == null && !context.isPaused();
+    }
+
+    private Uni<Void> applyAndAck(Message<InboundPage> message, TaskHealth health) {
         InboundPage page = message.getPayload();
         if (page.caughtUp()) {
             caughtUp(page.checkpoint());
+            health.succeeded();
         } else {
-            if (state.freshness().state() != State.LIVE) {
+            if (!state.freshness().isFollowing()) {
                 reportBehind(true, null);
             }
-            store(page);
+            if (!tryStore(page)) {
+                return Uni.createFrom().voidItem();
+            }
         }
         return Uni.createFrom().completionStage(message.ack());
     }
 
-    /** The rows and the checkpoint change together, in memory and then on disk. */
-    private void store(InboundPage page) {
-        List<StoredMessage> messages = page.messages();
-        if (messages.isEmpty() && page.undecryptable() == 0) {
-            return;
+    /** The rows and the checkpoint change together, in memory and then on disk. Returns false if there is no room. */
+    private boolean tryStore(InboundPage page) {
+        if (page.messages().isEmpty() && page.undecryptable() == 0) {
+            return true;
         }
-        long bytes = messages.stream().mapToLong(StoredMessage::size).sum();
-        awaitRoom(bytes);
-        state.applyUpstream(state.resolver().rowsOf(messages), page.checkpoint(), page.undecryptable());
+        List<Row> rows = state.resolver().rowsOf(page.messages());
+        long addedBytes = rows.stream()
+                .filter(state.resolver()::takesRoom)
+                .mapToLong(Row::heapBytes)
+                .sum();
+        if (addedBytes > 0 && !quota.admitsCopy(state, addedBytes)) {
+            refusedBytes = addedBytes;
+            return false;
+        }
+        state.applyUpstream(rows, page.checkpoint(), page.undecryptable());
         state.save().join();
+        return true;
     }
 
-    private void awaitRoom(long bytes) {
-        boolean waited = false;
-        while (bytes > 0 && !stopped) {
-            try {
-                store.update(commit ->
-                                store.admitMirrorRows(commit, state.saved().generation(), bytes))
-                        .join();
-                break;
-            } catch (CompletionException e) {
-                if (!(e.getCause() instanceof RefusedException)) {
-                    throw e;
-                }
-                waited = true;
-                wentOffline("the store is full");
-                sleep(STORE_FULL_POLL_MILLIS);
-            }
-        }
-        if (waited) {
-            reportBehind(true, null);
-        }
+    /** Waits without a connection, and so without memory. The refused page is downloaded again afterwards. */
+    private void awaitRoom(ClusterContext context) {
+        do {
+            wentOffline(quota.fullReason());
+            sleep(STORE_FULL_POLL_MILLIS);
+        } while (mayFollow(context) && !quota.admitsCopy(state, 2 * refusedBytes));
     }
 
     private void caughtUp(byte[] checkpoint) {
@@ -206,7 +221,7 @@ final class Mirror implements TableUpdater {
         if (stopped) {
             return;
         }
-        boolean wasLive = state.freshness().state() == State.LIVE;
+        boolean wasLive = state.freshness().isFollowing();
         reportBehind(false, reason);
         if (!failureLogged) {
             failureLogged = true;

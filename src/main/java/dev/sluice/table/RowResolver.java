@@ -53,6 +53,11 @@ final class RowResolver {
         return valueLength < 0 || (valueLength == 0 && emptyDeletes);
     }
 
+    /** Returns whether the row is stored, as opposed to only removing its key. Needs no lock. */
+    boolean takesRoom(Row row) {
+        return !row.isTombstone() || settings.byEventTime();
+    }
+
     /** Returns the unmapped rows of those messages that have a key which the table keeps. Needs no lock. */
     List<Row> rowsOf(List<StoredMessage> messages) {
         List<Row> rows = new ArrayList<>(messages.size());

@@ -58,6 +58,9 @@ public final class TopicPoller {
     }
 
     private Message<InboundPage> nextPage() throws Exception {
+        if (!reader.releasePage()) {
+            return Message.of(poll());
+        }
         if (throttleMillis > 0) {
             Thread.sleep(throttleMillis);
             throttleMillis = 0;
@@ -97,7 +100,11 @@ public final class TopicPoller {
         silentMillis = newBytes > 0 || !messages.isEmpty() ? 0 : silentMillis + now() - start;
         ClusterSettings cluster = context.settings();
         if (silentMillis > TopicReader.heartbeatMillis(cluster) + cluster.requestTimeoutMillis()) {
-            throw UpstreamException.noResponse(cluster);
+            throw reader.isWaitingForMemory()
+                    ? new UpstreamException(
+                            UpstreamException.Scope.LINK,
+                            "other mirrors are using the memory for downloads; it takes turns with them, unless you raise sluice.max-memory")
+                    : UpstreamException.noResponse(cluster);
         }
         return new InboundPage(messages, reader.takeUndecryptable(), reader.checkpoint(), false);
     }

@@ -26,6 +26,13 @@ public interface TopicReader {
     /** Returns a bounded number of messages. Waits for at most a second, or until {@link #wake} is called. */
     List<StoredMessage> poll() throws Exception;
 
+    /**
+     * Releases the memory of the last poll's messages, which have been stored.
+     *
+     * @return false if the reader keeps memory that other mirrors may be waiting for, and so must be polled at once
+     */
+    boolean releasePage();
+
     /** Returns the position after all polled messages. */
     byte[] checkpoint();
 
@@ -36,6 +43,9 @@ public interface TopicReader {
     default long takeUndecryptable() {
         return 0;
     }
+
+    /** Returns whether the reader has stopped receiving because other mirrors hold the memory for responses. */
+    boolean isWaitingForMemory();
 
     /** Makes a waiting {@link #poll} return. Thread-safe. */
     void wake();

@@ -10,6 +10,7 @@ import dev.sluice.testing.Upstream;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -43,6 +44,40 @@ class KafkaMirrorIT extends MirrorSuite {
             refresh(agent);
             assertThat(rows(agent)).isEqualTo(Map.of("empty", ""));
             assertThat(agent.get(PATH + "/keys/empty").status()).isEqualTo(200);
+        }
+    }
+
+    @Test
+    void nearAFullStoreALargeMirrorWaitsAndSaysSoWhileASmallOneAndTheSendersGoOn() throws Exception {
+        String large = kafka.newTopic(1);
+        String small = kafka.newTopic(1);
+        List<String> settings = List.of(
+                "sluice.store.max-size=16M",
+                "sluice.table.small.cluster=cloud",
+                "sluice.table.small.topic=" + small,
+                "sluice.topic.own.clusters=none",
+                "sluice.topic.own.local-retention=0");
+        try (AgentProcess agent = AgentProcess.with(mirror(kafka.cluster("cloud"), large), settings)) {
+            agent.request("PUT", "/v1/tables/own?topic=own", new byte[0]);
+            refresh(agent);
+            IntStream.range(0, 25).forEach(i -> agent.send("own?key=" + i, ConnectorSuite.noise(200_000, i)));
+            produce(
+                    large,
+                    IntStream.range(0, 80)
+                            .mapToObj(i -> new Write(0, "k" + i, ConnectorSuite.noise(100_000, i)))
+                            .toList());
+
+            eventually(() -> assertThat(table(agent).text("error")).contains("the store is full"));
+            assertThat(table(agent).text("state")).isEqualTo("offline");
+            produce(small, List.of(new Write(0, "tea", "2")));
+            eventually(() ->
+                    assertThat(agent.get("/v1/tables/small/keys/tea").text()).isEqualTo("2"));
+            agent.send("other", "v");
+            assertThat(agent.get("/q/health/ready").status()).isEqualTo(200);
+
+            agent.delete("/v1/tables/own");
+            refresh(agent);
+            assertThat(rows(agent)).hasSize(80);
         }
     }
 

@@ -250,6 +250,32 @@ abstract class MirrorSuite {
         }
     }
 
+    /** The mirrors together receive many times what the agent may keep in memory. */
+    @Test
+    void manyMirrorsOfLargeAndSmallMessagesTakeTurnsInTheLeastMemory() throws Exception {
+        String topic = upstream().newTopic(2);
+        List<Write> writes = new ArrayList<>(noise(1_000));
+        IntStream.range(0, 6).forEach(i -> writes.add(new Write(1, "large" + i % 2, ConnectorSuite.noise(700_000, i))));
+        produce(topic, writes);
+        List<String> tables = IntStream.range(0, 8).mapToObj(i -> "m" + i).toList();
+        List<String> settings = tables.stream()
+                .flatMap(name ->
+                        Stream.of("topic=" + topic, "cluster=cloud").map(("sluice.table." + name + ".")::concat))
+                .toList();
+        try (AgentProcess agent =
+                AgentProcess.with(upstream().cluster("cloud"), settings, List.of("sluice.max-memory=96M"))) {
+            for (String name : tables) {
+                String path = "/v1/tables/" + name;
+                assertThat(agent.post(path + "/refresh?timeout=100s", "").status())
+                        .as(agent::log)
+                        .isEqualTo(200);
+                assertThat(agent.get(path + "/count").json().number("count")).isEqualTo(1_002);
+                assertThat(agent.get(path + "/keys/large1").text()).isEqualTo(ConnectorSuite.noise(700_000, 5));
+            }
+            assertThat(agent.log()).doesNotContain("WARN", "ERROR");
+        }
+    }
+
     /** Returns text from the broker that contains the names of the topic's subscriptions or consumer groups. */
     abstract String subscriptions(String topic) throws Exception;
 

@@ -26,6 +26,7 @@ import org.apache.pulsar.client.api.ProducerBuilder;
 import org.apache.pulsar.client.api.Reader;
 import org.apache.pulsar.client.api.Schema;
 import org.apache.pulsar.client.api.TableView;
+import org.apache.pulsar.client.impl.TypedMessageBuilderImpl;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -151,6 +152,61 @@ class PulsarMirrorIT extends MirrorSuite {
             assertThat(rows(agent)).isEqualTo(Map.of("chunked", value));
             producer.newMessage().key("huge").value(new byte[65 << 20]).send();
             eventually(() -> assertThat(table(agent).text("error")).contains("uncompressed size as " + (65 << 20)));
+        }
+    }
+
+    /** Each entry is sent as it is, so that the test decides what lies between a message's chunks. */
+    @Test
+    void aChunkedMessageSurvivesALoadAndARestartBetweenItsChunks() throws Exception {
+        String topic = pulsar.newTopic(1);
+        try (Producer<byte[]> producer = pulsar.client()
+                        .newProducer()
+                        .topic(topic)
+                        .enableBatching(false)
+                        .create();
+                AgentProcess agent = new AgentProcess().configure(mirror(pulsar.cluster("cloud"), topic))) {
+            sendChunk(producer, 0, "a");
+            producer.newMessage().key("between").value(new byte[1]).send();
+            sendChunk(producer, 1, "b");
+            refresh(agent.start());
+            assertThat(rows(agent)).containsOnlyKeys("between");
+
+            agent.stop();
+            sendChunk(producer, 2, "c");
+            refresh(agent.start());
+
+            assertThat(rows(agent)).containsEntry("chunked", "abc");
+            assertThat(agent.log()).doesNotContain("rebuilt");
+        }
+    }
+
+    private static void sendChunk(Producer<byte[]> producer, int index, String oneByte) throws Exception {
+        var message = (TypedMessageBuilderImpl<byte[]>)
+                producer.newMessage().key("chunked").value(oneByte.getBytes(UTF_8));
+        message.getMetadataBuilder()
+                .setUuid("u")
+                .setChunkId(index)
+                .setNumChunksFromMsg(3)
+                .setTotalChunkMsgSize(3)
+                .setUncompressedSize(3);
+        message.send();
+    }
+
+    /** The stock client would decompress all of these at once, since they arrive within a few kilobytes. */
+    @Test
+    void highlyCompressedEntriesAreDecompressedOneByOne() throws Exception {
+        String topic = pulsar.newTopic(1);
+        String value = "0".repeat(3 << 20);
+        send(
+                pulsar.client().newProducer().topic(topic).enableBatching(false).compressionType(CompressionType.ZSTD),
+                IntStream.range(0, 80)
+                        .mapToObj(i -> new Write(0, "k" + i, value))
+                        .toList());
+        try (AgentProcess agent = AgentProcess.with(
+                mirror(pulsar.cluster("cloud"), topic, "value=metadata:position"), List.of("sluice.max-memory=96M"))) {
+            refresh(agent);
+            assertThat(rows(agent)).hasSize(80);
+            assertThat(agent.log()).doesNotContain("WARN", "ERROR");
         }
     }
 

@@ -23,6 +23,7 @@ import org.apache.pulsar.client.api.Message;
 import org.apache.pulsar.client.api.MessageId;
 import org.apache.pulsar.client.api.PulsarClient;
 import org.apache.pulsar.client.api.Reader;
+import org.apache.pulsar.client.api.SizeUnit;
 import org.apache.pulsar.common.naming.TopicName;
 
 /**
@@ -73,8 +74,11 @@ public final class PulsarBroker extends Upstream {
                 "authenticationRefreshCheckSeconds=2",
                 "anonymousUserRole=anonymous",
                 "superUserRoles=anonymous,edge"));
-        client = unchecked(() ->
-                PulsarClient.builder().serviceUrl("pulsar://127.0.0.1:" + port).build());
+        client = unchecked(() -> PulsarClient.builder()
+                // Tests share this client, and one that sends much must not make the others' sends fail.
+                .memoryLimit(0, SizeUnit.BYTES)
+                .serviceUrl("pulsar://127.0.0.1:" + port)
+                .build());
     }
 
     public static String token(String role) {

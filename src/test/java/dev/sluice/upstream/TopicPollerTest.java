@@ -61,6 +61,16 @@ class TopicPollerTest {
         }
 
         @Override
+        public boolean isWaitingForMemory() {
+            return false;
+        }
+
+        @Override
+        public boolean releasePage() {
+            return true;
+        }
+
+        @Override
         public byte[] checkpoint() {
             return new byte[] {(byte) next};
         }

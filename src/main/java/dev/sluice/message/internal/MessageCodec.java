@@ -81,6 +81,19 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
         return Objects.requireNonNull(valueOf(message)).duplicate();
     }
 
+    /** Returns the size of the fields that can be large: the value, the keys and the headers. */
+    public static long variableBytes(Message message) {
+        long bytes = message.size() + lengthOf(keyOf(message)) + lengthOf(orderingKeyOf(message));
+        for (Header header : message.getHeaders()) {
+            bytes += nameOf(header).length + lengthOf(valueOf(header));
+        }
+        return bytes;
+    }
+
+    private static long lengthOf(byte @Nullable [] field) {
+        return field == null ? 0 : field.length;
+    }
+
     /** Reads and validates all messages of an untrusted input. The messages share the reader's array. */
     public static void readAll(ByteReader in, Consumer<Message> visitor) {
         MessageCodec decoder = new MessageCodec();

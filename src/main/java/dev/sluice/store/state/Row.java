@@ -31,7 +31,8 @@ public final class Row {
     /** The message must have a key. */
     public static Row of(StoredMessage message, boolean isTombstone) {
         byte[] key = Objects.requireNonNull(message.getKeyBytes());
-        ByteWriter out = new ByteWriter(message.size() + key.length + 256).varint(isTombstone ? TOMBSTONE : 0);
+        ByteWriter out = new ByteWriter(Math.toIntExact(MessageCodec.variableBytes(message)) + 256)
+                .varint(isTombstone ? TOMBSTONE : 0);
         MessageCodec.writeStored(message, out);
         return new Row(key, out.toArray());
     }

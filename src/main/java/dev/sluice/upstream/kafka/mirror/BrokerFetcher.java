@@ -35,6 +35,8 @@ final class BrokerFetcher implements AutoCloseable {
     private static final int MAX_FETCH_BYTES = 1 << 20;
     private static final short LAST_VERSION_WITH_TOPIC_NAMES = 12;
 
+    final ResponseMemory memory;
+
     private final BrokerAddress broker;
     private final TopicLeaders leaders;
     private final TopicCheckpoint checkpoint;
@@ -55,7 +57,9 @@ final class BrokerFetcher implements AutoCloseable {
             List<Integer> partitions,
             TopicLeaders leaders,
             TopicCheckpoint checkpoint,
-            ClusterSettings cluster) {
+            ClusterSettings cluster,
+            ResponseMemory memory) {
+        this.memory = memory;
         this.broker = broker;
         this.partitions = new LinkedHashSet<>(partitions);
         this.leaders = leaders;
@@ -74,8 +78,14 @@ final class BrokerFetcher implements AutoCloseable {
         return !unread.isEmpty() || (inFlight != null && inFlight.isDone());
     }
 
+    boolean hasUnreadRecords() {
+        return !unread.isEmpty();
+    }
+
     void fetchIfIdle(BlockingClient client) {
         if (inFlight == null && unread.isEmpty()) {
+            memory.close();
+            buffers.close();
             int maxWaitMillis = working ? (int) TopicReader.heartbeatMillis(cluster) : 0;
             inFlight = client.submitFetch(broker, request(maxWaitMillis), maxWaitMillis);
         }
@@ -129,6 +139,7 @@ final class BrokerFetcher implements AutoCloseable {
                 throw e;
             }
             working = false;
+            memory.close();
             session.handleError(e);
             retries.pauseOrThrow(e);
             return false;
@@ -167,7 +178,7 @@ final class BrokerFetcher implements AutoCloseable {
     }
 
     /** Adds fetched messages to the page until it is full. */
-    void readInto(Page page) {
+    void readInto(Page page) throws InterruptedException {
         while (!unread.isEmpty() && unread.element().readInto(page)) {
             FetchedPartition done = unread.remove();
             if (done.hasAdvanced() && partitions.remove(done.partition())) {
@@ -179,5 +190,6 @@ final class BrokerFetcher implements AutoCloseable {
     @Override
     public void close() {
         unread.forEach(FetchedPartition::close);
+        memory.close();
     }
 }

@@ -68,7 +68,7 @@ final class FetchedPartition implements AutoCloseable {
      *
      * @throws UpstreamException if a record is damaged or too large
      */
-    boolean readInto(Page page) {
+    boolean readInto(Page page) throws InterruptedException {
         try {
             while (!page.isFull()) {
                 if (decoder != null) {
@@ -93,12 +93,12 @@ final class FetchedPartition implements AutoCloseable {
         }
     }
 
-    private void open(RecordBatch batch, Page page) throws IOException {
+    private void open(RecordBatch batch, Page page) throws IOException, InterruptedException {
         ByteBuffer batchBytes = bytes.slice(nextBatchAt, batch.sizeInBytes());
         nextBatchAt += batch.sizeInBytes();
         batch.ensureValid();
         if (hasCommittedRecords(batch)) {
-            decoder = BatchDecoder.of(partition, batch, batchBytes, buffers);
+            decoder = BatchDecoder.of(partition, batch, batchBytes, buffers, page.memory);
         } else {
             skipRestOf(batch, page);
         }
@@ -116,7 +116,7 @@ final class FetchedPartition implements AutoCloseable {
         return !(batch.isTransactional() && abortedProducers.contains(batch.producerId()));
     }
 
-    private void readRecord(BatchDecoder open, Page page) throws IOException {
+    private void readRecord(BatchDecoder open, Page page) throws IOException, InterruptedException {
         StoredMessage message = open.next();
         if (message == null) {
             close();

@@ -5,6 +5,7 @@ import dev.sluice.store.log.StoreClock;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.MirrorSpec;
+import dev.sluice.upstream.PageMemory;
 import dev.sluice.upstream.TopicReader;
 import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
@@ -42,6 +43,7 @@ public final class KafkaTopicReader implements TopicReader {
     private final String topic;
     private final TopicCheckpoint checkpoint;
     private final Traffic traffic;
+    private final PageMemory memory;
 
     /** For all requests but fetches. */
     private final BlockingClient client;
@@ -67,6 +69,7 @@ public final class KafkaTopicReader implements TopicReader {
         this.readWithoutBreak = mirror.checkpoint().length == 0;
         this.endRequestedAt = context.now();
         this.traffic = new Traffic(context.traffic());
+        this.memory = new PageMemory(context.memory());
         this.client = new BlockingClient(context.settings(), context.agentName(), traffic);
         this.committer = mirror.table().subscriptionName().map(group -> new OffsetCommitter(client, group, topic));
     }
@@ -104,7 +107,7 @@ public final class KafkaTopicReader implements TopicReader {
         }
         checkOffsets(new LogOffsets(client, leaders));
         tombstoneMillis = readTombstoneMillis();
-        fetcher = new TopicFetcher(context, traffic, leaders, checkpoint);
+        fetcher = new TopicFetcher(context, traffic, leaders, checkpoint, memory.maxRecordBytes());
         if (old != null) {
             old.close();
         }
@@ -174,7 +177,7 @@ public final class KafkaTopicReader implements TopicReader {
             retries().whileUnavailable(this::followLeaders);
             return List.of();
         }
-        Page page = new Page();
+        Page page = new Page(memory);
         try {
             fetcher().readInto(page);
         } catch (UpstreamException e) {
@@ -183,7 +186,30 @@ public final class KafkaTopicReader implements TopicReader {
         if (page.skippedOffsets) {
             checkAge(page.newestTimestamp);
         }
+        if (!isInsideResponse()) {
+            memory.shrinkToFit();
+        }
         return page.messages;
+    }
+
+    /** A decompressor may be open inside a response, so the mirror keeps its turn until the response is read. */
+    @Override
+    public boolean releasePage() {
+        if (isInsideResponse()) {
+            memory.reuse();
+            return false;
+        }
+        memory.close();
+        return true;
+    }
+
+    @Override
+    public boolean isWaitingForMemory() {
+        return fetcher().isWaitingForMemory();
+    }
+
+    private boolean isInsideResponse() {
+        return fetcher != null && fetcher().isInsideResponse();
     }
 
     private void checkAge(long newestTimestamp) {
@@ -224,6 +250,7 @@ public final class KafkaTopicReader implements TopicReader {
         if (fetcher != null) {
             fetcher().close();
         }
+        memory.close();
         client.close();
     }
 

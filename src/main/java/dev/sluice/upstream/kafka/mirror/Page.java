@@ -1,17 +1,14 @@
 package dev.sluice.upstream.kafka.mirror;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.upstream.PageMemory;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The messages of one poll, which are bounded in number and in size. */
+/** The messages of one poll, which are bounded by their memory. */
 final class Page {
-    static final int MAX_MESSAGES = 5_000;
-
-    /** The message that reaches this size is the page's last. */
-    static final long MAX_BYTES = 4 << 20;
-
     final List<StoredMessage> messages = new ArrayList<>();
+    final PageMemory memory;
 
     /**
      * Set if reading has passed an offset that yields no message: a transaction marker, or an aborted or compacted
@@ -20,15 +17,18 @@ final class Page {
     boolean skippedOffsets;
 
     long newestTimestamp;
-    private long bytes;
+
+    Page(PageMemory memory) {
+        this.memory = memory;
+    }
 
     void add(StoredMessage message) {
         messages.add(message);
-        bytes += message.size();
+        memory.add(message);
         newestTimestamp = Math.max(newestTimestamp, message.getPublishTime());
     }
 
     boolean isFull() {
-        return messages.size() >= MAX_MESSAGES || bytes >= MAX_BYTES;
+        return memory.isFull();
     }
 }

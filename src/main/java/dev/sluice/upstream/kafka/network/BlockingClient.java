@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiPredicate;
 import java.util.function.BooleanSupplier;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.requests.AbstractRequest;
@@ -143,6 +144,11 @@ public final class BlockingClient implements AutoCloseable {
     /** Performs the I/O that needs no waiting. */
     public void pollNow() throws InterruptedException {
         step(network.now());
+    }
+
+    /** See {@link KafkaNetwork#admitResponses}. */
+    public void admitResponses(BiPredicate<BrokerAddress, Integer> admits) {
+        network.admitResponses(admits);
     }
 
     /** Makes the current or the next waiting {@link #poll} return. Thread-safe. */

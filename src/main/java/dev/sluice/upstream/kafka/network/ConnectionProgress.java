@@ -38,6 +38,10 @@ final class ConnectionProgress {
         this.lastProgressAt = clock.getAsLong();
     }
 
+    void restartSilence() {
+        restartSilenceAt(clock.getAsLong());
+    }
+
     /** Starts the silence anew at this time, unless it already starts later. */
     void restartSilenceAt(long time) {
         lastProgressAt = Math.max(lastProgressAt, time);

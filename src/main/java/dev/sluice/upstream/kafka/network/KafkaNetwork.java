@@ -27,6 +27,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.function.BiConsumer;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.apache.kafka.clients.ClientRequest;
@@ -65,6 +66,7 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     private final Map<BrokerAddress, Connection> connections = new LinkedHashMap<>();
     private BiConsumer<BrokerAddress, UpstreamException> failureListener = (broker, cause) -> {};
     private LongConsumer throttleListener = millis -> {};
+    private BiPredicate<BrokerAddress, Integer> admitsResponse = (broker, bytes) -> true;
     private InetAddress[] addressToConnect = {};
     private long outstandingBytes;
     private long lastPollEndedAt;
@@ -93,7 +95,13 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
             tokens = KafkaSecurity.tokenSource(cluster).orElse(null);
             saslExtensions = KafkaSecurity.saslExtensions(cluster);
             channels = new ObservedChannelBuilder(
-                    config, protocol, time, maxResponseBytes, id -> connectionOf(id).progress, this::loginHandler);
+                    config,
+                    protocol,
+                    time,
+                    maxResponseBytes,
+                    id -> connectionOf(id).progress,
+                    (id, bytes) -> admitsResponse.test(connectionOf(id).broker, bytes),
+                    this::loginHandler);
         } catch (ConfigException e) {
             throw UpstreamException.unusable(e);
         } catch (KafkaException | IllegalArgumentException e) {
@@ -225,6 +233,14 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     @Override
     public void onConnectionFailure(BiConsumer<BrokerAddress, UpstreamException> listener) {
         failureListener = listener;
+    }
+
+    /**
+     * Sets the test that a response must pass before its memory is allocated. A refused response stays unread,
+     * and each {@link #poll} asks again without waiting.
+     */
+    void admitResponses(BiPredicate<BrokerAddress, Integer> admits) {
+        admitsResponse = admits;
     }
 
     /** Sets the listener for the time for which a broker's quota throttles a connection. */

@@ -5,6 +5,7 @@ import java.nio.channels.SelectionKey;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.BiFunction;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import javax.security.auth.Subject;
 import org.apache.kafka.clients.ClientUtils;
@@ -24,6 +25,7 @@ import org.apache.kafka.common.security.auth.SecurityProtocol;
 import org.apache.kafka.common.security.authenticator.SaslClientAuthenticator;
 import org.apache.kafka.common.utils.LogContext;
 import org.apache.kafka.common.utils.Time;
+import org.jspecify.annotations.Nullable;
 
 /** Builds Kafka's own TLS and SASL channels on an {@link ObservedSocket}, with a limit on the size of every frame. */
 final class ObservedChannelBuilder implements ChannelBuilder {
@@ -32,6 +34,7 @@ final class ObservedChannelBuilder implements ChannelBuilder {
 
     private final Function<String, ConnectionProgress> progressById;
     private final int maxResponseBytes;
+    private final BiPredicate<String, Integer> admitsResponse;
     private final BiFunction<String, AuthenticateCallbackHandler, AuthenticateCallbackHandler> loginHandlers;
     private final ChannelBuilder builder;
 
@@ -42,9 +45,11 @@ final class ObservedChannelBuilder implements ChannelBuilder {
             Time time,
             int maxResponseBytes,
             Function<String, ConnectionProgress> progressById,
+            BiPredicate<String, Integer> admitsResponse,
             BiFunction<String, AuthenticateCallbackHandler, AuthenticateCallbackHandler> loginHandlers) {
         this.loginHandlers = loginHandlers;
         this.progressById = progressById;
+        this.admitsResponse = admitsResponse;
         this.maxResponseBytes = maxResponseBytes;
         boolean sasl = protocol == SecurityProtocol.SASL_PLAINTEXT || protocol == SecurityProtocol.SASL_SSL;
         this.builder = sasl
@@ -101,18 +106,23 @@ final class ObservedChannelBuilder implements ChannelBuilder {
         ConnectionProgress progress = progressById.apply(id);
         SelectionKey observed = ObservedSocket.observe(key, progress);
         KafkaChannel channel =
-                builder.buildChannel(id, observed, NetworkReceive.UNLIMITED, checkingPool(progress), registry);
+                builder.buildChannel(id, observed, NetworkReceive.UNLIMITED, checkingPool(id, progress), registry);
         observed.attach(channel);
         return channel;
     }
 
     /** The selector's own limit would refuse the frame too, but would not tell its size, which shows the cause. */
-    private MemoryPool checkingPool(ConnectionProgress progress) {
+    private MemoryPool checkingPool(String id, ConnectionProgress progress) {
         return new MemoryPool() {
             @Override
-            public ByteBuffer tryAllocate(int size) {
+            public @Nullable ByteBuffer tryAllocate(int size) {
                 progress.checkFrameSize(size, maxResponseBytes);
-                return ByteBuffer.allocate(size);
+                if (admitsResponse.test(id, size)) {
+                    return ByteBuffer.allocate(size);
+                }
+                // The broker has answered, so the time until there is memory is not silence.
+                progress.restartSilence();
+                return null;
             }
 
             @Override

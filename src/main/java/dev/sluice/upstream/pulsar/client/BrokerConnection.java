@@ -31,7 +31,6 @@ import org.apache.pulsar.common.api.proto.CommandSendError;
 import org.apache.pulsar.common.api.proto.CommandSendReceipt;
 import org.apache.pulsar.common.api.proto.CommandTopicMigrated;
 import org.apache.pulsar.common.api.proto.MessageIdData;
-import org.apache.pulsar.common.api.proto.MessageMetadata;
 import org.apache.pulsar.common.api.proto.ServerError;
 import org.apache.pulsar.common.protocol.Commands;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +49,9 @@ final class BrokerConnection extends ClientCnx {
 
         /** A response to a reader's request for the last message id has told the reader's position. */
         void onMarkDeletePosition(long ledger, long entry);
+
+        /** Returns the queue for the entries that readers receive. */
+        EntryQueue entries();
     }
 
     final SocketProgress progress;
@@ -59,7 +61,7 @@ final class BrokerConnection extends ClientCnx {
     private final ClusterAuthentication login;
     private final Map<Long, BrokerProducer> producers = new HashMap<>();
     private final Queue<CompletableFuture<?>> unansweredPings = new ArrayDeque<>();
-    private final ResponseLimits limits = new ResponseLimits();
+
     private final Listener listener;
     private int maxEntryBytes = Commands.DEFAULT_MAX_MESSAGE_SIZE;
     private String address = "the broker";
@@ -276,20 +278,19 @@ final class BrokerConnection extends ClientCnx {
     protected void handleMessage(CommandMessage command, ByteBuf entry) {
         // Frames that were read together with a refused entry still arrive here. A reader must not skip that entry.
         if (isOpen()) {
-            MessageMetadata metadata = parseMetadata(entry);
-            if (metadata != null) {
-                limits.checkEntry(metadata);
-            }
-            super.handleMessage(command, entry);
+            // The decoder reuses the command for the next frame.
+            CommandMessage kept = new CommandMessage().copyFrom(command);
+            listener.entries().add(kept, entry, copy -> handOver(kept, copy));
         }
     }
 
-    /** Returns null for an entry that the stock client discards as corrupt. */
-    private static @Nullable MessageMetadata parseMetadata(ByteBuf entry) {
+    private void handOver(CommandMessage command, ByteBuf entry) {
         try {
-            return Commands.parseMessageMetadata(entry.duplicate());
-        } catch (RuntimeException corrupt) {
-            return null;
+            if (isOpen()) {
+                super.handleMessage(command, entry);
+            }
+        } catch (RuntimeException e) {
+            exceptionCaught(ctx, e);
         }
     }
 

@@ -23,6 +23,7 @@ import io.opentelemetry.api.OpenTelemetry;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -66,6 +67,7 @@ public final class ClusterClient implements AutoCloseable {
     private final Traffic traffic;
     private final ConnectionMonitor monitor;
     private final @Nullable ChannelHandler readHandler;
+    private final @Nullable EntryQueue entries;
     private final boolean forwards;
     private final EventLoopGroup group = new NioEventLoopGroup(1, new DefaultThreadFactory("pulsar-io", true));
     private final EventLoop loop = group.next();
@@ -90,11 +92,13 @@ public final class ClusterClient implements AutoCloseable {
             Traffic traffic,
             ConnectionMonitor monitor,
             @Nullable ChannelHandler readHandler,
+            @Nullable EntryQueue entries,
             boolean forwards) {
         this.cluster = cluster;
         this.traffic = traffic;
         this.monitor = monitor;
         this.readHandler = readHandler;
+        this.entries = entries;
         this.forwards = forwards;
         this.servers = new ServerSelector(
                 cluster.serverAddresses(), server -> ((Pool) stock().getCnxPool()).tryServer(server), loop);
@@ -113,19 +117,23 @@ public final class ClusterClient implements AutoCloseable {
             ClusterSettings cluster, Traffic traffic, ResponseTimeout timeout, LongConsumer onThrottled) {
         ConnectionMonitor monitor = new ConnectionMonitor(
                 timeout, PulsarClientConfig.keepAliveMillis(cluster), TimeSource.SYSTEM::monotonic, onThrottled);
-        return new ClusterClient(cluster, traffic, monitor, null, true);
+        return new ClusterClient(cluster, traffic, monitor, null, null, true);
     }
 
     /** Returns a client that receives bytes at least every heartbeat. The handler sees all received bytes first. */
     public static ClusterClient forReading(
-            ClusterSettings cluster, Traffic traffic, long heartbeatMillis, ChannelHandler readHandler) {
-        return new ClusterClient(cluster, traffic, newMonitor(cluster, heartbeatMillis), readHandler, false);
+            ClusterSettings cluster,
+            Traffic traffic,
+            long heartbeatMillis,
+            ChannelHandler readHandler,
+            EntryQueue entries) {
+        return new ClusterClient(cluster, traffic, newMonitor(cluster, heartbeatMillis), readHandler, entries, false);
     }
 
     /** Returns a client for occasional requests and messages. */
     public static ClusterClient forRequests(ClusterSettings cluster, Traffic traffic) {
         return new ClusterClient(
-                cluster, traffic, newMonitor(cluster, PulsarClientConfig.keepAliveMillis(cluster)), null, false);
+                cluster, traffic, newMonitor(cluster, PulsarClientConfig.keepAliveMillis(cluster)), null, null, false);
     }
 
     private static ConnectionMonitor newMonitor(ClusterSettings cluster, long keepAliveMillis) {
@@ -439,6 +447,11 @@ public final class ClusterClient implements AutoCloseable {
                     @Override
                     public void onAborted(UpstreamException cause) {
                         onConnectionFailure(cause);
+                    }
+
+                    @Override
+                    public EntryQueue entries() {
+                        return Objects.requireNonNull(entries, "this client has no readers");
                     }
 
                     @Override

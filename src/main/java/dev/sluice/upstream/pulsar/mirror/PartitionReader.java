@@ -3,8 +3,8 @@ package dev.sluice.upstream.pulsar.mirror;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.upstream.CheckpointOutdatedException;
+import dev.sluice.upstream.pulsar.client.ReceivedEntry;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.apache.pulsar.client.api.ConsumerCryptoFailureAction;
 import org.apache.pulsar.client.api.Message;
@@ -13,7 +13,6 @@ import org.apache.pulsar.client.api.MessageIdAdv;
 import org.apache.pulsar.client.api.Reader;
 import org.apache.pulsar.client.api.ReaderBuilder;
 import org.apache.pulsar.client.impl.ConsumerImpl;
-import org.apache.pulsar.client.impl.MessageImpl;
 import org.apache.pulsar.client.impl.ReaderImpl;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +31,7 @@ final class PartitionReader {
     private static final long END_RECHECK_IDLE_MILLIS = 10_000;
 
     private final PulsarTopicReader topicReader;
+    final ChunkedMessages chunkedMessages = new ChunkedMessages();
     private Position lastRead = Position.START;
 
     /**
@@ -47,10 +47,21 @@ final class PartitionReader {
 
     private String partition = "";
     private @Nullable Reader<byte[]> reader;
-    private @Nullable CompletableFuture<Message<byte[]>> next;
+    private long consumerId;
+    private @Nullable FlowControl flowControl;
 
     /** The last message that the current reader should return, as of the latest request. */
     private Position end = Position.START;
+
+    /**
+     * Where the current reader has started, and the last entry that it has received, whether or not that had a message.
+     */
+    private Position start = Position.START;
+
+    private Position lastEntry = Position.START;
+
+    /** No ledger before this one has been skipped. */
+    private long verifiedLedger = -1;
 
     private boolean unverified;
     private boolean drained;
@@ -104,7 +115,8 @@ final class PartitionReader {
         if (reader != null) {
             topicReader.await(reader.closeAsync());
         }
-        next = null;
+        start = from == null ? Position.START : chunkedMessages.startFor(from);
+        lastEntry = Position.START;
         ReaderBuilder<byte[]> builder = topicReader
                 .newReader()
                 .topic(partition)
@@ -113,8 +125,10 @@ final class PartitionReader {
                 .cryptoFailureAction(ConsumerCryptoFailureAction.CONSUME);
         reader = topicReader.await((from == null
                         ? builder.startMessageId(MessageId.latest)
-                        : builder.startMessageId(from.startOfEntry()).startMessageIdInclusive())
+                        : builder.startMessageId(start.startOfEntry()).startMessageIdInclusive())
                 .createAsync());
+        consumerId = topicReader.takeConsumerId();
+        flowControl = new FlowControl(consumer());
         verifiedAt = topicReader.now();
         fetchEnd();
     }
@@ -125,41 +139,51 @@ final class PartitionReader {
         lastMessageAt = topicReader.now();
     }
 
-    /** Returns the next message, or null if none has arrived. Wakes the topic reader when one arrives. */
+    /** Takes note of an entry that the stock client has been given. It may be for another reader. */
+    void onEntry(ReceivedEntry entry) {
+        if (entry.consumerId() != consumerId) {
+            return;
+        }
+        if (unverified && entry.ledger() != start.ledger()) {
+            throw outdated();
+        }
+        unverified = false;
+        lastEntry = Position.of(entry);
+        lastMessageAt = topicReader.now();
+        Objects.requireNonNull(flowControl).onEntry(entry);
+        chunkedMessages.onEntry(entry, topicReader.maxMessageBytes());
+    }
+
+    /** Returns the next message of the entries that the stock client has been given, or null if there is none. */
     @Nullable
     Message<byte[]> poll() throws Exception {
         for (Message<byte[]> message = take(); message != null; message = take()) {
             Position position = positionOf(message);
-            lastMessageAt = topicReader.now();
             if (compactedEnd != null && position.compareEntries(compactedEnd) > 0) {
                 leaveCompacted();
             } else if (compactedEnd == null
-                    && !unverified
-                    && position.ledger() != lastRead.ledger()
+                    && position.ledger() > Math.max(lastRead.ledger(), verifiedLedger)
                     && lastMessageAt - verifiedAt > REVERIFY_AFTER_MILLIS) {
+                // Only once, because on a slow link the new reader may take as long to get this message again.
+                verifiedLedger = position.ledger();
                 resume();
             } else {
                 verify(position, message);
                 if (position.isAfter(lastRead)) {
                     lastRead = position;
+                    chunkedMessages.onRead(position);
                     publishTime = message.getPublishTime();
                     return message;
                 }
             }
         }
         checkForEnd();
+        Objects.requireNonNull(flowControl).keepGranted(topicReader.permitsPerPartition());
         return null;
     }
 
-    private Position positionOf(Message<byte[]> message) {
+    private static Position positionOf(Message<byte[]> message) {
         MessageIdAdv id = (MessageIdAdv) message.getMessageId();
-        if (MessageDecoder.isEncrypted(message)) {
-            // An encrypted batch arrives as one message, so the client returns only one of the permits that the batch
-            // used.
-            consumer()
-                    .increaseAvailablePermits(
-                            ((MessageImpl<byte[]>) message).getMessageBuilder().getNumMessagesInBatch() - 1);
-        }
         return id.getBatchIndex() < 0 || id.getBatchIndex() == id.getBatchSize() - 1
                 ? Position.of(id).endOfEntry()
                 : Position.of(id);
@@ -168,27 +192,13 @@ final class PartitionReader {
     private void verify(Position position, Message<byte[]> message) {
         boolean another =
                 position.compareEntries(lastRead) == 0 && publishTime != 0 && publishTime != message.getPublishTime();
-        if (another || (unverified && position.ledger() != lastRead.ledger())) {
+        if (another) {
             throw outdated();
         }
-        unverified = false;
     }
 
     private @Nullable Message<byte[]> take() throws Exception {
-        if (next == null) {
-            Message<byte[]> ready = reader().readNext(0, TimeUnit.MILLISECONDS);
-            if (ready != null) {
-                return ready;
-            }
-            next = reader().readNextAsync();
-            var unused = next.whenComplete((message, error) -> topicReader.wake());
-        }
-        if (!next.isDone()) {
-            return null;
-        }
-        Message<byte[]> message = next.get();
-        next = null;
-        return message;
+        return reader().readNext(0, TimeUnit.MILLISECONDS);
     }
 
     /** Called when no message is available. Decides whether the end has been reached. */
@@ -206,7 +216,8 @@ final class PartitionReader {
         }
         // Compaction may have removed a batch's last messages, so only a pause shows that the batch is complete.
         boolean whole = lastRead.equals(lastRead.endOfEntry()) || idleMillis > END_OF_BATCH_IDLE_MILLIS;
-        drained |= !unverified && (end.entry() < 0 || (whole && !end.isAfter(lastRead)));
+        drained |= !unverified
+                && (end.entry() < 0 || lastEntry.compareEntries(end) >= 0 || (whole && !end.isAfter(lastRead)));
         if (drained) {
             verifiedAt = topicReader.now();
             if (compactedEnd != null) {
@@ -220,6 +231,7 @@ final class PartitionReader {
         Position reached = Objects.requireNonNull(compactedEnd);
         publishTime = reached.compareEntries(lastRead) == 0 ? publishTime : 0;
         lastRead = reached.endOfEntry();
+        chunkedMessages.onRead(lastRead);
         compactedEnd = null;
         resume();
     }

@@ -2,6 +2,7 @@ package dev.sluice.upstream.pulsar.mirror;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.upstream.pulsar.client.ReceivedEntry;
 import org.apache.pulsar.client.api.MessageId;
 import org.apache.pulsar.client.api.MessageIdAdv;
 import org.apache.pulsar.client.impl.BatchMessageIdImpl;
@@ -13,6 +14,10 @@ record Position(long ledger, long entry, int index) {
     static Position of(MessageId id) {
         MessageIdAdv parts = (MessageIdAdv) id;
         return new Position(parts.getLedgerId(), parts.getEntryId(), Math.max(0, parts.getBatchIndex()));
+    }
+
+    static Position of(ReceivedEntry entry) {
+        return new Position(entry.ledger(), entry.entry(), 0);
     }
 
     Position endOfEntry() {

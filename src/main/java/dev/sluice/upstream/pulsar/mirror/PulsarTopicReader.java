@@ -4,13 +4,17 @@ import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.runtime.MemoryPool;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.MirrorSpec;
+import dev.sluice.upstream.PageMemory;
 import dev.sluice.upstream.TopicReader;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.pulsar.client.ClusterClient;
+import dev.sluice.upstream.pulsar.client.EntryQueue;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
+import dev.sluice.upstream.pulsar.client.ReceivedEntry;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -23,8 +27,12 @@ import org.apache.pulsar.client.api.ReaderBuilder;
 /** Reads a topic for a mirror, with one {@link PartitionReader} for each partition. */
 public final class PulsarTopicReader implements TopicReader {
 
-    private static final int PAGE_MESSAGES = 5_000;
-    private static final int PAGE_BYTES = 1 << 20;
+    /** The client's messages are much larger than Sluice's, so a page is decoded in parts of this size. */
+    private static final int DECODE_STEP_BYTES = 1 << 20;
+
+    /** The entries that a mirror has asked for, in all its partitions, may take one part in this many of the pool. */
+    private static final int PARTS_OF_POOL = 2;
+
     private static final long POLL_MILLIS = 1_000;
 
     private static final long SHORT_POLL_MILLIS = 20;
@@ -32,12 +40,13 @@ public final class PulsarTopicReader implements TopicReader {
     private final ClusterContext context;
     private final TableSettings table;
     private final List<PartitionReader> partitionReaders = new ArrayList<>();
-    private final ReadThrottle throttle = new ReadThrottle();
+    private final ReadThrottle throttle;
+    private final EntryQueue entries;
+    private final PageMemory memory;
     private final Semaphore arrivals = new Semaphore(0);
     private final MessageDecoder decoder;
     private final ClusterClient client;
-    private int queueSize;
-    private int nextPartition;
+    private long nextConsumerId;
 
     public PulsarTopicReader(ClusterContext context, MirrorSpec mirror) {
         this.context = context;
@@ -48,8 +57,23 @@ public final class PulsarTopicReader implements TopicReader {
         if (in.hasMore()) {
             partitionReaders.addAll(in.list(() -> PartitionReader.read(this, in)));
         }
+        // A checkpoint may end here.
+        if (in.hasMore()) {
+            partitionReaders.forEach(reader -> reader.chunkedMessages.read(in));
+        }
+        MemoryPool pool = context.memory().mirrors();
+        this.memory = new PageMemory(context.memory());
+        this.throttle = new ReadThrottle(pool, this::wake);
+        this.entries = new EntryQueue(pool, memory.maxRecordBytes(), bytes -> {
+            throttle.onEntry(bytes);
+            wake();
+        });
         this.client = ClusterClient.forReading(
-                context.settings(), context.traffic(), TopicReader.heartbeatMillis(context.settings()), throttle);
+                context.settings(),
+                context.traffic(),
+                TopicReader.heartbeatMillis(context.settings()),
+                throttle,
+                entries);
     }
 
     @Override
@@ -62,7 +86,7 @@ public final class PulsarTopicReader implements TopicReader {
         if (partitions < partitionReaders.size()) {
             throw new CheckpointOutdatedException("its topic was created anew");
         }
-        queueSize = context.settings().maxBytesPerSecond() > 0 ? 10 : Math.max(50, 1_000 / partitions);
+
         for (int i = 0; i < partitions; i++) {
             if (i == partitionReaders.size()) {
                 partitionReaders.add(new PartitionReader(this));
@@ -82,10 +106,12 @@ public final class PulsarTopicReader implements TopicReader {
         arrivals.drainPermits();
         boolean wasAtEnd = isAtEnd();
         if (!fill(page) && wasAtEnd == isAtEnd()) {
+            memory.close();
             throttle.allowMore();
             var unused = arrivals.tryAcquire(wasAtEnd ? POLL_MILLIS : SHORT_POLL_MILLIS, TimeUnit.MILLISECONDS);
             fill(page);
         }
+        memory.shrinkToFit();
         client.throwIfFailed();
         if (partitionReaders.stream().anyMatch(PartitionReader::wasDisconnected)) {
             throw new UpstreamException(UpstreamException.Scope.LINK, "the connection was closed");
@@ -93,30 +119,73 @@ public final class PulsarTopicReader implements TopicReader {
         return page;
     }
 
-    /** Returns whether any message arrived, even one that adds no row. */
+    /** Decodes entries until the page is full or none is left. Returns whether there were any, even without a row. */
     private boolean fill(List<StoredMessage> page) throws Exception {
-        long bytes = 0;
-        int count = 0;
-        for (int idle = 0; idle < partitionReaders.size() && count < PAGE_MESSAGES && bytes < PAGE_BYTES; ) {
-            int partition = nextPartition % partitionReaders.size();
-            Message<byte[]> message = partitionReaders.get(partition).poll();
-            if (message == null) {
-                idle++;
-                nextPartition = partition + 1;
-            } else {
+        boolean received = drainReaders(page);
+        while (!entries.isEmpty() && !memory.isFull()) {
+            long bytes = Math.max(entries.firstDecodedBytes(), DECODE_STEP_BYTES);
+            memory.reserve();
+            memory.reserveLarge(bytes);
+            for (ReceivedEntry entry : entries.handOver(bytes, client)) {
+                partitionReaders.forEach(reader -> reader.onEntry(entry));
+            }
+            drainReaders(page);
+            received = true;
+        }
+        return received;
+    }
+
+    private boolean drainReaders(List<StoredMessage> page) throws Exception {
+        boolean received = false;
+        for (int partition = 0; partition < partitionReaders.size(); partition++) {
+            PartitionReader reader = partitionReaders.get(partition);
+            for (Message<byte[]> message = reader.poll(); message != null; message = reader.poll()) {
+                int first = page.size();
                 decoder.decode(message, partition, page);
-                bytes += message.size();
-                count++;
+                for (int i = first; i < page.size(); i++) {
+                    memory.add(page.get(i));
+                }
+                received = true;
             }
         }
-        nextPartition++;
-        return count > 0;
+        return received;
+    }
+
+    @Override
+    public boolean releasePage() {
+        memory.close();
+        return true;
+    }
+
+    @Override
+    public boolean isWaitingForMemory() {
+        return throttle.isWaitingForMemory();
+    }
+
+    /** Must be called once for each reader that is created. See {@link ReceivedEntry#consumerId}. */
+    long takeConsumerId() {
+        return nextConsumerId++;
+    }
+
+    int maxMessageBytes() {
+        return memory.maxRecordBytes();
+    }
+
+    int permitsPerPartition() {
+        int entryBytes = throttle.recentEntryBytes();
+        if (entryBytes == 0) {
+            return FlowControl.INITIAL_PERMITS;
+        }
+        int partitions = partitionReaders.size();
+        int most = context.settings().maxBytesPerSecond() > 0 ? 10 : Math.max(50, 1_000 / partitions);
+        long fitting = context.memory().mirrors().capacity() / PARTS_OF_POOL / partitions / entryBytes;
+        return (int) Math.max(1, Math.min(most, fitting));
     }
 
     ReaderBuilder<byte[]> newReader() {
         ReaderBuilder<byte[]> builder = client.stock()
                 .newReader()
-                .receiverQueueSize(queueSize)
+                .receiverQueueSize(FlowControl.INITIAL_PERMITS)
                 // By default the client drops a chunked message that takes over a minute to arrive.
                 .expireTimeOfIncompleteChunkedMessage(0, TimeUnit.MILLISECONDS);
         return table.subscriptionName().map(builder::subscriptionName).orElse(builder);
@@ -127,7 +196,7 @@ public final class PulsarTopicReader implements TopicReader {
         try {
             return client.awaitReader(answer);
         } finally {
-            throttle.allowMore();
+            throttle.onResponse();
         }
     }
 
@@ -142,8 +211,9 @@ public final class PulsarTopicReader implements TopicReader {
     @Override
     public byte[] checkpoint() {
         ByteWriter out = new ByteWriter().varint(decoder.failedKeysFingerprint());
-        return out.list(partitionReaders, partitionReader -> partitionReader.write(out))
-                .toArray();
+        out.list(partitionReaders, reader -> reader.write(out));
+        partitionReaders.forEach(reader -> reader.chunkedMessages.write(out));
+        return out.toArray();
     }
 
     @Override
@@ -170,5 +240,8 @@ public final class PulsarTopicReader implements TopicReader {
     public void close() {
 
         client.close();
+        entries.close();
+        throttle.close();
+        memory.close();
     }
 }

@@ -5,10 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.testing.Harness;
+import dev.sluice.upstream.PageMemory;
 import dev.sluice.upstream.UpstreamException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -36,12 +40,16 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class FetchedPartitionTest {
     private static final int EPOCH = 7;
 
     /** An empty checkpoint, encoded without leader epochs. */
     private final TopicCheckpoint checkpoint = new TopicCheckpoint(new byte[7], null);
+
+    private final MemoryBudget budget = new MemoryBudget(192 << 20);
+    private final PageMemory memory = new PageMemory(budget);
 
     static Stream<Arguments> formats() {
         return Stream.of(CompressionType.values())
@@ -112,20 +120,54 @@ class FetchedPartitionTest {
         assertThat(checkpoint.offset(0)).isOne();
     }
 
-    @Test
-    void aHighlyCompressedBatchIsReadInBoundedPages() {
-        byte[] zeros = new byte[1 << 20];
-        SimpleRecord[] records =
-                Stream.generate(() -> new SimpleRecord(zeros)).limit(100).toArray(SimpleRecord[]::new);
-        try (FetchedPartition partition =
-                fetched(MemoryRecords.withRecords(Compression.zstd().build(), records))) {
-            for (int read = 4; read <= records.length; read += 4) {
-                Page page = new Page();
+    @ParameterizedTest
+    @ValueSource(strings = {"key", "value", "header"})
+    void aHighlyCompressedBatchIsReadInBoundedPagesWhicheverFieldIsLarge(String field) throws InterruptedException {
+        byte[] zeros = new byte[600_000];
+        SimpleRecord record = new SimpleRecord(
+                0, field.equals("key") ? zeros : null, field.equals("value") ? zeros : null, new Header[] {
+                    new RecordHeader("h", field.equals("header") ? zeros : null)
+                });
+        try (FetchedPartition partition = fetched(copies(record, 100))) {
+            for (int read = 4; read <= 100; read += 4) {
+                Page page = newPage();
                 partition.readInto(page);
                 assertThat(page.messages).hasSize(4);
                 assertThat(checkpoint.offset(0)).isEqualTo(read);
+                assertThat(budget.large().usedBytes()).isZero();
             }
         }
+    }
+
+    @Test
+    void aLargeRecordHasAPageAndAReservationOfItsOwn() throws InterruptedException {
+        try (FetchedPartition partition = fetched(copies(new SimpleRecord(new byte[3 << 19]), 2))) {
+            Page page = newPage();
+            partition.readInto(page);
+
+            assertThat(page.messages).hasSize(1);
+            assertThat(budget.large().usedBytes()).isGreaterThan(4 * (3 << 19));
+        }
+        memory.close();
+        assertThat(budget.large().usedBytes()).isZero();
+    }
+
+    @Test
+    void aWideZstdWindowIsReservedAsItFillsAndRefusedBeyondTheLimit() {
+        byte windowOf128MiB = (byte) (17 << 3);
+        MemoryRecords log = altered(
+                copies(new SimpleRecord(new byte[500_000]), 200),
+                CompressionType.ZSTD,
+                frame -> frame.put(frame.position() + 5, windowOf128MiB));
+        try (FetchedPartition partition = fetched(log)) {
+            assertThatThrownBy(() -> {
+                        while (!partition.readInto(newPage())) {
+                            assertThat(budget.large().usedBytes() > 0).isEqualTo(checkpoint.offset(0) > 8);
+                        }
+                    })
+                    .hasMessageContainingAll("offset " + memory.maxRecordBytes() / 500_000, "sluice.max-memory");
+        }
+        assertThat(budget.large().usedBytes()).isZero();
     }
 
     @Test
@@ -136,7 +178,7 @@ class FetchedPartitionTest {
                         transactional(1, 1),
                         CompressionType.NONE,
                         records -> ByteUtils.writeVarint(Integer.MAX_VALUE, records)));
-        Page page = new Page();
+        Page page = newPage();
 
         assertThatThrownBy(() -> fetched(log).readInto(page))
                 .hasMessageContaining("offset 1 of partition 0 cannot be read: it declares 2147483647 bytes");
@@ -164,9 +206,20 @@ class FetchedPartitionTest {
                 .hasMessageContaining("corrupt");
     }
 
+    private Page newPage() {
+        memory.reuse();
+        return new Page(memory);
+    }
+
+    private static MemoryRecords copies(SimpleRecord record, int count) {
+        return MemoryRecords.withRecords(
+                Compression.zstd().build(), Collections.nCopies(count, record).toArray(SimpleRecord[]::new));
+    }
+
     private Page readAll(MemoryRecords log, AbortedTransaction... aborted) {
-        Page page = new Page();
-        assertThat(fetched(log, aborted).readInto(page)).isTrue();
+        Page page = newPage();
+        assertThat(Harness.unchecked(() -> fetched(log, aborted).readInto(page)))
+                .isTrue();
         return page;
     }
 

@@ -142,9 +142,10 @@ class ClusterClientTest {
                 new MessageMetadata().setNumMessagesInBatch(Integer.MAX_VALUE),
                 chunk.get().setNumChunksFromMsg(Integer.MAX_VALUE),
                 chunk.get().setTotalChunkMsgSize(Integer.MAX_VALUE))) {
-            assertThatThrownBy(() -> new ResponseLimits().checkEntry(entry)).hasMessageContaining("the limit is");
+            assertThatThrownBy(() -> new ResponseLimits(ResponseLimits.MAX_BYTES).checkEntry(entry))
+                    .hasMessageContaining("the limit is");
         }
-        ResponseLimits limits = new ResponseLimits();
+        ResponseLimits limits = new ResponseLimits(ResponseLimits.MAX_BYTES);
         Consumer<String> begin =
                 uuid -> limits.checkEntry(chunk.get().setUuid(uuid).setTotalChunkMsgSize(ResponseLimits.MAX_BYTES));
         begin.accept("complete");
