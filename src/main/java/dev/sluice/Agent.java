@@ -5,7 +5,6 @@ import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.monitor.Monitor;
-import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.server.http.HttpListener;
@@ -61,7 +60,7 @@ public class Agent {
      * plain line.
      */
     public static void prepare(Settings settings) {
-        MemoryReleaser.configure(new MemoryBudget(settings.memory().maxBytes()));
+        MemoryReleaser.configureMalloc();
         check(settings);
         Store store = Store.open(settings, TimeSource.SYSTEM);
         KafkaListener.checkPort(settings);

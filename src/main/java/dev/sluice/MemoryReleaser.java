@@ -7,10 +7,7 @@ import io.vertx.core.Vertx;
 import org.graalvm.nativeimage.RuntimeOptions;
 import org.graalvm.nativeimage.c.function.CFunction;
 
-/**
- * Limits the heap of the native binary, and returns unused memory to the system. The garbage collector and malloc would
- * keep their peak.
- */
+/** Returns unused memory of the native binary to the system. The garbage collector and malloc would keep their peak. */
 final class MemoryReleaser {
     private static final long CHECK_INTERVAL_MILLIS = 2_000;
     /** Compressors allocate and free a megabyte at a time. Without a trim, the holes that they leave stay resident. */
@@ -23,9 +20,6 @@ final class MemoryReleaser {
     private static final int M_TRIM_THRESHOLD = -1;
     private static final int M_ARENA_MAX = -8;
 
-    /** More is a little faster, and all of it is resident. */
-    private static final long MAX_YOUNG_BYTES = 48 << 20;
-
     private long lastUsed;
     private long busyChecks;
     /** Starts negative, so that the garbage from the agent's start is released too. */
@@ -34,15 +28,13 @@ final class MemoryReleaser {
     private MemoryReleaser() {}
 
     /** Must be called before the agent starts its threads. */
-    static void configure(MemoryBudget budget) {
+    static void configureMalloc() {
         if (ImageMode.current().isNativeImage()) {
             // New threads would get new arenas, each of which keeps unused memory.
             mallopt(M_ARENA_MAX, 2);
             // After it has freed one large block, malloc would keep all later ones of up to 32 MiB.
             mallopt(M_MMAP_THRESHOLD, MemoryBudget.LARGE_BYTES);
             mallopt(M_TRIM_THRESHOLD, 2 * MemoryBudget.LARGE_BYTES);
-            RuntimeOptions.set("MaxNewSize", Math.min(MAX_YOUNG_BYTES, budget.heapBytes() / 3));
-            RuntimeOptions.set("MaxHeapSize", budget.heapBytes());
         }
     }
 

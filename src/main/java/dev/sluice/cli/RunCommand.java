@@ -2,10 +2,15 @@ package dev.sluice.cli;
 
 import dev.sluice.Agent;
 import dev.sluice.config.ConfigFile;
+import dev.sluice.config.MemorySettings;
 import dev.sluice.config.Settings;
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Supervisor;
 import io.quarkus.runtime.ApplicationLifecycleManager;
 import io.quarkus.runtime.Quarkus;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import picocli.CommandLine.Command;
@@ -25,8 +30,13 @@ final class RunCommand implements Callable<Integer> {
     CommandSpec spec;
 
     @Override
-    public Integer call() {
-        ConfigFile file = ConfigFile.find(AgentOptions.of(spec).config);
+    public Integer call() throws IOException {
+        Path given = AgentOptions.of(spec).config;
+        ConfigFile file = ConfigFile.find(given);
+        // The process starts anew with its limit, and could not read a pipe a second time.
+        if (given == null || Files.isRegularFile(given)) {
+            HeapLimit.apply(new MemoryBudget(MemorySettings.read(file).maxBytes()));
+        }
         Settings settings = Settings.read(file);
         for (String key : file.keys()) {
             if (key.startsWith("quarkus.")) {

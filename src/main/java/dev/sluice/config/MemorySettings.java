@@ -19,7 +19,8 @@ public record MemorySettings(long maxBytes, int maxRequestBytes, int maxMessageB
     /** Storing, forwarding and tables may each be copying a message of the largest size. */
     private static final int BYTES_PER_MESSAGE_BYTE = 16;
 
-    static MemorySettings read(ConfigSection top) {
+    public static MemorySettings read(ConfigFile file) {
+        ConfigSection top = new ConfigSection(file, "sluice.");
         long askedMessageBytes = top.bytes("max-message-size", 0, 1, Settings.MESSAGE_BYTES_CEILING);
         if (askedMessageBytes == 0 && top.text("max-message-size").isPresent()) {
             throw top.error("max-message-size", "must be at least 1 byte");

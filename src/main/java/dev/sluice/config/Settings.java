@@ -53,7 +53,7 @@ public record Settings(
                 access,
                 storePath(file),
                 top.bytes("store.max-size", 1L << 30, 1 << 20, Long.MAX_VALUE),
-                MemorySettings.read(top),
+                MemorySettings.read(file),
                 clusters,
                 readEach(file, "topic", topic -> TopicSettings.read(file, topic, clusters.keySet())),
                 readEach(file, "table", table -> TableSettings.read(file, table, clusters)));
