@@ -86,11 +86,17 @@ public final class KafkaClientConfig {
         // trip.
         config.put("send.buffer.bytes", -1);
         config.put("receive.buffer.bytes", -1);
-        // The producer's definition requires these, although nothing reads them.
+        config.putAll(KafkaSecurity.settings(cluster));
+        return withDefaults(cluster, config);
+    }
+
+    /** The producer's definition is parsed while the native binary is built. A new one would load classes by name. */
+    static AbstractConfig withDefaults(ClusterSettings cluster, Map<String, Object> settings) {
+        Map<String, Object> config = new HashMap<>(settings);
+        // The definition requires these, although nothing reads them.
         config.put("bootstrap.servers", cluster.servers());
         config.put("key.serializer", ByteArraySerializer.class);
         config.put("value.serializer", ByteArraySerializer.class);
-        config.putAll(KafkaSecurity.settings(cluster));
         return new AbstractConfig(ProducerConfig.configDef(), config, false);
     }
 

@@ -23,7 +23,6 @@ import java.util.stream.Stream;
 import javax.security.auth.login.AppConfigurationEntry;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.AbstractConfig;
-import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.SaslConfigs;
 import org.apache.kafka.common.config.internals.BrokerSecurityConfigs;
 import org.apache.kafka.common.security.oauthbearer.ClientCredentialsJwtRetriever;
@@ -157,7 +156,7 @@ final class StockOAuth {
         settings.put(SaslConfigs.SASL_LOGIN_RETRY_BACKOFF_MAX_MS, 1_000);
         settings.putAll(cluster.client());
         settings.keySet().removeAll(CLASS_SETTINGS);
-        return new AbstractConfig(new ConfigDef().withClientSaslSupport(), settings, false);
+        return KafkaClientConfig.withDefaults(cluster, settings);
     }
 
     private static AppConfigurationEntry jaasEntry(ClusterSettings cluster, AbstractConfig config) {
