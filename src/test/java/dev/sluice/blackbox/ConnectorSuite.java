@@ -13,6 +13,7 @@ import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.Certificates;
 import dev.sluice.testing.ConsumedMessage;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.History;
 import dev.sluice.testing.Upstream;
 import java.nio.file.Files;
@@ -317,6 +318,40 @@ abstract class ConnectorSuite {
             assertThat(missing.check(upstream()) + present.check(upstream())).isZero();
             assertThat(agent.log().lines().filter(line -> line.contains("WARN")))
                     .hasSize(1);
+        }
+    }
+
+    /** DispatcherTest shows that there are at most 120 attempts a day. Each of them needs a new connection. */
+    @Test
+    @Expensive
+    void aMissingTopicCostsLessThanAMegabyteADayOverTls() throws Exception {
+        try (AgentProcess agent = new AgentProcess()) {
+            install(agent, Certificates.TRUSTED.authority, Certificates.TRUSTED.issue("edge"));
+            agent.configure(upstream()
+                            .tlsCluster("cloud", "tls-ca-file=ca", "tls-certificate-file=crt", "tls-key-file=key"))
+                    .start()
+                    .send(unique("missing"), "x");
+            assertBlocked(agent, "does not exist");
+            // The delay doubles with each attempt, until no attempt comes by itself while one is measured.
+            long cost = 0;
+            for (int attempt = 0; attempt < 9; attempt++) {
+                agent.pause("cloud");
+                long before = trafficOnceQuiet(agent, 0);
+                agent.resume("cloud");
+                cost = trafficOnceQuiet(agent, before + 1) - before;
+            }
+            assertThat(cost).isLessThan(1_000_000 / 120);
+        }
+    }
+
+    private static long trafficOnceQuiet(AgentProcess agent, long atLeast) throws InterruptedException {
+        for (long last = -1; ; Thread.sleep(1_200)) {
+            Json cluster = agent.cluster("cloud");
+            long bytes = cluster.number("wireBytes") + cluster.number("wireBytesReceived");
+            if (bytes == last && bytes >= atLeast) {
+                return bytes;
+            }
+            last = bytes;
         }
     }
 
