@@ -40,10 +40,24 @@ public final class PulsarBroker extends Upstream {
 
     public static synchronized PulsarBroker shared() {
         if (shared == null) {
-            shared = new PulsarBroker();
-            shared.start();
+            shared = startAnother();
         }
         return shared;
+    }
+
+    /** Starts a broker that is a cluster of its own, for a test that changes the whole cluster. */
+    public static PulsarBroker startAnother() {
+        PulsarBroker broker = new PulsarBroker();
+        broker.start();
+        return broker;
+    }
+
+    /** Makes this cluster send the clients of all its topics to the other one. */
+    public void migrateTo(PulsarBroker other) throws IOException, InterruptedException {
+        admin(
+                "POST",
+                "clusters/standalone/migrate?migrated=true",
+                "{\"brokerServiceUrl\":\"pulsar://127.0.0.1:" + other.port + "\"}");
     }
 
     private void start() {
@@ -62,6 +76,7 @@ public final class PulsarBroker extends Upstream {
                 "defaultRetentionTimeInMinutes=-1",
                 "defaultRetentionSizeInMB=-1",
                 "journalSyncData=false",
+                "clusterMigrationCheckDurationSeconds=1",
                 "brokerServicePortTls=" + (port + 2),
                 "tlsCertificateFilePath=" + identity.certificate(),
                 "tlsKeyFilePath=" + identity.key(),

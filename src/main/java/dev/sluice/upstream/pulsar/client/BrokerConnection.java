@@ -256,14 +256,18 @@ final class BrokerConnection extends ClientCnx {
 
     @Override
     protected void handleTopicMigrated(CommandTopicMigrated command) {
-        if (command.getResourceType() == CommandTopicMigrated.ResourceType.Producer) {
+        if (command.getResourceType() != CommandTopicMigrated.ResourceType.Producer) {
+            super.handleTopicMigrated(command);
+        } else if (usesTls ? command.hasBrokerServiceUrlTls() : command.hasBrokerServiceUrl()) {
+            String url = usesTls ? command.getBrokerServiceUrlTls() : command.getBrokerServiceUrl();
+            withProducer(command.getResourceId(), producer -> producer.migrateTo(url));
+        } else {
             withProducer(
                     command.getResourceId(),
                     producer -> producer.end(new UpstreamException(
                             Scope.TOPIC,
-                            "the topic has migrated to another cluster; change " + cluster.key("servers"))));
-        } else {
-            super.handleTopicMigrated(command);
+                            "the topic has migrated to a cluster that has no address " + (usesTls ? "with" : "without")
+                                    + " TLS; change " + cluster.key("servers"))));
         }
     }
 

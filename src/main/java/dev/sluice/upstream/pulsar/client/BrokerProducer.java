@@ -8,6 +8,7 @@ import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.function.LongSupplier;
 import org.apache.pulsar.client.impl.ProducerResponse;
@@ -24,6 +25,7 @@ final class BrokerProducer implements ProducerHandle {
     private final long id;
     private final LongSupplier requestIds;
     private final ConnectionMonitor monitor;
+    private final Consumer<String> onMigrated;
     private final CompletableFuture<Opened> opened = new CompletableFuture<>();
     private final CompletableFuture<UpstreamException> lost = new CompletableFuture<>();
     private final CompletableFuture<?> ended = new CompletableFuture<>();
@@ -35,7 +37,8 @@ final class BrokerProducer implements ProducerHandle {
     private CompletableFuture<?> openRequest = new CompletableFuture<>();
     private boolean closing;
 
-    BrokerProducer(long id, LongSupplier requestIds, ConnectionMonitor monitor) {
+    BrokerProducer(long id, LongSupplier requestIds, ConnectionMonitor monitor, Consumer<String> onMigrated) {
+        this.onMigrated = onMigrated;
         this.id = id;
         this.requestIds = requestIds;
         this.monitor = monitor;
@@ -138,6 +141,12 @@ final class BrokerProducer implements ProducerHandle {
         }
         long requestId = requestIds.getAsLong();
         return broker.request(requestId, Commands.newCloseProducer(id, requestId));
+    }
+
+    /** Ends the producer, so that the next one is opened at the topic's new cluster. */
+    void migrateTo(String serviceUrl) {
+        onMigrated.accept(serviceUrl);
+        end(new UpstreamException(Scope.TOPIC_UNAVAILABLE, "the topic is migrating to another cluster"));
     }
 
     /** Fails all that still waits for the broker. */

@@ -77,7 +77,7 @@ public final class ClusterClient implements AutoCloseable {
     private final Timer timer =
             new HashedWheelTimer(new DefaultThreadFactory("pulsar-timer", true), 100, TimeUnit.MILLISECONDS);
 
-    private final ServerSelector servers;
+    private final LookupRouter lookups;
 
     /** Completes once retrying is pointless: connections keep failing, or a broker has refused the agent. */
     private final CompletableFuture<UpstreamException> failure = new CompletableFuture<>();
@@ -100,8 +100,9 @@ public final class ClusterClient implements AutoCloseable {
         this.readHandler = readHandler;
         this.entries = entries;
         this.forwards = forwards;
-        this.servers = new ServerSelector(
+        ServerSelector servers = new ServerSelector(
                 cluster.serverAddresses(), server -> ((Pool) stock().getCnxPool()).tryServer(server), loop);
+        this.lookups = new LookupRouter(cluster, servers, this::stock, loop);
         long interval = monitor.checkIntervalMillis();
         var unused = loop.scheduleWithFixedDelay(
                 () -> Listeners.runIsolated(monitor::check), interval, interval, TimeUnit.MILLISECONDS);
@@ -180,14 +181,12 @@ public final class ClusterClient implements AutoCloseable {
 
     /** Completes once one of the servers has let the agent in. */
     public CompletableFuture<?> logIn() {
-        return onAnyServer(() -> CompletableFuture.completedFuture(true), 1);
+        return lookups.atAnyServer(lookup -> CompletableFuture.completedFuture(true));
     }
 
     /** Returns the number of partitions, or 0 if the topic is not partitioned. The broker may create the topic. */
     public CompletableFuture<Integer> partitionCount(String topic) {
-        return onAnyServer(
-                        () -> stock().getLookup().getPartitionedTopicMetadata(TopicName.get(topic), true, true),
-                        serverCount())
+        return lookups.atAnyServer(lookup -> lookup.getPartitionedTopicMetadata(TopicName.get(topic), true, true))
                 .thenApply(metadata -> ResponseLimits.checkPartitionCount(metadata.partitions));
     }
 
@@ -200,7 +199,8 @@ public final class ClusterClient implements AutoCloseable {
 
     /** Registers the schema, unless the topic has one. */
     public CompletableFuture<?> ensureSchema(String topic, String partition, SchemaInfo schema) {
-        return onAnyServer(() -> stock().getSchema(topic), serverCount()).thenCompose(existing -> {
+        TopicName name = TopicName.get(topic);
+        return lookups.atClusterOf(name, lookup -> lookup.getSchema(name)).thenCompose(existing -> {
             if (existing.isPresent()) {
                 return CompletableFuture.completedFuture(true);
             }
@@ -216,7 +216,8 @@ public final class ClusterClient implements AutoCloseable {
 
     private ProducerHandle openProducer(String partition, @Nullable String name, @Nullable SchemaInfo schema) {
         long id = ids.getAndIncrement();
-        BrokerProducer producer = new BrokerProducer(id, stock()::newRequestId, monitor);
+        BrokerProducer producer = new BrokerProducer(
+                id, stock()::newRequestId, monitor, url -> lookups.onMigrated(TopicName.get(partition), url));
         boolean encrypts = !cluster.encryption().publicKeys().isEmpty();
         var unused = connectToOwner(partition)
                 .thenAcceptAsync(
@@ -247,48 +248,14 @@ public final class ClusterClient implements AutoCloseable {
     }
 
     private CompletableFuture<ClientCnx> connectToOwner(String partition) {
-        return onAnyServer(() -> stock().getLookup().getBroker(TopicName.get(partition)), serverCount())
-                .thenCompose(owner -> {
-                    CompletableFuture<ClientCnx> control = stock().getConnection(
-                                    owner.getLogicalAddress(), owner.getPhysicalAddress(), CONTROL_CONNECTION);
-                    return forwards
-                            ? stock().getConnection(
-                                            owner.getLogicalAddress(), owner.getPhysicalAddress(), BULK_CONNECTION)
-                            : control;
-                });
-    }
-
-    /**
-     * Makes a request at a server that lets the agent in, and repeats it if that server is lost meanwhile. Also moves
-     * the result from the client's lookup thread to the I/O thread.
-     */
-    private <T> CompletableFuture<T> onAnyServer(Supplier<CompletableFuture<T>> request, int attempts) {
-        return servers.select().thenCompose(server -> {
-            sendLookupsTo(server);
-            return request.get()
-                    .thenApplyAsync(result -> result, loop)
-                    .exceptionallyComposeAsync(
-                            error -> attempts > 1
-                                            && PulsarErrors.translate(error).scope() == Scope.LINK
-                                    ? onAnyServer(request, attempts - 1)
-                                    : CompletableFuture.failedFuture(error),
-                            loop);
+        TopicName name = TopicName.get(partition);
+        return lookups.atClusterOf(name, lookup -> lookup.getBroker(name)).thenCompose(owner -> {
+            CompletableFuture<ClientCnx> control =
+                    stock().getConnection(owner.getLogicalAddress(), owner.getPhysicalAddress(), CONTROL_CONNECTION);
+            return forwards
+                    ? stock().getConnection(owner.getLogicalAddress(), owner.getPhysicalAddress(), BULK_CONNECTION)
+                    : control;
         });
-    }
-
-    private void sendLookupsTo(InetSocketAddress server) {
-        String url = cluster.servers().replaceFirst("//.*", "//") + server.getHostString() + ":" + server.getPort();
-        try {
-            if (!url.equals(stock().getLookup().getServiceUrl())) {
-                stock().getLookup().updateServiceUrl(url);
-            }
-        } catch (PulsarClientException e) {
-            throw PulsarErrors.translate(e);
-        }
-    }
-
-    private int serverCount() {
-        return cluster.serverAddresses().size();
     }
 
     /** Completes once every broker has read all that was sent to it before this call, or its connection has ended. */
@@ -347,7 +314,7 @@ public final class ClusterClient implements AutoCloseable {
     }
 
     private void onConnectionFailure(UpstreamException cause) {
-        if (failedConnections.incrementAndGet() >= serverCount() || cause.scope() != Scope.LINK) {
+        if (failedConnections.incrementAndGet() >= cluster.serverAddresses().size() || cause.scope() != Scope.LINK) {
             failure.complete(cause);
         }
     }
