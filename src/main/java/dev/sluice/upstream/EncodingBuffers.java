@@ -21,10 +21,10 @@ public final class EncodingBuffers implements AutoCloseable {
     public static final int DEFAULT_ZSTD_LEVEL = 1;
 
     /** An array that a very large message has grown beyond this is not kept. */
-    private static final int MAX_KEPT_BYTES = 5 << 19;
+    private static final int MAX_KEPT_BYTES = 4 << 20;
     /** A message is decompressed, encoded as a record, put into a batch, compressed, and copied to its final size. */
     private static final int COPIES = 5;
-    /** Room for a large message's id, source and framing, for which its buffers would otherwise double. */
+    /** Added to a new buffer's size, because the next batches may be a little larger. */
     private static final int SLACK_BYTES = 256 << 10;
 
     /**
@@ -59,10 +59,10 @@ public final class EncodingBuffers implements AutoCloseable {
         try {
             buffers = acquire();
             buffers.reservation = reservation;
-            if (largest > MAX_KEPT_BYTES) {
-                buffers.records = new ByteWriter(largest + SLACK_BYTES);
-                buffers.batch = new ByteWriter(largest + SLACK_BYTES);
-            }
+            long expectedBytes =
+                    batches.stream().mapToLong(OutboundBatch::windowBytes).sum();
+            buffers.records = withCapacity(buffers.records, expectedBytes);
+            buffers.batch = withCapacity(buffers.batch, expectedBytes);
             return buffers;
         } catch (InterruptedException | OutOfMemoryError e) {
             reservation.close();
@@ -71,6 +71,11 @@ public final class EncodingBuffers implements AutoCloseable {
             }
             throw e;
         }
+    }
+
+    /** A buffer that grows by itself doubles, and may end up twice as large as needed. */
+    private static ByteWriter withCapacity(ByteWriter empty, long bytes) {
+        return empty.array().length >= bytes ? empty : new ByteWriter((int) (bytes + Math.min(bytes, SLACK_BYTES)));
     }
 
     /** Waits for a free instance. Closing the instance returns it to the pool. */

@@ -69,13 +69,14 @@ public final class OutboundBatch {
         return slices.stream().mapToInt(slice -> slice.toSend.cardinality()).sum();
     }
 
-    /** Returns an estimate of the messages' uncompressed size. */
-    public long rawBytes() {
-        return slices.stream()
-                .mapToLong(slice -> (long) slice.batch.chunk().rawBytes()
-                        * slice.toSend.cardinality()
-                        / slice.batch.chunk().count())
-                .sum();
+    /** Returns the size as the dispatcher's window counts it, which is close to the size of the encoded records. */
+    public long windowBytes() {
+        return (long) MESSAGE_OVERHEAD_BYTES * count()
+                + slices.stream()
+                        .mapToLong(slice -> (long) slice.batch.chunk().rawBytes()
+                                * slice.toSend.cardinality()
+                                / slice.batch.chunk().count())
+                        .sum();
     }
 
     /** Returns the uncompressed size of the largest log batch that must be read for these messages. */

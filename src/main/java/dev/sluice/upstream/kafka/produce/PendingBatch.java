@@ -23,10 +23,4 @@ final class PendingBatch {
     OutboundBatch payload() {
         return message.getPayload();
     }
-
-    /** Returns the size as the dispatcher's window counts it, which is close to the size of the encoded records. */
-    long windowBytes() {
-        return payload().rawBytes()
-                + (long) OutboundBatch.MESSAGE_OVERHEAD_BYTES * payload().count();
-    }
 }

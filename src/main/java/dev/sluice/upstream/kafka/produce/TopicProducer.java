@@ -213,7 +213,7 @@ final class TopicProducer implements TopicLookup.Listener {
         List<PendingBatch> group = new ArrayList<>();
         long bytes = 0;
         for (PendingBatch batch : unencoded) {
-            bytes += batch.windowBytes();
+            bytes += batch.payload().windowBytes();
             if ((!group.isEmpty() && bytes > maxBytes) || !delivery.isReady(batch.lane.localTopic)) {
                 break;
             }

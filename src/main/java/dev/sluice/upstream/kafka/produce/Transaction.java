@@ -43,7 +43,7 @@ final class Transaction {
     void add(TopicProducer topic, PendingBatch batch) {
         topics.add(topic);
         ends.put(batch.lane.localTopic, batch.payload().end());
-        windowBytes += batch.windowBytes();
+        windowBytes += batch.payload().windowBytes();
     }
 
     /** Returns whether the broker has stored all of the transaction's records. */
