@@ -121,8 +121,8 @@ final class Deduplicator {
                     lastStored);
         }
         AppendResult result = append.get();
-        // An older agent would give an interleaved request's ids in the wrong order. The inverted hash keeps it from
-        // matching.
+        // The inverted hash marks a record that has range indexes. An agent that is downgraded cannot read those, and
+        // so refuses the retry instead of answering it with the wrong ids.
         ByteWriter record = new ByteWriter()
                 .varint(first)
                 .varint(last)

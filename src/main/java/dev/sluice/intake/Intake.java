@@ -83,8 +83,14 @@ public final class Intake implements AutoCloseable {
         });
     }
 
-    public OptionalLong lastSequenceId(String topic, String producer) {
-        return store.producerSequences().lastSequenceId(named(topic, producer));
+    /**
+     * Answers behind the topic's queued requests, so that a restarted producer sees its predecessor's last request. A
+     * store that cannot be written answers at once.
+     */
+    public CompletableFuture<OptionalLong> lastSequenceId(String topic, String producer) {
+        ProducerSequenceStore.Producer named = named(topic, producer);
+        return whenWritten(topic)
+                .handle((written, failure) -> store.producerSequences().lastSequenceId(named));
     }
 
     /** Deletes a producer's last sequence id. The result is false if it had none. */

@@ -24,9 +24,6 @@ public final class Supervisor {
 
     static final int CHECK_SECONDS = 5;
 
-    /** How long a failure that nothing retries stays in the status. */
-    static final int REPORT_SECONDS = 60;
-
     private static final long LAST_LOG_MILLIS = 2_000;
 
     private final Set<TaskHealth> tasks = ConcurrentHashMap.newKeySet();
@@ -131,7 +128,7 @@ public final class Supervisor {
         }
         executors.forEach(this::probe);
         reported.values().stream()
-                .filter(task -> task.secondsSinceFailure() >= REPORT_SECONDS)
+                .filter(task -> task.secondsSinceFailure() >= TaskHealth.REPORT_SECONDS)
                 .forEach(TaskHealth::succeeded);
     }
 

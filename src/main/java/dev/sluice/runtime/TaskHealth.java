@@ -23,6 +23,12 @@ public final class TaskHealth implements AutoCloseable {
     /** A failure that recurs within this time is not logged again. */
     static final int QUIET_SECONDS = 600;
 
+    /** A step that lasts this long shows even if the disk was busy, as it may be the step itself that keeps it busy. */
+    static final int SLOW_WITH_DISK_SECONDS = 300;
+
+    /** A failure that nothing retries, or that does not recur, stays in the status this long. */
+    static final int REPORT_SECONDS = 60;
+
     private static final int WAITING = -1;
 
     private final String name;
@@ -104,7 +110,12 @@ public final class TaskHealth implements AutoCloseable {
         stalledSeconds = before <= 0 ? 0 : stalledSeconds + (diskIsBusy || onDisk ? 0 : seconds);
         failingSeconds += failure == null ? 0 : seconds;
         secondsSinceFailure = Math.min(QUIET_SECONDS, secondsSinceFailure + seconds);
-        boolean isFatal = stalledSeconds >= FATAL_SECONDS || (failure != null && failingSeconds >= FATAL_SECONDS);
+        if (vital && secondsSinceFailure >= REPORT_SECONDS) {
+            // Only a failure that keeps recurring is fatal, and a task may have no further step in which to succeed.
+            failure = null;
+        }
+        boolean isFatal = stalledSeconds >= FATAL_SECONDS
+                || (failure != null && failingSeconds - secondsSinceFailure >= FATAL_SECONDS);
         return vital && isFatal ? problem() : Optional.empty();
     }
 
@@ -117,7 +128,12 @@ public final class TaskHealth implements AutoCloseable {
         if (step >= SLOW_SECONDS && stalledSeconds >= SLOW_SECONDS) {
             return Optional.of(name + " has made no progress for " + step + " s");
         }
-        return Optional.ofNullable(failure).map(cause -> name + " failed: " + cause);
+        if (failure != null) {
+            return Optional.of(name + " failed: " + failure);
+        }
+        return step >= SLOW_WITH_DISK_SECONDS
+                ? Optional.of(name + " has made no progress for " + step + " s, while the disk was busy")
+                : Optional.empty();
     }
 
     /** Ends the supervision of a task that has ended. */

@@ -13,6 +13,8 @@ import dev.sluice.store.state.ProducerSequenceStore;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
@@ -76,9 +78,9 @@ class DeduplicationTest {
         assertThat(fixture.send("other", List.of(sequenced(message("a"), "p", 0)))
                         .duplicate())
                 .isFalse();
-        assertThat(fixture.intake.lastSequenceId(TOPIC, "p")).hasValue(7);
+        assertThat(fixture.intake.lastSequenceId(TOPIC, "p").join()).hasValue(7);
         assertThat(fixture.intake.resetProducer(TOPIC, "p").join()).isTrue();
-        assertThat(fixture.intake.lastSequenceId(TOPIC, "p")).isEmpty();
+        assertThat(fixture.intake.lastSequenceId(TOPIC, "p").join()).isEmpty();
         assertThat(send("a", 7).duplicate()).isFalse();
     }
 
@@ -113,7 +115,7 @@ class DeduplicationTest {
         fixture.advanceTime(Duration.ofHours(2).toMillis());
         fixture.saveTablesAndTrim();
         assertThat(fixture.store.producerSequences().lastSequenceId(session)).isEmpty();
-        assertThat(fixture.intake.lastSequenceId(TOPIC, "p")).isPresent();
+        assertThat(fixture.intake.lastSequenceId(TOPIC, "p").join()).isPresent();
     }
 
     @Test
@@ -158,6 +160,20 @@ class DeduplicationTest {
         assertThatThrownBy(() -> builder.add(
                         message("m").deliverAfter(Duration.ofDays(2)).build()))
                 .hasMessageContaining("100000 different due times");
+    }
+
+    @Test
+    void theLastSequenceIdIncludesARequestThatIsStillQueued() {
+        CompletableFuture<Boolean> diskReady = new CompletableFuture<>();
+        var unused = fixture.store.update(commit -> diskReady.join());
+        AppendRequestBuilder builder = fixture.intake.begin(TOPIC, 1);
+        builder.add(sequenced(message("sale"), "p", 4));
+        var unanswered = builder.commit();
+
+        CompletableFuture<OptionalLong> mark = fixture.intake.lastSequenceId(TOPIC, "p");
+        diskReady.complete(true);
+        assertThat(mark.join()).hasValue(4);
+        assertThat(unanswered.join().count()).isEqualTo(1);
     }
 
     private AppendResult sendNamedIn(String session) {

@@ -31,6 +31,7 @@ class SupervisorTest {
         TaskHealth task = supervisor.vital("The writer");
         task.working();
         pass(3_600, true);
+        assertThat(supervisor.problems()).singleElement().asString().endsWith("while the disk was busy");
         task.waiting();
         pass(3_600, false);
         for (int step = 0; step < 100; step++) {
@@ -48,15 +49,15 @@ class SupervisorTest {
         TaskHealth writer = supervisor.vital("The writer");
         table.failed(new CompletionException(new IllegalStateException("bad row")));
         for (int episode = 0; episode < 3; episode++) {
-            writer.failed(new OutOfMemoryError());
-            pass(100, false);
+            keepFailing(writer, 100);
             writer.succeeded();
         }
+        writer.failed(new OutOfMemoryError("only once, and then there is no more work"));
+        pass(600, false);
         assertThat(supervisor.problems()).containsExactly("Table t failed: java.lang.IllegalStateException: bad row");
         assertThat(exited).isFalse();
 
-        writer.failed(new OutOfMemoryError());
-        pass(120, true);
+        keepFailing(writer, 130);
         assertThat(exited).isTrue();
     }
 
@@ -139,6 +140,13 @@ class SupervisorTest {
         pass(3_600, false);
         assertThat(supervisor.problems()).containsExactly("The writer has waited 3600 s for the disk");
         assertThat(exited).isFalse();
+    }
+
+    private void keepFailing(TaskHealth task, int seconds) {
+        for (int passed = 0; passed < seconds; passed += 10) {
+            task.failed(new OutOfMemoryError());
+            pass(10, false);
+        }
     }
 
     private static void run(Thread thread) throws InterruptedException {

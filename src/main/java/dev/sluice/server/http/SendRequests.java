@@ -25,7 +25,6 @@ import io.vertx.core.http.HttpHeaders;
 import java.nio.ByteBuffer;
 import java.util.Iterator;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -185,8 +184,9 @@ final class SendRequests {
 
     void readLastSequenceId(Exchange exchange) {
         exchange.query().rejectUnknown();
-        OptionalLong lastSequenceId = intake.lastSequenceId(exchange.pathText(0), exchange.pathText(1));
-        exchange.reply(new Json().put("mark", lastSequenceId.orElse(Message.UNSET)));
+        exchange.replyWhen(
+                intake.lastSequenceId(exchange.pathText(0), exchange.pathText(1)),
+                mark -> new Json().put("mark", mark.orElse(Message.UNSET)));
     }
 
     void resetLastSequenceId(Exchange exchange) {
