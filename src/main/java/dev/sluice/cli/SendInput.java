@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Pattern;
 
 /** Reads the messages of one {@code sluice send}, from its arguments, its files or standard input. */
@@ -105,7 +106,7 @@ final class SendInput {
         LineReader lines = new LineReader(text(in));
         try {
             ByteBuffer text = lines.next();
-            if (text != null && source.endsWith(".json")) {
+            if (text != null && source.toLowerCase(Locale.ROOT).endsWith(".json")) {
                 refuseArray(text);
             }
             for (; text != null; text = lines.next()) {

@@ -103,7 +103,10 @@ final class StockClientKeys {
     }
 
     private static String shown(String name, @Nullable String value) {
-        return value == null || SECRET.matcher(name).matches() ? "..." : value;
+        // A connection string or a URL can hold a secret too.
+        return value == null || SECRET.matcher(name).matches() || value.contains("=") || value.contains("@")
+                ? "..."
+                : value;
     }
 
     private static String write(String line) {

@@ -4,7 +4,6 @@ import java.util.Properties;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,9 +12,9 @@ import org.jspecify.annotations.Nullable;
  */
 enum ValueSyntax {
     PLAIN,
-    /** A secret that cannot contain white space. */
+    /** A token or a user name, which cannot begin or end with white space. */
     TOKEN,
-    /** A password or a user name, in which even white space counts. */
+    /** A password, in which even white space counts. */
     PASSWORD,
     /** Kafka's {@code sasl.jaas.config}, which holds secrets inside a syntax of its own. */
     JAAS;
@@ -30,10 +29,10 @@ enum ValueSyntax {
 
     /** {@code variable} is the key in the form of its environment variable. */
     static ValueSyntax of(String variable) {
-        if (Stream.of("_PASSWORD", "_SECRET", "_USERNAME").anyMatch(variable::endsWith)) {
+        if (variable.endsWith("_PASSWORD") || variable.endsWith("_SECRET")) {
             return PASSWORD;
         }
-        if (variable.endsWith("_TOKEN")) {
+        if (variable.endsWith("_TOKEN") || variable.endsWith("_USERNAME")) {
             return TOKEN;
         }
         return variable.endsWith("_JAAS_CONFIG") ? JAAS : PLAIN;
@@ -82,7 +81,7 @@ enum ValueSyntax {
             throw new ConfigException(
                     key, "${" + name + ":...} is Kafka's syntax; write ${VARIABLE}, or keep the secret in a file");
         }
-        if ((this == PASSWORD || this == TOKEN) && !isWholeValue) {
+        if ((this == PASSWORD || (this == TOKEN && fallback == null)) && !isWholeValue) {
             throw new ConfigException(
                     key, "contains ${...}, which refers to a variable that is not set; " + USE_A_FILE);
         }

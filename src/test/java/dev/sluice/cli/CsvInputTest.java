@@ -100,6 +100,7 @@ class CsvInputTest {
             a,b/1,"2"x          |                 | line 2 | after closing quote
             a,b/1,"2/2"/3       |                 | line 4 | the row ends before the column 'b'
             a,b/1,2,3           |                 | line 2 | cell 3 holds '3'
+            a/1, 2              |                 | line 2 | cell 2 holds ' 2'
             a,,b/1,2,3          |                 | line 2 | has no name for that column
             a,b,a/1,2,3         |                 | line 1 | has the name 'a' twice
             a;b, net/1;2,5      |                 | line 1 | give --separator ';'

@@ -104,6 +104,7 @@ class SettingsTest {
             %prod.sluice.name=x                           | profiles are not supported
             quarkus.http.prot=8080                        | the nearest is quarkus.http.port
             colour=blue                                   | to which no value refers
+            bootstrap.servers=Endpoint=sb://a;Key=hush    | write instead: sluice.cluster.cloud.servers=...
             security.protocol=SSL                         | write instead: sluice.cluster.cloud.client.security.protocol=SSL
             sluice.cluster.cloud.client.sasl.username=u   | write instead: sluice.cluster.cloud.username=...
             sluice.cluster.cloud.client.group.id=g        | remove it

@@ -77,6 +77,15 @@ class ValueSyntaxTest {
     }
 
     @Test
+    void userNamesAndTokensMayBeComposedOfReferences() {
+        String user = "sluice.cluster.c.username";
+        assertThat(get("sluice.name=till-7 \n" + user + "=${SITE:lab}-${sluice.name}", user, Map.of()))
+                .isEqualTo("lab-till-7");
+        assertThat(get("sluice.token=${NEW},${OLD:b}", "sluice.token", Map.of("NEW", "a")))
+                .isEqualTo("a,b");
+    }
+
+    @Test
     void escapesThatAreMeantStillWork() throws IOException {
         Properties saved = new Properties();
         saved.put("sluice.cluster.c.servers", "pulsar://höst:6650/?a=#!\\");

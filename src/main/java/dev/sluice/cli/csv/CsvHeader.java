@@ -23,7 +23,7 @@ final class CsvHeader {
     private CsvHeader(List<String> cells, String origin, String advice) {
         this.names = cells.stream().map(String::strip).toList();
         this.cells = cells.stream().map(String::toCharArray).toArray(char[][]::new);
-        this.spaceAfterSeparators = cells.stream().skip(1).allMatch(cell -> cell.startsWith(" "));
+        this.spaceAfterSeparators = cells.size() > 1 && cells.stream().skip(1).allMatch(cell -> cell.startsWith(" "));
         this.origin = origin;
         this.advice = advice;
         Set<String> seen = new HashSet<>();
@@ -62,7 +62,9 @@ final class CsvHeader {
             if (other != format.separatorOrComma() && count >= Math.max(1, cells.size() - 1)) {
                 String shown = other == '\t' ? "tab" : "'" + other + "'";
                 throw new InvalidMessageException(
-                        null, "the cells seem to be separated by " + shown + "; give --separator " + shown);
+                        null,
+                        "the cells seem to be separated by " + shown + "; give --separator " + shown
+                                + (cells.size() > 1 ? ", or --separator , if the commas are right" : ""));
             }
         }
     }
