@@ -47,7 +47,7 @@ final class ClusterForwarder implements DispatcherIo {
     private final String cluster;
     private final Supplier<Flow.Subscriber<Message<OutboundBatch>>> newSubscriber;
     private final ClusterHealth health;
-    private final WindowMemory memory;
+    private final ForwardingMemory.Share memory;
     private final BlockingQueue<Runnable> events = new LinkedBlockingQueue<>();
     private final Set<String> changedTopics = ConcurrentHashMap.newKeySet();
     private final Thread thread;
@@ -61,7 +61,12 @@ final class ClusterForwarder implements DispatcherIo {
     private final Map<ConnectionState, OutboundStream> streams = new HashMap<>();
     private long stopDeadline = Long.MAX_VALUE;
 
-    ClusterForwarder(Store store, Settings settings, ClusterContext context, UpstreamConnector connector) {
+    ClusterForwarder(
+            Store store,
+            Settings settings,
+            ClusterContext context,
+            UpstreamConnector connector,
+            ForwardingMemory.Share memory) {
         this.store = store;
         this.settings = settings;
         this.context = context;
@@ -69,8 +74,7 @@ final class ClusterForwarder implements DispatcherIo {
         Config channel = ChannelConfig.outgoing(context);
         this.newSubscriber = () -> connector.getSubscriber(channel);
         this.health = new ClusterHealth(cluster, context::isThrottled);
-        this.memory = new WindowMemory(
-                store.memory().forwarding(), settings.clusters().size());
+        this.memory = memory;
         this.repairs = store.repairCount();
         this.thread = Threads.vital("sluice-forward", this::run);
         this.dispatcher = new Dispatcher(this, context.settings(), health, memory, new Random());

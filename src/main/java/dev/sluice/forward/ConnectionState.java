@@ -16,7 +16,7 @@ final class ConnectionState {
     private final Set<Lane> probingLanes = new HashSet<>();
     private final Set<InFlightBatch> unacked = new HashSet<>();
     private final long maxLimitBytes;
-    private final WindowMemory memory;
+    private final ForwardingMemory.Share memory;
     private long limitBytes = INITIAL_LIMIT_BYTES;
     private long bytesInFlight;
     private long minLatencyMillis = Long.MAX_VALUE / 4;
@@ -26,7 +26,7 @@ final class ConnectionState {
     /** How many more batches the connector has requested. */
     long demand;
 
-    ConnectionState(long maxLimitBytes, WindowMemory memory, long now) {
+    ConnectionState(long maxLimitBytes, ForwardingMemory.Share memory, long now) {
         this.memory = memory;
         this.maxLimitBytes = maxLimitBytes;
         this.lastActiveAt = now;

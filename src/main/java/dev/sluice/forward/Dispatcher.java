@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Dispatcher {
     private static final long MAX_BATCH_BYTES = 320 << 10;
     private static final long MAX_BACKOFF_MILLIS = 3_000;
-    private static final long MEMORY_POLL_MILLIS = 50;
+
     private static final long IDLE_TIMEOUT_MILLIS = TimeUnit.MINUTES.toMillis(5);
 
     /**
@@ -33,7 +33,7 @@ final class Dispatcher {
     private final DispatcherIo io;
     private final ClusterSettings settings;
     private final ClusterHealth health;
-    private final WindowMemory memory;
+    private final ForwardingMemory.Share memory;
     private final RandomGenerator random;
     private final SendWindow window;
     private final RateLimiter rateLimiter;
@@ -58,7 +58,7 @@ final class Dispatcher {
             DispatcherIo io,
             ClusterSettings settings,
             ClusterHealth health,
-            WindowMemory memory,
+            ForwardingMemory.Share memory,
             RandomGenerator random) {
         this.memory = memory;
         this.io = io;
@@ -221,9 +221,9 @@ final class Dispatcher {
 
     private void send(ConnectionState open, Lane lane) {
         queue.takeTurn(lane);
-        if (lane.awaitsMemory && !memory.hasRoomForLargeBatch()) {
+        if (!memory.fits(lane.awaitedMemoryBytes, steppedAt)) {
             // The memory may be another cluster's, whose acks do not wake this thread.
-            lane.nextMemoryCheckAt = steppedAt + MEMORY_POLL_MILLIS;
+            lane.nextMemoryCheckAt = steppedAt + ForwardingMemory.POLL_MILLIS;
             return;
         }
         long maxBytes = lane.retry.isFailing()
@@ -235,10 +235,11 @@ final class Dispatcher {
             skip(lane, range);
             return;
         }
-        lane.awaitsMemory = !memory.tryAdd(range.memoryBytes());
-        if (lane.awaitsMemory) {
+        if (!memory.tryAdd(range.memoryBytes(), steppedAt)) {
+            lane.awaitedMemoryBytes = range.memoryBytes();
             return;
         }
+        lane.awaitedMemoryBytes = 0;
         InFlightBatch batch = open.batchSent(lane, range, io.now());
         window.sent(batch);
         io.send(open, outbound, failure -> {
@@ -263,6 +264,7 @@ final class Dispatcher {
     }
 
     private void skip(Lane lane, LaneRange range) {
+        lane.awaitedMemoryBytes = 0;
         InFlightBatch batch = new InFlightBatch(lane, range, io.now());
         window.sent(batch);
         window.acked(batch);

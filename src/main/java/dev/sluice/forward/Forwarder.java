@@ -17,10 +17,13 @@ public final class Forwarder implements AutoCloseable {
     private final Map<String, ClusterForwarder> forwarders = new TreeMap<>();
 
     public Forwarder(Store store, Settings settings, ClusterContexts contexts) {
+        ForwardingMemory memory = new ForwardingMemory(
+                store.memory().forwarding(), settings.clusters().size());
         for (ClusterContext context : contexts.all()) {
             ClusterSettings cluster = context.settings();
             forwarders.put(
-                    cluster.name(), new ClusterForwarder(store, settings, context, Connectors.forCluster(cluster)));
+                    cluster.name(),
+                    new ClusterForwarder(store, settings, context, Connectors.forCluster(cluster), memory.newShare()));
         }
     }
 

@@ -36,8 +36,8 @@ final class Lane {
     long lastTurn;
     long delayedUntil;
 
-    /** Set while the lane's next message is too large for the memory that is free. */
-    boolean awaitsMemory;
+    /** The memory that the lane's next batch needs, if the batch has been read and has had to wait. */
+    long awaitedMemoryBytes;
 
     long nextMemoryCheckAt = Long.MIN_VALUE;
     long lingerUntil = Long.MIN_VALUE;

@@ -3,12 +3,10 @@ package dev.sluice.upstream;
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;
 import dev.sluice.message.internal.ByteWriter;
-import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.MemoryPool;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,8 +20,7 @@ public final class EncodingBuffers implements AutoCloseable {
 
     /** An array that a very large message has grown beyond this is not kept. */
     private static final int MAX_KEPT_BYTES = 4 << 20;
-    /** A message is decompressed, encoded as a record, put into a batch, compressed, and copied to its final size. */
-    private static final int COPIES = 5;
+
     /** Added to a new buffer's size, because the next batches may be a little larger. */
     private static final int SLACK_BYTES = 256 << 10;
 
@@ -47,27 +44,22 @@ public final class EncodingBuffers implements AutoCloseable {
 
     private EncodingBuffers() {}
 
-    /** Like {@link #acquire()}, but first reserves the further memory that a large message in these batches needs. */
-    public static EncodingBuffers acquire(MemoryBudget memory, List<OutboundBatch> batches)
+    /** Like {@link #acquire()}, but also sizes the buffers. The reservation is closed together with them. */
+    static EncodingBuffers acquire(long expectedBytes, MemoryPool.@Nullable Reservation reservation)
             throws InterruptedException {
-        int largest = batches.stream()
-                .mapToInt(OutboundBatch::largestChunkBytes)
-                .max()
-                .orElse(0);
-        MemoryPool.Reservation reservation = memory.reserveForStep((long) COPIES * largest);
         EncodingBuffers buffers = null;
         try {
             buffers = acquire();
             buffers.reservation = reservation;
-            long expectedBytes =
-                    batches.stream().mapToLong(OutboundBatch::windowBytes).sum();
+
             buffers.records = withCapacity(buffers.records, expectedBytes);
             buffers.batch = withCapacity(buffers.batch, expectedBytes);
             return buffers;
         } catch (InterruptedException | OutOfMemoryError e) {
-            reservation.close();
             if (buffers != null) {
                 buffers.close();
+            } else if (reservation != null) {
+                reservation.close();
             }
             throw e;
         }

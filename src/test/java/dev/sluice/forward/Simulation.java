@@ -68,7 +68,7 @@ final class Simulation implements DispatcherIo {
     private final Set<OutboundBatch> answered = new HashSet<>();
     private final Map<String, Lane> lanes = new HashMap<>();
     private final Map<OutboundBatch, long[]> ranges = new HashMap<>();
-    private final WindowMemory windowMemory = new WindowMemory(memory, 2);
+    private final ForwardingMemory.Share windowMemory = new ForwardingMemory(memory, 2).newShare();
     private Dispatcher dispatcher;
     private boolean linkUp = true;
     private double linkFreeAt;

@@ -14,6 +14,9 @@ sealed interface Delivery permits IdempotentDelivery, TransactionManager {
      */
     boolean isReady(String localTopic);
 
+    /** Returns whether more of the topic's batches may be encoded. If not, it is woken when that may have changed. */
+    boolean hasRoom(TopicProducer topic);
+
     /** Returns the position before which an earlier transaction has committed all of the lane's messages. */
     default long committedBefore(String localTopic) {
         return 0;

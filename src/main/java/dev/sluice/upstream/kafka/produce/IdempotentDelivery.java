@@ -24,6 +24,17 @@ final class IdempotentDelivery implements Delivery {
         return hasProducerId();
     }
 
+    @Override
+    public boolean hasRoom(TopicProducer topic) {
+        for (PartitionQueue partition : topic.buffer.partitions()) {
+            if (partition.batches().size() >= PartitionQueue.MAX_UNACKED_BATCHES) {
+                return false;
+            }
+        }
+        // While a batch still waits for its connection, later messages can gather into a larger one.
+        return !topic.buffer.anyBatch(batch -> !batch.inFlight && !batch.stored);
+    }
+
     private boolean hasProducerId() {
         if (!context.settings.isIdempotent() || context.state.producerId != RecordBatch.NO_PRODUCER_ID) {
             return true;

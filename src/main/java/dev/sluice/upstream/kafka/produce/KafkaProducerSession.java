@@ -82,9 +82,9 @@ final class KafkaProducerSession implements Flow.Subscriber<Message<OutboundBatc
                 while (!completed) {
                     health.working();
                     takeEvents(sender);
-                    long timeoutMillis = sender.step();
+                    long wakeAt = sender.step();
                     health.waiting();
-                    network.poll(timeoutMillis);
+                    network.poll(wakeAt);
                 }
             } finally {
                 wakeUp = () -> {};

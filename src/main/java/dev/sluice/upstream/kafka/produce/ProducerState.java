@@ -3,8 +3,9 @@ package dev.sluice.upstream.kafka.produce;
 import dev.sluice.upstream.kafka.client.CompressionFallback;
 import dev.sluice.upstream.kafka.metadata.BrokerClockEstimate;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
 import org.apache.kafka.common.record.RecordBatch;
 
 /** What the producer of one cluster keeps from one session to the next. It is valid until the store is repaired. */
@@ -16,10 +17,11 @@ final class ProducerState {
     private final Map<String, LaneProgress> lanes = new HashMap<>();
     private final Map<String, TopicBuffer> topics = new HashMap<>();
 
-    /** The size of each failed topic's record batches, which the dispatcher's window no longer counts. */
-    private final Map<TopicBuffer, Long> keptBytes = new HashMap<>();
+    /** The failed topics that have record batches, which the dispatcher's window no longer counts. */
+    private final Set<TopicBuffer> keeping = new HashSet<>();
 
-    private long totalKeptBytes;
+    /** An upper bound on the size of those batches. It is made exact only when it reaches the limit. */
+    private long keptBytes;
 
     /** The id of the idempotent producer. Transactions have their own. */
     long producerId = RecordBatch.NO_PRODUCER_ID;
@@ -42,20 +44,27 @@ final class ProducerState {
         return topics.computeIfAbsent(upstreamTopic, TopicBuffer::new);
     }
 
-    /** Keeps a failed topic's record batches, unless other failed topics already keep a whole window. */
-    void keepOrDiscard(TopicBuffer failed) {
-        onResumed(failed);
-        if (totalKeptBytes < settings.cluster().windowBytes()) {
-            long bytes = failed.batchBytes();
-            keptBytes.put(failed, bytes);
-            totalKeptBytes += bytes;
-        } else {
+    /** Keeps the record batches that a failed topic needs, unless those of other failed topics take too much memory. */
+    void keepOrDiscard(TopicBuffer failed, ProducerStore store) {
+        long limit = Math.min(
+                settings.cluster().windowBytes(), store.memory().forwarding().capacity() / 2);
+        keeping.remove(failed);
+        if (keptBytes >= limit) {
+            keeping.forEach(topic -> topic.dropUnneededBatches(settings, store));
+            keeping.removeIf(topic -> topic.batchBytes() == 0);
+            keptBytes = keeping.stream().mapToLong(TopicBuffer::batchBytes).sum();
+        }
+        if (keptBytes >= limit) {
             failed.discardAll();
+        } else {
+            failed.dropUnneededBatches(settings, store);
+            keeping.add(failed);
+            keptBytes += failed.batchBytes();
         }
     }
 
     void onResumed(TopicBuffer topic) {
-        totalKeptBytes -= Objects.requireNonNullElse(keptBytes.remove(topic), 0L);
+        keeping.remove(topic);
     }
 
     /** Called when a session's connections have been closed. */

@@ -2,8 +2,10 @@ package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.upstream.kafka.metadata.TopicRules;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import org.apache.kafka.common.Uuid;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +17,9 @@ final class TopicBuffer {
 
     /** Aims a little below a limit, because the compression ratio of the next batch is only an estimate. */
     private static final double SIZE_MARGIN = 0.95;
+
+    /** By default, a broker forgets a producer after this long. */
+    private static final long PRODUCER_EXPIRY_MILLIS = TimeUnit.DAYS.toMillis(1);
 
     final String name;
 
@@ -144,6 +149,28 @@ final class TopicBuffer {
     void carryOver() {
         partitions.forEach(
                 partition -> partition.batches().forEach(batch -> batch.serial = ProducerBatch.CARRIED_OVER));
+    }
+
+    /** Discards the batches from before a failure, unless sending them again may prevent a duplicate. */
+    void dropUnneededBatches(ProducerSettings settings, ProducerStore store) {
+        long elapsed = store.now().elapsed();
+        // The batch's timestamps must still be young enough for the topic to keep its records.
+        long maxAgeMillis = Math.min(PRODUCER_EXPIRY_MILLIS, rules.maxAgeMillis() / 2);
+        for (PartitionQueue partition : partitions) {
+            Collection<ProducerBatch> batches = partition.batches();
+            if (batches.isEmpty()
+                    || batches.stream()
+                            .anyMatch(batch -> batch.inFlight || batch.serial != ProducerBatch.CARRIED_OVER)) {
+                continue;
+            }
+            boolean inDoubt = settings.isIdempotent() && batches.stream().anyMatch(batch -> batch.inDoubt);
+            boolean wanted = batches.stream()
+                    .flatMap(batch -> batch.parts.stream())
+                    .anyMatch(part -> part.last() >= store.cursor(part.lane().localTopic));
+            if (!inDoubt || !wanted || elapsed - batches.iterator().next().encodedAt > maxAgeMillis) {
+                partition.discard();
+            }
+        }
     }
 
     void endSession() {

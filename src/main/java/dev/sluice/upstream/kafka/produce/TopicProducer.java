@@ -1,6 +1,7 @@
 package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.upstream.EncodingBuffers;
+import dev.sluice.upstream.EncodingMemory;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.client.ProduceErrors;
@@ -50,6 +51,7 @@ final class TopicProducer implements TopicLookup.Listener {
     private final ProducerContext context;
     private final Delivery delivery;
     private final Owner owner;
+    private final EncodingMemory memory;
     private final Map<LaneProgress, Message<OutboundBatch>> probes = new LinkedHashMap<>();
 
     /** The lanes that have been nacked, and whose batches are ignored until their next probe. */
@@ -71,6 +73,7 @@ final class TopicProducer implements TopicLookup.Listener {
         this.buffer = buffer;
         this.delivery = delivery;
         this.owner = owner;
+        this.memory = new EncodingMemory(context.store.memory());
         this.lookup = new TopicLookup(context, buffer, this);
         this.recovery = new TopicRecovery(context, this, delivery);
     }
@@ -92,7 +95,7 @@ final class TopicProducer implements TopicLookup.Listener {
         if (message.getPayload().isProbe()) {
             failedLanes.remove(lane);
             probes.put(lane, message);
-            recovery.dropUnneededBatches();
+            buffer.dropUnneededBatches(context.settings, context.store);
         } else if (!failedLanes.contains(lane)) {
             unencoded.add(new PendingBatch(message, lane, nextSerial++));
         }
@@ -153,19 +156,7 @@ final class TopicProducer implements TopicLookup.Listener {
     }
 
     private boolean hasRoomToEncode() {
-        if (unencoded.isEmpty() || unsyncedMarks > 0) {
-            return false;
-        }
-        if (delivery instanceof TransactionManager transactions) {
-            return transactions.hasRoom(this);
-        }
-        for (PartitionQueue partition : buffer.partitions()) {
-            if (partition.batches().size() >= PartitionQueue.MAX_UNACKED_BATCHES) {
-                return false;
-            }
-        }
-        // While a batch still waits for its connection, later messages can gather into a larger one.
-        return !buffer.anyBatch(batch -> !batch.inFlight && !batch.stored);
+        return !unencoded.isEmpty() && unsyncedMarks == 0 && delivery.hasRoom(this);
     }
 
     /** Encodes the next pending batches, and returns false if they must wait. */
@@ -179,9 +170,12 @@ final class TopicProducer implements TopicLookup.Listener {
         }
         RecordGroup.Format format = new RecordGroup.Format(
                 context.compressor, context.state.compression.codec(), maxBytes, context.settings.maxMessageBytes());
-        try (EncodingBuffers buffers = EncodingBuffers.acquire(
-                context.store.memory(),
-                group.stream().map(PendingBatch::payload).toList())) {
+        try (EncodingBuffers buffers =
+                memory.tryAcquire(group.stream().map(PendingBatch::payload).toList(), context.now())) {
+            if (buffers == null) {
+                context.wakeAt(context.now() + EncodingMemory.RETRY_MILLIS, this::wake);
+                return false;
+            }
             int messages =
                     group.stream().mapToInt(batch -> batch.payload().count()).sum();
             RecordGroup records =
@@ -342,8 +336,7 @@ final class TopicProducer implements TopicLookup.Listener {
         encoded.clear();
         unencoded.clear();
         buffer.carryOver();
-        recovery.dropUnneededBatches();
-        context.state.keepOrDiscard(buffer);
+        context.state.keepOrDiscard(buffer, context.store);
         failedLanes.addAll(firstByLane.keySet());
         firstByLane.values().forEach(message -> message.nack(failure));
         delivery.batchesDropped(this);

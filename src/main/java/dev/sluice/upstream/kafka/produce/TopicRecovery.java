@@ -11,14 +11,12 @@ import dev.sluice.upstream.kafka.network.BrokerAddress;
 import dev.sluice.upstream.kafka.network.Transport;
 import java.time.Instant;
 import java.util.BitSet;
-import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.message.ProduceResponseData.BatchIndexAndErrorMessage;
 import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
 import org.apache.kafka.common.protocol.Errors;
@@ -31,9 +29,6 @@ final class TopicRecovery {
 
     /** The same for a topic that has just been created, perhaps together with a thousand others. */
     private static final long NEW_TOPIC_GRACE_MILLIS = 30_000;
-
-    /** By default, a broker forgets a producer after this long. */
-    private static final long PRODUCER_EXPIRY_MILLIS = TimeUnit.DAYS.toMillis(1);
 
     /** A partition whose oldest batch has not been stored since the given time. */
     private record Failure(long since, Errors error) {}
@@ -57,30 +52,6 @@ final class TopicRecovery {
 
     boolean hasFailures() {
         return !failures.isEmpty();
-    }
-
-    /** Discards the batches from before a failure, unless sending them again may prevent a duplicate. */
-    void dropUnneededBatches() {
-        long elapsed = context.store.now().elapsed();
-        // The batch's timestamps must still be young enough for the topic to keep its records.
-        long maxAgeMillis =
-                Math.min(PRODUCER_EXPIRY_MILLIS, topic.buffer.rules().maxAgeMillis() / 2);
-        for (PartitionQueue partition : topic.buffer.partitions()) {
-            Collection<ProducerBatch> batches = partition.batches();
-            if (batches.isEmpty()
-                    || batches.stream()
-                            .anyMatch(batch -> batch.inFlight || batch.serial != ProducerBatch.CARRIED_OVER)) {
-                continue;
-            }
-            boolean inDoubt =
-                    context.settings.isIdempotent() && batches.stream().anyMatch(batch -> batch.inDoubt);
-            boolean wanted = batches.stream()
-                    .flatMap(batch -> batch.parts.stream())
-                    .anyMatch(part -> part.last() >= context.store.cursor(part.lane().localTopic));
-            if (!inDoubt || !wanted || elapsed - batches.iterator().next().encodedAt > maxAgeMillis) {
-                partition.discard();
-            }
-        }
     }
 
     /**

@@ -124,8 +124,8 @@ final class TransactionManager implements Delivery {
         initialize();
     }
 
-    /** Returns whether the next transaction takes more batches. If not, the topic is woken when that has changed. */
-    boolean hasRoom(TopicProducer topic) {
+    @Override
+    public boolean hasRoom(TopicProducer topic) {
         if (isFull(filling)) {
             waitingForRoom.add(topic);
         }

@@ -8,6 +8,7 @@ import dev.sluice.runtime.Throwables;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.upstream.EncodingBuffers;
+import dev.sluice.upstream.EncodingMemory;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
@@ -51,6 +52,7 @@ final class TopicWriter {
     private final BatchSizePolicy sizes;
     private final ProducerRecovery recovery;
     private final StallDetector stalls;
+    private final EncodingMemory memory;
     private final OutboundQueue queue = new OutboundQueue();
     private final Backoff backoff = new Backoff(INITIAL_BACKOFF_MILLIS, MAX_BACKOFF_MILLIS);
 
@@ -78,6 +80,7 @@ final class TopicWriter {
         this.io = io;
         this.keyHash = cluster.keyHash();
         this.encoder = encoder;
+        this.memory = new EncodingMemory(io.memory());
         this.sizes = new BatchSizePolicy(io, cluster.batchBytes());
         this.recovery = new ProducerRecovery(io, sizes, confirmedByPartition);
         this.stalls =
@@ -230,7 +233,12 @@ final class TopicWriter {
         if (group == null || (schema != null && !schema.isDone())) {
             return false;
         }
-        try (EncodingBuffers buffers = EncodingBuffers.acquire(io.memory(), List.of(outbound))) {
+        try (EncodingBuffers buffers = memory.tryAcquire(List.of(outbound), io.now())) {
+            if (buffers == null) {
+                // Counts as progress, because this wait is not the broker's fault.
+                io.schedule(EncodingMemory.RETRY_MILLIS, this::onProgress);
+                return false;
+            }
             BatchEncoder.Records records = encoder.read(outbound, from, to, route, buffers);
             List<ProducerBatch> lastBatches =
                     hasSchema(route, records.keyValueEncoding()) ? group.enqueue(records, publishTime) : null;
