@@ -136,7 +136,7 @@ final class ChangeLog {
 
     private void freeReadChanges() {
         for (Change read = head.change; read != null && head.watches == 0; read = head.change) {
-            memory.releaseChange(read, read.next.offset - head.offset);
+            memory.releaseChange(read.next.offset - head.offset);
             head = read.next;
         }
     }
@@ -173,7 +173,7 @@ final class ChangeLog {
         synchronized (memory) {
             slot.change = change;
             tail = change.next;
-            memory.chargeChange(change, bytes);
+            memory.chargeChange(bytes);
             freeReadChanges();
         }
         memory.dropLaggards(watch -> watch.slot == slot && watch.isReady());

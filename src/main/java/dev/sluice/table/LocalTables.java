@@ -1,6 +1,7 @@
 package dev.sluice.table;
 
 import dev.sluice.config.Settings;
+import dev.sluice.runtime.Heap;
 import dev.sluice.runtime.MemoryPool;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TaskHealth;
@@ -9,6 +10,7 @@ import dev.sluice.store.Store;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -32,6 +34,14 @@ final class LocalTables implements AutoCloseable {
     /** A large message exists compressed, decompressed, as a row, and twice on its way into RocksDB. */
     private static final int COPIES_OF_LARGE_BATCH = 5;
 
+    private enum Outcome {
+        /** The table has applied a step, or can try again at once. */
+        PROGRESS,
+        NO_ROOM,
+        /** The table gets its next turn when the memory for a large batch is granted. */
+        WAITING_FOR_MEMORY
+    }
+
     private final Store store;
     private final RowQuota quota;
     private final UnsavedRows unsaved;
@@ -49,6 +59,9 @@ final class LocalTables implements AutoCloseable {
 
     /** The updaters whose lack of room has been logged, and that have not caught up since. */
     private final Set<LocalTableUpdater> warned = new HashSet<>();
+
+    /** The memory that tables have asked for in order to apply a large batch. */
+    private final Map<LocalTableUpdater, MemoryPool.Reservation> largeBatches = new HashMap<>();
 
     private boolean saveScheduled;
     private CompletableFuture<?> lastSave = CompletableFuture.completedFuture(true);
@@ -96,8 +109,6 @@ final class LocalTables implements AutoCloseable {
         } catch (RuntimeException | OutOfMemoryError e) {
             TableExecutor.report(health, e);
             retryLater(updater, Throwables.rootMessage(e));
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
         }
         if (updater.hasUnsavedRows()) {
             scheduleSave();
@@ -109,11 +120,16 @@ final class LocalTables implements AutoCloseable {
         withoutRoom.remove(updater);
         warned.remove(updater);
         holds.forget(updater);
+        Optional.ofNullable(largeBatches.remove(updater)).ifPresent(MemoryPool.Reservation::close);
     }
 
-    private void advance(LocalTableUpdater updater) throws InterruptedException {
-        if (updater.isAtEnd() || tryStep(updater)) {
+    private void advance(LocalTableUpdater updater) {
+        Outcome outcome = updater.isAtEnd() && !largeBatches.containsKey(updater) ? Outcome.PROGRESS : tryStep(updater);
+        if (outcome != Outcome.NO_ROOM) {
             updater.releaseWaiters();
+            if (outcome == Outcome.WAITING_FOR_MEMORY) {
+                return;
+            }
             if (!updater.isAtEnd()) {
                 schedule(updater);
             } else if (warned.remove(updater)) {
@@ -138,39 +154,55 @@ final class LocalTables implements AutoCloseable {
         updater.fallBehind(cause);
     }
 
-    /** Returns false if the store has no room for the table's next rows. */
-    private boolean tryStep(LocalTableUpdater updater) throws InterruptedException {
-        if (unsaved.isGroupFull()) {
-            save();
-        }
-        LogStep step = tryStep(updater, unsaved.stepBytes(), LocalTableUpdater.MAX_LAG_BYTES);
-        if (step == null || step.refusedBatchBytes == 0) {
-            return step != null;
-        }
-        MemoryPool.Reservation copies = store.memory().reserveForStep(COPIES_OF_LARGE_BATCH * step.refusedBatchBytes);
-        try (copies) {
-            boolean applied = tryStep(updater, step.refusedBatchBytes, step.refusedBatchBytes) != null;
-            if (applied && unsaved.isGroupFull()) {
+    private Outcome tryStep(LocalTableUpdater updater) {
+        if (!largeBatches.containsKey(updater)) {
+            if (unsaved.isGroupFull()) {
                 save();
-                lastSave.join();
             }
-            return applied;
+            if (!mayApply(updater, unsaved.stepBytes())) {
+                return Outcome.NO_ROOM;
+            }
+            LogStep step = applyStep(updater, LocalTableUpdater.MAX_LAG_BYTES);
+            if (step == null || step.refusedBatchBytes == 0) {
+                return Outcome.PROGRESS;
+            }
+            long bytes = COPIES_OF_LARGE_BATCH * step.refusedBatchBytes;
+            largeBatches.put(updater, store.memory().large().reserve(bytes, () -> schedule(updater)));
+        }
+        return tryLargeBatch(updater, Objects.requireNonNull(largeBatches.get(updater)));
+    }
+
+    private Outcome tryLargeBatch(LocalTableUpdater updater, MemoryPool.Reservation copies) {
+        if (!copies.isGranted()) {
+            return Outcome.WAITING_FOR_MEMORY;
+        }
+        largeBatches.remove(updater);
+        try (copies) {
+            long batchBytes = copies.bytes() / COPIES_OF_LARGE_BATCH;
+            if (!mayApply(updater, batchBytes)) {
+                return Outcome.NO_ROOM;
+            }
+            Heap.makeRoomFor(copies.bytes());
+            if (applyStep(updater, batchBytes) != null && unsaved.isGroupFull()) {
+                saveAndWait();
+            }
+            return Outcome.PROGRESS;
         }
     }
 
-    private @Nullable LogStep tryStep(LocalTableUpdater updater, long rowBytes, long maxBatchBytes) {
-        // Without room, a table that is in use still applies a few rows, so that it can be read on a full disk.
-        if (!askForRoom(updater, rowBytes) && !(updater.state().isBuilt() && unsaved.canKeep(rowBytes))) {
-            return null;
-        }
+    /** Without room, a table that is in use still applies a few rows, so that it can be read on a full disk. */
+    private boolean mayApply(LocalTableUpdater updater, long rowBytes) {
+        return askForRoom(updater, rowBytes) || (updater.state().isBuilt() && unsaved.canKeep(rowBytes));
+    }
+
+    /** Returns null if the unsaved rows have left no memory for the step. They have then been saved. */
+    private @Nullable LogStep applyStep(LocalTableUpdater updater, long maxBatchBytes) {
         LogStep step = updater.tryStep(maxBatchBytes);
-        if (step == null) {
-            save();
+        if (step == null && lastSave.handle((saved, error) -> error == null).join()) {
             step = updater.tryStep(maxBatchBytes);
         }
         if (step == null) {
-            lastSave.join();
-            step = updater.tryStep(maxBatchBytes);
+            saveAndWait();
         }
         return step;
     }

@@ -5,10 +5,11 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.NavigableMap;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps what the watches of all tables have yet to read within their pool, by dropping watches: first those that have
@@ -22,8 +23,8 @@ final class WatchMemory {
 
     private final MemoryPool.Reservation reservation;
     private final Set<Watch> watches = new HashSet<>();
-    private ChangeLog.@Nullable Change largestChange;
-    private long largestChangeBytes;
+    /** How many changes there are of each size. */
+    private final NavigableMap<Long, Integer> changeSizes = new TreeMap<>();
 
     WatchMemory(MemoryPool pool) {
         this.reservation = pool.charge(0);
@@ -42,21 +43,14 @@ final class WatchMemory {
         reservation.resize(reservation.bytes() + bytes);
     }
 
-    synchronized void chargeChange(ChangeLog.Change change, long bytes) {
+    synchronized void chargeChange(long bytes) {
         charge(bytes);
-        if (bytes >= largestChangeBytes) {
-            largestChange = change;
-            largestChangeBytes = bytes;
-        }
+        changeSizes.merge(bytes, 1, Integer::sum);
     }
 
-    @SuppressWarnings("ReferenceEquality") // Comparing by content would compare all the rows.
-    synchronized void releaseChange(ChangeLog.Change change, long bytes) {
+    synchronized void releaseChange(long bytes) {
         charge(-bytes);
-        if (change == largestChange) {
-            largestChange = null;
-            largestChangeBytes = 0;
-        }
+        changeSizes.computeIfPresent(bytes, (size, count) -> count == 1 ? null : count - 1);
     }
 
     /** Drops watches until the rest fit. {@code isSpared} names those that have had no chance to read yet. */
@@ -82,6 +76,7 @@ final class WatchMemory {
     }
 
     private boolean fits() {
+        long largestChangeBytes = changeSizes.isEmpty() ? 0 : changeSizes.lastKey();
         return reservation.bytes() - largestChangeBytes <= reservation.pool().capacity();
     }
 

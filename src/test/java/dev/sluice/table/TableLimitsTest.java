@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAccumulator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -190,6 +191,25 @@ class TableLimitsTest {
             assertThat(((WatchEvent.RowEvent) watch.next()).message().size()).isEqualTo(bytes);
             assertThat(((WatchEvent.RowEvent) watch.next()).message().getKey()).isEqualTo("small");
             assertThat(fixture.store.memory().large().usedBytes()).isZero();
+        }
+    }
+
+    @Test
+    void aTableThatWaitsForTheMemoryOfALargeRowHoldsUpNoOther() {
+        try (StoreFixture fixture = new StoreFixture(folder, CLUSTER + tables(1) + "sluice.table.other.topic=other")) {
+            MemoryPool large = fixture.store.memory().large();
+            MemoryPool.Reservation all = large.charge(large.capacity());
+            fixture.send(message("x".repeat(2 << 20)).key("large"));
+            eventually(() -> assertThat(large.hasWaiters()).isTrue());
+            CompletableFuture<Freshness> read = fixture.tables.get("t0").catchUp();
+
+            fixture.send("other", List.of(message("1").key("k").build()));
+            fixture.tables.get("other").refresh().join();
+            assertThat(read).isNotDone();
+
+            all.close();
+            assertThat(read.join()).isEqualTo(Freshness.LIVE);
+            assertThat(count(fixture.table("t0"))).isOne();
         }
     }
 

@@ -5,7 +5,6 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.runtime.HostLookup;
 import dev.sluice.runtime.Throwables;
-import dev.sluice.server.kafka.protocol.Response;
 import dev.sluice.upstream.ResponseTimeout;
 import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
@@ -314,7 +313,7 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
             connection.progress.restartSilenceAt(now() + body.throttleTimeMs());
             throttleListener.accept(body.throttleTimeMs());
         }
-        request.onOutcome().accept(new Response(body));
+        request.onOutcome().accept(new Transport.Response(body));
     }
 
     private void check(Connection connection) {
