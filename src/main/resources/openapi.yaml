@@ -195,6 +195,20 @@ paths:
               schema: {$ref: '#/components/schemas/Freshness', properties: {run: {type: integer}, version: {type: integer}}}
         default: {$ref: '#/components/responses/Problem'}
 
+  /v1/tables/{table}/rebuild:
+    parameters: [{name: table, in: path, required: true, schema: {type: string}, example: prices}]
+    post:
+      operationId: rebuildTable
+      summary: Load a mirror again, and delete the rows that its topic no longer has. This goes on after the timeout.
+      parameters: [{name: timeout, in: query, description: Answer with 408 after this long., schema: {type: string}, example: 1m}]
+      responses:
+        '200':
+          description: The table has caught up.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Freshness', properties: {run: {type: integer}, version: {type: integer}}}
+        default: {$ref: '#/components/responses/Problem'}
+
   /v1/tables/{table}:
     parameters:
       - {name: table, in: path, required: true, schema: {type: string}, example: ovens}
@@ -210,6 +224,7 @@ paths:
         - {name: subscription-name, in: query, schema: {type: string}}
         - {name: auto-update-partitions-interval, in: query, schema: {type: string}}
         - {name: crypto-failure-action, in: query, schema: {type: string, enum: [fail, discard, consume]}}
+        - {name: missing-keys, in: query, schema: {type: string, enum: [keep, delete]}}
         - {name: partial, in: query, description: Declare the table even if part of the topic has been trimmed., schema: {type: boolean}}
       responses:
         '200': {$ref: '#/components/responses/Table'}
@@ -432,7 +447,7 @@ components:
 
   headers:
     TableState:
-      description: The table's state. If it is offline, the header sluice-table-since tells when it was last live.
+      description: The table's state. If it is offline, the header sluice-table-since tells when it was last live. If it is stale, sluice-table-cause tells why.
       schema: {type: string, enum: [loading, live, offline, behind, stale]}
 
   responses:

@@ -37,6 +37,7 @@ import picocli.CommandLine.Parameters;
             TableCommand.Count.class,
             TableCommand.Watch.class,
             TableCommand.Refresh.class,
+            TableCommand.Rebuild.class,
             TableCommand.Drop.class
         })
 final class TableCommand {
@@ -58,7 +59,8 @@ final class TableCommand {
         }
 
         void note(Freshness freshness) {
-            Terminal.note("table " + table + " is " + describe(freshness));
+            Terminal.note("table " + table + " is " + describe(freshness)
+                    + (freshness.state() == Freshness.State.STALE ? ": " + freshness.error() : ""));
         }
     }
 
@@ -274,19 +276,34 @@ final class TableCommand {
             name = "refresh",
             description = "Wait until a mirror has all that its upstream holds now.",
             footer = "%nExample:%n  sluice table refresh prices --timeout 1m")
-    static final class Refresh extends Action {
+    static class Refresh extends Action {
         @Option(names = "--timeout", paramLabel = "DURATION", description = "Give up after this long (30s).")
         String timeout = "30s";
 
         @Override
         int run(AdminClient client) throws IOException {
+            return await(client, "/refresh");
+        }
+
+        int await(AdminClient client, String action) throws IOException {
             String millis = Times.parseDuration("--timeout", timeout) + "ms";
-            forEachLine(
-                    client,
-                    "POST",
-                    path() + "/refresh" + query("timeout", millis),
-                    response -> print(response, table + " is up to date"));
+            forEachLine(client, "POST", path() + action + query("timeout", millis), response -> {
+                warnIfBehind(response);
+                print(response, table + " is up to date");
+            });
             return EXIT_OK;
+        }
+    }
+
+    @Command(
+            name = "rebuild",
+            description =
+                    "Load a mirror again, and delete the rows that its upstream no longer has. It goes on after the timeout.",
+            footer = "%nExample:%n  sluice table rebuild prices --timeout 10m")
+    static final class Rebuild extends Refresh {
+        @Override
+        int run(AdminClient client) throws IOException {
+            return await(client, "/rebuild");
         }
     }
 

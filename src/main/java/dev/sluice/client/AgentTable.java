@@ -88,7 +88,8 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
             Retry.sleep(POLL_INTERVAL_MILLIS);
             table = call("GET", "");
         }
-        if (table.has("cluster") && (table.text("state").equals("live") || table.flag("catchingUp"))) {
+        if (table.has("cluster")
+                && (List.of("live", "stale").contains(table.text("state")) || table.flag("catchingUp"))) {
             try {
                 refresh(CATCH_UP_TIMEOUT_MILLIS);
             } catch (SluiceException justWentOffline) {

@@ -11,6 +11,7 @@ import java.util.TreeMap;
  *
  * @param cluster the upstream of a mirror
  * @param value how a row's value is taken from its message, or empty for the payload itself
+ * @param keepsMissingKeys whether a rebuilt mirror keeps the rows that its topic lacks without having deleted them
  * @param given the keys as they were set, from which a table that a program declared is read again
  */
 public record TableSettings(
@@ -23,14 +24,15 @@ public record TableSettings(
         Optional<String> subscriptionName,
         long partitionsIntervalMillis,
         String cryptoFailureAction,
+        boolean keepsMissingKeys,
         Map<String, String> given) {
     static final String KEYS = "topic cluster value compaction key-prefix subscription-name"
-            + " auto-update-partitions-interval crypto-failure-action";
+            + " auto-update-partitions-interval crypto-failure-action missing-keys";
 
     private static final List<String> METADATA =
             List.of("eventTime", "publishTime", "position", "producer", "sequenceId", "orderingKey");
     private static final List<String> MIRROR_ONLY =
-            List.of("subscription-name", "auto-update-partitions-interval", "crypto-failure-action");
+            List.of("subscription-name", "auto-update-partitions-interval", "crypto-failure-action", "missing-keys");
 
     public static List<String> keys() {
         return List.of(KEYS.split(" ", -1));
@@ -72,6 +74,7 @@ public record TableSettings(
                 section.plainText("subscription-name"),
                 section.millis("auto-update-partitions-interval", 60_000, 100),
                 section.choice("crypto-failure-action", "fail", "discard", "consume"),
+                section.choice("missing-keys", "keep", "delete").equals("keep"),
                 given);
     }
 

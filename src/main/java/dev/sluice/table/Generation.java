@@ -19,9 +19,6 @@ final class Generation {
     final int number;
     private final RowStore rows;
 
-    /** With compaction by event time a delete must be stored, or a late older message would bring its key back. */
-    private final boolean keepsTombstones;
-
     private Map<RowKey, Row> unsaved = new HashMap<>();
 
     /**
@@ -30,10 +27,9 @@ final class Generation {
      */
     private final AtomicReference<Map<RowKey, Row>> saving = new AtomicReference<>(Map.of());
 
-    Generation(RowStore rows, int number, boolean keepsTombstones) {
+    Generation(RowStore rows, int number) {
         this.rows = rows;
         this.number = number;
-        this.keepsTombstones = keepsTombstones;
     }
 
     void put(RowKey key, Row row) {
@@ -79,7 +75,7 @@ final class Generation {
     }
 
     /** Returns whether the unsaved rows delete at least as many bytes from the disk as they add. */
-    boolean savingFreesRoom() {
+    boolean savingFreesRoom(boolean keepsTombstones) {
         long addedBytes = 0;
         for (Row row : unsaved.values()) {
             if (row.isTombstone() && !keepsTombstones) {
@@ -93,7 +89,7 @@ final class Generation {
     }
 
     /** Freezes the rows that are not on disk, and returns the change that writes them. That change needs no lock. */
-    Consumer<Commit> beginSave() {
+    Consumer<Commit> beginSave(boolean keepsTombstones) {
         Map<RowKey, Row> changes = unsaved;
         saving().forEach(changes::putIfAbsent);
         saving.set(changes);

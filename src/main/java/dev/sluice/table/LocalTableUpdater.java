@@ -98,7 +98,7 @@ final class LocalTableUpdater implements TableUpdater {
         }
         return await(acksAndReads, end)
                 .completeOnTimeout(false, MAX_READ_DELAY_SECONDS, TimeUnit.SECONDS)
-                .thenApply(reached -> reached ? state.localFreshness() : fallBehind(null));
+                .thenApply(reached -> reached ? state.freshnessAtEnd() : fallBehind(null));
     }
 
     /** Spares a read the wait for the tables' thread, which may be busy with another table. */

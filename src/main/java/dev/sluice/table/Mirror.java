@@ -23,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.eclipse.microprofile.reactive.messaging.Message;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -46,16 +47,21 @@ final class Mirror implements TableUpdater {
     private final TableState state;
     private final TableCatalog catalog;
     private final RowQuota quota;
+    private final LeftOverRows leftOverRows;
     private final RefreshQueue refreshes = new RefreshQueue();
     private final Semaphore wakeUps = new Semaphore(0);
     private volatile @Nullable Thread thread;
 
     private volatile boolean stopped;
+    private final AtomicBoolean rebuildRequested = new AtomicBoolean();
 
     // Owned by the thread.
     private final RetryTimer retry = new RetryTimer(MAX_RETRY_MILLIS, CONNECTIONS_PER_ATTEMPT);
-    private @Nullable String outdatedBy;
+    private @Nullable CheckpointOutdatedException outdatedBy;
     private boolean failureLogged;
+
+    /** Makes the connector find the topic's end, at which the left-over rows are reviewed. */
+    private CompletableFuture<?> review = CompletableFuture.completedFuture(true);
 
     /** The size of the rows for which the store had no room, or 0. */
     private long refusedBytes;
@@ -65,6 +71,7 @@ final class Mirror implements TableUpdater {
         this.state = state;
         this.catalog = catalog;
         this.quota = new RowQuota(store);
+        this.leftOverRows = new LeftOverRows(store, state);
         reportBehind(false, null);
     }
 
@@ -100,7 +107,7 @@ final class Mirror implements TableUpdater {
                     continue;
                 }
             } catch (CheckpointOutdatedException e) {
-                outdatedBy = e.getMessage();
+                outdatedBy = e;
                 reportBehind(true, null);
             } catch (RuntimeException | OutOfMemoryError e) {
                 // The device may be unattended, so keep retrying, whatever has failed.
@@ -119,20 +126,35 @@ final class Mirror implements TableUpdater {
 
     private void rebuildIfNeeded(String upstreamType) {
         String earlierType = state.mirrorProgress().upstreamType();
-        String reason = earlierType.isEmpty() || earlierType.equals(upstreamType)
-                ? rebuildReason()
-                : "its cluster is of another type now";
-        if (reason != null) {
-            rebuild(reason);
-        }
+        boolean isSameType = earlierType.isEmpty() || earlierType.equals(upstreamType);
+        String reason = isSameType ? rebuildReason() : "its cluster is of another type now";
         state.setUpstreamType(upstreamType);
+        if (reason == null) {
+            return;
+        }
+        LOG.infof("Table %s is being rebuilt, since %s", state.settings().name(), reason);
+        byte[] givenUp = outdatedBy != null
+                ? outdatedBy.checkpoint()
+                : state.mirrorProgress().checkpoint();
+        if (state.isRebuilding()) {
+            // The served rows still belong to the checkpoint that the earlier rebuild gave up.
+            givenUp = state.rebuild().replacedCheckpoint();
+        }
+        state.beginRebuild(
+                catalog.newGeneration(), isSameType ? givenUp : new byte[0], rebuildRequested.getAndSet(false));
+        outdatedBy = null;
+        state.save().join();
+        catalog.deleteDiscardedRows();
     }
 
     /** Requests one page at a time, until the mirror is stopped, paused or out of room, or must be rebuilt. */
     private void follow(ClusterContext context, TaskHealth health) {
         refusedBytes = 0;
-        MirrorSpec spec =
-                new MirrorSpec(state.settings(), state.mirrorProgress().checkpoint(), refreshes);
+        MirrorSpec spec = new MirrorSpec(
+                state.settings(),
+                state.mirrorProgress().checkpoint(),
+                state.rebuild().replacedCheckpoint(),
+                refreshes);
         Connectors.forCluster(context.settings())
                 .getPublisher(ChannelConfig.incoming(context, spec))
                 .call(page -> applyAndAck(page, health))
@@ -150,22 +172,19 @@ final class Mirror implements TableUpdater {
 
     private Uni<Void> applyAndAck(Message<InboundPage> message, TaskHealth health) {
         InboundPage page = message.getPayload();
-        if (page.caughtUp()) {
-            caughtUp(page.checkpoint());
-            health.succeeded();
-        } else {
-            if (!state.freshness().isFollowing()) {
-                reportBehind(true, null);
-            }
-            if (!tryStore(page)) {
-                return Uni.createFrom().voidItem();
-            }
-        }
-        return Uni.createFrom().completionStage(message.ack());
+        boolean applied = page.caughtUp() ? tryFinish(page, health) : tryStore(page);
+        return applied
+                ? Uni.createFrom().completionStage(message.ack())
+                : Uni.createFrom().voidItem();
     }
 
     /** The rows and the checkpoint change together, in memory and then on disk. Returns false if there is no room. */
     private boolean tryStore(InboundPage page) {
+        if (page.problem() != null || !state.freshness().isFollowing()) {
+            reportBehind(true, page.problem());
+        } else if (leftOverRows.isReviewDue() && review.isDone()) {
+            review = refreshes.add();
+        }
         if (page.messages().isEmpty() && page.undecryptable() == 0) {
             return true;
         }
@@ -174,13 +193,18 @@ final class Mirror implements TableUpdater {
                 .filter(state.resolver()::takesRoom)
                 .mapToLong(Row::heapBytes)
                 .sum();
-        if (addedBytes > 0 && !quota.admitsCopy(state, addedBytes)) {
-            refusedBytes = addedBytes;
+        if (addedBytes > 0 && !askForRoom(addedBytes)) {
             return false;
         }
         state.applyUpstream(rows, page.checkpoint(), page.undecryptable());
         state.save().join();
+        leftOverRows.onRowsWritten(rows.size());
         return true;
+    }
+
+    private boolean askForRoom(long bytes) {
+        refusedBytes = quota.admitsCopy(state, bytes) ? 0 : bytes;
+        return refusedBytes == 0;
     }
 
     /** Waits without a connection, and so without memory. The refused page is downloaded again afterwards. */
@@ -191,30 +215,51 @@ final class Mirror implements TableUpdater {
         } while (mayFollow(context) && !quota.admitsCopy(state, 2 * refusedBytes));
     }
 
-    private void caughtUp(byte[] checkpoint) {
-        boolean complete = state.reachEnd(checkpoint);
-        if (complete) {
-            state.save().join();
-            catalog.deleteDiscardedRows();
+    /** Handles the topic's end. Returns false if the mirror must wait for room or be rebuilt first. */
+    private boolean tryFinish(InboundPage end, TaskHealth health) {
+        try {
+            if (rebuildRequested.get()
+                    || (state.isRebuilding() && !leftOverRows.keep(end.continuity(), this::askForRoom))) {
+                return false;
+            }
+            boolean endsLoad = state.reachEnd(end.checkpoint());
+            if (endsLoad) {
+                state.save().join();
+                catalog.deleteDiscardedRows();
+            }
+            leftOverRows.review();
+            reportAtEnd(end.problem(), endsLoad);
+        } catch (InterruptedException e) {
+            stopped = true;
+            return false;
         }
-        state.report(Freshness.LIVE);
-        if (complete || failureLogged) {
+
+        health.succeeded();
+        retry.succeeded();
+        return true;
+    }
+
+    private void reportAtEnd(@Nullable String problem, boolean endsLoad) {
+        Freshness before = state.freshness();
+        Freshness now =
+                problem == null ? state.freshnessAtEnd() : new Freshness(Freshness.State.STALE, 0, null, problem);
+        state.report(now);
+        if (now.error() != null && !now.equals(before)) {
+            LOG.warnf("Table %s is stale: %s", state.settings().name(), now.error());
+        } else if (now.error() == null && (endsLoad || failureLogged || before.state() == Freshness.State.STALE)) {
             LOG.infof("Table %s is live", state.settings().name());
         }
         failureLogged = false;
-        retry.succeeded();
-    }
-
-    private void rebuild(String reason) {
-        LOG.infof("Table %s is being rebuilt, since %s", state.settings().name(), reason);
-        state.beginRebuild(catalog.newGeneration());
-        outdatedBy = null;
-        state.save().join();
-        catalog.deleteDiscardedRows();
     }
 
     private @Nullable String rebuildReason() {
-        return state.isDamaged() ? DAMAGED : outdatedBy;
+        if (rebuildRequested.get()) {
+            return "a user has asked for that";
+        }
+        if (state.isDamaged()) {
+            return DAMAGED;
+        }
+        return outdatedBy == null ? null : outdatedBy.getMessage();
     }
 
     private void wentOffline(String reason) {
@@ -246,6 +291,12 @@ final class Mirror implements TableUpdater {
         CompletableFuture<?> done = refreshes.add();
         wakeUps.release();
         return done;
+    }
+
+    @Override
+    public CompletableFuture<?> rebuild() {
+        rebuildRequested.set(true);
+        return refresh();
     }
 
     @Override

@@ -1,7 +1,6 @@
 package dev.sluice.table;
 
 import dev.sluice.message.StoredMessage;
-import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.TableEvent.Kind;
 import dev.sluice.store.state.Row;
 import java.util.Arrays;
@@ -16,7 +15,7 @@ record RebuildDiff(RowIterator before, RowIterator after) {
             Row fresh = after.peek();
             if (old != null && (fresh == null || RowIterator.BY_KEY.compare(old, fresh) < 0)) {
                 before.next();
-                return deleteOf(old.message());
+                return new WatchEvent.RowEvent(Kind.DELETE, old.deleted().message());
             }
             if (fresh == null) {
                 return null;
@@ -30,14 +29,6 @@ record RebuildDiff(RowIterator before, RowIterator after) {
                 return new WatchEvent.RowEvent(Kind.PUT, fresh.message());
             }
         }
-    }
-
-    private static WatchEvent deleteOf(StoredMessage old) {
-        return new WatchEvent.RowEvent(
-                Kind.DELETE,
-                new RawMessageBuilder(old)
-                        .nullValue()
-                        .buildStored(old.getRunId(), old.getPosition(), old.getPublishTime()));
     }
 
     private static boolean isSame(StoredMessage a, StoredMessage b) {

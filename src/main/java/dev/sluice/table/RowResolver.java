@@ -77,6 +77,7 @@ final class RowResolver {
         RowKey key = new RowKey(unmapped.key());
         Row previous = settings.byEventTime() ? rows.get(key) : null;
         if (previous != null
+                && !previous.isLeftOver()
                 && previous.message().getEventTime() > unmapped.message().getEventTime()) {
             return null;
         }

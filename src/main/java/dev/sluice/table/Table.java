@@ -75,6 +75,11 @@ public final class Table {
         return updater.refresh();
     }
 
+    /** Loads a mirror again, and keeps none of the rows that its topic lacks. Completes when that is done. */
+    public CompletableFuture<?> rebuild() {
+        return updater.rebuild();
+    }
+
     TableState state() {
         return state;
     }

@@ -35,7 +35,25 @@ record TableMetadata(
         long position,
         long missedMessages,
         MirrorProgress mirror,
-        String staleReason) {
+        String staleReason,
+        Rebuild rebuild) {
+
+    private static final int DAMAGED = 1;
+
+    /** Version 0.1.0 knows no stale tables. It takes this flag for damage, and so does not trust the rows either. */
+    private static final int STALE = 2;
+
+    /**
+     * What a mirror must remember of its last rebuild.
+     *
+     * @param replacedCheckpoint while the rebuild runs, the checkpoint of the old rows
+     * @param requested while the rebuild runs, whether a user has asked for it, so that it keeps no old rows
+     * @param keysToReplace how many keys a new topic needs before the left-over rows are deleted, or 0 for never
+     */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared by content, and never changed.
+    record Rebuild(byte[] replacedCheckpoint, boolean requested, long keysToReplace) {
+        static final Rebuild NONE = new Rebuild(new byte[0], false, 0);
+    }
 
     /**
      * How far a mirror has read its upstream topic.
@@ -62,7 +80,8 @@ record TableMetadata(
                 0,
                 0,
                 MirrorProgress.NONE,
-                "");
+                "",
+                Rebuild.NONE);
     }
 
     TableMetadata withSettings(Map<String, String> newKeys, boolean isDeclared) {
@@ -87,20 +106,24 @@ record TableMetadata(
                 position,
                 missedMessages,
                 mirror,
-                staleReason);
+                staleReason,
+                rebuild);
     }
 
     void writeTo(RowStore rows, Commit commit) {
         ByteWriter out =
                 new ByteWriter().text(name).text(identity).varint(generation).varint(position);
         out.list(keys.entrySet(), key -> out.text(key.getKey()).text(key.getValue()));
-        out.varint(declared ? 1 : 0).varint(built ? 1 : 0).varint(damaged ? 1 : 0);
+        out.varint(declared ? 1 : 0)
+                .varint(built ? 1 : 0)
+                .varint((damaged ? DAMAGED : 0) | (staleReason.isEmpty() ? 0 : STALE));
         out.varint(missedMessages).varint(mappingFailures);
         out.text(mirror.upstreamType).sized(mirror.checkpoint);
         out.varint(mirror.undecryptable).varint(mirror.liveAt).varint(nextGeneration);
-        if (!staleReason.isEmpty()) {
-            out.text(staleReason);
-        }
+        out.text(staleReason)
+                .sized(rebuild.replacedCheckpoint)
+                .varint(rebuild.requested ? 1 : 0)
+                .varint(rebuild.keysToReplace);
         rows.putTableMetadata(commit, name, identity, out.toArray());
     }
 
@@ -114,12 +137,14 @@ record TableMetadata(
                 .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
         boolean declared = in.varint() != 0;
         boolean built = in.varint() != 0;
-        boolean damaged = in.varint() != 0;
+        boolean damaged = (in.varint() & DAMAGED) != 0;
         long missedMessages = in.varint();
         long mappingFailures = in.varint();
         MirrorProgress mirror = new MirrorProgress(in.text(), in.sized(), in.varint(), in.varint());
         int nextGeneration = in.count();
+        // A record may end before either of these.
         String staleReason = in.hasMore() ? in.text() : "";
+        Rebuild rebuild = in.hasMore() ? new Rebuild(in.sized(), in.varint() != 0, in.varint()) : Rebuild.NONE;
         return new TableMetadata(
                 name,
                 identity,
@@ -133,6 +158,7 @@ record TableMetadata(
                 position,
                 missedMessages,
                 mirror,
-                staleReason);
+                staleReason,
+                rebuild);
     }
 }

@@ -55,6 +55,7 @@ final class TableState {
     private long undecryptable;
     private long liveAt;
     private String staleReason;
+    private TableMetadata.Rebuild rebuild;
 
     /** A local table is behind until it has reached this position. */
     private long behindUntil;
@@ -83,6 +84,7 @@ final class TableState {
         this.undecryptable = metadata.mirror().undecryptable();
         this.liveAt = metadata.mirror().liveAt();
         this.staleReason = metadata.staleReason();
+        this.rebuild = metadata.rebuild();
     }
 
     // Reading
@@ -166,7 +168,7 @@ final class TableState {
     }
 
     synchronized boolean savingFreesRoom() {
-        return filling.savingFreesRoom();
+        return filling.savingFreesRoom(keepsTombstones());
     }
 
     synchronized void applyLog(LogStep step) {
@@ -195,7 +197,7 @@ final class TableState {
                     settings.name(), missedMessages, settings.topic());
         }
         built |= atEnd;
-        report(built && (atEnd || position >= behindUntil) ? localFreshness() : lagging(null));
+        report(built && (atEnd || position >= behindUntil) ? freshnessAtEnd() : lagging(null));
     }
 
     /** Reports that a local table lacks messages before {@code end}. The cause is null if the table is only slow. */
@@ -215,7 +217,7 @@ final class TableState {
     }
 
     /** Returns the freshness of the table when it has applied all of its topic. */
-    synchronized Freshness localFreshness() {
+    synchronized Freshness freshnessAtEnd() {
         return staleReason.isEmpty() ? Freshness.LIVE : new Freshness(State.STALE, 0, null, staleReason);
     }
 
@@ -247,8 +249,9 @@ final class TableState {
     }
 
     /** Starts the mirror again from the topic's beginning, in an empty generation. The old one is served meanwhile. */
-    synchronized void beginRebuild(int number) {
+    synchronized void beginRebuild(int number, byte[] givenUp, boolean requested) {
         checkOpen();
+        rebuild = new TableMetadata.Rebuild(givenUp, requested || rebuild.requested(), rebuild.keysToReplace());
         if (filling != served) {
             discarded.add(filling.number);
         }
@@ -256,6 +259,38 @@ final class TableState {
         checkpoint = new byte[0];
         undecryptable = 0;
         damaged = false;
+    }
+
+    synchronized boolean isRebuilding() {
+        return filling != served;
+    }
+
+    synchronized TableMetadata.Rebuild rebuild() {
+        return rebuild;
+    }
+
+    synchronized boolean isStale() {
+        return !staleReason.isEmpty();
+    }
+
+    /** Records why the mirror has left-over rows, or with an empty reason that it has none. */
+    synchronized void setStale(String reason, long keysToReplace) {
+        staleReason = reason;
+        rebuild = new TableMetadata.Rebuild(rebuild.replacedCheckpoint(), rebuild.requested(), keysToReplace);
+    }
+
+    /** Returns the key's row or tombstone in the generation that is being filled. */
+    synchronized @Nullable Row newRow(byte[] key) {
+        return filling.get(new RowKey(key));
+    }
+
+    /** Writes rows as they are, without the table's mapping. */
+    synchronized void put(List<Row> rows) {
+        checkOpen();
+        rows.forEach(row -> filling.put(new RowKey(row.key()), row));
+        if (!isRebuilding() && !rows.isEmpty()) {
+            changeLog.add(rows);
+        }
     }
 
     /** Records that the mirror has reached its topic's end. Returns whether that ends the first load or a rebuild. */
@@ -266,6 +301,7 @@ final class TableState {
             changeLog.addRebuild(served, filling);
             discarded.add(served.number);
             served = filling;
+            rebuild = new TableMetadata.Rebuild(new byte[0], false, rebuild.keysToReplace());
         }
         built = true;
         checkpoint = endCheckpoint;
@@ -285,7 +321,7 @@ final class TableState {
     }
 
     private void updateLiveAt() {
-        if (settings.cluster().isPresent() && freshness.state() == State.LIVE) {
+        if (settings.cluster().isPresent() && freshness.isFollowing()) {
             liveAt = store.clock().now().wall();
         }
     }
@@ -334,7 +370,7 @@ final class TableState {
             return CompletableFuture.completedFuture(saved);
         }
         updateLiveAt();
-        Consumer<Commit> writeRows = filling.beginSave();
+        Consumer<Commit> writeRows = filling.beginSave(keepsTombstones());
         List<Integer> replaced = List.copyOf(discarded);
         TableMetadata metadata = new TableMetadata(
                 saved.name(),
@@ -349,7 +385,8 @@ final class TableState {
                 position,
                 missedMessages,
                 mirrorProgress(),
-                staleReason);
+                staleReason,
+                rebuild);
         // This part runs on the writer thread, which must not wait for the table's lock.
         return store.commit(commit -> {
             writeRows.accept(commit);
@@ -375,7 +412,15 @@ final class TableState {
         }
     }
 
+    /**
+     * With compaction by event time a delete must be stored, or a late older message would bring its key back.
+     * A rebuild stores it in order to tell a deleted key from one that is only missing.
+     */
+    private boolean keepsTombstones() {
+        return settings.byEventTime() || isRebuilding();
+    }
+
     private Generation generation(int number) {
-        return new Generation(store.rows(), number, settings.byEventTime());
+        return new Generation(store.rows(), number);
     }
 }

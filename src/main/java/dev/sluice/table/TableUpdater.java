@@ -10,6 +10,12 @@ sealed interface TableUpdater permits LocalTableUpdater, Mirror {
     /** Completes once the table reflects everything that its topic contains now. */
     CompletableFuture<?> refresh();
 
+    /** See {@link Table#rebuild}. */
+    default CompletableFuture<?> rebuild() {
+        throw new TableConflictException(
+                "only a mirror can be rebuilt, because a local topic does not keep its messages");
+    }
+
     /** Called after a repair of the store has lost rows. It must not block. */
     default void onRowsLost() {}
 

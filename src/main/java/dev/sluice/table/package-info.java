@@ -13,6 +13,7 @@
  *   <li>The newest rows of a local table are only in memory and in the log, which is held until the rows are saved. So
  *       a frequently updated key costs one write for many messages, and a start replays only what was unsaved.
  *   <li>A mirror that may have missed a delete is rebuilt in a new generation, and serves the old one meanwhile.
+ *       It keeps the keys that its topic then lacks, and is stale, unless that proves them deleted.
  * </ul>
  */
 @NullMarked

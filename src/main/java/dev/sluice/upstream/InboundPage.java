@@ -2,6 +2,7 @@ package dev.sluice.upstream;
 
 import dev.sluice.message.StoredMessage;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The payload that a mirror receives: the next messages of its topic. A page may be empty, so that the mirror regains
@@ -11,6 +12,14 @@ import java.util.List;
  * @param checkpoint the position after this page, in the connector's own encoding
  * @param caughtUp whether the earlier pages reach the end that the topic had when it was last checked. Such a page has
  *     no messages.
+ * @param continuity for a page that has caught up, what the topic says of the keys from before the last rebuild
+ * @param problem why the mirror cannot catch up for now or, if it has caught up, why its rows may be wrong all the same
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared with equals, and never changed.
-public record InboundPage(List<StoredMessage> messages, long undecryptable, byte[] checkpoint, boolean caughtUp) {}
+public record InboundPage(
+        List<StoredMessage> messages,
+        long undecryptable,
+        byte[] checkpoint,
+        boolean caughtUp,
+        Continuity continuity,
+        @Nullable String problem) {}

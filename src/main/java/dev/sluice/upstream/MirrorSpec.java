@@ -6,6 +6,7 @@ import dev.sluice.config.TableSettings;
  * What a mirror asks a connector to read.
  *
  * @param checkpoint the checkpoint of the last stored page, or an empty array to start at the topic's beginning
+ * @param replacedCheckpoint the checkpoint that the current rebuild has given up, or else an empty array
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared with equals, and never changed.
-public record MirrorSpec(TableSettings table, byte[] checkpoint, RefreshQueue refreshes) {}
+public record MirrorSpec(TableSettings table, byte[] checkpoint, byte[] replacedCheckpoint, RefreshQueue refreshes) {}

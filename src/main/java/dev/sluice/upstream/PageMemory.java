@@ -91,9 +91,13 @@ public final class PageMemory implements AutoCloseable {
         releaseLarge();
     }
 
-    /** Releases all memory. {@link #reserve} may be called again. */
     @Override
     public void close() {
+        release();
+    }
+
+    /** Releases all memory. {@link #reserve} may be called again. */
+    public void release() {
         reuse();
         if (page != null) {
             page.close();

@@ -49,7 +49,7 @@ public final class TopicPoller {
             try {
                 emitter.emit(nextPage());
             } catch (CheckpointOutdatedException e) {
-                emitter.fail(e);
+                emitter.fail(e.at(reader.checkpoint()));
             } catch (Exception | LinkageError e) {
                 emitter.fail(UpstreamException.findIn(e).orElseGet(() -> reader.translate(e)));
             }
@@ -65,16 +65,18 @@ public final class TopicPoller {
             Thread.sleep(throttleMillis);
             throttleMillis = 0;
             // The mirror may have been paused in the meantime, so it must request again before more is read.
-            return Message.of(emptyPage(false));
+            return Message.of(page(List.of(), 0));
         }
         if (!catchingUp && (now() >= nextEndCheckAt || !mirror.refreshes().isEmpty())) {
             checkEnd();
-            return Message.of(emptyPage(false));
+            return Message.of(page(List.of(), 0));
         }
         if (catchingUp && reader.isAtEnd()) {
             catchingUp = false;
             List<CompletableFuture<Boolean>> satisfied = refreshes;
-            return Message.of(emptyPage(true), () -> {
+            InboundPage end = new InboundPage(
+                    List.of(), 0, reader.checkpoint(), true, reader.continuity(), reader.missedDeleteReason());
+            return Message.of(end, () -> {
                 satisfied.forEach(refresh -> refresh.complete(true));
                 return CompletableFuture.completedFuture(null);
             });
@@ -106,11 +108,12 @@ public final class TopicPoller {
                             "other mirrors are using the memory for downloads; it takes turns with them, unless you raise sluice.max-memory")
                     : UpstreamException.noResponse(cluster);
         }
-        return new InboundPage(messages, reader.takeUndecryptable(), reader.checkpoint(), false);
+        return page(messages, reader.takeUndecryptable());
     }
 
-    private InboundPage emptyPage(boolean caughtUp) {
-        return new InboundPage(List.of(), 0, reader.checkpoint(), caughtUp);
+    private InboundPage page(List<StoredMessage> messages, long undecryptable) {
+        return new InboundPage(
+                messages, undecryptable, reader.checkpoint(), false, Continuity.NEW_TOPIC, reader.obstacle());
     }
 
     private void close() {

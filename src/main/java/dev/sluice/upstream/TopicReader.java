@@ -3,6 +3,7 @@ package dev.sluice.upstream;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.StoredMessage;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One blocking connection that reads an upstream topic for a {@link TopicPoller}. Confined to one thread. After any
@@ -22,6 +23,19 @@ public interface TopicReader {
 
     /** Returns whether all messages before the end found by {@link #findEnd} have been polled. */
     boolean isAtEnd();
+
+    /** Compares the topic with {@link MirrorSpec#replacedCheckpoint}. It is called only at the end. */
+    Continuity continuity();
+
+    /** Returns what at the broker keeps the reader from the end, if that has lasted. */
+    default @Nullable String obstacle() {
+        return null;
+    }
+
+    /** Returns why the messages that have been read may lack a delete. It is called only at the end. */
+    default @Nullable String missedDeleteReason() {
+        return null;
+    }
 
     /** Returns a bounded number of messages. Waits for at most a second, or until {@link #wake} is called. */
     List<StoredMessage> poll() throws Exception;

@@ -37,12 +37,15 @@ class KafkaMirrorIT extends MirrorSuite {
             producer.commitTransaction();
             producer.beginTransaction();
             producer.send(new ProducerRecord<>(topic, "aborted", "1")).get();
+            produce(topic, List.of(new Write(0, "behind", "2")));
             eventually(() -> assertThat(rows(agent)).containsKey("empty"));
-            refresh(agent);
+            assertThat(agent.post(PATH + "/refresh?timeout=500ms", "").status()).isEqualTo(408);
+            eventually(() -> assertThat(table(agent).text("error")).contains("open transaction at offset 2"));
+            assertThat(table(agent).text("state")).isNotEqualTo("live");
             producer.abortTransaction();
-            eventually(() -> assertThat(kafka.endOffset(topic)).isEqualTo(4));
+            eventually(() -> assertThat(kafka.endOffset(topic)).isEqualTo(5));
             refresh(agent);
-            assertThat(rows(agent)).isEqualTo(Map.of("empty", ""));
+            assertThat(rows(agent)).isEqualTo(Map.of("empty", "", "behind", "2"));
             assertThat(agent.get(PATH + "/keys/empty").status()).isEqualTo(200);
         }
     }
@@ -82,7 +85,7 @@ class KafkaMirrorIT extends MirrorSuite {
     }
 
     @Test
-    void aMirrorIsRebuiltWhenRetentionDeletesUnreadRecords() throws Exception {
+    void aMirrorIsStaleWhenRetentionDeletesUnreadRecordsUntilItsOldRowsAreWrittenAnew() throws Exception {
         String topic = kafka.newTopic(1);
         produce(topic, List.of(new Write(0, "goes", "1")));
         try (AgentProcess agent = AgentProcess.with(mirror(kafka.cluster("cloud"), topic))) {
@@ -93,7 +96,11 @@ class KafkaMirrorIT extends MirrorSuite {
                     .deleteRecords(Map.of(new TopicPartition(topic, 0), RecordsToDelete.beforeOffset(2)))
                     .all()
                     .get();
-            refresh(agent.start());
+            assertThat(stateAfter(agent.start(), "m", "refresh")).isEqualTo("stale 2");
+            assertThat(agent.cli("status").out()).contains("table m: retention has removed messages");
+
+            produce(topic, List.of(new Write(0, "goes", null)));
+            refresh(agent);
             assertThat(rows(agent)).containsOnlyKeys("stays");
         }
     }

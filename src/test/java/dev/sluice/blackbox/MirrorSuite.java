@@ -217,6 +217,62 @@ abstract class MirrorSuite {
     }
 
     @Test
+    void aTopicThatIsMadeAnewReplacesTheRowsOnlyWhenItHasNineTenthsAsManyKeysOrOnRequest() throws Exception {
+        String topic = upstream().newTopic(1);
+        produce(topic, noise(20));
+        List<String> others = Stream.of("asked", "always")
+                .flatMap(name ->
+                        Stream.of("topic=" + topic, "cluster=cloud").map(("sluice.table." + name + ".")::concat))
+                .toList();
+        try (AgentProcess agent = AgentProcess.with(
+                mirror(upstream().cluster("cloud"), topic),
+                others,
+                List.of("sluice.table.always.missing-keys=delete"))) {
+            Stream.of("m", "asked", "always")
+                    .forEach(name ->
+                            assertThat(stateAfter(agent, name, "refresh")).isEqualTo("live 20"));
+            agent.kill();
+            deleteTopic(topic);
+            eventually(
+                    () -> assertThatCode(() -> upstream().createTopic(topic, 1)).doesNotThrowAnyException());
+            produce(topic, List.of(new Write(0, "k0", "new"), new Write(0, "k1", null)));
+
+            assertThat(stateAfter(agent.start(), "m", "refresh")).isEqualTo("stale 19");
+            assertThat(stateAfter(agent, "always", "refresh")).isEqualTo("live 1");
+            assertThat(stateAfter(agent, "asked", "refresh")).isEqualTo("stale 19");
+            assertThat(agent.cli("table", "rebuild", "asked", "--timeout=100s").exit())
+                    .isZero();
+            assertThat(stateAfter(agent, "asked", "refresh")).isEqualTo("live 1");
+
+            agent.kill().start();
+            produce(
+                    topic,
+                    IntStream.range(2, 18)
+                            .mapToObj(i -> new Write(0, "k" + i, "new"))
+                            .toList());
+            assertThat(stateAfter(agent, "m", "refresh")).isEqualTo("stale 19");
+            AgentProcess.Response old = agent.get(PATH + "/keys/k19");
+            assertThat(old.text()).isEqualTo(ConnectorSuite.noise(1_000, 19));
+            assertThat(old.response().headers().firstValue("sluice-table-cause").orElseThrow())
+                    .contains("created anew");
+
+            produce(topic, List.of(new Write(0, "eighteenth", "new")));
+            eventually(() -> assertThat(table(agent).text("state")).isEqualTo("live"));
+            assertThat(rows(agent)).hasSize(18).isEqualTo(expected(topic));
+        }
+    }
+
+    /** Returns the state and the number of rows after a refresh or a rebuild. */
+    static String stateAfter(AgentProcess agent, String table, String action) {
+        String path = "/v1/tables/" + table;
+        assertThat(agent.post(path + "/" + action + "?timeout=100s", "").status())
+                .as(agent::log)
+                .isEqualTo(200);
+        Json count = agent.get(path + "/count").json();
+        return count.text("state") + " " + count.number("count");
+    }
+
+    @Test
     void aViewDeclaresAMirrorThatFindsNewPartitionsAndKeepsEncryptedValues() throws Exception {
         String topic = upstream().newTopic(2);
         KeyPairs keys = KeyPairs.generate("RSA");

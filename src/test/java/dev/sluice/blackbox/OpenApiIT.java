@@ -57,7 +57,10 @@ class OpenApiIT {
                                 kafka
                                         .cluster("cloud", "topic-template=" + prefix + "{topic}", "compression=none")
                                         .stream(),
-                                Stream.of("sluice.table.latest.topic=readings"))
+                                Stream.of(
+                                        "sluice.table.latest.topic=readings",
+                                        "sluice.table.prices.cluster=cloud",
+                                        "sluice.table.prices.topic=" + kafka.newTopic(1)))
                         .toList())
                 .start();
         agent.send("photos", "x".repeat(5_000));

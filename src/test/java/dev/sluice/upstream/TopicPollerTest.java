@@ -66,6 +66,11 @@ class TopicPollerTest {
         }
 
         @Override
+        public Continuity continuity() {
+            return Continuity.COMPLETE;
+        }
+
+        @Override
         public boolean releasePage() {
             return true;
         }
@@ -107,7 +112,7 @@ class TopicPollerTest {
         fixture = new StoreFixture(folder, "");
         Settings settings = Settings.read(new ConfigFile(null, CONFIGURATION, Map.of()));
         ClusterContext context = new ClusterContexts(fixture.store, settings).of("c");
-        MirrorSpec spec = new MirrorSpec(settings.tables().get("t"), new byte[0], refreshes);
+        MirrorSpec spec = new MirrorSpec(settings.tables().get("t"), new byte[0], new byte[0], refreshes);
         pages = TopicPoller.pages(ChannelConfig.incoming(context, spec), (cluster, topic) -> reader);
         mirror = pages.subscribe().withSubscriber(AssertSubscriber.create(0));
     }

@@ -64,6 +64,7 @@ public final class HttpListener implements Handler<RoutingContext> {
         route(HttpMethod.GET, "tables/{}/keys", rows::scan);
         route(HttpMethod.GET, "tables/{}/count", rows::count);
         route(HttpMethod.POST, "tables/{}/refresh", table::refresh);
+        admin(HttpMethod.POST, "tables/{}/rebuild", table::rebuild);
         route(HttpMethod.GET, "tables", table::list);
         route(HttpMethod.GET, "tables/{}", table::describe);
         route(HttpMethod.PUT, "tables/{}", table::declare);

@@ -44,6 +44,9 @@ record TableRead(Exchange exchange, Table table, boolean allowsBehind) {
                     "sluice-table-since",
                     Instant.ofEpochMilli(freshness.since()).toString());
         }
+        if (freshness.state() == Freshness.State.STALE) {
+            response.putHeader("sluice-table-cause", freshness.error());
+        }
         if (freshness.state() == Freshness.State.BEHIND && !allowsBehind) {
             String cause = Objects.requireNonNullElse(freshness.error(), "it is still catching up");
             throw new ProblemException(

@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
 
 /** Handles the requests that list, describe, refresh, declare and drop tables. */
 final class TableRequests {
@@ -36,11 +37,19 @@ final class TableRequests {
     }
 
     void refresh(Exchange exchange) {
+        await(exchange, Table::refresh);
+    }
+
+    void rebuild(Exchange exchange) {
+        await(exchange, Table::rebuild);
+    }
+
+    private void await(Exchange exchange, Function<Table, CompletableFuture<?>> action) {
         Table table = find(tables, exchange);
         long timeoutMillis =
                 Times.parseDuration("timeout", exchange.query().text("timeout").orElse("30s"));
         exchange.query().rejectUnknown();
-        CompletableFuture<?> done = table.refresh();
+        CompletableFuture<?> done = action.apply(table);
         Vertx vertx = exchange.context().owner();
         long timer = vertx.setTimer(
                 Math.max(1, timeoutMillis),

@@ -5,6 +5,7 @@ import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.MessageView;
+import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.store.log.Batch;
 import java.util.Arrays;
 import java.util.Objects;
@@ -18,6 +19,7 @@ public final class Row {
     public static final int OVERHEAD_BYTES = 160;
 
     private static final int TOMBSTONE = 1;
+    private static final int LEFT_OVER = 2;
     private static final int MAX_HEADER_BYTES = 32;
 
     private final byte[] key;
@@ -53,6 +55,27 @@ public final class Row {
 
     public boolean isTombstone() {
         return encoded[0] == TOMBSTONE;
+    }
+
+    /** Returns whether a mirror has kept this row although its topic no longer has the key. */
+    public boolean isLeftOver() {
+        return encoded[0] == LEFT_OVER;
+    }
+
+    public Row asLeftOver() {
+        byte[] copy = encoded.clone();
+        copy[0] = LEFT_OVER;
+        return new Row(key, copy);
+    }
+
+    /** Returns a tombstone with this row's key and metadata. That of a left-over row must not outrank any new row. */
+    public Row deleted() {
+        StoredMessage old = message();
+        RawMessageBuilder delete = new RawMessageBuilder(old).nullValue();
+        if (isLeftOver()) {
+            delete.eventTime(0);
+        }
+        return of(delete.buildStored(old.getRunId(), old.getPosition(), old.getPublishTime()), true);
     }
 
     /** Decodes the message, without copying its value. */

@@ -4,6 +4,7 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.Continuity;
 import dev.sluice.upstream.MirrorSpec;
 import dev.sluice.upstream.PageMemory;
 import dev.sluice.upstream.TopicReader;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.config.TopicConfig;
 import org.jspecify.annotations.Nullable;
@@ -39,9 +41,15 @@ public final class KafkaTopicReader implements TopicReader {
      */
     private static final long CLEANER_BACKOFF_MILLIS = 15_000;
 
+    /** Most transactions end sooner, and should not make the mirror's state flicker. */
+    private static final long LONG_TRANSACTION_MILLIS = 3_000;
+
+    private static final String SLOW_LOAD = "loading took longer than the topic's delete.retention.ms";
+
     private final ClusterContext context;
     private final String topic;
     private final TopicCheckpoint checkpoint;
+    private final TopicCheckpoint replaced;
     private final Traffic traffic;
     private final PageMemory memory;
 
@@ -52,6 +60,9 @@ public final class KafkaTopicReader implements TopicReader {
 
     private volatile @Nullable TopicFetcher fetcher;
     private Map<Integer, Long> ends = Map.of();
+    private Map<Integer, Long> stableEnds = Map.of();
+    private boolean hasWholeLog;
+    private boolean isOnlyCompacted;
     private StoreClock.Reading endRequestedAt;
     private long tombstoneMillis;
 
@@ -66,6 +77,10 @@ public final class KafkaTopicReader implements TopicReader {
         this.context = context;
         this.topic = mirror.table().topic();
         this.checkpoint = new TopicCheckpoint(mirror.checkpoint(), context);
+        this.replaced = new TopicCheckpoint(mirror.replacedCheckpoint(), context);
+        if (mirror.checkpoint().length == 0 && replaced.mayHaveMissedDelete) {
+            checkpoint.slowLoads = replaced.slowLoads + 1;
+        }
         this.readWithoutBreak = mirror.checkpoint().length == 0;
         this.endRequestedAt = context.now();
         this.traffic = new Traffic(context.traffic());
@@ -76,13 +91,17 @@ public final class KafkaTopicReader implements TopicReader {
 
     @Override
     public void findEnd() throws InterruptedException {
-        if (checkpoint.complete && checkpoint.mayHaveMissedDelete) {
-            throw new CheckpointOutdatedException("loading took longer than the topic's delete.retention.ms");
-        }
         endRequestedAt = context.now();
+        if (checkpoint.complete
+                && checkpoint.mayHaveMissedDelete
+                && endRequestedAt.elapsed() - checkpoint.completedAt >= checkpoint.reloadDelayMillis()) {
+            throw new CheckpointOutdatedException(SLOW_LOAD);
+        }
         retries().whileUnavailable(() -> {
             followLeaders();
-            ends = new LogOffsets(client, fetcher().leaders()).ends();
+            LogOffsets log = new LogOffsets(client, fetcher().leaders());
+            ends = log.ends();
+            stableEnds = hasReadToEnd() ? ends : log.stableEnds();
         });
     }
 
@@ -106,7 +125,7 @@ public final class KafkaTopicReader implements TopicReader {
                     UpstreamException.Scope.TOPIC_UNAVAILABLE, "the brokers disagree about the topic's leaders");
         }
         checkOffsets(new LogOffsets(client, leaders));
-        tombstoneMillis = readTombstoneMillis();
+        readTopicSettings();
         fetcher = new TopicFetcher(context, traffic, leaders, checkpoint, memory.maxRecordBytes());
         if (old != null) {
             old.close();
@@ -117,7 +136,9 @@ public final class KafkaTopicReader implements TopicReader {
      * Starts new partitions at their beginning, and checks that the logs of the others still continue the checkpoint.
      */
     private void checkOffsets(LogOffsets log) throws InterruptedException {
-        log.starts().forEach((partition, start) -> {
+        Map<Integer, Long> starts = log.starts();
+        hasWholeLog = starts.values().stream().allMatch(start -> start == 0);
+        starts.forEach((partition, start) -> {
             if (checkpoint.offsets.computeIfAbsent(partition, unused -> start) < start) {
                 throw TopicCheckpoint.outOfRange();
             }
@@ -130,18 +151,21 @@ public final class KafkaTopicReader implements TopicReader {
         });
     }
 
-    private long readTombstoneMillis() throws InterruptedException {
+    private void readTopicSettings() throws InterruptedException {
         Map<String, String> settings = Lookups.settings(
                 client,
                 null,
                 new ConfigResource(ConfigResource.Type.TOPIC, topic),
                 TopicConfig.CLEANUP_POLICY_CONFIG,
                 TopicConfig.DELETE_RETENTION_MS_CONFIG);
-        if (!settings.getOrDefault(TopicConfig.CLEANUP_POLICY_CONFIG, "compact").contains("compact")) {
-            return Long.MAX_VALUE;
-        }
+        String policy = settings.get(TopicConfig.CLEANUP_POLICY_CONFIG);
         String millis = settings.get(TopicConfig.DELETE_RETENTION_MS_CONFIG);
-        return millis == null ? DEFAULT_TOMBSTONE_MILLIS : Long.parseLong(millis);
+        isOnlyCompacted = TopicConfig.CLEANUP_POLICY_COMPACT.equals(policy);
+        if (policy != null && !policy.contains(TopicConfig.CLEANUP_POLICY_COMPACT)) {
+            tombstoneMillis = Long.MAX_VALUE;
+        } else {
+            tombstoneMillis = millis == null ? DEFAULT_TOMBSTONE_MILLIS : Long.parseLong(millis);
+        }
     }
 
     @Override
@@ -151,8 +175,11 @@ public final class KafkaTopicReader implements TopicReader {
 
     @Override
     public boolean isAtEnd() {
-        boolean atEnd = ends.entrySet().stream().allMatch(end -> checkpoint.offset(end.getKey()) >= end.getValue());
+        boolean atEnd = hasReadToEnd();
         if (atEnd) {
+            if (!checkpoint.complete) {
+                checkpoint.completedAt = context.now().elapsed();
+            }
             checkpoint.complete = true;
             checkpoint.caughtUp(context.runId(), endRequestedAt);
             readWithoutBreak = true;
@@ -162,6 +189,46 @@ public final class KafkaTopicReader implements TopicReader {
         }
         committer.ifPresent(group -> group.commit(checkpoint.offsets));
         return true;
+    }
+
+    private boolean hasReadToEnd() {
+        return ends.entrySet().stream().allMatch(end -> checkpoint.offset(end.getKey()) >= end.getValue());
+    }
+
+    @Override
+    public Continuity continuity() {
+        // Old brokers have no topic ids. There a log that is shorter than before is the only sign of a new topic.
+        boolean isShorter = replaced.offsets.entrySet().stream()
+                .anyMatch(old -> ends.getOrDefault(old.getKey(), 0L) < old.getValue());
+        if (!checkpoint.topicId.equals(replaced.topicId)
+                || (isShorter && checkpoint.topicId.equals(Uuid.ZERO_UUID.toString()))) {
+            return Continuity.NEW_TOPIC;
+        }
+        return isOnlyCompacted || hasWholeLog ? Continuity.COMPLETE : Continuity.TRIMMED;
+    }
+
+    @Override
+    public @Nullable String obstacle() {
+        if (context.now().elapsed() - endRequestedAt.elapsed() < LONG_TRANSACTION_MILLIS) {
+            return null;
+        }
+        return ends.keySet().stream()
+                .filter(partition -> checkpoint.offset(partition) < ends.getOrDefault(partition, 0L)
+                        && checkpoint.offset(partition) == stableEnds.getOrDefault(partition, -1L))
+                .findFirst()
+                .map(partition -> "a producer's open transaction at offset " + checkpoint.offset(partition)
+                        + " of partition " + partition + " hides the records after it")
+                .orElse(null);
+    }
+
+    @Override
+    public @Nullable String missedDeleteReason() {
+        if (!checkpoint.mayHaveMissedDelete) {
+            return null;
+        }
+        long hours = TimeUnit.MILLISECONDS.toHours(checkpoint.reloadDelayMillis());
+        return SLOW_LOAD + ", so it may have missed a delete; it loads again "
+                + (hours == 0 ? "soon" : "after " + hours + " h");
     }
 
     @Override
@@ -199,7 +266,7 @@ public final class KafkaTopicReader implements TopicReader {
             memory.reuse();
             return false;
         }
-        memory.close();
+        memory.release();
         return true;
     }
 

@@ -30,17 +30,23 @@ import org.apache.kafka.common.requests.OffsetsForLeaderEpochResponse;
 /** Asks a topic's leaders, all at once, about the offsets in their logs. Results are by partition. */
 record LogOffsets(BlockingClient client, TopicLeaders leaders) {
     Map<Integer, Long> starts() throws InterruptedException {
-        return list(ListOffsetsRequest.EARLIEST_TIMESTAMP);
+        return list(ListOffsetsRequest.EARLIEST_TIMESTAMP, IsolationLevel.READ_COMMITTED);
     }
 
-    /** Returns the last stable offsets, which are before any open transaction. */
+    /** Returns the high watermarks, which are after every record that a producer has had acknowledged. */
     Map<Integer, Long> ends() throws InterruptedException {
-        return list(ListOffsetsRequest.LATEST_TIMESTAMP);
+        return list(ListOffsetsRequest.LATEST_TIMESTAMP, IsolationLevel.READ_UNCOMMITTED);
     }
 
-    private Map<Integer, Long> list(long timestamp) throws InterruptedException {
+    /** Returns the last stable offsets, which are before any open transaction. No fetch returns a later record. */
+    Map<Integer, Long> stableEnds() throws InterruptedException {
+        return list(ListOffsetsRequest.LATEST_TIMESTAMP, IsolationLevel.READ_COMMITTED);
+    }
+
+    private Map<Integer, Long> list(long timestamp, IsolationLevel isolation) throws InterruptedException {
         Map<Integer, Long> offsets = new HashMap<>();
-        for (Outcome outcome : askLeaders(partition -> true, partitions -> listRequest(partitions, timestamp))) {
+        for (Outcome outcome :
+                askLeaders(partition -> true, partitions -> listRequest(partitions, timestamp, isolation))) {
             BlockingClient.responseOf(outcome, ListOffsetsResponse.class).topics().stream()
                     .flatMap(topic -> topic.partitions().stream())
                     .forEach(result -> {
@@ -56,14 +62,14 @@ record LogOffsets(BlockingClient client, TopicLeaders leaders) {
         return offsets;
     }
 
-    private ListOffsetsRequest.Builder listRequest(List<Integer> partitions, long timestamp) {
+    private ListOffsetsRequest.Builder listRequest(List<Integer> partitions, long timestamp, IsolationLevel isolation) {
         List<ListOffsetsPartition> wanted = partitions.stream()
                 .map(partition -> new ListOffsetsPartition()
                         .setPartitionIndex(partition)
                         .setCurrentLeaderEpoch(leaders.epoch(partition))
                         .setTimestamp(timestamp))
                 .toList();
-        return ListOffsetsRequest.Builder.forConsumer(false, IsolationLevel.READ_COMMITTED)
+        return ListOffsetsRequest.Builder.forConsumer(false, isolation)
                 .setTargetTimes(
                         List.of(new ListOffsetsTopic().setName(leaders.topic()).setPartitions(wanted)));
     }

@@ -8,9 +8,12 @@ import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
 
 /** A mirror's offsets in a Kafka topic, and the time at which the mirror was last caught up. */
 final class TopicCheckpoint {
+    private static final int MAX_RELOAD_DOUBLINGS = 7;
+
     /** Empty until the topic has been seen. A topic that is deleted and created again has a different id. */
     String topicId = "";
 
@@ -25,6 +28,12 @@ final class TopicCheckpoint {
 
     /** Set if the initial load took so long that it may have missed a delete, so that it must be repeated. */
     boolean mayHaveMissedDelete;
+
+    /** How many loads in a row, before this one, have taken that long. */
+    int slowLoads;
+
+    /** When this load was complete, by the store's clock. */
+    long completedAt;
 
     private long runId;
     private long elapsedMillis;
@@ -49,6 +58,15 @@ final class TopicCheckpoint {
             in.list(() -> Map.entry(in.count(), in.count()))
                     .forEach(epoch -> epochs.put(epoch.getKey(), epoch.getValue()));
         }
+        if (in.hasMore()) {
+            slowLoads = in.count();
+            completedAt = in.varint();
+        }
+    }
+
+    /** Returns the wait before a slow load is repeated: none at first, and then hours, up to days. */
+    long reloadDelayMillis() {
+        return slowLoads == 0 ? 0 : TimeUnit.HOURS.toMillis(1L << Math.min(slowLoads - 1, MAX_RELOAD_DOUBLINGS));
     }
 
     long offset(int partition) {
@@ -90,6 +108,6 @@ final class TopicCheckpoint {
                 .varint(elapsedMillis)
                 .varint(wallMillis);
         out.list(epochs.entrySet(), epoch -> out.varint(epoch.getKey()).varint(epoch.getValue()));
-        return out.toArray();
+        return out.varint(slowLoads).varint(completedAt).toArray();
     }
 }

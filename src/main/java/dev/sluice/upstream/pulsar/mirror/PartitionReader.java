@@ -3,6 +3,7 @@ package dev.sluice.upstream.pulsar.mirror;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.upstream.CheckpointOutdatedException;
+import dev.sluice.upstream.Continuity;
 import dev.sluice.upstream.pulsar.client.ReceivedEntry;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -31,6 +32,11 @@ final class PartitionReader {
     private static final long END_RECHECK_IDLE_MILLIS = 10_000;
 
     private final PulsarTopicReader topicReader;
+    /** During a rebuild, the partition as it was when its checkpoint was given up. It is never opened. */
+    @Nullable
+    PartitionReader replaced;
+
+    final LogEvidence evidence = new LogEvidence();
     final ChunkedMessages chunkedMessages = new ChunkedMessages();
     private Position lastRead = Position.START;
 
@@ -92,13 +98,14 @@ final class PartitionReader {
             return;
         }
         if (end.entry() < 0) {
-            if (endOfLog().compareEntries(lastRead) != 0) {
-                throw outdated();
+            int order = endOfLog().compareEntries(lastRead);
+            if (order != 0) {
+                throw outdated(order > 0);
             }
             open(false, lastRead);
             unverified = end.entry() >= 0;
         } else if (end.compareEntries(lastRead) < 0) {
-            throw outdated();
+            throw outdated(false);
         } else {
             unverified = end.compareEntries(lastRead) > 0;
         }
@@ -145,7 +152,7 @@ final class PartitionReader {
             return;
         }
         if (unverified && entry.ledger() != start.ledger()) {
-            throw outdated();
+            throw outdated(entry.ledger() > lastRead.ledger());
         }
         unverified = false;
         lastEntry = Position.of(entry);
@@ -193,8 +200,20 @@ final class PartitionReader {
         boolean another =
                 position.compareEntries(lastRead) == 0 && publishTime != 0 && publishTime != message.getPublishTime();
         if (another) {
-            throw outdated();
+            throw outdated(false);
         }
+        if (replaced != null && replaced.hasRead(position, message.getPublishTime())) {
+            evidence.hasOldMessage = true;
+        }
+    }
+
+    /** The time tells this topic's messages from those of another cluster, whose ledgers have the same numbers. */
+    private boolean hasRead(Position position, long time) {
+        return !position.isAfter(lastRead) && (publishTime == 0 || time <= publishTime);
+    }
+
+    Continuity continuity() {
+        return replaced == null ? Continuity.NEW_TOPIC : evidence.continuitySince(replaced.evidence);
     }
 
     private @Nullable Message<byte[]> take() throws Exception {
@@ -211,7 +230,7 @@ final class PartitionReader {
             drained = topicReader.lastMarkDeletePosition().compareEntries(end) >= 0
                     || (!unverified && lastRead.compareEntries(end) == 0);
             if (drained && unverified) {
-                throw outdated();
+                throw outdated(true);
             }
         }
         // Compaction may have removed a batch's last messages, so only a pause shows that the batch is complete.
@@ -266,7 +285,8 @@ final class PartitionReader {
         return partitionReader;
     }
 
-    private static CheckpointOutdatedException outdated() {
+    private CheckpointOutdatedException outdated(boolean lostLedger) {
+        evidence.lostLedger = lostLedger;
         return new CheckpointOutdatedException("the topic no longer has the messages that it stopped at");
     }
 

@@ -7,6 +7,7 @@ import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.runtime.MemoryPool;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.Continuity;
 import dev.sluice.upstream.MirrorSpec;
 import dev.sluice.upstream.PageMemory;
 import dev.sluice.upstream.TopicReader;
@@ -16,6 +17,7 @@ import dev.sluice.upstream.pulsar.client.EntryQueue;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
 import dev.sluice.upstream.pulsar.client.ReceivedEntry;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -40,6 +42,7 @@ public final class PulsarTopicReader implements TopicReader {
     private final ClusterContext context;
     private final TableSettings table;
     private final List<PartitionReader> partitionReaders = new ArrayList<>();
+    private final List<PartitionReader> replacedPartitions;
     private final ReadThrottle throttle;
     private final EntryQueue entries;
     private final PageMemory memory;
@@ -54,13 +57,8 @@ public final class PulsarTopicReader implements TopicReader {
         ByteReader in = new ByteReader(mirror.checkpoint());
         this.decoder = new MessageDecoder(
                 context.settings().encryption(), table.cryptoFailureAction(), in.hasMore() ? in.varint() : 0);
-        if (in.hasMore()) {
-            partitionReaders.addAll(in.list(() -> PartitionReader.read(this, in)));
-        }
-        // A checkpoint may end here.
-        if (in.hasMore()) {
-            partitionReaders.forEach(reader -> reader.chunkedMessages.read(in));
-        }
+        partitionReaders.addAll(readPartitions(mirror.checkpoint()));
+        this.replacedPartitions = readPartitions(mirror.replacedCheckpoint());
         MemoryPool pool = context.memory().mirrors();
         this.memory = new PageMemory(context.memory());
         this.throttle = new ReadThrottle(pool, this::wake);
@@ -74,6 +72,23 @@ public final class PulsarTopicReader implements TopicReader {
                 TopicReader.heartbeatMillis(context.settings()),
                 throttle,
                 entries);
+    }
+
+    private List<PartitionReader> readPartitions(byte[] checkpoint) {
+        ByteReader in = new ByteReader(checkpoint);
+        if (!in.hasMore()) {
+            return List.of();
+        }
+        var unusedFingerprint = in.varint();
+        List<PartitionReader> readers = in.list(() -> PartitionReader.read(this, in));
+        // A checkpoint may end after either of these parts.
+        if (in.hasMore()) {
+            readers.forEach(reader -> reader.chunkedMessages.read(in));
+        }
+        if (in.hasMore()) {
+            readers.forEach(reader -> reader.evidence.read(in));
+        }
+        return readers;
     }
 
     @Override
@@ -91,6 +106,7 @@ public final class PulsarTopicReader implements TopicReader {
             if (i == partitionReaders.size()) {
                 partitionReaders.add(new PartitionReader(this));
             }
+            partitionReaders.get(i).replaced = i < replacedPartitions.size() ? replacedPartitions.get(i) : null;
             partitionReaders.get(i).findEnd(ClusterClient.partitionName(table.topic(), partitionCount, i));
         }
     }
@@ -100,13 +116,22 @@ public final class PulsarTopicReader implements TopicReader {
         return partitionReaders.stream().allMatch(PartitionReader::isAtEnd);
     }
 
+    /** Compaction and deletion apply to a whole topic, so the partition that shows the most speaks for all. */
+    @Override
+    public Continuity continuity() {
+        return partitionReaders.stream()
+                .map(PartitionReader::continuity)
+                .min(Comparator.naturalOrder())
+                .orElseThrow();
+    }
+
     @Override
     public List<StoredMessage> poll() throws Exception {
         List<StoredMessage> page = new ArrayList<>();
         arrivals.drainPermits();
         boolean wasAtEnd = isAtEnd();
         if (!fill(page) && wasAtEnd == isAtEnd()) {
-            memory.close();
+            memory.release();
             throttle.allowMore();
             var unused = arrivals.tryAcquire(wasAtEnd ? POLL_MILLIS : SHORT_POLL_MILLIS, TimeUnit.MILLISECONDS);
             fill(page);
@@ -153,7 +178,7 @@ public final class PulsarTopicReader implements TopicReader {
 
     @Override
     public boolean releasePage() {
-        memory.close();
+        memory.release();
         return true;
     }
 
@@ -213,6 +238,7 @@ public final class PulsarTopicReader implements TopicReader {
         ByteWriter out = new ByteWriter().varint(decoder.failedKeysFingerprint());
         out.list(partitionReaders, reader -> reader.write(out));
         partitionReaders.forEach(reader -> reader.chunkedMessages.write(out));
+        partitionReaders.forEach(reader -> reader.evidence.write(out));
         return out.toArray();
     }
 

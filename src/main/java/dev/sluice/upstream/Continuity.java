@@ -1,0 +1,13 @@
+package dev.sluice.upstream;
+
+/** How the topic that a rebuild has read relates to the one that the mirror's old rows came from. */
+public enum Continuity {
+    /** It is the same topic, and it loses a key only by a delete. So a key that it lacks has been deleted. */
+    COMPLETE,
+
+    /** It is the same topic, but retention may have removed keys that nobody has deleted. */
+    TRIMMED,
+
+    /** It is another topic of that name, or nothing shows that it is the same one. */
+    NEW_TOPIC
+}
