@@ -29,6 +29,8 @@ record ServerList(boolean kafka, boolean tls, List<String> addresses) {
     private static final Pattern PULSAR_SERVER =
             Pattern.compile(SCHEME + "(?<host>" + HOST + ")(?::(?<port>\\d{1,5}))?(?:/.*)?");
 
+    private static final Pattern STANDARD_SCHEME = Pattern.compile("(sasl_)?(plaintext|ssl)|(kafka|pulsar)(\\+ssl)?");
+
     static boolean hasPulsarScheme(String servers) {
         return servers.matches("(?is)pulsar[\\w+]*://.*");
     }
@@ -51,8 +53,12 @@ record ServerList(boolean kafka, boolean tls, List<String> addresses) {
                 throw malformed(
                         section, kafka, kafka ? "is for Pulsar, but the type is kafka" : "lacks Pulsar's scheme");
             }
-            if (!scheme.isEmpty()) {
-                tlsOfSchemes.add(scheme.matches(".*(ssl|tls)"));
+            if (STANDARD_SCHEME.matcher(scheme).matches()) {
+                tlsOfSchemes.add(scheme.endsWith("ssl"));
+            } else if (scheme.matches(".*(ssl|tls).*") && section.text("tls").isEmpty()) {
+                // A listener's name proves nothing, as in NON_TLS, but a wrong guess could send a password in the
+                // clear.
+                throw section.error("servers", "names a listener that may use TLS; set tls to true or false");
             }
             int defaultPort = tlsOfSchemes.contains(true) ? 6651 : 6650;
             int port = server.group("port") == null ? defaultPort : Integer.parseInt(server.group("port"));

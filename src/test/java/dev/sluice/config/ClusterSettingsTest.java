@@ -40,6 +40,7 @@ class ClusterSettingsTest {
             servers=https://a:8443                       | names a web service
             servers=SSL://a:1,PLAINTEXT://b:1            | mixes addresses with and without TLS
             servers=SSL://a:1 tls=false                  | is false, but servers asks for TLS
+            servers=NON_TLS://a:1                        | set tls to true or false
             servers=a:65536                              | has a port outside
             servers=pulsar://user:hush@a                 | has a malformed address
             servers=a:1 sasl-mechanism=GSSAPI            | Kerberos (GSSAPI) is not supported
