@@ -21,6 +21,7 @@ import dev.sluice.compare.servers.SwitchableEndpoint;
 import dev.sluice.compare.servers.SyslogNg;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 
 /** How fast a backlog reaches a broker on the same cores, and what that costs. */
 final class DrainRows {
@@ -63,9 +64,12 @@ final class DrainRows {
     List<ResultLine> exactlyOnce() throws Exception {
         Kafka kafka = context.upstream();
         List<String> cluster = List.of("servers=" + kafka.servers(), "delivery=exactly-once");
-        // Untimed, so that the broker has created and compiled its coordinators.
-        agent.drain(context.workload(2), kafka, cluster);
-        List<Measurements> all = context.alternate(List.of(
+        // Many small transactions, untimed, so that the broker has compiled its coordinators as it has all else.
+        agent.drain(
+                context.workload(2),
+                kafka,
+                Stream.concat(cluster.stream(), Stream.of("window=128K")).toList());
+        List<Measurements> all = context.alternateAfterWarmUp(List.of(
                 new Trial("exactly once", () -> agent.drain(context.longBacklog(), kafka, cluster)),
                 new Trial("at least once", () -> agent.drain(context.longBacklog()))));
         return List.of(
