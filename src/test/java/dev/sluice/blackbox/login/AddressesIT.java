@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.OnDebian;
 import dev.sluice.testing.Ports;
@@ -54,6 +55,7 @@ class AddressesIT {
 
     @ParameterizedTest(autoCloseArguments = false)
     @MethodSource("brokers")
+    @Expensive
     void wrongServersInTheListStopNeitherDeliveryNorMirrorsNorReportsNorTheCheck(Upstream broker) throws Exception {
         String topic = broker.newTopic(1);
         String reports = broker.newTopic(1);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.PulsarBroker;
@@ -64,6 +65,7 @@ class TokenLoginIT {
     }
 
     @Test
+    @Expensive
     void kafkasOwnOAuthSettingsWorkAndItsTokensAreRenewed() throws Exception {
         KafkaBroker kafka = KafkaBroker.shared();
         History history = new History(kafka.newTopic(1), 10);
@@ -126,6 +128,7 @@ class TokenLoginIT {
 
     @ParameterizedTest(autoCloseArguments = false)
     @MethodSource("brokers")
+    @Expensive
     void anIssuerThatFailsIsNamedAndDeliveryResumesAfterIt(Upstream broker) throws Exception {
         String topic = broker.newTopic(1);
         try (TokenServer issuer = new TokenServer(broker::tokenWith, 3_600, false);
