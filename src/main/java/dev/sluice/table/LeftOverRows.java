@@ -49,7 +49,7 @@ final class LeftOverRows {
      */
     boolean keep(Continuity continuity, LongPredicate hasRoom) throws InterruptedException {
         rowsUntilCount = 0;
-        if (!state.isBuilt() || state.rebuild().requested() || !state.settings().keepsMissingKeys()) {
+        if (state.rebuild().requested() || !state.settings().keepsMissingKeys()) {
             // The review then deletes any rows that an interrupted attempt has copied.
             state.setStale(state.isStale() ? NEW_TOPIC : "", state.isStale() ? TAKE_AS_IT_IS : 0);
             return true;
