@@ -4,7 +4,6 @@ import dev.sluice.runtime.Heap;
 import dev.sluice.runtime.MemoryBudget;
 import io.quarkus.runtime.ImageMode;
 import io.vertx.core.Vertx;
-import org.graalvm.nativeimage.RuntimeOptions;
 import org.graalvm.nativeimage.c.function.CFunction;
 
 /** Returns unused memory of the native binary to the system. The garbage collector and malloc would keep their peak. */
@@ -15,7 +14,6 @@ final class MemoryReleaser {
     /** The heap grows by whole chunks, of this size. */
     private static final long CHUNK_BYTES = 2 << 20;
 
-    private static final String MAX_HEAP_FREE = "MaxHeapFree";
     private static final int M_MMAP_THRESHOLD = -3;
     private static final int M_TRIM_THRESHOLD = -1;
     private static final int M_ARENA_MAX = -8;
@@ -48,9 +46,7 @@ final class MemoryReleaser {
     private void check() {
         long used = Heap.usedBytes();
         if (used == lastUsed && Math.abs(used - usedAfterRelease) >= CHUNK_BYTES) {
-            RuntimeOptions.set(MAX_HEAP_FREE, 1L);
-            System.gc();
-            RuntimeOptions.set(MAX_HEAP_FREE, 0L);
+            Heap.collect();
             mallocTrim(0);
             usedAfterRelease = Heap.usedBytes();
         } else if (used != lastUsed && ++busyChecks % BUSY_CHECKS_PER_TRIM == 0) {

@@ -37,7 +37,7 @@ final class HeapLimit {
         if (words.stream().anyMatch(word -> word.startsWith("-Xmx") || word.startsWith("-XX:MaxHeapSize="))) {
             return null;
         }
-        words.addAll(1, List.of("-Xmx" + heapBytes, "-Xmn" + Math.min(MAX_YOUNG_BYTES, heapBytes / 3)));
+        words.addAll(1, List.of("-Xmx" + heapBytes, "-Xmn" + Math.min(MAX_YOUNG_BYTES, heapBytes / 4)));
         return words;
     }
 }

@@ -11,6 +11,7 @@ public record MemorySettings(long maxBytes, int maxRequestBytes, int maxMessageB
     private static final long MAX_BYTES = 16L << 30;
     private static final long DEFAULT_BYTES = 192 * MIB;
     private static final int MAX_REQUEST_BYTES = 32 * MIB;
+    private static final long MAX_TOPICS = 20_000;
     private static final int DEFAULT_MESSAGE_BYTES = 8 * MIB;
 
     /** A request exists several times while it is stored, so each byte of its limit takes this many of the budget. */
@@ -18,6 +19,11 @@ public record MemorySettings(long maxBytes, int maxRequestBytes, int maxMessageB
 
     /** Storing, forwarding and tables may each be copying a message of the largest size. */
     private static final int BYTES_PER_MESSAGE_BYTE = 16;
+
+    /** Each topic takes more than a kilobyte for good, so their limit shrinks with that of a request. */
+    public int maxTopics() {
+        return (int) (MAX_TOPICS * maxRequestBytes / MAX_REQUEST_BYTES);
+    }
 
     public static MemorySettings read(ConfigFile file) {
         ConfigSection top = new ConfigSection(file, "sluice.");

@@ -30,7 +30,7 @@ final class Lane {
     private long sentPosition;
     private long sent;
     private long queued;
-    private final Deque<InFlightBatch> inFlight = new ArrayDeque<>();
+    private final Deque<InFlightBatch> inFlight = new ArrayDeque<>(0);
 
     // The sort keys of LaneQueue, which only that class may change.
     long lastTurn;

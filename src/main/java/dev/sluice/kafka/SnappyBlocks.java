@@ -27,10 +27,23 @@ public final class SnappyBlocks {
     public static long declaredBytes(ByteBuffer payload) {
         long total = 0;
         for (Iterator<ByteBuffer> blocks = blocks(payload); blocks.hasNext(); ) {
-            ByteBuffer block = blocks.next();
-            total += new ByteReader(block.array(), block.position(), block.remaining()).count();
+            total += declaredBytesOfBlock(blocks.next());
         }
         return total;
+    }
+
+    /** Returns whether no block declares more than this. */
+    public static boolean hasOnlyBlocksUpTo(ByteBuffer payload, int bytes) {
+        for (Iterator<ByteBuffer> blocks = blocks(payload); blocks.hasNext(); ) {
+            if (declaredBytesOfBlock(blocks.next()) > bytes) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static int declaredBytesOfBlock(ByteBuffer block) {
+        return new ByteReader(block.array(), block.position(), block.remaining()).count();
     }
 
     /** Decompresses into the start of an array that has room for the {@link #declaredBytes}. */

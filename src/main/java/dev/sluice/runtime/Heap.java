@@ -1,19 +1,50 @@
 package dev.sluice.runtime;
 
-/** Keeps garbage from adding to the memory of a large step. */
+import io.quarkus.runtime.ImageMode;
+import org.graalvm.nativeimage.RuntimeOptions;
+
+/**
+ * Keeps garbage from adding to the agent's memory. The heap's own limit is only a last resort: the collector does not
+ * see what RocksDB allocates, needs room for its copies, and would keep dead arrays resident until the heap alone is
+ * full.
+ */
 public final class Heap {
+    private static final long MIN_CHECKED_BYTES = 64 << 10;
+    private static final String MAX_HEAP_FREE = "MaxHeapFree";
+
+    /** The lowest use since the last collection, which is at least the size of the live objects. */
+    private static volatile long lowestUsedBytes;
+
     private Heap() {}
 
-    /**
-     * Collects garbage unless the heap and these bytes together stay well within the heap's limit. Call it before a
-     * step that allocates many megabytes. The collector does not see what RocksDB allocates, and would keep dead arrays
-     * resident until the heap alone is full.
-     */
+    /** Call this before a step that allocates this many bytes, in the heap or outside. It may collect garbage. */
     public static void makeRoomFor(long bytes) {
-        if (bytes >= MemoryBudget.LARGE_BYTES
-                && usedBytes() + bytes > Runtime.getRuntime().maxMemory() / 4 * 3) {
+        if (bytes >= MIN_CHECKED_BYTES && isShortOf(bytes)) {
+            collect();
+        }
+    }
+
+    private static boolean isShortOf(long bytes) {
+        long limit = Runtime.getRuntime().maxMemory();
+        long used = usedBytes();
+        if (bytes >= MemoryBudget.LARGE_BYTES) {
+            return used + bytes > limit / 2;
+        }
+        // Ordinary steps are too frequent to collect each time that the live objects alone are many.
+        lowestUsedBytes = Math.min(lowestUsedBytes, used);
+        return used > Math.max(limit / 8 * 5, lowestUsedBytes + limit / 6);
+    }
+
+    /** Collects all garbage, and returns the free part of the native binary's heap to the system. */
+    public static synchronized void collect() {
+        if (ImageMode.current().isNativeImage()) {
+            RuntimeOptions.set(MAX_HEAP_FREE, 1L);
+            System.gc();
+            RuntimeOptions.set(MAX_HEAP_FREE, 0L);
+        } else {
             System.gc();
         }
+        lowestUsedBytes = usedBytes();
     }
 
     /** Returns the size of all objects in the heap, including those that are garbage. */

@@ -24,7 +24,7 @@ public final class MemoryBudget {
     public static final long MIN_CACHE_BYTES = 4 << 20;
 
     private static final long MIB = 1 << 20;
-    private static final long MAX_BACKGROUND_WAIT_MILLIS = 3_000;
+    private static final long MAX_BACKGROUND_WAIT_MILLIS = 10_000;
 
     /** What no pool accounts for: the runtime, the young generation, and RocksDB with its smallest cache. */
     private static final long FIXED_BYTES = 56 * MIB;
@@ -86,9 +86,9 @@ public final class MemoryBudget {
         return cacheBytes;
     }
 
-    /** Returns the limit for the heap. It overlaps with the copies that RocksDB makes; see {@link Heap#makeRoomFor}. */
+    /** Returns the limit for the heap. {@link Heap} collects garbage long before it is reached. */
     public long heapBytes() {
-        return (maxBytes - cacheBytes + MIN_CACHE_BYTES) / 4 * 3;
+        return maxBytes - cacheBytes + MIN_CACHE_BYTES;
     }
 
     /** For bytes that a client's connection has received or is to send, and that no other pool accounts for. */
@@ -148,14 +148,12 @@ public final class MemoryBudget {
 
     /**
      * Reserves memory for a step of the agent's own, such as decompressing and copying a large message. The step must
-     * not wait for a client, a broker or more memory. Blocks for a few seconds at most, and not at all for a step of
+     * not wait for a client, a broker or more memory. Blocks for ten seconds at most, and not at all for a step of
      * ordinary size.
      */
     public MemoryPool.Reservation reserveForStep(long bytes) throws InterruptedException {
-        if (bytes <= LARGE_BYTES) {
-            return large.charge(0);
-        }
-        MemoryPool.Reservation reservation = large.awaitWithPriority(bytes, MAX_BACKGROUND_WAIT_MILLIS);
+        MemoryPool.Reservation reservation =
+                bytes <= LARGE_BYTES ? large.charge(0) : large.awaitWithPriority(bytes, MAX_BACKGROUND_WAIT_MILLIS);
         Heap.makeRoomFor(bytes);
         return reservation;
     }

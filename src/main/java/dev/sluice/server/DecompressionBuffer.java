@@ -50,11 +50,16 @@ public final class DecompressionBuffer implements AutoCloseable {
         return array.length;
     }
 
-    private void grow(long needed) {
-        if (needed > maxBytes) {
+    /** Refuses a decompressed size that is over the limit. */
+    public void checkLimit(long bytes) {
+        if (bytes > maxBytes) {
             throw InvalidMessageException.overLimit(
                     null, subject + " may have at most " + maxBytes + " bytes once it is decompressed");
         }
+    }
+
+    private void grow(long needed) {
+        checkLimit(needed);
         if (needed <= array.length) {
             return;
         }

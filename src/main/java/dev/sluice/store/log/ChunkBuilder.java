@@ -18,7 +18,7 @@ public final class ChunkBuilder {
     private final List<String> defaults;
     private final Predicate<String> isCluster;
     private ByteWriter raw;
-    private Map<String, Integer> tagged = new HashMap<>();
+    private final Map<String, Integer> tagged = new HashMap<>();
     private int count;
     private int untagged;
     private int local;
@@ -80,9 +80,10 @@ public final class ChunkBuilder {
             defaults.forEach(cluster -> tagged.merge(cluster, untagged, Integer::sum));
         }
         byte[] payload = raw.size() < Chunk.SMALL_BYTES ? raw.toArray() : Compression.compress(raw.array(), raw.size());
-        Chunk chunk = new Chunk(count, new Destinations(defaults, tagged, local), raw.size(), ByteBuffer.wrap(payload));
+        Chunk chunk = new Chunk(
+                count, new Destinations(defaults, Map.copyOf(tagged), local), raw.size(), ByteBuffer.wrap(payload));
         raw.truncate(0);
-        tagged = new HashMap<>();
+        tagged.clear();
         count = untagged = local = 0;
         return chunk;
     }

@@ -26,7 +26,6 @@ import java.util.function.LongSupplier;
  * half of what is left.
  */
 public final class AdmissionControl {
-    private static final int MAX_TOPICS = 20_000;
 
     private final Settings settings;
     private final Database database;
@@ -63,8 +62,9 @@ public final class AdmissionControl {
 
     private void checkTopicLimits(Commit commit, String topic, long bytes) {
         TopicState state = commit.findTopic(topic);
-        if (state == null && commit.topicCount() >= MAX_TOPICS) {
-            throw new RefusedException("the store already has " + MAX_TOPICS + " topics, which is the limit");
+        int maxTopics = settings.memory().maxTopics();
+        if (state == null && commit.topicCount() >= maxTopics) {
+            throw new RefusedException("the store already has " + maxTopics + " topics, which is the limit");
         }
         TopicSettings limits = settings.topic(topic);
         // Drop-oldest can drop only what is in the log.

@@ -39,7 +39,7 @@ final class LogTrimmer {
 
     /** How far a topic's sweeps have got. The positions are saved only together with deletes, or after many batches. */
     private static final class Progress {
-        final Map<String, Long> positions = new HashMap<>();
+        final Map<String, Long> positions = new HashMap<>(2);
         int unsavedBatches;
 
         // The batch at which the retention's sweep has stopped, cached so that it is not read again in each round.

@@ -1,7 +1,6 @@
 package dev.sluice.store.rocks;
 
 import dev.sluice.runtime.Heap;
-import dev.sluice.runtime.MemoryBudget;
 import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.WriteBatchWithIndex;
@@ -11,6 +10,8 @@ import org.rocksdb.WriteBatchWithIndex;
  * the batch is written. Not thread-safe.
  */
 public final class WriteBatch implements KeyValueView, AutoCloseable {
+    private static final long HEAP_CHECK_BYTES = 6 << 20;
+
     private final Database database;
     private final WriteBatchWithIndex batch = new WriteBatchWithIndex(true);
     private long bytes;
@@ -45,7 +46,7 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
             batch.setSavePoint();
             writtenSinceSavePoint = true;
         }
-        if (bytes / MemoryBudget.LARGE_BYTES != (bytes + size) / MemoryBudget.LARGE_BYTES) {
+        if (bytes / HEAP_CHECK_BYTES != (bytes + size) / HEAP_CHECK_BYTES) {
             // RocksDB copies the batch whenever it grows, and then into a memtable.
             Heap.makeRoomFor(2 * (bytes + size));
         }

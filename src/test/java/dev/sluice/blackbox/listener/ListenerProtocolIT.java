@@ -19,6 +19,8 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.header.Header;
@@ -185,6 +187,32 @@ class ListenerProtocolIT {
         assertRefused(
                 MemoryRecords.withRecords(Compression.of(codec).build(), new SimpleRecord(new byte[33 << 20])),
                 Errors.MESSAGE_TOO_LARGE);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"gzip", "snappy", "lz4", "zstd"})
+    void aBatchThatIsLargeEvenWhenCompressedIsCheckedAndStored(String codec) throws IOException {
+        Random random = new Random(1);
+        List<byte[]> values = IntStream.of(1 << 20, 0, 1 << 20, 100, 1 << 20, 1 << 20, 500_000)
+                .mapToObj(byte[]::new)
+                .toList();
+        values.forEach(random::nextBytes);
+        MemoryRecords batch = MemoryRecords.withRecords(
+                Compression.of(codec).build(),
+                values.stream().map(SimpleRecord::new).toArray(SimpleRecord[]::new));
+        byte[] payload = Arrays.copyOfRange(
+                KafkaWire.bytes(batch), DefaultRecordBatch.RECORD_BATCH_OVERHEAD, batch.sizeInBytes());
+        int id = CompressionType.forName(codec).id;
+        assertRefused(rawBatch(id, 6, payload), Errors.INVALID_RECORD);
+        assertRefused(rawBatch(id, 8, payload), Errors.INVALID_RECORD);
+        assertRefused(rawBatch(id, 7, Arrays.copyOf(payload, payload.length - 1_000)), Errors.INVALID_RECORD);
+
+        wire.offset(produce(topic, batch));
+        assertThat(agent.stored(topic).stream()
+                        .map(message -> ByteBuffer.wrap(message.bytes("value")))
+                        .toList()
+                        .equals(values.stream().map(ByteBuffer::wrap).toList()))
+                .isTrue();
     }
 
     @Test

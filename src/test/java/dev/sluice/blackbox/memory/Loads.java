@@ -56,7 +56,6 @@ final class Loads {
     }
 
     private static final int ROWS = 3;
-    private static final int TOPICS = 19_900;
 
     private final AgentProcess agent;
     private final String bulkTopic;
@@ -194,12 +193,14 @@ final class Loads {
     }
 
     private void describeManyTopics(StalledClients stalled) {
+        // A few are left for the other loads.
+        int topics = 20_000 / (32 * 1024 * 1024 / requestBytes) - 100;
         Header[] offline = {new RecordHeader("sluice-clusters", "offline".getBytes(UTF_8))};
         MemoryRecords batch =
                 MemoryRecords.withRecords(Compression.NONE, new SimpleRecord(-1, null, new byte[1], offline));
-        for (int first = 0; first < TOPICS; first += TOPICS / 4) {
+        for (int first = 0; first < topics; first += topics / 4) {
             ProduceRequestData request = KafkaWire.produce("sensor-" + first, batch);
-            IntStream.range(first + 1, first + TOPICS / 4)
+            IntStream.range(first + 1, first + topics / 4)
                     .forEach(i -> KafkaWire.addPartition(request, "sensor-" + i, 0, batch));
             produce(request);
         }
@@ -214,7 +215,7 @@ final class Loads {
         stalled.http(rounds(20, 200), StalledClients.post("/v1/flush", 0, 0));
         repeat(
                 rounds(2, 8),
-                i -> assertThat(get("status").json().object("topics").names()).hasSizeGreaterThan(TOPICS));
+                i -> assertThat(get("status").json().object("topics").names()).hasSizeGreaterThan(topics));
     }
 
     private void produce(ProduceRequestData request) {

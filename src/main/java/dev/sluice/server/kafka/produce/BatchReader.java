@@ -112,8 +112,10 @@ final class BatchReader {
             DefaultRecordBatch batch, ByteBuffer bytes, Decompressor decompressor, RecordConverter converter) {
         int count = batch.countOrNull();
         try {
-            ByteBuffer plain = decompressor.decompress(batch, bytes.position(DefaultRecordBatch.RECORD_BATCH_OVERHEAD));
-            new RecordParser(plain, batch.baseTimestamp(), converter).read(count);
+            RecordParser parser = new RecordParser(count, batch.baseTimestamp(), converter);
+            decompressor.decompressRecords(
+                    batch, bytes.position(DefaultRecordBatch.RECORD_BATCH_OVERHEAD), parser::read);
+            parser.finish();
         } catch (InvalidMessageException e) {
             // On MESSAGE_TOO_LARGE, the Java client splits the batch and retries, possibly for ever.
             throw e.isOverLimit() && count > 1
