@@ -11,7 +11,8 @@ import java.util.Map;
  * <p>These rules exclude a deadlock:
  *
  * <ol>
- *   <li>A holder of memory waits for more only in {@link #answers} or {@link #large}, whose holders wait for none.
+ *   <li>A client's request waits for more memory only in {@link #answers} or {@link #large}, and not once it has that.
+ *   <li>A mirror may also wait for {@link #tables}, which a save frees without needing another pool.
  *   <li>A client that holds memory and makes no progress is disconnected when others wait for that pool.
  *   <li>Forwarding and tables, on which senders may depend, wait for {@link #large} only for a limited time.
  *   <li>The writer thread never waits for memory.

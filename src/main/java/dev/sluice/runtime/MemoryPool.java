@@ -11,10 +11,15 @@ import org.jspecify.annotations.Nullable;
  * granted in order of arrival. One that is larger than the pool is granted once the pool is empty. Thread-safe.
  */
 public final class MemoryPool {
+    /** How many reservations with priority may pass the first ordinary waiter, which therefore cannot starve. */
+    static final int MAX_OVERTAKES = 16;
+
     private final long capacity;
 
     // Guarded by this pool's lock. Callbacks run outside the lock, so they may use the pool.
     private final Deque<Reservation> waiting = new ArrayDeque<>();
+    private final Deque<Reservation> waitingWithPriority = new ArrayDeque<>();
+    private int overtakes;
     private volatile long usedBytes;
     private volatile boolean hasWaiters;
 
@@ -42,7 +47,7 @@ public final class MemoryPool {
 
     /** Returns a reservation, or null if it would have to wait. */
     public synchronized @Nullable Reservation tryReserve(long bytes) {
-        return waiting.isEmpty() && fits(bytes) ? charge(bytes) : null;
+        return !hasWaiters && fits(bytes) ? charge(bytes) : null;
     }
 
     /**
@@ -51,23 +56,38 @@ public final class MemoryPool {
      */
     public synchronized Reservation reserve(long bytes, Runnable onGranted) {
         Reservation reservation = tryReserve(bytes);
-        if (reservation == null) {
-            reservation = new Reservation(bytes, onGranted, true);
-            waiting.add(reservation);
-            hasWaiters = true;
+        return reservation != null ? reservation : enqueue(waiting, bytes, onGranted);
+    }
+
+    /** Like {@link #reserve}, but goes ahead of ordinary waiters. */
+    public synchronized Reservation reserveWithPriority(long bytes, Runnable onGranted) {
+        if (waitingWithPriority.isEmpty() && mayOvertake() && fits(bytes)) {
+            countOvertake();
+            return charge(bytes);
         }
+        return enqueue(waitingWithPriority, bytes, onGranted);
+    }
+
+    private Reservation enqueue(Deque<Reservation> queue, long bytes, Runnable onGranted) {
+        Reservation reservation = new Reservation(bytes, onGranted, true);
+        queue.add(reservation);
+        hasWaiters = true;
         return reservation;
     }
 
-    /** Like {@link #reserve}, but waits behind only the first waiter, which therefore cannot starve. */
-    public synchronized Reservation reserveWithPriority(long bytes, Runnable onGranted) {
-        Reservation reservation = reserve(bytes, onGranted);
-        if (waiting.size() > 2) {
-            Reservation first = waiting.removeFirst();
-            waiting.addFirst(waiting.removeLast());
-            waiting.addFirst(first);
+    private boolean mayOvertake() {
+        return waiting.isEmpty() || overtakes < MAX_OVERTAKES;
+    }
+
+    private void countOvertake() {
+        overtakes = waiting.isEmpty() ? 0 : overtakes + 1;
+    }
+
+    private void dequeue(Reservation reservation) {
+        if (!waitingWithPriority.remove(reservation)) {
+            waiting.remove(reservation);
         }
-        return reservation;
+        hasWaiters = !waiting.isEmpty() || !waitingWithPriority.isEmpty();
     }
 
     /** Blocks until the bytes are granted. */
@@ -120,12 +140,18 @@ public final class MemoryPool {
         while (hasWaiters) {
             Reservation first;
             synchronized (this) {
-                first = waiting.peek();
+                boolean hasPriority = !waitingWithPriority.isEmpty() && mayOvertake();
+                first = hasPriority ? waitingWithPriority.peek() : waiting.peek();
                 if (first == null || !fits(first.bytes)) {
                     return;
                 }
-                grant(waiting.remove());
-                hasWaiters = !waiting.isEmpty();
+                if (hasPriority) {
+                    countOvertake();
+                } else {
+                    overtakes = 0;
+                }
+                dequeue(first);
+                grant(first);
             }
             Listeners.runIsolated(first.onGranted);
         }
@@ -180,7 +206,7 @@ public final class MemoryPool {
         public boolean tryResize(long newBytes) {
             synchronized (MemoryPool.this) {
                 if (newBytes > bytes) {
-                    boolean hasRoom = waiting.isEmpty() && usedBytes + newBytes - bytes <= capacity;
+                    boolean hasRoom = !hasWaiters && usedBytes + newBytes - bytes <= capacity;
                     if (hasRoom) {
                         resize(newBytes);
                     }
@@ -201,8 +227,7 @@ public final class MemoryPool {
                 if (granted) {
                     usedBytes -= bytes;
                 } else {
-                    waiting.remove(this);
-                    hasWaiters = !waiting.isEmpty();
+                    dequeue(this);
                 }
                 bytes = 0;
             }

@@ -67,9 +67,27 @@ public final class RequestMemory implements AutoCloseable {
         return budget.large().capacity() / 8 * 7;
     }
 
-    /** Asks for the most that a request can get, after {@link Exceeded}. The request must not be large yet. */
+    /** Returns whether the request can wait for the large pool without holding up small requests. */
+    public boolean canWaitAside() {
+        return reservation.pool() != budget.smallRequests() || connectionsHaveRoom();
+    }
+
+    private boolean connectionsHaveRoom() {
+        return budget.connections().usedBytes() + reservation.bytes() / 2
+                <= budget.connections().capacity() / 2;
+    }
+
+    /**
+     * Asks for the most that a request can get, after {@link Exceeded}. The request must not be large yet. While it
+     * waits, its bytes count as its connection's if there is room, so that its own pool is free for others.
+     */
     public void growToMaximum(Runnable onGranted) {
-        earlier = reservation;
+        if (connectionsHaveRoom()) {
+            earlier = budget.connections().charge(reservation.bytes() / 2);
+            reservation.close();
+        } else {
+            earlier = reservation;
+        }
         reservation = budget.large().reserve(maximum(budget), onGranted);
     }
 

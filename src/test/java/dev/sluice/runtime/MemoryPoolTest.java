@@ -60,12 +60,28 @@ class MemoryPoolTest {
     }
 
     @Test
-    void priorityPassesAllWaitersButTheFirst() {
+    void reservationsWithPriorityGoFirstAndKeepTheirOrder() {
         Reservation holder = reserve("holder", 100);
-        List.of("first", "second", "third").forEach(name -> reserve(name, 10));
-        pool.reserveWithPriority(10, () -> granted.add("urgent"));
+        reserve("ordinary", 10);
+        List.of("first", "second").forEach(name -> pool.reserveWithPriority(10, () -> granted.add(name)));
         holder.close();
-        assertThat(granted).containsExactly("first", "urgent", "second", "third");
+        assertThat(granted).containsExactly("first", "second", "ordinary");
+    }
+
+    @Test
+    void priorityDoesNotStarveAnOrdinaryWaiter() {
+        Reservation holder = reserve("holder", 80);
+        Reservation large = reserve("large", 100);
+        for (int i = 0; i < MemoryPool.MAX_OVERTAKES; i++) {
+            try (Reservation step = pool.reserveWithPriority(10, () -> {})) {
+                assertThat(step.isGranted()).isTrue();
+            }
+        }
+        pool.reserveWithPriority(10, () -> granted.add("step"));
+        holder.close();
+        assertThat(granted).containsExactly("large");
+        large.close();
+        assertThat(granted).containsExactly("large", "step");
     }
 
     @Test

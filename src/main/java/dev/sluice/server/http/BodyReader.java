@@ -273,7 +273,7 @@ final class BodyReader {
                 bytes = NO_BYTES;
                 outcome.whenComplete(this::finish);
             } catch (RequestMemory.Exceeded e) {
-                if (reserved.isLarge()) {
+                if (reserved.isLarge() || !reserved.canWaitAside()) {
                     finish(null, e);
                 } else {
                     reserved.growToMaximum(this::wake);

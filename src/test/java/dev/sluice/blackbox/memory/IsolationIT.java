@@ -11,7 +11,10 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -81,6 +84,23 @@ class IsolationIT {
         assertThat(agent.send("t", "x".repeat(60_000)).number("firstPosition")).isZero();
         stalled.close();
         eventually(() -> assertThat(reserved("connections")).isZero());
+    }
+
+    @Test
+    void compressedRequestsThatWaitForTheLargePoolDoNotHoldUpSmallOnes() throws Exception {
+        byte[] noise = Payloads.lines(50_000, 1_000, new Random(1));
+        byte[] body = Payloads.compress("zstd", Arrays.copyOf(noise, 3 * MIB));
+        stalled.http(3, StalledClients.post("/v1/topics/t", 32 * MIB, 10_000));
+        eventually(() -> assertThat(reserved("large")).isPositive());
+        CompletableFuture<Void> senders = CompletableFuture.runAsync(() -> Loads.inParallel(Collections.nCopies(
+                30, () -> agent.request("POST", "/v1/topics/t", body, "Content-Encoding", "zstd"))));
+
+        eventually(() -> {
+            assertThat(reserved("connections")).as("the bodies that wait").isGreaterThan(500_000);
+            assertThat(reserved("small_requests")).isZero();
+        });
+        senders.get();
+        assertThat(agent.get("/v1/topics/t").json().number("stored")).isEqualTo(30);
     }
 
     private Socket startReadingRow() throws IOException {
