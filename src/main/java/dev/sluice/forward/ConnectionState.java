@@ -92,13 +92,16 @@ final class ConnectionState {
         answered(now);
         remove(batch);
         long latencyMillis = now - batch.sentAt;
-        // A batch that is as quick as the quickest before it has not queued, so the link is still far from full.
-        boolean hasNotQueued = Math.abs(latencyMillis - minLatencyMillis) <= minLatencyMillis / 8;
+        // A batch that has queued for at most an eighth of a round trip shows that the link can take eight times as
+        // much.
+        boolean isFarFromFull =
+                Math.abs(latencyMillis - minLatencyMillis) <= minLatencyMillis / 8 && batch.lane.unsent() > 0;
         minLatencyMillis = Math.min(minLatencyMillis, latencyMillis);
-        if (latencyMillis > Math.max(TARGET_LATENCY_MILLIS, minLatencyMillis * 7 / 4)) {
+        // A full link needs over two round trips of data, because batches also wait in the connector to be merged.
+        if (latencyMillis > Math.max(TARGET_LATENCY_MILLIS, minLatencyMillis * 9 / 4)) {
             limitBytes = Math.max(INITIAL_LIMIT_BYTES, limitBytes - batch.range.bytes() / 2);
         } else {
-            limitBytes = Math.min(maxLimitBytes, limitBytes + batch.range.bytes() * (hasNotQueued ? 3 : 1));
+            limitBytes = Math.min(maxLimitBytes, limitBytes + batch.range.bytes() * (isFarFromFull ? 7 : 1));
         }
     }
 
