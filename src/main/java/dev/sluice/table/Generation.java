@@ -3,6 +3,7 @@ package dev.sluice.table;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
+import dev.sluice.store.state.RowKey;
 import dev.sluice.store.state.RowStore;
 import java.util.ArrayList;
 import java.util.HashMap;

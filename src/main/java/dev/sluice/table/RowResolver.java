@@ -8,6 +8,7 @@ import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
+import dev.sluice.store.state.RowKey;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

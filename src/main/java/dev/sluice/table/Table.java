@@ -4,6 +4,7 @@ import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
+import dev.sluice.store.state.RowKey;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;

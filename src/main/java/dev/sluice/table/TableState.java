@@ -6,6 +6,7 @@ import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
+import dev.sluice.store.state.RowKey;
 import dev.sluice.table.Freshness.Activity;
 import dev.sluice.table.Freshness.State;
 import dev.sluice.table.TableMetadata.MirrorProgress;

@@ -1,13 +1,13 @@
-package dev.sluice.table;
+package dev.sluice.store.state;
 
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** A row's key, for use in maps. Being comparable keeps a map fast when many keys share a hash. */
-final class RowKey implements Comparable<RowKey> {
-    final byte[] bytes;
+public final class RowKey implements Comparable<RowKey> {
+    public final byte[] bytes;
 
-    RowKey(byte[] bytes) {
+    public RowKey(byte[] bytes) {
         this.bytes = bytes;
     }
 
