@@ -10,6 +10,9 @@ import org.graalvm.nativeimage.RuntimeOptions;
  */
 public final class Heap {
     private static final long MIN_CHECKED_BYTES = 64 << 10;
+    /** What the runtime and RocksDB take outside the heap, whatever its limit. */
+    private static final long NATIVE_BYTES = 32 << 20;
+
     private static final String MAX_HEAP_FREE = "MaxHeapFree";
 
     /** The lowest use since the last collection, which is at least the size of the live objects. */
@@ -27,12 +30,14 @@ public final class Heap {
     private static boolean isShortOf(long bytes) {
         long limit = Runtime.getRuntime().maxMemory();
         long used = usedBytes();
+        // The rest is for the collector's copies and free chunks, and for what other work allocates meanwhile.
+        long target = (limit - NATIVE_BYTES) / 2;
         if (bytes >= MemoryBudget.LARGE_BYTES) {
-            return used + bytes > limit / 2;
+            return used + bytes > target;
         }
         // Ordinary steps are too frequent to collect each time that the live objects alone are many.
         lowestUsedBytes = Math.min(lowestUsedBytes, used);
-        return used > Math.max(limit / 8 * 5, lowestUsedBytes + limit / 6);
+        return used > Math.max(target + limit / 8, lowestUsedBytes + limit / 6);
     }
 
     /** Collects all garbage, and returns the free part of the native binary's heap to the system. */
