@@ -400,9 +400,12 @@ abstract class ConnectorSuite {
 
             install(agent, new Certificates().authority, Certificates.TRUSTED.issue("edge"));
             assertBlocked(agent, "TLS handshake");
+            // The pause between retries doubles with each failure, so the later steps do not wait for it.
             Files.delete(agent.folder.resolve("key"));
+            agent.resume("cloud");
             assertBlocked(agent, "there is no file key");
             install(agent, Certificates.TRUSTED.authority, Certificates.TRUSTED.expired("edge"));
+            agent.resume("cloud");
             assertBlocked(agent, "TLS handshake");
 
             install(agent, Certificates.TRUSTED.authority, Certificates.TRUSTED.issue("edge"));
