@@ -76,8 +76,13 @@ class FullStoreTest {
 
     @Test
     void retainedMessagesOfLowerPriorityAreEvictedFirstAndASmallTopicIsSpared() {
-        open("sluice.topic.audit.clusters=none\nsluice.topic.audit.priority=1\nsluice.topic.debug.clusters=none\n"
-                + "sluice.topic.tiny.clusters=none\nsluice.topic.tiny.priority=-1\n");
+        open("""
+                sluice.topic.audit.clusters=none
+                sluice.topic.audit.priority=1
+                sluice.topic.debug.clusters=none
+                sluice.topic.tiny.clusters=none
+                sluice.topic.tiny.priority=-1
+                """);
         send("tiny", 200);
         sendMegabytes("audit", 3);
         sendMegabytes("debug", 4);
