@@ -64,8 +64,12 @@ public class Agent {
         check(settings);
         Store store = Store.open(settings, TimeSource.SYSTEM);
         KafkaListener.checkPort(settings);
-        Supervisor.global().start(store::isUsingDisk, Halt::now);
         prepared = new Prepared(settings, store);
+    }
+
+    /** From now on, the failure of a vital part of the prepared agent ends the process. */
+    public static void supervise() {
+        Supervisor.global().start(Objects.requireNonNull(prepared).store::isUsingDisk, Halt::now);
     }
 
     /**

@@ -48,6 +48,7 @@ final class RunCommand implements Callable<Integer> {
         System.setProperty("quarkus.http.host", settings.http().host());
         System.setProperty("quarkus.http.port", Integer.toString(settings.http().port()));
         Agent.prepare(settings);
+        Agent.supervise();
         overrideSignalExitCode();
         Quarkus.run();
         return ClientCommand.EXIT_OK;

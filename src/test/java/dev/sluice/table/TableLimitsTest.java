@@ -158,7 +158,7 @@ class TableLimitsTest {
             MemoryPool pool = fixture.store.memory().watches();
             sendNoise(fixture, 0, 4);
             List<Watch> stalled = IntStream.range(0, 40)
-                    .mapToObj(i -> fixture.table("t" + (1 + i % 7)).watch(KeyRange.ALL, i % 2 * 100))
+                    .mapToObj(i -> fixture.table("t" + (1 + i % 7)).watch(KeyRange.ALL, i % 2 * 100L))
                     .toList();
             Watch reading = fixture.table("t0").watch(KeyRange.ALL, 0);
             assertThat(reading.next()).isInstanceOf(WatchEvent.Ready.class);

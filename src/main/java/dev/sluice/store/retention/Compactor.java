@@ -9,6 +9,7 @@ import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 
 /** Returns the space of deleted data to the disk, by compacting. Confined to the cleaner's thread. */
 final class Compactor {
@@ -16,6 +17,9 @@ final class Compactor {
     private static final long BUSY_THRESHOLD_BYTES = 32 << 20;
     private static final long IDLE_THRESHOLD_BYTES = 256 << 10;
     private static final long IDLE_MILLIS = 5_000;
+
+    /** The size of a deleted row is not known, so any may be worth a compaction. This limits the disk's wear. */
+    private static final long ROWS_INTERVAL_MILLIS = TimeUnit.MINUTES.toMillis(1);
 
     private static final int MAX_BLOB_REWRITES = 16;
 
@@ -25,6 +29,8 @@ final class Compactor {
     private final Map<Integer, DeletedRange> deletedByTopic = new HashMap<>();
     private long garbageBytes;
     private long lastGarbageAt;
+    private boolean hasDeletedRows;
+    private long rowsDueAt = Long.MIN_VALUE;
 
     /** The garbage that the running compaction frees. Any thread may read it. */
     private volatile long compactingBytes;
@@ -60,8 +66,12 @@ final class Compactor {
     }
 
     /** Frees the space that can be freed without deleting anything. */
-    void compactNow() {
-        if (needsFullCompaction || database.garbageBytes() >= worthwhileBytes()) {
+    void compactNow(long now) {
+        boolean rowsAreDue = now >= rowsDueAt && (hasDeletedRows || database.hasGarbage(ColumnFamily.ROWS));
+        if (rowsAreDue) {
+            rowsDueAt = now + ROWS_INTERVAL_MILLIS;
+        }
+        if (needsFullCompaction || rowsAreDue || database.garbageBytes() >= worthwhileBytes()) {
             compact();
         } else {
             rewriteBlobFiles();
@@ -97,8 +107,13 @@ final class Compactor {
         Set<ColumnFamily> families = EnumSet.noneOf(ColumnFamily.class);
         for (ColumnFamily family : ColumnFamily.values()) {
             boolean hasGarbage = database.takeGarbageBytes(family) > 0 || needsFullCompaction;
-            // Tables can be large, so they are left to RocksDB's own compactions unless space is low.
-            if (hasGarbage && (family != ColumnFamily.ROWS || quota.isLow())) {
+            if (family == ColumnFamily.ROWS) {
+                // Tables can be large, so they are left to RocksDB's own compactions until space is low.
+                hasDeletedRows |= hasGarbage;
+                hasGarbage = hasDeletedRows && quota.isLow();
+                hasDeletedRows &= !hasGarbage;
+            }
+            if (hasGarbage) {
                 families.add(family);
             }
         }

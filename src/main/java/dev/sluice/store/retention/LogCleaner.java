@@ -164,7 +164,7 @@ public final class LogCleaner implements AutoCloseable {
         boolean canFlush = !database.isIn(RocksOptions.Mode.NO_FLUSH);
         // Compact first, so that nothing is evicted for space that a compaction would free.
         if (canFlush && quota.isLow()) {
-            compactor.compactNow();
+            compactor.compactNow(now);
         }
         boolean lowOnSpace = quota.isLow();
         NavigableSet<Long> neededRoom = quota.takeNeededRoom();

@@ -202,6 +202,10 @@ public final class Database implements KeyValueView, AutoCloseable {
         return bytes[0];
     }
 
+    public boolean hasGarbage(ColumnFamily family) {
+        return garbageBytes.get(family.ordinal()) > 0;
+    }
+
     /** Returns how many bytes were deleted and wait for a compaction, in all families. */
     public long garbageBytes() {
         return IntStream.range(0, garbageBytes.length())
