@@ -47,17 +47,13 @@ final class MemoryReleaser {
         long used = Heap.usedBytes();
         if (used == lastUsed && Math.abs(used - usedAfterRelease) >= CHUNK_BYTES) {
             Heap.collect();
-            mallocTrim(0);
             usedAfterRelease = Heap.usedBytes();
         } else if (used != lastUsed && ++busyChecks % BUSY_CHECKS_PER_TRIM == 0) {
-            mallocTrim(0);
+            Heap.trimMalloc();
         }
         lastUsed = Heap.usedBytes();
     }
 
     @CFunction("mallopt")
     private static native int mallopt(int parameter, int value);
-
-    @CFunction("malloc_trim")
-    private static native int mallocTrim(long keptBytes);
 }

@@ -2,6 +2,7 @@ package dev.sluice.runtime;
 
 import io.quarkus.runtime.ImageMode;
 import org.graalvm.nativeimage.RuntimeOptions;
+import org.graalvm.nativeimage.c.function.CFunction;
 
 /**
  * Keeps garbage from adding to the agent's memory. The heap's own limit is only a last resort: the collector does not
@@ -40,17 +41,26 @@ public final class Heap {
         return used > Math.max(target + limit / 8, lowestUsedBytes + limit / 6);
     }
 
-    /** Collects all garbage, and returns the free part of the native binary's heap to the system. */
+    /** Collects all garbage, and returns the native binary's free memory to the system. */
     public static synchronized void collect() {
         if (ImageMode.current().isNativeImage()) {
             RuntimeOptions.set(MAX_HEAP_FREE, 1L);
             System.gc();
             RuntimeOptions.set(MAX_HEAP_FREE, 0L);
+            trimMalloc();
         } else {
             System.gc();
         }
         lowestUsedBytes = usedBytes();
     }
+
+    /** Returns what RocksDB and the compressors have freed to the system. Only for the native binary. */
+    public static void trimMalloc() {
+        mallocTrim(0);
+    }
+
+    @CFunction("malloc_trim")
+    private static native int mallocTrim(long keptBytes);
 
     /** Returns the size of all objects in the heap, including those that are garbage. */
     public static long usedBytes() {

@@ -13,6 +13,7 @@ import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.repair.DatabaseReopener;
 import dev.sluice.store.retention.LogCleaner;
 import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.RocksOptions;
 import dev.sluice.store.rocks.WriteBatch;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,6 +24,11 @@ import org.jspecify.annotations.Nullable;
 
 /** The only thread that writes. It applies the queued jobs to one commit, syncs that commit, and answers the jobs. */
 final class CommitWriter implements AutoCloseable {
+    /**
+     * A commit of this size stays in a memtable until it is flushed. The next large request would add to that memory.
+     */
+    private static final long FLUSH_AFTER_BYTES = 16 << 20;
+
     private static final long MAX_COMMIT_BYTES = 4 << 20;
 
     private final CommitQueue queue;
@@ -110,17 +116,19 @@ final class CommitWriter implements AutoCloseable {
         List<CommitJob<?>> jobs = new ArrayList<>(List.of(first));
         Commit commit;
         long syncStartNanos;
+        long writtenBytes;
         try (WriteBatch writes = new WriteBatch(database)) {
             commit = new Commit(log, writes, clock.now());
             applyGroup(commit, jobs);
             commit.seal();
             syncStartNanos = System.nanoTime();
-            if (writes.bytes() > 0) {
+            writtenBytes = writes.bytes();
+            if (writtenBytes > 0) {
                 health.waitingForDisk();
                 writes.sync();
                 health.working();
                 syncCount.incrementAndGet();
-                quota.recordWrite(writes.bytes());
+                quota.recordWrite(writtenBytes);
             }
         } catch (RuntimeException | OutOfMemoryError e) {
             if (!StoreException.isCauseOf(e)) {
@@ -136,6 +144,19 @@ final class CommitWriter implements AutoCloseable {
         long senders = jobs.stream().filter(CommitJob::isFromSender).count();
         linger.onCommitted(senders, senders + queue.size(), syncStartNanos, System.nanoTime());
         jobs.forEach(job -> job.reply(delays));
+        if (writtenBytes >= FLUSH_AFTER_BYTES && !database.isIn(RocksOptions.Mode.NO_FLUSH)) {
+            flush(health);
+        }
+    }
+
+    private void flush(TaskHealth health) {
+        health.waitingForDisk();
+        try {
+            database.flush();
+        } catch (StoreException expected) {
+            // The database has recorded the failure, and is reopened before the next commit.
+        }
+        health.working();
     }
 
     /** Applies the first job and those that follow it. Afterwards {@code jobs} has all jobs that the commit answers. */

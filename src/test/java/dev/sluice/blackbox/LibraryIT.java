@@ -203,9 +203,9 @@ class LibraryIT {
                     client.newProducer().topic("t").producerName("p").create();
             producer.send("stored");
             agent.stop().configure(List.of("sluice.token=another" + token)).start();
-            assertThatThrownBy(() -> producer.send("refused")).hasMessageContaining("needs its token");
+            assertThatThrownBy(() -> producer.send("refused")).hasMessageContaining("the token is wrong");
             agent.stop().configure(List.of("sluice.token=" + token)).start();
-            assertThatThrownBy(() -> producer.send("behind it")).hasMessageContaining("needs its token");
+            assertThatThrownBy(() -> producer.send("behind it")).hasMessageContaining("the token is wrong");
             assertThat(client.getLastSequenceId("t", "p")).isZero();
         }
     }

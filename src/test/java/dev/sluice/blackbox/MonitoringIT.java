@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.CommandResult;
+import dev.sluice.testing.Certificates;
 import dev.sluice.testing.ConsumedMessage;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Ports;
@@ -163,7 +164,10 @@ class MonitoringIT {
     @Test
     @EnabledIfSystemProperty(named = "machine", matches = "debian")
     void prometheusAcceptsTheMetricsAndTheAlertsUseOnlyThose() throws IOException {
-        try (AgentProcess agent = offlineAgent("sluice.table.latest.topic=readings")) {
+        try (AgentProcess agent = offlineAgent(
+                "sluice.table.latest.topic=readings",
+                "sluice.cluster.cloud.tls=true",
+                "sluice.cluster.cloud.tls-ca-file=" + Certificates.TRUSTED.authority)) {
             agent.send("readings", "1");
             String metrics = agent.get("/q/metrics").text();
             Files.writeString(agent.folder.resolve("metrics"), metrics);

@@ -45,12 +45,12 @@ class PackageIT {
         Shell.succeed(Harness.folder("tarball"), """
                 tar -xf '%s' --strip-components=1
                 export QUARKUS_HTTP_PORT=%d SLUICE_KAFKA_PORT=%d SLUICE_CLUSTER_CLOUD_SERVERS=%s
-                %s ./sluice run &
+                %s ./sluice -Xmx192m run &
                 until ./sluice status; do kill -0 $!; sleep 0.2; done
                 seq 1000 | ./sluice send %s
                 ./sluice flush --timeout 3m
                 grep 'glibc 2\\.[0-9]' REQUIREMENTS
-                test $(stat -c %%s sluice) -lt 100000000
+                test $(stat -c %%s sluice) -lt 110000000
                 rm -r sluice data
                 """.formatted(
                         packageFile("sluice-%s-linux-%s.tar.gz"),

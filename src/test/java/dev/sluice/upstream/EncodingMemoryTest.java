@@ -3,9 +3,11 @@ package dev.sluice.upstream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.MemoryPool;
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.ChunkBuilder;
+import dev.sluice.testing.Harness;
 import java.util.BitSet;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -22,12 +24,25 @@ class EncodingMemoryTest {
             assertThat(buffers).isNotNull();
         }
         assertThat(memory.tryAcquire(batchOf(2 << 20), 0)).isNull();
-        assertThat(memory.tryAcquire(batchOf(2 << 20), 2_999)).isNull();
-        try (EncodingBuffers buffers = memory.tryAcquire(batchOf(2 << 20), 3_000)) {
+        assertThat(memory.tryAcquire(batchOf(2 << 20), 29_999)).isNull();
+        try (EncodingBuffers buffers = memory.tryAcquire(batchOf(2 << 20), 30_000)) {
             assertThat(buffers).isNotNull();
             assertThat(budget.large().usedBytes()).isGreaterThan(held);
         }
         assertThat(budget.large().usedBytes()).isEqualTo(held);
+    }
+
+    @Test
+    void aWaitingTopicIsServedBeforeSendersAndWhatItNeverTakesIsReleased() throws InterruptedException {
+        StoreFixture.loadNativeLibraries();
+        MemoryBudget budget = new MemoryBudget(192 << 20);
+        MemoryPool.Reservation first = budget.large().charge(budget.large().capacity());
+        MemoryPool.Reservation second = budget.large().reserve(budget.large().capacity(), () -> {});
+        assertThat(new EncodingMemory(budget).tryAcquire(batchOf(2 << 20), 0)).isNull();
+
+        first.close();
+        assertThat(second.isGranted()).isFalse();
+        Harness.eventually(() -> assertThat(second.isGranted()).isTrue());
     }
 
     private static List<OutboundBatch> batchOf(int valueBytes) {

@@ -291,6 +291,7 @@ final class BodyReader {
                         buffer.readAll(length == 0 ? InputStream.nullInputStream() : format.decode(bytes, length));
                 if (reserved.isLarge()) {
                     bytes = NO_BYTES;
+                    Heap.makeRoomFor(plain.remaining());
                 }
                 return handler.handle(plain.array(), plain.remaining(), reserved);
             } catch (IOException e) {

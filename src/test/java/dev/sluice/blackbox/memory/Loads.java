@@ -9,6 +9,7 @@ import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Response;
 import dev.sluice.testing.KafkaWire;
 import dev.sluice.testing.Ports;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -223,7 +224,8 @@ final class Loads {
             try (KafkaWire wire = new KafkaWire(agent.kafkaPort)) {
                 Errors error = wire.error(request);
                 assertThat(error).isIn(Errors.NONE, Errors.NOT_ENOUGH_REPLICAS);
-                return error == Errors.NONE ? error : null;
+                error.maybeThrow();
+                return error;
             }
         });
     }
@@ -240,19 +242,19 @@ final class Loads {
         return untilAccepted(() -> {
             Response answer = agent.request(method, "/v1/" + path, body, headers);
             assertThat(answer.status()).as(answer::text).isIn(200, 503);
-            return answer.status() == 200 ? answer : null;
+            if (answer.status() == 503) {
+                throw new IOException(answer.text());
+            }
+            return answer;
         });
     }
 
-    /** Repeats an attempt that returns null or loses its connection. */
+    /** Repeats an attempt that is turned away or loses its connection. */
     private <T> T untilAccepted(Callable<T> attempt) {
         Exception failure = null;
         for (int i = 0; i < 200 && ProcessHandle.of(agent.pid()).isPresent(); i++) {
             try {
-                T result = attempt.call();
-                if (result != null) {
-                    return result;
-                }
+                return attempt.call();
             } catch (Exception e) {
                 failure = e;
             }
