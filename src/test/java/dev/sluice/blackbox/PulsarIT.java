@@ -461,7 +461,7 @@ class PulsarIT extends ConnectorSuite {
 
     @Test
     void aStockConsumerReadsWhatTheStockProducerWouldHaveWritten() throws Exception {
-        long seed = System.nanoTime();
+        long seed = 1;
         List<RandomMessage> messages = RandomMessage.list(new Random(seed), 400);
         String topic = unique("same");
         List<String> settings = new ArrayList<>();

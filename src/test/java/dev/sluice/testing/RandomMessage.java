@@ -39,7 +39,7 @@ public record RandomMessage(
             // Each message has one of the two keys, because the stock router follows the clock for the others.
             byte[] key = orderingKey != null && random.nextBoolean() ? null : bytes(random, 12);
             byte[] value = random.nextInt(10) == 0 ? null : bytes(random, random.nextInt(20) == 0 ? 20_000 : 200);
-            messages.add(new RandomMessage(key, orderingKey, value, properties, 1 + random.nextLong(1L << 42)));
+            messages.add(new RandomMessage(key, orderingKey, value, properties, random.nextLong(1L << 34, 1L << 42)));
         }
         return messages;
     }

@@ -41,10 +41,10 @@ public final class RandomMessages {
             }
         }
         if (random.nextBoolean()) {
-            message.eventTime(random.nextBoolean() ? 0 : random.nextLong(MessageFields.MAX_TIME_MILLIS));
+            message.eventTime(random.nextBoolean() ? 0 : time(random));
         }
         switch (random.nextInt(3)) {
-            case 0 -> message.deliverAt(random.nextLong(MessageFields.MAX_TIME_MILLIS));
+            case 0 -> message.deliverAt(time(random));
             case 1 -> message.deliverAfter(Duration.ofMillis(random.nextInt(Integer.MAX_VALUE)));
             default -> {}
         }
@@ -91,5 +91,10 @@ public final class RandomMessages {
         byte[] bytes = new byte[random.nextInt(4) == 0 ? 0 : random.nextInt(200)];
         random.nextBytes(bytes);
         return bytes;
+    }
+
+    /** A time of ten digits would be refused as one in seconds. */
+    private static long time(Random random) {
+        return Math.max(10_000_000_000L, random.nextLong(MessageFields.MAX_TIME_MILLIS));
     }
 }
