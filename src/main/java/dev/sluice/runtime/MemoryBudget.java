@@ -30,6 +30,9 @@ public final class MemoryBudget {
     /** What no pool accounts for: the runtime, the young generation, and RocksDB with its smallest cache. */
     private static final long FIXED_BYTES = 56 * MIB;
 
+    private static final long MIN_HEAP_BYTES = 96 * MIB;
+    private static final long MAX_BYTES_OUTSIDE_HEAP = 40 * MIB;
+
     /** The pools are sized in shares, each of which is 1 MiB under the default budget. */
     private static final int SHARES = 136;
 
@@ -87,9 +90,12 @@ public final class MemoryBudget {
         return cacheBytes;
     }
 
-    /** Returns the limit for the heap. {@link Heap} collects garbage long before it is reached. */
+    /**
+     * Returns the limit for the heap. A large request's garbage fills the heap, so the limit leaves room outside it.
+     */
     public long heapBytes() {
-        return maxBytes - cacheBytes + MIN_CACHE_BYTES;
+        long withoutCache = maxBytes - cacheBytes + MIN_CACHE_BYTES;
+        return withoutCache - Math.min(MAX_BYTES_OUTSIDE_HEAP, Math.max(0, withoutCache - MIN_HEAP_BYTES) / 2);
     }
 
     /** For bytes that a client's connection has received or is to send, and that no other pool accounts for. */
