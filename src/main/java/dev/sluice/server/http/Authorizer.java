@@ -2,6 +2,8 @@ package dev.sluice.server.http;
 
 import dev.sluice.config.AccessSettings;
 import dev.sluice.config.HttpEndpoint;
+import dev.sluice.server.access.Client;
+import dev.sluice.server.access.Permission;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.Objects;
@@ -23,9 +25,9 @@ final class Authorizer {
         this.access = access;
     }
 
-    void check(HttpServerRequest request, Route.Permission permission) {
-        if (permission == Route.Permission.PUBLIC) {
-            return;
+    Client check(HttpServerRequest request, Permission permission) {
+        if (permission == Permission.PUBLIC) {
+            return Client.ANYONE;
         }
         String token = token(request);
         if (!access.accepts(token)) {
@@ -41,10 +43,11 @@ final class Authorizer {
             // behalf of any page.
             rejectCrossOrigin(request, !access.needsCertificate());
         }
-        if (permission == Route.Permission.ADMIN && !isFromThisHost(request) && !access.isAdmin(token)) {
+        if (permission == Permission.DESTROY && !isFromThisHost(request) && !access.isAdmin(token)) {
             throw new ProblemException(
                     403, "this request destroys data, so from another host it needs sluice.admin-token");
         }
+        return Client.ANYONE;
     }
 
     /**

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.message.internal.Json;
 import dev.sluice.runtime.MemoryPool;
 import dev.sluice.server.ConnectionMemory;
+import dev.sluice.server.access.Client;
 import dev.sluice.server.http.transport.BodyWriter;
 import dev.sluice.server.http.transport.Channels;
 import dev.sluice.server.http.transport.ResponsePart;
@@ -24,7 +25,12 @@ import org.jspecify.annotations.Nullable;
 
 /** One request and its response. Confined to the connection's event loop. */
 record Exchange(
-        Context context, HttpServerRequest request, List<String> pathParts, QueryParameters query, Answers answers) {
+        Context context,
+        HttpServerRequest request,
+        List<String> pathParts,
+        QueryParameters query,
+        Answers answers,
+        Client client) {
     static final String JSON = "application/json";
     static final String JSON_LINES = "application/x-ndjson";
 

@@ -8,6 +8,8 @@ import dev.sluice.monitor.Monitor;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.server.ServerTls;
+import dev.sluice.server.access.Client;
+import dev.sluice.server.access.Permission;
 import dev.sluice.server.http.transport.FlowControl;
 import dev.sluice.store.Store;
 import dev.sluice.table.Tables;
@@ -56,40 +58,40 @@ public final class HttpListener implements Handler<RoutingContext> {
         ClusterRequests cluster = new ClusterRequests(settings, store, forwarder);
 
         // Routes are tried in this order, so the most frequent requests come first.
-        route(HttpMethod.POST, "topics/{}", send::sendBody);
-        route(HttpMethod.POST, "topics/{}/messages", send::sendMessages);
+        route(HttpMethod.POST, "topics/{}", Permission.WRITE_TOPIC, send::sendBody);
+        route(HttpMethod.POST, "topics/{}/messages", Permission.WRITE_TOPIC, send::sendMessages);
 
-        route(HttpMethod.GET, "tables/{}/keys/(.*)", rows::get);
-        route(HttpMethod.POST, "tables/{}/lookup", rows::lookUp);
-        route(HttpMethod.GET, "tables/{}/keys", rows::scan);
-        route(HttpMethod.GET, "tables/{}/count", rows::count);
-        route(HttpMethod.POST, "tables/{}/refresh", table::refresh);
-        admin(HttpMethod.POST, "tables/{}/rebuild", table::rebuild);
-        route(HttpMethod.GET, "tables", table::list);
-        route(HttpMethod.GET, "tables/{}", table::describe);
-        route(HttpMethod.PUT, "tables/{}", table::declare);
-        admin(HttpMethod.DELETE, "tables/{}", table::drop);
+        route(HttpMethod.GET, "tables/{}/keys/(.*)", Permission.USE_TABLE, rows::get);
+        route(HttpMethod.POST, "tables/{}/lookup", Permission.USE_TABLE, rows::lookUp);
+        route(HttpMethod.GET, "tables/{}/keys", Permission.USE_TABLE, rows::scan);
+        route(HttpMethod.GET, "tables/{}/count", Permission.USE_TABLE, rows::count);
+        route(HttpMethod.POST, "tables/{}/refresh", Permission.USE_TABLE, table::refresh);
+        route(HttpMethod.POST, "tables/{}/rebuild", Permission.DESTROY, table::rebuild);
+        route(HttpMethod.GET, "tables", Permission.ANY_CLIENT, table::list);
+        route(HttpMethod.GET, "tables/{}", Permission.USE_TABLE, table::describe);
+        route(HttpMethod.PUT, "tables/{}", Permission.USE_TABLE, table::declare);
+        route(HttpMethod.DELETE, "tables/{}", Permission.DESTROY, table::drop);
 
-        route(HttpMethod.GET, "topics/{}/messages", read::read);
-        route(HttpMethod.GET, "topics/{}/producers/{}", send::readLastSequenceId);
-        admin(HttpMethod.DELETE, "topics/{}/producers/{}", send::resetLastSequenceId);
+        route(HttpMethod.GET, "topics/{}/messages", Permission.READ_TOPIC, read::read);
+        route(HttpMethod.GET, "topics/{}/producers/{}", Permission.WRITE_TOPIC, send::readLastSequenceId);
+        route(HttpMethod.DELETE, "topics/{}/producers/{}", Permission.DESTROY, send::resetLastSequenceId);
 
-        route(HttpMethod.GET, "topics/{}", status::topic);
-        route(HttpMethod.GET, "status", status::status);
-        route(HttpMethod.GET, "status/history", status::history);
-        routes.add(Route.at(HttpMethod.GET, "/q/metrics", status::metrics));
+        route(HttpMethod.GET, "topics/{}", Permission.READ_TOPIC, status::topic);
+        route(HttpMethod.GET, "status", Permission.ANY_CLIENT, status::status);
+        route(HttpMethod.GET, "status/history", Permission.ANY_CLIENT, status::history);
+        routes.add(Route.at(HttpMethod.GET, "/q/metrics", Permission.ANY_CLIENT, status::metrics));
 
-        route(HttpMethod.GET, "delayed", delayed::list);
-        route(HttpMethod.DELETE, "delayed/{}", delayed::cancel);
+        route(HttpMethod.GET, "delayed", Permission.ANY_CLIENT, delayed::list);
+        route(HttpMethod.DELETE, "delayed/{}", Permission.ANY_CLIENT, delayed::cancel);
 
-        route(HttpMethod.GET, "dead-letters", deadLetters::list);
-        route(HttpMethod.GET, "dead-letters/{}", deadLetters::show);
-        route(HttpMethod.POST, "dead-letters/(replay)", deadLetters::remove);
-        admin(HttpMethod.POST, "dead-letters/(purge)", deadLetters::remove);
+        route(HttpMethod.GET, "dead-letters", Permission.ANY_CLIENT, deadLetters::list);
+        route(HttpMethod.GET, "dead-letters/{}", Permission.ANY_CLIENT, deadLetters::show);
+        route(HttpMethod.POST, "dead-letters/(replay)", Permission.ADMIN, deadLetters::remove);
+        route(HttpMethod.POST, "dead-letters/(purge)", Permission.DESTROY, deadLetters::remove);
 
-        route(HttpMethod.POST, "clusters/{}/(pause|resume)", cluster::pause);
-        admin(HttpMethod.POST, "clusters/{}/forget", cluster::forget);
-        route(HttpMethod.POST, "flush", cluster::flush);
+        route(HttpMethod.POST, "clusters/{}/(pause|resume)", Permission.ADMIN, cluster::pause);
+        route(HttpMethod.POST, "clusters/{}/forget", Permission.DESTROY, cluster::forget);
+        route(HttpMethod.POST, "flush", Permission.ADMIN, cluster::flush);
 
         routes.addAll(StaticFiles.routes());
     }
@@ -116,12 +118,8 @@ public final class HttpListener implements Handler<RoutingContext> {
         router.route().order(Integer.MIN_VALUE / 2).handler(this);
     }
 
-    private void route(HttpMethod method, String path, Consumer<Exchange> handler) {
-        routes.add(Route.api(method, path, handler));
-    }
-
-    private void admin(HttpMethod method, String path, Consumer<Exchange> handler) {
-        routes.add(Route.api(method, path, handler).requiring(Route.Permission.ADMIN));
+    private void route(HttpMethod method, String path, Permission permission, Consumer<Exchange> handler) {
+        routes.add(Route.api(method, path, permission, handler));
     }
 
     List<Route> routes() {
@@ -169,17 +167,22 @@ public final class HttpListener implements Handler<RoutingContext> {
         for (Route route : routes) {
             List<String> parts = route.method().equals(request.method()) ? route.match(request.path()) : null;
             if (parts != null) {
-                authorizer.check(request, route.permission());
-                if (route.permission() != Route.Permission.PUBLIC) {
+                Client client = authorizer.check(request, route.permission());
+                if (route.permission() != Permission.PUBLIC) {
                     connections.admit(request.connection(), this::serveDirectly);
                 }
                 route.handler()
                         .accept(new Exchange(
-                                Vertx.currentContext(), request, parts, new QueryParameters(request.uri()), answers));
+                                Vertx.currentContext(),
+                                request,
+                                parts,
+                                new QueryParameters(request.uri()),
+                                answers,
+                                client));
                 return;
             }
         }
-        authorizer.check(request, Route.Permission.USER);
+        authorizer.check(request, Permission.ANY_CLIENT);
         List<String> allowed = routes.stream()
                 .filter(route -> route.match(request.path()) != null)
                 .map(route -> route.method().name())

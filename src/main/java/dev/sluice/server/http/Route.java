@@ -1,5 +1,6 @@
 package dev.sluice.server.http;
 
+import dev.sluice.server.access.Permission;
 import io.vertx.core.http.HttpMethod;
 import java.util.ArrayList;
 import java.util.List;
@@ -9,36 +10,24 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A method and a path pattern, with their handler.
+ * A method and a path pattern, with the permission that they need and their handler.
  *
  * @param prefix the literal start of the pattern, which rules most routes out cheaply
  */
 record Route(HttpMethod method, String prefix, Pattern path, Permission permission, Consumer<Exchange> handler) {
-    /** Who may make a request. */
-    enum Permission {
-        /** Anyone, because the response reveals nothing about this agent. */
-        PUBLIC,
-        USER,
-        /** For requests that destroy data. From another host they need the admin token. */
-        ADMIN
-    }
 
     /** Creates a route below /v1/. In the path, {} matches one segment, and groups become the exchange's path parts. */
-    static Route api(HttpMethod method, String path, Consumer<Exchange> handler) {
-        return at(method, "/v1/" + path, handler);
+    static Route api(HttpMethod method, String path, Permission permission, Consumer<Exchange> handler) {
+        return at(method, "/v1/" + path, permission, handler);
     }
 
-    static Route at(HttpMethod method, String path, Consumer<Exchange> handler) {
+    static Route at(HttpMethod method, String path, Permission permission, Consumer<Exchange> handler) {
         return new Route(
                 method,
                 path.replaceFirst("[^\\w/-].*", "").replaceFirst(".$", ""),
                 Pattern.compile(path.replace("{}", "([^/]+)"), Pattern.DOTALL),
-                Permission.USER,
+                permission,
                 handler);
-    }
-
-    Route requiring(Permission required) {
-        return new Route(method, prefix, path, required, handler);
     }
 
     /** Returns the pattern's groups if the path matches, and otherwise null. */

@@ -1,6 +1,7 @@
 package dev.sluice.server.http;
 
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.access.Permission;
 import dev.sluice.server.http.transport.ResponsePart;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpMethod;
@@ -38,7 +39,7 @@ final class StaticFiles {
     }
 
     private static Route route(String path, Consumer<Exchange> handler) {
-        return Route.at(HttpMethod.GET, path, handler).requiring(Route.Permission.PUBLIC);
+        return Route.at(HttpMethod.GET, path, Permission.PUBLIC, handler);
     }
 
     private static void serve(Exchange exchange, String name) {

@@ -8,6 +8,7 @@ import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.runtime.TimeSource;
+import dev.sluice.server.access.Permission;
 import dev.sluice.store.Store;
 import dev.sluice.table.Tables;
 import dev.sluice.testing.OpenApi;
@@ -36,7 +37,7 @@ class RoutesTest {
                 .toList();
 
         assertThat(routes(folder).stream()
-                        .filter(route -> route.permission() != Route.Permission.PUBLIC)
+                        .filter(route -> route.permission() != Permission.PUBLIC)
                         .flatMap(RoutesTest::requests))
                 .containsExactlyInAnyOrderElementsOf(described);
     }
