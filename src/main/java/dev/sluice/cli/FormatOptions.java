@@ -19,6 +19,9 @@ import picocli.CommandLine.Option;
 
 /** The options of {@code sluice send} that say how the input is divided into messages, and where their keys are. */
 final class FormatOptions {
+    @Option(names = "--lines", description = "Each line is a message, as by default, even if the first one is \"[\".")
+    boolean lines;
+
     @Option(names = "--whole", description = "Each file is one message, byte for byte.")
     boolean whole;
 
@@ -99,7 +102,7 @@ final class FormatOptions {
             return new SendInput.Format.Structured(in -> new JsonMessageReader(SendInput.text(in), fields));
         }
         LineParser parser = new LineParser(fields, keySeparator, keyField, nullMarker);
-        return whole ? new SendInput.Format.Whole(parser) : new SendInput.Format.Lines(parser);
+        return whole ? new SendInput.Format.Whole(parser) : new SendInput.Format.Lines(parser, !lines);
     }
 
     private CsvFormat csvFormat() {
@@ -122,8 +125,8 @@ final class FormatOptions {
     }
 
     private void checkUsage(NamedFields fields) {
-        if (countTrue(whole, array, objects, csv) > 1) {
-            throw new InvalidMessageException(null, "give only one of --whole, --array, --objects and --csv");
+        if (countTrue(lines, whole, array, objects, csv) > 1) {
+            throw new InvalidMessageException(null, "give only one of --lines, --whole, --array, --objects and --csv");
         }
         if (countTrue(fields.has("key"), keySeparator != null, keyField != null) > 1) {
             throw new InvalidMessageException(null, "give only one of --key, --key-separator and --key-field");

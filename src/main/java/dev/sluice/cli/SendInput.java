@@ -14,7 +14,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.Locale;
 import java.util.regex.Pattern;
 
 /** Reads the messages of one {@code sluice send}, from its arguments, its files or standard input. */
@@ -28,7 +27,8 @@ final class SendInput {
 
     /** How the input is divided into messages. */
     sealed interface Format {
-        record Lines(LineParser parser) implements Format {}
+        /** With {@code refusesArray}, input that opens like an indented JSON array is taken for a mistake. */
+        record Lines(LineParser parser, boolean refusesArray) implements Format {}
 
         record Whole(LineParser parser) implements Format {}
 
@@ -94,7 +94,7 @@ final class SendInput {
 
     private void read(InputStream in) throws IOException {
         if (format instanceof Format.Lines lines) {
-            readLines(in, lines.parser);
+            readLines(in, lines);
         } else if (format instanceof Format.Whole whole) {
             readWhole(in, whole.parser);
         } else if (format instanceof Format.Structured structured) {
@@ -102,15 +102,15 @@ final class SendInput {
         }
     }
 
-    private void readLines(InputStream in, LineParser parser) throws IOException {
+    private void readLines(InputStream in, Format.Lines lineFormat) throws IOException {
         LineReader lines = new LineReader(text(in));
         try {
             ByteBuffer text = lines.next();
-            if (text != null && source.toLowerCase(Locale.ROOT).endsWith(".json")) {
+            if (text != null && lineFormat.refusesArray) {
                 refuseArray(text);
             }
             for (; text != null; text = lines.next()) {
-                add(parser.parse(text), lines.number());
+                add(lineFormat.parser.parse(text), lines.number());
             }
         } catch (InvalidMessageException e) {
             line = lines.number();
@@ -123,7 +123,8 @@ final class SendInput {
         if (ARRAY_OPENING.matcher(UTF_8.decode(firstLine.duplicate())).matches()) {
             throw new InvalidMessageException(
                     null,
-                    "the file is a JSON array; add --array to send each element, or --whole to send it as one message");
+                    "the input is a JSON array; add --array to send each element, --whole to send it as one message,"
+                            + " or --lines to send each line");
         }
     }
 

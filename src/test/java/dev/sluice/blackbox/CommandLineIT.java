@@ -75,6 +75,12 @@ class CommandLineIT {
         agent.cli("send", "export", "-f", "export.json", "--array", "--key-field=id");
         assertThat(agent.cli("consume", "export", "--from-beginning", "--keys").out())
                 .isEqualTo("1\t{\"id\":1}\n2\t{\"id\":2}\n");
+
+        byte[] piped = "[\n  1\n]\n".getBytes(UTF_8);
+        assertThat(agent.cliWithInput(piped, "send", "piped-array").err()).contains("add --array", "0 messages stored");
+        agent.cliWithInput(piped, "send", "piped-array", "--lines");
+        assertThat(agent.cli("consume", "piped-array", "--from-beginning").out())
+                .isEqualTo("[\n  1\n]\n");
     }
 
     /** The native binary has only the charsets that its build has put into it. */
