@@ -7,7 +7,6 @@ import dev.sluice.config.Settings;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.MessageJson;
 import dev.sluice.store.OfflineStore;
-import dev.sluice.store.disk.StoreDirectory;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
@@ -58,9 +57,13 @@ final class StoreCommand {
         public final Integer call() throws IOException {
             Path folder = path != null ? path : Settings.storePath(ConfigFile.find(AgentOptions.of(spec).config));
             try (out;
-                    OfflineStore store = OfflineStore.open(folder)) {
+                    OfflineStore store = open(folder)) {
                 return run(store);
             }
+        }
+
+        OfflineStore open(Path folder) {
+            return OfflineStore.open(folder);
         }
     }
 
@@ -92,7 +95,7 @@ final class StoreCommand {
                         Long.toString(topic.delayed()),
                         pending.toString()));
             }
-            out.text("Format " + StoreDirectory.FORMAT_VERSION + ", " + Terminal.count(store.bytes(), "byte"));
+            out.text("Format " + store.formatVersion() + ", " + Terminal.count(store.bytes(), "byte"));
             out.table(rows);
             store.damageReports().forEach(out::text);
         }
@@ -101,7 +104,7 @@ final class StoreCommand {
             Json topics = new Json();
             store.topics().forEach(topic -> topics.put(topic.name(), toJson(topic)));
             return new Json()
-                    .put("format", StoreDirectory.FORMAT_VERSION)
+                    .put("format", store.formatVersion())
                     .put("bytes", store.bytes())
                     .put("topics", topics)
                     .put("damage", store.damageReports());
@@ -201,6 +204,11 @@ final class StoreCommand {
     static final class Reset extends Action {
         @Option(names = "--yes", description = "Do not ask.")
         boolean yes;
+
+        @Override
+        OfflineStore open(Path folder) {
+            return OfflineStore.openForReset(folder);
+        }
 
         @Override
         int run(OfflineStore store) throws IOException {

@@ -2,6 +2,7 @@ package dev.sluice.store;
 
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.disk.DiskFiles;
+import dev.sluice.store.disk.FormatFile;
 import dev.sluice.store.disk.StoreDirectory;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.Batch;
@@ -22,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** Opens a store for a command while no agent is running. It locks agents out, and only {@link #reset} changes data. */
 public final class OfflineStore implements AutoCloseable {
@@ -33,13 +35,28 @@ public final class OfflineStore implements AutoCloseable {
         this.database = new Database(directory.database(), Long.MAX_VALUE);
     }
 
+    /**
+     * Opens the store for reading. Nothing in it is changed, so it may be on a read-only mount, or of an older format.
+     */
     public static OfflineStore open(Path path) {
-        if (!Files.exists(path.resolve("FORMAT"))) {
+        return open(path, StoreDirectory::openReadOnly);
+    }
+
+    public static OfflineStore openForReset(Path path) {
+        return open(path, StoreDirectory::open);
+    }
+
+    private static OfflineStore open(Path path, Function<Path, StoreDirectory> lock) {
+        if (!Files.exists(FormatFile.in(path))) {
             throw new StoreException("there is no store in " + path.toAbsolutePath() + ", or it is another user's");
         }
-        StoreDirectory directory = StoreDirectory.open(path);
+        StoreDirectory directory = lock.apply(path);
         NativeLibraries.loadForCommand(directory);
         return new OfflineStore(directory);
+    }
+
+    public int formatVersion() {
+        return directory.format().version();
     }
 
     public long bytes() {

@@ -145,7 +145,7 @@ class DamageIT {
                     .isZero();
             assertThat(agent.start().status().object("topics").names()).isEmpty();
 
-            Files.writeString(agent.kill().folder.resolve("data/FORMAT"), "2\n2\n");
+            Files.writeString(agent.kill().folder.resolve("data/FORMAT"), "3\n3\n");
             assertThat(agent.cli("run"))
                     .matches(run -> run.exit() == 1 && run.err().contains("use a newer Sluice"));
         }

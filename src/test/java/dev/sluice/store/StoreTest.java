@@ -229,7 +229,7 @@ class StoreTest {
             fixture.send(message("m"));
             assertThatThrownBy(() -> new StoreFixture(folder, "")).hasMessageContaining("another agent is using");
         }
-        Files.writeString(folder.resolve("FORMAT"), "2\n");
+        Files.writeString(folder.resolve("FORMAT"), "3\n");
         assertThatThrownBy(() -> new StoreFixture(folder, "")).hasMessageContaining("use a newer Sluice");
     }
 

@@ -6,7 +6,10 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.logging.Level;
@@ -78,6 +81,18 @@ public final class Harness {
                     .sorted()
                     .toList();
         }
+    }
+
+    /** Returns a hash of everything in and below a folder, with the time at which it was last changed. */
+    public static Map<Path, String> contents(Path folder) throws IOException {
+        Map<Path, String> contents = new TreeMap<>();
+        try (Stream<Path> files = Files.walk(folder)) {
+            for (Path file : files.toList()) {
+                int hash = Files.isDirectory(file) ? 0 : Arrays.hashCode(Files.readAllBytes(file));
+                contents.put(file, hash + " " + Files.getLastModifiedTime(file));
+            }
+        }
+        return contents;
     }
 
     public static void flipBit(Path file, long bit) throws IOException {

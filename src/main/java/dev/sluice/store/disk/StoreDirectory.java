@@ -1,16 +1,9 @@
 package dev.sluice.store.disk;
 
-import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
-import java.nio.channels.OverlappingFileLockException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Set;
@@ -18,42 +11,36 @@ import org.jboss.logging.Logger;
 
 /** The store's directory, locked by one process. Its format is checked before RocksDB opens anything in it. */
 public final class StoreDirectory implements AutoCloseable {
-    public static final int FORMAT_VERSION = 1;
 
     private static final Logger LOG = Logger.getLogger(StoreDirectory.class);
-    /** The version is written twice, so that a flipped bit is not mistaken for a newer format. */
-    private static final String FORMAT = (FORMAT_VERSION + "\n").repeat(2);
 
     private static final Set<String> OWN_NAMES =
             Set.of("FORMAT", "db", "lib", "reserve", "damaged", "salvage", "discarded", "lost+found");
 
     private final Path path;
-    private final FileChannel formatFile;
+    private final FormatFile format;
 
-    private StoreDirectory(Path path, FileChannel formatFile) {
+    private StoreDirectory(Path path, FormatFile format) {
         this.path = path;
-        this.formatFile = formatFile;
+        this.format = format;
     }
 
     public static StoreDirectory open(Path path) {
         try {
             Files.createDirectories(path.toAbsolutePath().resolve("..").normalize());
             DiskFiles.createPrivate(path);
-            StoreDirectory directory = new StoreDirectory(
-                    path,
-                    FileChannel.open(
-                            path.resolve("FORMAT"),
-                            StandardOpenOption.CREATE,
-                            StandardOpenOption.READ,
-                            StandardOpenOption.WRITE));
-            try {
-                directory.lock();
-                directory.checkFormat();
-            } catch (IOException | RuntimeException e) {
-                directory.close();
-                throw e;
-            }
-            return directory;
+            return new StoreDirectory(path, FormatFile.open(path, false));
+        } catch (IOException e) {
+            throw cannotOpen(path, e);
+        }
+    }
+
+    /**
+     * Opens an existing store without writing anything, so that it may be on a read-only mount. Agents are locked out.
+     */
+    public static StoreDirectory openReadOnly(Path path) {
+        try {
+            return new StoreDirectory(path, FormatFile.open(path, true));
         } catch (IOException e) {
             throw cannotOpen(path, e);
         }
@@ -61,31 +48,6 @@ public final class StoreDirectory implements AutoCloseable {
 
     public static StoreException cannotOpen(Path path, Throwable cause) {
         return new StoreException("cannot open the store in " + path + ": " + cause, cause);
-    }
-
-    private void lock() throws IOException {
-        try {
-            if (formatFile.tryLock() == null) {
-                throw new OverlappingFileLockException();
-            }
-        } catch (OverlappingFileLockException e) {
-            throw new StoreException("another agent is using the store in " + path, e);
-        }
-    }
-
-    private String readFormat() throws IOException {
-        ByteBuffer content = ByteBuffer.allocate(16);
-        formatFile.read(content, 0);
-        return StandardCharsets.ISO_8859_1.decode(content.flip()).toString();
-    }
-
-    private void checkFormat() throws IOException {
-        List<String> versions =
-                List.of(readFormat().replaceAll("\\D+", " ").strip().split(" ", -1));
-        if (!versions.contains(Integer.toString(FORMAT_VERSION)) && !versions.contains("")) {
-            throw new StoreException("the store in " + path + " has format " + Text.quote(versions.get(0))
-                    + ", and this version of Sluice reads format " + FORMAT_VERSION + "; use a newer Sluice");
-        }
     }
 
     /**
@@ -103,9 +65,7 @@ public final class StoreDirectory implements AutoCloseable {
     }
 
     private void create() throws IOException {
-        if (!readFormat().equals(FORMAT) || !Files.exists(database())) {
-            formatFile.write(StandardCharsets.US_ASCII.encode(FORMAT), 0);
-            formatFile.truncate(FORMAT.length()).force(true);
+        if (!format.wasCurrent() || !Files.exists(database())) {
             DiskFiles.createPrivate(database());
             // RocksDB syncs its own directory, but not the parent directories.
             for (Path directory = path.toRealPath();
@@ -143,6 +103,10 @@ public final class StoreDirectory implements AutoCloseable {
 
     public Path path() {
         return path;
+    }
+
+    public FormatFile format() {
+        return format;
     }
 
     public Path database() {
@@ -183,10 +147,6 @@ public final class StoreDirectory implements AutoCloseable {
 
     @Override
     public void close() {
-        try {
-            formatFile.close();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        format.close();
     }
 }

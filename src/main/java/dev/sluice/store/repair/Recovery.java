@@ -124,6 +124,7 @@ public final class Recovery {
         if (quota.isDiskFull()) {
             quota.reserveFile().release();
         }
+        directory.format().upgrade();
         DatabaseRebuilder.run(directory, quota.quotaBytes(), cause, known);
         rebuilt = true;
         openAsFarAsPossible();
@@ -155,6 +156,9 @@ public final class Recovery {
 
     private @Nullable StoreException tryToOpen(Mode mode) {
         try {
+            if (mode != Mode.READ_ONLY) {
+                directory.format().upgrade();
+            }
             database.open(mode);
             return null;
         } catch (StoreException e) {

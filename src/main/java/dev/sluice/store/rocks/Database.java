@@ -129,7 +129,7 @@ public final class Database implements KeyValueView, AutoCloseable {
     @Override
     public byte @Nullable [] get(ColumnFamily family, byte[] key) {
         byte[][] value = new byte[1][];
-        withDatabase("read", rocks -> value[0] = rocks.get(handle(family), checkedReads, key));
+        read(family, rocks -> value[0] = rocks.get(handle(family), checkedReads, key));
         return value[0];
     }
 
@@ -145,7 +145,7 @@ public final class Database implements KeyValueView, AutoCloseable {
             @Nullable ReadSnapshot snapshot,
             UnaryOperator<RocksIterator> overlay,
             BiPredicate<byte[], byte[]> visitor) {
-        withDatabase("read", rocks -> {
+        read(family, rocks -> {
             try (Slice bound = new Slice(to);
                     ReadOptions options = new ReadOptions()
                             .setVerifyChecksums(true)
@@ -191,8 +191,8 @@ public final class Database implements KeyValueView, AutoCloseable {
         long[] bytes = new long[1];
         try (Slice start = new Slice(from);
                 Slice end = new Slice(to)) {
-            withDatabase(
-                    "read",
+            read(
+                    family,
                     rocks -> bytes[0] = rocks.getApproximateSizes(
                                     handle(family),
                                     List.of(new Range(start, end)),
@@ -271,6 +271,9 @@ public final class Database implements KeyValueView, AutoCloseable {
     }
 
     ColumnFamilyHandle handle(ColumnFamily family) {
+        if (!Objects.requireNonNull(instance).has(family)) {
+            throw new StoreException("the store is read-only, and so still has its old format");
+        }
         return handles().get(family.ordinal());
     }
 
@@ -287,8 +290,17 @@ public final class Database implements KeyValueView, AutoCloseable {
     /** Reads a key as it will be once the batch is written. */
     byte @Nullable [] get(WriteBatchWithIndex batch, ColumnFamily family, byte[] key) {
         byte[][] value = new byte[1][];
-        withDatabase("read", rocks -> value[0] = batch.getFromBatchAndDB(rocks, handle(family), checkedReads, key));
+        read(family, rocks -> value[0] = batch.getFromBatchAndDB(rocks, handle(family), checkedReads, key));
         return value[0];
+    }
+
+    /** Skips the read if the family does not exist yet. */
+    private void read(ColumnFamily family, RocksCall call) {
+        withDatabase("read", rocks -> {
+            if (Objects.requireNonNull(instance).has(family)) {
+                call.run(rocks);
+            }
+        });
     }
 
     private void write(RocksCall call) {

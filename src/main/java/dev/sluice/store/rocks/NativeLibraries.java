@@ -4,6 +4,7 @@ import com.github.luben.zstd.util.Native;
 import com.github.luben.zstd.util.ZstdVersion;
 import dev.sluice.store.disk.DiskFiles;
 import dev.sluice.store.disk.StoreDirectory;
+import dev.sluice.store.disk.StoreException;
 import io.quarkus.runtime.ImageMode;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -16,6 +17,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
 import java.util.zip.GZIPInputStream;
@@ -52,23 +54,52 @@ public final class NativeLibraries {
     }
 
     /**
-     * Loads the libraries for a command. If another user owns the store, they come from a temporary directory, because
-     * root must not run code that the agent's user could have changed.
+     * Loads the libraries for a command, and changes nothing in the store. The store's copies are used only if they are
+     * intact, not on a noexec mount, and the user's own, because root must not run code that the agent's user could
+     * have changed. Otherwise the libraries are unpacked to a temporary directory.
      */
-    public static void loadForCommand(StoreDirectory store) {
+    public static synchronized void loadForCommand(StoreDirectory store) {
         try {
-            if (Files.getOwner(store.path()).getName().equals(System.getProperty("user.name"))) {
+            if (loaded || hasUsableCopies(store)) {
                 load(store.libraries());
-                return;
+            } else {
+                loadFromTemporaryDirectory();
             }
-            Path temporary = Files.createTempDirectory("sluice-");
+        } catch (IOException | UnsatisfiedLinkError e) {
+            throw StoreDirectory.cannotOpen(store.path(), e);
+        }
+    }
+
+    private static boolean hasUsableCopies(StoreDirectory store) throws IOException {
+        Path folder = store.libraries();
+        return Files.getOwner(store.path()).getName().equals(System.getProperty("user.name"))
+                && Stream.of(ROCKSDB, SNAPPY, ZSTD).allMatch(library -> library.isAt(folder.resolve(library.fileName)))
+                && canRun(folder);
+    }
+
+    private static boolean canRun(Path folder) {
+        try {
+            System.load(folder.toAbsolutePath().resolve(ROCKSDB.fileName).toString());
+            return true;
+        } catch (UnsatisfiedLinkError noexec) {
+            return false;
+        }
+    }
+
+    private static void loadFromTemporaryDirectory() {
+        Path parent = Path.of(System.getenv().getOrDefault("TMPDIR", System.getProperty("java.io.tmpdir")));
+        try {
+            Path temporary = Files.createTempDirectory(parent, "sluice-");
             try {
                 load(temporary);
             } finally {
                 DiskFiles.delete(temporary);
             }
         } catch (IOException | UnsatisfiedLinkError e) {
-            throw StoreDirectory.cannotOpen(store.path(), e);
+            throw new StoreException(
+                    "cannot load the native libraries from " + parent + " (" + e
+                            + "); set TMPDIR to a folder that is writable and not mounted noexec",
+                    e);
         }
     }
 

@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.List;
 import org.rocksdb.ColumnFamilyDescriptor;
 import org.rocksdb.ColumnFamilyHandle;
+import org.rocksdb.Options;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 
@@ -16,11 +17,12 @@ record RocksInstance(RocksDB rocks, List<ColumnFamilyHandle> handles, RocksOptio
     static RocksInstance open(Path directory, long quotaBytes, long cacheBytes, RocksOptions.Mode mode) {
         RocksOptions options = new RocksOptions(quotaBytes, cacheBytes, mode);
         List<ColumnFamilyHandle> handles = new ArrayList<>();
-        List<ColumnFamilyDescriptor> families = Arrays.stream(ColumnFamily.values())
-                .map(family ->
-                        new ColumnFamilyDescriptor(family.storedName().getBytes(US_ASCII), options.family(family)))
-                .toList();
         try {
+            List<ColumnFamilyDescriptor> families = Arrays.stream(ColumnFamily.values())
+                    .limit(mode == RocksOptions.Mode.READ_ONLY ? countFamilies(directory) : Long.MAX_VALUE)
+                    .map(family ->
+                            new ColumnFamilyDescriptor(family.storedName().getBytes(US_ASCII), options.family(family)))
+                    .toList();
             RocksDB rocks = mode == RocksOptions.Mode.READ_ONLY
                     ? RocksDB.openReadOnly(options.database(), directory.toString(), families, handles)
                     : RocksDB.open(options.database(), directory.toString(), families, handles);
@@ -29,6 +31,20 @@ record RocksInstance(RocksDB rocks, List<ColumnFamilyHandle> handles, RocksOptio
             options.close();
             throw RocksErrors.translate("open", e);
         }
+    }
+
+    private static int countFamilies(Path directory) throws RocksDBException {
+        try (Options defaults = new Options()) {
+            // The list is empty if the manifest cannot be read. Opening the default family then gives the reason.
+            return Math.max(
+                    1,
+                    RocksDB.listColumnFamilies(defaults, directory.toString()).size());
+        }
+    }
+
+    /** Returns false for a family that a store of an older format lacks, which can happen only in read-only mode. */
+    boolean has(ColumnFamily family) {
+        return family.ordinal() < handles.size();
     }
 
     void close() {

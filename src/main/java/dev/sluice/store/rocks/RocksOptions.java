@@ -63,7 +63,7 @@ public final class RocksOptions implements AutoCloseable {
 
     DBOptions database() {
         return own(new DBOptions())
-                .setCreateIfMissing(true)
+                .setCreateIfMissing(mode != Mode.READ_ONLY)
                 .setCreateMissingColumnFamilies(true)
                 // Recovery has already cut off an unfinished write, so RocksDB has no reason to drop anything silently.
                 .setWalRecoveryMode(
