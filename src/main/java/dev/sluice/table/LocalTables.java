@@ -3,10 +3,12 @@ package dev.sluice.table;
 import dev.sluice.config.Settings;
 import dev.sluice.runtime.Heap;
 import dev.sluice.runtime.MemoryPool;
+import dev.sluice.runtime.SupervisedExecutor;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
+import dev.sluice.store.disk.StoreException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -46,7 +48,7 @@ final class LocalTables implements AutoCloseable {
     private final RowQuota quota;
     private final UnsavedRows unsaved;
     private final LogHoldPolicy holds;
-    private final TableExecutor executor = new TableExecutor("sluice-tables");
+    private final SupervisedExecutor executor = new SupervisedExecutor("sluice-tables");
     private final TaskHealth saveHealth = Supervisor.global().nonVital("Saving the tables");
     private final Map<LocalTableUpdater, TaskHealth> updaters = new ConcurrentHashMap<>();
 
@@ -107,7 +109,7 @@ final class LocalTables implements AutoCloseable {
             advance(updater);
             health.succeeded();
         } catch (RuntimeException | OutOfMemoryError e) {
-            TableExecutor.report(health, e);
+            StoreException.reportUnlessOwn(health, e);
             retryLater(updater, Throwables.rootMessage(e));
         }
         if (updater.hasUnsavedRows()) {
@@ -262,7 +264,7 @@ final class LocalTables implements AutoCloseable {
             saveAndWait();
             saveHealth.succeeded();
         } catch (RuntimeException | OutOfMemoryError e) {
-            TableExecutor.report(saveHealth, e);
+            StoreException.reportUnlessOwn(saveHealth, e);
         }
         if (updaters.keySet().stream().anyMatch(LocalTableUpdater::hasUnsavedRows)) {
             scheduleSave();

@@ -8,6 +8,7 @@ import dev.sluice.runtime.Throwables;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.state.Row;
+import dev.sluice.table.catalog.TableCatalog;
 import dev.sluice.upstream.ChannelConfig;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;

@@ -9,6 +9,8 @@ import dev.sluice.store.Store;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.table.catalog.TableCatalog;
+import dev.sluice.table.catalog.TableMetadata;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
 import java.util.Map;

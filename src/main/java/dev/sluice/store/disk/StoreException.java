@@ -1,5 +1,6 @@
 package dev.sluice.store.disk;
 
+import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Throwables;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +35,13 @@ public final class StoreException extends RuntimeException {
     public static boolean isCauseOf(Throwable error) {
         return Throwables.causes(error)
                 .anyMatch(cause -> cause instanceof StoreException || cause instanceof RefusedException);
+    }
+
+    /** Reports the failure of a task that will be tried again, unless the store has already reported it as its own. */
+    public static void reportUnlessOwn(TaskHealth task, Throwable error) {
+        if (!isCauseOf(error)) {
+            task.failed(error);
+        }
     }
 
     public boolean isDiskFull() {

@@ -1,9 +1,11 @@
-package dev.sluice.table;
+package dev.sluice.table.catalog;
 
 import dev.sluice.config.TableSettings;
+import dev.sluice.runtime.SupervisedExecutor;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TaskHealth;
 import dev.sluice.store.Store;
+import dev.sluice.store.disk.StoreException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -16,7 +18,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  * The stored tables that are not open, and the generations of rows. A table's rows are kept when it is removed from the
  * configuration, so that a mistake there loses nothing. Thread-safe.
  */
-final class TableCatalog implements AutoCloseable {
+public final class TableCatalog implements AutoCloseable {
 
     private static final long RETRY_MILLIS = 5_000;
 
@@ -25,11 +27,11 @@ final class TableCatalog implements AutoCloseable {
     private final AtomicInteger lastGeneration = new AtomicInteger();
 
     /** Deleting a large generation takes long, so it does not share the local tables' thread. */
-    private final TableExecutor deleter = new TableExecutor("sluice-row-deleter");
+    private final SupervisedExecutor deleter = new SupervisedExecutor("sluice-row-deleter");
 
     private final TaskHealth deleterHealth = Supervisor.global().nonVital("Deleting the rows of old tables");
 
-    TableCatalog(Store store) {
+    public TableCatalog(Store store) {
         this.store = store;
         store.rows().tableMetadata().forEach(bytes -> closedTables.add(TableMetadata.decode(bytes)));
         List<Integer> generations = new ArrayList<>(store.rows().discardedGenerations());
@@ -51,16 +53,16 @@ final class TableCatalog implements AutoCloseable {
         return orphans;
     }
 
-    List<TableMetadata> closedTables() {
+    public List<TableMetadata> closedTables() {
         return List.copyOf(closedTables);
     }
 
-    int newGeneration() {
+    public int newGeneration() {
         return lastGeneration.incrementAndGet();
     }
 
     /** Takes a table out of the catalog in order to open it, or creates its record. It may block. */
-    TableMetadata take(TableSettings settings, boolean declared) {
+    public TableMetadata take(TableSettings settings, boolean declared) {
         Optional<TableMetadata> stored = closedTables.stream()
                 .filter(table ->
                         table.name().equals(settings.name()) && table.identity().equals(settings.identity()))
@@ -79,14 +81,14 @@ final class TableCatalog implements AutoCloseable {
     }
 
     /** Takes back a table that has been closed. */
-    void put(TableMetadata metadata) {
+    public void put(TableMetadata metadata) {
         closedTables.removeIf(table ->
                 table.name().equals(metadata.name()) && table.identity().equals(metadata.identity()));
         closedTables.add(metadata);
     }
 
     /** Deletes the closed tables of this name with their rows, and returns whether there were any. It blocks. */
-    boolean delete(String name) {
+    public boolean delete(String name) {
         List<TableMetadata> tables =
                 closedTables.stream().filter(table -> table.name().equals(name)).toList();
         store.update(commit -> tables.forEach(table -> {
@@ -102,7 +104,7 @@ final class TableCatalog implements AutoCloseable {
         return !tables.isEmpty();
     }
 
-    void markAllDamaged() {
+    public void markAllDamaged() {
         closedTables.replaceAll(TableMetadata::asDamaged);
         closedTables.forEach(table -> {
             var unused = write(table);
@@ -114,13 +116,13 @@ final class TableCatalog implements AutoCloseable {
     }
 
     /** Deletes the rows of discarded generations in the background, and retries until that succeeds. */
-    void deleteDiscardedRows() {
+    public void deleteDiscardedRows() {
         deleter.execute(() -> {
             try {
                 store.rows().deleteDiscarded(store);
                 deleterHealth.succeeded();
             } catch (RuntimeException | OutOfMemoryError e) {
-                TableExecutor.report(deleterHealth, e);
+                StoreException.reportUnlessOwn(deleterHealth, e);
                 deleter.schedule(RETRY_MILLIS, this::deleteDiscardedRows);
             }
         });

@@ -1,43 +1,32 @@
-package dev.sluice.table;
+package dev.sluice.runtime;
 
-import dev.sluice.runtime.Supervisor;
-import dev.sluice.runtime.TaskHealth;
-import dev.sluice.runtime.Threads;
-import dev.sluice.store.disk.StoreException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
-/** One supervised background thread for the tables. Tasks that are submitted after it is closed are discarded. */
-final class TableExecutor implements AutoCloseable {
+/** One supervised background thread. Tasks that are submitted after it is closed are discarded. */
+public final class SupervisedExecutor implements AutoCloseable {
     private final ScheduledThreadPoolExecutor thread;
     private final TaskHealth health;
 
-    TableExecutor(String threadName) {
+    public SupervisedExecutor(String threadName) {
         thread = new ScheduledThreadPoolExecutor(
                 1, task -> Threads.daemon(threadName, task), new ThreadPoolExecutor.DiscardPolicy());
         health = Supervisor.global().vital("Thread " + threadName);
     }
 
-    /** Reports the failure of a task that will be tried again, unless the store has already reported it as its own. */
-    static void report(TaskHealth task, Throwable error) {
-        if (!StoreException.isCauseOf(error)) {
-            task.failed(error);
-        }
-    }
-
-    void execute(Runnable task) {
+    public void execute(Runnable task) {
         schedule(0, task);
     }
 
     /** The task must handle its failures. If it throws, nothing would continue its work, so the process exits. */
-    void schedule(long delayMillis, Runnable task) {
+    public void schedule(long delayMillis, Runnable task) {
         var unused = thread.schedule(() -> run(task), delayMillis, TimeUnit.MILLISECONDS);
     }
 
     /** Runs a task after those that are queued, and waits for it. */
-    void call(Runnable task) {
+    public void call(Runnable task) {
         if (!thread.isShutdown()) {
             CompletableFuture.runAsync(task, this::execute).join();
         }

@@ -1,4 +1,4 @@
-package dev.sluice.table;
+package dev.sluice.table.catalog;
 
 import dev.sluice.config.TableSettings;
 import dev.sluice.message.internal.ByteReader;
@@ -22,7 +22,7 @@ import java.util.stream.Collectors;
  * @param missedMessages for a local table, how many messages were trimmed before the table read them
  * @param staleReason why the table has missed changes for good, or empty
  */
-record TableMetadata(
+public record TableMetadata(
         String name,
         String identity,
         Map<String, String> keys,
@@ -51,7 +51,7 @@ record TableMetadata(
      * @param keysToReplace how many keys a new topic needs before the left-over rows are deleted, or 0 for never
      */
     @SuppressWarnings("ArrayRecordComponent") // Never compared by content, and never changed.
-    record Rebuild(byte[] replacedCheckpoint, boolean requested, long keysToReplace) {
+    public record Rebuild(byte[] replacedCheckpoint, boolean requested, long keysToReplace) {
         static final Rebuild NONE = new Rebuild(new byte[0], false, 0);
     }
 
@@ -62,7 +62,7 @@ record TableMetadata(
      * @param liveAt when the mirror was last known to be up to date, in epoch milliseconds
      */
     @SuppressWarnings("ArrayRecordComponent") // Never compared by content, and never changed.
-    record MirrorProgress(String upstreamType, byte[] checkpoint, long undecryptable, long liveAt) {
+    public record MirrorProgress(String upstreamType, byte[] checkpoint, long undecryptable, long liveAt) {
         static final MirrorProgress NONE = new MirrorProgress("", new byte[0], 0, 0);
     }
 
@@ -110,7 +110,7 @@ record TableMetadata(
                 rebuild);
     }
 
-    void writeTo(RowStore rows, Commit commit) {
+    public void writeTo(RowStore rows, Commit commit) {
         ByteWriter out =
                 new ByteWriter().text(name).text(identity).varint(generation).varint(position);
         out.list(keys.entrySet(), key -> out.text(key.getKey()).text(key.getValue()));
@@ -127,7 +127,7 @@ record TableMetadata(
         rows.putTableMetadata(commit, name, identity, out.toArray());
     }
 
-    static TableMetadata decode(byte[] bytes) {
+    public static TableMetadata decode(byte[] bytes) {
         ByteReader in = new ByteReader(bytes);
         String name = in.text();
         String identity = in.text();
