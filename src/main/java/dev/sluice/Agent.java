@@ -1,6 +1,7 @@
 package dev.sluice;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
@@ -42,11 +43,11 @@ import org.jspecify.annotations.Nullable;
 public class Agent {
     private static final Logger LOG = Logger.getLogger(Agent.class);
 
-    private record Prepared(Settings settings, Store store) {}
+    private record Prepared(LiveSettings settings, Store store) {}
 
     private static volatile @Nullable Prepared prepared;
 
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Store store;
     private final Tables tables;
     private final Intake intake;
@@ -62,9 +63,10 @@ public class Agent {
     public static void prepare(Settings settings) {
         MemoryReleaser.configureMalloc();
         check(settings);
-        Store store = Store.open(settings, TimeSource.SYSTEM);
+        LiveSettings live = new LiveSettings(settings);
+        Store store = Store.open(live, TimeSource.SYSTEM);
         KafkaListener.checkPort(settings);
-        prepared = new Prepared(settings, store);
+        prepared = new Prepared(live, store);
     }
 
     /** From now on, the failure of a vital part of the prepared agent ends the process. */
@@ -98,7 +100,7 @@ public class Agent {
     @Singleton
     @Unremovable
     HttpServerOptionsCustomizer httpOptions() {
-        return HttpListener.serverOptions(settings);
+        return HttpListener.serverOptions(settings.get());
     }
 
     /** An offline cluster does not make the agent unhealthy, because keeping messages during an outage is its job. */
@@ -139,7 +141,8 @@ public class Agent {
     }
 
     void start(@Observes StartupEvent event, Vertx vertx, Router router) {
-        settings.clusters().values().forEach(Agent::logIgnoredSettings);
+        Settings initial = settings.get();
+        initial.clusters().values().forEach(Agent::logIgnoredSettings);
         intake.start();
         Forwarder forwarder = new Forwarder(store, settings, contexts);
         Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, contexts);
@@ -156,11 +159,11 @@ public class Agent {
         new HttpListener(settings, store, intake, tables, forwarder, monitor).start(router);
         LOG.infof(
                 "Agent %s keeps its messages in %s and forwards to %s",
-                settings.name(),
-                settings.storePath().toAbsolutePath(),
-                settings.clusters().isEmpty()
+                initial.name(),
+                initial.storePath().toAbsolutePath(),
+                initial.clusters().isEmpty()
                         ? "no cluster yet"
-                        : String.join(", ", settings.clusters().keySet()));
+                        : String.join(", ", initial.clusters().keySet()));
     }
 
     private static void logIgnoredSettings(ClusterSettings cluster) {

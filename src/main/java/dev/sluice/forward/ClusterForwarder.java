@@ -1,6 +1,6 @@
 package dev.sluice.forward;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.TaskHealth;
@@ -42,7 +42,7 @@ final class ClusterForwarder implements DispatcherIo {
     private static final long STOP_GRACE_MILLIS = 3_000;
 
     private final Store store;
-    private final Settings settings;
+    private final LiveSettings settings;
     private final ClusterContext context;
     private final String cluster;
     private final Supplier<Flow.Subscriber<Message<OutboundBatch>>> newSubscriber;
@@ -63,7 +63,7 @@ final class ClusterForwarder implements DispatcherIo {
 
     ClusterForwarder(
             Store store,
-            Settings settings,
+            LiveSettings settings,
             ClusterContext context,
             UpstreamConnector connector,
             ForwardingMemory.Share memory) {
@@ -154,7 +154,8 @@ final class ClusterForwarder implements DispatcherIo {
         if (state != null) {
             Lane lane = lanes.computeIfAbsent(
                     name,
-                    unused -> new Lane(name, settings.topic(name), state.cursor(), state.count(LaneCounter.SETTLED)));
+                    unused -> new Lane(
+                            name, settings.get().topic(name), state.cursor(), state.count(LaneCounter.SETTLED)));
             dispatcher.queued(lane, state.count(LaneCounter.QUEUED));
         }
     }

@@ -1,7 +1,7 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.store.Store;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterContexts;
@@ -16,9 +16,9 @@ import java.util.concurrent.CompletableFuture;
 public final class Forwarder implements AutoCloseable {
     private final Map<String, ClusterForwarder> forwarders = new TreeMap<>();
 
-    public Forwarder(Store store, Settings settings, ClusterContexts contexts) {
+    public Forwarder(Store store, LiveSettings settings, ClusterContexts contexts) {
         ForwardingMemory memory = new ForwardingMemory(
-                store.memory().forwarding(), settings.clusters().size());
+                store.memory().forwarding(), settings.get().clusters().size());
         for (ClusterContext context : contexts.all()) {
             ClusterSettings cluster = context.settings();
             forwarders.put(

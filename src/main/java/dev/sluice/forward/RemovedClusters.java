@@ -1,6 +1,6 @@
 package dev.sluice.forward;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Lanes;
 import dev.sluice.store.log.TopicState;
@@ -11,15 +11,15 @@ import java.util.concurrent.CompletableFuture;
 /** The clusters that are no longer configured, but for which the store still has lanes. Thread-safe. */
 public final class RemovedClusters {
     private final Store store;
-    private final Settings settings;
+    private final LiveSettings settings;
 
-    public RemovedClusters(Store store, Settings settings) {
+    public RemovedClusters(Store store, LiveSettings settings) {
         this.store = store;
         this.settings = settings;
     }
 
     public boolean contains(String cluster) {
-        return !settings.clusters().containsKey(cluster)
+        return !settings.get().clusters().containsKey(cluster)
                 && !TopicState.isPlaceholder(cluster)
                 && store.topics().stream().anyMatch(topic -> topic.lanes().containsKey(cluster));
     }

@@ -1,6 +1,6 @@
 package dev.sluice.intake;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.message.internal.Names;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
@@ -15,25 +15,25 @@ import java.util.function.Consumer;
 /** The entry point for all listeners: storing messages, cancelling delayed ones, and producers' state. Thread-safe. */
 public final class Intake implements AutoCloseable {
     private final Store store;
-    private final Settings settings;
+    private final LiveSettings settings;
     private final TagResolver tagResolver;
     private final DelayScheduler delayScheduler;
     private final Consumer<String> checkWritable;
 
     /** @param checkWritable throws for a topic that senders may not use */
-    public Intake(Store store, Settings settings, Consumer<String> checkWritable) {
+    public Intake(Store store, LiveSettings settings, Consumer<String> checkWritable) {
         this.checkWritable = checkWritable;
         this.store = store;
         this.settings = settings;
-        this.tagResolver = new TagResolver(settings);
+        this.tagResolver = new TagResolver(settings.get());
         this.delayScheduler = new DelayScheduler(store);
     }
 
     /** Assigns clusters to the messages that were accepted without one, and starts releasing delayed messages. */
     public void start() {
-        List<String> clusters = List.copyOf(settings.clusters().keySet());
+        List<String> clusters = List.copyOf(settings.get().clusters().keySet());
         if (!clusters.isEmpty()) {
-            store.update(commit -> Lanes.configure(commit, store.topics(), clusters, settings::clustersOf))
+            store.update(commit -> Lanes.configure(commit, store.topics(), clusters, settings.get()::clustersOf))
                     .join();
         }
         delayScheduler.start();
@@ -47,7 +47,7 @@ public final class Intake implements AutoCloseable {
                 tagResolver,
                 delayScheduler::wake,
                 Names.check("topic", topic),
-                settings.memory(),
+                settings.get().memory(),
                 expectedBytes);
     }
 

@@ -1,6 +1,6 @@
 package dev.sluice.monitor;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.store.Store;
@@ -19,7 +19,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 /** Samples the agent's counters, and is the one source of its status. Thread-safe. */
 public final class Monitor implements AutoCloseable {
     private final Vertx vertx;
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Store store;
     private final Tables tables;
     private final Forwarder forwarder;
@@ -34,7 +34,12 @@ public final class Monitor implements AutoCloseable {
     private volatile long timer = -1;
 
     public Monitor(
-            Vertx vertx, Settings settings, Store store, Tables tables, Forwarder forwarder, ClusterContexts contexts) {
+            Vertx vertx,
+            LiveSettings settings,
+            Store store,
+            Tables tables,
+            Forwarder forwarder,
+            ClusterContexts contexts) {
         this.vertx = vertx;
         this.settings = settings;
         this.store = store;
@@ -45,7 +50,7 @@ public final class Monitor implements AutoCloseable {
                 contexts,
                 () -> StatusJson.AGENT.toJson(StatusSummary.of(status())).toLine());
         this.ages = new BacklogAges(store);
-        this.certificates = new CertificateMonitor(settings);
+        this.certificates = new CertificateMonitor(settings.get());
         this.history = new CounterHistory(snapshot(), store.quota().usedBytes());
         this.startedAt = elapsed();
         lastErrors.listen();
@@ -64,7 +69,7 @@ public final class Monitor implements AutoCloseable {
         CounterSnapshot before = history.baseline();
         CounterSnapshot now = snapshot();
         return new AgentStatus(
-                settings.name(),
+                settings.get().name(),
                 Version.NUMBER,
                 store.clock().now().wall(),
                 now.elapsedMillis() - startedAt,
@@ -90,11 +95,11 @@ public final class Monitor implements AutoCloseable {
 
     /** Returns the metrics in the Prometheus text format. May read from the disk. */
     public String metrics() {
-        return Metrics.of(status(), store.memory(), settings.topics().keySet());
+        return Metrics.of(status(), store.memory(), settings.get().topics().keySet());
     }
 
     private Map<String, ClusterStatus> clusters(CounterSnapshot before, CounterSnapshot now) {
-        Set<String> names = new HashSet<>(settings.clusters().keySet());
+        Set<String> names = new HashSet<>(settings.get().clusters().keySet());
         names.addAll(now.clusters().keySet());
         names.removeIf(TopicState::isPlaceholder);
         Map<String, ClusterStatus> clusters = new TreeMap<>();

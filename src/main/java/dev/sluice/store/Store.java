@@ -1,6 +1,6 @@
 package dev.sluice.store;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.runtime.Listeners;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Registration;
@@ -56,10 +56,10 @@ public final class Store implements Committer, AutoCloseable {
     private final CommitWriter writer;
     private final Listeners<Long> repairListeners = new Listeners<>();
 
-    private Store(StoreDirectory directory, Settings settings, TimeSource time) {
+    private Store(StoreDirectory directory, LiveSettings settings, TimeSource time) {
         this.directory = directory;
-        quota = new DiskQuota(directory, settings.maxStoreBytes());
-        memory = new MemoryBudget(settings.memory().maxBytes());
+        quota = new DiskQuota(directory, settings.get().maxStoreBytes());
+        memory = new MemoryBudget(settings.get().memory().maxBytes());
         damageReports = new DamageReports(directory);
         database = new Database(directory.database(), quota.quotaBytes(), memory.cacheBytes());
         recovery = new Recovery(directory, database, quota);
@@ -78,8 +78,8 @@ public final class Store implements Committer, AutoCloseable {
     }
 
     /** Opens the store, and repairs it if necessary. */
-    public static Store open(Settings settings, TimeSource time) {
-        StoreDirectory directory = StoreDirectory.open(settings.storePath());
+    public static Store open(LiveSettings settings, TimeSource time) {
+        StoreDirectory directory = StoreDirectory.open(settings.get().storePath());
         try {
             directory.prepare();
             NativeLibraries.loadForAgent(directory);

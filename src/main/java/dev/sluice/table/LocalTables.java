@@ -1,6 +1,6 @@
 package dev.sluice.table;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.runtime.Heap;
 import dev.sluice.runtime.MemoryPool;
 import dev.sluice.runtime.SupervisedExecutor;
@@ -68,7 +68,7 @@ final class LocalTables implements AutoCloseable {
     private boolean saveScheduled;
     private CompletableFuture<?> lastSave = CompletableFuture.completedFuture(true);
 
-    LocalTables(Store store, Settings settings) {
+    LocalTables(Store store, LiveSettings settings) {
         this.store = store;
         this.quota = new RowQuota(store);
         this.unsaved = new UnsavedRows(store);

@@ -1,6 +1,6 @@
 package dev.sluice.table;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.log.TopicState;
@@ -20,10 +20,10 @@ final class LogHoldPolicy {
     private record Stall(long position, long sinceMillis, long dataBytes) {}
 
     private final Store store;
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Map<LocalTableUpdater, Stall> stalls = new HashMap<>();
 
-    LogHoldPolicy(Store store, Settings settings) {
+    LogHoldPolicy(Store store, LiveSettings settings) {
         this.store = store;
         this.settings = settings;
     }
@@ -34,7 +34,7 @@ final class LogHoldPolicy {
         if (log == null) {
             return 0;
         }
-        return settings.topic(topic).dropOldest() ? log.end() : log.oldestPending();
+        return settings.get().topic(topic).dropOldest() ? log.end() : log.oldestPending();
     }
 
     /** Called each time a table gets no room. Returns whether the table has skipped messages, and must be saved. */

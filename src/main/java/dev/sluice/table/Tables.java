@@ -2,7 +2,7 @@ package dev.sluice.table;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.TableSettings;
 import dev.sluice.runtime.Registration;
 import dev.sluice.store.Store;
@@ -38,7 +38,7 @@ public final class Tables implements AutoCloseable {
     private static final long MAX_RETIRE_MILLIS = 2_000;
 
     private final Store store;
-    private final Settings settings;
+    private final LiveSettings settings;
     private final TableCatalog catalog;
     private final LocalTables localTables;
     private final WatchMemory watchMemory;
@@ -48,7 +48,7 @@ public final class Tables implements AutoCloseable {
     private Registration repairs = () -> {};
     private Consumer<Table> connect = table -> {};
 
-    public Tables(Store store, Settings settings) {
+    public Tables(Store store, LiveSettings settings) {
         this.store = store;
         this.settings = settings;
         this.catalog = new TableCatalog(store);
@@ -56,7 +56,7 @@ public final class Tables implements AutoCloseable {
         this.watchMemory = new WatchMemory(store.memory().watches());
 
         try {
-            settings.tables().values().forEach(table -> open(table, false));
+            settings.get().tables().values().forEach(table -> open(table, false));
             catalog.closedTables().forEach(this::reopenOrRetire);
             repairs = store.onRepair(this::handleLostRows);
             handleLostRows();
@@ -72,9 +72,9 @@ public final class Tables implements AutoCloseable {
         String cluster = table.keys().get("cluster");
         if (table.declared()
                 && !byName.containsKey(table.name())
-                && (cluster == null || settings.clusters().containsKey(cluster))) {
+                && (cluster == null || settings.get().clusters().containsKey(cluster))) {
             try {
-                open(TableSettings.of(table.name(), table.keys(), settings.clusters()), true);
+                open(TableSettings.of(table.name(), table.keys(), settings.get().clusters()), true);
             } catch (ConfigException e) {
                 // The agent must still start, because only a running agent can drop the table.
                 LOG.warnf("The declared table %s is out of use, and keeps its rows: %s", table.name(), e.getMessage());
@@ -132,7 +132,7 @@ public final class Tables implements AutoCloseable {
     /** Refuses a send to a topic that a table mirrors, unless the configuration allows it. */
     public void checkWritable(String topic) {
         String mirror = mirrorOfTopic.get(topic);
-        if (mirror != null && !settings.topic(topic).allowLocalWrites()) {
+        if (mirror != null && !settings.get().topic(topic).allowLocalWrites()) {
             throw new TableConflictException("topic " + topic + " is mirrored by table " + mirror
                     + "; to send to it all the same, set sluice.topic." + topic + ".local-writes=allow");
         }
@@ -145,7 +145,7 @@ public final class Tables implements AutoCloseable {
      * @param partial whether a local table may lack messages that have been trimmed
      */
     public synchronized Table declare(String name, Map<String, String> keys, boolean partial) {
-        TableSettings wanted = TableSettings.of(name, keys, settings.clusters());
+        TableSettings wanted = TableSettings.of(name, keys, settings.get().clusters());
         Table existing = byName.get(name);
         if (existing != null && existing.settings().equals(wanted)) {
             return existing;
@@ -231,7 +231,8 @@ public final class Tables implements AutoCloseable {
     }
 
     private Table open(TableSettings wanted, boolean declared) {
-        ClusterSettings cluster = wanted.cluster().map(settings.clusters()::get).orElse(null);
+        ClusterSettings cluster =
+                wanted.cluster().map(settings.get().clusters()::get).orElse(null);
         boolean emptyValueDeletes =
                 cluster == null || Connectors.forCluster(cluster).emptyValueDeletes();
         TableState state =

@@ -1,6 +1,6 @@
 package dev.sluice.upstream;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.store.Store;
 import java.util.Map;
 import java.util.Objects;
@@ -10,9 +10,11 @@ import java.util.TreeMap;
 public final class ClusterContexts implements AutoCloseable {
     private final Map<String, ClusterContext> byName = new TreeMap<>();
 
-    public ClusterContexts(Store store, Settings settings) {
-        settings.clusters()
-                .forEach((name, cluster) -> byName.put(name, new ClusterContext(store, settings.name(), cluster)));
+    public ClusterContexts(Store store, LiveSettings settings) {
+        settings.get()
+                .clusters()
+                .forEach((name, cluster) -> byName.put(
+                        name, new ClusterContext(store, settings.get().name(), cluster)));
     }
 
     public ClusterContext of(String cluster) {

@@ -5,6 +5,7 @@ import static dev.sluice.store.StoreFixture.message;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.config.ConfigFile;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.store.StoreFixture;
 import java.nio.file.Path;
@@ -21,8 +22,8 @@ class RemovedClustersTest {
         try (StoreFixture agent = new StoreFixture(folder, A_AND_B + "sluice.topic.t.clusters=a,b\n")) {
             agent.send(message("one"), message("two"));
             agent.reopen(ONLY_A);
-            RemovedClusters removed =
-                    new RemovedClusters(agent.store, Settings.read(new ConfigFile(null, ONLY_A, Map.of())));
+            RemovedClusters removed = new RemovedClusters(
+                    agent.store, new LiveSettings(Settings.read(new ConfigFile(null, ONLY_A, Map.of()))));
 
             assertThat(List.of("a", "b", "unknown"))
                     .filteredOn(removed::contains)

@@ -1,6 +1,7 @@
 package dev.sluice.store;
 
 import dev.sluice.config.ConfigFile;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.intake.AppendRequestBuilder;
 import dev.sluice.intake.AppendResult;
@@ -35,6 +36,7 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
     private final Path directory;
     public volatile long wall = 1_800_000_000_000L;
     volatile long monotonic;
+    public LiveSettings settings;
     public Store store;
     public Intake intake;
     public Tables tables;
@@ -74,14 +76,17 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
     }
 
     public void open(String configuration) {
-        Settings settings =
-                Settings.read(new ConfigFile(null, configuration, Map.of("SLUICE_STORE_PATH", directory.toString())));
+        settings = new LiveSettings(read(configuration));
         monotonic = -monotonic + 12_345;
         store = Store.open(settings, this);
         tables = store.retryAfterRepair(() -> new Tables(store, settings));
 
         intake = new Intake(store, settings, tables::checkWritable);
         intake.start();
+    }
+
+    private Settings read(String configuration) {
+        return Settings.read(new ConfigFile(null, configuration, Map.of("SLUICE_STORE_PATH", directory.toString())));
     }
 
     public void reopen(String configuration) {

@@ -3,6 +3,7 @@ package dev.sluice.upstream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.config.ConfigFile;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.StoreFixture;
@@ -111,7 +112,7 @@ class TopicPollerTest {
     void subscribe(@TempDir Path folder) {
         fixture = new StoreFixture(folder, "");
         Settings settings = Settings.read(new ConfigFile(null, CONFIGURATION, Map.of()));
-        ClusterContext context = new ClusterContexts(fixture.store, settings).of("c");
+        ClusterContext context = new ClusterContexts(fixture.store, new LiveSettings(settings)).of("c");
         MirrorSpec spec = new MirrorSpec(settings.tables().get("t"), new byte[0], new byte[0], refreshes);
         pages = TopicPoller.pages(ChannelConfig.incoming(context, spec), (cluster, topic) -> reader);
         mirror = pages.subscribe().withSubscriber(AssertSubscriber.create(0));

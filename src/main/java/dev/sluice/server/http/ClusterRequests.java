@@ -1,5 +1,6 @@
 package dev.sluice.server.http;
 
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.forward.RemovedClusters;
@@ -12,12 +13,12 @@ import dev.sluice.store.Store;
 /** Handles the requests that pause, resume, forget and flush clusters. */
 final class ClusterRequests {
 
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Store store;
     private final Forwarder forwarder;
     private final RemovedClusters removed;
 
-    ClusterRequests(Settings settings, Store store, Forwarder forwarder) {
+    ClusterRequests(LiveSettings settings, Store store, Forwarder forwarder) {
         this.settings = settings;
         this.store = store;
         this.forwarder = forwarder;
@@ -30,7 +31,8 @@ final class ClusterRequests {
         boolean pause = exchange.pathText(1).equals("pause");
         if (!forwarder.isConfigured(cluster)) {
             throw new ProblemException(
-                    404, Settings.unknownCluster(cluster, settings.clusters().keySet()));
+                    404,
+                    Settings.unknownCluster(cluster, settings.get().clusters().keySet()));
         }
         exchange.replyWhen(forwarder.pause(cluster, pause), done -> new Json().put("paused", pause));
     }

@@ -1,5 +1,6 @@
 package dev.sluice.server.http;
 
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
@@ -42,16 +43,16 @@ public final class HttpListener implements Handler<RoutingContext> {
     private final ConnectionLimits connections = new ConnectionLimits();
 
     public HttpListener(
-            Settings settings, Store store, Intake intake, Tables tables, Forwarder forwarder, Monitor monitor) {
-        authorizer = new Authorizer(settings.access());
+            LiveSettings settings, Store store, Intake intake, Tables tables, Forwarder forwarder, Monitor monitor) {
+        authorizer = new Authorizer(settings.get().access());
         MemoryBudget budget = store.memory();
         answers = new Answers(budget);
         SendRequests send = new SendRequests(
-                intake, new BodyReader(settings.memory(), budget, budget.smallRequests(), budget.requests()));
+                intake, new BodyReader(settings.get().memory(), budget, budget.smallRequests(), budget.requests()));
         ReadRequests read = new ReadRequests(store);
         TableRequests table = new TableRequests(tables);
-        RowRequests rows =
-                new RowRequests(tables, new BodyReader(settings.memory(), budget, budget.lookups(), budget.lookups()));
+        RowRequests rows = new RowRequests(
+                tables, new BodyReader(settings.get().memory(), budget, budget.lookups(), budget.lookups()));
         StatusRequests status = new StatusRequests(monitor);
         DelayedRequests delayed = new DelayedRequests(store, intake);
         DeadLetterRequests deadLetters = new DeadLetterRequests(store);

@@ -1,6 +1,6 @@
 package dev.sluice.server.kafka;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.intake.Intake;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.server.kafka.produce.ProduceHandler;
@@ -26,7 +26,7 @@ final class Broker implements AutoCloseable {
 
     private final Context context;
     private final Executor eventLoop;
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Store store;
     private final KafkaApis.Handlers handlers;
     private final RequestMemoryPool memory;
@@ -35,7 +35,7 @@ final class Broker implements AutoCloseable {
     private long ticks;
     private long timer = -1;
 
-    Broker(Context context, Settings settings, Store store, Intake intake) {
+    Broker(Context context, LiveSettings settings, Store store, Intake intake) {
         this.context = context;
         this.settings = settings;
         this.store = store;
@@ -43,7 +43,7 @@ final class Broker implements AutoCloseable {
         this.eventLoop = task -> context.runOnContext(unused -> task.run());
         ProducerStateManager producerStates = new ProducerStateManager(store);
         TransactionCoordinator coordinator = new TransactionCoordinator(
-                store, intake, producerStates, eventLoop, settings.kafka().maxTransactionBytes());
+                store, intake, producerStates, eventLoop, settings.get().kafka().maxTransactionBytes());
         BatchAppender appender = new BatchAppender(store, intake, producerStates, coordinator);
         this.handlers = new KafkaApis.Handlers(
                 new MetadataHandler(settings, store),
@@ -56,7 +56,7 @@ final class Broker implements AutoCloseable {
     }
 
     void accept(NetSocket socket) {
-        int limit = settings.kafka().maxConnections();
+        int limit = settings.get().kafka().maxConnections();
         if (connections.size() >= limit) {
             refusals.log(socket.remoteAddress(), "sluice.kafka.max-connections is " + limit + ", and all are in use");
             socket.close();

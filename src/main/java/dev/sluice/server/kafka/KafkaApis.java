@@ -1,6 +1,6 @@
 package dev.sluice.server.kafka;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.server.kafka.produce.ProduceHandler;
 import dev.sluice.server.kafka.protocol.FrameDecoder;
 import dev.sluice.server.kafka.protocol.InvalidRequestException;
@@ -34,13 +34,13 @@ final class KafkaApis {
     private final SaslAuthenticator authenticator;
     private String clientSoftwareName = "";
 
-    KafkaApis(Handlers handlers, Settings settings, RefusalLog refusals, NetSocket socket) {
+    KafkaApis(Handlers handlers, LiveSettings settings, RefusalLog refusals, NetSocket socket) {
         this.handlers = handlers;
         this.refusals = refusals;
         this.localAddress = socket.localAddress();
         this.client = socket.remoteAddress();
-        this.maxRequestBytes = settings.memory().maxRequestBytes();
-        this.authenticator = new SaslAuthenticator(settings.access(), reason -> refusals.log(client, reason));
+        this.maxRequestBytes = settings.get().memory().maxRequestBytes();
+        this.authenticator = new SaslAuthenticator(settings.get().access(), reason -> refusals.log(client, reason));
     }
 
     boolean isAuthenticated() {

@@ -2,6 +2,7 @@ package dev.sluice.server.kafka;
 
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.KafkaListenerSettings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.intake.Intake;
 import dev.sluice.server.ServerTls;
@@ -24,11 +25,11 @@ public final class KafkaListener implements AutoCloseable {
     private static final int IDLE_TIMEOUT_MINUTES = 10;
 
     private final Vertx vertx;
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Broker broker;
     private @Nullable NetServer server;
 
-    public KafkaListener(Vertx vertx, Settings settings, Store store, Intake intake) {
+    public KafkaListener(Vertx vertx, LiveSettings settings, Store store, Intake intake) {
         this.vertx = vertx;
         this.settings = settings;
         this.broker = new Broker(vertx.getOrCreateContext(), settings, store, intake);
@@ -63,12 +64,13 @@ public final class KafkaListener implements AutoCloseable {
     public void start() {
         // The broker starts even if the listener is disabled, to abort transactions that an earlier run left open.
         broker.start();
-        if (settings.kafka().enabled()) {
-            server = vertx.createNetServer(options(settings))
+        if (settings.get().kafka().enabled()) {
+            server = vertx.createNetServer(options(settings.get()))
                     .connectHandler(broker::accept)
                     .exceptionHandler(broker::handshakeFailed);
             server.listen().toCompletionStage().toCompletableFuture().join();
-            LOG.infof("Kafka producers can send to %s:%d", settings.kafka().host(), server.actualPort());
+            LOG.infof(
+                    "Kafka producers can send to %s:%d", settings.get().kafka().host(), server.actualPort());
         }
     }
 

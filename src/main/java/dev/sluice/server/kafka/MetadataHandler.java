@@ -1,7 +1,7 @@
 package dev.sluice.server.kafka;
 
 import dev.sluice.config.KafkaListenerSettings;
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.kafka.ListenerRack;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Names;
@@ -35,7 +35,7 @@ final class MetadataHandler {
     /** The description of more topics takes megabytes. */
     private static final int MAX_ORDINARY_TOPICS = 1_000;
 
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Store store;
 
     /**
@@ -44,7 +44,7 @@ final class MetadataHandler {
      */
     private final Set<String> requestedTopics = new LinkedHashSet<>();
 
-    MetadataHandler(Settings settings, Store store) {
+    MetadataHandler(LiveSettings settings, Store store) {
         this.settings = settings;
         this.store = store;
     }
@@ -60,7 +60,7 @@ final class MetadataHandler {
             request.memory.requireLarge();
         }
         MetadataResponseData response = new MetadataResponseData()
-                .setClusterId("sluice-" + settings.name())
+                .setClusterId("sluice-" + settings.get().name())
                 .setControllerId(NODE_ID);
         response.brokers().add(self(localAddress));
         if (named == null) {
@@ -102,7 +102,7 @@ final class MetadataHandler {
     }
 
     private MetadataResponseBroker self(SocketAddress localAddress) {
-        KafkaListenerSettings listener = settings.kafka();
+        KafkaListenerSettings listener = settings.get().kafka();
         return new MetadataResponseBroker()
                 .setNodeId(NODE_ID)
                 .setHost(listener.advertisedHost().orElseGet(localAddress::hostAddress))
@@ -112,7 +112,7 @@ final class MetadataHandler {
 
     private Set<String> allTopics() {
         Set<String> all = new TreeSet<>(requestedTopics);
-        all.addAll(settings.topics().keySet());
+        all.addAll(settings.get().topics().keySet());
         store.topics().forEach(topic -> all.add(topic.name()));
         return all;
     }
@@ -135,7 +135,7 @@ final class MetadataHandler {
     private MetadataResponseTopic describe(String topic) {
         return new MetadataResponseTopic()
                 .setName(topic)
-                .setPartitions(IntStream.range(0, settings.topic(topic).advertisedPartitions())
+                .setPartitions(IntStream.range(0, settings.get().topic(topic).advertisedPartitions())
                         .mapToObj(index -> new MetadataResponsePartition()
                                 .setPartitionIndex(index)
                                 .setLeaderId(NODE_ID)

@@ -1,6 +1,6 @@
 package dev.sluice.store.retention;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.TopicSettings;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.disk.DiskQuota;
@@ -27,7 +27,7 @@ import java.util.function.LongSupplier;
  */
 public final class AdmissionControl {
 
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Database database;
     private final DiskQuota quota;
     private final LogCleaner cleaner;
@@ -35,7 +35,7 @@ public final class AdmissionControl {
     /** For each topic, the generations of its local tables' rows, as far as they have asked for room in this run. */
     private final Map<String, Set<Integer>> generationsByTopic = new HashMap<>();
 
-    public AdmissionControl(Settings settings, Database database, DiskQuota quota, LogCleaner cleaner) {
+    public AdmissionControl(LiveSettings settings, Database database, DiskQuota quota, LogCleaner cleaner) {
         this.settings = settings;
         this.database = database;
         this.quota = quota;
@@ -62,11 +62,11 @@ public final class AdmissionControl {
 
     private void checkTopicLimits(Commit commit, String topic, long bytes) {
         TopicState state = commit.findTopic(topic);
-        int maxTopics = settings.memory().maxTopics();
+        int maxTopics = settings.get().memory().maxTopics();
         if (state == null && commit.topicCount() >= maxTopics) {
             throw new RefusedException("the store already has " + maxTopics + " topics, which is the limit");
         }
-        TopicSettings limits = settings.topic(topic);
+        TopicSettings limits = settings.get().topic(topic);
         // Drop-oldest can drop only what is in the log.
         long outsideLog = state == null ? 0 : state.bytes() - state.logBytes();
         if (bytes > limits.maxBytes()) {

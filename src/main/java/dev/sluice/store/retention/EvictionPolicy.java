@@ -1,6 +1,6 @@
 package dev.sluice.store.retention;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.log.TopicState;
 import java.util.Collection;
@@ -19,7 +19,7 @@ final class EvictionPolicy {
     /** The part of the retained time span that a round evicts. It doubles after a round that freed little. */
     private static final double FIRST_FRACTION = 0.1;
 
-    private final Settings settings;
+    private final LiveSettings settings;
     private final DiskQuota quota;
 
     private volatile Set<String> spared = Set.of();
@@ -32,7 +32,7 @@ final class EvictionPolicy {
     private long maxBytes;
     private long evictedBytes;
 
-    EvictionPolicy(Settings settings, DiskQuota quota) {
+    EvictionPolicy(LiveSettings settings, DiskQuota quota) {
         this.settings = settings;
         this.quota = quota;
     }
@@ -96,6 +96,6 @@ final class EvictionPolicy {
     }
 
     private int priorityOf(String topic) {
-        return settings.topic(topic).priority();
+        return settings.get().topic(topic).priority();
     }
 }

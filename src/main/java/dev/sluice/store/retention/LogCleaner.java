@@ -1,6 +1,6 @@
 package dev.sluice.store.retention;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Threads;
@@ -56,7 +56,7 @@ public final class LogCleaner implements AutoCloseable {
             TopicLog log,
             StoreClock clock,
             Committer committer,
-            Settings settings,
+            LiveSettings settings,
             DiskQuota quota,
             DamageReports damageReports) {
         this.database = database;

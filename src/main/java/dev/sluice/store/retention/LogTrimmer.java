@@ -1,6 +1,6 @@
 package dev.sluice.store.retention;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.TopicSettings;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.BatchDeletion;
@@ -54,7 +54,7 @@ final class LogTrimmer {
 
     private final TopicLog log;
     private final Committer committer;
-    private final Settings settings;
+    private final LiveSettings settings;
     private final EvictionPolicy eviction;
     private final Map<String, Progress> progressByTopic = new HashMap<>();
     private boolean unfinished;
@@ -63,7 +63,7 @@ final class LogTrimmer {
     /** The topic at which the last round reached its limit. The next round starts there, so that all get their turn. */
     private int resumeAt;
 
-    LogTrimmer(TopicLog log, Committer committer, Settings settings, EvictionPolicy eviction) {
+    LogTrimmer(TopicLog log, Committer committer, LiveSettings settings, EvictionPolicy eviction) {
         this.eviction = eviction;
         this.log = log;
         this.committer = committer;
@@ -150,7 +150,7 @@ final class LogTrimmer {
         TopicRound(TopicState topic, long now) {
             this.topic = topic;
             this.progress = progressByTopic.computeIfAbsent(topic.name(), unused -> new Progress());
-            this.topicSettings = settings.topic(topic.name());
+            this.topicSettings = settings.get().topic(topic.name());
             this.now = now;
 
             this.heldFrom = Math.min(

@@ -1,6 +1,6 @@
 package dev.sluice.store.retention;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.store.log.BatchDeletion;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.Committer;
@@ -28,10 +28,10 @@ final class QuotaEnforcer {
 
     private final TopicLog log;
     private final Committer committer;
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Map<String, Long> requestedBytes = new ConcurrentHashMap<>();
 
-    QuotaEnforcer(TopicLog log, Committer committer, Settings settings) {
+    QuotaEnforcer(TopicLog log, Committer committer, LiveSettings settings) {
         this.log = log;
         this.committer = committer;
         this.settings = settings;
@@ -45,7 +45,7 @@ final class QuotaEnforcer {
     /** Shrinks each topic to seven eighths of its limit. Evicting retained batches early avoids refusing a sender. */
     List<DeletedRange> enforceTopicLimits() {
         List<DeletedRange> deleted = new ArrayList<>();
-        settings.topics().forEach((name, limits) -> {
+        settings.get().topics().forEach((name, limits) -> {
             TopicState topic = log.topic(name);
             long targetBytes = limits.maxBytes() - limits.maxBytes() / 8;
             long requested = Optional.ofNullable(requestedBytes.remove(name)).orElse(0L);
@@ -88,7 +88,7 @@ final class QuotaEnforcer {
         List<TopicState> topics = droppableTopics()
                 .filter(topic -> filter.test(topic.name()))
                 .sorted(Comparator.<TopicState>comparingInt(
-                                topic -> settings.topic(topic.name()).priority())
+                                topic -> settings.get().topic(topic.name()).priority())
                         .thenComparingLong(topic -> -topic.logBytes()))
                 .toList();
         List<DeletedRange> deleted = new ArrayList<>();
@@ -102,8 +102,8 @@ final class QuotaEnforcer {
     }
 
     private Stream<TopicState> droppableTopics() {
-        return settings.topics().keySet().stream()
-                .filter(name -> settings.topic(name).dropOldest())
+        return settings.get().topics().keySet().stream()
+                .filter(name -> settings.get().topic(name).dropOldest())
                 .flatMap(name -> Stream.ofNullable(log.topic(name)))
                 .filter(topic -> topic.stored() > 0);
     }

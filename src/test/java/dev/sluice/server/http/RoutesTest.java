@@ -3,6 +3,7 @@ package dev.sluice.server.http;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.config.ConfigFile;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
@@ -52,7 +53,8 @@ class RoutesTest {
     }
 
     private static List<Route> routes(Path folder) {
-        Settings settings = Settings.read(new ConfigFile(null, "", Map.of("SLUICE_STORE_PATH", folder.toString())));
+        LiveSettings settings = new LiveSettings(
+                Settings.read(new ConfigFile(null, "", Map.of("SLUICE_STORE_PATH", folder.toString()))));
         Vertx vertx = Vertx.vertx();
         try (Store store = Store.open(settings, TimeSource.SYSTEM);
                 Tables tables = new Tables(store, settings)) {

@@ -187,11 +187,13 @@ class FlowControlTest {
 
     @Test
     void aPortInUseOrABadCertificateIsNamedBeforeTheStart() {
-        assertThatThrownBy(() -> KafkaListener.checkPort(ListenerRig.settings("sluice.kafka.port=" + rig.port)))
+        assertThatThrownBy(() -> KafkaListener.checkPort(
+                        ListenerRig.settings("sluice.kafka.port=" + rig.port).get()))
                 .isInstanceOf(ConfigException.class)
                 .hasMessageContainingAll("sluice.kafka.port", "127.0.0.1:" + rig.port);
         assertThatThrownBy(() -> KafkaListener.check(
-                        ListenerRig.settings("sluice.tls.key-file=pom.xml\nsluice.tls.certificate-file=pom.xml")))
+                        ListenerRig.settings("sluice.tls.key-file=pom.xml\nsluice.tls.certificate-file=pom.xml")
+                                .get()))
                 .isInstanceOf(ConfigException.class)
                 .hasMessageContaining("sluice.tls.certificate-file: pom.xml is not PEM");
         assertThatThrownBy(() -> ListenerRig.settings("sluice.kafka.host=0.0.0.0"))

@@ -1,6 +1,7 @@
 package dev.sluice.server.kafka;
 
 import dev.sluice.config.ConfigFile;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.intake.Intake;
 import dev.sluice.message.StoredMessage;
@@ -42,12 +43,12 @@ final class ListenerRig implements TimeSource, AutoCloseable {
         open(configuration);
     }
 
-    static Settings settings(String configuration) {
-        return Settings.read(new ConfigFile(null, configuration, Map.of()));
+    static LiveSettings settings(String configuration) {
+        return new LiveSettings(Settings.read(new ConfigFile(null, configuration, Map.of())));
     }
 
     private void open(String configuration) throws IOException {
-        Settings settings =
+        LiveSettings settings =
                 settings("sluice.kafka.port=" + port + "\nsluice.store.path=" + folder + "\n" + configuration);
         store = Store.open(settings, this);
         tables = new Tables(store, settings);

@@ -2,7 +2,7 @@ package dev.sluice.server.kafka.produce;
 
 import static dev.sluice.server.kafka.produce.RecordChecks.require;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.TopicSettings;
 import dev.sluice.intake.AppendRequestBuilder;
 import dev.sluice.intake.Intake;
@@ -35,16 +35,16 @@ final class BatchReader {
             Decompressor decompressor,
             RequestMemory memory) {}
 
-    private final Settings settings;
+    private final LiveSettings settings;
     private final Intake intake;
 
-    BatchReader(Settings settings, Intake intake) {
+    BatchReader(LiveSettings settings, Intake intake) {
         this.settings = settings;
         this.intake = intake;
     }
 
     ProducedBatch read(String topic, PartitionProduceData data, RequestContext context) {
-        Placement placement = placement(settings.topic(topic), data.index(), context);
+        Placement placement = placement(settings.get().topic(topic), data.index(), context);
         if (!(data.records() instanceof MemoryRecords records) || records.sizeInBytes() == 0) {
             throw new ApiErrorException(Errors.INVALID_RECORD, "there are no records");
         }

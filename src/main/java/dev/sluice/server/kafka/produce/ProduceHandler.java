@@ -1,6 +1,6 @@
 package dev.sluice.server.kafka.produce;
 
-import dev.sluice.config.Settings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.intake.Intake;
 import dev.sluice.message.Placement;
 import dev.sluice.message.internal.text.Text;
@@ -47,14 +47,14 @@ public final class ProduceHandler {
     public ProduceHandler(
             Vertx vertx,
             Executor eventLoop,
-            Settings settings,
+            LiveSettings settings,
             Intake intake,
             BatchAppender appender,
             RefusalLog refusals) {
         this.vertx = vertx;
         this.eventLoop = eventLoop;
         this.intake = intake;
-        this.maxRequestBytes = settings.memory().maxRequestBytes();
+        this.maxRequestBytes = settings.get().memory().maxRequestBytes();
         this.reader = new BatchReader(settings, intake);
         this.appender = appender;
         this.refusals = refusals;
