@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.message.internal.text.EpochUnit;
 import dev.sluice.message.internal.text.NameSyntax;
+import dev.sluice.message.internal.text.SluiceHeaders;
 import dev.sluice.message.internal.text.Text;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -29,6 +30,9 @@ public abstract class MessageFields<B extends MessageFields<B>> {
 
     /** The largest time or delay: the end of the year 9999. The sum of two such values cannot overflow. */
     public static final long MAX_TIME_MILLIS = 253_402_300_799_999L;
+
+    /** A message that comes from another agent also has that agent's id and name. */
+    protected static final int MAX_STORED_HEADERS = MAX_HEADERS + 2;
 
     private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
@@ -238,19 +242,25 @@ public abstract class MessageFields<B extends MessageFields<B>> {
         orderingKey = message.orderingKey;
         headers = message.headers;
         eventTime = message.eventTime;
-        deliverAt = message.deliverAt;
-        deliverAfter = message.deliverAfter;
-        sequenceId = message.sequenceId;
-        producerName = message.producerName;
         clusters = message.clusters;
         replicationDisabled = message.replicationDisabled;
         placement = message.placement;
         encrypted = message.encrypted;
+        return copySendingFields(message);
+    }
+
+    /** Copies the fields that say who sends a message and when. */
+    protected B copySendingFields(Message message) {
+        deliverAt = message.deliverAt;
+        deliverAfter = message.deliverAfter;
+        sequenceId = message.sequenceId;
+        producerName = message.producerName;
         return self();
     }
 
     protected final void addHeader(Header header) {
-        if (headers.size() == MAX_HEADERS) {
+        if (headers.size() >= MAX_HEADERS
+                && (headers.size() == MAX_STORED_HEADERS || !SluiceHeaders.isReserved(header.name()))) {
             throw new InvalidMessageException("properties", "a message has at most " + MAX_HEADERS);
         }
         mutableHeaders().add(header);
@@ -265,7 +275,7 @@ public abstract class MessageFields<B extends MessageFields<B>> {
     }
 
     protected static void checkHeaderName(String name) {
-        if (name.isEmpty() || name.startsWith("sluice-")) {
+        if (SluiceHeaders.isReserved(name)) {
             throw new InvalidMessageException(
                     "properties",
                     Text.quote(name) + " cannot be used: a name is not empty and does not start with sluice-");

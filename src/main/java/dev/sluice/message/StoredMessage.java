@@ -1,5 +1,6 @@
 package dev.sluice.message;
 
+import dev.sluice.message.internal.text.SluiceHeaders;
 import java.util.HexFormat;
 
 /** A message with its position in a topic's log. */
@@ -39,8 +40,17 @@ public final class StoredMessage extends Message {
         return eventTime == UNSET ? publishTime : eventTime;
     }
 
-    /** The {@code sluice-id} that the message carries upstream: the run in hex, a dash and the position. */
+    /**
+     * The {@code sluice-id} that the message carries upstream: the run in hex, a dash and the position. A message that
+     * was imported or relayed from another agent has the id that it got there.
+     */
     public String getId() {
+        for (Header header : headers) {
+            String text = header.name().equals(SluiceHeaders.ID) ? header.text() : null;
+            if (text != null) {
+                return text;
+            }
+        }
         return HexFormat.of().toHexDigits(runId) + "-" + position;
     }
 }

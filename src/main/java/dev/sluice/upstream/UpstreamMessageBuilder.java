@@ -7,7 +7,7 @@ import dev.sluice.message.MessageFields;
 import dev.sluice.message.Placement;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RawMessageBuilder;
-import dev.sluice.message.internal.SluiceHeaders;
+import dev.sluice.message.internal.text.SluiceHeaders;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 

@@ -13,6 +13,7 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Reads messages in JSON: one object, an array of objects, or one object after another. */
@@ -21,13 +22,31 @@ public final class JsonMessageReader implements MessageReader {
     private final NamedFields defaults;
     private final JsonParser parser;
     private final NamedFields fields = new NamedFields();
+    private final ReadBackFields readBack;
+    private final boolean verbatim;
     private long line;
 
     /** Each message starts with the {@code defaults}, which its own fields override. */
     public JsonMessageReader(TextInput input, NamedFields defaults) {
+        this(input, defaults, false, Set.of());
+    }
+
+    private JsonMessageReader(TextInput input, NamedFields defaults, boolean verbatim, Set<String> moreFields) {
         this.input = new JsonInput(input);
         this.parser = this.input.parser;
         this.defaults = defaults;
+        this.verbatim = verbatim;
+        this.readBack = new ReadBackFields(parser, fields, moreFields);
+    }
+
+    /** Reads stored messages exactly as they were stored. The objects may also have the fields that are named. */
+    public static JsonMessageReader verbatim(TextInput input, Set<String> moreFields) {
+        return new JsonMessageReader(input, new NamedFields(), true, moreFields);
+    }
+
+    /** Returns the last object's fields that are not part of a message, such as its id. Numbers are text. */
+    public Json otherFields() {
+        return readBack.values();
     }
 
     @Override
@@ -70,14 +89,19 @@ public final class JsonMessageReader implements MessageReader {
 
     private Message readObject() throws IOException {
         fields.resetTo(defaults);
+        readBack.reset();
         for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
             JsonToken token = parser.nextToken();
+            if (readBack.read(name)) {
+                continue;
+            }
             if (token == JsonToken.VALUE_NULL) {
                 fields.setNull(name);
             } else if (token == JsonToken.START_OBJECT && name.equals("properties")) {
                 readProperties();
             } else if (token == JsonToken.START_ARRAY && name.equals("clusters")) {
-                readClusters();
+                fields.markGiven(name);
+                fields.builder().replicationClusters(readNames(parser, name));
             } else if (token.isScalarValue()) {
                 fields.set(name, JsonInput.scalar(parser, name));
             } else if (name.equals("value")) {
@@ -88,10 +112,13 @@ public final class JsonMessageReader implements MessageReader {
                         name, "cannot be an " + (token == JsonToken.START_ARRAY ? "array" : "object"));
             }
         }
+        if (!verbatim) {
+            readBack.check();
+        }
         if (!fields.has("value")) {
             throw new InvalidMessageException("value", "is missing; give value or valueBase64, or null for a delete");
         }
-        return fields.build();
+        return verbatim ? readBack.buildVerbatim() : readBack.buildToSend();
     }
 
     private void readProperties() throws IOException {
@@ -101,21 +128,23 @@ public final class JsonMessageReader implements MessageReader {
             if (!token.isScalarValue()) {
                 throw new InvalidMessageException("properties", "the value of " + Text.quote(name) + " must be text");
             }
-            fields.builder()
-                    .header(name, token == JsonToken.VALUE_NULL ? null : JsonInput.scalar(parser, "properties"));
+            readBack.addProperty(name, token == JsonToken.VALUE_NULL ? null : JsonInput.scalar(parser, "properties"));
         }
     }
 
-    private void readClusters() throws IOException {
-        fields.markGiven("clusters");
+    /** Reads an array of the names of clusters. */
+    static List<String> readNames(JsonParser parser, String field) throws IOException {
         List<String> names = new ArrayList<>();
-        while (parser.nextToken() == JsonToken.VALUE_STRING && names.size() <= MessageFields.MAX_CLUSTERS) {
+        while (parser.nextToken() == JsonToken.VALUE_STRING) {
+            if (names.size() == MessageFields.MAX_CLUSTERS) {
+                throw new InvalidMessageException(field, "a message names at most " + MessageFields.MAX_CLUSTERS);
+            }
             names.add(parser.getText());
         }
-        fields.builder().replicationClusters(names);
         if (parser.currentToken() != JsonToken.END_ARRAY) {
-            throw new InvalidMessageException("clusters", "must be an array of names");
+            throw new InvalidMessageException(field, "must be an array of names");
         }
+        return names;
     }
 
     private ByteBuffer exactBytes() throws IOException {

@@ -3,6 +3,7 @@ package dev.sluice.message.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.message.Header;
+import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageFields;
@@ -202,6 +203,9 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
 
     /** Applies the checks of the public setters to the fields that {@link #readFields} has set directly. */
     private Message buildValidated() {
+        if (headers.size() > MAX_HEADERS) {
+            throw new InvalidMessageException("properties", "a message has at most " + MAX_HEADERS);
+        }
         for (Header header : headers) {
             checkHeaderName(header.name());
         }
@@ -233,7 +237,7 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
 
     private static List<Header> readHeaders(ByteReader in, List<Header> previousHeaders) {
         Iterator<Header> previous = previousHeaders.iterator();
-        return in.list(MAX_HEADERS, () -> readHeader(in, previous.hasNext() ? previous.next() : null));
+        return in.list(MAX_STORED_HEADERS, () -> readHeader(in, previous.hasNext() ? previous.next() : null));
     }
 
     /** Consecutive messages tend to have the same headers, so the result shares what it can with {@code previous}. */

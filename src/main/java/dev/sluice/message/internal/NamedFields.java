@@ -25,18 +25,21 @@ public final class NamedFields {
             + " properties (in a query: property), eventTime, deliverAt, deliverAfter, producer, sequenceId, clusters,"
             + " disableReplication, keyValue, keyValueKey and keyValueKeyBase64";
     private static final String BASE64 = "Base64";
+    private static final Message NO_DEFAULTS = Message.builder().build();
 
     private RawMessageBuilder builder = new RawMessageBuilder();
     private final List<String> given = new ArrayList<>(4);
     private @Nullable KeyValueEncodingType keyValue;
     private byte @Nullable [] keyValueKey;
     private boolean fromObject;
+    private Message inherited = NO_DEFAULTS;
 
     public NamedFields() {}
 
     /** Starts again, with the fields of {@code defaults}. Each may then be overridden. */
     void resetTo(NamedFields defaults) {
-        builder = defaults.isEmpty() ? builder.reset() : new RawMessageBuilder(defaults.builder.build());
+        inherited = defaults.isEmpty() ? NO_DEFAULTS : defaults.builder.build();
+        builder = defaults.isEmpty() ? builder.reset() : new RawMessageBuilder(inherited);
         given.clear();
         fromObject = true;
         keyValue = defaults.keyValue;
@@ -94,6 +97,24 @@ public final class NamedFields {
         return given.isEmpty() && !builder.hasHeaders();
     }
 
+    /** Returns whether no field has been given since the defaults. */
+    boolean isBlank() {
+        return given.isEmpty();
+    }
+
+    /** Keeps only the headers of the defaults. */
+    void removeOwnHeaders() {
+        builder.headers(inherited.getHeaders());
+    }
+
+    /**
+     * Removes what describes how a stored message was once sent: its producer and sequence id, its delay, and the
+     * properties that agents have added. The defaults apply instead.
+     */
+    void forgetEarlierSending() {
+        builder.copySendingFields(inherited).removeReservedHeaders();
+    }
+
     RawMessageBuilder builder() {
         return builder;
     }
@@ -121,6 +142,15 @@ public final class NamedFields {
     }
 
     Message build() {
+        return build(false);
+    }
+
+    /** A stored message always states the key of its KeyValue, so a missing one means null. */
+    Message buildWithExactPair() {
+        return build(has("keyValue"));
+    }
+
+    private Message build(boolean exactPair) {
         Message plain = builder.build();
         if (keyValue == null) {
             if (keyValueKey != null) {
@@ -128,7 +158,8 @@ public final class NamedFields {
             }
             return plain;
         }
-        KeyValue pair = new KeyValue(keyValueKey != null ? keyValueKey : plain.getKeyBytes(), plain.getData());
+        KeyValue pair =
+                new KeyValue(keyValueKey != null || exactPair ? keyValueKey : plain.getKeyBytes(), plain.getData());
         return plain.toBuilder().value(pair, keyValue).build();
     }
 
@@ -168,7 +199,7 @@ public final class NamedFields {
         }
     }
 
-    private static byte[] decodeBase64(String field, byte[] base64) {
+    static byte[] decodeBase64(String field, byte[] base64) {
         // In a query string a plus sign arrives as a space.
         for (int i = 0; i < base64.length; i++) {
             if (base64[i] == ' ') {
@@ -184,7 +215,10 @@ public final class NamedFields {
 
     private InvalidMessageException unknownField(String name) {
         // An object whose very first field is unknown is probably a plain record, and not a message object.
-        boolean plainRecord = fromObject && given.stream().allMatch(name::equals);
+        return unknownField(name, fromObject && given.stream().allMatch(name::equals));
+    }
+
+    static InvalidMessageException unknownField(String name, boolean plainRecord) {
         return new InvalidMessageException(
                 Text.printable(name),
                 "unknown field; a message has " + KNOWN_FIELDS

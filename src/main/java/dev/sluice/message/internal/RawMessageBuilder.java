@@ -2,11 +2,14 @@ package dev.sluice.message.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.message.Header;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageFields;
 import dev.sluice.message.Placement;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.text.SluiceHeaders;
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +44,34 @@ public final class RawMessageBuilder extends MessageFields<RawMessageBuilder> {
     public RawMessageBuilder rawHeader(String name, byte @Nullable [] bytes) {
         addHeader(newHeader(name, name.getBytes(UTF_8), bytes));
         return this;
+    }
+
+    /** Adds the headers with which a message keeps another agent's id and name upstream, unless it has them already. */
+    public RawMessageBuilder origin(String id, String source) {
+        if (headers.stream().noneMatch(header -> header.name().equals(SluiceHeaders.ID))) {
+            rawHeader(SluiceHeaders.ID, SluiceHeaders.bytes(id));
+            rawHeader(SluiceHeaders.SOURCE, SluiceHeaders.bytes(source));
+        }
+        return this;
+    }
+
+    static void checkSendersHeaderName(String name) {
+        checkHeaderName(name);
+    }
+
+    void headers(List<Header> replacement) {
+        headers = replacement;
+    }
+
+    void removeReservedHeaders() {
+        headers = headers.stream()
+                .filter(header -> !SluiceHeaders.isReserved(header.name()))
+                .toList();
+    }
+
+    @Override
+    protected RawMessageBuilder copySendingFields(Message message) {
+        return super.copySendingFields(message);
     }
 
     public RawMessageBuilder producer(@Nullable String name) {

@@ -26,7 +26,7 @@ public final class Times {
     private static final Pattern DATE_TIME_OFFSET =
             Pattern.compile("(\\d{4}-\\d\\d-\\d\\d)[Tt ](\\d\\d:[\\d:.,]+) ?(?:[Zz]|UTC|([-+ ]\\d\\d[\\d:]*))");
 
-    private static final Pattern AMOUNT = Pattern.compile("(\\d{1,11}(?:\\.\\d{1,6})?) ?(ms|s|m|h|d)");
+    private static final Pattern AMOUNT = Pattern.compile("(\\d{1,11}(?:\\.\\d{1,6})?|\\d{12,15}(?=ms)) ?(ms|s|m|h|d)");
     private static final Map<String, Long> UNIT_MILLIS =
             Map.of("ms", 1L, "s", 1_000L, "m", 60_000L, "h", 3_600_000L, "d", 86_400_000L);
 

@@ -3,7 +3,7 @@ package dev.sluice.upstream.kafka;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.kafka.KeyPartitioner;
 import dev.sluice.message.Placement;
-import dev.sluice.message.internal.SluiceHeaders;
+import dev.sluice.message.internal.text.SluiceHeaders;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.StatusPublisher;
 import dev.sluice.upstream.UpstreamException;

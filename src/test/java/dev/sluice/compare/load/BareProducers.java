@@ -1,6 +1,6 @@
 package dev.sluice.compare.load;
 
-import dev.sluice.message.internal.SluiceHeaders;
+import dev.sluice.message.internal.text.SluiceHeaders;
 import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;

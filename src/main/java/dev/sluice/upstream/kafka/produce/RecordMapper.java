@@ -7,7 +7,7 @@ import dev.sluice.message.Placement;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageView;
 import dev.sluice.message.internal.MessageView.Span;
-import dev.sluice.message.internal.SluiceHeaders;
+import dev.sluice.message.internal.text.SluiceHeaders;
 import dev.sluice.upstream.OutboundCursor;
 import dev.sluice.upstream.UpstreamException;
 import java.util.Objects;

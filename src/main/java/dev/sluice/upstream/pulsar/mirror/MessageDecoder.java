@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.config.EncryptionKeys;
 import dev.sluice.message.StoredMessage;
-import dev.sluice.message.internal.SluiceHeaders;
+import dev.sluice.message.internal.text.SluiceHeaders;
 import dev.sluice.upstream.UpstreamMessageBuilder;
 import dev.sluice.upstream.pulsar.client.PayloadDecryptor;
 import dev.sluice.upstream.pulsar.client.WrappingKey;

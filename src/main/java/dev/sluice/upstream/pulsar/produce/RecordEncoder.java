@@ -7,7 +7,7 @@ import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.Message;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageView;
-import dev.sluice.message.internal.SluiceHeaders;
+import dev.sluice.message.internal.text.SluiceHeaders;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.upstream.OutboundCursor;
 import java.util.Base64;

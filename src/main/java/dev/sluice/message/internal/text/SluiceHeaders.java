@@ -1,4 +1,4 @@
-package dev.sluice.message.internal;
+package dev.sluice.message.internal.text;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -14,6 +14,11 @@ public final class SluiceHeaders {
     public static final String ENCRYPTED = "sluice-encrypted";
 
     private SluiceHeaders() {}
+
+    /** Returns whether a name is one that senders cannot use over HTTP or in the library. */
+    public static boolean isReserved(String name) {
+        return name.isEmpty() || name.startsWith("sluice-");
+    }
 
     public static byte[] bytes(Object value) {
         return value.toString().getBytes(UTF_8);
