@@ -38,6 +38,18 @@ groups:
         annotations:
           summary: "{{ $labels.cluster }} is {{ $labels.state }} for {{ $labels.instance }}, and may need manual action"
 
+      - alert: SluiceBudgetNearlySpent
+        expr: sluice_cluster_budget_used_bytes >= 0.8 * sluice_cluster_budget_max_bytes
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has used 80% or more of its monthly budget for {{ $labels.cluster }}"
+
+      - alert: SluiceBudgetSpent
+        expr: sluice_cluster_budget_used_bytes >= sluice_cluster_budget_max_bytes
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} sends only urgent topics to {{ $labels.cluster }} until its budget renews"
+
       - alert: SluiceBacklogOld
         expr: sluice_cluster_oldest_pending_seconds > 3600
         for: 5m

@@ -614,7 +614,16 @@ components:
       $ref: '#/components/schemas/Backlog'
       required: [state, topics]
       properties:
-        state: {type: string, enum: [idle, connecting, connected, offline, blocked, paused, removed]}
+        state: {type: string, enum: [idle, connecting, connected, offline, blocked, paused, over-budget, removed]}
+        budget:
+          type: object
+          description: Present if the cluster has a monthly budget.
+          required: [maxBytes, usedBytes, renewsInMillis]
+          properties:
+            maxBytes: {type: integer}
+            usedBytes: {type: integer, description: The bytes sent and received in this month.}
+            renewsInMillis: {type: integer}
+            warning: {type: string, description: Present once 80% is used.}
         wireBytes: {type: integer, description: The bytes sent to the cluster. The count survives restarts.}
         wireBytesReceived: {type: integer, description: The bytes received from the cluster. The count survives restarts.}
         reportError: {type: string, description: Why the status could not be published to this cluster.}

@@ -10,6 +10,8 @@ tests:
       - {series: 'sluice_store_free_bytes{instance="bad"}', values: 100-1x90}
       - {series: 'sluice_cluster_state{instance="bad",cluster="c",state="blocked"}', values: 1x90}
       - {series: 'sluice_cluster_oldest_pending_seconds{instance="bad",cluster="c"}', values: 0+60x90}
+      - {series: 'sluice_cluster_budget_max_bytes{instance="bad",cluster="c"}', values: 100x90}
+      - {series: 'sluice_cluster_budget_used_bytes{instance="bad",cluster="c"}', values: 100x90}
       - {series: 'sluice_cluster_dead_letters{instance="bad",cluster="c"}', values: 2x90}
       - {series: 'sluice_cluster_expired_messages_total{instance="bad",cluster="c"}', values: 0+1x90}
       - {series: 'sluice_cluster_dropped_messages_total{instance="bad",cluster="c"}', values: 0x90}
@@ -21,6 +23,8 @@ tests:
       - {series: 'sluice_store_free_bytes{instance="good"}', values: 900x60 900-1x30}
       - {series: 'sluice_cluster_state{instance="good",cluster="c",state="offline"}', values: 0x60 1x30}
       - {series: 'sluice_cluster_oldest_pending_seconds{instance="good",cluster="c"}', values: 0x60 0+60x30}
+      - {series: 'sluice_cluster_budget_max_bytes{instance="good",cluster="c"}', values: 100x90}
+      - {series: 'sluice_cluster_budget_used_bytes{instance="good",cluster="c"}', values: 79x90}
       - {series: 'sluice_cluster_dead_letters{instance="good",cluster="c"}', values: 0x90}
       - {series: 'sluice_cluster_expired_messages_total{instance="good",cluster="c"}', values: 5x90}
       - {series: 'sluice_cluster_dropped_messages_total{instance="good",cluster="c"}', values: 0x90}
@@ -28,4 +32,4 @@ tests:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 85m
         exp_samples:
-          - {labels: '{instance="bad"}', value: 9}
+          - {labels: '{instance="bad"}', value: 11}

@@ -44,11 +44,12 @@ function cluster(name, state, samples) {
     .map(([topic, lane]) => ({ topic, ...lane }))
     .sort((a, b) => Boolean(b.error) - Boolean(a.error) || Math.sign(b.pending) - Math.sign(a.pending));
   const shown = lanes.slice(0, MAX_TOPICS);
-  const causes = new Set([state.error, ...shown.map((lane) => lane.error && `topic ${lane.topic}: ${lane.error}`)]);
+  const causes = new Set([state.state !== 'over-budget' && state.error, ...shown.map((lane) => lane.error && `topic ${lane.topic}: ${lane.error}`)]);
   const counts = samples.map((sample) => ({ age: sample.ageMillis, pending: 0, accepted: 0, delivered: 0, ...sample.clusters[name] }));
   return element('section.card.cluster',
     element('h2', `${name} `, badge(state.state)),
     [...causes].map(errorText),
+    errorText(state.budget?.warning),
     errorText(state.reportError && `The status cannot be published: ${state.reportError}`),
     figures({
       Backlog: number(state.pending),
@@ -57,6 +58,7 @@ function cluster(name, state, samples) {
       'Out/s': number(state.deliveredPerSecond),
       'Drains in': duration(state.drainMillis),
       Delivered: number(state.delivered),
+      ...(state.budget && { 'Budget used': `${bytes(state.budget.usedBytes)} of ${bytes(state.budget.maxBytes)}` }),
     }),
     element('div.charts',
       chart('Backlog', { backlog: counts.map(({ age, pending }) => ({ age, value: pending })) }),

@@ -10,6 +10,8 @@ import dev.sluice.monitor.LaneStatus;
 import dev.sluice.monitor.MessageCounts;
 import dev.sluice.monitor.StoreStatus;
 import dev.sluice.monitor.TableHealth;
+import dev.sluice.upstream.budget.BudgetStatus;
+import dev.sluice.upstream.budget.MonthlyBudget;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -29,6 +31,7 @@ final class StatusView {
         out.text("%s, version %s, up %s"
                 .formatted(status.name(), status.version(), Units.duration(status.uptimeMillis())));
         out.text(storeUse(status.store()));
+        status.clusters().forEach((name, cluster) -> printBudget(name, cluster.budget()));
         print(clusters());
         print(topics());
         print(tables());
@@ -36,6 +39,17 @@ final class StatusView {
         if (!problems.isEmpty()) {
             out.text("");
             problems.forEach(problem -> out.text(problem, Color.RED));
+        }
+    }
+
+    private void printBudget(String cluster, @Nullable BudgetStatus budget) {
+        if (budget != null) {
+            out.text("Budget of %s: %s of %s used, renews in %s"
+                    .formatted(
+                            cluster,
+                            Units.bytes(budget.usedBytes()),
+                            Units.bytes(budget.maxBytes()),
+                            Units.duration(budget.renewsInMillis())));
         }
     }
 
@@ -154,8 +168,14 @@ final class StatusView {
                 lines.add("topic " + topic + ": " + lane.error());
             }
         });
-        if (cluster.error() != null && !lines.contains(cluster.error())) {
+        // Over its budget, the cluster's error is only a shorter form of the budget's warning.
+        if (cluster.error() != null
+                && !lines.contains(cluster.error())
+                && !cluster.error().equals(MonthlyBudget.SPENT)) {
             lines.add(0, cluster.error());
+        }
+        if (cluster.budget() != null && cluster.budget().warning() != null) {
+            lines.add(cluster.budget().warning());
         }
         switch (cluster.state()) {
             case OFFLINE, BLOCKED -> lines.add("to try it step by step, run: sluice check");
@@ -186,7 +206,7 @@ final class StatusView {
     private static Color colorOf(ClusterState state) {
         return switch (state) {
             case OFFLINE, BLOCKED, REMOVED -> Color.RED;
-            case PAUSED -> Color.YELLOW;
+            case PAUSED, OVER_BUDGET -> Color.YELLOW;
             case CONNECTED -> Color.GREEN;
             case IDLE, CONNECTING -> Color.DEFAULT;
         };

@@ -11,6 +11,7 @@ import java.util.Optional;
  *
  * @param servers in their plainest form, each with its port
  * @param maxBytesPerSecond 0 for no limit
+ * @param monthlyBudgetBytes 0 for no limit
  * @param client settings for the broker's client library, which the connector checks
  */
 public record ClusterSettings(
@@ -26,6 +27,8 @@ public record ClusterSettings(
         int batchBytes,
         long windowBytes,
         long maxBytesPerSecond,
+        long monthlyBudgetBytes,
+        int budgetRenewalDay,
         String topicTemplate,
         String keyHash,
         String anchorTopic,
@@ -39,7 +42,7 @@ public record ClusterSettings(
 
     static final String KEYS =
             "type servers delivery reaches acks compression request-timeout linger batch-size window max-rate"
-                    + " topic-template key-hash anchor-topic tls tls-ca-file tls-certificate-file tls-key-file"
+                    + " monthly-budget budget-renewal-day topic-template key-hash anchor-topic tls tls-ca-file tls-certificate-file tls-key-file"
                     + " sasl-mechanism username password password-file token token-file status-topic status-interval"
                     + " encryption-keys decryption-keys oauth-extensions " + OAuthSettings.KEYS;
 
@@ -110,6 +113,8 @@ public record ClusterSettings(
                 (int) section.bytes("batch-size", 256 << 10, 1 << 10, 1 << 20),
                 section.bytes("window", 12 << 20, 16 << 10, 256 << 20),
                 section.bytes("max-rate", 0, 100, Long.MAX_VALUE),
+                readMonthlyBudget(section),
+                (int) section.number("budget-renewal-day", 1, 1, 28),
                 readTopicTemplate(section, kafka, agentName),
                 kafka
                         ? section.choice("key-hash", "murmur2", "crc32", "fnv1a")
@@ -122,6 +127,11 @@ public record ClusterSettings(
                         .map(topic -> checkUpstreamName(section, "status-topic", topic, kafka)),
                 section.millis("status-interval", 60_000, 100),
                 EncryptionKeys.read(section));
+    }
+
+    /** Refuses 0, which one user would take for no limit, and another for no traffic. */
+    private static long readMonthlyBudget(ConfigSection section) {
+        return Math.max(0, section.bytes("monthly-budget", -1, 1, Long.MAX_VALUE));
     }
 
     /** Without the key, the type follows from the form of the servers. */

@@ -73,7 +73,7 @@ final class ClusterForwarder implements DispatcherIo {
         this.cluster = context.settings().name();
         Config channel = ChannelConfig.outgoing(context);
         this.newSubscriber = () -> connector.getSubscriber(channel);
-        this.health = new ClusterHealth(cluster, context::isThrottled);
+        this.health = new ClusterHealth(cluster, context::isThrottled, () -> context.budgetBytesLeft() == 0);
         this.memory = memory;
         this.repairs = store.repairCount();
         this.thread = Threads.vital("sluice-forward", this::run);
@@ -240,5 +240,10 @@ final class ClusterForwarder implements DispatcherIo {
     @Override
     public long wireBytes() {
         return context.traffic().sent();
+    }
+
+    @Override
+    public long budgetBytesLeft() {
+        return context.budgetBytesLeft();
     }
 }

@@ -1,9 +1,11 @@
 package dev.sluice.forward;
 
 import dev.sluice.upstream.UpstreamException;
+import dev.sluice.upstream.budget.MonthlyBudget;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -16,19 +18,24 @@ public final class ClusterHealth {
 
     private final String cluster;
     private final BooleanSupplier throttled;
+    private final BooleanSupplier overBudget;
     private final Map<String, String> blockedTopics = new ConcurrentSkipListMap<>();
     private volatile @Nullable UpstreamException failure;
     private volatile ClusterState activity = ClusterState.IDLE;
 
-    ClusterHealth(String cluster, BooleanSupplier throttled) {
+    ClusterHealth(String cluster, BooleanSupplier throttled, BooleanSupplier overBudget) {
+        this.overBudget = overBudget;
         this.throttled = throttled;
         this.cluster = cluster;
     }
 
     public ClusterState state() {
         UpstreamException current = failure;
-        if (activity == ClusterState.PAUSED || (current == null && blockedTopics.isEmpty())) {
+        if (activity == ClusterState.PAUSED) {
             return activity;
+        }
+        if (current == null && blockedTopics.isEmpty()) {
+            return overBudget.getAsBoolean() ? ClusterState.OVER_BUDGET : activity;
         }
         return current != null && current.scope() == UpstreamException.Scope.LINK
                 ? ClusterState.OFFLINE
@@ -36,13 +43,26 @@ public final class ClusterHealth {
     }
 
     public @Nullable String error() {
+        return error(topic -> true);
+    }
+
+    /** Returns why messages are not being delivered, without naming a topic that is not {@code visible}. */
+    public @Nullable String error(Predicate<String> visible) {
         UpstreamException current = failure;
         return current != null
                 ? current.reason()
                 : blockedTopics.entrySet().stream()
+                        .filter(topic -> visible.test(topic.getKey()))
                         .map(topic -> "topic " + topic.getKey() + ": " + topic.getValue())
                         .findFirst()
-                        .orElse(throttled.getAsBoolean() ? "the broker's quota throttles this agent" : null);
+                        .orElseGet(this::limitReached);
+    }
+
+    private @Nullable String limitReached() {
+        if (overBudget.getAsBoolean()) {
+            return MonthlyBudget.SPENT;
+        }
+        return throttled.getAsBoolean() ? "the broker's quota throttles this agent" : null;
     }
 
     /** Returns why this particular topic is blocked, or null if it is not. */
@@ -84,6 +104,15 @@ public final class ClusterHealth {
         if (blockedTopics.remove(topic) != null) {
             LOG.infof("Topic %s flows to cluster %s again", topic, cluster);
         }
+    }
+
+    boolean hasClusterFailure() {
+        return failure != null;
+    }
+
+    /** Clears the cluster's error, which nothing would update while the budget allows no retry. */
+    void retriesSuspended() {
+        failure = null;
     }
 
     /** Clears old errors: with nothing to send there are no retries, so the errors would never be updated. */

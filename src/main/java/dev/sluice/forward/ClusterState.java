@@ -14,11 +14,13 @@ public enum ClusterState {
     /** The cluster is reachable, but refuses this agent or one of its topics. */
     BLOCKED,
     PAUSED,
+    /** The monthly budget is spent, so only topics with a priority above 0 are sent. */
+    OVER_BUDGET,
     /** The cluster still has messages in the store, but is no longer configured. */
     REMOVED;
 
     @Override
     public String toString() {
-        return name().toLowerCase(Locale.ROOT);
+        return name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 }

@@ -3,6 +3,7 @@ package dev.sluice.forward;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * The dispatcher's view of one subscription of the connector. The limit on bytes in flight starts small and grows while
@@ -55,6 +56,11 @@ final class ConnectionState {
 
     boolean isIdle() {
         return unacked.isEmpty() && probingLanes.isEmpty();
+    }
+
+    /** Returns whether the connector keeps a producer for a lane of this kind. */
+    boolean hasReadyLane(Predicate<Lane> kind) {
+        return readyLanes.stream().anyMatch(kind);
     }
 
     boolean isReady(Lane lane) {

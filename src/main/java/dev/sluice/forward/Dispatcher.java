@@ -37,6 +37,7 @@ final class Dispatcher {
     private final RandomGenerator random;
     private final SendWindow window;
     private final RateLimiter rateLimiter;
+    private final BudgetLimiter budget = new BudgetLimiter();
     private final RetryTimer retry = new RetryTimer(MAX_BACKOFF_MILLIS);
 
     private final LaneQueue queue = new LaneQueue();
@@ -142,6 +143,7 @@ final class Dispatcher {
         wakeAt = Long.MAX_VALUE;
         steppedAt = io.now();
         rateLimiter.update(io.now(), io.wireBytes(), bytesInFlight());
+        updateBudget();
         if (!stopping) {
             activeWithTtl.forEach(this::expire);
         }
@@ -152,6 +154,18 @@ final class Dispatcher {
         wakeAt = Math.min(wakeAt, window.saveIfDue(stopping));
         health.activity(activity());
         return wakeAt;
+    }
+
+    private void updateBudget() {
+        budget.update(io.budgetBytesLeft());
+        if (budget.isSpent() && !active.isEmpty()) {
+            wakeAt = steppedAt + BudgetLimiter.POLL_MILLIS;
+            if (health.hasClusterFailure()
+                    && connection == null
+                    && active.stream().noneMatch(budget::allows)) {
+                health.retriesSuspended();
+            }
+        }
     }
 
     private ClusterState activity() {
@@ -200,8 +214,11 @@ final class Dispatcher {
         boolean hasRoom = open != null
                 && open.hasRoom()
                 && window.hasRoom()
+                && budget.hasRoom(bytesInFlight())
                 && isDue(steppedAt + rateLimiter.waitMillis(bytesInFlight()));
-        return queue.next(open, hasRoom, steppedAt);
+        Lane next = queue.next(open, hasRoom, steppedAt);
+        // The queue is sorted by priority, so if the budget stops this lane, it stops all behind it too.
+        return next != null && budget.allows(next) ? next : null;
     }
 
     private void probe(ConnectionState open, Lane lane) {
@@ -229,6 +246,7 @@ final class Dispatcher {
         long maxBytes = lane.retry.isFailing()
                 ? ConnectionState.INITIAL_LIMIT_BYTES / 2
                 : Math.min(MAX_BATCH_BYTES, settings.windowBytes() / 2);
+        maxBytes = Math.min(maxBytes, budget.maxBatchBytes(bytesInFlight()));
         LaneRange range = read(lane, Math.min(maxBytes, Math.min(open.maxBatchBytes(), rateLimiter.maxBatchBytes())));
         OutboundBatch outbound = range.outbound();
         if (outbound == null) {
@@ -316,7 +334,9 @@ final class Dispatcher {
             return;
         }
         if (open.isIdle()) {
-            if (paused || isDue(open.lastActiveAt() + IDLE_TIMEOUT_MILLIS)) {
+            // Even an idle producer exchanges keep-alives and metadata.
+            boolean isOverBudget = budget.isSpent() && open.hasReadyLane(lane -> !budget.allows(lane));
+            if (paused || isOverBudget || isDue(open.lastActiveAt() + IDLE_TIMEOUT_MILLIS)) {
                 disconnect();
             }
         } else if (isDue(open.lastActiveAt() + WATCHDOG_MILLIS + open.bytesInFlight())) {

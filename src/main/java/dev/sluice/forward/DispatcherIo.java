@@ -32,4 +32,7 @@ interface DispatcherIo {
     void save(List<Lanes.Progress> progress, Consumer<Boolean> done);
 
     long wireBytes();
+
+    /** Returns what is left of the cluster's monthly budget, or {@link Long#MAX_VALUE}. */
+    long budgetBytesLeft();
 }

@@ -7,10 +7,12 @@ import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
 import dev.sluice.upstream.Traffic;
+import dev.sluice.upstream.budget.BudgetStatus;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Forwards to all configured clusters, with one {@link ClusterForwarder} each. Thread-safe. */
 public final class Forwarder implements AutoCloseable {
@@ -41,6 +43,11 @@ public final class Forwarder implements AutoCloseable {
 
     public Traffic traffic(String cluster) {
         return forwarderOf(cluster).context().traffic();
+    }
+
+    /** Returns null if the cluster has no monthly budget. */
+    public @Nullable BudgetStatus budget(String cluster) {
+        return forwarderOf(cluster).context().trafficRecorder().budget().status();
     }
 
     /** Pauses or resumes a cluster. The setting survives restarts. */

@@ -1,6 +1,7 @@
 package dev.sluice.monitor;
 
 import dev.sluice.forward.ClusterState;
+import dev.sluice.upstream.budget.BudgetStatus;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param receivedBytes the bytes read from them
  * @param lanes by topic
  * @param reportError why the last status report could not be published to the cluster
+ * @param budget null unless the cluster has a monthly budget
  */
 public record ClusterStatus(
         ClusterState state,
@@ -21,4 +23,5 @@ public record ClusterStatus(
         long sentBytes,
         long receivedBytes,
         Map<String, LaneStatus> lanes,
-        @Nullable String reportError) {}
+        @Nullable String reportError,
+        @Nullable BudgetStatus budget) {}

@@ -62,7 +62,8 @@ final class ClusterStatusBuilder {
                 configured ? forwarder.traffic(cluster).sent() : 0,
                 configured ? forwarder.traffic(cluster).received() : 0,
                 byTopic,
-                reportError);
+                reportError,
+                configured ? forwarder.budget(cluster) : null);
     }
 
     private LaneStatus laneStatus(String topic, LaneState lane) {

@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -180,6 +181,11 @@ public final class JsonMapping<R> {
         <V> V object(String name, Function<R, V> accessor, Definition<V> component) {
             JsonMapping<V> mapping = new JsonMapping<>(component);
             return nested(name, accessor, mapping::toJson, () -> mapping.fromJson(json.object(name)));
+        }
+
+        <V> @Nullable V optionalObject(String name, Function<R, @Nullable V> accessor, Definition<V> component) {
+            boolean present = source == null ? json.has(name) : accessor.apply(source) != null;
+            return present ? object(name, value -> Objects.requireNonNull(accessor.apply(value)), component) : null;
         }
 
         <V> Map<String, V> map(String name, Function<R, Map<String, V>> accessor, Definition<V> element) {

@@ -2,6 +2,7 @@ package dev.sluice.monitor;
 
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.table.TableStatus;
+import dev.sluice.upstream.budget.BudgetStatus;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -64,6 +65,11 @@ final class Metrics {
         addBacklog(scope, cluster.backlog());
         scope.add("sent_bytes_total", "Bytes written to the cluster.", cluster.sentBytes());
         scope.add("received_bytes_total", "Bytes read from the cluster.", cluster.receivedBytes());
+        BudgetStatus budget = cluster.budget();
+        if (budget != null) {
+            scope.add("budget_max_bytes", "The monthly budget.", budget.maxBytes())
+                    .add("budget_used_bytes", "Bytes written and read in this month.", budget.usedBytes());
+        }
         cluster.lanes().forEach((topic, lane) -> {
             if (configuredTopics.contains(topic)) {
                 addBacklog(out.scope("sluice_topic_", "cluster", name, "topic", topic), lane.backlog());

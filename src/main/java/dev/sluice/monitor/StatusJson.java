@@ -5,6 +5,7 @@ import dev.sluice.monitor.JsonMapping.Fields;
 import dev.sluice.table.Freshness;
 import dev.sluice.table.TableStatus;
 import dev.sluice.table.TableVersion;
+import dev.sluice.upstream.budget.BudgetStatus;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -55,7 +56,16 @@ public final class StatusJson {
                 json.number("wireBytes", ClusterStatus::sentBytes),
                 json.number("wireBytesReceived", ClusterStatus::receivedBytes),
                 json.map("topics", ClusterStatus::lanes, StatusJson::lane),
-                json.optionalText("reportError", ClusterStatus::reportError));
+                json.optionalText("reportError", ClusterStatus::reportError),
+                json.optionalObject("budget", ClusterStatus::budget, StatusJson::budget));
+    }
+
+    private static BudgetStatus budget(Fields<BudgetStatus> json) {
+        return new BudgetStatus(
+                json.number("maxBytes", BudgetStatus::maxBytes),
+                json.number("usedBytes", BudgetStatus::usedBytes),
+                json.number("renewsInMillis", BudgetStatus::renewsInMillis),
+                json.optionalText("warning", BudgetStatus::warning));
     }
 
     private static LaneStatus lane(Fields<LaneStatus> json) {

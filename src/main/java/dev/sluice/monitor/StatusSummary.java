@@ -43,7 +43,8 @@ final class StatusSummary {
                 cluster.sentBytes(),
                 cluster.receivedBytes(),
                 top(cluster.lanes(), WORST_FIRST),
-                cluster.reportError());
+                cluster.reportError(),
+                cluster.budget());
     }
 
     private static <V> Map<String, V> top(Map<String, V> byTopic, Comparator<V> order) {

@@ -96,8 +96,9 @@ final class Mirror implements TableUpdater {
             UpstreamException.Scope scope = UpstreamException.Scope.LINK;
             try {
                 rebuildIfNeeded(context.settings().type());
-                if (context.isPaused()) {
-                    wentOffline("its cluster is paused");
+                String obstacle = context.whyMirrorsWait();
+                if (obstacle != null) {
+                    wentOffline(obstacle);
                     retry.succeeded();
                     sleep(PAUSED_POLL_MILLIS);
                     continue;
@@ -168,7 +169,7 @@ final class Mirror implements TableUpdater {
     }
 
     private boolean mayFollow(ClusterContext context) {
-        return !stopped && rebuildReason() == null && !context.isPaused();
+        return !stopped && rebuildReason() == null && context.whyMirrorsWait() == null;
     }
 
     private Uni<Void> applyAndAck(Message<InboundPage> message, TaskHealth health) {

@@ -9,6 +9,7 @@ import dev.sluice.store.Store;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.upstream.budget.MonthlyBudget;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -39,7 +40,7 @@ public final class ClusterContext {
         this.store = store;
         this.agentName = agentName;
         this.settings = settings;
-        this.trafficRecorder = new TrafficRecorder(store, settings.name(), traffic);
+        this.trafficRecorder = new TrafficRecorder(store, settings, traffic);
         this.receiveLimiter = new RateLimiter(settings.maxBytesPerSecond());
     }
 
@@ -142,6 +143,25 @@ public final class ClusterContext {
         receivedBytes += bytes;
         receiveLimiter.update(now().elapsed(), receivedBytes, 0);
         return receiveLimiter.waitMillis(0);
+    }
+
+    /**
+     * Returns what is left of the monthly budget, or {@link Long#MAX_VALUE}. Starts saving the usage if that is due.
+     */
+    public long budgetBytesLeft() {
+        if (!trafficRecorder.budget().isSet()) {
+            return Long.MAX_VALUE;
+        }
+        trafficRecorder.saveIfDue();
+        return trafficRecorder.budget().bytesLeft();
+    }
+
+    /** Returns why mirrors must not connect to the cluster, or null if they may. */
+    public @Nullable String whyMirrorsWait() {
+        if (isPaused()) {
+            return "its cluster is paused";
+        }
+        return budgetBytesLeft() == 0 ? MonthlyBudget.SPENT : null;
     }
 
     public boolean isPaused() {

@@ -41,4 +41,8 @@ public final class Traffic {
     public long received() {
         return received.get();
     }
+
+    long sentAndReceived() {
+        return sent() + received();
+    }
 }

@@ -166,6 +166,7 @@ class MonitoringIT {
     void prometheusAcceptsTheMetricsAndTheAlertsUseOnlyThose() throws IOException {
         try (AgentProcess agent = offlineAgent(
                 "sluice.table.latest.topic=readings",
+                "sluice.cluster.cloud.monthly-budget=1G",
                 "sluice.cluster.cloud.tls=true",
                 "sluice.cluster.cloud.tls-ca-file=" + Certificates.TRUSTED.authority)) {
             agent.send("readings", "1");

@@ -186,6 +186,49 @@ class DispatcherTest {
     }
 
     @Test
+    void aSpentBudgetStopsAllButUrgentTopicsUntilItRenews() {
+        Simulation simulation = new Simulation(1, "sluice.topic.alarms.priority=1", "alarms", "readings");
+        Topic readings = simulation.topics.get("readings");
+        simulation.budgetBytes = 3_000_000;
+        simulation.accept("readings", 100_000);
+        simulation.run(10_000);
+        long spent = simulation.wireBytes();
+        assertThat(spent).isBetween(3_000_000L, 3_020_000L);
+        assertThat(simulation.isConnected()).isFalse();
+        assertThat(simulation.health.state()).isEqualTo(ClusterState.OVER_BUDGET);
+
+        simulation.flush();
+        simulation.restart();
+        simulation.run(600_000);
+        assertThat(simulation.connections).isOne();
+
+        simulation.accept("alarms", 500);
+        simulation.run(10_000);
+        assertThat(simulation.topics.get("alarms").cursor).isEqualTo(500);
+        assertThat(simulation.wireBytes()).isEqualTo(spent + 500_000);
+
+        simulation.budgetBytes = Long.MAX_VALUE;
+        simulation.run(60_000);
+        assertThat(readings.cursor).isEqualTo(100_000);
+        assertThat(readings.duplicates).isZero();
+    }
+
+    @Test
+    void aBudgetThatRunsOutDuringAnOutageEndsTheRetriesAndBecomesTheReason() {
+        Simulation simulation = new Simulation(1, "", "a");
+        simulation.link(false);
+        simulation.accept("a", 10);
+        simulation.run(60_000);
+        assertThat(simulation.health.state()).isEqualTo(ClusterState.OFFLINE);
+
+        simulation.budgetBytes = 0;
+        int connections = simulation.connections;
+        simulation.run(60_000);
+        assertThat(simulation.connections).isEqualTo(connections);
+        assertThat(simulation.health.error()).contains("monthly-budget");
+    }
+
+    @Test
     void aRefusedTopicIsTriedEverMoreRarelyAndAtOnceAfterAFlush() {
         Simulation simulation = new Simulation(1, "", "mistyped");
         Topic topic = simulation.topics.get("mistyped");

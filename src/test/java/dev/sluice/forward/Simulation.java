@@ -57,6 +57,10 @@ final class Simulation implements DispatcherIo {
 
     int connections;
     boolean savesFail;
+
+    /** The count of bytes on the wire at which the monthly budget is spent. */
+    long budgetBytes = Long.MAX_VALUE;
+
     ClusterHealth health;
 
     private final Random random;
@@ -97,7 +101,7 @@ final class Simulation implements DispatcherIo {
     void restart() {
         incarnation++;
         open.clear();
-        health = new ClusterHealth("c", () -> false);
+        health = new ClusterHealth("c", () -> false, () -> budgetBytesLeft() == 0);
         windowMemory.releaseAll();
         dispatcher = new Dispatcher(this, settings.clusters().get("c"), health, windowMemory, random);
         topics.forEach((name, topic) -> {
@@ -257,6 +261,15 @@ final class Simulation implements DispatcherIo {
     @Override
     public long wireBytes() {
         return wireBytes;
+    }
+
+    @Override
+    public long budgetBytesLeft() {
+        return Math.max(0, budgetBytes - wireBytes);
+    }
+
+    boolean isConnected() {
+        return !open.isEmpty();
     }
 
     private void later(long millis, int onlyInIncarnation, Runnable action) {

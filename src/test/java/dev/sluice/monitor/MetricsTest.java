@@ -47,7 +47,7 @@ class MetricsTest {
     void everyStateHasASeriesAndOnlyTheCurrentOneIsSet() {
         assertThat(samples())
                 .filteredOn(line -> line.contains("_state{"))
-                .hasSize(2 * 7 + 2 * 6)
+                .hasSize(2 * 8 + 2 * 6)
                 .filteredOn(line -> !line.endsWith(" 0"))
                 .containsExactly(
                         "sluice_cluster_state{cluster=\"cloud\",state=\"blocked\"} 1",

@@ -3,6 +3,7 @@ package dev.sluice.monitor;
 import dev.sluice.forward.ClusterState;
 import dev.sluice.table.Freshness;
 import dev.sluice.table.TableStatus;
+import dev.sluice.upstream.budget.BudgetStatus;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -19,8 +20,15 @@ final class SampleStatus {
     static AgentStatus full() {
         LaneStatus blocked = new LaneStatus(LaneStatus.State.BLOCKED, "no permission", BUSY);
         ClusterStatus cloud = new ClusterStatus(
-                ClusterState.BLOCKED, "refused", BUSY, 15, 16, Map.of("orders", blocked), "no report");
-        ClusterStatus hq = new ClusterStatus(ClusterState.IDLE, null, IDLE, 0, 0, Map.of(), null);
+                ClusterState.BLOCKED,
+                "refused",
+                BUSY,
+                15,
+                16,
+                Map.of("orders", blocked),
+                "no report",
+                new BudgetStatus(1_000, 810, 5_000, "81% is used"));
+        ClusterStatus hq = new ClusterStatus(ClusterState.IDLE, null, IDLE, 0, 0, Map.of(), null, null);
         return with(
                 new TreeMap<>(Map.of("cloud", cloud, "hq", hq)),
                 Map.of("orders", new TopicStatus(16, 17, 18, 19, 20, 21.5)));

@@ -15,7 +15,7 @@ class StatusSummaryTest {
             Backlog backlog = new Backlog(new MessageCounts(i, 0, 0, i, 0, 0, 0, 0, 0, 0), new Rates(0, 0, null), null);
             lanes.put("t" + i, new LaneStatus(LaneStatus.State.PENDING, i == 3 ? "no permission" : null, backlog));
         }
-        ClusterStatus cloud = new ClusterStatus(ClusterState.BLOCKED, null, SampleStatus.BUSY, 0, 0, lanes, null);
+        ClusterStatus cloud = new ClusterStatus(ClusterState.BLOCKED, null, SampleStatus.BUSY, 0, 0, lanes, null, null);
 
         AgentStatus summary = StatusSummary.of(SampleStatus.with(Map.of("cloud", cloud), Map.of()));
 

@@ -2,9 +2,15 @@ package dev.sluice.upstream;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
 import dev.sluice.store.StoreFixture;
+import dev.sluice.upstream.budget.BudgetStatus;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -19,7 +25,7 @@ class TrafficRecorderTest {
     @BeforeEach
     void open(@TempDir Path folder) {
         fixture = new StoreFixture(folder, "");
-        recorder = new TrafficRecorder(fixture.store, "c", traffic);
+        recorder = new TrafficRecorder(fixture.store, cluster(""), traffic);
         awaitCommits();
         syncsBefore = fixture.store.syncCount();
     }
@@ -61,6 +67,44 @@ class TrafficRecorderTest {
         assertThat(afterRestart()).containsExactly(3L, 5L);
     }
 
+    @Test
+    void aCrashLosesAtMostAThousandthOfABudgetAndNeverThatItIsSpent() {
+        ClusterSettings metered = cluster("sluice.cluster.c.monthly-budget=10000000");
+        recorder = new TrafficRecorder(fixture.store, metered, traffic);
+        for (long bytes : new long[] {10_000, 9_989_999, 1}) {
+            traffic.addReceived(bytes);
+            recorder.saveIfDue();
+            awaitCommits();
+            assertThat(new TrafficRecorder(fixture.store, metered, new Traffic())
+                            .budget()
+                            .bytesLeft())
+                    .isEqualTo(10_000_000 - traffic.received());
+        }
+    }
+
+    @Test
+    void aBudgetThatIsSetLaterCountsTheWholeMonthAndNoEarlierOne() {
+        recorder.saveIfDue();
+        traffic.addSent(5_000);
+        fixture.advanceTime(Duration.ofDays(31).toMillis());
+        recorder.saveIfDue();
+        traffic.addSent(500);
+        traffic.addReceived(300);
+        recorder.save();
+
+        assertThat(new TrafficRecorder(fixture.store, cluster("sluice.cluster.c.monthly-budget=1000"), new Traffic())
+                        .budget()
+                        .status())
+                .extracting(BudgetStatus::usedBytes, BudgetStatus::warning)
+                .containsExactly(800L, "80% of the monthly-budget is used");
+    }
+
+    private static ClusterSettings cluster(String more) {
+        return Settings.read(new ConfigFile(null, "sluice.cluster.c.servers=c:1\n" + more, Map.of()))
+                .clusters()
+                .get("c");
+    }
+
     private void awaitCommits() {
         fixture.store.update(commit -> {}).join();
     }
@@ -68,7 +112,7 @@ class TrafficRecorderTest {
     private List<Long> afterRestart() {
         fixture.reopen("");
         Traffic loaded = new Traffic();
-        var unused = new TrafficRecorder(fixture.store, "c", loaded);
+        var unused = new TrafficRecorder(fixture.store, cluster(""), loaded);
         return List.of(loaded.sent(), loaded.received());
     }
 }

@@ -7,7 +7,7 @@ import java.util.concurrent.TimeUnit;
 /** The store's own clock, which ignores steps of the wall clock and continues from one run to the next. */
 public final class StoreClock {
     /** A longer gap between two runs is more likely a wrong clock than a device that was switched off. */
-    private static final long MAX_PLAUSIBLE_DOWNTIME_MILLIS = TimeUnit.DAYS.toMillis(180);
+    public static final long MAX_PLAUSIBLE_DOWNTIME_MILLIS = TimeUnit.DAYS.toMillis(180);
     /** Two readings, each rounded down, can overstate the time between them by this much. */
     private static final long ROUNDING_MILLIS = 2;
 

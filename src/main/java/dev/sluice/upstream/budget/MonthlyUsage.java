@@ -1,0 +1,156 @@
+package dev.sluice.upstream.budget;
+
+import dev.sluice.message.internal.ByteReader;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.log.StoreClock;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Divides a cluster's growing byte count into calendar months, in UTC. Not thread-safe.
+ *
+ * <p>A wrong clock must not start a new month. So this class keeps a calendar of its own, which advances with the
+ * store's elapsed time, and is set from the wall clock only when {@link #isCredible} says so.
+ */
+final class MonthlyUsage {
+    /** A difference up to this is drift, or the correction of drift. */
+    private static final long MAX_DRIFT_MILLIS = Duration.ofHours(1).toMillis();
+
+    /** A wall clock that has disagreed with the calendar for this long is taken to be right. */
+    static final long CONFIRMATION_MILLIS = Duration.ofDays(1).toMillis();
+
+    private static final long NEVER = -1;
+
+    /** @param startBytes the byte count when the month began */
+    private record Month(long endsAt, long startBytes) {}
+
+    private final int firstDay;
+
+    /** The calendar's time, minus the elapsed time. */
+    private long offset;
+
+    private Month month;
+
+    /** The month that a step of the clock has left. If the clock returns to it, its usage counts again. */
+    private @Nullable Month abandoned;
+
+    // In elapsed time.
+    private long abandonedAt;
+    private long disagreesSince = NEVER;
+
+    private boolean hasReadWallClock;
+    private long changeCount;
+
+    /** Starts a month. Until the wall clock is set, months pass as if it were 1970. */
+    MonthlyUsage(int firstDay, long elapsed, long totalBytes) {
+        this.firstDay = firstDay;
+        this.offset = endOfMonth(0) - elapsed;
+        this.month = new Month(endOfMonth(elapsed + offset), totalBytes);
+    }
+
+    /** Continues from what {@link #write} has saved. The first day may have been another then. */
+    MonthlyUsage(int firstDay, ByteReader saved) {
+        this.firstDay = firstDay;
+        long time = saved.varint();
+        this.offset = time - saved.varint();
+        this.month = new Month(endOfMonth(time), saved.varint());
+        this.disagreesSince = saved.varint() - 1;
+        if (saved.hasMore()) {
+            this.abandoned = new Month(saved.varint(), saved.varint());
+            this.abandonedAt = saved.varint();
+        }
+    }
+
+    /** Writes the state. The elapsed time must be that of the last {@link #update}. */
+    void write(ByteWriter out, long elapsed) {
+        out.varint(elapsed + offset).varint(elapsed).varint(month.startBytes).varint(disagreesSince + 1);
+        if (abandoned != null) {
+            out.varint(abandoned.endsAt).varint(abandoned.startBytes).varint(abandonedAt);
+        }
+    }
+
+    long usedBytes(long totalBytes) {
+        return totalBytes - month.startBytes;
+    }
+
+    long millisLeft(long elapsed) {
+        return month.endsAt - (elapsed + offset);
+    }
+
+    /** Returns a number that grows whenever the state has changed in a way that should be saved. */
+    long changeCount() {
+        return changeCount;
+    }
+
+    void update(StoreClock.Reading now, long totalBytes) {
+        long time = now.elapsed() + offset;
+        if (time >= month.endsAt) {
+            enter(endOfMonth(time), totalBytes, now.elapsed());
+            // The month has really passed, so there is no returning to it.
+            abandoned = null;
+        }
+        if (now.wall() < TimeSource.EARLIEST_PLAUSIBLE) {
+            return;
+        }
+        if (isCredible(now, time)) {
+            offset = now.wall() - now.elapsed();
+            setDisagreesSince(NEVER);
+            long endsAt = endOfMonth(now.wall());
+            if (endsAt != month.endsAt) {
+                boolean isNewMonth = endsAt > month.endsAt && time >= TimeSource.EARLIEST_PLAUSIBLE;
+                enter(endsAt, isNewMonth ? totalBytes : month.startBytes, now.elapsed());
+            }
+        } else if (disagreesSince == NEVER) {
+            setDisagreesSince(now.elapsed());
+        }
+        hasReadWallClock = true;
+    }
+
+    private boolean isCredible(StoreClock.Reading now, long time) {
+        long step = now.wall() - time;
+        if (Math.abs(step) <= MAX_DRIFT_MILLIS
+                || time < TimeSource.EARLIEST_PLAUSIBLE
+                || abandonedMonth(endOfMonth(now.wall()), now.elapsed()) != null) {
+            return true;
+        }
+        if (disagreesSince != NEVER) {
+            return now.elapsed() - disagreesSince >= CONFIRMATION_MILLIS;
+        }
+        // After a start, the wall clock is ahead by the time for which the agent was down.
+        return !hasReadWallClock && step > 0 && step <= StoreClock.MAX_PLAUSIBLE_DOWNTIME_MILLIS;
+    }
+
+    private void enter(long endsAt, long startBytes, long elapsed) {
+        Month resumed = abandonedMonth(endsAt, elapsed);
+        abandoned = month;
+        abandonedAt = elapsed;
+        month = resumed != null ? resumed : new Month(endsAt, startBytes);
+        changeCount++;
+    }
+
+    /** A later month is forgotten after a while, so that it starts empty when it really comes. */
+    private @Nullable Month abandonedMonth(long endsAt, long elapsed) {
+        boolean isRemembered = endsAt < month.endsAt || elapsed - abandonedAt < CONFIRMATION_MILLIS;
+        return abandoned != null && abandoned.endsAt == endsAt && isRemembered ? abandoned : null;
+    }
+
+    private void setDisagreesSince(long elapsed) {
+        if (disagreesSince != elapsed) {
+            disagreesSince = elapsed;
+            changeCount++;
+        }
+    }
+
+    private long endOfMonth(long time) {
+        LocalDate today = LocalDate.ofInstant(Instant.ofEpochMilli(time), ZoneOffset.UTC);
+        return today.withDayOfMonth(firstDay)
+                .plusMonths(today.getDayOfMonth() < firstDay ? 0 : 1)
+                .atStartOfDay(ZoneOffset.UTC)
+                .toInstant()
+                .toEpochMilli();
+    }
+}
