@@ -384,6 +384,24 @@ paths:
           content: {application/json: {schema: {type: object, required: [dropped], properties: {dropped: {type: integer}}}}}
         default: {$ref: '#/components/responses/Problem'}
 
+  /v1/reload:
+    post:
+      operationId: reload
+      summary: Read the configuration again, and apply it. A bad file is answered with 422, and changes nothing.
+      responses:
+        '200':
+          description: The names of the keys that differ from what the agent ran with.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [changed, needsRestart, overridden]
+                properties:
+                  changed: {type: array, items: {type: string}, description: These are now in force. A key whose file was renewed counts too.}
+                  needsRestart: {type: array, items: {type: string}, description: These keep their old values until a restart.}
+                  overridden: {type: array, items: {type: string}, description: An environment variable overrides these.}
+        default: {$ref: '#/components/responses/Problem'}
+
   /v1/flush:
     post:
       operationId: flush

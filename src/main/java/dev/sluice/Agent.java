@@ -6,8 +6,11 @@ import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.monitor.Monitor;
+import dev.sluice.reload.ConfigSnapshot;
+import dev.sluice.reload.Reloader;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TimeSource;
+import dev.sluice.server.ServerTls;
 import dev.sluice.server.http.HttpListener;
 import dev.sluice.server.kafka.KafkaListener;
 import dev.sluice.store.Store;
@@ -43,7 +46,7 @@ import org.jspecify.annotations.Nullable;
 public class Agent {
     private static final Logger LOG = Logger.getLogger(Agent.class);
 
-    private record Prepared(LiveSettings settings, Store store) {}
+    private record Prepared(ConfigSnapshot config, LiveSettings settings, Store store) {}
 
     private static volatile @Nullable Prepared prepared;
 
@@ -60,13 +63,13 @@ public class Agent {
      * Runs the steps that can fail through a user's mistake. They run before Quarkus starts, so that the error is one
      * plain line.
      */
-    public static void prepare(Settings settings) {
+    public static void prepare(ConfigSnapshot config, Settings settings) {
         MemoryReleaser.configureMalloc();
         check(settings);
         LiveSettings live = new LiveSettings(settings);
         Store store = Store.open(live, TimeSource.SYSTEM);
         KafkaListener.checkPort(settings);
-        prepared = new Prepared(live, store);
+        prepared = new Prepared(config, live, store);
     }
 
     /** From now on, the failure of a vital part of the prepared agent ends the process. */
@@ -81,8 +84,7 @@ public class Agent {
         settings.clusters()
                 .values()
                 .forEach(cluster -> Connectors.forCluster(cluster).validate(cluster));
-        HttpListener.check(settings);
-        KafkaListener.check(settings);
+        settings.access().tls().ifPresent(ServerTls::check);
     }
 
     Agent(Vertx vertx) {
@@ -100,7 +102,7 @@ public class Agent {
     @Singleton
     @Unremovable
     HttpServerOptionsCustomizer httpOptions() {
-        return HttpListener.serverOptions(settings.get());
+        return HttpListener.serverOptions(settings);
     }
 
     /** An offline cluster does not make the agent unhealthy, because keeping messages during an outage is its job. */
@@ -156,7 +158,16 @@ public class Agent {
         started.push(listener);
         store.startTrimming();
         MemoryReleaser.start(vertx);
-        new HttpListener(settings, store, intake, tables, forwarder, monitor).start(router);
+        Reloader reloader = new Reloader(
+                Objects.requireNonNull(prepared).config,
+                settings,
+                new Reloader.Hooks(Agent::check, next -> prepareReload(next, forwarder), forwarder::onFileRenewed));
+        new HttpListener(settings, store, intake, tables, forwarder, monitor, reloader).start(router);
+        reloader.start();
+        started.push(reloader);
+        HangupSignal.handleWith(() -> {
+            var unused = reloader.reload();
+        });
         LOG.infof(
                 "Agent %s keeps its messages in %s and forwards to %s",
                 initial.name(),
@@ -164,6 +175,14 @@ public class Agent {
                 initial.clusters().isEmpty()
                         ? "no cluster yet"
                         : String.join(", ", initial.clusters().keySet()));
+    }
+
+    private void prepareReload(Settings next, Forwarder forwarder) {
+        forwarder.stopChanged(next);
+        intake.reconfigure(next);
+        next.clusters().values().stream()
+                .filter(cluster -> !settings.get().clusters().containsValue(cluster))
+                .forEach(Agent::logIgnoredSettings);
     }
 
     private static void logIgnoredSettings(ClusterSettings cluster) {

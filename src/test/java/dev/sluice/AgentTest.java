@@ -6,6 +6,7 @@ import dev.sluice.client.SluiceClient;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
+import dev.sluice.reload.ConfigSnapshot;
 import dev.sluice.testing.Harness;
 import io.quarkus.runtime.StartupEvent;
 import io.quarkus.test.common.http.TestHTTPResource;
@@ -23,10 +24,11 @@ class AgentTest {
     @Singleton
     static class InPlaceOfTheRunCommand {
         void prepare(@Observes @Priority(1) StartupEvent event) {
-            Agent.prepare(Settings.read(new ConfigFile(
+            ConfigFile file = new ConfigFile(
                     null,
                     "sluice.kafka.port=0\nsluice.name=wired\nsluice.store.path=" + Harness.folder("wired"),
-                    Map.of())));
+                    Map.of());
+            Agent.prepare(ConfigSnapshot.of(file), Settings.read(file));
         }
     }
 

@@ -51,7 +51,7 @@ class ArchitectureTest {
             List.of("upstream.kafka", "upstream.pulsar"),
             List.of("forward", "table", "intake"),
             List.of("upstream", "kafka"),
-            List.of("store"),
+            List.of("store", "reload"),
             List.of("runtime", "config"),
             List.of("client"),
             List.of("message"));

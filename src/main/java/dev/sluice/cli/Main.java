@@ -37,6 +37,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             TableCommand.class,
             StatusCommand.class,
             FlushCommand.class,
+            ReloadCommand.class,
             DelayedCommand.class,
             DeadLettersCommand.class,
             ClusterCommand.class,

@@ -1,9 +1,11 @@
 package dev.sluice.cli;
 
 import dev.sluice.Agent;
+import dev.sluice.HangupSignal;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.MemorySettings;
 import dev.sluice.config.Settings;
+import dev.sluice.reload.ConfigSnapshot;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Supervisor;
 import io.quarkus.runtime.ApplicationLifecycleManager;
@@ -19,7 +21,7 @@ import picocli.CommandLine.Spec;
 
 @Command(
         name = "run",
-        description = "Run the agent, until SIGTERM or Ctrl-C.",
+        description = "Run the agent, until SIGTERM or Ctrl-C. SIGHUP reloads its configuration.",
         footer = "%nExample:%n  sluice run --config /etc/sluice/application.properties")
 final class RunCommand implements Callable<Integer> {
     /** Less than the 30 seconds after which the systemd unit kills the agent. */
@@ -31,12 +33,14 @@ final class RunCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
+        HangupSignal.install();
         Path given = AgentOptions.of(spec).config;
         ConfigFile file = ConfigFile.find(given);
         // The process starts anew with its limit, and could not read a pipe a second time.
         if (given == null || Files.isRegularFile(given)) {
             HeapLimit.apply(new MemoryBudget(MemorySettings.read(file).maxBytes()));
         }
+        ConfigSnapshot snapshot = ConfigSnapshot.of(file);
         Settings settings = Settings.read(file);
         for (String key : file.keys()) {
             if (key.startsWith("quarkus.")) {
@@ -47,7 +51,7 @@ final class RunCommand implements Callable<Integer> {
         System.setProperty("vertx.disableURIValidation", "true");
         System.setProperty("quarkus.http.host", settings.http().host());
         System.setProperty("quarkus.http.port", Integer.toString(settings.http().port()));
-        Agent.prepare(settings);
+        Agent.prepare(snapshot, settings);
         Agent.supervise();
         overrideSignalExitCode();
         Quarkus.run();

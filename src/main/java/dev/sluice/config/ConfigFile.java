@@ -5,6 +5,8 @@ import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -27,6 +29,9 @@ public final class ConfigFile {
 
     /** The names of the environment's variables, by their normalised form. */
     private final Map<String, String> variables = new TreeMap<>();
+
+    /** The keys that keep the value, or the lack of one, with which the agent has started. */
+    private final Map<String, Optional<String>> pinned = new HashMap<>();
 
     private boolean literal;
 
@@ -51,13 +56,7 @@ public final class ConfigFile {
      * environment counts.
      */
     public static ConfigFile find(@Nullable Path given) {
-        Path path = given != null
-                ? given
-                : Stream.of("", "config", "/etc/sluice")
-                        .map(folder -> Path.of(folder, "application.properties"))
-                        .filter(Files::exists)
-                        .findFirst()
-                        .orElse(null);
+        Path path = given != null ? given : defaultPath().orElse(null);
         try {
             return new ConfigFile(path, path == null ? "" : Files.readString(path), System.getenv());
         } catch (NoSuchFileException e) {
@@ -67,6 +66,24 @@ public final class ConfigFile {
         } catch (IOException e) {
             throw new ConfigException(String.valueOf(path), "cannot be read: " + e);
         }
+    }
+
+    public static Optional<Path> defaultPath() {
+        return Stream.of("", "config", "/etc/sluice")
+                .map(folder -> Path.of(folder, "application.properties"))
+                .filter(Files::exists)
+                .findFirst();
+    }
+
+    /** Returns a copy in which the given keys are as in the other file. */
+    ConfigFile withKeysOf(ConfigFile other, Collection<String> keys) {
+        ConfigFile copy = new ConfigFile(path, "", environment);
+        copy.entries.putAll(entries);
+        for (String key : keys) {
+            copy.entries.compute(key, (unused, edited) -> other.entries.get(key));
+            copy.pinned.put(key, other.get(key));
+        }
+        return copy;
     }
 
     private void add(Property property) {
@@ -107,9 +124,12 @@ public final class ConfigFile {
         return variables.keySet();
     }
 
-    /** Returns the name of the variable that sets the key, as it is spelled in the environment. */
+    /**
+     * Returns the name of the variable that sets the key, as it is spelled in the environment. A key with a pattern has
+     * none: the variable of {@code sensor-*} would be that of {@code sensor}.
+     */
     Optional<String> variableOf(String key) {
-        return Optional.ofNullable(variables.get(variableName(key)));
+        return NamePattern.hasWildcard(key) ? Optional.empty() : Optional.ofNullable(variables.get(variableName(key)));
     }
 
     /** Returns the names to which any value refers. */
@@ -121,6 +141,9 @@ public final class ConfigFile {
     }
 
     public Optional<String> get(String key) {
+        if (pinned.containsKey(key)) {
+            return pinned.get(key);
+        }
         ValueSyntax syntax = ValueSyntax.of(variableName(key));
         return resolve(key, syntax, key, 0).map(value -> syntax.checkExpanded(key, value));
     }

@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -29,7 +30,24 @@ final class ConfigKeys {
             "table",
             words(TableSettings.KEYS));
 
+    /** A key that is not listed here needs a restart. So a new setting is never ignored in silence. */
+    private static final Pattern RELOADABLE =
+            Pattern.compile("sluice\\.((cluster|topic|table|client|tls)\\..+|(admin-)?token(-file)?"
+                    + "|store\\.max-size|kafka\\.(advertised-host|advertised-port|max-connections))");
+
     private ConfigKeys() {}
+
+    static boolean isReloadable(String key) {
+        return RELOADABLE.matcher(key).matches();
+    }
+
+    /** Returns the agent's and Quarkus's keys that the file or the environment sets. */
+    static Stream<String> givenKeys(ConfigFile file) {
+        return Stream.concat(
+                file.keys().stream().filter(key -> key.startsWith("sluice.") || key.startsWith("quarkus.")),
+                keysFor(kind -> declaredNames(file, kind))
+                        .filter(key -> file.variableOf(key).isPresent()));
+    }
 
     static boolean isKnown(String key) {
         return GLOBAL_KEYS.contains(key)
@@ -52,8 +70,10 @@ final class ConfigKeys {
         Set<String> names = file.keys().stream()
                 .flatMap(key -> nameInKey(kind, key).stream())
                 .collect(Collectors.toCollection(TreeSet::new));
-        Set<String> namesAsVariables =
-                names.stream().map(ConfigFile::variableName).collect(Collectors.toSet());
+        Set<String> namesAsVariables = names.stream()
+                .filter(name -> !NamePattern.hasWildcard(name))
+                .map(ConfigFile::variableName)
+                .collect(Collectors.toSet());
         String prefix = ConfigFile.variableName("sluice." + kind) + "_";
         for (String variable : file.variables()) {
             if (variable.startsWith(prefix)) {

@@ -1,6 +1,5 @@
 package dev.sluice.config;
 
-import dev.sluice.message.internal.KeyLocation;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -28,7 +27,7 @@ public record EncryptionKeys(Map<String, PemFile> publicKeys, List<PemFile> priv
     }
 
     private static PemFile file(ConfigSection section, String key, String location) {
-        return PemFile.of(section.prefix() + key, section.checked(key, () -> new KeyLocation(location)));
+        return section.checked(key, () -> PemFile.ofKeyLocation(section.prefix() + key, location));
     }
 
     /** Splits at commas, except for the comma inside a data: URI. */

@@ -14,6 +14,7 @@ import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
@@ -22,6 +23,7 @@ import org.bouncycastle.openssl.PEMKeyPair;
 import org.bouncycastle.openssl.PEMParser;
 import org.bouncycastle.util.io.pem.PemObject;
 import org.bouncycastle.util.io.pem.PemReader;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The one reader of the agent's keys and certificates. A file may hold other blocks and any text beside what is asked
@@ -61,7 +63,11 @@ public final class PemFile {
     private final String name;
     private final Source source;
 
-    private PemFile(String setting, String name, Source source) {
+    /** The setting's value, which may be the key itself. */
+    private final String location;
+
+    private PemFile(String setting, String name, String location, Source source) {
+        this.location = location;
         this.setting = setting;
         this.name = name;
         this.source = source;
@@ -69,11 +75,12 @@ public final class PemFile {
 
     /** Returns the file that a setting names. The setting is a key, or an environment variable. */
     public static PemFile of(String setting, Path path) {
-        return new PemFile(setting, path.toString(), () -> SettingFiles.read(path, MAX_BYTES));
+        return new PemFile(setting, path.toString(), path.toString(), () -> SettingFiles.read(path, MAX_BYTES));
     }
 
-    static PemFile of(String setting, KeyLocation location) {
-        return new PemFile(setting, location.toString(), location::read);
+    static PemFile ofKeyLocation(String setting, String location) {
+        KeyLocation key = new KeyLocation(location);
+        return new PemFile(setting, key.toString(), location, key::read);
     }
 
     static Optional<PemFile> read(ConfigSection section, String key) {
@@ -198,6 +205,17 @@ public final class PemFile {
 
     private ConfigException refusal(Content content, String problem) {
         return error(problem + "; the accepted forms are PEM with " + content.forms);
+    }
+
+    /** Compares what the setting says, and not the file's content. */
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof PemFile file && setting.equals(file.setting) && location.equals(file.location);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(setting, location);
     }
 
     @Override

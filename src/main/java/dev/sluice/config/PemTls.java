@@ -14,6 +14,9 @@ import javax.net.ssl.TrustManagerFactory;
 
 /** Hands what {@link PemFile} has read to the JDK's TLS, or to a broker's client. */
 public final class PemTls {
+    /** The name of the only key in {@link #keyManagers}. */
+    public static final String ALIAS = "own";
+
     /** The key store exists only in memory. */
     private static final String NO_PASSWORD = "";
 
@@ -24,11 +27,11 @@ public final class PemTls {
         try {
             KeyStore store = emptyStore();
             store.setKeyEntry(
-                    "own",
+                    ALIAS,
                     loaded.key(),
                     NO_PASSWORD.toCharArray(),
                     loaded.chain().toArray(Certificate[]::new));
-            KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
+            KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
             keys.init(store, NO_PASSWORD.toCharArray());
             return keys;
         } catch (GeneralSecurityException | IOException e) {

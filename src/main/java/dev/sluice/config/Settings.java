@@ -11,7 +11,12 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** The whole configuration, checked. */
+/**
+ * The whole configuration, checked. Settings that were read from the same keys are equal, which tells a reload what to
+ * leave alone.
+ *
+ * @param topics only those that are named in full; {@link #topic} has the settings of any topic
+ */
 public record Settings(
         String name,
         HttpEndpoint http,
@@ -22,6 +27,7 @@ public record Settings(
         MemorySettings memory,
         Map<String, ClusterSettings> clusters,
         Map<String, TopicSettings> topics,
+        TopicPatterns topicPatterns,
         Map<String, TableSettings> tables) {
     static final String KEYS = "name max-memory max-message-size store.path store.max-size";
 
@@ -46,6 +52,7 @@ public record Settings(
 
         Map<String, ClusterSettings> clusters =
                 readEach(file, "cluster", cluster -> ClusterSettings.read(file, cluster, name));
+        TopicPatterns patterns = TopicPatterns.read(file, clusters.keySet());
         return new Settings(
                 name,
                 http,
@@ -55,7 +62,8 @@ public record Settings(
                 top.bytes("store.max-size", 1L << 30, 1 << 20, Long.MAX_VALUE),
                 MemorySettings.read(file),
                 clusters,
-                readEach(file, "topic", topic -> TopicSettings.read(file, topic, clusters.keySet())),
+                readEach(file, "topic", topic -> patterns.readTopic(file, topic)),
+                patterns,
                 readEach(file, "table", table -> TableSettings.read(file, table, clusters)));
     }
 
@@ -79,7 +87,8 @@ public record Settings(
     }
 
     public TopicSettings topic(String topic) {
-        return topics.getOrDefault(topic, TopicSettings.DEFAULT);
+        TopicSettings named = topics.get(topic);
+        return named != null ? named : topicPatterns.settingsOf(topic);
     }
 
     /** Returns the clusters that a topic's untagged messages go to. */
@@ -95,6 +104,9 @@ public record Settings(
     private static <T> Map<String, T> readEach(ConfigFile file, String kind, Function<String, T> read) {
         Map<String, T> all = new TreeMap<>();
         for (String name : ConfigKeys.declaredNames(file, kind)) {
+            if (kind.equals("topic") && NamePattern.hasWildcard(name)) {
+                continue;
+            }
             ConfigSection section = new ConfigSection(file, "sluice." + kind + "." + name + ".");
             if (!NameSyntax.isLegal(name)) {
                 throw new ConfigException(section.anyGivenKey(), NameSyntax.explain(name));

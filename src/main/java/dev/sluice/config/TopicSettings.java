@@ -38,22 +38,34 @@ public record TopicSettings(
         return Math.max(1, partitions);
     }
 
+    static ConfigSection section(ConfigFile file, String name) {
+        return new ConfigSection(file, "sluice.topic." + name + ".");
+    }
+
+    /** Every key has a value that gives its default, with which a topic can undo what a pattern sets. */
     static TopicSettings read(ConfigFile file, String name, Set<String> known) {
-        ConfigSection section = new ConfigSection(file, "sluice.topic." + name + ".");
+        ConfigSection section = section(file, name);
 
         return new TopicSettings(
                 clusters(section, known),
                 section.millis("retention", DEFAULT.retentionMillis, 0),
                 section.millis("local-retention", DEFAULT.localRetentionMillis, 0),
                 (int) section.number("priority", 0, -1_000, 1_000),
-                Math.max(0, section.millis("ttl", -1, 1)),
-                section.bytes("max-size", DEFAULT.maxBytes, 1 << 10, Long.MAX_VALUE),
+                isOff(section, "ttl") ? 0 : section.millis("ttl", -1, 1),
+                isOff(section, "max-size")
+                        ? DEFAULT.maxBytes
+                        : section.bytes("max-size", DEFAULT.maxBytes, 1 << 10, Long.MAX_VALUE),
                 section.choice("when-full", "refuse", "drop-oldest").equals("drop-oldest"),
-                section.text("partitions").isEmpty() ? 0 : (int) section.number("partitions", 1, 1, 10_000),
-                section.text("key-hash")
-                        .map(given -> Placement.Hash.valueOf(section.choice("key-hash", "murmur2", "crc32", "fnv1a")
+                isOff(section, "partitions") ? 0 : (int) section.number("partitions", 1, 1, 10_000),
+                isOff(section, "key-hash")
+                        ? Optional.empty()
+                        : Optional.of(Placement.Hash.valueOf(section.choice("key-hash", "murmur2", "crc32", "fnv1a")
                                 .toUpperCase(Locale.ROOT))),
                 section.choice("local-writes", "refuse", "allow").equals("allow"));
+    }
+
+    private static boolean isOff(ConfigSection section, String key) {
+        return section.text(key).map("none"::equalsIgnoreCase).orElse(true);
     }
 
     private static Optional<List<String>> clusters(ConfigSection section, Set<String> known) {
@@ -63,6 +75,9 @@ public record TopicSettings(
                 .isPresent()) {
             throw section.error(
                     "clusters", "is blank; write none for a local topic, or remove the key for all clusters");
+        }
+        if (section.text("clusters").equals(Optional.of("*"))) {
+            return Optional.empty();
         }
         List<String> names = section.names("clusters");
         if (names.equals(List.of("none"))) {

@@ -1,6 +1,7 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.LiveSettings;
+import dev.sluice.config.TopicSettings;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.TaskHealth;
@@ -51,6 +52,7 @@ final class ClusterForwarder implements DispatcherIo {
     private final BlockingQueue<Runnable> events = new LinkedBlockingQueue<>();
     private final Set<String> changedTopics = ConcurrentHashMap.newKeySet();
     private final Thread thread;
+    private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
     private volatile Registration topicChanges = () -> {};
 
     // Owned by the thread.
@@ -102,17 +104,35 @@ final class ClusterForwarder implements DispatcherIo {
         events.add(() -> dispatcher.sendNow());
     }
 
+    /** Applies a pause that has been saved. If this forwarder is stopping, its successor reads the pause instead. */
     CompletableFuture<?> pause(boolean pause) {
         CompletableFuture<Boolean> applied = new CompletableFuture<>();
-        return context.savePaused(pause).thenCompose(saved -> {
-            events.add(() -> {
-                paused = pause;
-                dispatcher.pause(pause);
-                dispatcher.step();
-                applied.complete(true);
-            });
-            return applied;
+        events.add(() -> {
+            paused = pause;
+            dispatcher.pause(pause);
+            dispatcher.step();
+            applied.complete(true);
         });
+        return CompletableFuture.anyOf(applied, ended);
+    }
+
+    /** Gives the lanes their topics' current settings. Completes once no batch is read under the old ones. */
+    CompletableFuture<?> reconfigureLanes() {
+        CompletableFuture<Boolean> applied = new CompletableFuture<>();
+        events.add(() -> {
+            for (Lane lane : lanes.values()) {
+                TopicSettings next = settings.get().topic(lane.topic);
+                if (!next.equals(lane.settings)) {
+                    dispatcher.reconfigure(lane, next);
+                }
+            }
+            applied.complete(true);
+        });
+        return CompletableFuture.anyOf(applied, ended);
+    }
+
+    boolean hasEnded() {
+        return ended.isDone();
     }
 
     void requestStop() {
@@ -125,6 +145,7 @@ final class ClusterForwarder implements DispatcherIo {
     void awaitStop() {
         Threads.join(thread);
         topicChanges.close();
+        ended.complete(true);
     }
 
     private void changed(TopicState topic) {

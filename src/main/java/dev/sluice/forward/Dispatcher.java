@@ -1,6 +1,7 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.TopicSettings;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.RateLimiter;
 import dev.sluice.upstream.RetryTimer;
@@ -83,6 +84,22 @@ final class Dispatcher {
         lane.queued(total, io.now() + settings.lingerMillis());
         if (!lane.isDone() && active.add(lane) && lane.settings.ttlMillis() > 0) {
             activeWithTtl.add(lane);
+        }
+        requeue(lane);
+    }
+
+    /** Applies a topic's new settings to all of its messages that have not been sent. */
+    void reconfigure(Lane lane, TopicSettings next) {
+        queue.remove(lane);
+        lane.settings = next;
+        lane.nextExpiryAt = Long.MIN_VALUE;
+        if (next.priority() > 0) {
+            lane.lingerUntil = Long.MIN_VALUE;
+        }
+        if (next.ttlMillis() > 0 && active.contains(lane)) {
+            activeWithTtl.add(lane);
+        } else {
+            activeWithTtl.remove(lane);
         }
         requeue(lane);
     }

@@ -22,14 +22,18 @@ final class ForwardingMemory {
     private static final long MAX_ORDINARY_BATCH_BYTES = 1 << 20;
 
     private final MemoryPool pool;
-    private final long guaranteedBytes;
+    private volatile long guaranteedBytes;
 
     /** When each waiting cluster last asked, in the order of their turns. */
     private final Map<Share, Long> waiting = new LinkedHashMap<>();
 
     ForwardingMemory(MemoryPool pool, int clusters) {
         this.pool = pool;
-        this.guaranteedBytes = pool.capacity() / 2 / Math.max(1, clusters);
+        divideAmong(clusters);
+    }
+
+    void divideAmong(int clusters) {
+        guaranteedBytes = pool.capacity() / 2 / Math.max(1, clusters);
     }
 
     Share newShare() {
@@ -46,6 +50,9 @@ final class ForwardingMemory {
     final class Share {
         private final MemoryPool.Reservation reservation = pool.charge(0);
         private int largeBatches;
+
+        /** Changes only while nothing is in flight, so that a batch is released as the kind that it was added as. */
+        private long largeAboveBytes;
 
         boolean hasRoom() {
             return reservation.bytes() < guaranteedBytes || !pool.isOverdrawn();
@@ -84,7 +91,10 @@ final class ForwardingMemory {
         }
 
         private boolean isLarge(long bytes) {
-            return bytes > Math.max(guaranteedBytes, MAX_ORDINARY_BATCH_BYTES);
+            if (reservation.bytes() == 0) {
+                largeAboveBytes = Math.max(guaranteedBytes, MAX_ORDINARY_BATCH_BYTES);
+            }
+            return bytes > largeAboveBytes;
         }
     }
 }

@@ -21,7 +21,9 @@ final class Lane {
     private static final long MAX_LINGERING_MESSAGES = 10_000;
 
     final String topic;
-    final TopicSettings settings;
+    /** Part of the sort key, so it may change only while the lane is not in the {@link LaneQueue}. */
+    TopicSettings settings;
+
     final RetryTimer retry = new RetryTimer(MAX_BACKOFF_MILLIS);
 
     // Invariant, in message counts: durable <= acked <= sent <= queued.

@@ -58,7 +58,7 @@ final class LaneQueue {
         return delayed.isEmpty() ? Long.MAX_VALUE : delayed.first().delayedUntil;
     }
 
-    private void remove(Lane lane) {
+    void remove(Lane lane) {
         if (!toSend.remove(lane) && !toProbe.remove(lane)) {
             delayed.remove(lane);
         }

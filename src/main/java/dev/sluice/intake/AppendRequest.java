@@ -5,7 +5,6 @@ import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Chunk;
-import dev.sluice.store.log.ChunkBuilder;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.DelayId;
 import dev.sluice.store.log.Schedule;
@@ -15,7 +14,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Queue;
-import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** A sender's request that has been validated and encoded, and is ready to be stored. */
 public final class AppendRequest {
@@ -26,6 +25,7 @@ public final class AppendRequest {
     private static final int ENTRY_OVERHEAD_BYTES = 64;
 
     private final String topic;
+    private final @Nullable TagResolver encodedUnder;
     private final long acceptedAt;
     private final Queue<Chunk> immediateChunks;
     private final Queue<DelayedChunk> delayedChunks;
@@ -38,6 +38,7 @@ public final class AppendRequest {
 
     AppendRequest(
             String topic,
+            @Nullable TagResolver encodedUnder,
             long acceptedAt,
             List<Chunk> immediateChunks,
             List<DelayedChunk> delayedChunks,
@@ -46,6 +47,7 @@ public final class AppendRequest {
             boolean onlyDeletes) {
         this.chunkIndexes = chunkIndexes;
         this.topic = topic;
+        this.encodedUnder = encodedUnder;
         this.acceptedAt = acceptedAt;
         this.immediateChunks = new ArrayDeque<>(immediateChunks);
         this.delayedChunks = new ArrayDeque<>(delayedChunks);
@@ -63,6 +65,12 @@ public final class AppendRequest {
 
     public String topic() {
         return topic;
+    }
+
+    /** Returns the resolver that chose the destinations, or null if they are final. */
+    @Nullable
+    TagResolver encodedUnder() {
+        return encodedUnder;
     }
 
     public int count() {
@@ -106,13 +114,16 @@ public final class AppendRequest {
 
     /** Returns the same request, with its untagged messages going to the given clusters. */
     AppendRequest withDefaults(List<String> defaults) {
-        UnaryOperator<Chunk> rebuild = chunk -> ChunkBuilder.rebuild(chunk, defaults, acceptedAt);
         return new AppendRequest(
                 topic,
+                null,
                 acceptedAt,
-                immediateChunks.stream().map(rebuild).toList(),
+                immediateChunks.stream()
+                        .map(chunk -> chunk.withDefaults(defaults))
+                        .toList(),
                 delayedChunks.stream()
-                        .map(entry -> new DelayedChunk(entry.due(), rebuild.apply(entry.chunk())))
+                        .map(entry ->
+                                new DelayedChunk(entry.due(), entry.chunk().withDefaults(defaults)))
                         .toList(),
                 delayedIndexes,
                 chunkIndexes,
@@ -136,6 +147,7 @@ public final class AppendRequest {
         ByteReader in = new ByteReader(encoded);
         return new AppendRequest(
                 in.text(),
+                null,
                 in.varint(),
                 in.list(() -> Chunk.read(in)),
                 in.list(() -> new DelayedChunk(DelayId.read(in), Chunk.read(in))),

@@ -24,6 +24,7 @@ public final class AppendRequestBuilder {
     private static final int MAX_FIELD_BYTES = 1 << 20;
 
     private final Store store;
+    private final Router router;
     private final TagResolver tagResolver;
     private final Runnable onDelayed;
     private final String topic;
@@ -43,14 +44,10 @@ public final class AppendRequestBuilder {
     private boolean onlyDeletes = true;
 
     AppendRequestBuilder(
-            Store store,
-            TagResolver tagResolver,
-            Runnable onDelayed,
-            String topic,
-            MemorySettings limits,
-            int expectedBytes) {
+            Store store, Router router, Runnable onDelayed, String topic, MemorySettings limits, int expectedBytes) {
         this.store = store;
-        this.tagResolver = tagResolver;
+        this.router = router;
+        this.tagResolver = router.resolver();
         this.onDelayed = onDelayed;
         this.topic = topic;
         this.maxMessageBytes = limits.maxMessageBytes();
@@ -158,7 +155,7 @@ public final class AppendRequestBuilder {
                 topic,
                 commit -> deduplicator.appendOnce(store.producerSequences(), commit, () -> {
                     request.admit(store, commit, 0);
-                    return request.append(commit, store.schedule(), onDelayed);
+                    return router.append(commit, request, onDelayed);
                 }));
     }
 
@@ -173,6 +170,7 @@ public final class AppendRequestBuilder {
         }
         AppendRequest request = new AppendRequest(
                 topic,
+                tagResolver,
                 now.wall(),
                 immediateChunks,
                 delayed.finish(),

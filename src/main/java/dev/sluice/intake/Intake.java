@@ -1,13 +1,12 @@
 package dev.sluice.intake;
 
 import dev.sluice.config.LiveSettings;
+import dev.sluice.config.Settings;
 import dev.sluice.message.internal.Names;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.DelayId;
-import dev.sluice.store.log.Lanes;
 import dev.sluice.store.state.ProducerSequenceStore;
-import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -16,7 +15,7 @@ import java.util.function.Consumer;
 public final class Intake implements AutoCloseable {
     private final Store store;
     private final LiveSettings settings;
-    private final TagResolver tagResolver;
+    private final Router router;
     private final DelayScheduler delayScheduler;
     private final Consumer<String> checkWritable;
 
@@ -25,18 +24,23 @@ public final class Intake implements AutoCloseable {
         this.checkWritable = checkWritable;
         this.store = store;
         this.settings = settings;
-        this.tagResolver = new TagResolver(settings.get());
+        this.router = new Router(store, settings.get());
         this.delayScheduler = new DelayScheduler(store);
     }
 
     /** Assigns clusters to the messages that were accepted without one, and starts releasing delayed messages. */
     public void start() {
-        List<String> clusters = List.copyOf(settings.get().clusters().keySet());
-        if (!clusters.isEmpty()) {
-            store.update(commit -> Lanes.configure(commit, store.topics(), clusters, settings.get()::clustersOf))
-                    .join();
+        if (!settings.get().clusters().isEmpty()) {
+            router.switchTo(settings.get());
         }
         delayScheduler.start();
+    }
+
+    /**
+     * Stores all further requests under these settings, also those in flight. It blocks, and changes nothing if it throws.
+     */
+    public void reconfigure(Settings next) {
+        router.reconfigure(next);
     }
 
     /** Starts a request. The expected size is only a hint for its buffer. */
@@ -44,7 +48,7 @@ public final class Intake implements AutoCloseable {
         checkWritable.accept(topic);
         return new AppendRequestBuilder(
                 store,
-                tagResolver,
+                router,
                 delayScheduler::wake,
                 Names.check("topic", topic),
                 settings.get().memory(),
@@ -58,13 +62,12 @@ public final class Intake implements AutoCloseable {
 
     /** Stores a request that has been admitted, in this commit or in an earlier one. */
     public AppendResult append(Commit commit, AppendRequest request) {
-        return request.append(commit, store.schedule(), delayScheduler::wake);
+        return router.append(commit, request, delayScheduler::wake);
     }
 
     /** Decodes a request from a transaction's buffer. The configuration may have changed since it was encoded. */
-    public AppendRequest decode(byte[] encoded) {
-        AppendRequest request = AppendRequest.decode(encoded);
-        return request.withDefaults(tagResolver.defaults(request.topic(), store.topic(request.topic())));
+    public AppendRequest decode(Commit commit, byte[] encoded) {
+        return router.withCurrentDefaults(commit, AppendRequest.decode(encoded));
     }
 
     /**

@@ -35,6 +35,12 @@ final class TagResolver {
         return waits ? List.of(TopicState.placeholder(state)) : settings.clustersOf(topic);
     }
 
+    boolean hasSameRules(Settings other) {
+        return settings.clusters().equals(other.clusters())
+                && settings.topics().equals(other.topics())
+                && settings.topicPatterns().equals(other.topicPatterns());
+    }
+
     boolean isCluster(String tag) {
         return settings.clusters().containsKey(tag);
     }

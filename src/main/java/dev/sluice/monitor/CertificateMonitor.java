@@ -5,6 +5,7 @@ import dev.sluice.config.AccessSettings;
 import dev.sluice.config.CertificateValidity;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import java.time.Duration;
 import java.time.Instant;
@@ -24,16 +25,21 @@ final class CertificateMonitor {
     /** The console asks for the status every second, and a file may hold a hundred authorities. */
     private static final long REREAD_SECONDS = 5;
 
-    /** The listeners keep the certificates that they have started with, even if the files are renewed. */
-    private final List<CertificateValidity> ofListeners;
+    /** Read when the listeners read them. They keep their old certificates if a renewed file cannot be used. */
+    private volatile List<CertificateValidity> ofListeners = List.of();
 
-    private final Supplier<List<CertificateValidity>> ofClusters;
+    private volatile Supplier<List<CertificateValidity>> ofClusters = List::of;
 
-    CertificateMonitor(Settings settings) {
-        ofListeners =
-                settings.access().tls().map(AccessSettings.Tls::validities).orElse(List.of());
+    CertificateMonitor(LiveSettings settings) {
+        reconfigure(settings.get());
+        settings.onChange(this::reconfigure);
+    }
+
+    private void reconfigure(Settings settings) {
         ofClusters = Suppliers.memoizeWithExpiration(
                 () -> read(settings.clusters().values()), Duration.ofSeconds(REREAD_SECONDS));
+        ofListeners =
+                settings.access().tls().map(AccessSettings.Tls::validities).orElse(List.of());
     }
 
     /** May read from the disk. */

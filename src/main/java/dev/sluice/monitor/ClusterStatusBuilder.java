@@ -1,9 +1,11 @@
 package dev.sluice.monitor;
 
+import dev.sluice.forward.ClusterHealth;
 import dev.sluice.forward.ClusterState;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.upstream.ClusterContext;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -32,8 +34,9 @@ final class ClusterStatusBuilder {
 
     /** Returns why a cluster's messages are not being delivered, or null if no reason is known. */
     static @Nullable String error(Forwarder forwarder, String cluster) {
-        if (forwarder.isConfigured(cluster)) {
-            return forwarder.health(cluster).error();
+        ClusterHealth health = forwarder.health(cluster);
+        if (health != null) {
+            return health.error();
         }
         return TopicState.isPlaceholder(cluster)
                 ? "no cluster is configured"
@@ -51,19 +54,20 @@ final class ClusterStatusBuilder {
                 .flatMap(lane -> Stream.ofNullable(lane.backlog().oldestMillis()))
                 .max(Long::compare)
                 .orElse(null);
-        boolean configured = forwarder.isConfigured(cluster);
+        ClusterHealth health = forwarder.health(cluster);
+        ClusterContext context = forwarder.context(cluster);
         return new ClusterStatus(
-                configured ? forwarder.health(cluster).state() : ClusterState.REMOVED,
+                health != null ? health.state() : ClusterState.REMOVED,
                 error(forwarder, cluster),
                 new Backlog(
                         MessageCounts.of(lanes.values()),
                         rates(before.cluster(cluster), now.cluster(cluster)),
                         oldestMillis),
-                configured ? forwarder.traffic(cluster).sent() : 0,
-                configured ? forwarder.traffic(cluster).received() : 0,
+                context != null ? context.traffic().sent() : 0,
+                context != null ? context.traffic().received() : 0,
                 byTopic,
                 reportError,
-                configured ? forwarder.budget(cluster) : null);
+                context != null ? context.trafficRecorder().budget().status() : null);
     }
 
     private LaneStatus laneStatus(String topic, LaneState lane) {
@@ -71,8 +75,8 @@ final class ClusterStatusBuilder {
                 MessageCounts.of(List.of(lane)),
                 rates(before.lane(cluster, topic), BacklogCounts.of(lane)),
                 ages.oldestMillis(cluster, Objects.requireNonNull(now.topics().get(topic)), lane));
-        String error =
-                forwarder.isConfigured(cluster) ? forwarder.health(cluster).errorOf(topic) : null;
+        ClusterHealth health = forwarder.health(cluster);
+        String error = health != null ? health.errorOf(topic) : null;
         if (error != null) {
             return new LaneStatus(LaneStatus.State.BLOCKED, error, backlog);
         }

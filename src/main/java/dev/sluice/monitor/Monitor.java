@@ -1,5 +1,6 @@
 package dev.sluice.monitor;
 
+import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.runtime.Supervisor;
@@ -8,12 +9,14 @@ import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.table.Tables;
+import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterContexts;
 import io.vertx.core.Vertx;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Samples the agent's counters, and is the one source of its status. Thread-safe. */
@@ -24,7 +27,7 @@ public final class Monitor implements AutoCloseable {
     private final Tables tables;
     private final Forwarder forwarder;
     private final ClusterContexts contexts;
-    private final Map<String, StatusReporter> reporters;
+    private final Map<String, StatusReporter> reporters = new ConcurrentHashMap<>();
     private final BacklogAges ages;
     private final CertificateMonitor certificates;
     private final CounterHistory history;
@@ -46,11 +49,9 @@ public final class Monitor implements AutoCloseable {
         this.tables = tables;
         this.forwarder = forwarder;
         this.contexts = contexts;
-        this.reporters = StatusReporter.forEach(
-                contexts,
-                () -> StatusJson.AGENT.toJson(StatusSummary.of(status())).toLine());
+
         this.ages = new BacklogAges(store);
-        this.certificates = new CertificateMonitor(settings.get());
+        this.certificates = new CertificateMonitor(settings);
         this.history = new CounterHistory(snapshot(), store.quota().usedBytes());
         this.startedAt = elapsed();
         lastErrors.listen();
@@ -61,7 +62,30 @@ public final class Monitor implements AutoCloseable {
         store.onTopicChange(topic -> changed.set(true));
         // Sampling is brief and does no I/O, so a timer on an event loop saves a thread.
         timer = vertx.setPeriodic(CounterHistory.SAMPLE_INTERVAL_MILLIS, unused -> sample());
-        reporters.values().forEach(StatusReporter::start);
+        startReporters();
+        settings.onChange(next -> startReporters());
+    }
+
+    /** Gives each cluster that has a status topic a reporter, and stops those of the clusters that a reload has changed. */
+    private void startReporters() {
+        reporters.forEach((cluster, reporter) -> {
+            if (reporter.context().isRetired()) {
+                reporters.remove(cluster);
+                reporter.close();
+            }
+        });
+        for (ClusterContext context : contexts.all()) {
+            ClusterSettings cluster = context.settings();
+            if (cluster.statusTopic().isPresent() && !context.isRetired() && !reporters.containsKey(cluster.name())) {
+                StatusReporter reporter = new StatusReporter(
+                        context,
+                        () -> StatusJson.AGENT
+                                .toJson(StatusSummary.of(status()))
+                                .toLine());
+                reporters.put(cluster.name(), reporter);
+                reporter.start();
+            }
+        }
     }
 
     /** May read from the disk. */

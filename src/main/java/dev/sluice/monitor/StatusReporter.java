@@ -5,13 +5,10 @@ import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.upstream.ClusterContext;
-import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
 import dev.sluice.upstream.RetryTimer;
 import dev.sluice.upstream.StatusPublisher;
 import dev.sluice.upstream.UpstreamException;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
@@ -50,21 +47,14 @@ final class StatusReporter implements AutoCloseable {
     private @Nullable StatusPublisher publisher;
     private boolean paused;
 
-    private StatusReporter(ClusterContext context, Supplier<byte[]> report) {
+    StatusReporter(ClusterContext context, Supplier<byte[]> report) {
         this.context = context;
 
         this.report = report;
     }
 
-    /** Returns a reporter for each cluster that has a status topic, by cluster name. */
-    static Map<String, StatusReporter> forEach(ClusterContexts contexts, Supplier<byte[]> report) {
-        Map<String, StatusReporter> reporters = new TreeMap<>();
-        for (ClusterContext context : contexts.all()) {
-            if (context.settings().statusTopic().isPresent()) {
-                reporters.put(context.settings().name(), new StatusReporter(context, report));
-            }
-        }
-        return reporters;
+    ClusterContext context() {
+        return context;
     }
 
     void start() {

@@ -1,14 +1,12 @@
 package dev.sluice.server;
 
 import dev.sluice.config.AccessSettings;
-import dev.sluice.config.PemTls;
+import dev.sluice.config.ConfigException;
+import dev.sluice.config.LiveSettings;
 import io.vertx.core.http.ClientAuth;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.NetServerOptions;
 import io.vertx.core.net.TrustOptions;
-import java.security.cert.X509Certificate;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.logging.Logger;
 import java.util.stream.Stream;
 
@@ -33,14 +31,20 @@ public final class ServerTls {
         });
     }
 
-    /** The agent's own certificate is accepted from clients too, so that whoever can read its key can run commands. */
-    public static void configure(NetServerOptions options, AccessSettings.Tls tls) {
-        options.setSsl(true).setKeyCertOptions(KeyCertOptions.wrap(PemTls.keyManagers(tls.identity())));
-        tls.clientCaFile().ifPresent(authority -> {
-            List<X509Certificate> trusted = new ArrayList<>(authority.certificates());
-            trusted.add(tls.identity().chain().get(0));
-            options.setClientAuth(ClientAuth.REQUIRED)
-                    .setTrustOptions(TrustOptions.wrap(PemTls.trustManagers(trusted)));
+    /** Throws a {@link ConfigException} if a file cannot be used. */
+    public static void check(AccessSettings.Tls tls) {
+        var unused = new RenewableTls(tls);
+    }
+
+    /** Turns TLS on if it is configured. New connections get renewed certificates, and open ones are not disturbed. */
+    public static void configure(NetServerOptions options, LiveSettings settings) {
+        settings.get().access().tls().ifPresent(tls -> {
+            RenewableTls current = new RenewableTls(tls);
+            settings.onChange(next -> current.renew(next.access().tls().orElseThrow()));
+            options.setSsl(true).setKeyCertOptions(KeyCertOptions.wrap(current));
+            if (tls.clientCaFile().isPresent()) {
+                options.setClientAuth(ClientAuth.REQUIRED).setTrustOptions(TrustOptions.wrap(current));
+            }
         });
     }
 }

@@ -75,6 +75,15 @@ public final class Store implements Committer, AutoCloseable {
         if (!quota.isDiskFull()) {
             quota.reserveFile().restore();
         }
+        settings.onChange(next -> resize(next.maxStoreBytes()));
+    }
+
+    private void resize(long maxBytes) {
+        if (maxBytes != quota.maxBytes()) {
+            quota.resize(maxBytes);
+        }
+        cleaner.wake();
+        database.resize(quota.quotaBytes());
     }
 
     /** Opens the store, and repairs it if necessary. */

@@ -6,18 +6,22 @@ import dev.sluice.runtime.Listeners;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Registration;
 import dev.sluice.store.Store;
+import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.upstream.budget.MonthlyBudget;
+import java.security.SecureRandom;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** A connector's access to the agent, for one cluster. Thread-safe. */
+/** A connector's access to the agent, for one cluster. A reload that changes the cluster replaces it. Thread-safe. */
 public final class ClusterContext {
     private static final Logger LOG = Logger.getLogger(ClusterContext.class);
     private static final String PAUSED_STATE = "paused";
@@ -32,6 +36,9 @@ public final class ClusterContext {
     private final Traffic traffic = new Traffic();
     private final TrafficRecorder trafficRecorder;
     private final Listeners<ClusterContext> retryListeners = new Listeners<>();
+    private final long id = new SecureRandom().nextLong();
+    private final Map<Class<?>, Object> attachments = new ConcurrentHashMap<>();
+    private volatile boolean retired;
     private volatile long throttledUntil = Long.MIN_VALUE;
     private final RateLimiter receiveLimiter;
     private long receivedBytes;
@@ -54,6 +61,19 @@ public final class ClusterContext {
 
     public String agentName() {
         return agentName;
+    }
+
+    /** Returns a random id that no other context has, not even an earlier one of this cluster in this run. */
+    public long id() {
+        return id;
+    }
+
+    /**
+     * Returns the object of this class that a connector keeps for as long as this context is in use, and creates it
+     * once.
+     */
+    public <T> T attachment(Class<T> type, Supplier<T> create) {
+        return type.cast(attachments.computeIfAbsent(type, unused -> create.get()));
     }
 
     /** Returns the random id of this start of the agent. */
@@ -91,7 +111,21 @@ public final class ClusterContext {
 
     /** Saves a named piece of connector state, or deletes it if null. Writes are synced in the order of the calls. */
     public CompletableFuture<?> saveConnectorState(String name, byte @Nullable [] content) {
-        return store.update(commit -> store.connectorStates().put(commit, settings.name(), name, content));
+        return store.update(commit -> {
+            if (retired) {
+                throw new RefusedException("the settings of cluster " + settings.name() + " have changed");
+            }
+            store.connectorStates().put(commit, settings.name(), name, content);
+        });
+    }
+
+    /** Keeps a connection that is still closing from overwriting the state that the next context has read. */
+    void retire() {
+        retired = true;
+    }
+
+    public boolean isRetired() {
+        return retired;
     }
 
     /**
@@ -172,6 +206,8 @@ public final class ClusterContext {
      * Saves whether the cluster is paused, and wakes whatever waits for a retry. The forwarder must be told separately.
      */
     public CompletableFuture<?> savePaused(boolean paused) {
-        return saveConnectorState(PAUSED_STATE, paused ? new byte[0] : null).thenRun(this::retryNow);
+        return store.update(commit ->
+                        store.connectorStates().put(commit, settings.name(), PAUSED_STATE, paused ? new byte[0] : null))
+                .thenRun(this::retryNow);
     }
 }

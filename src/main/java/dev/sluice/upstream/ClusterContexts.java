@@ -1,20 +1,39 @@
 package dev.sluice.upstream;
 
 import dev.sluice.config.LiveSettings;
+import dev.sluice.config.Settings;
 import dev.sluice.store.Store;
 import java.util.Map;
 import java.util.Objects;
-import java.util.TreeMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 
-/** The context of each configured cluster, which forwarding, mirrors and status reports share. */
+/** The context of each configured cluster, which forwarding, mirrors and status reports share. Thread-safe. */
 public final class ClusterContexts implements AutoCloseable {
-    private final Map<String, ClusterContext> byName = new TreeMap<>();
+    private final Store store;
+    private final Map<String, ClusterContext> byName = new ConcurrentSkipListMap<>();
 
     public ClusterContexts(Store store, LiveSettings settings) {
-        settings.get()
-                .clusters()
-                .forEach((name, cluster) -> byName.put(
-                        name, new ClusterContext(store, settings.get().name(), cluster)));
+        this.store = store;
+        reconfigure(settings.get());
+        settings.onChange(this::reconfigure);
+    }
+
+    /** Replaces the contexts of the clusters whose settings have changed, and keeps the others. */
+    private void reconfigure(Settings next) {
+        for (ClusterContext old : byName.values()) {
+            if (!old.settings().equals(next.clusters().get(old.settings().name()))) {
+                old.retire();
+                // Also waits for the state that the old context has submitted, and that the new one will read.
+                old.trafficRecorder().save();
+            }
+        }
+        byName.keySet().retainAll(next.clusters().keySet());
+        next.clusters().forEach((name, cluster) -> {
+            ClusterContext old = byName.get(name);
+            if (old == null || old.isRetired()) {
+                byName.put(name, new ClusterContext(store, next.name(), cluster));
+            }
+        });
     }
 
     public ClusterContext of(String cluster) {

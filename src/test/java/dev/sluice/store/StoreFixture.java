@@ -89,6 +89,13 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         return Settings.read(new ConfigFile(null, configuration, Map.of("SLUICE_STORE_PATH", directory.toString())));
     }
 
+    /** Changes the settings of the open store, as a reload does. */
+    public void reload(String configuration) {
+        Settings next = read(configuration);
+        intake.reconfigure(next);
+        settings.set(next);
+    }
+
     public void reopen(String configuration) {
         close();
         open(configuration);

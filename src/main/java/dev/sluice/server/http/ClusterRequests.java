@@ -9,6 +9,7 @@ import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.Flush;
 import dev.sluice.store.Store;
+import dev.sluice.upstream.ClusterContext;
 
 /** Handles the requests that pause, resume, forget and flush clusters. */
 final class ClusterRequests {
@@ -29,12 +30,13 @@ final class ClusterRequests {
         exchange.query().rejectUnknown();
         String cluster = exchange.pathText(0);
         boolean pause = exchange.pathText(1).equals("pause");
-        if (!forwarder.isConfigured(cluster)) {
+        ClusterContext context = forwarder.context(cluster);
+        if (context == null) {
             throw new ProblemException(
                     404,
                     Settings.unknownCluster(cluster, settings.get().clusters().keySet()));
         }
-        exchange.replyWhen(forwarder.pause(cluster, pause), done -> new Json().put("paused", pause));
+        exchange.replyWhen(forwarder.pause(context, pause), done -> new Json().put("paused", pause));
     }
 
     void forget(Exchange exchange) {
@@ -42,7 +44,7 @@ final class ClusterRequests {
         String cluster = exchange.pathText(0);
         if (forwarder.isConfigured(cluster)) {
             throw new ProblemException(
-                    409, "cluster " + cluster + " is still configured; remove it and restart the agent first");
+                    409, "cluster " + cluster + " is still configured; remove it and run sluice reload first");
         }
         if (!removed.contains(cluster)) {
             throw new ProblemException(404, "nothing is stored for a cluster named " + Text.quote(cluster));

@@ -1,6 +1,6 @@
 package dev.sluice.server.http;
 
-import dev.sluice.config.AccessSettings;
+import dev.sluice.config.LiveSettings;
 import dev.sluice.server.ServerTls;
 import dev.sluice.server.http.transport.Channels;
 import io.netty.channel.Channel;
@@ -34,12 +34,12 @@ public final class ConnectionLimits {
 
     ConnectionLimits() {}
 
-    static void configure(HttpServerOptions options, AccessSettings access) {
+    static void configure(HttpServerOptions options, LiveSettings settings) {
         options.setIdleTimeout(FIRST_REQUEST_SECONDS).setIdleTimeoutUnit(TimeUnit.SECONDS);
         // Only keep-alive detects that the reader of a quiet topic has lost power.
         options.setTcpKeepAlive(true);
         options.setPerFrameWebSocketCompressionSupported(false).setPerMessageWebSocketCompressionSupported(false);
-        access.tls().ifPresent(tls -> ServerTls.configure(options, tls));
+        ServerTls.configure(options, settings);
     }
 
     private static boolean isAdmitted(HttpConnection connection) {

@@ -1,11 +1,11 @@
 package dev.sluice.server.http;
 
 import dev.sluice.config.LiveSettings;
-import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.intake.Intake;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.Monitor;
+import dev.sluice.reload.Reloader;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.server.ServerTls;
@@ -43,7 +43,13 @@ public final class HttpListener implements Handler<RoutingContext> {
     private final ConnectionLimits connections = new ConnectionLimits();
 
     public HttpListener(
-            LiveSettings settings, Store store, Intake intake, Tables tables, Forwarder forwarder, Monitor monitor) {
+            LiveSettings settings,
+            Store store,
+            Intake intake,
+            Tables tables,
+            Forwarder forwarder,
+            Monitor monitor,
+            Reloader reloader) {
         authorizer = new Authorizer(settings.get().access());
         MemoryBudget budget = store.memory();
         answers = new Answers(budget);
@@ -93,22 +99,18 @@ public final class HttpListener implements Handler<RoutingContext> {
         route(HttpMethod.POST, "clusters/{}/(pause|resume)", Permission.ADMIN, cluster::pause);
         route(HttpMethod.POST, "clusters/{}/forget", Permission.DESTROY, cluster::forget);
         route(HttpMethod.POST, "flush", Permission.ADMIN, cluster::flush);
+        route(HttpMethod.POST, "reload", Permission.ADMIN, new ReloadRequests(reloader)::reload);
 
         routes.addAll(StaticFiles.routes());
     }
 
-    /** Checks the certificates and keys, without opening a port. */
-    public static void check(Settings settings) {
-        ConnectionLimits.configure(new HttpServerOptions(), settings.access());
-    }
-
     /** Returns the options for Quarkus's HTTP server. */
-    public static HttpServerOptionsCustomizer serverOptions(Settings settings) {
-        settings.access().tls().ifPresent(tls -> ServerTls.logUrlAsHttps());
+    public static HttpServerOptionsCustomizer serverOptions(LiveSettings settings) {
+        settings.get().access().tls().ifPresent(tls -> ServerTls.logUrlAsHttps());
         return new HttpServerOptionsCustomizer() {
             @Override
             public void customizeHttpServer(HttpServerOptions options) {
-                ConnectionLimits.configure(options, settings.access());
+                ConnectionLimits.configure(options, settings);
             }
         };
     }

@@ -35,13 +35,6 @@ public final class KafkaListener implements AutoCloseable {
         this.broker = new Broker(vertx.getOrCreateContext(), settings, store, intake);
     }
 
-    /** Validates the TLS files before Quarkus starts, so that a user's mistake is reported clearly. Opens no port. */
-    public static void check(Settings settings) {
-        if (settings.kafka().enabled()) {
-            options(settings);
-        }
-    }
-
     /** Refuses an address on which the listener could not start. */
     public static void checkPort(Settings settings) {
         KafkaListenerSettings listener = settings.kafka();
@@ -65,7 +58,7 @@ public final class KafkaListener implements AutoCloseable {
         // The broker starts even if the listener is disabled, to abort transactions that an earlier run left open.
         broker.start();
         if (settings.get().kafka().enabled()) {
-            server = vertx.createNetServer(options(settings.get()))
+            server = vertx.createNetServer(options())
                     .connectHandler(broker::accept)
                     .exceptionHandler(broker::handshakeFailed);
             server.listen().toCompletionStage().toCompletableFuture().join();
@@ -74,14 +67,14 @@ public final class KafkaListener implements AutoCloseable {
         }
     }
 
-    private static NetServerOptions options(Settings settings) {
+    private NetServerOptions options() {
         NetServerOptions options = new NetServerOptions()
-                .setHost(settings.kafka().host())
-                .setPort(settings.kafka().port())
+                .setHost(settings.get().kafka().host())
+                .setPort(settings.get().kafka().port())
                 .setTcpNoDelay(true)
                 .setIdleTimeout(IDLE_TIMEOUT_MINUTES)
                 .setIdleTimeoutUnit(TimeUnit.MINUTES);
-        settings.access().tls().ifPresent(tls -> ServerTls.configure(options, tls));
+        ServerTls.configure(options, settings);
         return options;
     }
 

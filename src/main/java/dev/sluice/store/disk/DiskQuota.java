@@ -25,27 +25,33 @@ public final class DiskQuota {
     private static final long MIN_DATA_BYTES = 16 * MB;
 
     private final StoreDirectory directory;
-    private final long maxBytes;
-    private final long libraryBytes;
-    private final long quotaBytes;
-    private final long reserveBytes;
     private final ReserveFile reserveFile;
     private final AtomicLong writtenSinceMeasured = new AtomicLong();
     /** The room that each request would have needed that was refused since the cleaner's last round. */
     private final NavigableSet<Long> neededRoom = new ConcurrentSkipListSet<>();
 
     private final AtomicBoolean refusing = new AtomicBoolean();
+    private volatile long maxBytes;
+    private volatile long libraryBytes;
+    private volatile long quotaBytes;
+    private volatile long reserveBytes;
     private volatile long measuredBytes;
     /** The size of the data at which the disk counts as full. */
     private volatile long diskLimitBytes;
 
     public DiskQuota(StoreDirectory directory, long maxBytes) {
         this.directory = directory;
-        this.maxBytes = maxBytes;
+        this.reserveFile = new ReserveFile(directory.reserveFile());
+        resize(maxBytes);
+    }
+
+    /** Sets the quota. A store that is beyond a lowered one refuses senders until it has shrunk, like any full store. */
+    public synchronized void resize(long newMaxBytes) {
+        maxBytes = newMaxBytes;
         libraryBytes = Math.min(DiskFiles.size(directory.libraries()), Math.max(0, maxBytes - MIN_DATA_BYTES));
         quotaBytes = Math.min(maxBytes - libraryBytes, directory.diskBytes());
         reserveBytes = Math.min(quotaBytes / 4, MAX_RESERVE_BYTES);
-        reserveFile = new ReserveFile(directory.reserveFile(), Math.min(quotaBytes / 16, 8 * MB));
+        reserveFile.resize(Math.min(quotaBytes / 16, 8 * MB));
         measure();
     }
 

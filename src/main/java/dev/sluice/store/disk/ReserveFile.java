@@ -15,12 +15,16 @@ public final class ReserveFile {
     private static final long RETRY_NANOS = TimeUnit.MINUTES.toNanos(10);
 
     private final Path file;
-    private final long bytes;
+    private volatile long bytes;
     private long notBefore = System.nanoTime();
 
-    ReserveFile(Path file, long bytes) {
+    ReserveFile(Path file) {
         this.file = file;
-        this.bytes = bytes / BLOCK_BYTES * BLOCK_BYTES;
+    }
+
+    /** Takes effect at the next {@link #restore}. */
+    synchronized void resize(long newBytes) {
+        bytes = newBytes / BLOCK_BYTES * BLOCK_BYTES;
     }
 
     long sizeBytes() {

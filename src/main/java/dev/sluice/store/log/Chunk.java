@@ -9,7 +9,9 @@ import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.MessageView;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Encoded messages of one topic, without positions: the content of a batch or of a schedule entry.
@@ -87,6 +89,31 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
         byte[] payload =
                 raw.size() < WORTH_COMPRESSING_BYTES ? raw.array() : Compression.compress(raw.array(), raw.size());
         return new Chunk(count, destinations, raw.size(), ByteBuffer.wrap(payload));
+    }
+
+    /** Returns the same messages, of which the untagged ones go to the given clusters. */
+    public Chunk withDefaults(List<String> defaults) {
+        if (destinations.defaults().equals(defaults)) {
+            return this;
+        }
+        Map<String, Integer> counts = new HashMap<>();
+        int local = 0;
+        MessageView view = new MessageView();
+        open(view, new byte[0]);
+        for (int i = 0; i < count; i++) {
+            view.next();
+            List<String> clusters = view.isReplicationDisabled()
+                    ? List.of()
+                    : view.encodedClusters().isPresent() ? view.clusters() : defaults;
+            local += clusters.isEmpty() ? 1 : 0;
+            for (String cluster : clusters) {
+                // Any other tag names a cluster that is reached by geo-replication.
+                if (defaults.contains(cluster) || destinations.counts().containsKey(cluster)) {
+                    counts.merge(cluster, 1, Integer::sum);
+                }
+            }
+        }
+        return withDestinations(new Destinations(defaults, counts, local));
     }
 
     Chunk withDestinations(Destinations other) {

@@ -32,16 +32,6 @@ public final class ChunkBuilder {
         this.raw = new ByteWriter(BUFFERS.acquire(Math.min(expectedBytes, Chunk.FULL_BYTES) + 32));
     }
 
-    /** Returns a chunk of the same messages, in which the untagged ones go to the given clusters. */
-    public static Chunk rebuild(Chunk chunk, List<String> defaults, long acceptedAt) {
-        if (chunk.destinations().defaults().equals(defaults)) {
-            return chunk;
-        }
-        ChunkBuilder builder = new ChunkBuilder(defaults, chunk.destinations().counts()::containsKey, chunk.rawBytes());
-        chunk.messages(0, 0, acceptedAt).forEach(builder::add);
-        return builder.finish();
-    }
-
     /** Adds a message, and returns its encoding, which is valid until the next call. */
     public ByteBuffer add(Message message) {
         int start = raw.size();

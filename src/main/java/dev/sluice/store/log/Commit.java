@@ -5,6 +5,7 @@ import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Keys;
 import dev.sluice.store.rocks.WriteBatch;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -111,6 +112,15 @@ public final class Commit {
         return first;
     }
 
+    /** Keeps the chunks that are appended from now on out of the batches of earlier ones. */
+    public void endBatches() {
+        for (String name : List.copyOf(topics.keySet())) {
+            PendingTopic topic = pending(name);
+            unwrittenBytes -= topic.unwrittenBytes();
+            topic.writeOpenBatch();
+        }
+    }
+
     /** Changes the size of a topic's messages in open transactions, and creates the topic if it is new. */
     public void addTransactionBytes(String name, long bytes) {
         if (bytes > 0 || findTopic(name) != null) {
@@ -167,12 +177,17 @@ public final class Commit {
         return synced != null ? synced.copy() : new TopicState(nextTopicId++, name);
     }
 
-    /** Applies a change to every topic that has a lane to the cluster. */
-    void forEachTopicWithLane(String cluster, Consumer<TopicState> change) {
+    /** Returns all topics with this commit's changes so far. They must not be changed. */
+    Collection<TopicState> allTopics() {
         Map<String, TopicState> all = new HashMap<>();
         log.topics().forEach(topic -> all.put(topic.name(), topic));
         topics.forEach((name, pending) -> all.put(name, pending.state));
-        all.values().stream()
+        return all.values();
+    }
+
+    /** Applies a change to every topic that has a lane to the cluster. */
+    void forEachTopicWithLane(String cluster, Consumer<TopicState> change) {
+        allTopics().stream()
                 .filter(topic -> topic.lanes().containsKey(cluster))
                 .forEach(topic -> change.accept(topic(topic.name())));
     }

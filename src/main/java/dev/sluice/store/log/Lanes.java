@@ -42,15 +42,12 @@ public final class Lanes {
     }
 
     /**
-     * Runs at a start with configured clusters. Assigns the messages that wait under a placeholder to their clusters,
-     * and reactivates forgotten clusters that are configured again.
+     * Runs at a start or a reload with configured clusters. Assigns the messages that wait under a placeholder to their
+     * clusters, and reactivates forgotten clusters that are configured again.
      */
-    public static void configure(
-            Commit commit,
-            Iterable<TopicState> topics,
-            List<String> clusters,
-            Function<String, List<String>> defaults) {
-        for (TopicState topic : topics) {
+    public static void configure(Commit commit, List<String> clusters, Function<String, List<String>> defaults) {
+
+        for (TopicState topic : commit.allTopics()) {
             for (String cluster : clusters) {
                 LaneState lane = topic.lanes().get(cluster);
                 if (lane != null && lane.forgotten) {

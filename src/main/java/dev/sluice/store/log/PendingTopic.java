@@ -90,7 +90,7 @@ final class PendingTopic {
         state.writeTo(writes);
     }
 
-    private void writeOpenBatch() {
+    void writeOpenBatch() {
         if (open != null) {
             write(open.first, open.acceptedAt, null, open.concat());
             open = null;

@@ -1,6 +1,7 @@
 package dev.sluice.store.retention;
 
 import dev.sluice.config.LiveSettings;
+import dev.sluice.config.Settings;
 import dev.sluice.config.TopicSettings;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.BatchDeletion;
@@ -59,6 +60,7 @@ final class LogTrimmer {
     private final Map<String, Progress> progressByTopic = new HashMap<>();
     private boolean unfinished;
     private long repairCount;
+    private Settings lastSettings;
 
     /** The topic at which the last round reached its limit. The next round starts there, so that all get their turn. */
     private int resumeAt;
@@ -68,6 +70,7 @@ final class LogTrimmer {
         this.log = log;
         this.committer = committer;
         this.settings = settings;
+        this.lastSettings = settings.get();
     }
 
     /** Moves the sweeps back to their saved positions, so that no batch is skipped after a failure. */
@@ -92,6 +95,12 @@ final class LogTrimmer {
             repairCount = log.repairCount();
             reset();
         }
+        Settings current = settings.get();
+        if (!current.equals(lastSettings)) {
+            // The retention that a sweep has stopped for may be shorter now.
+            progressByTopic.values().forEach(progress -> progress.retainedForMillis = 0);
+        }
+        lastSettings = current;
         List<TopicState> topics = new ArrayList<>(log.topics());
         eviction.beginRound(now, lowOnSpace, topics, lowOnSpace ? oldestRetained() : Map.of());
         Collections.rotate(topics, -resumeAt);

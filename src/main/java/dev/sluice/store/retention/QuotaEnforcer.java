@@ -1,6 +1,8 @@
 package dev.sluice.store.retention;
 
 import dev.sluice.config.LiveSettings;
+import dev.sluice.config.Settings;
+import dev.sluice.config.TopicSettings;
 import dev.sluice.store.log.BatchDeletion;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.Committer;
@@ -45,11 +47,12 @@ final class QuotaEnforcer {
     /** Shrinks each topic to seven eighths of its limit. Evicting retained batches early avoids refusing a sender. */
     List<DeletedRange> enforceTopicLimits() {
         List<DeletedRange> deleted = new ArrayList<>();
-        settings.get().topics().forEach((name, limits) -> {
-            TopicState topic = log.topic(name);
+        topicsWhere(limits -> limits.maxBytes() < Long.MAX_VALUE).forEach(topic -> {
+            TopicSettings limits = settings.get().topic(topic.name());
             long targetBytes = limits.maxBytes() - limits.maxBytes() / 8;
-            long requested = Optional.ofNullable(requestedBytes.remove(name)).orElse(0L);
-            if (topic != null && topic.bytes() + requested > targetBytes) {
+            long requested =
+                    Optional.ofNullable(requestedBytes.remove(topic.name())).orElse(0L);
+            if (topic.bytes() + requested > targetBytes) {
                 boolean dropUndelivered = limits.dropOldest() && topic.bytes() > limits.maxBytes();
                 deleteOldest(topic, topic.bytes() + requested - targetBytes, dropUndelivered, requested == 0)
                         .ifPresent(deleted::add);
@@ -102,10 +105,16 @@ final class QuotaEnforcer {
     }
 
     private Stream<TopicState> droppableTopics() {
-        return settings.get().topics().keySet().stream()
-                .filter(name -> settings.get().topic(name).dropOldest())
-                .flatMap(name -> Stream.ofNullable(log.topic(name)))
-                .filter(topic -> topic.stored() > 0);
+        return topicsWhere(TopicSettings::dropOldest).filter(topic -> topic.stored() > 0);
+    }
+
+    /** Returns the stored topics that pass a test of one key. It visits all topics only if a pattern sets that key. */
+    private Stream<TopicState> topicsWhere(Predicate<TopicSettings> test) {
+        Settings current = settings.get();
+        Stream<TopicState> candidates = current.topicPatterns().anyMatch(test)
+                ? log.topics().stream()
+                : current.topics().keySet().stream().flatMap(name -> Stream.ofNullable(log.topic(name)));
+        return candidates.filter(topic -> test.test(current.topic(topic.name())));
     }
 
     private Optional<DeletedRange> deleteOldest(

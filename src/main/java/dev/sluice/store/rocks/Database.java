@@ -36,7 +36,7 @@ import org.rocksdb.WriteOptions;
  */
 public final class Database implements KeyValueView, AutoCloseable {
     private final Path directory;
-    private final long quotaBytes;
+    private volatile long quotaBytes;
     private final long cacheBytes;
 
     private final WriteOptions syncedWrites =
@@ -86,6 +86,18 @@ public final class Database implements KeyValueView, AutoCloseable {
         } finally {
             lock.writeLock().unlock();
         }
+    }
+
+    /** Sizes the files and buffers that are made from now on for another quota. */
+    public void resize(long newQuotaBytes) {
+        withDatabase("resize", rocks -> {
+            RocksInstance current = Objects.requireNonNull(instance);
+            // In any other mode, the database is reopened before long.
+            if (newQuotaBytes != quotaBytes && current.mode() == RocksOptions.Mode.NORMAL) {
+                current.resize(newQuotaBytes);
+            }
+            quotaBytes = newQuotaBytes;
+        });
     }
 
     public boolean isIn(RocksOptions.Mode mode) {

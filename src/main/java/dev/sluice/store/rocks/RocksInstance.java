@@ -2,12 +2,16 @@ package dev.sluice.store.rocks;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import dev.sluice.runtime.MemoryBudget;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.rocksdb.ColumnFamilyDescriptor;
 import org.rocksdb.ColumnFamilyHandle;
+import org.rocksdb.ColumnFamilyOptions;
+import org.rocksdb.MutableColumnFamilyOptions;
+import org.rocksdb.MutableDBOptions;
 import org.rocksdb.Options;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
@@ -45,6 +49,28 @@ record RocksInstance(RocksDB rocks, List<ColumnFamilyHandle> handles, RocksOptio
     /** Returns false for a family that a store of an older format lacks, which can happen only in read-only mode. */
     boolean has(ColumnFamily family) {
         return family.ordinal() < handles.size();
+    }
+
+    /** Changes the options that follow from the quota to those that a start with this quota would choose. */
+    void resize(long quotaBytes) throws RocksDBException {
+        try (RocksOptions wanted = new RocksOptions(quotaBytes, MemoryBudget.MIN_CACHE_BYTES, mode)) {
+            for (ColumnFamily family : ColumnFamily.values()) {
+                ColumnFamilyOptions sizes = wanted.family(family);
+                rocks.setOptions(
+                        handles.get(family.ordinal()),
+                        MutableColumnFamilyOptions.builder()
+                                .setWriteBufferSize(sizes.writeBufferSize())
+                                .setArenaBlockSize(sizes.arenaBlockSize())
+                                .setTargetFileSizeBase(sizes.targetFileSizeBase())
+                                .setMaxBytesForLevelBase(sizes.maxBytesForLevelBase())
+                                .setMaxCompactionBytes(sizes.maxCompactionBytes())
+                                .setBlobFileSize(sizes.blobFileSize())
+                                .build());
+            }
+            rocks.setDBOptions(MutableDBOptions.builder()
+                    .setMaxTotalWalSize(wanted.database().maxTotalWalSize())
+                    .build());
+        }
     }
 
     void close() {

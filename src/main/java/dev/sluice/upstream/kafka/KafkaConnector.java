@@ -14,8 +14,6 @@ import dev.sluice.upstream.kafka.mirror.KafkaTopicReader;
 import dev.sluice.upstream.kafka.produce.KafkaSessionFactory;
 import io.smallrye.mutiny.Multi;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
 import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.reactive.messaging.Message;
@@ -24,8 +22,6 @@ import org.eclipse.microprofile.reactive.messaging.spi.Connector;
 /** The connector for clusters with {@code type=kafka}. */
 @Connector("sluice-kafka")
 public final class KafkaConnector implements UpstreamConnector {
-    private final Map<ClusterContext, KafkaSessionFactory> sessionFactories = new ConcurrentHashMap<>();
-    private final Map<ClusterContext, CompressionFallback> compressions = new ConcurrentHashMap<>();
 
     @Override
     public void validate(ClusterSettings cluster) {
@@ -39,10 +35,9 @@ public final class KafkaConnector implements UpstreamConnector {
 
     @Override
     public Flow.Subscriber<Message<OutboundBatch>> getSubscriber(Config channel) {
-        return sessionFactories
-                .computeIfAbsent(
-                        channel.unwrap(ClusterContext.class),
-                        context -> new KafkaSessionFactory(context, compressionOf(context)))
+        ClusterContext context = channel.unwrap(ClusterContext.class);
+        CompressionFallback compression = compressionOf(context);
+        return context.attachment(KafkaSessionFactory.class, () -> new KafkaSessionFactory(context, compression))
                 .newSession();
     }
 
@@ -56,8 +51,8 @@ public final class KafkaConnector implements UpstreamConnector {
         return new KafkaStatusPublisher(context, compressionOf(context));
     }
 
-    private CompressionFallback compressionOf(ClusterContext context) {
-        return compressions.computeIfAbsent(context, unused -> new CompressionFallback(context.settings()));
+    private static CompressionFallback compressionOf(ClusterContext context) {
+        return context.attachment(CompressionFallback.class, () -> new CompressionFallback(context.settings()));
     }
 
     @Override

@@ -13,8 +13,6 @@ import dev.sluice.upstream.pulsar.client.PulsarClientConfig;
 import dev.sluice.upstream.pulsar.mirror.PulsarTopicReader;
 import dev.sluice.upstream.pulsar.produce.PulsarProducerSession;
 import io.smallrye.mutiny.Multi;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
 import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.reactive.messaging.Message;
@@ -23,8 +21,6 @@ import org.eclipse.microprofile.reactive.messaging.spi.Connector;
 /** The connector for clusters with {@code type=pulsar}. */
 @Connector("sluice-pulsar")
 public final class PulsarConnector implements UpstreamConnector {
-    /** What is known of each cluster's link outlives its connections. */
-    private final Map<ClusterContext, ResponseTimeout> timeouts = new ConcurrentHashMap<>();
 
     @Override
     public void validate(ClusterSettings cluster) {
@@ -34,8 +30,10 @@ public final class PulsarConnector implements UpstreamConnector {
     @Override
     public Flow.Subscriber<Message<OutboundBatch>> getSubscriber(Config channel) {
         ClusterContext context = channel.unwrap(ClusterContext.class);
-        ResponseTimeout timeout = timeouts.computeIfAbsent(
-                context, unused -> new ResponseTimeout(context.settings().requestTimeoutMillis()));
+        // What is known of the cluster's link outlives its connections.
+        ResponseTimeout timeout = context.attachment(
+                ResponseTimeout.class,
+                () -> new ResponseTimeout(context.settings().requestTimeoutMillis()));
         return new PulsarProducerSession(context, timeout);
     }
 

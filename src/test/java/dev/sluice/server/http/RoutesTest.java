@@ -62,7 +62,7 @@ class RoutesTest {
             Forwarder forwarder = new Forwarder(store, settings, contexts);
             Intake intake = new Intake(store, settings, tables::checkWritable);
             try (Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, contexts)) {
-                return new HttpListener(settings, store, intake, tables, forwarder, monitor).routes();
+                return new HttpListener(settings, store, intake, tables, forwarder, monitor, null).routes();
             }
         } finally {
             vertx.close();

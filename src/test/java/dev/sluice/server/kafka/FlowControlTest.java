@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.config.ConfigException;
+import dev.sluice.server.ServerTls;
 import dev.sluice.testing.KafkaWire;
 import io.vertx.core.net.NetServer;
 import java.io.IOException;
@@ -191,9 +192,12 @@ class FlowControlTest {
                         ListenerRig.settings("sluice.kafka.port=" + rig.port).get()))
                 .isInstanceOf(ConfigException.class)
                 .hasMessageContainingAll("sluice.kafka.port", "127.0.0.1:" + rig.port);
-        assertThatThrownBy(() -> KafkaListener.check(
+        assertThatThrownBy(() -> ServerTls.check(
                         ListenerRig.settings("sluice.tls.key-file=pom.xml\nsluice.tls.certificate-file=pom.xml")
-                                .get()))
+                                .get()
+                                .access()
+                                .tls()
+                                .orElseThrow()))
                 .isInstanceOf(ConfigException.class)
                 .hasMessageContaining("sluice.tls.certificate-file: pom.xml is not PEM");
         assertThatThrownBy(() -> ListenerRig.settings("sluice.kafka.host=0.0.0.0"))

@@ -129,7 +129,7 @@ final class Transaction {
             throw new ApiErrorException(
                     Errors.INVALID_TXN_STATE, "part of the transaction was lost to damage on the disk");
         }
-        end(requester, State.COMMITTED, encoded -> intake.append(commit, intake.decode(encoded)));
+        end(requester, State.COMMITTED, encoded -> intake.append(commit, intake.decode(commit, encoded)));
     }
 
     void abort(ProducerIdAndEpoch requester) {

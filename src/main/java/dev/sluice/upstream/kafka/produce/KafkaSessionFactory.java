@@ -51,7 +51,7 @@ public final class KafkaSessionFactory {
         long stamp = context.repairStamp();
         if (state == null || repairStamp != stamp) {
             String prefix = KafkaClientConfig.transactionalIdPrefix(context.agentName())
-                    + HexFormat.of().toHexDigits(context.runId()) + "-";
+                    + HexFormat.of().toHexDigits(context.id()) + "-";
             TransactionJournal journal = new TransactionJournal(
                     context.connectorState(TransactionJournal.STATE_NAME), prefix, stamp, context::cursor);
             state = new ProducerState(

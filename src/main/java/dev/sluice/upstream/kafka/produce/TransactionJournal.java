@@ -18,8 +18,9 @@ import org.jspecify.annotations.Nullable;
  * fencing the transactional id ends the transaction, and the offset shows whether it committed. One offset thus covers
  * any number of topics.
  *
- * <p>Transactional ids contain the run id, so no two agents share one, even if they are clones. Any offset other than
- * the recorded number proves nothing, and the messages are then sent again.
+ * <p>Transactional ids contain a random id that is drawn at each start and at each reload of the cluster. So no two
+ * agents share one, even if they are clones, and a new journal repeats no number that an id has committed. Any offset
+ * other than the recorded number proves nothing, and the messages are then sent again.
  */
 final class TransactionJournal {
     static final String STATE_NAME = "transactions";
@@ -50,7 +51,7 @@ final class TransactionJournal {
     /**
      * Reads the saved state.
      *
-     * @param prefix the start of this run's transactional ids
+     * @param prefix the start of this journal's transactional ids
      * @param repairStamp positions that were saved under another stamp may now belong to other messages
      * @param cursors returns the synced cursor of a local topic
      */
