@@ -177,6 +177,7 @@ final class ClusterForwarder implements DispatcherIo {
                     name,
                     unused -> new Lane(
                             name, settings.get().topic(name), state.cursor(), state.count(LaneCounter.SETTLED)));
+            lane.storedAt(state.cursor(), state.count(LaneCounter.SETTLED));
             dispatcher.queued(lane, state.count(LaneCounter.QUEUED));
         }
     }

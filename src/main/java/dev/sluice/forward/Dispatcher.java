@@ -105,6 +105,11 @@ final class Dispatcher {
     }
 
     private void requeue(Lane lane) {
+        // This needs no connection, so a blocked lane that has been purged stops its retries and loses its error.
+        LaneRange dropped = lane.droppedByStore();
+        if (dropped != null) {
+            skip(lane, dropped);
+        }
         queue.update(lane, connection, steppedAt);
     }
 
@@ -117,20 +122,22 @@ final class Dispatcher {
 
     /** Ends every linger and every wait after a failure. */
     void sendNow() {
-        retry.skipDelay();
-        for (Lane lane : active) {
-            lane.lingerUntil = Long.MIN_VALUE;
-            lane.retry.skipDelay();
-            requeue(lane);
-        }
+        active.forEach(lane -> lane.lingerUntil = Long.MIN_VALUE);
+        retryNow();
     }
 
     void pause(boolean pause) {
         paused = pause;
         if (!pause) {
-            retry.skipDelay();
-            active.forEach(lane -> lane.retry.skipDelay());
-            active.forEach(this::requeue);
+            retryNow();
+        }
+    }
+
+    private void retryNow() {
+        retry.skipDelay();
+        for (Lane lane : active) {
+            lane.retry.skipDelay();
+            requeue(lane);
         }
     }
 

@@ -35,8 +35,8 @@ public final class FlushProgress {
 
     /** Returns how many of the messages are still pending, for each cluster that has any. */
     public Map<String, Long> remaining() {
-        return sum((then, now) -> Math.min(then.count(LaneCounter.QUEUED), now.count(LaneCounter.QUEUED))
-                - now.count(LaneCounter.SETTLED));
+        return sum((then, now) ->
+                now.pendingBefore(Math.min(then.count(LaneCounter.QUEUED), now.count(LaneCounter.QUEUED))));
     }
 
     /** Returns how many of the messages have expired, been dropped or lost, or become dead letters. */
@@ -47,7 +47,10 @@ public final class FlushProgress {
     }
 
     private static long undelivered(LaneState lane) {
-        return lane.count(LaneCounter.SETTLED) + lane.count(LaneCounter.LOST) - lane.count(LaneCounter.DELIVERED);
+        return lane.count(LaneCounter.QUEUED)
+                - lane.pending()
+                + lane.count(LaneCounter.LOST)
+                - lane.count(LaneCounter.DELIVERED);
     }
 
     private Map<String, Long> sum(ToLongBiFunction<LaneState, LaneState> count) {

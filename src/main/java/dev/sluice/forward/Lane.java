@@ -8,6 +8,7 @@ import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.Deque;
+import org.jspecify.annotations.Nullable;
 
 /** One topic on its way to one cluster. Holds state only, and is confined to the forwarder's thread. */
 final class Lane {
@@ -32,6 +33,8 @@ final class Lane {
     private long sentPosition;
     private long sent;
     private long queued;
+    private long storedPosition;
+    private long storedSettled;
     private final Deque<InFlightBatch> inFlight = new ArrayDeque<>(0);
 
     // The sort keys of LaneQueue, which only that class may change.
@@ -58,6 +61,18 @@ final class Lane {
             lingerUntil = lingerEnd;
         }
         queued = Math.max(queued, total);
+    }
+
+    /** Records the store's cursor, which a purge or drop-oldest can move ahead of this lane. */
+    void storedAt(long position, long settled) {
+        storedPosition = position;
+        storedSettled = settled;
+    }
+
+    /** Returns the unsent messages that the store has dropped, or null if there are none. */
+    @Nullable
+    LaneRange droppedByStore() {
+        return storedSettled > sent ? LaneRange.skipping(storedPosition, storedSettled - sent, 0) : null;
     }
 
     long unsent() {

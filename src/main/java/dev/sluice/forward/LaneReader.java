@@ -3,6 +3,7 @@ package dev.sluice.forward;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
+import dev.sluice.store.log.DroppedRange;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.TopicState;
@@ -53,13 +54,29 @@ final class LaneReader {
     static LaneRange read(Store store, ClusterSettings settings, Lane lane, long maxBytes) {
         String cluster = settings.name();
         LaneReader reader = new LaneReader(store, cluster, lane, maxBytes);
-        store.read(reader.topic, reader.position, reader::addBatch);
-        // Check the lane's state after the read, because drop-oldest may have deleted batches during the read.
+        long start = reader.position;
+        DroppedRange dropped = reader.state.nextDropped(start);
+        boolean isAtDropped = dropped != null && dropped.firstOrdinal() <= lane.sent();
+        if (!isAtDropped) {
+            long end =
+                    dropped == null ? reader.topic.end() : dropped.positions().from();
+            store.lane(reader.topic, cluster).read(start, end, reader::addBatch);
+        }
+        // Check the lane's state after the read, because a purge or drop-oldest may have deleted batches during the
+        // read.
         LaneState now = Objects.requireNonNull(
                 Objects.requireNonNull(store.topic(lane.topic)).lanes().get(cluster));
         if (now.count(LaneCounter.SETTLED) > lane.sent()) {
             lane.queued(now.count(LaneCounter.QUEUED), Long.MIN_VALUE);
             return LaneRange.skipping(now.cursor(), now.count(LaneCounter.SETTLED) - lane.sent(), 0);
+        }
+        if (!Objects.equals(dropped, now.nextDropped(start))) {
+            // An empty range, after which the lane reads again.
+            return LaneRange.skipping(lane.sentPosition(), 0, 0);
+        }
+        if (dropped != null && isAtDropped) {
+            lane.queued(now.count(LaneCounter.QUEUED), Long.MIN_VALUE);
+            return LaneRange.skipping(dropped.positions().to(), dropped.endOrdinal() - lane.sent(), 0);
         }
         if (reader.batches == 0) {
             throw new UpstreamException(

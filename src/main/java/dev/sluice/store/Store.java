@@ -14,7 +14,9 @@ import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.Committer;
 import dev.sluice.store.log.DeadLetterStore;
+import dev.sluice.store.log.LaneLog;
 import dev.sluice.store.log.LogFollower;
+import dev.sluice.store.log.LogFollowers;
 import dev.sluice.store.log.LogReader;
 import dev.sluice.store.log.Schedule;
 import dev.sluice.store.log.StoreClock;
@@ -168,6 +170,15 @@ public final class Store implements Committer, AutoCloseable {
     /** Visits the batches from the one that contains {@code position}, until the visitor returns false. */
     public void read(TopicState topic, long position, Predicate<Batch> visitor) {
         log.read(topic, position, visitor);
+    }
+
+    /** Returns the log as the topic's lane to the cluster sees it. */
+    public LaneLog lane(TopicState topic, String cluster) {
+        return log.lane(topic, cluster);
+    }
+
+    public LogFollowers followers() {
+        return log.followers();
     }
 
     /** Opens a reader at the position, or at the oldest stored message if the position is null. */

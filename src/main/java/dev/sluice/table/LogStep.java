@@ -43,7 +43,7 @@ final class LogStep {
      */
     static LogStep read(
             Store store, TopicState log, long position, RowResolver resolver, long maxBytes, long maxBatchBytes) {
-        LogStep step = new LogStep(resolver, position, maxBytes, maxBatchBytes);
+        LogStep step = new LogStep(resolver, position == 0 ? log.start() : position, maxBytes, maxBatchBytes);
         store.read(log, position, step::add);
         if (step.bytes < maxBytes && step.refusedBatchBytes == 0) {
             step.skipTo(log.end());

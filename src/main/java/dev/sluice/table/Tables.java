@@ -172,9 +172,9 @@ public final class Tables implements AutoCloseable {
 
     private void refuseIfTrimmed(String topic) {
         TopicState state = store.topic(topic);
-        if (state != null && state.stored() < state.end()) {
+        if (state != null && state.removed() > 0) {
             throw new TableConflictException(
-                    (state.end() - state.stored()) + " messages of topic " + topic
+                    state.removed() + " messages of topic " + topic
                             + " have been trimmed, so a new table would lack them; accept a partial view, or configure the table before sending");
         }
     }

@@ -1,12 +1,15 @@
 package dev.sluice.store.log;
 
+import dev.sluice.message.Message;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +21,8 @@ import org.jspecify.annotations.Nullable;
  * @param first the position of the first message
  * @param acceptedAt the wall clock when the messages were accepted
  * @param appendedAt the store's elapsed time when the batch joined the log
- * @param replayOf for a replayed dead letter, the original id of the batch's only message
+ * @param replayOf for messages that are sent again, the original id of the first. Tables and readers skip such a batch.
+ *     In the log it is a replayed dead letter, or a vacant chunk that takes up the positions of a {@link Replay}.
  */
 public record Batch(
         long runId,
@@ -29,6 +33,9 @@ public record Batch(
         Chunk chunk) {
     private static final int REPLAY = 1;
 
+    /** A long scan starts anew after this many batches, because an open iterator keeps deleted files on the disk. */
+    private static final int BATCHES_PER_ITERATOR = 1_024;
+
     /** The two parts of a message's id. */
     public record Origin(long runId, long position) {}
 
@@ -37,7 +44,14 @@ public record Batch(
         return first + chunk.count();
     }
 
+    public PositionRange positions() {
+        return new PositionRange(first, end());
+    }
+
     public List<StoredMessage> messages() {
+        if (chunk.isVacant()) {
+            return List.of();
+        }
         return replayOf == null
                 ? chunk.messages(runId, first, acceptedAt)
                 : chunk.messages(replayOf.runId, replayOf.position, acceptedAt);
@@ -52,6 +66,63 @@ public record Batch(
         return chunk.indexesFor(cluster)
                 .get((int) (from - first), chunk.count())
                 .cardinality();
+    }
+
+    /** Returns the clusters that have yet to get this batch's message at the index, be it in a replay. */
+    public List<String> pendingClusters(TopicState topic, int index, Message message) {
+        long position = first + index;
+        List<String> clusters = new ArrayList<>(2);
+        for (Map.Entry<String, LaneState> lane : topic.lanes().entrySet()) {
+            String cluster = lane.getKey();
+            boolean pending =
+                    lane.getValue().isAhead(position) && chunk.destinations().includes(message, cluster);
+            for (Replay replay : topic.replaysTo(cluster)) {
+                pending |= replayOf == null
+                        && replay.source().contains(position)
+                        && lane.getValue().isAhead(position + replay.distance())
+                        && Destinations.of(
+                                        message,
+                                        replay.includesUntagged()
+                                                ? List.of(cluster)
+                                                : chunk.destinations().defaults())
+                                .contains(cluster);
+            }
+            if (pending) {
+                clusters.add(cluster);
+            }
+        }
+        return clusters;
+    }
+
+    /** Returns this batch of a replay's source as the replay's lane sees it. What is itself a replay is not sent. */
+    Batch asPartOf(Replay replay) {
+        return new Batch(
+                replay.runId(),
+                first + replay.distance(),
+                acceptedAt,
+                replay.appendedAt(),
+                new Origin(runId, first),
+                replayOf == null
+                        ? chunk.boundFor(replay.cluster(), replay.includesUntagged())
+                        : Chunk.vacant(chunk.count()));
+    }
+
+    /** Returns the parts of this stored batch that have not been purged. */
+    public List<Batch> visibleParts(TopicState topic) {
+        return topic.purgedPositions().gapsIn(positions()).stream()
+                .map(this::slice)
+                .toList();
+    }
+
+    private Batch slice(PositionRange range) {
+        if (range.from() <= first && end() <= range.to()) {
+            return this;
+        }
+        PositionRange part = positions().intersect(range);
+        int from = (int) (part.from() - first);
+        Origin origin = replayOf == null ? null : new Origin(replayOf.runId, replayOf.position + from);
+        return new Batch(
+                runId, part.from(), acceptedAt, appendedAt, origin, chunk.slice(from, from + (int) part.length()));
     }
 
     /** The value includes the topic's name, so that the log can be delivered even if all other records are lost. */
@@ -69,15 +140,46 @@ public record Batch(
         return out.toArray();
     }
 
-    /** Visits the batches from the one that contains {@code position}, until the visitor returns false. */
+    /**
+     * Visits the batches from the one that contains {@code position}, until the visitor returns false. Purged messages
+     * are cut out of them.
+     */
     public static void scan(KeyValueView view, TopicState topic, long position, Predicate<Batch> visitor) {
-        if (position < topic.end) {
-            view.scan(
-                    ColumnFamily.LOG,
-                    Keys.batch(topic.id, position),
-                    Keys.batch(topic.id, topic.end),
-                    (key, value) -> visitor.test(decode(topic, key, value)));
+        PositionRange wanted = new PositionRange(position, topic.end);
+        for (PositionRange part : topic.purgedPositions().gapsIn(new PositionRange(0, topic.end))) {
+            if (!scanPart(view, topic, part, wanted, visitor)) {
+                return;
+            }
         }
+    }
+
+    /**
+     * Visits the batches that have wanted positions in a part of the log, and cuts off what lies outside that part.
+     * Returns false if the visitor has ended the scan.
+     */
+    static boolean scanPart(
+            KeyValueView view, TopicState topic, PositionRange part, PositionRange wanted, Predicate<Batch> visitor) {
+        return scanStored(view, topic, part.intersect(wanted), batch -> visitor.test(batch.slice(part)));
+    }
+
+    /** Visits the batches that have positions in the range, as they are stored. Returns false if the visitor did. */
+    static boolean scanStored(KeyValueView view, TopicState topic, PositionRange range, Predicate<Batch> visitor) {
+        long[] next = {range.from()};
+        boolean[] proceed = {true};
+        while (proceed[0] && next[0] < range.to()) {
+            int[] left = {BATCHES_PER_ITERATOR};
+            view.scan(
+                    ColumnFamily.LOG, Keys.batch(topic.id, next[0]), Keys.batch(topic.id, topic.end), (key, value) -> {
+                        Batch batch = decode(topic, key, value);
+                        next[0] = batch.end();
+                        proceed[0] = batch.first >= range.to() || visitor.test(batch);
+                        return proceed[0] && next[0] < range.to() && --left[0] > 0;
+                    });
+            if (left[0] > 0) {
+                break;
+            }
+        }
+        return proceed[0];
     }
 
     static String topicOf(byte[] value) {

@@ -3,12 +3,22 @@ package dev.sluice.store.log;
 /**
  * A batch that is to be deleted from a log.
  *
- * @param end the position after its last message
+ * @param isVacant whether it only takes up positions, and has no messages
  * @param evicted whether it is deleted before its retention has ended, to free space
  */
-public record BatchDeletion(long end, int count, int storedBytes, boolean evicted) {
+public record BatchDeletion(PositionRange positions, boolean isVacant, int storedBytes, boolean evicted) {
     public static BatchDeletion of(Batch batch, boolean evicted) {
         return new BatchDeletion(
-                batch.end(), batch.chunk().count(), batch.chunk().storedBytes(), evicted);
+                batch.positions(), batch.chunk().isVacant(), batch.chunk().storedBytes(), evicted);
+    }
+
+    /** Returns the position after the batch's last message. */
+    public long end() {
+        return positions.to();
+    }
+
+    /** Returns the number of its messages that count as stored, which the purged ones no longer do. */
+    long storedMessages(TopicState topic) {
+        return isVacant ? 0 : positions.length() - topic.purgedPositions().countIn(positions);
     }
 }

@@ -8,6 +8,7 @@ import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.MessageView;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
@@ -59,21 +60,75 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
 
     /** Returns the indexes of the messages that go to the cluster. */
     public BitSet indexesFor(String cluster) {
-        BitSet indexes = new BitSet(count);
+        BitSet indexes = new BitSet();
         if (destinations.countFor(cluster) == count) {
             indexes.set(0, count);
         } else if (destinations.countFor(cluster) > 0) {
-            byte[] name = cluster.getBytes(UTF_8);
-            boolean isDefault = destinations.defaults().contains(cluster);
-            MessageView view = new MessageView();
-            open(view, new byte[0]);
-            for (int i = 0; i < count; i++) {
-                view.next();
-                boolean tagged = view.encodedClusters().isPresent();
-                indexes.set(i, !view.isReplicationDisabled() && (tagged ? view.hasClusterTag(name) : isDefault));
-            }
+            return indexesAllowing(cluster, destinations.defaults().contains(cluster));
         }
         return indexes;
+    }
+
+    /** Returns the indexes of the messages whose tags allow the cluster. */
+    private BitSet indexesAllowing(String cluster, boolean includesUntagged) {
+        BitSet indexes = new BitSet(count);
+        byte[] name = cluster.getBytes(UTF_8);
+        MessageView view = new MessageView();
+        open(view, new byte[0]);
+        for (int i = 0; i < count; i++) {
+            view.next();
+            boolean tagged = view.encodedClusters().isPresent();
+            indexes.set(i, !view.isReplicationDisabled() && (tagged ? view.hasClusterTag(name) : includesUntagged));
+        }
+        return indexes;
+    }
+
+    /**
+     * Returns the same messages, bound for this cluster alone and only as far as their tags allow.
+     *
+     * @param includesUntagged whether untagged messages go there even if it was not among their destinations
+     */
+    public Chunk boundFor(String cluster, boolean includesUntagged) {
+        boolean isDefault = includesUntagged || destinations.defaults().contains(cluster);
+        int allowed = destinations.countFor(cluster) == count
+                ? count
+                : indexesAllowing(cluster, isDefault).cardinality();
+        return withDestinations(
+                new Destinations(isDefault ? List.of(cluster) : List.of(), Map.of(cluster, allowed), 0));
+    }
+
+    /** Returns a chunk that takes up positions, and has no messages. */
+    static Chunk vacant(int positions) {
+        return new Chunk(positions, new Destinations(List.of(), Map.of(), 0), 0, ByteBuffer.allocate(0));
+    }
+
+    /** Every message takes at least one byte. */
+    public boolean isVacant() {
+        return rawBytes == 0;
+    }
+
+    /** Returns an uncompressed chunk of the messages from index {@code from} to before {@code to}. */
+    Chunk slice(int from, int to) {
+        if (isVacant()) {
+            return vacant(to - from);
+        }
+        MessageView view = new MessageView();
+        open(view, new byte[0]);
+        int start = 0;
+        for (int i = 0; i < to; i++) {
+            view.next();
+            start = i == from ? view.offset() : start;
+        }
+        byte[] raw = Arrays.copyOfRange(view.array(), start, view.offset() + view.length());
+        Map<String, Integer> counts = new HashMap<>();
+        BitSet forwarded = new BitSet();
+        for (String cluster : destinations.counts().keySet()) {
+            BitSet indexes = indexesFor(cluster).get(from, to);
+            counts.put(cluster, indexes.cardinality());
+            forwarded.or(indexes);
+        }
+        Destinations sliced = new Destinations(destinations.defaults(), counts, to - from - forwarded.cardinality());
+        return new Chunk(to - from, sliced, raw.length, ByteBuffer.wrap(raw));
     }
 
     /** Concatenates and compresses small chunks, which must have the same default destinations. */

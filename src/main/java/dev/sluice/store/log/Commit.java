@@ -90,7 +90,10 @@ public final class Commit {
 
     /** Returns the number of topics that the store will have after this commit. */
     public int topicCount() {
-        return nextTopicId;
+        long revived = topics.values().stream()
+                .filter(topic -> !topic.state.deleted && log.isDeleted(topic.state.name()))
+                .count();
+        return nextTopicId - log.deletedCount() + (int) revived;
     }
 
     /** Appends newly accepted messages, and returns the position of the first. */
@@ -126,15 +129,29 @@ public final class Commit {
         if (bytes > 0 || findTopic(name) != null) {
             TopicState topic = topic(name);
             topic.transactionBytes = Math.max(0, topic.transactionBytes + bytes);
+            topic.deleted &= bytes <= 0;
         }
     }
 
+    /** Deletes a batch, unless a replay that has begun since the caller's decision needs it. */
     public void deleteBatch(String name, BatchDeletion batch) {
         TopicState topic = topic(name);
+        if (topic.isNeededByReplay(batch.positions())) {
+            return;
+        }
         writes.deleteAndReclaim(ColumnFamily.LOG, Keys.batch(topic.id, batch.end() - 1), batch.storedBytes());
-        topic.stored -= batch.count();
+        topic.stored -= batch.storedMessages(topic);
         topic.logBytes = Math.max(0, topic.logBytes - batch.storedBytes());
-        topic.evicted += batch.evicted() ? batch.count() : 0;
+        topic.evicted += batch.evicted() ? batch.storedMessages(topic) : 0;
+    }
+
+    /** Forgets purged ranges in which the log has no batch any more, and replays whose sources have been swept. */
+    public void forgetSwept(String name, List<PositionRange> purged, List<Replay> replays) {
+        TopicState topic = topic(name);
+        purged.forEach(range -> topic.purgedPositions = topic.purgedPositions.minus(range));
+        topic.replays = topic.replays.stream()
+                .filter(replay -> !replays.contains(replay))
+                .toList();
     }
 
     /** Records how far the trimmer has swept a topic: behind its retention, and behind each cluster's cursor. */
@@ -157,6 +174,19 @@ public final class Commit {
     /** Returns the current job's own copy of a topic, and creates the topic if it is new. */
     TopicState topic(String name) {
         return pending(name).state;
+    }
+
+    /** Like {@link #topic}, for a job that reads the topic's whole log through {@link #writes}. */
+    TopicState topicWithWrittenLog(String name) {
+        PendingTopic topic = pending(name);
+        unwrittenBytes -= topic.unwrittenBytes();
+        topic.writeOpenBatch();
+        return topic.state;
+    }
+
+    /** Returns the run id of the batches that this run appends to the topic. */
+    long runIdOf(TopicState topic) {
+        return log.runId() + topic.id;
     }
 
     private PendingTopic pending(String name) {

@@ -46,7 +46,8 @@ public final class DeadLetterStore {
     public void mark(Commit commit, String cluster, String topic, NavigableMap<Long, String> reasons) {
         TopicState state = commit.topic(topic);
         LaneState lane = state.lane(cluster);
-        Batch.scan(database, state, Math.max(lane.cursor, reasons.firstKey()), batch -> {
+        long from = Math.max(lane.cursor, reasons.firstKey());
+        new LaneLog(database, state, cluster).read(from, reasons.lastKey() + 1, batch -> {
             List<StoredMessage> messages = batch.messages();
             reasons.subMap(Math.max(lane.cursor, batch.first()), batch.end()).forEach((position, reason) -> {
                 byte[] key = key(cluster, state, position);
@@ -59,7 +60,7 @@ public final class DeadLetterStore {
                     lane.add(LaneCounter.MARKED_DEAD, 1);
                 }
             });
-            return batch.end() <= reasons.lastKey();
+            return true;
         });
     }
 

@@ -10,7 +10,7 @@ public enum LaneCounter {
      * Appended to the log. Unlike ACCEPTED, this excludes messages that are still delayed, and counts a replay again.
      */
     QUEUED,
-    /** Passed by the cursor, whatever the outcome. The pending messages are QUEUED minus SETTLED. */
+    /** Passed by the cursor, whatever the outcome. The rest of QUEUED is pending, or in a {@link DroppedRange}. */
     SETTLED,
     DELAYED,
     DELIVERED,
@@ -26,5 +26,7 @@ public enum LaneCounter {
     /** Marked as dead letters, but not yet passed by the cursor. They still count as pending. */
     MARKED_DEAD,
     /** Unreadable after damage to the disk. */
-    LOST
+    LOST,
+    /** The part of ACCEPTED that a {@link Replay} has added. */
+    REPLAYED
 }

@@ -1,7 +1,10 @@
 package dev.sluice.store.log;
 
+import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.rocks.ColumnFamily;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Function;
 
 /** The changes that a commit can make to lanes. */
@@ -22,22 +25,25 @@ public final class Lanes {
         LaneState lane = topic.lane(cluster);
         long newlySettled = progress.settled - lane.count(LaneCounter.SETTLED);
         if (newlySettled < 0) {
-            // Drop-oldest has already moved the cursor further.
+            // A purge or drop-oldest has already moved the cursor further.
             return;
         }
-        if (newlySettled > lane.pending() || progress.cursor > topic.end) {
+        if (progress.settled > lane.count(LaneCounter.QUEUED) || progress.cursor > topic.end) {
             throw new IllegalStateException("lane " + cluster + " cannot make " + progress);
         }
         long dead = lane.count(LaneCounter.MARKED_DEAD) == 0
                 ? 0
                 : DeadLetterStore.positions(commit.writes(), cluster, topic, lane.cursor, progress.cursor)
                         .size();
-        long expired = Math.min(progress.expired, newlySettled - dead);
+        // What was in flight when it was purged has been counted as dropped, although it may have arrived.
+        long wasPending = lane.pendingBefore(progress.settled);
+        long expired = Math.min(progress.expired, wasPending - dead);
         lane.cursor = Math.max(lane.cursor, progress.cursor);
         lane.add(LaneCounter.SETTLED, newlySettled);
         lane.move(dead, LaneCounter.MARKED_DEAD, LaneCounter.DEAD_LETTERS);
         lane.add(LaneCounter.EXPIRED, expired);
-        lane.add(LaneCounter.DELIVERED, newlySettled - dead - expired);
+        lane.add(LaneCounter.DELIVERED, wasPending - dead - expired);
+        lane.passDropped(topic.end);
         lane.add(LaneCounter.RETIMED, progress.retimed);
     }
 
@@ -55,7 +61,28 @@ public final class Lanes {
                 }
             }
             if (topic.lanes().containsKey(TopicState.placeholder(topic))) {
-                commit.topic(topic.name()).bind(defaults.apply(topic.name()));
+                bind(commit, topic.name(), defaults.apply(topic.name()));
+            }
+        }
+    }
+
+    private static void bind(Commit commit, String name, List<String> clusters) {
+        TopicState topic = commit.topicWithWrittenLog(name);
+        LaneState waiting = topic.lanes().get(TopicState.placeholder(topic));
+        // A purge may have taken a cluster's own lane past messages that now join it.
+        List<String> overlapping = clusters.stream()
+                .filter(cluster -> waiting != null
+                        && topic.lanes().containsKey(cluster)
+                        && topic.lane(cluster).cursor > waiting.cursor)
+                .toList();
+        topic.bind(clusters);
+        for (String cluster : clusters) {
+            if (overlapping.contains(cluster) || (waiting != null && !topic.isPlainLane(cluster))) {
+                LaneState lane = topic.lane(cluster);
+                long surplus = new LaneLog(commit.writes(), topic, cluster).recount() - lane.pending();
+                lane.add(LaneCounter.QUEUED, surplus);
+                lane.add(LaneCounter.DROPPED, -surplus);
+                lane.passDropped(topic.end);
             }
         }
     }
@@ -68,7 +95,7 @@ public final class Lanes {
         commit.forEachTopicWithLane(cluster, topic -> {
             LaneState lane = topic.lane(cluster);
             dropped[0] += lane.pending() + (lane.forgotten ? 0 : lane.count(LaneCounter.DELAYED));
-            unmarkDeadLetters(commit, cluster, topic, topic.end);
+            unmarkDeadLetters(commit, cluster, topic, new PositionRange(0, topic.end));
             lane.dropPending(topic.end);
             lane.forgotten = true;
         });
@@ -76,26 +103,29 @@ public final class Lanes {
     }
 
     /**
-     * Drops a lane's pending messages before a position.
+     * Drops pending messages, and returns their number for each cluster.
      *
-     * @param settled the lane's total of settled messages at that position
+     * @param seen the topic as it was when the ranges were counted
+     * @throws RefusedException if the topic has other lanes by now
      */
-    public static void dropUpTo(Commit commit, String cluster, String name, long position, long settled) {
-        TopicState topic = commit.topic(name);
-        LaneState lane = topic.lanes().get(cluster);
-        if (lane != null && lane.cursor < position) {
-            unmarkDeadLetters(commit, cluster, topic, position);
-            long dropped = settled - lane.count(LaneCounter.SETTLED);
-            lane.add(LaneCounter.DROPPED, dropped);
-            lane.add(LaneCounter.SETTLED, dropped);
-            lane.cursor = position;
+    public static Map<String, Long> drop(Commit commit, TopicState seen, Map<String, List<DroppedRange>> byCluster) {
+        TopicState topic = commit.topic(seen.name());
+        if (!TopicState.placeholder(topic).equals(TopicState.placeholder(seen))) {
+            throw new RefusedException("the topic's messages were assigned to clusters meanwhile");
         }
+        Map<String, Long> dropped = new TreeMap<>();
+        byCluster.forEach((cluster, ranges) -> ranges.forEach(range -> {
+            unmarkDeadLetters(commit, cluster, topic, range.positions());
+            dropped.merge(cluster, topic.lane(cluster).drop(range, topic.end), Long::sum);
+        }));
+        return dropped;
     }
 
     /** A marked message that is dropped does not become a dead letter. */
-    private static void unmarkDeadLetters(Commit commit, String cluster, TopicState topic, long before) {
+    private static void unmarkDeadLetters(Commit commit, String cluster, TopicState topic, PositionRange range) {
         LaneState lane = topic.lane(cluster);
-        for (long position : DeadLetterStore.positions(commit.writes(), cluster, topic, lane.cursor, before)) {
+        long from = Math.max(lane.cursor, range.from());
+        for (long position : DeadLetterStore.positions(commit.writes(), cluster, topic, from, range.to())) {
             commit.writes().delete(ColumnFamily.DEAD_LETTERS, DeadLetterStore.key(cluster, topic, position));
             lane.add(LaneCounter.MARKED_DEAD, -1);
         }

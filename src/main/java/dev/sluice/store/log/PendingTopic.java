@@ -73,7 +73,8 @@ final class PendingTopic {
             writeOpenBatch();
         }
         long first = state.append(chunk);
-        appendedMessages += chunk.count();
+        // A vacant chunk counts as one, so that the followers move past it.
+        appendedMessages += chunk.isVacant() ? 1 : chunk.count();
         appendedRawBytes += chunk.rawBytes();
         if (canShareBatch) {
             open = new OpenBatch(

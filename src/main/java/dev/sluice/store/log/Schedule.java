@@ -9,6 +9,7 @@ import dev.sluice.store.rocks.KeyValueView;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -62,6 +63,7 @@ public final class Schedule {
                 new Entry(first.plus(chunk.count() - 1L), topic, commit.now().wall(), chunk));
         TopicState state = commit.topic(topic);
         state.delayed += chunk.count();
+        state.deleted = false;
         chunk.destinations().counts().forEach((cluster, count) -> {
             state.lane(cluster).add(LaneCounter.ACCEPTED, count);
             state.lane(cluster).add(LaneCounter.DELAYED, count);
@@ -123,6 +125,50 @@ public final class Schedule {
                 .filter(cluster -> destinations.includes(messages.get(index), cluster))
                 .forEach(cluster -> topic.lane(cluster).move(1, LaneCounter.DELAYED, LaneCounter.CANCELLED));
         return true;
+    }
+
+    /**
+     * How far a purge has got.
+     *
+     * @param next where it continues, or null if it is done
+     * @param beforeNumber the number of the first message that was accepted after the purge began
+     */
+    public record PurgeProgress(@Nullable DelayId next, long beforeNumber, long removed) {
+        public static PurgeProgress begin(Commit commit) {
+            return new PurgeProgress(new DelayId(true, 0, 0), commit.takeDelayNumbers(0), 0);
+        }
+    }
+
+    /** Looks through a bounded part of the schedule, and drops the topic's messages in it. */
+    public PurgeProgress purge(Commit commit, String name, PurgeProgress progress) {
+        List<Entry> found = new ArrayList<>();
+        DelayId[] next = {null};
+        long[] bytes = {0};
+        byte[] from = Objects.requireNonNull(progress.next).key();
+        commit.writes().scan(ColumnFamily.SCHEDULE, from, endOfClock(false), (key, value) -> {
+            Entry entry = Entry.decode(key, value);
+            if (entry.topic.equals(name) && entry.last.number() < progress.beforeNumber) {
+                found.add(entry);
+            }
+            bytes[0] += value.length + ENTRY_WEIGHT;
+            next[0] = bytes[0] < RELEASE_BYTES ? null : entry.last.plus(1);
+            return next[0] == null;
+        });
+        long removed = 0;
+        for (Entry entry : found) {
+            TopicState topic = commit.topic(name);
+            remove(commit, entry);
+            topic.delayed -= entry.chunk.count();
+            topic.purged += entry.chunk.count();
+            topic.resolvePlaceholder(entry.chunk)
+                    .destinations()
+                    .counts()
+                    .forEach((cluster, count) ->
+                            topic.lane(cluster).move(count, LaneCounter.DELAYED, LaneCounter.DROPPED));
+            removed += entry.chunk.count();
+        }
+        boolean hasMore = Objects.requireNonNull(commit.findTopic(name)).delayed > 0;
+        return new PurgeProgress(hasMore ? next[0] : null, progress.beforeNumber, progress.removed + removed);
     }
 
     private void putRemainder(

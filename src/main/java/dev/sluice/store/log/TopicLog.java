@@ -9,7 +9,9 @@ import dev.sluice.store.rocks.Keys;
 import java.security.SecureRandom;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -30,6 +32,7 @@ public final class TopicLog {
     // Confined to the writer thread.
     private int nextTopicId;
     private long nextDelayNumber;
+    private final Set<String> deletedTopics = new HashSet<>();
 
     public TopicLog(Database database, StoreClock clock) {
         this.database = database;
@@ -66,6 +69,11 @@ public final class TopicLog {
 
     private void put(TopicState topic) {
         topics.put(topic.name(), topic);
+        if (topic.deleted) {
+            deletedTopics.add(topic.name());
+        } else {
+            deletedTopics.remove(topic.name());
+        }
         nextTopicId = Math.max(nextTopicId, topic.id() + 1);
     }
 
@@ -103,6 +111,16 @@ public final class TopicLog {
         Batch.scan(database, topic, position, visitor);
     }
 
+    /** Visits the batches that have positions in the range, as they are stored: with their purged messages. */
+    public void readStored(TopicState topic, PositionRange range, Predicate<Batch> visitor) {
+        Batch.scanStored(database, topic, range, visitor);
+    }
+
+    /** Returns the log as the topic's lane to the cluster sees it. */
+    public LaneLog lane(TopicState topic, String cluster) {
+        return new LaneLog(database, topic, cluster);
+    }
+
     /** Returns the random id of this start of the agent. */
     public long runId() {
         return runId;
@@ -122,6 +140,14 @@ public final class TopicLog {
 
     ScheduleHeads scheduleHeads() {
         return scheduleHeads;
+    }
+
+    boolean isDeleted(String topic) {
+        return deletedTopics.contains(topic);
+    }
+
+    int deletedCount() {
+        return deletedTopics.size();
     }
 
     int nextTopicId() {

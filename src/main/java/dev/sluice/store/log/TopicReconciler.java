@@ -4,6 +4,7 @@ import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
 import dev.sluice.store.rocks.WriteBatch;
 import java.nio.charset.StandardCharsets;
@@ -97,7 +98,7 @@ public final class TopicReconciler {
         database.scan(ColumnFamily.LOG, FIRST_KEY, PAST_ALL_KEYS, this::countBatch);
         database.scan(ColumnFamily.DEAD_LETTERS, FIRST_KEY, PAST_ALL_KEYS, (key, value) -> countDeadLetter(key));
         database.scan(ColumnFamily.SCHEDULE, FIRST_KEY, PAST_ALL_KEYS, this::countDelayed);
-        byName.values().forEach(this::correct);
+        byName.values().forEach(scan -> correct(database, scan));
         return byName.values().stream().map(scan -> scan.topic).toList();
     }
 
@@ -121,7 +122,11 @@ public final class TopicReconciler {
         Batch batch = Batch.decode(topic, key, value);
         scan.advanceTo(batch.first());
         scan.nextPosition = batch.end();
-        topic.stored += batch.chunk().count();
+        topic.stored += BatchDeletion.of(batch, false).storedMessages(topic);
+        topic.deleted &= topic.stored == 0;
+        if (batch.chunk().isVacant() && batch.end() > topic.end) {
+            topic.vacantPositions += batch.chunk().count();
+        }
         topic.logBytes += batch.chunk().storedBytes();
         for (String cluster : batch.chunk().destinations().counts().keySet()) {
             scan.count(cluster, LaneCounter.QUEUED, batch.countFor(cluster, topic.laneFromStart(cluster).cursor));
@@ -147,6 +152,7 @@ public final class TopicReconciler {
         TopicScan known = byName.get(entry.topic());
         TopicScan scan = known != null ? known : topic(byId.isEmpty() ? 0 : byId.lastKey() + 1, entry.topic());
         scan.topic.delayed += entry.chunk().count();
+        scan.topic.deleted = false;
         scan.topic.delayedBytes += entry.chunk().storedBytes();
         scan.topic.resolvePlaceholder(entry.chunk()).destinations().counts().forEach((cluster, count) -> {
             scan.topic.laneFromStart(cluster);
@@ -156,7 +162,7 @@ public final class TopicReconciler {
         return true;
     }
 
-    private void correct(TopicScan scan) {
+    private void correct(KeyValueView view, TopicScan scan) {
         TopicState topic = scan.topic;
         scan.advanceTo(topic.end);
         long lostPending = 0;
@@ -165,7 +171,12 @@ public final class TopicReconciler {
             LaneState actual = scan.lanes.getOrDefault(each.getKey(), new LaneState(0));
             String forCluster =
                     " for " + (TopicState.isPlaceholder(each.getKey()) ? "a future cluster" : each.getKey());
-            long pending = lane.correct(LaneCounter.QUEUED, actual.pending() - lane.pending());
+            long expected = lane.pending();
+            long found = topic.isPlainLane(each.getKey())
+                    ? actual.pending()
+                    : new LaneLog(view, topic, each.getKey()).recount();
+            long pending = lane.correct(LaneCounter.QUEUED, found - expected);
+            lane.passDropped(topic.end);
             reportLoss(
                     topic,
                     pending,

@@ -11,7 +11,9 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** A topic's counters and lanes. A commit changes only its own copy, so a published instance is immutable. */
@@ -34,6 +36,24 @@ public final class TopicState {
     long transactionBytes;
     /** The trimmer has examined every batch before this position since its retention ended. */
     long retentionSwept;
+
+    /** The topic was deleted, and nothing has been sent to its name since. */
+    boolean deleted;
+
+    /** The number of messages that the user has removed, be they stored or delayed. */
+    long purged;
+
+    /** The positions that were purged for all clusters and readers, as long as the log has a batch with one of them. */
+    PositionSet purgedPositions = PositionSet.EMPTY;
+
+    /** In ascending order. A replay stays until the trimmer has swept its source behind it. */
+    List<Replay> replays = List.of();
+
+    /** How many positions since {@link #start} were taken by replays, and so never had a message. */
+    long vacantPositions;
+
+    /** Where the topic was last deleted. Its record stays, so that no position and no ordinal is ever used twice. */
+    long start;
 
     private final Map<String, LaneState> lanes = new TreeMap<>();
     /** The clusters that each past placeholder was assigned to, by its number. So an assignment rewrites no batch. */
@@ -84,11 +104,83 @@ public final class TopicState {
         return retentionSwept;
     }
 
+    public long purged() {
+        return purged;
+    }
+
+    public PositionSet purgedPositions() {
+        return purgedPositions;
+    }
+
+    /** Returns the position of the first message since the topic was created, or last deleted. */
+    public long start() {
+        return start;
+    }
+
+    /** A deleted topic is in no list. Its counters still count towards its clusters' totals. */
+    public boolean isDeleted() {
+        return deleted;
+    }
+
+    /** Returns the number of messages that have joined the log since {@link #start}. */
+    public long appended() {
+        return end - start - vacantPositions;
+    }
+
+    /** Returns how many of those have been trimmed or purged. */
+    public long removed() {
+        return appended() - stored;
+    }
+
+    public List<Replay> replays() {
+        return replays;
+    }
+
+    List<Replay> replaysTo(String cluster) {
+        return replays.isEmpty()
+                ? replays
+                : replays.stream()
+                        .filter(replay -> replay.cluster().equals(cluster))
+                        .toList();
+    }
+
+    /**
+     * Returns whether the lane consists of the log's own messages for the cluster from the cursor on, and no others.
+     */
+    public boolean isPlainLane(String cluster) {
+        return replaysTo(cluster).isEmpty() && laneOf(cluster).dropped.isEmpty();
+    }
+
+    /** Returns the part of a replay's source that its lane has not passed. */
+    public PositionRange unsentSource(Replay replay) {
+        return replay.sourceFrom(laneOf(replay.cluster()).cursor);
+    }
+
+    /** Returns whether a replay has yet to send a message in the range. */
+    public boolean isNeededByReplay(PositionRange range) {
+        for (Replay replay : replays) {
+            PositionRange positions = replay.positionsOf(range);
+            if (!positions.isEmpty() && !laneOf(replay.cluster()).isDoneWith(positions)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private LaneState laneOf(String cluster) {
+        return Objects.requireNonNull(lanes.get(cluster));
+    }
+
     /** Returns the position of the oldest message that a cluster still needs, or the end of the log. */
     public long oldestPending() {
-        return lanes.values().stream()
-                .filter(lane -> lane.pending() > 0)
-                .mapToLong(LaneState::cursor)
+        return LongStream.concat(
+                        lanes.values().stream()
+                                .filter(lane -> lane.pending() > 0)
+                                .mapToLong(LaneState::cursor),
+                        replays.stream()
+                                .map(this::unsentSource)
+                                .filter(source -> !source.isEmpty())
+                                .mapToLong(PositionRange::from))
                 .min()
                 .orElse(end);
     }
@@ -129,7 +221,9 @@ public final class TopicState {
                 .counts()
                 .forEach((cluster, count) -> lane(cluster).enqueue(count, first, first + chunk.count()));
         end += chunk.count();
-        stored += chunk.count();
+        stored += chunk.isVacant() ? 0 : chunk.count();
+        vacantPositions += chunk.isVacant() ? chunk.count() : 0;
+        deleted = false;
         return first;
     }
 
@@ -169,6 +263,12 @@ public final class TopicState {
         copy.transactionBytes = transactionBytes;
         copy.retentionSwept = retentionSwept;
         copy.bindings = bindings;
+        copy.purged = purged;
+        copy.purgedPositions = purgedPositions;
+        copy.replays = replays;
+        copy.vacantPositions = vacantPositions;
+        copy.start = start;
+        copy.deleted = deleted;
         lanes.forEach((cluster, lane) -> copy.lanes.put(cluster, lane.copy()));
         return copy;
     }
@@ -178,10 +278,12 @@ public final class TopicState {
         out.varint(end).varint(stored).varint(delayed).varint(evicted).varint(retentionSwept);
         out.list(bindings, clusters -> out.list(clusters, out::text));
         out.list(lanes.entrySet(), lane -> lane.getValue().write(out.text(lane.getKey())));
-        writes.put(
-                ColumnFamily.DEFAULT,
-                Keys.of(Keys.TOPICS, name),
-                out.varint(logBytes).varint(delayedBytes).toArray());
+        out.varint(logBytes).varint(delayedBytes);
+        out.varint(purged).varint(vacantPositions).varint(start).varint(deleted ? 1 : 0);
+        out.list(purgedPositions.ranges(), range -> range.write(out));
+        out.list(replays, replay -> replay.write(out));
+        lanes.values().forEach(lane -> out.list(lane.dropped, range -> range.write(out)));
+        writes.put(ColumnFamily.DEFAULT, Keys.of(Keys.TOPICS, name), out.toArray());
     }
 
     public static List<TopicState> readAll(KeyValueView view) {
@@ -210,6 +312,16 @@ public final class TopicState {
         }
         topic.logBytes = in.varint();
         topic.delayedBytes = in.varint();
+        // A record of format 1 ends here.
+        if (in.hasMore()) {
+            topic.purged = in.varint();
+            topic.vacantPositions = in.varint();
+            topic.start = in.varint();
+            topic.deleted = in.varint() != 0;
+            topic.purgedPositions = new PositionSet(in.list(() -> PositionRange.read(in)));
+            topic.replays = in.list(() -> Replay.read(in));
+            topic.lanes.values().forEach(lane -> lane.dropped = in.list(() -> DroppedRange.read(in)));
+        }
         return topic;
     }
 }

@@ -63,7 +63,7 @@ public final class AdmissionControl {
     private void checkTopicLimits(Commit commit, String topic, long bytes) {
         TopicState state = commit.findTopic(topic);
         int maxTopics = settings.get().memory().maxTopics();
-        if (state == null && commit.topicCount() >= maxTopics) {
+        if ((state == null || state.isDeleted()) && commit.topicCount() >= maxTopics) {
             throw new RefusedException("the store already has " + maxTopics + " topics, which is the limit");
         }
         TopicSettings limits = settings.get().topic(topic);

@@ -9,6 +9,7 @@ import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.Committer;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.LogFollower;
+import dev.sluice.store.log.PositionRange;
 import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import java.util.ArrayList;
@@ -20,6 +21,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Deletes the batches that are no longer needed. Confined to the cleaner's thread.
@@ -42,6 +44,10 @@ final class LogTrimmer {
     private static final class Progress {
         final Map<String, Long> positions = new HashMap<>(2);
         int unsavedBatches;
+
+        /** Null while the topic has no purged range and no replay. */
+        @Nullable
+        RangeSweeps rangeSweeps;
 
         // The batch at which the retention's sweep has stopped, cached so that it is not read again in each round.
         long retainedAppendedAt;
@@ -120,7 +126,9 @@ final class LogTrimmer {
             if (!round.deletions.isEmpty()) {
                 deleted.add(round.deletedRange());
             }
-            if (!round.deletions.isEmpty() || round.progress.unsavedBatches >= MAX_BATCHES_PER_SWEEP / 10) {
+            if (!round.deletions.isEmpty()
+                    || round.ranges.changesTopic()
+                    || round.progress.unsavedBatches >= MAX_BATCHES_PER_SWEEP / 10) {
                 round.progress.unsavedBatches = 0;
                 changes.add(round::save);
             }
@@ -148,6 +156,8 @@ final class LogTrimmer {
 
         /** By the position of the batch's first message. */
         final TreeMap<Long, BatchDeletion> deletions = new TreeMap<>();
+
+        RangeSweeps.Result ranges = RangeSweeps.Result.NOTHING;
 
         private final TopicState topic;
         private final TopicSettings topicSettings;
@@ -191,7 +201,22 @@ final class LogTrimmer {
                 sweep(RETENTION, topic.retentionSwept(), topic.end(), this::passRetention);
             }
             topic.lanes().forEach((cluster, lane) -> sweep(cluster, lane.swept(), lane.cursor(), batch -> true));
-            deletions.values().forEach(batch -> log.followers().beforeTrim(topic.name(), batch.end()));
+            sweepRanges();
+            deletions.values().stream()
+                    .filter(batch -> !topic.purgedPositions().covers(batch.positions()))
+                    .forEach(batch -> log.followers().beforeTrim(topic.name(), batch.end()));
+        }
+
+        private void sweepRanges() {
+            if (!RangeSweeps.hasWork(topic)) {
+                progress.rangeSweeps = null;
+                return;
+            }
+            if (progress.rangeSweeps == null) {
+                progress.rangeSweeps = new RangeSweeps(log);
+            }
+            ranges = progress.rangeSweeps.sweep(topic, heldFrom, batch -> deleteIfUnneeded(batch, false));
+            unfinished |= ranges.unfinished();
         }
 
         /** Returns whether the batch's retention has ended. If it has not, the retention's sweep stops here. */
@@ -211,24 +236,29 @@ final class LogTrimmer {
             }
             batchesRead = 0;
             progress.positions.put(name, to);
-            log.read(topic, from, batch -> {
+            log.readStored(topic, new PositionRange(from, to), batch -> {
                 unfinished |= batchesRead == MAX_BATCHES_PER_SWEEP;
                 if (batchesRead++ == MAX_BATCHES_PER_SWEEP || batch.end() > to || !canPass.test(batch)) {
                     progress.positions.put(name, Math.min(to, batch.first()));
                     return false;
                 }
                 progress.unsavedBatches++;
-                deleteIfUnneeded(batch, name);
+                deleteIfUnneeded(batch, name.equals(RETENTION));
                 return true;
             });
         }
 
-        private void deleteIfUnneeded(Batch batch, String sweep) {
+        private void deleteIfUnneeded(Batch batch, boolean retentionHasEnded) {
+            if (topic.purgedPositions().covers(batch.positions())) {
+                deletions.put(batch.first(), BatchDeletion.of(batch, false));
+                return;
+            }
             // A batch that the retention's sweep has passed is never retained again, even if space is no longer low.
-            boolean retained = !sweep.equals(RETENTION)
+            boolean retained = !retentionHasEnded
                     && batch.end() > retentionSwept()
                     && isRetained(batch.appendedAt(), retentionMillis(batch));
             if (!retained
+                    && !topic.isNeededByReplay(batch.positions())
                     && batch.chunk().destinations().counts().keySet().stream()
                             .allMatch(cluster -> hasPassed(cluster, batch))) {
                 boolean evicted = now - batch.appendedAt() < retentionMillis(batch);
@@ -250,7 +280,7 @@ final class LogTrimmer {
 
         private boolean hasPassed(String cluster, Batch batch) {
             LaneState lane = topic.lanes().get(cluster);
-            return lane != null && lane.cursor() >= batch.end();
+            return lane != null && lane.isDoneWith(batch.positions());
         }
 
         private boolean isRetained(long appendedAt, long retentionMillis) {
@@ -273,6 +303,7 @@ final class LogTrimmer {
             Map<String, Long> byCluster = new HashMap<>(progress.positions);
             byCluster.remove(RETENTION);
             commit.saveSweeps(topic.name(), retentionSwept(), byCluster);
+            commit.forgetSwept(topic.name(), ranges.emptyPurged(), ranges.sweptReplays());
         }
     }
 }

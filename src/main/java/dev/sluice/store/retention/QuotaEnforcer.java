@@ -4,11 +4,12 @@ import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.config.TopicSettings;
 import dev.sluice.store.log.BatchDeletion;
-import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.Committer;
+import dev.sluice.store.log.DroppedRange;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.Lanes;
+import dev.sluice.store.log.PositionRange;
 import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import java.util.ArrayList;
@@ -125,7 +126,7 @@ final class QuotaEnforcer {
         List<BatchDeletion> batches = new ArrayList<>();
         Map<String, Long> droppedByCluster = new HashMap<>();
         long[] freedBytes = {0};
-        log.read(topic, 0, batch -> {
+        log.readStored(topic, new PositionRange(0, limit), batch -> {
             if (batch.end() > limit || (batch.end() == topic.end() && keepNewest)) {
                 return false;
             }
@@ -135,7 +136,7 @@ final class QuotaEnforcer {
                 droppedByCluster.merge(lane.getKey(), messages, Long::sum);
                 undelivered += messages;
             }
-            batches.add(BatchDeletion.of(batch, undelivered == 0));
+            batches.add(BatchDeletion.of(batch, undelivered == 0 && !topic.isNeededByReplay(batch.positions())));
             freedBytes[0] += batch.chunk().storedBytes();
             return freedBytes[0] < bytes && batches.size() < MAX_BATCHES_PER_COMMIT;
         });
@@ -143,10 +144,11 @@ final class QuotaEnforcer {
             return Optional.empty();
         }
         long end = batches.get(batches.size() - 1).end();
+        Map<String, List<DroppedRange>> toDrop = rangesToDrop(topic, new PositionRange(0, end), droppedByCluster);
         // The cursors move in a commit of their own first, so that a lane never finds a batch missing ahead of its
         // cursor.
         committer
-                .updateUnlessRepaired(repairCount, commit -> moveCursors(commit, topic, end, droppedByCluster))
+                .updateUnlessRepaired(repairCount, commit -> Lanes.drop(commit, topic, toDrop))
                 .join();
         log.followers().beforeTrim(topic.name(), end);
         committer
@@ -156,10 +158,18 @@ final class QuotaEnforcer {
         return Optional.of(new DeletedRange(topic.id(), 0, end, freedBytes[0]));
     }
 
-    private static void moveCursors(Commit commit, TopicState topic, long end, Map<String, Long> droppedByCluster) {
+    /** @param counted for each lane, the log's own messages in the range, which spares a plain lane a second read */
+    private Map<String, List<DroppedRange>> rangesToDrop(
+            TopicState topic, PositionRange range, Map<String, Long> counted) {
+        Map<String, List<DroppedRange>> toDrop = new HashMap<>();
         topic.lanes().forEach((cluster, lane) -> {
-            long settled = lane.count(LaneCounter.SETTLED) + droppedByCluster.getOrDefault(cluster, 0L);
-            Lanes.dropUpTo(commit, cluster, topic.name(), end, settled);
+            long settled = lane.count(LaneCounter.SETTLED);
+            toDrop.put(
+                    cluster,
+                    topic.isPlainLane(cluster)
+                            ? List.of(new DroppedRange(range, settled, settled + counted.getOrDefault(cluster, 0L)))
+                            : log.lane(topic, cluster).rangesToDrop(range));
         });
+        return toDrop;
     }
 }

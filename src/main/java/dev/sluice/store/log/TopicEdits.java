@@ -1,0 +1,115 @@
+package dev.sluice.store.log;
+
+import dev.sluice.store.disk.RefusedException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * The changes that purge, replay and delete a topic. Each is one small write, whatever the number of messages: the
+ * caller has counted them beforehand, and the trimmer deletes them afterwards.
+ */
+public final class TopicEdits {
+    /** A topic's record lists its ranges, and is written with each commit to the topic. */
+    private static final int MAX_RANGES = 256;
+
+    private TopicEdits() {}
+
+    /** Returns whether counts that were taken from this earlier state of a topic are still right. */
+    public static boolean isUnchanged(Commit commit, TopicState seen) {
+        TopicState now = Objects.requireNonNull(commit.findTopic(seen.name()));
+        return now.removed() == seen.removed()
+                && now.replays.equals(seen.replays)
+                && TopicState.placeholder(now).equals(TopicState.placeholder(seen));
+    }
+
+    /** Returns how many messages {@link Lanes#drop} would drop for each cluster. */
+    public static Map<String, Long> countPending(TopicState topic, Map<String, List<DroppedRange>> byCluster) {
+        TopicState copy = topic.copy();
+        Map<String, Long> pending = new TreeMap<>();
+        byCluster.forEach((cluster, ranges) -> ranges.forEach(
+                range -> pending.merge(cluster, copy.lane(cluster).drop(range, copy.end), Long::sum)));
+        return pending;
+    }
+
+    /**
+     * Refuses a purge that would add a range to a topic which has too many. One that joins others is always possible.
+     */
+    public static void checkRoomFor(TopicState topic, PositionRange range) {
+        boolean addsTooMany = Stream.concat(
+                        Stream.of(topic.purgedPositions),
+                        topic.lanes().values().stream().map(LaneState::droppedPositions))
+                .anyMatch(set -> set.ranges().size() >= MAX_RANGES
+                        && set.ranges().stream().noneMatch(range::touches));
+        if (addsTooMany) {
+            throw new RefusedException("topic " + topic.name() + " already has " + MAX_RANGES
+                    + " purged ranges between its stored messages, which is the limit; purge a range that joins some");
+        }
+    }
+
+    /**
+     * Hides a range from all readers. It must have been dropped for all lanes.
+     *
+     * @param stored the number of stored messages in the range
+     */
+    public static void purge(Commit commit, String name, PositionRange range, long stored) {
+        TopicState topic = commit.topic(name);
+        topic.purgedPositions = topic.purgedPositions.plus(range);
+        topic.stored -= stored;
+        topic.purged += stored;
+    }
+
+    /**
+     * Queues stored messages for a cluster again, behind all that is pending.
+     *
+     * @param sources ascending ranges without purged positions
+     * @param messages the number of messages in them that may go to the cluster
+     */
+    public static void replay(
+            Commit commit,
+            String name,
+            String cluster,
+            List<PositionRange> sources,
+            boolean includesUntagged,
+            long messages) {
+        TopicState topic = commit.topic(name);
+        long length = sources.stream().mapToLong(PositionRange::length).sum();
+        if (topic.replays.size() + sources.size() > 2 * MAX_RANGES || length > Integer.MAX_VALUE) {
+            throw new RefusedException("topic " + name
+                    + " has too much to replay at once; replay a shorter range, or wait for the earlier replays");
+        }
+        List<Replay> replays = new ArrayList<>(topic.replays);
+        long next = topic.end;
+        for (PositionRange source : sources) {
+            replays.add(new Replay(
+                    cluster,
+                    source,
+                    next,
+                    includesUntagged,
+                    commit.runIdOf(topic),
+                    commit.now().elapsed()));
+            next += source.length();
+        }
+        topic.replays = List.copyOf(replays);
+        LaneState lane = topic.lane(cluster);
+        lane.add(LaneCounter.ACCEPTED, messages);
+        lane.add(LaneCounter.REPLAYED, messages);
+        lane.enqueue((int) messages, topic.end, next);
+        // Without a batch at the new positions, tables and readers would report them as trimmed.
+        commit.appendAccepted(name, Chunk.vacant((int) length), commit.now().wall(), new Batch.Origin(0, 0));
+    }
+
+    /**
+     * Ends the life of a topic that has been purged up to the position. What was sent to it since then belongs to a new
+     * topic of the same name.
+     */
+    public static void delete(Commit commit, String name, long position) {
+        TopicState topic = commit.topic(name);
+        topic.start = position;
+        topic.vacantPositions = topic.purged = topic.evicted = 0;
+        topic.deleted = topic.end == position && topic.delayed == 0 && topic.transactionBytes == 0;
+    }
+}
