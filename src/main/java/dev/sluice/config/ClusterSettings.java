@@ -1,5 +1,6 @@
 package dev.sluice.config;
 
+import dev.sluice.config.advice.StockClientKeys;
 import dev.sluice.message.internal.text.Text;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -122,7 +123,7 @@ public record ClusterSettings(
                 section.checkName(
                         "anchor-topic", section.plainText("anchor-topic").orElse("sluice-cursors")),
                 credentials,
-                section.withPrefix(ConfigKeys.CLIENT_PREFIX),
+                section.withPrefix(StockClientKeys.CLIENT_PREFIX),
                 section.plainText("status-topic")
                         .map(topic -> checkUpstreamName(section, "status-topic", topic, kafka)),
                 section.millis("status-interval", 60_000, 100),

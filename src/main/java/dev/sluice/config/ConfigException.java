@@ -1,5 +1,7 @@
 package dev.sluice.config;
 
+import dev.sluice.config.advice.Spelling;
+import dev.sluice.config.advice.StockClientKeys;
 import dev.sluice.message.internal.text.Text;
 import java.util.Collection;
 import java.util.List;
@@ -24,7 +26,7 @@ public final class ConfigException extends RuntimeException {
 
     /** Creates the error for a key that is none of the {@code known} names under a cluster's {@code client.} prefix. */
     public static ConfigException unknownKey(String key, String prefix, Collection<String> known) {
-        String cluster = prefix.substring(0, prefix.length() - ConfigKeys.CLIENT_PREFIX.length());
+        String cluster = prefix.substring(0, prefix.length() - StockClientKeys.CLIENT_PREFIX.length());
         return new ConfigException(
                 key,
                 StockClientKeys.replacement(key.substring(prefix.length()), null, cluster)

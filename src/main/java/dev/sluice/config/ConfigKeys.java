@@ -1,5 +1,6 @@
 package dev.sluice.config;
 
+import dev.sluice.config.advice.StockClientKeys;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
@@ -15,7 +16,6 @@ import java.util.stream.Stream;
 
 /** Knows all configuration keys, and finds the clusters, topics and tables that a configuration declares with them. */
 final class ConfigKeys {
-    static final String CLIENT_PREFIX = "client.";
 
     private static final List<String> GLOBAL_KEYS = Stream.of(
                     Settings.KEYS, AccessSettings.KEYS, KafkaListenerSettings.KEYS)
@@ -107,8 +107,8 @@ final class ConfigKeys {
             return Optional.empty();
         }
         String setting = key.substring(dot + 1);
-        boolean known =
-                settings(kind).contains(setting) || (kind.equals("cluster") && setting.startsWith(CLIENT_PREFIX));
+        boolean known = settings(kind).contains(setting)
+                || (kind.equals("cluster") && setting.startsWith(StockClientKeys.CLIENT_PREFIX));
         return known ? Optional.of(key.substring(prefix.length(), dot)) : Optional.empty();
     }
 

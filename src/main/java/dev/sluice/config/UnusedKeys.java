@@ -1,5 +1,7 @@
 package dev.sluice.config;
 
+import dev.sluice.config.advice.Spelling;
+import dev.sluice.config.advice.StockClientKeys;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;

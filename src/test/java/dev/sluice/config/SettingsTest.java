@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.sluice.config.advice.StockClientKeys;
 import dev.sluice.upstream.Connectors;
 import java.nio.file.Files;
 import java.nio.file.Path;

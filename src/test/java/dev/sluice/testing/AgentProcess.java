@@ -131,6 +131,10 @@ public final class AgentProcess implements AutoCloseable {
         return this;
     }
 
+    public void hangUp() {
+        Harness.run("bash", "-c", "kill -HUP " + pid());
+    }
+
     public long pid() {
         return process.pid();
     }

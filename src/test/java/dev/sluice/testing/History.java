@@ -102,7 +102,12 @@ public final class History {
 
     /** Fails on any loss, reordering or misuse of an id, and returns the number of duplicates. */
     public int check(Upstream upstream) {
-        return check(arrivals -> upstream.read(topic, arrivals));
+        return check(upstream, topic);
+    }
+
+    /** As {@link #check(Upstream)}, for a topic that has another name upstream. */
+    public int check(Upstream upstream, String upstreamTopic) {
+        return check(arrivals -> upstream.read(upstreamTopic, arrivals));
     }
 
     /** As {@link #check(Upstream)}, for what the agent itself still holds. */
@@ -120,9 +125,13 @@ public final class History {
     /**
      * Fails on any reordering or misuse of an id, and returns the number of acknowledged messages that did not arrive.
      */
-    public synchronized long countLost(Upstream upstream) {
+    public long countLost(Upstream upstream) {
+        return countLost(upstream, topic);
+    }
+
+    public synchronized long countLost(Upstream upstream, String upstreamTopic) {
         String[] ids = new String[next];
-        verify(arrivals -> upstream.read(topic, arrivals), ids);
+        verify(arrivals -> upstream.read(upstreamTopic, arrivals), ids);
         return lost(ids).count();
     }
 

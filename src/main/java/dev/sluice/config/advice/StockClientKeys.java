@@ -1,4 +1,4 @@
-package dev.sluice.config;
+package dev.sluice.config.advice;
 
 import static java.util.Map.entry;
 
@@ -10,7 +10,10 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Translates the keys of Kafka's Java client, librdkafka and Pulsar's client, which users paste from their files. */
-final class StockClientKeys {
+public final class StockClientKeys {
+    /** What a key of a broker's client starts with, after its cluster's prefix. */
+    public static final String CLIENT_PREFIX = "client.";
+
     private static final String STOCK = "is a key of the broker's own client";
 
     /** The cluster's setting for each key that has one of its own. The user's value takes the place of %s. */
@@ -40,7 +43,7 @@ final class StockClientKeys {
             entry("tlsEnableHostnameVerification", "client.tlsHostnameVerificationEnable=%s"));
 
     /** The usual keys that work under {@code client.}. */
-    static final Set<String> PASSED_ON = Set.of("""
+    public static final Set<String> PASSED_ON = Set.of("""
             security.protocol ssl.protocol ssl.enabled.protocols ssl.cipher.suites ssl.endpoint.identification.algorithm
             ssl.truststore.location ssl.truststore.password ssl.truststore.type ssl.truststore.certificates
             ssl.keystore.location ssl.keystore.password ssl.keystore.type ssl.keystore.key ssl.key.password
@@ -68,15 +71,15 @@ final class StockClientKeys {
      *
      * @param cluster the prefix of the keys of the cluster that the key is probably meant for
      */
-    static Optional<String> advice(String name, String value, String cluster) {
+    public static Optional<String> advice(String name, String value, String cluster) {
         return replacement(name, value, cluster)
                 .or(() -> Optional.of(name)
                         .filter(PASSED_ON::contains)
-                        .map(passed -> write(cluster + ConfigKeys.CLIENT_PREFIX + name + "=" + shown(name, value))));
+                        .map(passed -> write(cluster + CLIENT_PREFIX + name + "=" + shown(name, value))));
     }
 
     /** As {@link #advice}, but only for the keys that do not belong under {@code client.}. */
-    static Optional<String> replacement(String name, @Nullable String value, String cluster) {
+    public static Optional<String> replacement(String name, @Nullable String value, String cluster) {
         if (NOT_NEEDED.matcher(name).matches()) {
             return Optional.of(STOCK + " that the agent does not need; remove it");
         }
@@ -88,7 +91,7 @@ final class StockClientKeys {
     }
 
     /** Returns whether the key is one of Pulsar's, which are in camel case, whereas Kafka's are in lower case. */
-    static boolean isPulsars(String name) {
+    public static boolean isPulsars(String name) {
         return !name.equals(name.toLowerCase(Locale.ROOT));
     }
 

@@ -1,4 +1,4 @@
-package dev.sluice.config;
+package dev.sluice.config.advice;
 
 import java.util.Comparator;
 import java.util.Locale;
@@ -7,17 +7,17 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Finds the key that a user probably meant. */
-final class Spelling {
-    static final String NO_SUGGESTION = "unknown key; docs/configuration.md lists the keys";
+public final class Spelling {
+    public static final String NO_SUGGESTION = "unknown key; docs/configuration.md lists the keys";
 
     private Spelling() {}
 
-    static String suggest(String key) {
+    public static String suggest(String key) {
         return "unknown key; the nearest is " + key;
     }
 
     /** Returns the candidate that is most like the key, unless none is like it: a far-fetched one would mislead. */
-    static Optional<String> nearest(String key, Stream<String> candidates) {
+    public static Optional<String> nearest(String key, Stream<String> candidates) {
         return candidates
                 .filter(candidate -> isSimilar(key.toLowerCase(Locale.ROOT), candidate.toLowerCase(Locale.ROOT)))
                 .min(Comparator.comparingInt(candidate -> distance(key, candidate)));
@@ -35,7 +35,7 @@ final class Spelling {
     }
 
     /** Returns how many characters must be added, removed, replaced, or swapped with a neighbour to make b of a. */
-    static int distance(String a, String b) {
+    public static int distance(String a, String b) {
         int[] beforePrevious = new int[0];
         int[] previous = IntStream.rangeClosed(0, b.length()).toArray();
         for (int i = 1; i <= a.length(); i++) {
