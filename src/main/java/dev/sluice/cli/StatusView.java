@@ -157,6 +157,11 @@ final class StatusView {
             if (error != null) {
                 lines.add("table " + name + ": " + error);
             }
+            long failures = table.details() == null ? 0 : table.details().mappingFailures();
+            if (failures > 0) {
+                lines.add("table " + name + ": its mapping has failed on " + Terminal.count(failures, "message")
+                        + ", whose keys kept their previous rows; the log names examples");
+            }
         });
         return lines;
     }

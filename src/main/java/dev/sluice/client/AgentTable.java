@@ -8,8 +8,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** A handle to the agent's table from which a view or a table reader reads. */
-record AgentTable(AgentHttp http, String name, long timeoutMillis) {
+/**
+ * A handle to the agent's table from which a view or a table reader reads.
+ *
+ * @param isNew whether the table did not exist until it was declared for this handle
+ */
+record AgentTable(AgentHttp http, String name, long timeoutMillis, boolean isNew) {
     static final String CRYPTO_FAILURE_ACTION = "crypto-failure-action";
 
     private static final long POLL_INTERVAL_MILLIS = 50;
@@ -42,10 +46,13 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
                     || settings.text(CRYPTO_FAILURE_ACTION).equals("fail");
             if (sameAction
                     && keys.entrySet().stream().allMatch(key -> key.getValue().equals(settings.text(key.getKey())))) {
-                return new AgentTable(http, name, timeoutMillis);
+                return new AgentTable(http, name, timeoutMillis, false);
             }
         }
-        return declare(http, keys, partial, timeoutMillis);
+        String name = nameFor(keys);
+        AgentTable table = new AgentTable(http, name, timeoutMillis, !tables.has(name));
+        table.declare(keys, partial);
+        return table;
     }
 
     private static boolean isPlainTableOf(Json settings, Map<String, String> wanted) {
@@ -55,17 +62,46 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis) {
                 && (!settings.has("compaction") || settings.text("compaction").equals("arrival"));
     }
 
-    private static AgentTable declare(AgentHttp http, Map<String, String> keys, boolean partial, long timeoutMillis)
-            throws SluiceException {
+    private static String nameFor(Map<String, String> keys) {
         String cluster = keys.get("cluster");
-        String name = ("view." + (cluster == null ? "" : cluster + ".") + keys.get("topic")
+        return ("view." + (cluster == null ? "" : cluster + ".") + keys.get("topic")
                         + (keys.containsKey(CRYPTO_FAILURE_ACTION) ? "." + keys.get(CRYPTO_FAILURE_ACTION) : ""))
                 .replaceAll("[^\\w.-]+", ".");
-        AgentTable table = new AgentTable(http, name, timeoutMillis);
+    }
+
+    private void declare(Map<String, String> keys, boolean partial) throws SluiceException {
         StringBuilder query = new StringBuilder("?partial=" + partial);
         keys.forEach((key, value) -> query.append('&').append(key).append('=').append(Urls.escape(value)));
-        table.call("PUT", query.toString());
-        return table;
+        call("PUT", query.toString());
+    }
+
+    /**
+     * Opens a view or a reader. If that fails and the table is new, the table is dropped. A mirror of a misspelt topic
+     * would otherwise keep trying for ever, and refuse local sends to that topic.
+     */
+    <R> R dropIfFails(AgentCall<R> open) throws SluiceException {
+        try {
+            return open.run();
+        } catch (SluiceException | RuntimeException e) {
+            if (isNew) {
+                dropAfter(e);
+            }
+            throw e;
+        }
+    }
+
+    /** The failure may be an interrupt, which would end this request too. */
+    private void dropAfter(Exception failure) {
+        boolean interrupted = Thread.interrupted();
+        try {
+            http.call("DELETE", path());
+        } catch (SluiceException e) {
+            failure.addSuppressed(e);
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
     }
 
     String path() {

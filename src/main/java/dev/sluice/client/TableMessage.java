@@ -1,7 +1,9 @@
 package dev.sluice.client;
 
 import dev.sluice.message.KeyValueEncodingType;
+import dev.sluice.message.Placement;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.text.Text;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -51,8 +53,13 @@ public final class TableMessage<T> {
         return message.getProperty(name);
     }
 
+    /**
+     * The event time. As in Pulsar, it is 0 if the message came from a cluster without one. A message that was sent to
+     * an agent always has one: by default, the time at which the agent accepted it.
+     */
     public long getEventTime() {
-        return message.getEventTime();
+        boolean isFromCluster = message.getPlacement() instanceof Placement.Partition;
+        return isFromCluster && !MessageCodec.hasEventTime(message) ? 0 : message.getEventTime();
     }
 
     public long getPublishTime() {

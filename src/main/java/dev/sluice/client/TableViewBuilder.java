@@ -32,10 +32,17 @@ public final class TableViewBuilder<T> {
         this.schema = schema;
     }
 
-    /** Accepts Pulsar's keys, and {@code cluster}. Any other key causes an {@link IllegalArgumentException}. */
-    public TableViewBuilder<T> loadConf(Map<String, Object> config) {
+    /**
+     * Accepts Pulsar's keys, and {@code cluster}. Any other key causes an {@link IllegalArgumentException}. A null
+     * value returns its setting to the default.
+     */
+    public TableViewBuilder<T> loadConf(Map<String, ? extends @Nullable Object> config) {
         config.forEach((key, value) -> {
-            String text = String.valueOf(value);
+            if (value == null) {
+                unset(key);
+                return;
+            }
+            String text = value.toString();
             switch (key) {
                 case "topicName" -> topic(text);
                 case "cluster" -> cluster(text);
@@ -51,10 +58,27 @@ public final class TableViewBuilder<T> {
                     }
                     cryptoKeyReader(reader);
                 }
-                default -> throw new IllegalArgumentException(Text.quote(key) + " is not a setting of a table view");
+                default -> throw unknownSetting(key);
             }
         });
         return this;
+    }
+
+    private void unset(String key) {
+        switch (key) {
+            case "topicName" -> settings.remove("topic");
+            case "cluster" -> settings.remove("cluster");
+            case "subscriptionName" -> settings.remove("subscription-name");
+            case "autoUpdatePartitionsSeconds" -> settings.remove("auto-update-partitions-interval");
+            case "topicCompactionStrategyClassName" -> strategyClassName = null;
+            case "cryptoFailureAction" -> cryptoFailureAction(ConsumerCryptoFailureAction.FAIL);
+            case "cryptoKeyReader" -> defaultCryptoKeyReader(Map.of());
+            default -> throw unknownSetting(key);
+        }
+    }
+
+    private static IllegalArgumentException unknownSetting(String key) {
+        return new IllegalArgumentException(Text.quote(key) + " is not a setting of a table view");
     }
 
     /** If the agent has no table of this topic's unmapped messages, the view declares one, which outlives the view. */
@@ -144,8 +168,10 @@ public final class TableViewBuilder<T> {
     /** Creates a reader for a table that is too large for the heap. Returns once the table has loaded. */
     public TableReader<T> createReader() throws SluiceException {
         AgentTable table = prepareTableLookup().run();
-        table.awaitLoaded();
-        return new TableReader<>(table, rowDecoder());
+        return table.dropIfFails(() -> {
+            table.awaitLoaded();
+            return new TableReader<>(table, rowDecoder());
+        });
     }
 
     private AgentCall<TableView<T>> preparePlainView() {
@@ -167,7 +193,10 @@ public final class TableViewBuilder<T> {
             TableViewMessageMapper<T, V> mapper, @Nullable TopicCompactionStrategy<V> strategy) {
         AgentCall<AgentTable> lookup = prepareTableLookup();
         TableViewState<T, V> state = new TableViewState<>(rowDecoder(), mapper, strategy);
-        return () -> TableView.open(client, lookup.run(), state);
+        return () -> {
+            AgentTable table = lookup.run();
+            return table.dropIfFails(() -> TableView.open(client, table, state));
+        };
     }
 
     private AgentCall<AgentTable> prepareTableLookup() {
@@ -179,7 +208,7 @@ public final class TableViewBuilder<T> {
         boolean accepted = partial;
         long millis = timeoutMillis;
         return () -> name != null
-                ? new AgentTable(client.http(), name, millis)
+                ? new AgentTable(client.http(), name, millis, false)
                 : AgentTable.find(client.http(), wanted, accepted, millis);
     }
 

@@ -22,12 +22,16 @@ import dev.sluice.client.TopicCompactionStrategy;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.KeyPairs;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -132,6 +136,47 @@ class TableViewIT {
                     .hasMessageContaining("not a setting");
             assertThatThrownBy(() -> strings(client).cluster("nowhere").create())
                     .hasMessageContaining("no cluster is named");
+
+            Map<String, Object> nulls = new HashMap<>();
+            Stream.of(
+                            "cluster",
+                            "subscriptionName",
+                            "autoUpdatePartitionsSeconds",
+                            "cryptoKeyReader",
+                            "topicCompactionStrategyClassName",
+                            "cryptoFailureAction")
+                    .forEach(key -> nulls.put(key, null));
+            assertThat(strings(client)
+                            .cluster("nowhere")
+                            .loadConf(nulls)
+                            .create()
+                            .get("kept"))
+                    .isEqualTo("x");
+        }
+    }
+
+    @Test
+    void aViewThatCannotLoadLeavesNoMirrorBehindAndFailedMappingsAreInTheStatus() throws Exception {
+        try (ServerSocket silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+                AgentProcess agent = new AgentProcess(
+                                "sluice.cluster.c.servers=127.0.0.1:" + silent.getLocalPort(),
+                                "sluice.table.prices.topic=prices",
+                                "sluice.table.prices.value=/price")
+                        .start();
+                SluiceClient client = agent.client()) {
+            agent.post("/v1/clusters/c/pause", "");
+            agent.request("PUT", "/v1/tables/view.c.kept?topic=kept&cluster=c", new byte[0]);
+            for (String topic : List.of("in", "kept")) {
+                var builder = strings(client).topic(topic).cluster("c").timeout(300, TimeUnit.MILLISECONDS);
+                assertThatThrownBy(builder::create).hasMessageContaining("cannot load");
+                assertThatThrownBy(builder::createReader).hasMessageContaining("cannot load");
+            }
+            assertThat(agent.get("/v1/tables").json().names()).containsExactly("prices", "view.c.kept");
+            agent.send("in", "is not refused as mirrored");
+
+            agent.send("prices?key=tea", "not JSON");
+            eventually(() -> assertThat(agent.cli("status").out())
+                    .contains("table prices: its mapping has failed on 1 message"));
         }
     }
 

@@ -82,6 +82,11 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
         return Objects.requireNonNull(valueOf(message)).duplicate();
     }
 
+    /** Returns whether the message has an event time of its own, and does not fall back to its publish time. */
+    public static boolean hasEventTime(Message message) {
+        return eventTimeOf(message) != Message.UNSET;
+    }
+
     /** Returns the size of the fields that can be large: the value, the keys and the headers. */
     public static long variableBytes(Message message) {
         long bytes = message.size() + lengthOf(keyOf(message)) + lengthOf(orderingKeyOf(message));
