@@ -20,6 +20,8 @@ final class LeftOverRows {
             "its topic was created anew or has lost its messages, so it keeps old rows until the topic has nine tenths as many keys";
     private static final String TRIMMED =
             "retention has removed messages of its topic, so it keeps old rows that may have been changed or deleted";
+    private static final String MIGRATED =
+            "its topic has migrated to another cluster, so it keeps old rows that may have been changed or deleted";
     private static final String CURE = "; to take the topic as it is, run: sluice table rebuild ";
 
     /** Counting reads the whole table, so it may take at most one part in this many of the time. */
@@ -60,8 +62,8 @@ final class LeftOverRows {
         if (continuity != Continuity.COMPLETE) {
             boolean isNew = continuity == Continuity.NEW_TOPIC;
             long keysToReplace = isNew ? (count(row -> true) * 9 + 9) / 10 : 0;
-            state.setStale(
-                    (isNew ? NEW_TOPIC : TRIMMED) + CURE + state.settings().name(), keysToReplace);
+            String cause = isNew ? NEW_TOPIC : continuity == Continuity.MIGRATED ? MIGRATED : TRIMMED;
+            state.setStale(cause + CURE + state.settings().name(), keysToReplace);
         }
         // Even a complete topic says nothing about the rows that were left over from before it.
         return rewrite(

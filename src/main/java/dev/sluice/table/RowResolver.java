@@ -95,7 +95,7 @@ final class RowResolver {
             return Row.of(
                     new RawMessageBuilder(message)
                             .encrypted(false)
-                            .allocatedValue(value)
+                            .replaceValue(value)
                             .buildStored(message.getRunId(), message.getPosition(), message.getPublishTime()),
                     value == null);
         } catch (IOException e) {

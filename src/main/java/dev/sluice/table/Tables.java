@@ -11,6 +11,7 @@ import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.table.catalog.TableCatalog;
 import dev.sluice.table.catalog.TableMetadata;
+import dev.sluice.table.mirror.Downloads;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
 import java.util.Map;
@@ -31,7 +32,7 @@ public final class Tables implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(Tables.class);
     private static final int MAX_TABLES = 1_000;
 
-    /** Each mirror has a thread and a connection of its own. */
+    /** A mirror may need a thread and a connection of its own. */
     private static final int MAX_MIRRORS = 100;
 
     /** Enough for the rows that a crash leaves unsaved. A table that is far behind must not delay the start. */
@@ -41,6 +42,7 @@ public final class Tables implements AutoCloseable {
     private final LiveSettings settings;
     private final TableCatalog catalog;
     private final LocalTables localTables;
+    private final Downloads downloads = new Downloads();
     private final WatchMemory watchMemory;
 
     private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
@@ -104,7 +106,7 @@ public final class Tables implements AutoCloseable {
                 mirror.start(contexts.of(table.settings().cluster().orElseThrow()));
             }
         };
-        byName.values().forEach(connect);
+        downloads.connectTogether(() -> byName.values().forEach(connect));
         catalog.deleteDiscardedRows();
     }
 
@@ -237,7 +239,8 @@ public final class Tables implements AutoCloseable {
                 cluster == null || Connectors.forCluster(cluster).emptyValueDeletes();
         TableState state =
                 new TableState(store, wanted, catalog.take(wanted, declared), emptyValueDeletes, watchMemory);
-        Table table = new Table(state, cluster == null ? localTables.follow(state) : new Mirror(store, state, catalog));
+        Table table = new Table(
+                state, cluster == null ? localTables.follow(state) : new Mirror(store, state, catalog, downloads));
         byName.put(wanted.name(), table);
         if (cluster != null) {
             findMirroredTopics();

@@ -38,7 +38,7 @@ public final class ChannelConfig implements Config {
 
     /** Returns the channel that feeds a mirror. It unwraps to the {@link ClusterContext} and the {@link MirrorSpec}. */
     public static Config incoming(ClusterContext context, MirrorSpec mirror) {
-        return new ChannelConfig(mirror.table().name(), context.settings(), List.of(context, mirror));
+        return new ChannelConfig(mirror.source().topic(), context.settings(), List.of(context, mirror));
     }
 
     @Override

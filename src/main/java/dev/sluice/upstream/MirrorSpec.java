@@ -1,7 +1,5 @@
 package dev.sluice.upstream;
 
-import dev.sluice.config.TableSettings;
-
 /**
  * What a mirror asks a connector to read.
  *
@@ -9,4 +7,4 @@ import dev.sluice.config.TableSettings;
  * @param replacedCheckpoint the checkpoint that the current rebuild has given up, or else an empty array
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared with equals, and never changed.
-public record MirrorSpec(TableSettings table, byte[] checkpoint, byte[] replacedCheckpoint, RefreshQueue refreshes) {}
+public record MirrorSpec(MirrorSource source, byte[] checkpoint, byte[] replacedCheckpoint, RefreshQueue refreshes) {}

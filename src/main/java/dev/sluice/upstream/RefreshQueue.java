@@ -27,10 +27,6 @@ public final class RefreshQueue {
         wakeUp.run();
     }
 
-    public void failAll(Throwable error) {
-        pending.forEach(request -> request.completeExceptionally(error));
-    }
-
     void onWakeUp(Runnable action) {
         wakeUp = action;
     }

@@ -89,7 +89,7 @@ public final class TopicPoller {
         reader.findEnd();
         catchingUp = true;
         nextEndCheckAt = now()
-                + Math.min(reader.maxEndCheckIntervalMillis(), mirror.table().partitionsIntervalMillis());
+                + Math.min(reader.maxEndCheckIntervalMillis(), mirror.source().partitionsIntervalMillis());
     }
 
     /** Only time spent in a poll counts as silence. A slow response is not silence while its bytes keep arriving. */

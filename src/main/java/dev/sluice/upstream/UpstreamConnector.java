@@ -57,6 +57,12 @@ public interface UpstreamConnector extends InboundConnector, OutboundConnector {
     Multi<Message<InboundPage>> getPublisher(Config channel);
 
     /**
+     * Returns whether readers that start at these two checkpoints of one topic return the same messages, and know the
+     * same of missed deletes. Their mirrors can then share one reader. Neither checkpoint is empty.
+     */
+    boolean isSamePosition(byte[] checkpoint, byte[] other);
+
+    /**
      * Opens a connection to the cluster's status topic.
      *
      * @throws UpstreamException if the client cannot be created

@@ -17,6 +17,8 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class KafkaMirrorIT extends MirrorSuite {
     private final KafkaBroker kafka = KafkaBroker.shared();
@@ -102,6 +104,30 @@ class KafkaMirrorIT extends MirrorSuite {
             produce(topic, List.of(new Write(0, "goes", null)));
             refresh(agent);
             assertThat(rows(agent)).containsOnlyKeys("stays");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"none", "zstd"})
+    void aRecordThatIsTooLargeStopsTheMirrorWithItsCauseUntilThereIsMoreMemory(String compression) throws Exception {
+        String topic = kafka.newTopic(1);
+        kafka.limitMessageSize(topic, 8 << 20);
+        String large = "0".repeat(6 << 20);
+        List<String> settings = mirror(kafka.cluster("cloud"), topic);
+        produce(topic, List.of(new Write(0, "k", "small")));
+        try (AgentProcess agent = AgentProcess.with(settings, List.of("sluice.max-memory=96M"));
+                KafkaProducer<String, String> producer =
+                        producer(Map.of("max.request.size", 8 << 20, "compression.type", compression))) {
+            refresh(agent);
+            producer.send(new ProducerRecord<>(topic, "k", large)).get();
+
+            eventually(() -> assertThat(table(agent).text("error")).contains("sluice.max-memory"));
+            assertThat(agent.post(PATH + "/refresh?timeout=300ms", "").status()).isEqualTo(408);
+            assertThat(agent.get(PATH + "/keys/k").response().headers().firstValue("sluice-table-state"))
+                    .contains("offline");
+
+            refresh(agent.stop().configure(settings).start());
+            assertThat(agent.get(PATH + "/keys/k").text()).hasSameSizeAs(large);
         }
     }
 

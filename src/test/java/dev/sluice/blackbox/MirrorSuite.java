@@ -306,7 +306,50 @@ abstract class MirrorSuite {
         }
     }
 
-    /** The mirrors together receive many times what the agent may keep in memory. */
+    @Test
+    void tablesOfOneTopicShareADownloadAlsoAfterOneOfThemWasRebuilt() throws Exception {
+        String topic = upstream().newTopic(1);
+        List<Write> rows = noise(600);
+        long topicBytes = 600 * 1_000;
+        produce(topic, rows);
+        List<String> others = Stream.of(
+                        "all.topic=" + topic,
+                        "all.cluster=cloud",
+                        "at.topic=" + topic,
+                        "at.cluster=cloud",
+                        "at.value=metadata:position")
+                .map("sluice.table."::concat)
+                .toList();
+        try (Upstream.Tunnel tunnel = upstream().tunnel(0, 0);
+                AgentProcess agent =
+                        AgentProcess.with(mirror(tunnel.cluster("cloud"), topic, "key-prefix=k1"), others)) {
+            Runnable refreshAll =
+                    () -> assertThat(Stream.of("m", "all", "at").map(name -> stateAfter(agent, name, "refresh")))
+                            .containsExactly("live 111", "live 600", "live 600");
+            refreshAll.run();
+            assertThat(tunnel.link.downlinkBytes()).isLessThan(topicBytes * 3 / 2);
+
+            assertThat(stateAfter(agent, "all", "rebuild")).isEqualTo("live 600");
+            refreshAll.run();
+            long before = tunnel.link.downlinkBytes();
+            produce(topic, rows);
+            refreshAll.run();
+            assertThat(tunnel.link.downlinkBytes() - before).isBetween(topicBytes, topicBytes * 3 / 2);
+            assertThat(agent.log()).containsOnlyOnce("is being rebuilt");
+
+            agent.stop();
+            produce(topic, rows);
+            before = tunnel.link.downlinkBytes();
+            agent.start();
+            refreshAll.run();
+            assertThat(tunnel.link.downlinkBytes() - before).isBetween(topicBytes, topicBytes * 3 / 2);
+        }
+    }
+
+    /**
+     * The mirrors together receive many times what the agent may keep in memory. Their settings differ, so that each
+     * has a download of its own.
+     */
     @Test
     void manyMirrorsOfLargeAndSmallMessagesTakeTurnsInTheLeastMemory() throws Exception {
         String topic = upstream().newTopic(2);
@@ -315,8 +358,8 @@ abstract class MirrorSuite {
         produce(topic, writes);
         List<String> tables = IntStream.range(0, 8).mapToObj(i -> "m" + i).toList();
         List<String> settings = tables.stream()
-                .flatMap(name ->
-                        Stream.of("topic=" + topic, "cluster=cloud").map(("sluice.table." + name + ".")::concat))
+                .flatMap(name -> Stream.of("topic=" + topic, "cluster=cloud", "subscription-name=" + topic + name)
+                        .map(("sluice.table." + name + ".")::concat))
                 .toList();
         try (AgentProcess agent =
                 AgentProcess.with(upstream().cluster("cloud"), settings, List.of("sluice.max-memory=96M"))) {
@@ -373,7 +416,7 @@ abstract class MirrorSuite {
                 .toList();
     }
 
-    private static List<Write> noise(int count) {
+    static List<Write> noise(int count) {
         return IntStream.range(0, count)
                 .mapToObj(i -> new Write(0, "k" + i, ConnectorSuite.noise(1_000, i)))
                 .toList();

@@ -4,6 +4,8 @@ import static dev.sluice.testing.Harness.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.client.SluiceClient;
+import dev.sluice.client.TableMessage;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.KeyPairs;
 import dev.sluice.testing.PulsarBroker;
@@ -12,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +30,8 @@ import org.apache.pulsar.client.api.Reader;
 import org.apache.pulsar.client.api.Schema;
 import org.apache.pulsar.client.api.TableView;
 import org.apache.pulsar.client.impl.TypedMessageBuilderImpl;
+import org.apache.pulsar.common.schema.KeyValue;
+import org.apache.pulsar.common.schema.KeyValueEncodingType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -152,6 +157,7 @@ class PulsarMirrorIT extends MirrorSuite {
             assertThat(rows(agent)).isEqualTo(Map.of("chunked", value));
             producer.newMessage().key("huge").value(new byte[65 << 20]).send();
             eventually(() -> assertThat(table(agent).text("error")).contains("uncompressed size as " + (65 << 20)));
+            assertThat(table(agent).text("state")).isEqualTo("offline");
         }
     }
 
@@ -227,6 +233,79 @@ class PulsarMirrorIT extends MirrorSuite {
             }
             live.join();
             assertThat(rows(agent)).containsOnlyKeys("quiet", "busy");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aCompactionDuringTheLoadHidesNoDelete(boolean wasCompacted) throws Exception {
+        String topic = pulsar.newTopic(1);
+        produce(topic, List.of(new Write(0, "goes", "1")));
+        produce(topic, noise(600));
+        if (wasCompacted) {
+            produce(topic, Collections.nCopies(3_000, noise(1).get(0)));
+            compact(topic, 1);
+        }
+        produce(topic, List.of(new Write(0, "goes", null), new Write(0, "last", "2")));
+        try (Upstream.Tunnel tunnel = pulsar.tunnel(0, 0);
+                AgentProcess agent = AgentProcess.with(mirror(tunnel.cluster("cloud", "max-rate=50K"), topic))) {
+            eventually(() -> assertThat(rows(agent)).containsKey("goes"));
+            agent.stop();
+            compact(topic, 1);
+
+            refresh(agent.configure(mirror(tunnel.cluster("cloud"), topic)).start());
+
+            assertThat(rows(agent)).hasSize(601).doesNotContainKey("goes");
+            assertThat(agent.log()).doesNotContain("rebuilt");
+            assertThat(tunnel.link.downlinkBytes())
+                    .as("the history is not read")
+                    .isLessThan(2_000_000);
+        }
+    }
+
+    @Test
+    void aLoadThatRetentionOvertakesIsStaleUntilItHasBeenRepeated() throws Exception {
+        String topic = pulsar.newTopic(1);
+        produce(topic, List.of(new Write(0, "goes", "1")));
+        produce(topic, noise(600));
+        produce(topic, List.of(new Write(0, "goes", null)));
+        try (AgentProcess agent = AgentProcess.with(mirror(pulsar.cluster("cloud", "max-rate=50K"), topic))) {
+            eventually(() -> assertThat(rows(agent)).containsKey("goes"));
+            agent.stop();
+            purgeTombstones(topic);
+
+            agent.configure(mirror(pulsar.cluster("cloud"), topic)).start();
+            eventually(() -> assertThat(agent.log()).contains("so it may have missed a delete"));
+            refresh(agent);
+
+            assertThat(rows(agent)).hasSize(600).doesNotContainKey("goes");
+        }
+    }
+
+    @Test
+    void keysAndEventTimesAppearInTheLibraryAsInPulsarsOwnView() throws Exception {
+        String topic = pulsar.newTopic(1);
+        var pairs = Schema.KeyValue(Schema.STRING, Schema.STRING, KeyValueEncodingType.SEPARATED);
+        try (var producer = pulsar.client().newProducer(pairs).topic(topic).create();
+                AgentProcess agent = AgentProcess.with(mirror(pulsar.cluster("cloud"), topic));
+                SluiceClient client = agent.client()) {
+            producer.newMessage().value(new KeyValue<>("tea", "1")).send();
+            producer.newMessage()
+                    .value(new KeyValue<>("milk", "2"))
+                    .eventTime(1_700_000_000_000L)
+                    .send();
+            refresh(agent);
+
+            var view = client.newTableViewBuilder().table("m").createMapped(TableMessage::getEventTime);
+
+            assertThat(view.keySet()).isEqualTo(expected(topic).keySet());
+            assertThat(view.get("dGVh")).isZero();
+            assertThat(view.get("bWlsaw==")).isEqualTo(1_700_000_000_000L);
+            assertThat(agent.get(PATH + "/keys/tea").text()).isEqualTo("1");
+
+            producer.newMessage().value(new KeyValue<>("tea", null)).send();
+            view.refresh();
+            assertThat(view.keySet()).containsExactly("bWlsaw==");
         }
     }
 

@@ -8,6 +8,7 @@ import dev.sluice.store.StoreFixture;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.upstream.Continuity;
 import dev.sluice.upstream.UpstreamMessageBuilder;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,7 +54,9 @@ class LeftOverRowsTest {
 
     private static void apply(StoreFixture fixture, String... keys) {
         List<StoredMessage> messages = Stream.of(keys)
-                .map(key -> new UpstreamMessageBuilder(0, key.getBytes(UTF_8), new byte[1]).build(0, 0, 0, 0))
+                .map(key -> new UpstreamMessageBuilder(0)
+                        .begin(key.getBytes(UTF_8), ByteBuffer.allocate(1))
+                        .build(0, 0, 0, 0))
                 .toList();
         state(fixture).applyUpstream(state(fixture).resolver().rowsOf(messages), new byte[0], 0);
         state(fixture).save().join();

@@ -58,7 +58,7 @@ class TopicPollerTest {
                 fixture.advanceTime(1_000);
                 return List.of();
             }
-            return List.of(new UpstreamMessageBuilder(0, null, null).build(0, next++, 0, 0));
+            return List.of(new UpstreamMessageBuilder(0).begin(null, null).build(0, next++, 0, 0));
         }
 
         @Override
@@ -113,7 +113,8 @@ class TopicPollerTest {
         fixture = new StoreFixture(folder, "");
         Settings settings = Settings.read(new ConfigFile(null, CONFIGURATION, Map.of()));
         ClusterContext context = new ClusterContexts(fixture.store, new LiveSettings(settings)).of("c");
-        MirrorSpec spec = new MirrorSpec(settings.tables().get("t"), new byte[0], new byte[0], refreshes);
+        MirrorSpec spec =
+                new MirrorSpec(MirrorSource.of(settings.tables().get("t")), new byte[0], new byte[0], refreshes);
         pages = TopicPoller.pages(ChannelConfig.incoming(context, spec), (cluster, topic) -> reader);
         mirror = pages.subscribe().withSubscriber(AssertSubscriber.create(0));
     }

@@ -3,6 +3,8 @@ package dev.sluice.message.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.message.Header;
+import dev.sluice.message.KeyValue;
+import dev.sluice.message.KeyValueEncodingType;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageFields;
 import dev.sluice.message.Placement;
@@ -27,6 +29,19 @@ public final class RawMessageBuilder extends MessageFields<RawMessageBuilder> {
     /** Keeps the buffer itself, so the caller must not move its position or limit afterwards. */
     public RawMessageBuilder rawValue(@Nullable ByteBuffer buffer) {
         value = buffer;
+        return this;
+    }
+
+    /** Replaces the value. The key of a separated {@link KeyValue} stays one, so that it is still given in base64. */
+    public RawMessageBuilder replaceValue(@Nullable ByteBuffer buffer) {
+        boolean isSeparated = keyValue == KeyValueEncodingType.SEPARATED;
+        allocatedValue(buffer);
+        return isSeparated ? separatedKey() : this;
+    }
+
+    /** Marks the key and the value as the two halves of a separated {@link KeyValue}. */
+    public RawMessageBuilder separatedKey() {
+        keyValue = KeyValueEncodingType.SEPARATED;
         return this;
     }
 

@@ -71,7 +71,7 @@ public final class Row {
     /** Returns a tombstone with this row's key and metadata. That of a left-over row must not outrank any new row. */
     public Row deleted() {
         StoredMessage old = message();
-        RawMessageBuilder delete = new RawMessageBuilder(old).nullValue();
+        RawMessageBuilder delete = new RawMessageBuilder(old).replaceValue(null);
         if (isLeftOver()) {
             delete.eventTime(0);
         }

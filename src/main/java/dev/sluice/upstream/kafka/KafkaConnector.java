@@ -47,6 +47,11 @@ public final class KafkaConnector implements UpstreamConnector {
     }
 
     @Override
+    public boolean isSamePosition(byte[] checkpoint, byte[] other) {
+        return KafkaTopicReader.isSamePosition(checkpoint, other);
+    }
+
+    @Override
     public StatusPublisher openStatusPublisher(ClusterContext context) {
         return new KafkaStatusPublisher(context, compressionOf(context));
     }

@@ -43,6 +43,11 @@ public final class PulsarConnector implements UpstreamConnector {
     }
 
     @Override
+    public boolean isSamePosition(byte[] checkpoint, byte[] other) {
+        return PulsarTopicReader.isSamePosition(checkpoint, other);
+    }
+
+    @Override
     public StatusPublisher openStatusPublisher(ClusterContext context) {
         return new PulsarStatusPublisher(context);
     }

@@ -21,12 +21,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Decodes one batch into messages, and decompresses only as far as it has decoded. */
 abstract class BatchDecoder implements AutoCloseable {
-    final int partition;
+    final UpstreamMessageBuilder message;
     final RecordBatch batch;
     final RecordInput in;
 
     private BatchDecoder(int partition, RecordBatch batch, RecordInput in) {
-        this.partition = partition;
+        this.message = new UpstreamMessageBuilder(partition);
         this.batch = batch;
         this.in = in;
     }
@@ -60,7 +60,7 @@ abstract class BatchDecoder implements AutoCloseable {
     /** Returns the next message, whose position is its offset, or null at the end of the batch. */
     abstract @Nullable StoredMessage next() throws IOException, InterruptedException;
 
-    final StoredMessage build(UpstreamMessageBuilder message, long offset, long createTime) {
+    final StoredMessage build(long offset, long createTime) {
         long timestamp = batch.timestampType() == TimestampType.LOG_APPEND_TIME ? batch.maxTimestamp() : createTime;
         return message.build(0, offset, timestamp, timestamp);
     }
@@ -91,12 +91,11 @@ abstract class BatchDecoder implements AutoCloseable {
             byte[] bytes = in.readRecord(ByteUtils.readVarint(in.stream));
             RecordCursor record = new RecordCursor(new ByteReader(bytes), /* strictNames= */ false);
             record.next(bytes.length);
-            UpstreamMessageBuilder message =
-                    new UpstreamMessageBuilder(partition, record.key(), Utils.toNullableArray(record.value()));
+            message.begin(record.key(), record.value());
             while (record.nextHeader()) {
                 message.header(record.headerName(), record.headerValue());
             }
-            return build(message, batch.baseOffset() + record.offsetDelta(), baseTimestamp + record.timestampDelta());
+            return build(batch.baseOffset() + record.offsetDelta(), baseTimestamp + record.timestampDelta());
         }
     }
 
@@ -121,16 +120,15 @@ abstract class BatchDecoder implements AutoCloseable {
             if (record.compressionType() != CompressionType.NONE) {
                 throw new IOException("a compressed message holds one that is compressed again");
             }
-            UpstreamMessageBuilder message = new UpstreamMessageBuilder(
-                    partition, Utils.toNullableArray(record.key()), Utils.toNullableArray(record.value()));
-            return build(message, baseOffset + ByteBuffer.wrap(offset).getLong(), record.timestamp());
+            message.begin(Utils.toNullableArray(record.key()), record.value());
+            return build(baseOffset + ByteBuffer.wrap(offset).getLong(), record.timestamp());
         }
 
         /** Reads to the end, and returns the last message's offset. */
         long lastOffset() throws IOException, InterruptedException {
             long offset = 0;
-            for (StoredMessage message = next(); message != null; message = next()) {
-                offset = message.getPosition();
+            for (StoredMessage read = next(); read != null; read = next()) {
+                offset = read.getPosition();
             }
             return offset;
         }

@@ -9,9 +9,9 @@ import dev.sluice.upstream.MirrorSpec;
 import dev.sluice.upstream.PageMemory;
 import dev.sluice.upstream.TopicReader;
 import dev.sluice.upstream.Traffic;
+import dev.sluice.upstream.UpstreamConnector;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.client.KafkaErrors;
-import dev.sluice.upstream.kafka.metadata.Lookups;
 import dev.sluice.upstream.kafka.metadata.Retries;
 import dev.sluice.upstream.kafka.metadata.TopicLeaders;
 import dev.sluice.upstream.kafka.network.BlockingClient;
@@ -19,10 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.Uuid;
-import org.apache.kafka.common.config.ConfigResource;
-import org.apache.kafka.common.config.TopicConfig;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,13 +30,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class KafkaTopicReader implements TopicReader {
     private static final long POLL_MILLIS = 1_000;
-    private static final long DEFAULT_TOMBSTONE_MILLIS = TimeUnit.DAYS.toMillis(1);
-
-    /**
-     * The log cleaner removes a tombstone in a later pass than the key's values, and by default waits this long between
-     * passes.
-     */
-    private static final long CLEANER_BACKOFF_MILLIS = 15_000;
 
     /** Most transactions end sooner, and should not make the mirror's state flicker. */
     private static final long LONG_TRANSACTION_MILLIS = 3_000;
@@ -59,12 +49,10 @@ public final class KafkaTopicReader implements TopicReader {
     private final Optional<OffsetCommitter> committer;
 
     private volatile @Nullable TopicFetcher fetcher;
-    private Map<Integer, Long> ends = Map.of();
-    private Map<Integer, Long> stableEnds = Map.of();
-    private boolean hasWholeLog;
-    private boolean isOnlyCompacted;
+    private TopicEnd end = TopicEnd.UNKNOWN;
     private StoreClock.Reading endRequestedAt;
-    private long tombstoneMillis;
+    private CleanupPolicy cleanup = CleanupPolicy.UNKNOWN;
+    private boolean hasWholeLog;
 
     /** Set if no fetch has failed since the reader was last caught up, or since the initial load began. */
     private boolean readWithoutBreak;
@@ -75,33 +63,33 @@ public final class KafkaTopicReader implements TopicReader {
     /** Reads the credentials, but does not connect. */
     public KafkaTopicReader(ClusterContext context, MirrorSpec mirror) {
         this.context = context;
-        this.topic = mirror.table().topic();
-        this.checkpoint = new TopicCheckpoint(mirror.checkpoint(), context);
-        this.replaced = new TopicCheckpoint(mirror.replacedCheckpoint(), context);
-        if (mirror.checkpoint().length == 0 && replaced.mayHaveMissedDelete) {
-            checkpoint.slowLoads = replaced.slowLoads + 1;
+        this.topic = mirror.source().topic();
+        this.checkpoint = new TopicCheckpoint(mirror.checkpoint());
+        this.replaced = new TopicCheckpoint(mirror.replacedCheckpoint());
+        if (mirror.checkpoint().length == 0) {
+            checkpoint.caughtUp(context.runId(), context.now());
+            checkpoint.load.replace(replaced.load);
         }
         this.readWithoutBreak = mirror.checkpoint().length == 0;
         this.endRequestedAt = context.now();
         this.traffic = new Traffic(context.traffic());
         this.memory = new PageMemory(context.memory());
         this.client = new BlockingClient(context.settings(), context.agentName(), traffic);
-        this.committer = mirror.table().subscriptionName().map(group -> new OffsetCommitter(client, group, topic));
+        this.committer = mirror.source().subscriptionName().map(group -> new OffsetCommitter(client, group, topic));
+    }
+
+    /** See {@link UpstreamConnector#isSamePosition}. */
+    public static boolean isSamePosition(byte[] checkpoint, byte[] other) {
+        return new TopicCheckpoint(checkpoint).isSamePositionAs(new TopicCheckpoint(other));
     }
 
     @Override
     public void findEnd() throws InterruptedException {
         endRequestedAt = context.now();
-        if (checkpoint.complete
-                && checkpoint.mayHaveMissedDelete
-                && endRequestedAt.elapsed() - checkpoint.completedAt >= checkpoint.reloadDelayMillis()) {
-            throw new CheckpointOutdatedException(SLOW_LOAD);
-        }
+        checkpoint.load.throwIfReloadIsDue(endRequestedAt.elapsed(), SLOW_LOAD);
         retries().whileUnavailable(() -> {
             followLeaders();
-            LogOffsets log = new LogOffsets(client, fetcher().leaders());
-            ends = log.ends();
-            stableEnds = hasReadToEnd() ? ends : log.stableEnds();
+            end = TopicEnd.find(new LogOffsets(client, fetcher().leaders()), checkpoint);
         });
     }
 
@@ -125,7 +113,7 @@ public final class KafkaTopicReader implements TopicReader {
                     UpstreamException.Scope.TOPIC_UNAVAILABLE, "the brokers disagree about the topic's leaders");
         }
         checkOffsets(new LogOffsets(client, leaders));
-        readTopicSettings();
+        cleanup = CleanupPolicy.of(client, topic);
         fetcher = new TopicFetcher(context, traffic, leaders, checkpoint, memory.maxRecordBytes());
         if (old != null) {
             old.close();
@@ -151,36 +139,16 @@ public final class KafkaTopicReader implements TopicReader {
         });
     }
 
-    private void readTopicSettings() throws InterruptedException {
-        Map<String, String> settings = Lookups.settings(
-                client,
-                null,
-                new ConfigResource(ConfigResource.Type.TOPIC, topic),
-                TopicConfig.CLEANUP_POLICY_CONFIG,
-                TopicConfig.DELETE_RETENTION_MS_CONFIG);
-        String policy = settings.get(TopicConfig.CLEANUP_POLICY_CONFIG);
-        String millis = settings.get(TopicConfig.DELETE_RETENTION_MS_CONFIG);
-        isOnlyCompacted = TopicConfig.CLEANUP_POLICY_COMPACT.equals(policy);
-        if (policy != null && !policy.contains(TopicConfig.CLEANUP_POLICY_COMPACT)) {
-            tombstoneMillis = Long.MAX_VALUE;
-        } else {
-            tombstoneMillis = millis == null ? DEFAULT_TOMBSTONE_MILLIS : Long.parseLong(millis);
-        }
-    }
-
     @Override
     public long maxEndCheckIntervalMillis() {
-        return Math.max(tombstoneMillis, CLEANER_BACKOFF_MILLIS) / 2;
+        return cleanup.maxLagMillis(true) / 2;
     }
 
     @Override
     public boolean isAtEnd() {
-        boolean atEnd = hasReadToEnd();
+        boolean atEnd = end.isReachedBy(checkpoint);
         if (atEnd) {
-            if (!checkpoint.complete) {
-                checkpoint.completedAt = context.now().elapsed();
-            }
-            checkpoint.complete = true;
+            checkpoint.load.onEndReached(context.now().elapsed());
             checkpoint.caughtUp(context.runId(), endRequestedAt);
             readWithoutBreak = true;
         }
@@ -191,44 +159,26 @@ public final class KafkaTopicReader implements TopicReader {
         return true;
     }
 
-    private boolean hasReadToEnd() {
-        return ends.entrySet().stream().allMatch(end -> checkpoint.offset(end.getKey()) >= end.getValue());
-    }
-
     @Override
     public Continuity continuity() {
         // Old brokers have no topic ids. There a log that is shorter than before is the only sign of a new topic.
-        boolean isShorter = replaced.offsets.entrySet().stream()
-                .anyMatch(old -> ends.getOrDefault(old.getKey(), 0L) < old.getValue());
+
         if (!checkpoint.topicId.equals(replaced.topicId)
-                || (isShorter && checkpoint.topicId.equals(Uuid.ZERO_UUID.toString()))) {
+                || (end.isBefore(replaced) && checkpoint.topicId.equals(Uuid.ZERO_UUID.toString()))) {
             return Continuity.NEW_TOPIC;
         }
-        return isOnlyCompacted || hasWholeLog ? Continuity.COMPLETE : Continuity.TRIMMED;
+        return cleanup.isOnlyCompacted() || hasWholeLog ? Continuity.COMPLETE : Continuity.TRIMMED;
     }
 
     @Override
     public @Nullable String obstacle() {
-        if (context.now().elapsed() - endRequestedAt.elapsed() < LONG_TRANSACTION_MILLIS) {
-            return null;
-        }
-        return ends.keySet().stream()
-                .filter(partition -> checkpoint.offset(partition) < ends.getOrDefault(partition, 0L)
-                        && checkpoint.offset(partition) == stableEnds.getOrDefault(partition, -1L))
-                .findFirst()
-                .map(partition -> "a producer's open transaction at offset " + checkpoint.offset(partition)
-                        + " of partition " + partition + " hides the records after it")
-                .orElse(null);
+        boolean hasLasted = context.now().elapsed() - endRequestedAt.elapsed() >= LONG_TRANSACTION_MILLIS;
+        return hasLasted ? end.blockingTransaction(checkpoint) : null;
     }
 
     @Override
     public @Nullable String missedDeleteReason() {
-        if (!checkpoint.mayHaveMissedDelete) {
-            return null;
-        }
-        long hours = TimeUnit.MILLISECONDS.toHours(checkpoint.reloadDelayMillis());
-        return SLOW_LOAD + ", so it may have missed a delete; it loads again "
-                + (hours == 0 ? "soon" : "after " + hours + " h");
+        return checkpoint.load.missedDeleteReason(SLOW_LOAD);
     }
 
     @Override
@@ -280,12 +230,11 @@ public final class KafkaTopicReader implements TopicReader {
     }
 
     private void checkAge(long newestTimestamp) {
-        if (checkpoint.millisBehind(context, newestTimestamp)
-                > Math.max(tombstoneMillis, readWithoutBreak ? CLEANER_BACKOFF_MILLIS : 0)) {
-            if (checkpoint.complete) {
+        if (checkpoint.millisBehind(context, newestTimestamp) > cleanup.maxLagMillis(readWithoutBreak)) {
+            if (checkpoint.load.complete) {
                 throw new CheckpointOutdatedException("it was behind for longer than the topic's delete.retention.ms");
             }
-            checkpoint.mayHaveMissedDelete = true;
+            checkpoint.load.mayHaveMissedDelete = true;
         }
     }
 

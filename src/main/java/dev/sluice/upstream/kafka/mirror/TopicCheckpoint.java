@@ -6,13 +6,12 @@ import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
+import dev.sluice.upstream.LoadHistory;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
 
 /** A mirror's offsets in a Kafka topic, and the time at which the mirror was last caught up. */
 final class TopicCheckpoint {
-    private static final int MAX_RELOAD_DOUBLINGS = 7;
 
     /** Empty until the topic has been seen. A topic that is deleted and created again has a different id. */
     String topicId = "";
@@ -23,33 +22,23 @@ final class TopicCheckpoint {
     /** For each partition, the leader epoch of the last batch that was read, if the batch had one. */
     final Map<Integer, Integer> epochs = new TreeMap<>();
 
-    /** Set once the mirror has reached the end of the topic. */
-    boolean complete;
-
-    /** Set if the initial load took so long that it may have missed a delete, so that it must be repeated. */
-    boolean mayHaveMissedDelete;
-
-    /** How many loads in a row, before this one, have taken that long. */
-    int slowLoads;
-
-    /** When this load was complete, by the store's clock. */
-    long completedAt;
+    final LoadHistory load = new LoadHistory();
 
     private long runId;
     private long elapsedMillis;
     private long wallMillis;
 
-    TopicCheckpoint(byte[] encoded, ClusterContext context) {
+    /** @param encoded empty for a mirror that has read nothing */
+    TopicCheckpoint(byte[] encoded) {
         if (encoded.length == 0) {
-            caughtUp(context.runId(), context.now());
             return;
         }
         ByteReader in = new ByteReader(encoded);
         topicId = in.text();
         in.list(() -> Map.entry(in.count(), in.varint()))
                 .forEach(offset -> offsets.put(offset.getKey(), offset.getValue()));
-        complete = in.varint() != 0;
-        mayHaveMissedDelete = in.varint() != 0;
+        load.complete = in.varint() != 0;
+        load.mayHaveMissedDelete = in.varint() != 0;
         runId = in.varint();
         elapsedMillis = in.varint();
         wallMillis = in.varint();
@@ -59,14 +48,16 @@ final class TopicCheckpoint {
                     .forEach(epoch -> epochs.put(epoch.getKey(), epoch.getValue()));
         }
         if (in.hasMore()) {
-            slowLoads = in.count();
-            completedAt = in.varint();
+            load.doubtfulLoads = in.count();
+            load.completedAt = in.varint();
         }
     }
 
-    /** Returns the wait before a slow load is repeated: none at first, and then hours, up to days. */
-    long reloadDelayMillis() {
-        return slowLoads == 0 ? 0 : TimeUnit.HOURS.toMillis(1L << Math.min(slowLoads - 1, MAX_RELOAD_DOUBLINGS));
+    boolean isSamePositionAs(TopicCheckpoint other) {
+        return topicId.equals(other.topicId)
+                && offsets.equals(other.offsets)
+                && epochs.equals(other.epochs)
+                && load.agreesWith(other.load);
     }
 
     long offset(int partition) {
@@ -102,12 +93,12 @@ final class TopicCheckpoint {
     byte[] encode() {
         ByteWriter out = new ByteWriter().text(topicId);
         out.list(offsets.entrySet(), offset -> out.varint(offset.getKey()).varint(offset.getValue()));
-        out.varint(complete ? 1 : 0)
-                .varint(mayHaveMissedDelete ? 1 : 0)
+        out.varint(load.complete ? 1 : 0)
+                .varint(load.mayHaveMissedDelete ? 1 : 0)
                 .varint(runId)
                 .varint(elapsedMillis)
                 .varint(wallMillis);
         out.list(epochs.entrySet(), epoch -> out.varint(epoch.getKey()).varint(epoch.getValue()));
-        return out.varint(slowLoads).varint(completedAt).toArray();
+        return out.varint(load.doubtfulLoads).varint(load.completedAt).toArray();
     }
 }

@@ -22,37 +22,23 @@ import org.apache.pulsar.client.impl.metrics.InstrumentProvider;
 import org.apache.pulsar.client.util.TimedCompletableFuture;
 import org.apache.pulsar.common.api.proto.BaseCommand;
 import org.apache.pulsar.common.api.proto.CommandAuthChallenge;
+import org.apache.pulsar.common.api.proto.CommandCloseConsumer;
 import org.apache.pulsar.common.api.proto.CommandCloseProducer;
 import org.apache.pulsar.common.api.proto.CommandConnected;
 import org.apache.pulsar.common.api.proto.CommandError;
-import org.apache.pulsar.common.api.proto.CommandGetLastMessageIdResponse;
 import org.apache.pulsar.common.api.proto.CommandMessage;
 import org.apache.pulsar.common.api.proto.CommandSendError;
 import org.apache.pulsar.common.api.proto.CommandSendReceipt;
 import org.apache.pulsar.common.api.proto.CommandTopicMigrated;
-import org.apache.pulsar.common.api.proto.MessageIdData;
 import org.apache.pulsar.common.api.proto.ServerError;
 import org.apache.pulsar.common.protocol.Commands;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The stock client's connection, which also carries {@link BrokerProducer}s, checks what the broker claims, and knows
- * why it has ended. Confined to the I/O thread.
+ * The stock client's connection, which carries {@link BrokerProducer}s and {@link BrokerConsumer}s, checks what the
+ * broker claims, and knows why it has ended. Confined to the I/O thread.
  */
 final class BrokerConnection extends ClientCnx {
-    interface Listener {
-        /** The socket is connected, and the TLS handshake and the login are about to begin. */
-        void onConnected(BrokerConnection connection);
-
-        /** The connection was given up after the login. */
-        void onAborted(UpstreamException cause);
-
-        /** A response to a reader's request for the last message id has told the reader's position. */
-        void onMarkDeletePosition(long ledger, long entry);
-
-        /** Returns the queue for the entries that readers receive. */
-        EntryQueue entries();
-    }
 
     final SocketProgress progress;
 
@@ -62,7 +48,10 @@ final class BrokerConnection extends ClientCnx {
     private final Map<Long, BrokerProducer> producers = new HashMap<>();
     private final Queue<CompletableFuture<?>> unansweredPings = new ArrayDeque<>();
 
-    private final Listener listener;
+    private final Map<Long, BrokerConsumer> ownConsumers = new HashMap<>();
+    /** Runs when the socket is connected, and the TLS handshake and the login are about to begin. */
+    private final Consumer<BrokerConnection> onConnected;
+
     private int maxEntryBytes = Commands.DEFAULT_MAX_MESSAGE_SIZE;
     private String address = "the broker";
     private @Nullable InetSocketAddress peer;
@@ -76,13 +65,13 @@ final class BrokerConnection extends ClientCnx {
             InstrumentProvider metrics,
             EventLoop loop,
             SocketProgress progress,
-            Listener listener) {
+            Consumer<BrokerConnection> onConnected) {
         super(metrics, config, loop);
         this.cluster = cluster;
         this.usesTls = config.isUseTls();
         this.login = login;
         this.progress = progress;
-        this.listener = listener;
+        this.onConnected = onConnected;
     }
 
     boolean isLoggedIn() {
@@ -156,8 +145,14 @@ final class BrokerConnection extends ClientCnx {
         producers.put(producerId, producer);
     }
 
-    void unregister(long producerId) {
-        producers.remove(producerId);
+    void register(long consumerId, BrokerConsumer consumer) {
+        ownConsumers.put(consumerId, consumer);
+    }
+
+    /** A client's producers and consumers have their ids from one counter. */
+    void unregister(long id) {
+        producers.remove(id);
+        ownConsumers.remove(id);
     }
 
     /** Ends the connection with a reset, so that the kernel does not go on using the link for unsent bytes. */
@@ -165,7 +160,7 @@ final class BrokerConnection extends ClientCnx {
         if (failure == null) {
             failure = cause;
             if (loggedIn) {
-                listener.onAborted(cause);
+
                 discardUnsentOnClose();
             }
             closeWithException(cause);
@@ -183,7 +178,7 @@ final class BrokerConnection extends ClientCnx {
         peer = (InetSocketAddress) context.channel().remoteAddress();
         address = remoteHostName + ":" + peer.getPort();
         super.channelActive(context);
-        listener.onConnected(this);
+        onConnected.accept(this);
     }
 
     @Override
@@ -256,18 +251,18 @@ final class BrokerConnection extends ClientCnx {
 
     @Override
     protected void handleTopicMigrated(CommandTopicMigrated command) {
-        if (command.getResourceType() != CommandTopicMigrated.ResourceType.Producer) {
-            super.handleTopicMigrated(command);
-        } else if (usesTls ? command.hasBrokerServiceUrlTls() : command.hasBrokerServiceUrl()) {
+        long id = command.getResourceId();
+        if (usesTls ? command.hasBrokerServiceUrlTls() : command.hasBrokerServiceUrl()) {
             String url = usesTls ? command.getBrokerServiceUrlTls() : command.getBrokerServiceUrl();
-            withProducer(command.getResourceId(), producer -> producer.migrateTo(url));
+            withProducer(id, producer -> producer.migrateTo(url));
+            withConsumer(id, consumer -> consumer.end(new TopicMigratedException(url)));
         } else {
-            withProducer(
-                    command.getResourceId(),
-                    producer -> producer.end(new UpstreamException(
-                            Scope.TOPIC,
-                            "the topic has migrated to a cluster that has no address " + (usesTls ? "with" : "without")
-                                    + " TLS; change " + cluster.key("servers"))));
+            UpstreamException cause = new UpstreamException(
+                    Scope.TOPIC,
+                    "the topic has migrated to a cluster that has no address " + (usesTls ? "with" : "without")
+                            + " TLS; change " + cluster.key("servers"));
+            withProducer(id, producer -> producer.end(cause));
+            withConsumer(id, consumer -> consumer.end(cause));
         }
     }
 
@@ -280,31 +275,23 @@ final class BrokerConnection extends ClientCnx {
 
     @Override
     protected void handleMessage(CommandMessage command, ByteBuf entry) {
-        // Frames that were read together with a refused entry still arrive here. A reader must not skip that entry.
-        if (isOpen()) {
-            // The decoder reuses the command for the next frame.
-            CommandMessage kept = new CommandMessage().copyFrom(command);
-            listener.entries().add(kept, entry, copy -> handOver(kept, copy));
-        }
-    }
-
-    private void handOver(CommandMessage command, ByteBuf entry) {
-        try {
-            if (isOpen()) {
-                super.handleMessage(command, entry);
-            }
-        } catch (RuntimeException e) {
-            exceptionCaught(ctx, e);
-        }
+        withConsumer(command.getConsumerId(), consumer -> consumer.onEntry(Position.of(command.getMessageId()), entry));
     }
 
     @Override
-    protected void handleGetLastMessageIdSuccess(CommandGetLastMessageIdResponse response) {
-        if (response.hasConsumerMarkDeletePosition()) {
-            MessageIdData position = response.getConsumerMarkDeletePosition();
-            listener.onMarkDeletePosition(position.getLedgerId(), position.getEntryId());
+    protected void handleCloseConsumer(CommandCloseConsumer command) {
+        withConsumer(
+                command.getConsumerId(),
+                consumer -> consumer.end(
+                        new UpstreamException(Scope.TOPIC_UNAVAILABLE, "the broker has closed the topic's consumer")));
+    }
+
+    private void withConsumer(long consumerId, Consumer<BrokerConsumer> action) {
+        BrokerConsumer consumer = ownConsumers.get(consumerId);
+        // Frames that were read together with one that has failed still arrive here, and must not follow a gap.
+        if (consumer != null && isOpen()) {
+            action.accept(consumer);
         }
-        super.handleGetLastMessageIdSuccess(response);
     }
 
     @Override
@@ -346,6 +333,7 @@ final class BrokerConnection extends ClientCnx {
         failure = cause;
         closeWithException(cause);
         List.copyOf(producers.values()).forEach(producer -> producer.end(cause));
+        List.copyOf(ownConsumers.values()).forEach(consumer -> consumer.end(cause));
         pendingRequests.values().forEach(request -> request.completeExceptionally(cause));
         while (awaitsPong()) {
             unansweredPings.remove().complete(null);

@@ -1,29 +1,13 @@
 package dev.sluice.upstream.pulsar.client;
 
 import dev.sluice.config.ClusterSettings;
-import dev.sluice.config.ConfigException;
-import dev.sluice.runtime.Listeners;
-import dev.sluice.runtime.Registration;
-import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.upstream.ResponseTimeout;
 import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
-import dev.sluice.upstream.UpstreamException.Scope;
-import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.EventLoop;
-import io.netty.channel.EventLoopGroup;
-import io.netty.channel.nio.NioEventLoopGroup;
-import io.netty.handler.ssl.SslHandler;
-import io.netty.util.HashedWheelTimer;
-import io.netty.util.Timer;
-import io.netty.util.concurrent.DefaultThreadFactory;
-import io.opentelemetry.api.OpenTelemetry;
-import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -31,19 +15,13 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
-import org.apache.pulsar.client.api.MessageId;
 import org.apache.pulsar.client.api.ProducerAccessMode;
-import org.apache.pulsar.client.api.PulsarClientException;
 import org.apache.pulsar.client.impl.ClientCnx;
-import org.apache.pulsar.client.impl.ConnectionPool;
-import org.apache.pulsar.client.impl.MessageIdImpl;
+import org.apache.pulsar.client.impl.LookupTopicResult;
 import org.apache.pulsar.client.impl.PulsarClientImpl;
-import org.apache.pulsar.client.impl.conf.ClientConfigurationData;
-import org.apache.pulsar.client.impl.metrics.InstrumentProvider;
 import org.apache.pulsar.common.naming.TopicName;
 import org.apache.pulsar.common.protocol.Commands;
 import org.apache.pulsar.common.schema.SchemaInfo;
@@ -58,54 +36,33 @@ public final class ClusterClient implements AutoCloseable {
     /** Opening a topic takes fewer round trips than this, including the connection to its broker. */
     public static final int MAX_PINGS_PER_REQUEST = 8;
 
-    /** The pool keeps one connection to each broker for each key. Lookups and readers use this one. */
+    /** The pool keeps one connection to each broker for each key. Lookups and consumers use this one. */
     private static final int CONTROL_CONNECTION = 0;
 
     private static final int BULK_CONNECTION = 1;
 
     private final ClusterSettings cluster;
-    private final Traffic traffic;
     private final ConnectionMonitor monitor;
-    private final @Nullable ChannelHandler readHandler;
-    private final @Nullable EntryQueue entries;
     private final boolean forwards;
-    private final EventLoopGroup group = new NioEventLoopGroup(1, new DefaultThreadFactory("pulsar-io", true));
-    private final EventLoop loop = group.next();
-    private final Registration supervision = Supervisor.global().watch("Thread pulsar-io", loop);
-
-    /** The client's default timer would tick a thousand times a second. */
-    private final Timer timer =
-            new HashedWheelTimer(new DefaultThreadFactory("pulsar-timer", true), 100, TimeUnit.MILLISECONDS);
-
+    private final ClientResources resources;
+    private final EventLoop loop;
     private final LookupRouter lookups;
-
-    /** Completes once retrying is pointless: connections keep failing, or a broker has refused the agent. */
-    private final CompletableFuture<UpstreamException> failure = new CompletableFuture<>();
-
-    private final AtomicInteger failedConnections = new AtomicInteger();
     private final AtomicLong ids = new AtomicLong();
-    private volatile MessageId lastMarkDeletePosition = MessageId.earliest;
-    private @Nullable PulsarClientImpl stock;
 
     private ClusterClient(
             ClusterSettings cluster,
             Traffic traffic,
             ConnectionMonitor monitor,
             @Nullable ChannelHandler readHandler,
-            @Nullable EntryQueue entries,
             boolean forwards) {
         this.cluster = cluster;
-        this.traffic = traffic;
         this.monitor = monitor;
-        this.readHandler = readHandler;
-        this.entries = entries;
         this.forwards = forwards;
+        this.resources = new ClientResources(cluster, traffic, monitor, readHandler);
+        this.loop = resources.loop;
         ServerSelector servers = new ServerSelector(
-                cluster.serverAddresses(), server -> ((Pool) stock().getCnxPool()).tryServer(server), loop);
+                cluster.serverAddresses(), server -> stock().getConnection(server, server, CONTROL_CONNECTION), loop);
         this.lookups = new LookupRouter(cluster, servers, this::stock, loop);
-        long interval = monitor.checkIntervalMillis();
-        var unused = loop.scheduleWithFixedDelay(
-                () -> Listeners.runIsolated(monitor::check), interval, interval, TimeUnit.MILLISECONDS);
     }
 
     /**
@@ -118,23 +75,19 @@ public final class ClusterClient implements AutoCloseable {
             ClusterSettings cluster, Traffic traffic, ResponseTimeout timeout, LongConsumer onThrottled) {
         ConnectionMonitor monitor = new ConnectionMonitor(
                 timeout, PulsarClientConfig.keepAliveMillis(cluster), TimeSource.SYSTEM::monotonic, onThrottled);
-        return new ClusterClient(cluster, traffic, monitor, null, null, true);
+        return new ClusterClient(cluster, traffic, monitor, null, true);
     }
 
     /** Returns a client that receives bytes at least every heartbeat. The handler sees all received bytes first. */
     public static ClusterClient forReading(
-            ClusterSettings cluster,
-            Traffic traffic,
-            long heartbeatMillis,
-            ChannelHandler readHandler,
-            EntryQueue entries) {
-        return new ClusterClient(cluster, traffic, newMonitor(cluster, heartbeatMillis), readHandler, entries, false);
+            ClusterSettings cluster, Traffic traffic, long heartbeatMillis, ChannelHandler readHandler) {
+        return new ClusterClient(cluster, traffic, newMonitor(cluster, heartbeatMillis), readHandler, false);
     }
 
     /** Returns a client for occasional requests and messages. */
     public static ClusterClient forRequests(ClusterSettings cluster, Traffic traffic) {
         return new ClusterClient(
-                cluster, traffic, newMonitor(cluster, PulsarClientConfig.keepAliveMillis(cluster)), null, null, false);
+                cluster, traffic, newMonitor(cluster, PulsarClientConfig.keepAliveMillis(cluster)), null, false);
     }
 
     private static ConnectionMonitor newMonitor(ClusterSettings cluster, long keepAliveMillis) {
@@ -151,32 +104,13 @@ public final class ClusterClient implements AutoCloseable {
     }
 
     /**
-     * Returns the stock client, for readers and for requests that this class lacks. The first call reads the
+     * Returns the stock client, for requests that this class lacks. The first call reads the
      * credentials.
      *
      * @throws UpstreamException if the credentials cannot be used
      */
-    public synchronized PulsarClientImpl stock() {
-        if (stock == null) {
-            try {
-                ClusterAuthentication login = new ClusterAuthentication(cluster);
-                ClientConfigurationData config = PulsarClientConfig.withCredentials(cluster, login);
-                config.setOpenTelemetry(OpenTelemetry.noop());
-                Pool pool = new Pool(new InstrumentProvider(config.getOpenTelemetry()), config, login);
-                stock = PulsarClientImpl.builder()
-                        .conf(config)
-                        .eventLoopGroup(group)
-                        .connectionPool(pool)
-                        .timer(timer)
-                        .build();
-                if (cluster.credentials().oauth().isPresent()) {
-                    var unused = loop.scheduleWithFixedDelay(login::renewIfDue, 1, 1, TimeUnit.SECONDS);
-                }
-            } catch (IOException | ConfigException e) {
-                throw PulsarErrors.translate(e);
-            }
-        }
-        return stock;
+    public PulsarClientImpl stock() {
+        return resources.stock();
     }
 
     /** Completes once one of the servers has let the agent in. */
@@ -186,7 +120,12 @@ public final class ClusterClient implements AutoCloseable {
 
     /** Returns the number of partitions, or 0 if the topic is not partitioned. The broker may create the topic. */
     public CompletableFuture<Integer> partitionCount(String topic) {
-        return lookups.atAnyServer(lookup -> lookup.getPartitionedTopicMetadata(TopicName.get(topic), true, true))
+        return partitionCount(topic, null);
+    }
+
+    /** Asks the cluster to which the topic has migrated, or with null the configured one. */
+    public CompletableFuture<Integer> partitionCount(String topic, @Nullable String migratedTo) {
+        return lookups.at(migratedTo, lookup -> lookup.getPartitionedTopicMetadata(TopicName.get(topic), true, true))
                 .thenApply(metadata -> ResponseLimits.checkPartitionCount(metadata.partitions));
     }
 
@@ -219,7 +158,9 @@ public final class ClusterClient implements AutoCloseable {
         BrokerProducer producer = new BrokerProducer(
                 id, stock()::newRequestId, monitor, url -> lookups.onMigrated(TopicName.get(partition), url));
         boolean encrypts = !cluster.encryption().publicKeys().isEmpty();
-        var unused = connectToOwner(partition)
+        TopicName topic = TopicName.get(partition);
+        var unused = lookups.atClusterOf(topic, lookup -> lookup.getBroker(topic))
+                .thenCompose(this::connect)
                 .thenAcceptAsync(
                         connection -> producer.open(
                                 (BrokerConnection) connection,
@@ -247,15 +188,34 @@ public final class ClusterClient implements AutoCloseable {
         return producer;
     }
 
-    private CompletableFuture<ClientCnx> connectToOwner(String partition) {
-        TopicName name = TopicName.get(partition);
-        return lookups.atClusterOf(name, lookup -> lookup.getBroker(name)).thenCompose(owner -> {
-            CompletableFuture<ClientCnx> control =
-                    stock().getConnection(owner.getLogicalAddress(), owner.getPhysicalAddress(), CONTROL_CONNECTION);
-            return forwards
-                    ? stock().getConnection(owner.getLogicalAddress(), owner.getPhysicalAddress(), BULK_CONNECTION)
-                    : control;
-        });
+    /**
+     * Opens a consumer at the partition's broker.
+     *
+     * @param migratedTo the cluster to use instead of the configured one
+     */
+    public CompletableFuture<BrokerConsumer> subscribe(
+            BrokerConsumer.Subscription subscription,
+            String consumerName,
+            @Nullable String migratedTo,
+            BrokerConsumer.Listener listener) {
+        return lookups.at(migratedTo, lookup -> lookup.getBroker(TopicName.get(subscription.partition())))
+                .thenCompose(this::connect)
+                .thenComposeAsync(
+                        connection -> new BrokerConsumer(
+                                        ids.getAndIncrement(),
+                                        stock()::newRequestId,
+                                        (BrokerConnection) connection,
+                                        listener)
+                                .subscribe(subscription, consumerName),
+                        loop);
+    }
+
+    private CompletableFuture<ClientCnx> connect(LookupTopicResult owner) {
+        CompletableFuture<ClientCnx> control =
+                stock().getConnection(owner.getLogicalAddress(), owner.getPhysicalAddress(), CONTROL_CONNECTION);
+        return forwards
+                ? stock().getConnection(owner.getLogicalAddress(), owner.getPhysicalAddress(), BULK_CONNECTION)
+                : control;
     }
 
     /** Completes once every broker has read all that was sent to it before this call, or its connection has ended. */
@@ -289,13 +249,6 @@ public final class ClusterClient implements AutoCloseable {
         return result.get();
     }
 
-    /** Waits as {@link #await} does, for a stock reader, which retries after a failed connection and never says why. */
-    public <T> T awaitReader(CompletableFuture<T> result) throws InterruptedException, ExecutionException {
-        await(CompletableFuture.anyOf(failure, result.handle((value, error) -> true)));
-        throwIfFailed();
-        return result.get();
-    }
-
     private static boolean isDoneWithin(Future<?> future, long millis) throws InterruptedException, ExecutionException {
         try {
             future.get(millis, TimeUnit.MILLISECONDS);
@@ -305,126 +258,9 @@ public final class ClusterClient implements AutoCloseable {
         }
     }
 
-    /**
-     * Throws the cause if connections have failed so that retrying is pointless. */
-    public void throwIfFailed() {
-        if (failure.isDone()) {
-            throw failure.join();
-        }
-    }
-
-    private void onConnectionFailure(UpstreamException cause) {
-        if (failedConnections.incrementAndGet() >= cluster.serverAddresses().size() || cause.scope() != Scope.LINK) {
-            failure.complete(cause);
-        }
-    }
-
-    /** Returns the position of the reader that most recently requested the last message id. */
-    public MessageId lastMarkDeletePosition() {
-        return lastMarkDeletePosition;
-    }
-
     /** Closes all sockets without notifying the brokers, which may be unresponsive. Does not wait. Thread-safe. */
     @Override
-    public synchronized void close() {
-        if (!group.isShuttingDown()) {
-            supervision.close();
-            loop.execute(monitor::discardUnsent);
-            var unused = group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(stopped -> releaseStock());
-        }
-    }
-
-    private synchronized void releaseStock() {
-        timer.stop();
-        if (stock != null) {
-            var unused = stock.closeAsync();
-        }
-    }
-
-    @SuppressWarnings("try") // The stock pool's close() is declared to throw any exception.
-    private final class Pool extends ConnectionPool {
-        private final ClusterAuthentication login;
-
-        Pool(InstrumentProvider metrics, ClientConfigurationData config, ClusterAuthentication login)
-                throws PulsarClientException {
-            super(
-                    metrics,
-                    config,
-                    group,
-                    () -> newConnection(metrics, config, login),
-                    Optional.of(new SystemResolver(loop)::asAddressResolver),
-                    null);
-            this.login = login;
-        }
-
-        /** A failure does not count against the cluster, because another server may work. */
-        CompletableFuture<?> tryServer(InetSocketAddress server) {
-            return super.getConnection(server, server, CONTROL_CONNECTION);
-        }
-
-        @Override
-        public CompletableFuture<ClientCnx> getConnection(
-                InetSocketAddress logical, InetSocketAddress physical, int key) {
-            return super.getConnection(logical, physical, key).whenComplete((connection, error) -> {
-                if (error != null) {
-                    onConnectionFailure(PulsarErrors.translate(error));
-                } else {
-                    failedConnections.set(0);
-                }
-            });
-        }
-
-        @Override
-        protected CompletableFuture<Channel> connectToPhysicalAddress(Channel channel, InetSocketAddress address) {
-            BrokerConnection connection = channel.pipeline().get(BrokerConnection.class);
-            SslHandler tls = channel.pipeline().get(SslHandler.class);
-            if (tls != null) {
-                // The monitor judges the handshake by its progress.
-                tls.setHandshakeTimeoutMillis(0);
-            }
-            if (readHandler != null) {
-                channel.pipeline().addFirst(readHandler);
-            }
-            channel.pipeline().addFirst(connection.progress);
-            return login.prepare()
-                    .thenComposeAsync(prepared -> super.connectToPhysicalAddress(channel, address), loop)
-                    .whenComplete((connected, error) -> {
-                        if (error != null) {
-                            var unused = channel.close();
-                        }
-                    });
-        }
-    }
-
-    private BrokerConnection newConnection(
-            InstrumentProvider metrics, ClientConfigurationData config, ClusterAuthentication login) {
-        return new BrokerConnection(
-                cluster,
-                config,
-                login,
-                metrics,
-                loop,
-                new SocketProgress(traffic, monitor::now),
-                new BrokerConnection.Listener() {
-                    @Override
-                    public void onConnected(BrokerConnection connection) {
-                        monitor.add(connection);
-                    }
-
-                    @Override
-                    public void onAborted(UpstreamException cause) {
-                        onConnectionFailure(cause);
-                    }
-
-                    @Override
-                    public EntryQueue entries() {
-                        return Objects.requireNonNull(entries, "this client has no readers");
-                    }
-
-                    @Override
-                    public void onMarkDeletePosition(long ledger, long entry) {
-                        lastMarkDeletePosition = new MessageIdImpl(ledger, entry, -1);
-                    }
-                });
+    public void close() {
+        resources.close();
     }
 }

@@ -13,6 +13,7 @@ import org.apache.pulsar.client.api.PulsarClientException;
 import org.apache.pulsar.client.impl.LookupService;
 import org.apache.pulsar.client.impl.PulsarClientImpl;
 import org.apache.pulsar.common.naming.TopicName;
+import org.jspecify.annotations.Nullable;
 
 /** Decides which server gets a lookup: a configured one that works, or the cluster to which the topic has migrated. */
 final class LookupRouter {
@@ -37,7 +38,11 @@ final class LookupRouter {
 
     /** Makes a request at the cluster that now stores the topic. */
     <T> CompletableFuture<T> atClusterOf(TopicName topic, Function<LookupService, CompletableFuture<T>> request) {
-        String url = migratedUrls.get(topic.getPartitionedTopicName());
+        return at(migratedUrls.get(topic.getPartitionedTopicName()), request);
+    }
+
+    /** Makes a request at the cluster with this service URL or, if that is null, at the configured cluster. */
+    <T> CompletableFuture<T> at(@Nullable String url, Function<LookupService, CompletableFuture<T>> request) {
         return url == null
                 ? atAnyServer(request)
                 : CompletableFuture.completedFuture(url)

@@ -2,142 +2,139 @@ package dev.sluice.upstream.pulsar.mirror;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.config.EncryptionKeys;
+import com.github.luben.zstd.Zstd;
+import dev.sluice.message.Message;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.text.SluiceHeaders;
+import dev.sluice.message.internal.text.Text;
 import dev.sluice.upstream.UpstreamMessageBuilder;
-import dev.sluice.upstream.pulsar.client.PayloadDecryptor;
-import dev.sluice.upstream.pulsar.client.WrappingKey;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Base64;
 import java.util.List;
-import java.util.Optional;
-import java.util.zip.CRC32;
-import org.apache.pulsar.client.api.Message;
-import org.apache.pulsar.client.api.Schema;
-import org.apache.pulsar.client.impl.BatchMessageIdImpl;
-import org.apache.pulsar.client.impl.MessageImpl;
+import org.apache.pulsar.common.api.proto.CompressionType;
+import org.apache.pulsar.common.api.proto.KeyValue;
 import org.apache.pulsar.common.api.proto.MessageMetadata;
 import org.apache.pulsar.common.api.proto.SingleMessageMetadata;
 import org.apache.pulsar.common.compression.CompressionCodecProvider;
-import org.apache.pulsar.common.protocol.Commands;
+import org.jspecify.annotations.Nullable;
 
-/**
- * Converts a reader's messages to stored messages. An encrypted batch arrives as one message, and is decrypted and
- * split here.
- */
+/** Turns the entries of one partition into stored messages. The messages share their entry's bytes. */
 final class MessageDecoder {
-    private final EncryptionKeys settings;
-    private final String failureAction;
-    private List<WrappingKey> keys = List.of();
-    private PayloadDecryptor decryptor = new PayloadDecryptor(keys);
-    private long failedKeysFingerprint;
-    private long failures;
+    private final UpstreamMessageBuilder message;
+    private final SingleMessageMetadata single = new SingleMessageMetadata();
 
-    /** {@code failedKeysFingerprint} is the last value of {@link #failedKeysFingerprint()}, from the checkpoint. */
-    MessageDecoder(EncryptionKeys settings, String failureAction, long failedKeysFingerprint) {
-        this.settings = settings;
-        this.failureAction = failureAction;
-        this.failedKeysFingerprint = failedKeysFingerprint;
+    MessageDecoder(int partition) {
+        this.message = new UpstreamMessageBuilder(partition);
     }
 
-    /** Reloads the keys, and returns whether they have changed since a message was withheld as undecryptable. */
-    boolean hasNewKeys() {
-        keys = settings.privateKeys().stream().map(WrappingKey::readPrivate).toList();
-        decryptor = new PayloadDecryptor(keys);
-        return failedKeysFingerprint != 0 && failedKeysFingerprint != fingerprint();
-    }
-
-    /** Returns the fingerprint of the keys that failed to decrypt a withheld message, or 0 if none was withheld. */
-    long failedKeysFingerprint() {
-        return failedKeysFingerprint;
-    }
-
-    long takeFailures() {
-        long taken = failures;
-        failures = 0;
-        return taken;
-    }
-
-    static boolean isEncrypted(Message<byte[]> message) {
-        return message.getEncryptionCtx() != null && message.getEncryptionCtx().isPresent();
-    }
-
-    void decode(Message<byte[]> message, int partition, List<StoredMessage> into) throws IOException {
-        if (!isEncrypted(message)) {
-            into.add(row(message, partition));
+    /** @param payload the entry's payload, decrypted and put together from its chunks */
+    void decode(ReceivedEntry entry, ByteBuffer payload, List<StoredMessage> into) throws IOException {
+        ByteBuffer plain = decompress(entry.metadata, payload);
+        if (!entry.metadata.hasNumMessagesInBatch() || ChunkedMessages.isChunk(entry.metadata)) {
+            into.add(asOneMessage(entry, plain));
             return;
         }
-        MessageMetadata metadata = ((MessageImpl<byte[]>) message).getMessageBuilder();
-        ByteBuffer encrypted = ((MessageImpl<byte[]>) message).getDataBuffer().nioBuffer();
-        ByteBuffer plain = decryptor.decrypt(metadata, encrypted);
-        if (plain == null) {
-            failures += metadata.getNumMessagesInBatch();
-            if (failureAction.equals("consume")) {
-                into.add(row(message, partition));
-            } else if (failureAction.equals("fail")) {
-                failedKeysFingerprint = fingerprint();
+        byte[] bytes = plain.array();
+        ByteBuf batch = Unpooled.wrappedBuffer(bytes).setIndex(plain.position(), plain.limit());
+        for (int left = entry.metadata.getNumMessagesInBatch(); left > 0; left--) {
+            single.parseFrom(batch, batch.readInt());
+            int valueAt = batch.readerIndex();
+            batch.skipBytes(single.getPayloadSize());
+            if (!single.isCompactedOut()) {
+                into.add(messageOfBatch(entry, ByteBuffer.wrap(bytes, valueAt, single.getPayloadSize())));
             }
-            return;
         }
-        ByteBuf payload = CompressionCodecProvider.getCompressionCodec(metadata.getCompression())
-                .decode(Unpooled.wrappedBuffer(plain), metadata.getUncompressedSize());
+    }
+
+    private static ByteBuffer decompress(MessageMetadata metadata, ByteBuffer payload) throws IOException {
+        if (metadata.getCompression() == CompressionType.NONE) {
+            return payload;
+        }
+        byte[] plain = new byte[metadata.getUncompressedSize()];
+        if (metadata.getCompression() == CompressionType.ZSTD) {
+            // The stock codec is written in Java, and is several times slower.
+            long bytes = Zstd.decompressByteArray(
+                    plain, 0, plain.length, payload.array(), payload.position(), payload.remaining());
+            return ByteBuffer.wrap(plain, 0, (int) bytes);
+        }
+        ByteBuf decoded = CompressionCodecProvider.getCompressionCodec(metadata.getCompression())
+                .decode(Unpooled.wrappedBuffer(payload), plain.length);
         try {
-            for (int i = 0; i < metadata.getNumMessagesInBatch(); i++) {
-                into.add(row(decryptedMessage(message, metadata, payload, i), partition));
-            }
+            decoded.readBytes(plain);
+            return ByteBuffer.wrap(plain);
         } finally {
-            payload.release();
+            decoded.release();
         }
     }
 
-    private static Message<byte[]> decryptedMessage(
-            Message<byte[]> encrypted, MessageMetadata metadata, ByteBuf payload, int index) throws IOException {
-        SingleMessageMetadata single = metadata.hasNumMessagesInBatch() ? new SingleMessageMetadata() : null;
-        ByteBuf part = single == null
-                ? payload.retain()
-                : Commands.deSerializeSingleMessageInBatch(payload, single, index, metadata.getNumMessagesInBatch());
+    /** Returns the message of an entry that is no batch, or the whole of a batch that cannot be decrypted. */
+    StoredMessage asOneMessage(ReceivedEntry entry, ByteBuffer value) {
+        MessageMetadata metadata = entry.metadata;
+        begin(
+                metadata.hasPartitionKey() && !metadata.isNullPartitionKey() ? metadata.getPartitionKey() : null,
+                metadata.isPartitionKeyB64Encoded(),
+                metadata.isNullValue() ? null : value);
+        if (metadata.getPropertiesCount() > 0) {
+            addProperties(metadata.getPropertiesList());
+        }
+        if (metadata.hasOrderingKey()) {
+            message.header(SluiceHeaders.ORDERING_KEY, metadata.getOrderingKey());
+        }
+        return build(entry, metadata.getSequenceId(), metadata.getEventTime());
+    }
+
+    private StoredMessage messageOfBatch(ReceivedEntry entry, ByteBuffer value) {
+        begin(
+                single.hasPartitionKey() && !single.isNullPartitionKey() ? single.getPartitionKey() : null,
+                single.isPartitionKeyB64Encoded(),
+                single.isNullValue() ? null : value);
+        if (single.getPropertiesCount() > 0) {
+            addProperties(single.getPropertiesList());
+        }
+        if (single.hasOrderingKey()) {
+            message.header(SluiceHeaders.ORDERING_KEY, single.getOrderingKey());
+        }
+        return build(
+                entry,
+                single.hasSequenceId() ? single.getSequenceId() : entry.metadata.getSequenceId(),
+                single.hasEventTime() ? single.getEventTime() : entry.metadata.getEventTime());
+    }
+
+    /**
+     * Pulsar's views give a key in base64 if it was sent so, as that of a separated KeyValue is. The library does that
+     * unasked only for bytes that are not text.
+     */
+    private void begin(@Nullable String key, boolean isBase64, @Nullable ByteBuffer value) {
+        byte[] decoded = key != null && isBase64 ? fromBase64(key) : null;
+        message.begin(decoded != null || key == null ? decoded : key.getBytes(UTF_8), value);
+        if (decoded != null && Text.decode(decoded) != null) {
+            message.separatedKey();
+        }
+    }
+
+    private static byte @Nullable [] fromBase64(String key) {
         try {
-            Position position = Position.of(encrypted.getMessageId());
-            return MessageImpl.create(
-                    encrypted.getTopicName(),
-                    new BatchMessageIdImpl(position.ledger(), position.entry(), -1, index),
-                    metadata,
-                    single,
-                    part,
-                    Optional.empty(),
-                    null,
-                    Schema.BYTES,
-                    0,
-                    false,
-                    0);
-        } finally {
-            part.release();
+            return Base64.getDecoder().decode(key);
+        } catch (IllegalArgumentException notBase64) {
+            return null;
         }
     }
 
-    private static StoredMessage row(Message<byte[]> message, int partition) {
-        UpstreamMessageBuilder row = new UpstreamMessageBuilder(
-                partition, message.hasKey() ? message.getKeyBytes() : null, message.getData());
-        message.getProperties().forEach((name, value) -> row.header(name, value.getBytes(UTF_8)));
-        if (message.hasOrderingKey()) {
-            row.header(SluiceHeaders.ORDERING_KEY, message.getOrderingKey());
+    private void addProperties(List<KeyValue> properties) {
+        for (KeyValue property : properties) {
+            message.header(property.getKey(), property.getValue().getBytes(UTF_8));
         }
-        row.sentBy(message.getProducerName(), message.getSequenceId());
-        Position position = Position.of(message.getMessageId());
-        return row.build(
-                position.ledger(),
-                position.entry(),
-                message.getPublishTime(),
-                message.getEventTime() > 0 ? message.getEventTime() : message.getPublishTime());
     }
 
-    private long fingerprint() {
-        CRC32 sum = new CRC32();
-        sum.update(failureAction.getBytes(UTF_8));
-        keys.forEach(key -> sum.update(key.pem));
-        return sum.getValue() + 1;
+    private StoredMessage build(ReceivedEntry entry, long sequenceId, long eventTime) {
+        message.sentBy(entry.metadata.getProducerName(), sequenceId);
+        return message.build(
+                entry.position.ledger(),
+                entry.position.entry(),
+                entry.metadata.getPublishTime(),
+                eventTime > 0 ? eventTime : Message.UNSET);
     }
 }

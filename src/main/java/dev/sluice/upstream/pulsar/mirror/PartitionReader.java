@@ -1,25 +1,20 @@
 package dev.sluice.upstream.pulsar.mirror;
 
-import dev.sluice.message.internal.ByteReader;
-import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.Continuity;
-import dev.sluice.upstream.pulsar.client.ReceivedEntry;
+import dev.sluice.upstream.LoadHistory;
+import dev.sluice.upstream.pulsar.client.BrokerConsumer;
+import dev.sluice.upstream.pulsar.client.Position;
+import java.util.Collections;
+import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
-import org.apache.pulsar.client.api.ConsumerCryptoFailureAction;
-import org.apache.pulsar.client.api.Message;
-import org.apache.pulsar.client.api.MessageId;
-import org.apache.pulsar.client.api.MessageIdAdv;
-import org.apache.pulsar.client.api.Reader;
-import org.apache.pulsar.client.api.ReaderBuilder;
-import org.apache.pulsar.client.impl.ConsumerImpl;
-import org.apache.pulsar.client.impl.ReaderImpl;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one partition for a mirror: the compacted view up to the partition's end at the start of the load, and the
- * uncompacted log from there on.
+ * Reads one partition for a mirror: the compacted view as far as {@link CompactionHorizon} allows, and the uncompacted
+ * log from there on.
  *
  * <p>Compaction removes a delete immediately and without trace, but the log loses only its oldest ledgers. So no delete
  * is missed as long as the log still has the ledger that was read last.
@@ -27,270 +22,267 @@ import org.jspecify.annotations.Nullable;
 final class PartitionReader {
     /** A reader that has been behind for longer may have been overtaken by retention. */
     private static final long REVERIFY_AFTER_MILLIS = 60_000;
-
-    private static final long END_OF_BATCH_IDLE_MILLIS = 200;
-    private static final long END_RECHECK_IDLE_MILLIS = 10_000;
-
-    private final PulsarTopicReader topicReader;
-    /** During a rebuild, the partition as it was when its checkpoint was given up. It is never opened. */
-    @Nullable
-    PartitionReader replaced;
-
-    final LogEvidence evidence = new LogEvidence();
-    final ChunkedMessages chunkedMessages = new ChunkedMessages();
-    private Position lastRead = Position.START;
-
     /**
-     * The publish time of the last message read, or 0 if unknown. Detects another cluster that uses the same ledger
-     * ids.
+     * A broker whose topic has migrated long ago says so at the last ack, or at most this much later.
      */
-    private long publishTime;
+    private static final long MIGRATION_NOTICE_MILLIS = 500;
 
-    /** Where reading the compacted view stops. Null before the load starts, and once the log is being read. */
-    private @Nullable Position compactedEnd;
+    private static final long NEVER = Long.MAX_VALUE;
 
-    private boolean begun;
+    final PartitionCheckpoint checkpoint;
+    final MessageDecoder decoder;
 
-    private String partition = "";
-    private @Nullable Reader<byte[]> reader;
-    private long consumerId;
-    private @Nullable FlowControl flowControl;
+    private final MirrorConnection connection;
+    private final PartitionLog log;
+    private final LoadHistory load;
+    private final Optional<String> subscriptionName;
+    /** During a rebuild, the partition as it was when its checkpoint was given up. */
+    private final @Nullable PartitionCheckpoint replaced;
 
-    /** The last message that the current reader should return, as of the latest request. */
-    private Position end = Position.START;
-
-    /**
-     * Where the current reader has started, and the last entry that it has received, whether or not that had a message.
-     */
-    private Position start = Position.START;
-
-    private Position lastEntry = Position.START;
-
-    /** No ledger before this one has been skipped. */
-    private long verifiedLedger = -1;
-
+    private @Nullable OpenConsumer current;
+    /** Set until the consumer's first entry shows that the log still has the ledger in which it started. */
     private boolean unverified;
+
     private boolean drained;
     private long verifiedAt;
-    private long lastMessageAt;
+    /** When the current consumer first reached the end of the log. */
+    private long followingSince = NEVER;
 
-    PartitionReader(PulsarTopicReader topicReader) {
-        this.topicReader = topicReader;
+    PartitionReader(
+            MirrorConnection connection,
+            int partition,
+            String name,
+            MirrorCheckpoint topic,
+            @Nullable PartitionCheckpoint replaced,
+            Optional<String> subscriptionName) {
+        this.connection = connection;
+        this.checkpoint = topic.partitions.get(partition);
+        this.decoder = new MessageDecoder(partition);
+        this.log = new PartitionLog(connection, name, checkpoint);
+        this.load = topic.load;
+        this.replaced = replaced;
+        this.subscriptionName = subscriptionName;
+    }
+
+    String name() {
+        return log.name();
     }
 
     /** Starts reading if necessary, and fetches the partition's end. */
-    void findEnd(String name) throws Exception {
-        partition = name;
-        if (!begun) {
-            compactedEnd = endOfLog();
-            begun = true;
-            open(true, lastRead);
-        } else if (reader == null) {
-            resume();
-        } else {
-            fetchEnd();
-        }
-    }
-
-    private void resume() throws Exception {
-        open(compactedEnd != null, lastRead);
-        if (compactedEnd != null) {
-            return;
-        }
-        if (end.entry() < 0) {
-            int order = endOfLog().compareEntries(lastRead);
-            if (order != 0) {
-                throw outdated(order > 0);
-            }
-            open(false, lastRead);
-            unverified = end.entry() >= 0;
-        } else if (end.compareEntries(lastRead) < 0) {
-            throw outdated(false);
-        } else {
-            unverified = end.compareEntries(lastRead) > 0;
-        }
-    }
-
-    /** A fully trimmed log has no last message, but a reader at its end still reports that position. */
-    private Position endOfLog() throws Exception {
-        open(false, null);
-        return end.entry() < 0 ? topicReader.lastMarkDeletePosition() : end;
-    }
-
-    /** @param from null for a reader that is used only to fetch the end */
-    private void open(boolean compacted, @Nullable Position from) throws Exception {
-        if (reader != null) {
-            topicReader.await(reader.closeAsync());
-        }
-        start = from == null ? Position.START : chunkedMessages.startFor(from);
-        lastEntry = Position.START;
-        ReaderBuilder<byte[]> builder = topicReader
-                .newReader()
-                .topic(partition)
-                .readCompacted(compacted)
-                // Without keys, the client returns the ciphertext, so it cannot hide a decryption failure.
-                .cryptoFailureAction(ConsumerCryptoFailureAction.CONSUME);
-        reader = topicReader.await((from == null
-                        ? builder.startMessageId(MessageId.latest)
-                        : builder.startMessageId(start.startOfEntry()).startMessageIdInclusive())
-                .createAsync());
-        consumerId = topicReader.takeConsumerId();
-        flowControl = new FlowControl(consumer());
-        verifiedAt = topicReader.now();
-        fetchEnd();
-    }
-
-    private void fetchEnd() throws Exception {
-        end = Position.of(topicReader.await(reader().getLastMessageIdsAsync()).get(0));
+    void findEnd() throws ExecutionException, InterruptedException {
         drained = false;
-        lastMessageAt = topicReader.now();
+        if (current != null) {
+            current.fetchEnd();
+        } else if (!checkpoint.hasBegun()) {
+            beginCompacted();
+        } else if (checkpoint.compactedEnd != null) {
+            open(true);
+        } else {
+            openLog();
+        }
     }
 
-    /** Takes note of an entry that the stock client has been given. It may be for another reader. */
-    void onEntry(ReceivedEntry entry) {
-        if (entry.consumerId() != consumerId) {
+    private void beginCompacted() throws ExecutionException, InterruptedException {
+        PartitionLog.Bounds bounds = log.bounds();
+        Position compacted = bounds.last().entry() < 0 ? null : log.findCompactedEntry(bounds);
+        checkpoint.isCompacted |= compacted != null;
+        Position end = compacted != null ? compacted : bounds.last().entry() < 0 ? endOfEmptyLog() : bounds.start();
+        checkpoint.compactedEnd = Collections.max(List.of(end, checkpoint.lastRead));
+        checkpoint.chunkedMessages.clear();
+        open(true);
+    }
+
+    /** Entries that arrive while this is asked are not compacted, so the log's start then serves as its earlier end. */
+    private Position endOfEmptyLog() throws ExecutionException, InterruptedException {
+        Position end = log.endOfEmptyLog();
+        PartitionLog.Bounds after = log.bounds();
+        return after.last().entry() < 0 ? end : after.start();
+    }
+
+    private void openLog() throws ExecutionException, InterruptedException {
+        Position end = open(false).end();
+        Position lastRead = checkpoint.lastRead;
+        if (end.entry() >= 0) {
+            if (lastRead.isAfter(end)) {
+                throw outdated(false);
+            }
+            unverified = true;
             return;
         }
-        if (unverified && entry.ledger() != start.ledger()) {
-            throw outdated(entry.ledger() > lastRead.ledger());
-        }
-        unverified = false;
-        lastEntry = Position.of(entry);
-        lastMessageAt = topicReader.now();
-        Objects.requireNonNull(flowControl).onEntry(entry);
-        chunkedMessages.onEntry(entry, topicReader.maxMessageBytes());
-    }
-
-    /** Returns the next message of the entries that the stock client has been given, or null if there is none. */
-    @Nullable
-    Message<byte[]> poll() throws Exception {
-        for (Message<byte[]> message = take(); message != null; message = take()) {
-            Position position = positionOf(message);
-            if (compactedEnd != null && position.compareEntries(compactedEnd) > 0) {
-                leaveCompacted();
-            } else if (compactedEnd == null
-                    && position.ledger() > Math.max(lastRead.ledger(), verifiedLedger)
-                    && lastMessageAt - verifiedAt > REVERIFY_AFTER_MILLIS) {
-                // Only once, because on a slow link the new reader may take as long to get this message again.
-                verifiedLedger = position.ledger();
-                resume();
-            } else {
-                verify(position, message);
-                if (position.isAfter(lastRead)) {
-                    lastRead = position;
-                    chunkedMessages.onRead(position);
-                    publishTime = message.getPublishTime();
-                    return message;
-                }
-            }
-        }
-        checkForEnd();
-        Objects.requireNonNull(flowControl).keepGranted(topicReader.permitsPerPartition());
-        return null;
-    }
-
-    private static Position positionOf(Message<byte[]> message) {
-        MessageIdAdv id = (MessageIdAdv) message.getMessageId();
-        return id.getBatchIndex() < 0 || id.getBatchIndex() == id.getBatchSize() - 1
-                ? Position.of(id).endOfEntry()
-                : Position.of(id);
-    }
-
-    private void verify(Position position, Message<byte[]> message) {
-        boolean another =
-                position.compareEntries(lastRead) == 0 && publishTime != 0 && publishTime != message.getPublishTime();
-        if (another) {
+        Position trimmedEnd = log.endOfEmptyLog();
+        if (lastRead.isAfter(trimmedEnd)) {
             throw outdated(false);
         }
-        if (replaced != null && replaced.hasRead(position, message.getPublishTime())) {
-            evidence.hasOldMessage = true;
-        }
-    }
-
-    /** The time tells this topic's messages from those of another cluster, whose ledgers have the same numbers. */
-    private boolean hasRead(Position position, long time) {
-        return !position.isAfter(lastRead) && (publishTime == 0 || time <= publishTime);
-    }
-
-    Continuity continuity() {
-        return replaced == null ? Continuity.NEW_TOPIC : evidence.continuitySince(replaced.evidence);
-    }
-
-    private @Nullable Message<byte[]> take() throws Exception {
-        return reader().readNext(0, TimeUnit.MILLISECONDS);
-    }
-
-    /** Called when no message is available. Decides whether the end has been reached. */
-    private void checkForEnd() throws Exception {
-        long idleMillis = topicReader.now() - lastMessageAt;
-        if (!drained && idleMillis > END_RECHECK_IDLE_MILLIS) {
-            // The last entry may be one that is never delivered, such as a marker. Silence alone does not prove that,
-            // so ask the broker.
-            fetchEnd();
-            drained = topicReader.lastMarkDeletePosition().compareEntries(end) >= 0
-                    || (!unverified && lastRead.compareEntries(end) == 0);
-            if (drained && unverified) {
-                throw outdated(true);
+        if (trimmedEnd.isAfter(lastRead)) {
+            // The entries are either lost, or have been written just now.
+            current().fetchEnd();
+            unverified = current().end().entry() >= 0;
+            if (!unverified) {
+                onLedgerLost();
             }
         }
-        // Compaction may have removed a batch's last messages, so only a pause shows that the batch is complete.
-        boolean whole = lastRead.equals(lastRead.endOfEntry()) || idleMillis > END_OF_BATCH_IDLE_MILLIS;
-        drained |= !unverified
-                && (end.entry() < 0 || lastEntry.compareEntries(end) >= 0 || (whole && !end.isAfter(lastRead)));
-        if (drained) {
-            verifiedAt = topicReader.now();
-            if (compactedEnd != null) {
+    }
+
+    private OpenConsumer open(boolean compacted) throws ExecutionException, InterruptedException {
+        closeConsumer();
+        Position start = checkpoint.chunkedMessages.startFor(checkpoint.lastRead);
+        BrokerConsumer consumer =
+                log.open(compacted ? Optional.empty() : subscriptionName, compacted, start, connection.queueFor(this));
+        OpenConsumer opened = new OpenConsumer(connection, consumer, compacted, start);
+        current = opened;
+        verifiedAt = connection.now();
+        opened.fetchEnd();
+        connection.wake();
+        return opened;
+    }
+
+    private void closeConsumer() {
+        if (current != null) {
+            var unused = current.consumer.close();
+        }
+        current = null;
+        unverified = false;
+        drained = false;
+        followingSince = NEVER;
+    }
+
+    /** Returns whether the entry is from the current consumer, and not from one that has been closed. */
+    boolean expects(EntryQueue.Received entry) {
+        return current != null && current.consumer == entry.consumer();
+    }
+
+    /** Checks that an entry continues what has been read. Returns false if the entry is to be ignored. */
+    boolean admit(ReceivedEntry entry) throws ExecutionException, InterruptedException {
+        Position position = entry.position;
+        long publishTime = entry.metadata.getPublishTime();
+        if (checkpoint.compactedEnd != null) {
+            if (position.isAfter(checkpoint.compactedEnd)) {
                 leaveCompacted();
-                topicReader.wake();
+                return false;
             }
+            checkpoint.isCompacted = true;
+        } else if (!continuesLog(position)) {
+            onLedgerLost();
+            return false;
+        }
+        if (position.equals(checkpoint.lastRead)
+                && checkpoint.publishTime != 0
+                && checkpoint.publishTime != publishTime) {
+            throw outdated(false);
+        }
+        checkpoint.hasOldMessage |= replaced != null && replaced.includes(position, publishTime);
+        current().onEntry(position, entry.metadata.getNumMessagesInBatch());
+        return true;
+    }
+
+    private boolean continuesLog(Position position) throws ExecutionException, InterruptedException {
+        long lastLedger = checkpoint.lastRead.ledger();
+        if (unverified) {
+            unverified = false;
+            if (position.ledger() != current().start.ledger() && position.ledger() <= lastLedger) {
+                // Only the first chunks of an incomplete message are gone.
+                throw outdated(false);
+            }
+            return position.ledger() == current().start.ledger();
+        }
+        if (position.ledger() > lastLedger && connection.now() - verifiedAt > REVERIFY_AFTER_MILLIS) {
+            verifiedAt = connection.now();
+            return log.bounds().start().ledger() <= lastLedger;
+        }
+        return true;
+    }
+
+    /** A load goes on, since another might fare no better on this link. It is repeated later. */
+    private void onLedgerLost() throws ExecutionException, InterruptedException {
+        if (load.complete) {
+            throw outdated(true);
+        }
+        load.mayHaveMissedDelete |= checkpoint.hasReadEntry();
+        beginCompacted();
+    }
+
+    private void leaveCompacted() throws ExecutionException, InterruptedException {
+        Position reached = Objects.requireNonNull(checkpoint.compactedEnd);
+        checkpoint.publishTime = reached.equals(checkpoint.lastRead) ? checkpoint.publishTime : 0;
+        checkpoint.lastRead = reached;
+        checkpoint.compactedEnd = null;
+        checkpoint.chunkedMessages.clear();
+        openLog();
+    }
+
+    /** Follows the decoding of a page. Asks for more entries, and decides whether the end has been reached. */
+    void afterPage(int permits) throws ExecutionException, InterruptedException {
+        if (current == null) {
+            findEnd();
+        }
+        current().consumer.throwIfLost();
+        current().askForMore(permits);
+        if (!drained && !hasReadToEnd() && current().hasSkippedEnd()) {
+            if (unverified) {
+                onNothingDelivered();
+                return;
+            }
+            drained = true;
+        }
+        drained |= hasReadToEnd();
+        if (drained && checkpoint.compactedEnd != null) {
+            leaveCompacted();
+        } else if (drained) {
+            if (followingSince == NEVER) {
+                current().awaitAcks();
+                followingSince = connection.now();
+            }
+            verifiedAt = connection.now();
         }
     }
 
-    private void leaveCompacted() throws Exception {
-        Position reached = Objects.requireNonNull(compactedEnd);
-        publishTime = reached.compareEntries(lastRead) == 0 ? publishTime : 0;
-        lastRead = reached.endOfEntry();
-        chunkedMessages.onRead(lastRead);
-        compactedEnd = null;
-        resume();
+    /** A log that was trimmed entirely after the consumer had been opened may have lost only what has been read. */
+    private void onNothingDelivered() throws ExecutionException, InterruptedException {
+        if (current().end().entry() < 0) {
+            openLog();
+        } else if (current().end().equals(checkpoint.lastRead)) {
+            unverified = false;
+        } else {
+            onLedgerLost();
+        }
+    }
+
+    private boolean hasReadToEnd() {
+        Position end = current().end();
+        return !unverified
+                && (end.entry() < 0
+                        || !end.isAfter(checkpoint.lastRead)
+                        || checkpoint.lastRead.equals(checkpoint.compactedEnd));
     }
 
     boolean isAtEnd() {
-        return compactedEnd == null && !unverified && (drained || lastRead.compareEntries(end) > 0);
+        return followingSince != NEVER && (drained || hasReadToEnd());
     }
 
-    /** The client reconnects by itself, and would silently continue from wherever the log then starts. */
-    boolean wasDisconnected() {
-        return consumer().getLastDisconnectedTimestamp() > 0;
-    }
-
-    private ConsumerImpl<byte[]> consumer() {
-        return ((ReaderImpl<byte[]>) reader()).getConsumer();
-    }
-
-    void write(ByteWriter out) {
-        lastRead.write(out.varint(publishTime).varint(compactedEnd == null ? 0 : 1));
-        if (compactedEnd != null) {
-            compactedEnd.write(out);
+    /**
+     * Goes on at the beginning of the partition at its new cluster. Unless the reader was there when the topic
+     * migrated, that cluster may have compacted or trimmed a delete since.
+     */
+    void migrateTo(String serviceUrl) {
+        boolean wasFollowing = followingSince < connection.now() - MIGRATION_NOTICE_MILLIS;
+        if (!wasFollowing && checkpoint.hasReadEntry()) {
+            load.mayHaveMissedDelete = true;
+            load.complete = false;
         }
+        closeConsumer();
+        checkpoint.restartAt(serviceUrl);
     }
 
-    static PartitionReader read(PulsarTopicReader topicReader, ByteReader in) {
-        PartitionReader partitionReader = new PartitionReader(topicReader);
-        partitionReader.begun = true;
-        partitionReader.publishTime = in.varint();
-        boolean loading = in.varint() != 0;
-        partitionReader.lastRead = Position.read(in);
-        partitionReader.compactedEnd = loading ? Position.read(in) : null;
-        return partitionReader;
+    Continuity continuity() {
+        return checkpoint.continuitySince(replaced);
     }
 
     private CheckpointOutdatedException outdated(boolean lostLedger) {
-        evidence.lostLedger = lostLedger;
+        checkpoint.lostLedger = lostLedger;
         return new CheckpointOutdatedException("the topic no longer has the messages that it stopped at");
     }
 
-    private Reader<byte[]> reader() {
-        return Objects.requireNonNull(reader);
+    private OpenConsumer current() {
+        return Objects.requireNonNull(current);
     }
 }

@@ -12,18 +12,21 @@ import org.apache.pulsar.common.protocol.Commands;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Counts received bytes, and stops reading from the socket while the mirror is not waiting for messages. The client's
- * own flow control counts messages, but the broker fills that limit with whole batches, a hundred at a time.
+ * Counts received bytes, and stops reading from the socket while the mirror is not waiting for messages. The
+ * protocol's flow control counts messages, but the broker fills that limit with whole batches, a hundred at a time.
  */
 @ChannelHandler.Sharable
 final class ReadThrottle extends ChannelInboundHandlerAdapter {
-    /** Enough for the next page to be ready when the current page has been stored. */
+    /** What any mirror may have received and not decoded, without a reservation. */
     private static final long READ_AHEAD_BYTES = 128 << 10;
 
+    /** A mirror that is behind may read ahead by one part in this many of the pool, so that its pages are full. */
+    private static final int PARTS_OF_POOL = 6;
     /** The recent size of entries falls by one part in this many with each smaller entry. */
     private static final int SIZE_DECAY_PARTS = 16;
 
     private final MemoryPool pool;
+    private final boolean isRateLimited;
     private final Runnable onGranted;
     private final Set<Channel> pausedChannels = new HashSet<>();
     private long bytes;
@@ -33,9 +36,14 @@ final class ReadThrottle extends ChannelInboundHandlerAdapter {
 
     /** For a frame that is longer than the read-ahead, and whose length only the client's decoder knows. */
     private MemoryPool.@Nullable Reservation longFrame;
+    /** Held only while the read-ahead keeps being used up, and nobody waits for the pool. */
+    private MemoryPool.@Nullable Reservation longReadAhead;
 
-    ReadThrottle(MemoryPool pool, Runnable onGranted) {
+    private long bytesAtLastAllowance;
+
+    ReadThrottle(MemoryPool pool, boolean isRateLimited, Runnable onGranted) {
         this.pool = pool;
+        this.isRateLimited = isRateLimited;
         this.onGranted = onGranted;
     }
 
@@ -62,13 +70,36 @@ final class ReadThrottle extends ChannelInboundHandlerAdapter {
         return recentEntryBytes;
     }
 
-    /** Allows another read-ahead, unless a long frame is waiting for its memory. */
-    synchronized void allowMore() {
-        if (longFrame == null && bytes - bytesAtLastFrame >= READ_AHEAD_BYTES) {
+    /**
+     * Allows the rest of a read-ahead, unless a long frame is waiting for its memory.
+     *
+     * @param queuedBytes the size of the whole entries that have not been decoded
+     */
+    synchronized void allowMore(long queuedBytes) {
+        boolean isBehind = queuedBytes > 0 || bytes > bytesAtLastAllowance;
+        bytesAtLastAllowance = bytes;
+        if (!isBehind || pool.hasWaiters()) {
+            endLongReadAhead();
+        } else if (longReadAhead == null && !isRateLimited && !pausedChannels.isEmpty()) {
+            longReadAhead = pool.tryReserve(Math.max(READ_AHEAD_BYTES, pool.capacity() / PARTS_OF_POOL));
+        }
+        if (queuedBytes == 0 && longFrame == null && bytes - bytesAtLastFrame >= readAheadBytes()) {
+            endLongReadAhead();
             longFrame = pool.reserve(Commands.DEFAULT_MAX_MESSAGE_SIZE, onGranted);
         }
-        if (!isWaitingForMemory()) {
-            allowUpTo(bytes + READ_AHEAD_BYTES);
+        if (!isWaitingForMemory() && queuedBytes < readAheadBytes()) {
+            allowUpTo(bytes + readAheadBytes() - queuedBytes);
+        }
+    }
+
+    private long readAheadBytes() {
+        return longReadAhead == null ? READ_AHEAD_BYTES : longReadAhead.bytes();
+    }
+
+    private void endLongReadAhead() {
+        if (longReadAhead != null) {
+            longReadAhead.close();
+            longReadAhead = null;
         }
     }
 
@@ -79,19 +110,20 @@ final class ReadThrottle extends ChannelInboundHandlerAdapter {
     /** Ends {@link #allowAll}. */
     synchronized void onResponse() {
         endFrame();
-        allowMore();
+        allowUpTo(bytes + READ_AHEAD_BYTES);
     }
 
     private void endFrame() {
         bytesAtLastFrame = bytes;
-        close();
-    }
-
-    synchronized void close() {
         if (longFrame != null) {
             longFrame.close();
             longFrame = null;
         }
+    }
+
+    synchronized void close() {
+        endFrame();
+        endLongReadAhead();
     }
 
     /** Lifts the limit until {@link #onResponse}, because a response may be queued behind messages. */

@@ -46,7 +46,7 @@ class FetchedPartitionTest {
     private static final int EPOCH = 7;
 
     /** An empty checkpoint, encoded without leader epochs. */
-    private final TopicCheckpoint checkpoint = new TopicCheckpoint(new byte[7], null);
+    private final TopicCheckpoint checkpoint = new TopicCheckpoint(new byte[0]);
 
     private final MemoryBudget budget = new MemoryBudget(192 << 20);
     private final PageMemory memory = new PageMemory(budget);
@@ -106,7 +106,7 @@ class FetchedPartitionTest {
 
         assertThat(page.messages).map(StoredMessage::getPosition).containsExactly(1L, 3L);
         assertThat(checkpoint.offset(0)).isEqualTo(8);
-        assertThat(new TopicCheckpoint(checkpoint.encode(), null).epochs).isEqualTo(Map.of(0, EPOCH));
+        assertThat(new TopicCheckpoint(checkpoint.encode()).epochs).isEqualTo(Map.of(0, EPOCH));
     }
 
     @Test

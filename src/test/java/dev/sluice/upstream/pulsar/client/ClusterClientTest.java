@@ -23,7 +23,6 @@ import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.pulsar.common.api.proto.BaseCommand;
 import org.apache.pulsar.common.api.proto.MessageMetadata;
@@ -142,17 +141,9 @@ class ClusterClientTest {
                 new MessageMetadata().setNumMessagesInBatch(Integer.MAX_VALUE),
                 chunk.get().setNumChunksFromMsg(Integer.MAX_VALUE),
                 chunk.get().setTotalChunkMsgSize(Integer.MAX_VALUE))) {
-            assertThatThrownBy(() -> new ResponseLimits(ResponseLimits.MAX_BYTES).checkEntry(entry))
+            assertThatThrownBy(() -> ResponseLimits.checkEntry(entry, 1, ResponseLimits.MAX_BYTES))
                     .hasMessageContaining("the limit is");
         }
-        ResponseLimits limits = new ResponseLimits(ResponseLimits.MAX_BYTES);
-        Consumer<String> begin =
-                uuid -> limits.checkEntry(chunk.get().setUuid(uuid).setTotalChunkMsgSize(ResponseLimits.MAX_BYTES));
-        begin.accept("complete");
-        limits.checkEntry(chunk.get().setUuid("complete").setChunkId(1));
-        begin.accept("first");
-        begin.accept("second");
-        assertThatThrownBy(() -> begin.accept("third")).hasMessageContaining("incomplete chunked messages");
     }
 
     private void assertFails(Scope scope, String reason) {

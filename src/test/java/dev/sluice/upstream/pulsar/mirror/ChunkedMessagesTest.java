@@ -1,52 +1,94 @@
 package dev.sluice.upstream.pulsar.mirror;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
-import dev.sluice.upstream.pulsar.client.ReceivedEntry;
+import dev.sluice.upstream.pulsar.client.Position;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.stream.IntStream;
+import org.apache.pulsar.common.api.proto.MessageMetadata;
 import org.junit.jupiter.api.Test;
 
 class ChunkedMessagesTest {
-    private static final int MAX_BYTES = 100;
+    private static final int ROOM_BYTES = 4;
 
-    private final ChunkedMessages messages = new ChunkedMessages();
+    private ChunkedMessages messages = new ChunkedMessages();
 
     @Test
-    void aReaderStartsAtTheFirstChunkUntilItsMessageHasBeenRead() {
-        chunk(1, "a", true, false);
-        chunk(3, "b", true, false);
-        chunk(5, "a", false, true);
+    void aReaderStartsAtTheFirstChunkUntilItsMessageIsComplete() throws IOException {
+        add(1, "a", 0);
+        add(3, "b", 0);
+        add(4, "a", 1);
 
-        messages.onRead(at(4));
         ByteWriter checkpoint = new ByteWriter();
         messages.write(checkpoint);
-        ChunkedMessages restarted = new ChunkedMessages();
-        restarted.read(new ByteReader(checkpoint.toArray()));
-        assertThat(restarted.startFor(at(4))).isEqualTo(at(1));
+        messages = new ChunkedMessages();
+        messages.read(new ByteReader(checkpoint.toArray()));
+        assertThat(messages.startFor(at(4))).isEqualTo(at(1));
 
-        messages.onRead(at(5));
+        add(1, "a", 0);
+        add(3, "b", 0);
+        add(4, "a", 1);
+        assertThat(add(5, "a", 2)).isEqualTo("012");
         assertThat(messages.startFor(at(5))).isEqualTo(at(3));
         assertThat(messages.startFor(at(2))).isEqualTo(at(2));
     }
 
     @Test
-    void abandonedMessagesAreGivenUpByAgeAndBySize() {
-        IntStream.rangeClosed(1, 3).forEach(entry -> chunk(entry, "m" + entry, true, false));
-        assertThat(messages.startFor(at(9))).isEqualTo(at(2));
+    void chunksThatAreSentAgainCountOnce() throws IOException {
+        add(1, "a", 0);
+        add(2, "a", 1);
+        add(3, "a", 0);
+        add(4, "a", 1);
+        add(5, "a", 1);
 
-        messages.onEntry(new ReceivedEntry(0, 7, 9, 1, Duration.ofHours(2).toMillis(), null), MAX_BYTES);
-        assertThat(messages.startFor(at(9))).isEqualTo(at(9));
+        assertThat(add(6, "a", 2)).isEqualTo("012");
+        assertThat(add(7, "a", 2)).isNull();
+        assertThat(messages.endsLostMessage(chunk("a", 2))).isFalse();
+        assertThat(messages.endsLostMessage(chunk("unseen", 2))).isTrue();
     }
 
-    private void chunk(long entry, String uuid, boolean isFirst, boolean isLast) {
-        messages.onEntry(
-                new ReceivedEntry(0, 7, entry, 1, 0, new ReceivedEntry.Chunk(uuid, isFirst, isLast, 40)), MAX_BYTES);
+    @Test
+    void anAbandonedMessageHoldsNoReaderBackButCanStillBeCompleted() throws IOException {
+        add(1, "a", 0);
+        messages.onEntry(Duration.ofHours(2).toMillis());
+        assertThat(messages.startFor(at(9))).isEqualTo(at(9));
+
+        add(10, "a", 1);
+        assertThat(add(11, "a", 2)).isEqualTo("012");
+    }
+
+    @Test
+    void aMessageForWhichThereWasNoRoomIsAnErrorOnlyIfItGoesOn() throws IOException {
+        for (int i = 0; i <= ROOM_BYTES; i++) {
+            add(i, "m" + i, 0);
+        }
+        assertThat(messages.heldBytes()).isEqualTo(ROOM_BYTES);
+
+        assertThatThrownBy(() -> add(9, "m0", 1)).hasMessageContaining("sluice.max-memory");
+    }
+
+    /** Each message has three chunks, which are the digits of their ids. */
+    private String add(long entry, String uuid, int id) throws IOException {
+        ByteBuffer whole = messages.add(
+                at(entry), chunk(uuid, id), UTF_8.encode(Integer.toString(id)), ROOM_BYTES - messages.heldBytes());
+        return whole == null ? null : UTF_8.decode(whole).toString();
+    }
+
+    private static MessageMetadata chunk(String uuid, int id) {
+        return new MessageMetadata()
+                .setUuid(uuid)
+                .setChunkId(id)
+                .setNumChunksFromMsg(3)
+                .setTotalChunkMsgSize(3)
+                .setPublishTime(0);
     }
 
     private static Position at(long entry) {
-        return new Position(7, entry, 0);
+        return new Position(7, entry);
     }
 }
