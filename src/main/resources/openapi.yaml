@@ -620,6 +620,7 @@ components:
         deadLetters: {type: integer}
         delayed: {type: integer}
         expired: {type: integer}
+        superseded: {type: integer, description: 'Messages that forward=latest has skipped for a later one with their key.'}
         dropped: {type: integer}
         lost: {type: integer}
         cancelled: {type: integer}

@@ -16,6 +16,7 @@ import java.util.concurrent.TimeUnit;
  * @param partitions how many the Kafka listener shows, or 0 if it leaves the choice to the upstream
  * @param keyHash overrides the hash that the Kafka listener infers from a client's name
  * @param allowLocalWrites whether senders may use the topic although a table mirrors it
+ * @param forwardsLatest whether a waiting message is skipped once a later one with its key waits too
  */
 public record TopicSettings(
         Optional<List<String>> clusters,
@@ -27,11 +28,22 @@ public record TopicSettings(
         boolean dropOldest,
         int partitions,
         Optional<Placement.Hash> keyHash,
-        boolean allowLocalWrites) {
+        boolean allowLocalWrites,
+        boolean forwardsLatest) {
     static final String KEYS =
-            "clusters retention local-retention priority ttl max-size when-full partitions key-hash local-writes";
+            "clusters retention local-retention priority ttl max-size when-full partitions key-hash local-writes forward";
     static final TopicSettings DEFAULT = new TopicSettings(
-            Optional.empty(), 0, TimeUnit.HOURS.toMillis(24), 0, 0, Long.MAX_VALUE, false, 0, Optional.empty(), false);
+            Optional.empty(),
+            0,
+            TimeUnit.HOURS.toMillis(24),
+            0,
+            0,
+            Long.MAX_VALUE,
+            false,
+            0,
+            Optional.empty(),
+            false,
+            false);
 
     /** Returns the number of partitions that the Kafka listener shows to clients. */
     public int advertisedPartitions() {
@@ -61,7 +73,8 @@ public record TopicSettings(
                         ? Optional.empty()
                         : Optional.of(Placement.Hash.valueOf(section.choice("key-hash", "murmur2", "crc32", "fnv1a")
                                 .toUpperCase(Locale.ROOT))),
-                section.choice("local-writes", "refuse", "allow").equals("allow"));
+                section.choice("local-writes", "refuse", "allow").equals("allow"),
+                section.choice("forward", "all", "latest").equals("latest"));
     }
 
     private static boolean isOff(ConfigSection section, String key) {

@@ -2,6 +2,7 @@ package dev.sluice.forward;
 
 import dev.sluice.config.LiveSettings;
 import dev.sluice.config.TopicSettings;
+import dev.sluice.forward.latest.SupersededMessages;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.TaskHealth;
@@ -57,6 +58,7 @@ final class ClusterForwarder implements DispatcherIo {
 
     // Owned by the thread.
     private Dispatcher dispatcher;
+    private SupersededMessages superseded;
     private boolean paused;
     private long repairs;
     private final Map<String, Lane> lanes = new HashMap<>();
@@ -78,8 +80,14 @@ final class ClusterForwarder implements DispatcherIo {
         this.health = new ClusterHealth(cluster, context::isThrottled, () -> context.budgetBytesLeft() == 0);
         this.memory = memory;
         this.repairs = store.repairCount();
+        this.superseded = newSupersededMessages(store, settings, cluster);
         this.thread = Threads.vital("sluice-forward", this::run);
         this.dispatcher = new Dispatcher(this, context.settings(), health, memory, new Random());
+    }
+
+    private static SupersededMessages newSupersededMessages(Store store, LiveSettings settings, String cluster) {
+        return new SupersededMessages(
+                store, cluster, () -> settings.get().clusters().size());
     }
 
     void start() {
@@ -163,6 +171,8 @@ final class ClusterForwarder implements DispatcherIo {
             dispatcher.pause(paused || stopDeadline != Long.MAX_VALUE);
             lanes.keySet().forEach(topic -> health.topicDrained(topic, false));
             lanes.clear();
+            superseded.close();
+            superseded = newSupersededMessages(store, settings, cluster);
             store.topics().forEach(topic -> refresh(topic.name()));
             dispatcher.sendNow();
         }
@@ -198,6 +208,7 @@ final class ClusterForwarder implements DispatcherIo {
                     task.working();
                     restartIfRepaired();
                     wakeAt = dispatcher.step();
+                    superseded.retainOnly(this::hasUnsent);
                     task.succeeded();
                 } catch (RuntimeException | OutOfMemoryError e) {
                     // The device may be unattended, so keep the thread alive and resume from the last acks.
@@ -214,6 +225,12 @@ final class ClusterForwarder implements DispatcherIo {
             Thread.currentThread().interrupt();
         }
         dispatcher.disconnect();
+        superseded.close();
+    }
+
+    private boolean hasUnsent(String topic) {
+        Lane lane = lanes.get(topic);
+        return lane != null && lane.unsent() > 0;
     }
 
     @Override
@@ -224,7 +241,7 @@ final class ClusterForwarder implements DispatcherIo {
     @Override
     public LaneRange read(Lane lane, long maxBytes) {
         try {
-            LaneRange range = LaneReader.read(store, context.settings(), lane, maxBytes);
+            LaneRange range = LaneReader.read(store, context.settings(), lane, superseded, maxBytes);
             if (repairs != store.repairCount()) {
                 throw new UpstreamException(UpstreamException.Scope.TOPIC_UNAVAILABLE, "the store was repaired");
             }

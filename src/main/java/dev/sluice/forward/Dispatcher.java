@@ -46,7 +46,7 @@ final class Dispatcher {
     /** The lanes with unsettled messages. */
     private final Set<Lane> active = new LinkedHashSet<>();
 
-    private final Set<Lane> activeWithTtl = new LinkedHashSet<>();
+    private final Set<Lane> activeSkipping = new LinkedHashSet<>();
     private @Nullable ConnectionState connection;
     private boolean paused;
     private boolean stopping;
@@ -82,8 +82,8 @@ final class Dispatcher {
     /** Updates the total number of messages ever queued in the lane. */
     void queued(Lane lane, long total) {
         lane.queued(total, io.now() + settings.lingerMillis());
-        if (!lane.isDone() && active.add(lane) && lane.settings.ttlMillis() > 0) {
-            activeWithTtl.add(lane);
+        if (!lane.isDone() && active.add(lane) && lane.skipsMessages()) {
+            activeSkipping.add(lane);
         }
         requeue(lane);
     }
@@ -96,10 +96,10 @@ final class Dispatcher {
         if (next.priority() > 0) {
             lane.lingerUntil = Long.MIN_VALUE;
         }
-        if (next.ttlMillis() > 0 && active.contains(lane)) {
-            activeWithTtl.add(lane);
+        if (lane.skipsMessages() && active.contains(lane)) {
+            activeSkipping.add(lane);
         } else {
-            activeWithTtl.remove(lane);
+            activeSkipping.remove(lane);
         }
         requeue(lane);
     }
@@ -115,7 +115,7 @@ final class Dispatcher {
 
     private void retireIfDone(Lane lane) {
         if (lane.isDone() && active.remove(lane)) {
-            activeWithTtl.remove(lane);
+            activeSkipping.remove(lane);
             health.topicDrained(lane.topic, active.isEmpty());
         }
     }
@@ -169,7 +169,7 @@ final class Dispatcher {
         rateLimiter.update(io.now(), io.wireBytes(), bytesInFlight());
         updateBudget();
         if (!stopping) {
-            activeWithTtl.forEach(this::expire);
+            activeSkipping.forEach(this::expire);
         }
         if (!stopping && !paused && !active.isEmpty() && isDue(retry.retryAt())) {
             fill();
@@ -202,7 +202,7 @@ final class Dispatcher {
         return connection.hasResponded() ? ClusterState.CONNECTED : ClusterState.CONNECTING;
     }
 
-    /** Skips expired messages, so that a TTL frees disk space even while nothing can be sent. */
+    /** Skips expired and superseded messages, so that their disk space is freed even while nothing can be sent. */
     private void expire(Lane lane) {
         if (lane.unsent() > 0 && !lane.hasInFlight() && isDue(lane.nextExpiryAt)) {
             LaneRange range = read(lane, 0);
@@ -264,7 +264,7 @@ final class Dispatcher {
         queue.takeTurn(lane);
         if (!memory.fits(lane.awaitedMemoryBytes, steppedAt)) {
             // The memory may be another cluster's, whose acks do not wake this thread.
-            lane.nextMemoryCheckAt = steppedAt + ForwardingMemory.POLL_MILLIS;
+            lane.nextReadAt = steppedAt + ForwardingMemory.POLL_MILLIS;
             return;
         }
         long maxBytes = lane.retry.isFailing()
@@ -274,6 +274,8 @@ final class Dispatcher {
         LaneRange range = read(lane, Math.min(maxBytes, Math.min(open.maxBatchBytes(), rateLimiter.maxBatchBytes())));
         OutboundBatch outbound = range.outbound();
         if (outbound == null) {
+            // Finding and passing superseded messages can take long, and must not hold up acks and other lanes.
+            lane.nextReadAt = lane.forwardsLatest() ? steppedAt + 1 : lane.nextReadAt;
             skip(lane, range);
             return;
         }

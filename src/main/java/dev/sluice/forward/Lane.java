@@ -44,14 +44,19 @@ final class Lane {
     /** The memory that the lane's next batch needs, if the batch has been read and has had to wait. */
     long awaitedMemoryBytes;
 
-    long nextMemoryCheckAt = Long.MIN_VALUE;
+    /** When the lane may read again, after it has waited for memory or has let the thread do other work. */
+    long nextReadAt = Long.MIN_VALUE;
+
+    /** How far the lane has got while it had {@code forward=latest}. */
+    private long latestUntil;
+
     long lingerUntil = Long.MIN_VALUE;
     long nextExpiryAt = Long.MIN_VALUE;
 
     Lane(String topic, TopicSettings settings, long cursor, long settled) {
         this.topic = topic;
         this.settings = settings;
-        durable = acked = new LaneCursor(cursor, settled, 0, 0);
+        durable = acked = new LaneCursor(cursor, settled, 0, 0, 0);
         sentPosition = cursor;
         sent = queued = settled;
     }
@@ -73,6 +78,18 @@ final class Lane {
     @Nullable
     LaneRange droppedByStore() {
         return storedSettled > sent ? LaneRange.skipping(storedPosition, storedSettled - sent, 0) : null;
+    }
+    /**
+     * A resend skips superseded messages even if the setting has been removed since. A connector does not repeat what
+     * it has stored, so a message that was skipped at first could otherwise arrive after its successor.
+     */
+    boolean forwardsLatest() {
+        return settings.forwardsLatest() || sentPosition < latestUntil;
+    }
+
+    /** Returns whether messages may leave the lane without being sent, also while there is no connection. */
+    boolean skipsMessages() {
+        return settings.ttlMillis() > 0 || settings.forwardsLatest();
     }
 
     long unsent() {
@@ -102,9 +119,8 @@ final class Lane {
 
     /** Returns the earliest time at which the lane's own back-off, linger and wait for memory allow a send. */
     long readyAt() {
-        return Math.max(
-                Math.max(retry.retryAt(), nextMemoryCheckAt),
-                unsent() >= MAX_LINGERING_MESSAGES ? Long.MIN_VALUE : lingerUntil);
+        boolean hasEnough = unsent() >= MAX_LINGERING_MESSAGES && !settings.forwardsLatest();
+        return Math.max(Math.max(retry.retryAt(), nextReadAt), hasEnough ? Long.MIN_VALUE : lingerUntil);
     }
 
     void sent(InFlightBatch batch) {
@@ -113,6 +129,7 @@ final class Lane {
         }
         inFlight.add(batch);
         sentPosition = batch.range.end();
+        latestUntil = settings.forwardsLatest() ? Math.max(latestUntil, sentPosition) : latestUntil;
         sent += batch.range.messages();
     }
 
@@ -127,6 +144,7 @@ final class Lane {
                     done.end(),
                     acked.settled() + done.messages(),
                     acked.expired() + done.expired(),
+                    acked.superseded() + done.superseded(),
                     acked.retimed() + (outbound == null ? 0 : outbound.retimed()));
             bytes += done.bytes();
         }
@@ -158,6 +176,7 @@ final class Lane {
                 acked.position(),
                 acked.settled(),
                 acked.expired() - durable.expired(),
+                acked.superseded() - durable.superseded(),
                 acked.retimed() - durable.retimed());
     }
 

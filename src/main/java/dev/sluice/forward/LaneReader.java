@@ -1,6 +1,8 @@
 package dev.sluice.forward;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.forward.latest.Segment;
+import dev.sluice.forward.latest.SupersededMessages;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.DroppedRange;
@@ -13,6 +15,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the next {@link LaneRange} of a lane: whole log batches where they fit, or part of one if even the first is too
@@ -21,6 +24,12 @@ import java.util.Objects;
 final class LaneReader {
 
     private static final int MAX_BATCHES = 4_096;
+
+    /** A range keeps each of its log batches in memory as a whole, even if it sends only one message of it. */
+    private static final long MAX_STORED_BYTES = 400 << 10;
+
+    /** How often a lane that cannot send looks for superseded messages. Passing them costs a sync. */
+    private static final long SUPERSEDED_CHECK_MILLIS = 10_000;
 
     private final Store store;
     private final String cluster;
@@ -31,11 +40,16 @@ final class LaneReader {
     private final long now;
 
     private final List<OutboundBatch.Slice> slices = new ArrayList<>();
+    /** For a lane with {@code forward=latest}, the part of it that has been judged. The range ends within it. */
+    private @Nullable Segment segment;
+
     private long position;
     private long runId;
     private long messages;
     private long expired;
+    private long superseded;
     private long bytes;
+    private long storedBytes;
     private long expiresInMillis;
     private int batches;
 
@@ -51,13 +65,19 @@ final class LaneReader {
         this.position = Math.max(lane.sentPosition(), state.cursor());
     }
 
-    static LaneRange read(Store store, ClusterSettings settings, Lane lane, long maxBytes) {
+    static LaneRange read(Store store, ClusterSettings settings, Lane lane, SupersededMessages latest, long maxBytes) {
         String cluster = settings.name();
         LaneReader reader = new LaneReader(store, cluster, lane, maxBytes);
         long start = reader.position;
         DroppedRange dropped = reader.state.nextDropped(start);
         boolean isAtDropped = dropped != null && dropped.firstOrdinal() <= lane.sent();
         if (!isAtDropped) {
+            if (lane.forwardsLatest() && start < reader.topic.end()) {
+                reader.segment = latest.segmentAt(reader.topic, start, maxBytes > 0);
+                if (reader.segment == null) {
+                    return LaneRange.skipping(lane.sentPosition(), 0, 1);
+                }
+            }
             long end =
                     dropped == null ? reader.topic.end() : dropped.positions().from();
             store.lane(reader.topic, cluster).read(start, end, reader::addBatch);
@@ -84,9 +104,7 @@ final class LaneReader {
                     "the store has lost " + lane.unsent() + " messages of this topic");
         }
         OutboundBatch outbound = reader.slices.isEmpty() ? null : new OutboundBatch(lane.topic, reader.slices);
-        long storedBytes = reader.slices.stream()
-                .mapToLong(slice -> slice.batch().chunk().storedBytes())
-                .sum();
+        long storedBytes = reader.storedBytes;
         // A connector compresses about as well as the store does, and keeps each message's position.
         long encodedBytes = settings.compression().equals("none")
                 ? reader.bytes
@@ -96,6 +114,7 @@ final class LaneReader {
                 reader.position,
                 reader.messages,
                 reader.expired,
+                reader.superseded,
                 reader.bytes,
                 storedBytes + encodedBytes,
                 reader.expiresInMillis);
@@ -107,11 +126,13 @@ final class LaneReader {
         long ttl = lane.settings.ttlMillis();
         boolean isExpired = ttl > 0 && now - batch.appendedAt() > ttl;
         long size = batch.chunk().rawBytes() + (long) OutboundBatch.MESSAGE_OVERHEAD_BYTES * count;
-        if (count > 0 && !isExpired) {
-            if (maxBytes == 0 || (!slices.isEmpty() && (batch.runId() != runId || bytes + size > maxBytes))) {
-                expiresInMillis = batch.appendedAt() + ttl + 1 - now;
-                return false;
-            }
+        boolean isFull = !slices.isEmpty()
+                && (batch.runId() != runId
+                        || bytes + size > maxBytes
+                        || storedBytes + batch.chunk().storedBytes() > MAX_STORED_BYTES);
+        if (count > 0 && !isExpired && (isFull || (maxBytes == 0 && segment == null))) {
+            expiresInMillis = batch.appendedAt() + ttl + 1 - now;
+            return false;
         }
         if (count == 0 || (isExpired && position <= batch.first())) {
             messages += count;
@@ -122,7 +143,11 @@ final class LaneReader {
         }
         // Do not read the next batch if one of this size would not fit.
         boolean roomLeft = slices.isEmpty() || bytes + size <= maxBytes;
-        return roomLeft && position == batch.end() && messages < lane.unsent() && batches < MAX_BATCHES;
+        return roomLeft
+                && position == batch.end()
+                && (segment == null || position < segment.end())
+                && messages < lane.unsent()
+                && batches < MAX_BATCHES;
     }
 
     private void addMessages(Batch batch, boolean isExpired) {
@@ -134,26 +159,50 @@ final class LaneReader {
             expired += inLane.cardinality();
             return;
         }
+        if (segment != null && segment.end() < position) {
+            cut(batch, inLane, (int) Math.max(0, segment.end() - batch.first()));
+        }
+        BitSet toSend = (BitSet) inLane.clone();
+        BitSet dead = markedDead(batch);
+        toSend.andNot(dead);
+        if (segment != null) {
+            segment.clearSuperseded(toSend, batch.first());
+        }
         // Sizes are averages, so that cutting a batch does not need its messages decompressed.
         long messageBytes =
                 (long) batch.chunk().rawBytes() / batch.chunk().count() + OutboundBatch.MESSAGE_OVERHEAD_BYTES;
-        long fitting = Math.max(1, (maxBytes - bytes) / messageBytes);
-        if (inLane.cardinality() > fitting) {
-            int cut = inLane.stream().skip(fitting).findFirst().orElseThrow();
-            inLane.clear(cut, inLane.length());
-            position = batch.first() + cut;
-        }
-        BitSet toSend = (BitSet) inLane.clone();
-        if (state.count(LaneCounter.MARKED_DEAD) > 0) {
-            store.deadLetters()
-                    .markedPositions(cluster, topic, batch.first(), position)
-                    .forEach(marked -> toSend.clear((int) (marked - batch.first())));
+        long fitting = maxBytes == 0 ? 0 : Math.max(1, (maxBytes - bytes) / messageBytes);
+        if (toSend.cardinality() > fitting) {
+            cut(batch, inLane, toSend.stream().skip(fitting).findFirst().orElseThrow());
+            toSend.and(inLane);
+            long ttl = lane.settings.ttlMillis();
+            expiresInMillis =
+                    Math.min(SUPERSEDED_CHECK_MILLIS, ttl > 0 ? batch.appendedAt() + ttl + 1 - now : Long.MAX_VALUE);
         }
         if (!toSend.isEmpty()) {
             slices.add(new OutboundBatch.Slice(batch, inLane, toSend, lane.sent() + messages));
             bytes += messageBytes * toSend.cardinality();
+            storedBytes += batch.chunk().storedBytes();
             runId = batch.runId();
         }
+        dead.and(inLane);
         messages += inLane.cardinality();
+        superseded += inLane.cardinality() - toSend.cardinality() - dead.cardinality();
+    }
+
+    /** Ends the range before an index into the batch. */
+    private void cut(Batch batch, BitSet inLane, int index) {
+        inLane.clear(index, batch.chunk().count());
+        position = batch.first() + index;
+    }
+
+    private BitSet markedDead(Batch batch) {
+        BitSet indexes = new BitSet(0);
+        if (state.count(LaneCounter.MARKED_DEAD) > 0) {
+            store.deadLetters()
+                    .markedPositions(cluster, topic, batch.first(), position)
+                    .forEach(marked -> indexes.set((int) (marked - batch.first())));
+        }
+        return indexes;
     }
 }

@@ -86,6 +86,10 @@ final class Metrics {
                 .add("accepted_messages_total", "Messages accepted for the cluster.", counts.accepted())
                 .add("delivered_messages_total", "Messages that the cluster has acknowledged.", counts.delivered())
                 .add("expired_messages_total", "Messages given up after their ttl.", counts.expired())
+                .add(
+                        "superseded_messages_total",
+                        "Messages skipped for a later one with their key.",
+                        counts.superseded())
                 .add("dropped_messages_total", "Messages discarded by a command or by drop-oldest.", counts.dropped())
                 .add("lost_messages_total", "Messages lost to damage of the store.", counts.lost());
     }

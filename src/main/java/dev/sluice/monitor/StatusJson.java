@@ -90,6 +90,7 @@ public final class StatusJson {
                 json.number("accepted", MessageCounts::accepted),
                 json.number("delayed", MessageCounts::delayed),
                 json.number("expired", MessageCounts::expired),
+                json.number("superseded", MessageCounts::superseded),
                 json.number("dropped", MessageCounts::dropped),
                 json.number("lost", MessageCounts::lost),
                 json.number("cancelled", MessageCounts::cancelled),

@@ -502,6 +502,47 @@ abstract class ConnectorSuite {
     }
 
     @Test
+    void withForwardLatestABacklogCostsOneMessageForEachKeyAndACrashLosesNoLatestValue() throws Exception {
+        String topic = upstream().newTopic(3);
+        try (AgentProcess agent = AgentProcess.with(
+                upstream().cluster("cloud", strongestDelivery()),
+                List.of("sluice.topic." + topic + ".forward=latest"))) {
+            agent.pause("cloud");
+            agent.send(topic, "keyless");
+            agent.send(topic + "/messages", readings(0, 20_000));
+            agent.kill().start().resume("cloud");
+            assertThat(agent.awaitDrained("cloud").number("superseded")).isEqualTo(19_800);
+            assertThat(upstream().values(topic)).hasSize(201).contains("keyless", "19800", "19999");
+
+            int end = 20_000;
+            for (int round = 0; round < rounds(2, 20); round++) {
+                for (int request = 0; request < 10; request++, end += 300) {
+                    agent.send(topic + "/messages", readings(end, end + 300));
+                }
+                agent.kill().start();
+            }
+            agent.awaitDrained("cloud");
+
+            Map<String, List<Integer>> byKey = upstream().read(topic).stream()
+                    .filter(message -> message.key() != null)
+                    .collect(Collectors.groupingBy(
+                            ConsumedMessage::key,
+                            Collectors.mapping(message -> Integer.valueOf(message.value()), Collectors.toList())));
+            int latestFrom = end - 200;
+            assertThat(byKey.values()).hasSize(200).allSatisfy(values -> {
+                assertThat(values).isSorted().doesNotHaveDuplicates();
+                assertThat(values.get(values.size() - 1)).isGreaterThanOrEqualTo(latestFrom);
+            });
+        }
+    }
+
+    private static String readings(int from, int to) {
+        return IntStream.range(from, to)
+                .mapToObj(number -> "{\"key\":\"sensor-" + number % 200 + "\",\"value\":" + number + "}\n")
+                .collect(Collectors.joining());
+    }
+
+    @Test
     void aPriorityTopicOvertakesABacklogAndTrafficStaysUnderMaxRate() throws Exception {
         String readings = upstream().newTopic(1);
         String alarms = upstream().newTopic(1);

@@ -154,14 +154,14 @@ final class Simulation implements DispatcherIo {
             long expired = now < topic.expiresAt ? 0 : lane.unsent();
             topic.arrived += expired;
             return new LaneRange(
-                    null, lane.sentPosition() + expired, expired, expired, 0, 0, Math.max(1, topic.expiresAt - now));
+                    null, lane.sentPosition() + expired, expired, expired, 0, 0, 0, Math.max(1, topic.expiresAt - now));
         }
         long count = Math.min(lane.unsent(), Math.max(1, maxBytes / topic.messageBytes));
         OutboundBatch outbound =
                 new OutboundBatch(lane.topic, List.of(new OutboundBatch.Slice(null, null, null, lane.sent())));
         ranges.put(outbound, new long[] {lane.sentPosition(), lane.sentPosition() + count});
         long bytes = count * topic.messageBytes;
-        return new LaneRange(outbound, lane.sentPosition() + count, count, 0, bytes, 2 * bytes, 0);
+        return new LaneRange(outbound, lane.sentPosition() + count, count, 0, 0, bytes, 2 * bytes, 0);
     }
 
     @Override

@@ -11,9 +11,9 @@ import java.util.TreeMap;
 /** A status with every kind of entry. Its numbers all differ, so that a test notices two fields that are swapped. */
 final class SampleStatus {
     static final Backlog BUSY =
-            new Backlog(new MessageCounts(1, 2, 3, 4, 5, 6, 7, 8, 9, 10), new Rates(11.5, 12, 13L), 14_500L);
+            new Backlog(new MessageCounts(1, 2, 3, 4, 5, 6, 12, 7, 8, 9, 10), new Rates(11.5, 12, 13L), 14_500L);
     static final Backlog IDLE =
-            new Backlog(new MessageCounts(0, 0, 0, 0, 0, 0, 0, 0, 0, 0), new Rates(0, 0, null), null);
+            new Backlog(new MessageCounts(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0), new Rates(0, 0, null), null);
 
     private SampleStatus() {}
 

@@ -18,15 +18,15 @@ class StatusJsonTest {
         assertMapsBothWays(StatusJson.AGENT, SampleStatus.full(), """
                 {"name":"line-7","version":"1.2.3","time":26,"uptimeMillis":27250,"clusters":{
                 "cloud":{"state":"blocked","error":"refused","pending":1,"delivered":2,"deadLetters":3,"accepted":4,
-                "delayed":5,"expired":6,"dropped":7,"lost":8,"cancelled":9,"retimed":10,"acceptedPerSecond":11.5,
+                "delayed":5,"expired":6,"superseded":12,"dropped":7,"lost":8,"cancelled":9,"retimed":10,"acceptedPerSecond":11.5,
                 "deliveredPerSecond":12.0,"drainMillis":13,"oldestMillis":14500,"wireBytes":15,"wireBytesReceived":16,"topics":{
                 "orders":{"state":"blocked","error":"no permission","pending":1,"delivered":2,"deadLetters":3,
-                "accepted":4,"delayed":5,"expired":6,"dropped":7,"lost":8,"cancelled":9,"retimed":10,
+                "accepted":4,"delayed":5,"expired":6,"superseded":12,"dropped":7,"lost":8,"cancelled":9,"retimed":10,
                 "acceptedPerSecond":11.5,"deliveredPerSecond":12.0,"drainMillis":13,"oldestMillis":14500}},
                 "reportError":"no report",
                 "budget":{"maxBytes":1000,"usedBytes":810,"renewsInMillis":5000,"warning":"81% is used"}},
                 "hq":{"state":"idle","error":null,"pending":0,"delivered":0,"deadLetters":0,"accepted":0,"delayed":0,
-                "expired":0,"dropped":0,"lost":0,"cancelled":0,"retimed":0,"acceptedPerSecond":0.0,
+                "expired":0,"superseded":0,"dropped":0,"lost":0,"cancelled":0,"retimed":0,"acceptedPerSecond":0.0,
                 "deliveredPerSecond":0.0,"drainMillis":null,"oldestMillis":null,"wireBytes":0,"wireBytesReceived":0,"topics":{}}},
                 "topics":{"orders":{"stored":16,"bytes":17,"delayed":18,"shed":19,"nextPosition":20,
                 "appendedPerSecond":21.5}},

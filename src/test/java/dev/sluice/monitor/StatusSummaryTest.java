@@ -12,7 +12,8 @@ class StatusSummaryTest {
     void aSummaryKeepsTheBlockedLanesAndThenTheLargestBacklogs() {
         Map<String, LaneStatus> lanes = new TreeMap<>();
         for (int i = 0; i < 1_000; i++) {
-            Backlog backlog = new Backlog(new MessageCounts(i, 0, 0, i, 0, 0, 0, 0, 0, 0), new Rates(0, 0, null), null);
+            Backlog backlog =
+                    new Backlog(new MessageCounts(i, 0, 0, i, 0, 0, 0, 0, 0, 0, 0), new Rates(0, 0, null), null);
             lanes.put("t" + i, new LaneStatus(LaneStatus.State.PENDING, i == 3 ? "no permission" : null, backlog));
         }
         ClusterStatus cloud = new ClusterStatus(ClusterState.BLOCKED, null, SampleStatus.BUSY, 0, 0, lanes, null, null);

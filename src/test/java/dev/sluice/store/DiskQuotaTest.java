@@ -82,13 +82,13 @@ class DiskQuotaTest {
                     message("2"),
                     message("3").replicationClusters(List.of("a")));
             fixture.store
-                    .update(commit -> Lanes.advance(commit, "a", new Lanes.Progress(TOPIC, 1, 1, 0, 0)))
+                    .update(commit -> Lanes.advance(commit, "a", new Lanes.Progress(TOPIC, 1, 1, 0, 0, 0)))
                     .join();
             IntStream.range(0, 20).forEach(i -> fixture.send(noise()));
             fixture.saveTablesAndTrim();
             // An ack that comes after its messages were dropped changes nothing.
             fixture.store
-                    .update(commit -> Lanes.advance(commit, "a", new Lanes.Progress(TOPIC, 3, 2, 0, 0)))
+                    .update(commit -> Lanes.advance(commit, "a", new Lanes.Progress(TOPIC, 3, 2, 0, 0, 0)))
                     .join();
 
             assertThat(fixture.stored()).hasSize(9).last().matches(newest -> newest.getPosition() == 23);

@@ -163,7 +163,7 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
     /** Moves a cursor to the end of the topic. */
     public void deliver(String cluster) {
         Lanes.Progress all =
-                new Lanes.Progress(TOPIC, store.end(TOPIC), lane(cluster).count(LaneCounter.QUEUED), 0, 0);
+                new Lanes.Progress(TOPIC, store.end(TOPIC), lane(cluster).count(LaneCounter.QUEUED), 0, 0, 0);
         store.update(commit -> Lanes.advance(commit, cluster, all)).join();
     }
 

@@ -234,6 +234,7 @@ public final class AgentProcess implements AutoCloseable {
                                 "pending",
                                 "delayed",
                                 "expired",
+                                "superseded",
                                 "dropped",
                                 "deadLetters",
                                 "cancelled",

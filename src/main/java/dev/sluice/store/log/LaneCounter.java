@@ -1,8 +1,8 @@
 package dev.sluice.store.log;
 
 /**
- * The message counters of a lane. After every commit, accepted = delivered + pending + delayed + expired + dropped +
- * dead letters + cancelled + lost. The order is part of the store's format: add new constants at the end.
+ * The message counters of a lane. After every commit, accepted = delivered + pending + delayed + expired + superseded +
+ * dropped + dead letters + cancelled + lost. The order is part of the store's format: add new constants at the end.
  */
 public enum LaneCounter {
     ACCEPTED,
@@ -28,5 +28,7 @@ public enum LaneCounter {
     /** Unreadable after damage to the disk. */
     LOST,
     /** The part of ACCEPTED that a {@link Replay} has added. */
-    REPLAYED
+    REPLAYED,
+    /** Skipped by {@code forward=latest}, because a later message with the same key was waiting. */
+    SUPERSEDED
 }

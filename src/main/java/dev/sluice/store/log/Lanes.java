@@ -14,9 +14,10 @@ public final class Lanes {
      *
      * @param settled the lane's total of settled messages at {@code cursor}
      * @param expired how many of the newly settled messages were not sent, because their ttl had ended
+     * @param superseded how many of them were not sent, because a later message has their key
      * @param retimed how many of the newly settled messages were sent with the current time
      */
-    public record Progress(String topic, long cursor, long settled, long expired, long retimed) {}
+    public record Progress(String topic, long cursor, long settled, long expired, long superseded, long retimed) {}
 
     private Lanes() {}
 
@@ -38,11 +39,13 @@ public final class Lanes {
         // What was in flight when it was purged has been counted as dropped, although it may have arrived.
         long wasPending = lane.pendingBefore(progress.settled);
         long expired = Math.min(progress.expired, wasPending - dead);
+        long superseded = Math.min(progress.superseded, wasPending - dead - expired);
         lane.cursor = Math.max(lane.cursor, progress.cursor);
         lane.add(LaneCounter.SETTLED, newlySettled);
         lane.move(dead, LaneCounter.MARKED_DEAD, LaneCounter.DEAD_LETTERS);
         lane.add(LaneCounter.EXPIRED, expired);
-        lane.add(LaneCounter.DELIVERED, wasPending - dead - expired);
+        lane.add(LaneCounter.SUPERSEDED, superseded);
+        lane.add(LaneCounter.DELIVERED, wasPending - dead - expired - superseded);
         lane.passDropped(topic.end);
         lane.add(LaneCounter.RETIMED, progress.retimed);
     }

@@ -1,0 +1,16 @@
+/**
+ * Finds the messages that a lane with {@code forward=latest} skips: those for which a later message with the same key
+ * waits in the same lane.
+ *
+ * <ul>
+ *   <li>Nothing is stored. The log is read ahead, so a crash loses nothing, and topics without the setting pay nothing.
+ *   <li>A message is skipped only for one that is synced and further on in the lane. So the cursor never passes the
+ *       last message of a key without sending it, and a resend is a subset of what was sent before.
+ *   <li>Memory is fixed. A backlog with more keys than fit is judged in segments, each with a scan of its own.
+ *   <li>A scan runs in short steps, between which the other lanes take their turns.
+ * </ul>
+ */
+@NullMarked
+package dev.sluice.forward.latest;
+
+import org.jspecify.annotations.NullMarked;
