@@ -37,10 +37,18 @@ public final class Intake implements AutoCloseable {
     }
 
     /**
-     * Stores all further requests under these settings, also those in flight. It blocks, and changes nothing if it throws.
+     * Stores all further requests under these settings, also those in flight. It blocks, and changes nothing if it
+     * throws.
      */
     public void reconfigure(Settings next) {
         router.reconfigure(next);
+    }
+
+    /**
+     * Returns whether the cluster is configured at this point of the commit, which is ahead of {@link LiveSettings}.
+     */
+    public boolean isConfigured(Commit commit, String cluster) {
+        return router.resolverFor(commit).isCluster(cluster);
     }
 
     /** Starts a request. The expected size is only a hint for its buffer. */

@@ -78,7 +78,7 @@ final class Router {
         return request.withDefaults(resolverFor(commit).defaults(request.topic(), commit.findTopic(request.topic())));
     }
 
-    private TagResolver resolverFor(Commit commit) {
+    TagResolver resolverFor(Commit commit) {
         Switch pending = pendingSwitch;
         return pending != null && pending.commit == commit ? pending.resolver : resolver;
     }

@@ -28,7 +28,7 @@ class RemovedClustersTest {
             assertThat(List.of("a", "b", "unknown"))
                     .filteredOn(removed::contains)
                     .containsExactly("b");
-            assertThat(removed.forget("b").join()).isEqualTo(2);
+            assertThat(removed.forget("b", commit -> false).join()).isEqualTo(2);
             assertThat(agent.lane("b").pending()).isZero();
             assertThat(agent.lane("a").pending()).isEqualTo(2);
         }

@@ -4,6 +4,7 @@ import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.forward.RemovedClusters;
+import dev.sluice.intake.Intake;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.text.Text;
@@ -16,10 +17,12 @@ final class ClusterRequests {
 
     private final LiveSettings settings;
     private final Store store;
+    private final Intake intake;
     private final Forwarder forwarder;
     private final RemovedClusters removed;
 
-    ClusterRequests(LiveSettings settings, Store store, Forwarder forwarder) {
+    ClusterRequests(LiveSettings settings, Store store, Intake intake, Forwarder forwarder) {
+        this.intake = intake;
         this.settings = settings;
         this.store = store;
         this.forwarder = forwarder;
@@ -49,7 +52,9 @@ final class ClusterRequests {
         if (!removed.contains(cluster)) {
             throw new ProblemException(404, "nothing is stored for a cluster named " + Text.quote(cluster));
         }
-        exchange.replyWhen(removed.forget(cluster), dropped -> new Json().put("dropped", dropped));
+        exchange.replyWhen(
+                removed.forget(cluster, commit -> intake.isConfigured(commit, cluster)),
+                dropped -> new Json().put("dropped", dropped));
     }
 
     void flush(Exchange exchange) {

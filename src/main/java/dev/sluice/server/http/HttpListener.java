@@ -62,7 +62,7 @@ public final class HttpListener implements Handler<RoutingContext> {
         StatusRequests status = new StatusRequests(monitor);
         DelayedRequests delayed = new DelayedRequests(store, intake);
         DeadLetterRequests deadLetters = new DeadLetterRequests(store);
-        ClusterRequests cluster = new ClusterRequests(settings, store, forwarder);
+        ClusterRequests cluster = new ClusterRequests(settings, store, intake, forwarder);
 
         // Routes are tried in this order, so the most frequent requests come first.
         route(HttpMethod.POST, "topics/{}", Permission.WRITE_TOPIC, send::sendBody);

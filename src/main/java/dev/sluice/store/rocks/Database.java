@@ -90,10 +90,13 @@ public final class Database implements KeyValueView, AutoCloseable {
 
     /** Sizes the files and buffers that are made from now on for another quota. */
     public void resize(long newQuotaBytes) {
+        if (newQuotaBytes == quotaBytes) {
+            return;
+        }
         withDatabase("resize", rocks -> {
             RocksInstance current = Objects.requireNonNull(instance);
             // In any other mode, the database is reopened before long.
-            if (newQuotaBytes != quotaBytes && current.mode() == RocksOptions.Mode.NORMAL) {
+            if (current.mode() == RocksOptions.Mode.NORMAL) {
                 current.resize(newQuotaBytes);
             }
             quotaBytes = newQuotaBytes;
