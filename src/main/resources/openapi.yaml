@@ -413,6 +413,43 @@ paths:
           content: {application/x-ndjson: {schema: {$ref: '#/components/schemas/FlushProgress'}}}
         default: {$ref: '#/components/responses/Problem'}
 
+  /v1/store/import:
+    post:
+      operationId: importMessages
+      summary: Import lines that `sluice store export` has printed. The request can be repeated, and stores nothing twice.
+      parameters:
+        - {name: clusters, in: query, description: "This agent's name for clusters of the export, as in old=new. With old= the messages are not sent there.", schema: {type: string}}
+        - {name: source, in: query, description: "The exporting agent's name, for lines that do not state it. By default this agent's.", schema: {type: string}}
+        - {name: firstLine, in: query, description: "The number of the body's first line in its file.", schema: {type: integer, default: 1}}
+      requestBody:
+        content:
+          application/x-ndjson:
+            example: '{"id": "00000000c0ffee00-7", "value": "230", "pending": [], "source": "shop-12", "topic": "moved", "state": "stored", "last": true}'
+      responses:
+        '200':
+          description: The lines are synced to disk.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [imported, pending, duplicates, skipped, progressUnknown, endsExport]
+                properties:
+                  imported: {type: integer, description: The messages and dead letters that were stored.}
+                  pending: {type: integer, description: The imported messages that will be forwarded.}
+                  duplicates: {type: integer, description: The messages that the agent had already.}
+                  skipped: {type: integer, description: The dead letters and replayed copies of clusters that were left out.}
+                  progressUnknown: {type: integer, description: The imported messages whose lines do not say where they are pending.}
+                  endsExport: {type: boolean, description: False if the body's last line is not the last one of its export.}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/store/backup:
+    get:
+      operationId: downloadBackup
+      summary: Download a consistent copy of the store. One backup runs at a time.
+      responses:
+        '200': {description: A zip archive of a store's folder., content: {application/zip: {}}}
+        default: {$ref: '#/components/responses/Problem'}
+
   /q/metrics:
     get:
       operationId: getMetrics

@@ -15,6 +15,7 @@ import dev.sluice.server.http.HttpListener;
 import dev.sluice.server.kafka.KafkaListener;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.StoreException;
+import dev.sluice.store.state.AgentName;
 import dev.sluice.table.Tables;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
@@ -145,6 +146,9 @@ public class Agent {
     void start(@Observes StartupEvent event, Vertx vertx, Router router) {
         Settings initial = settings.get();
         initial.clusters().values().forEach(Agent::logIgnoredSettings);
+        // The start does not wait for this, because it must succeed on a full disk too.
+        var unusedWrite =
+                store.update(commit -> AgentName.write(commit, settings.get().name()));
         intake.start();
         Forwarder forwarder = new Forwarder(store, settings, contexts);
         Monitor monitor = new Monitor(vertx, settings, store, tables, forwarder, contexts);

@@ -125,7 +125,7 @@ class ArchitectureTest {
             org.rocksdb..,                store.rocks
             org.apache.kafka..,           upstream.kafka.. server.kafka.. kafka nativeimage
             org.apache.pulsar..,          upstream.pulsar.. nativeimage
-            picocli..,                    cli
+            picocli..,                    cli..
             de.siegmar.fastcsv..,         cli.csv
             io.vertx.core.http..,         server..
             io.netty.handler.codec.http.., server..

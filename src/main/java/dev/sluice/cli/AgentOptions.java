@@ -36,9 +36,15 @@ final class AgentOptions {
         return ((Main) command.root().userObject()).agent;
     }
 
+    /** Returns the address that the user has given, or null if the agent is the one in the configuration. */
+    @Nullable
+    String address() {
+        return url != null ? url : System.getenv("SLUICE_URL");
+    }
+
     AdminClient client() {
         SluiceClient.Builder builder = SluiceClient.builder();
-        String address = url != null ? url : System.getenv("SLUICE_URL");
+        String address = address();
         Optional<AccessSettings.Tls> tls = Optional.empty();
         if (address == null || config != null) {
             // The local agent's token is not sent to another address, unless the user gives both --config and the

@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import dev.sluice.cli.input.SendInput;
 import dev.sluice.client.MessageId;
 import dev.sluice.client.Producer;
 import dev.sluice.client.ProducerBuilder;
@@ -97,7 +98,7 @@ final class SendTracker {
             awaitAll(waitMillis);
         } catch (IOException e) {
             // An earlier message has failed too, so the user must resume from that one.
-            resumeAt = location(inFlight.element().source, inFlight.element().line);
+            resumeAt = SendInput.location(inFlight.element().source, inFlight.element().line);
             cause = resumeAt + ": " + e.getMessage();
             caveat = e instanceof SluiceException.Refused ? "" : ", and the last request may have been too";
         }
@@ -105,10 +106,6 @@ final class SendTracker {
         Terminal.error(cause);
         Terminal.note(Terminal.count(stored, "message") + " stored" + caveat + "; to resume from " + resumeAt
                 + ", run this again with --skip " + (skip + stored));
-    }
-
-    static String location(String source, long line) {
-        return "line " + line + " of " + source;
     }
 
     private void awaitOldest(long timeoutMillis) throws IOException {

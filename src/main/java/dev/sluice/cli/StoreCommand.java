@@ -2,76 +2,52 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.client.SluiceException;
+import dev.sluice.client.internal.AdminClient;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.Settings;
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.MessageJson;
 import dev.sluice.store.OfflineStore;
+import dev.sluice.store.backup.BackupFolder;
+import dev.sluice.store.disk.StoreDirectory;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.TopicState;
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.net.ConnectException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
-import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.Spec;
 
 @Command(
         name = "store",
-        description = "Work on the store of a stopped agent.",
+        description = "Inspect, move and save the store.",
         footer = "%nExample:%n  sluice store inspect",
         subcommands = {
             StoreCommand.Inspect.class,
             StoreCommand.Verify.class,
-            StoreCommand.Export.class,
+            StoreExportCommand.class,
+            StoreImportCommand.class,
+            StoreCommand.Backup.class,
             StoreCommand.Reset.class
         })
 final class StoreCommand {
-    abstract static class Action implements Callable<Integer> {
-        @Spec
-        @SuppressWarnings("NullAway.Init") // Set by picocli.
-        CommandSpec spec;
-
-        @Option(names = "--path", paramLabel = "FOLDER", description = "The store. By default as in the configuration.")
-        @Nullable
-        Path path;
-
-        @Option(names = "--json", description = "Print JSON, one object a line.")
-        boolean json;
-
-        final Terminal out = new Terminal();
-
-        abstract int run(OfflineStore store) throws IOException;
-
-        @Override
-        public final Integer call() throws IOException {
-            Path folder = path != null ? path : Settings.storePath(ConfigFile.find(AgentOptions.of(spec).config));
-            try (out;
-                    OfflineStore store = open(folder)) {
-                return run(store);
-            }
-        }
-
-        OfflineStore open(Path folder) {
-            return OfflineStore.open(folder);
-        }
-    }
 
     @Command(
             name = "inspect",
-            description = "Show what the store holds.",
+            description = "Show what a stopped agent's store holds.",
             footer = "%nExample:%n  sluice store inspect")
-    static final class Inspect extends Action {
+    static final class Inspect extends OfflineCommand {
         @Override
         int run(OfflineStore store) {
             if (json) {
@@ -97,7 +73,7 @@ final class StoreCommand {
             }
             out.text("Format " + store.formatVersion() + ", " + Terminal.count(store.bytes(), "byte"));
             out.table(rows);
-            store.damageReports().forEach(out::text);
+            damage(store).forEach(out::text);
         }
 
         private static Json toJson(OfflineStore store) {
@@ -107,7 +83,14 @@ final class StoreCommand {
                     .put("format", store.formatVersion())
                     .put("bytes", store.bytes())
                     .put("topics", topics)
-                    .put("damage", store.damageReports());
+                    .put("damage", damage(store));
+        }
+
+        private static List<String> damage(OfflineStore store) {
+            return Stream.concat(
+                            store.damageReports().stream(),
+                            store.damageFound().stream().map("The store is damaged: "::concat))
+                    .toList();
         }
 
         private static Json toJson(TopicState topic) {
@@ -132,9 +115,9 @@ final class StoreCommand {
 
     @Command(
             name = "verify",
-            description = "Read the whole store, and fail if any of it is damaged.",
+            description = "Read a stopped agent's whole store, and fail if any of it is damaged.",
             footer = "%nExample:%n  sluice store verify")
-    static final class Verify extends Action {
+    static final class Verify extends OfflineCommand {
         @Override
         int run(OfflineStore store) throws IOException {
             List<String> findings = store.verify();
@@ -152,48 +135,57 @@ final class StoreCommand {
     }
 
     @Command(
-            name = "export",
-            description = "Print the stored and delayed messages and the dead letters, one JSON object a line.",
-            footer = "%nExample:%n  sluice store export readings > readings.jsonl")
-    static final class Export extends Action {
-        @Parameters(paramLabel = "TOPIC", arity = "0..1", description = "By default all.")
+            name = "backup",
+            description = "Make a consistent copy of the store, whether its agent is running or not.",
+            footer = "%nExample:%n  sluice store backup /mnt/usb/shop-12")
+    static final class Backup extends ClientCommand {
+        @Parameters(paramLabel = "FOLDER", description = "A new or empty folder.")
+        Path folder = Path.of("");
+
+        @Option(names = "--path", paramLabel = "FOLDER", description = "Copy this store, which no agent is using.")
         @Nullable
-        String only;
+        Path path;
 
         @Override
-        int run(OfflineStore store) {
-            List<TopicState> topics =
-                    store.topics().stream().filter(topic -> wants(topic.name())).toList();
-            if (topics.isEmpty() && only != null) {
-                Terminal.error("the store has no topic named " + only);
-                return ClientCommand.EXIT_FAILURE;
-            }
-            for (TopicState topic : topics) {
-                store.forEachMessage(topic, message -> print(topic.name(), "stored", MessageJson.of(message)));
-                store.forEachDeadLetter(
-                        topic,
-                        deadLetter -> print(
-                                topic.name(),
-                                "deadLetter",
-                                MessageJson.of(deadLetter.message())
-                                        .put("cluster", deadLetter.cluster())
-                                        .put("reason", deadLetter.reason())));
-            }
-            if (!topics.isEmpty()) {
-                store.forEachDelayed(
-                        (topic, message) -> print(topic, "delayed", MessageJson.addFields(message, new Json())));
-            }
-            return ClientCommand.EXIT_OK;
+        int run(AdminClient client) throws IOException {
+            BackupFolder.check(folder);
+            long bytes = path != null ? copy(path) : downloadOrCopy(client);
+            print(
+                    new Json().put("folder", folder.toString()).put("bytes", bytes),
+                    "Backed up " + Units.bytes(bytes) + " to " + folder);
+            return EXIT_OK;
         }
 
-        private boolean wants(String topic) {
-            return only == null || only.equals(topic);
+        private long downloadOrCopy(AdminClient client) throws IOException {
+            InputStream archive;
+            try {
+                archive = client.stream("GET", "/v1/store/backup");
+            } catch (SluiceException.Unreachable noAgent) {
+                AgentOptions options = AgentOptions.of(spec);
+                if (options.address() != null || !(noAgent.getCause() instanceof ConnectException)) {
+                    throw noAgent;
+                }
+                return copy(Settings.storePath(ConfigFile.find(options.config)));
+            }
+            try (archive;
+                    BackupFolder backup = BackupFolder.create(folder)) {
+                return backup.unpack(archive);
+            } catch (IOException e) {
+                throw failed(e);
+            }
         }
 
-        private void print(String topic, String state, Json message) {
-            if (wants(topic)) {
-                out.json(message.put("topic", topic).put("state", state));
+        private long copy(Path stopped) throws IOException {
+            try (StoreDirectory store = StoreDirectory.openReadOnly(stopped);
+                    BackupFolder backup = BackupFolder.create(folder)) {
+                return backup.copy(store);
+            } catch (IOException e) {
+                throw failed(e);
             }
+        }
+
+        private IOException failed(IOException cause) {
+            return new IOException("the backup to " + folder + " was not finished: " + Terminal.describe(cause), cause);
         }
     }
 
@@ -201,7 +193,7 @@ final class StoreCommand {
             name = "reset",
             description = "Discard all that the store holds, as before making a disk image. It asks first.",
             footer = "%nExample:%n  sluice store reset --yes")
-    static final class Reset extends Action {
+    static final class Reset extends OfflineCommand {
         @Option(names = "--yes", description = "Do not ask.")
         boolean yes;
 

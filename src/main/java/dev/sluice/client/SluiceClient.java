@@ -103,6 +103,11 @@ public class SluiceClient implements AutoCloseable {
         return http.post(path, mediaType, body);
     }
 
+    /** Retries while the agent is unreachable or full, so the request must be safe to repeat. */
+    protected Json post(String path, String mediaType, ByteBuffer body, long timeoutMillis) throws SluiceException {
+        return Retry.withTimeout(timeoutMillis, () -> http.post(path, mediaType, body));
+    }
+
     protected InputStream stream(String method, String path) throws SluiceException {
         return http.stream(method, path);
     }

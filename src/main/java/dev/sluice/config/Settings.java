@@ -44,8 +44,7 @@ public record Settings(
         refuseForbiddenQuarkusKeys(file);
         UnusedKeys.refuse(file);
         ConfigSection top = new ConfigSection(file, "sluice.");
-        String name =
-                top.plainText("name").map(given -> top.checkName("name", given)).orElseGet(HostName::getHostName);
+        String name = name(file);
         AccessSettings access = AccessSettings.read(file);
         HttpEndpoint http = HttpEndpoint.read(file);
         access.checkHost("quarkus.http.host", http.host());
@@ -80,6 +79,11 @@ public record Settings(
 
     public static Path storePath(ConfigFile file) {
         return new ConfigSection(file, "sluice.").path("store.path").orElse(Path.of("data"));
+    }
+
+    public static String name(ConfigFile file) {
+        ConfigSection top = new ConfigSection(file, "sluice.");
+        return top.plainText("name").map(given -> top.checkName("name", given)).orElseGet(HostName::getHostName);
     }
 
     public int maxMessageBytes() {

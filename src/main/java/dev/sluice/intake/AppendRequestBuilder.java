@@ -21,7 +21,7 @@ public final class AppendRequestBuilder {
     private static final int MAX_MESSAGES = 1_000_000;
 
     /** The limit for all fields of a message together, except its value. */
-    private static final int MAX_FIELD_BYTES = 1 << 20;
+    static final int MAX_FIELD_BYTES = 1 << 20;
 
     private final Store store;
     private final Router router;
@@ -92,22 +92,30 @@ public final class AppendRequestBuilder {
         if (count == MAX_MESSAGES) {
             throw InvalidMessageException.overLimit(null, "a request holds at most " + MAX_MESSAGES + " messages");
         }
-        if (message.size() > maxMessageBytes) {
-            throw InvalidMessageException.overLimit(
-                    "value", "has " + message.size() + " bytes, and sluice.max-message-size is " + maxMessageBytes);
-        }
+        checkSize(message, maxMessageBytes);
         if (!message.getReplicationClusters().isEmpty()) {
             tagResolver.check(message.getReplicationClusters());
         }
         DelayId due = dueTime(message);
         ByteBuffer encoded = due == null ? addImmediate(message) : addDelayed(message, due);
-        if (encoded.remaining() - message.size() > MAX_FIELD_BYTES) {
-            throw InvalidMessageException.overLimit(
-                    null, "the keys and properties of a message may have at most " + MAX_FIELD_BYTES + " bytes");
-        }
+        checkFields(message, encoded, MAX_FIELD_BYTES);
         deduplicator.add(message, encoded);
         onlyDeletes &= message.size() == 0 && message.hasKey();
         count++;
+    }
+
+    static void checkSize(Message message, int maxMessageBytes) {
+        if (message.size() > maxMessageBytes) {
+            throw InvalidMessageException.overLimit(
+                    "value", "has " + message.size() + " bytes, and sluice.max-message-size is " + maxMessageBytes);
+        }
+    }
+
+    static void checkFields(Message message, ByteBuffer encoded, int maxBytes) {
+        if (encoded.remaining() - message.size() > maxBytes) {
+            throw InvalidMessageException.overLimit(
+                    null, "the keys and properties of a message may have at most " + MAX_FIELD_BYTES + " bytes");
+        }
     }
 
     public int maxMessageBytes() {

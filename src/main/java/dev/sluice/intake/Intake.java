@@ -63,6 +63,17 @@ public final class Intake implements AutoCloseable {
                 expectedBytes);
     }
 
+    /** Starts a request that imports lines of an export. */
+    public ImportRequest beginImport(ImportOptions options) {
+        return new ImportRequest(
+                store,
+                router,
+                checkWritable,
+                delayScheduler::wake,
+                settings.get().memory(),
+                options);
+    }
+
     /** Refuses the request unless its topic has room for it, and the store has room for {@code spareBytes} more. */
     public void admit(Commit commit, AppendRequest request, long spareBytes) {
         request.admit(store, commit, spareBytes);

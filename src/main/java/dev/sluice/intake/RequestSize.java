@@ -21,6 +21,7 @@ final class RequestSize {
     private long chunks;
     private long delayedPayloadBytes;
     private long delayedMemoryBytes;
+    private long otherMemoryBytes;
     private long checkedAtBytes;
 
     RequestSize(int maxRequestBytes) {
@@ -50,6 +51,12 @@ final class RequestSize {
         }
     }
 
+    /** Counts memory that the request takes besides its messages. */
+    void addMemory(long bytes) {
+        otherMemoryBytes += bytes;
+        check();
+    }
+
     private void check() {
         checkedAtBytes = rawBytes + delayedMemoryBytes;
         if (storedBytes + delayedPayloadBytes > maxStoredBytes || rawBytes > MAX_RAW_BYTES) {
@@ -73,6 +80,6 @@ final class RequestSize {
     }
 
     long memoryBytes() {
-        return storedBytes + chunks * AppendRequest.CHUNK_OVERHEAD_BYTES + delayedMemoryBytes;
+        return storedBytes + chunks * AppendRequest.CHUNK_OVERHEAD_BYTES + delayedMemoryBytes + otherMemoryBytes;
     }
 }

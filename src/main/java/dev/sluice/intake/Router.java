@@ -78,6 +78,7 @@ final class Router {
         return request.withDefaults(resolverFor(commit).defaults(request.topic(), commit.findTopic(request.topic())));
     }
 
+    /** Returns the resolver that is in force for a job of this commit. */
     TagResolver resolverFor(Commit commit) {
         Switch pending = pendingSwitch;
         return pending != null && pending.commit == commit ? pending.resolver : resolver;

@@ -45,6 +45,11 @@ final class TagResolver {
         return settings.clusters().containsKey(tag);
     }
 
+    /** Returns whether a tag names a cluster that is reached only by geo-replication. */
+    boolean isReached(String tag) {
+        return reachedBy.containsKey(tag) && !isCluster(tag);
+    }
+
     void check(List<String> tags) {
         for (String tag : tags) {
             if (isCluster(tag)) {

@@ -5,6 +5,7 @@ import dev.sluice.runtime.Listeners;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.backup.Backups;
 import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreDirectory;
@@ -30,6 +31,7 @@ import dev.sluice.store.retention.LogCleaner;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.store.state.ConnectorStateStore;
+import dev.sluice.store.state.ImportLedger;
 import dev.sluice.store.state.ProducerSequenceStore;
 import dev.sluice.store.state.RowStore;
 import java.util.Collection;
@@ -56,6 +58,7 @@ public final class Store implements Committer, AutoCloseable {
     private final LogCleaner cleaner;
     private final AdmissionControl admission;
     private final CommitWriter writer;
+    private final Backups backups;
     private final Listeners<Long> repairListeners = new Listeners<>();
 
     private Store(StoreDirectory directory, LiveSettings settings, TimeSource time) {
@@ -74,6 +77,7 @@ public final class Store implements Committer, AutoCloseable {
         DatabaseReopener reopener =
                 new DatabaseReopener(database, log, recovery, () -> repairListeners.fire(repairCount()));
         writer = new CommitWriter(queue, database, log, clock, quota, cleaner, reopener);
+        backups = new Backups(directory, database, quota);
         if (!quota.isDiskFull()) {
             quota.reserveFile().restore();
         }
@@ -218,6 +222,14 @@ public final class Store implements Committer, AutoCloseable {
 
     public ConnectorStateStore connectorStates() {
         return new ConnectorStateStore(database);
+    }
+
+    public ImportLedger importLedger() {
+        return new ImportLedger(database, repairStamp());
+    }
+
+    public Backups backups() {
+        return backups;
     }
 
     public StoreClock clock() {

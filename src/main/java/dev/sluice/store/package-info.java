@@ -11,8 +11,9 @@
  *   <li>Opening reads one record for each topic and the tail of the write-ahead log, however long the backlog is.
  * </ul>
  *
- * <p>The sub-packages, from the top: {@code retention}, {@code repair}, {@code state}, {@code log}, {@code rocks} and
- * {@code disk}. None of them refers to this package. The layout on disk is in {@code docs/architecture.md}.
+ * <p>The sub-packages, from the top: {@code backup}, {@code retention}, {@code repair}, {@code state}, {@code log},
+ * {@code rocks} and {@code disk}. None of them refers to this package. The layout on disk is in {@code
+ * docs/architecture.md}.
  */
 @NullMarked
 package dev.sluice.store;

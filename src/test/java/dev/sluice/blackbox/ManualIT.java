@@ -27,8 +27,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Runs the manual's commands and Java examples as they are written, but on ports of its own. */
 @EnabledIfSystemProperty(named = "machine", matches = "debian")
 class ManualIT {
-    /** The README has a test of its own, PackageIT covers installing, and the benchmarks take minutes. */
-    private static final Set<String> EXEMPT = Set.of("README.md", "install.md", "performance.md");
+    /** The README has a test of its own, PackageIT and TransferIT cover two pages, and the benchmarks take minutes. */
+    private static final Set<String> EXEMPT = Set.of("README.md", "install.md", "backup.md", "performance.md");
 
     /** The files that the pages' examples assume to exist. */
     private static final Map<String, String> FILES = Map.of(
@@ -44,12 +44,6 @@ class ManualIT {
             "barcode,name\n00417,tea\n",
             "cam.jpg",
             "a picture");
-
-    /** Without --fail-with-body, curl exits with 0 on an HTTP error. */
-    private static final String SHELL = """
-            sluice() { %s "$@"; }
-            curl() { command curl --fail-with-body --noproxy '*' "$@"; }
-            """;
 
     /** The program around a Java example: the imports, and the names that the examples assume to exist. */
     private static final String PROGRAM = """
@@ -124,7 +118,7 @@ class ManualIT {
     @MethodSource("guides")
     void aGuidesExamplesRun(ManualPage page) throws IOException {
         try (AgentProcess agent = agentOfTheExamples()) {
-            String commands = SHELL.formatted(program()) + String.join("", page.blocks("sh"));
+            String commands = Shell.functionsFor(agent) + String.join("", page.blocks("sh"));
             Shell.succeed(agent.folder, onOwnPorts(commands, agent));
 
             if (!page.blocks("java").isEmpty()) {

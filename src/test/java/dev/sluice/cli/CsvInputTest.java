@@ -6,6 +6,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.cli.input.FormatOptions;
+import dev.sluice.cli.input.SendInput;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.NamedFields;
 import java.io.IOException;

@@ -57,6 +57,10 @@ class FormatTest {
             assertThat(store.verify()).isEmpty();
             assertThat(store.topics()).singleElement().returns(2_004L, TopicState::stored);
         }
+        assertThat(StoreFixture.export(folder))
+                .hasSize(2_007)
+                .filteredOn(line -> line.contains("\"pending\":[\"a\",\"b\"]"))
+                .hasSize(2_002);
         assertThat(Harness.contents(folder)).isEqualTo(before);
     }
 

@@ -75,6 +75,16 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
                 .build();
     }
 
+    /** Returns the lines of a closed store's export. */
+    public static List<String> export(Path directory) {
+        List<String> lines = new ArrayList<>();
+        try (OfflineStore store = OfflineStore.open(directory)) {
+            StoreExport.write(
+                    store, store.topics(), store.agentName().orElse(null), line -> lines.add(line.toString()));
+        }
+        return lines;
+    }
+
     public void open(String configuration) {
         settings = new LiveSettings(read(configuration));
         monotonic = -monotonic + 12_345;

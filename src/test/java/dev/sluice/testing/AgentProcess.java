@@ -106,14 +106,17 @@ public final class AgentProcess implements AutoCloseable {
     }
 
     public AgentProcess start() {
-        launch();
-        eventually(() -> {
-            if (!process.isAlive()) {
-                throw new IllegalStateException("the agent did not start: " + log());
-            }
-            assertThat(isUp()).isTrue();
-        });
+        if (!tryToStart()) {
+            throw new IllegalStateException("the agent did not start: " + log());
+        }
         return this;
+    }
+
+    /** Starts the agent, and returns false if it exits before it answers. */
+    public boolean tryToStart() {
+        launch();
+        eventually(() -> assertThat(!process.isAlive() || isUp()).isTrue());
+        return process.isAlive();
     }
 
     public AgentProcess kill() {

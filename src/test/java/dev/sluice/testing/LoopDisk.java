@@ -38,6 +38,11 @@ public final class LoopDisk implements AutoCloseable {
         mount();
     }
 
+    /** Remounts the disk as one would mount a failing one. Every process that used the disk must have ended. */
+    public void makeReadOnly() {
+        run("mount", "-o", "remount,ro,noexec", root);
+    }
+
     /** Takes every free block, as another program might. */
     public void fill() {
         run("sh", "-c", "for size in 1M 4k; do dd if=/dev/zero bs=$size >> \"$0\"; sync -f \"$0\"; done", filler());

@@ -50,6 +50,14 @@ public final class Shell {
         return run.out();
     }
 
+    /** Defines the commands that the manual uses. Without --fail-with-body, curl exits with 0 on an HTTP error. */
+    public static String functionsFor(AgentProcess agent) {
+        return """
+        sluice() { %s "$@"; }
+        curl() { command curl --fail-with-body --noproxy '*' "$@"; }
+        """.formatted(quote(agent.command().command()));
+    }
+
     /** Quotes the words so that a shell passes exactly these to a program. */
     public static String quote(List<String> words) {
         return words.stream()

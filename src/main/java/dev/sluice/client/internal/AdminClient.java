@@ -25,6 +25,11 @@ public final class AdminClient extends SluiceClient {
     }
 
     @Override
+    public Json post(String path, String mediaType, ByteBuffer body, long timeoutMillis) throws SluiceException {
+        return super.post(path, mediaType, body, timeoutMillis);
+    }
+
+    @Override
     public InputStream stream(String method, String path) throws SluiceException {
         return super.stream(method, path);
     }

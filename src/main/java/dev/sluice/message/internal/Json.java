@@ -60,6 +60,11 @@ public final class Json {
         return this;
     }
 
+    public Json remove(String name) {
+        fields.remove(name);
+        return this;
+    }
+
     public Json putAll(Json other) {
         fields.putAll(other.fields);
         return this;

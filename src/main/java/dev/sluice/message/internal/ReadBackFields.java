@@ -110,12 +110,16 @@ final class ReadBackFields {
             readHeaders();
             return true;
         }
-        if (token == JsonToken.START_ARRAY && name.equals("pending")) {
+        if (name.equals("pending")) {
+            if (token != JsonToken.START_ARRAY) {
+                throw new InvalidMessageException(name, "must be an array of names, as a read returns it");
+            }
             return JsonMessageReader.readNames(parser, name);
         }
         if (!token.isScalarValue()) {
             throw NamedFields.unknownField(name, fields.isBlank());
         }
+
         if (token.isBoolean()) {
             return parser.getBooleanValue();
         }

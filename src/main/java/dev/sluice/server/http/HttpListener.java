@@ -53,8 +53,10 @@ public final class HttpListener implements Handler<RoutingContext> {
         authorizer = new Authorizer(settings.get().access());
         MemoryBudget budget = store.memory();
         answers = new Answers(budget);
-        SendRequests send = new SendRequests(
-                intake, new BodyReader(settings.get().memory(), budget, budget.smallRequests(), budget.requests()));
+        BodyReader messageBodies =
+                new BodyReader(settings.get().memory(), budget, budget.smallRequests(), budget.requests());
+        SendRequests send = new SendRequests(intake, messageBodies);
+        StoreRequests transfer = new StoreRequests(settings, store, intake, messageBodies);
         ReadRequests read = new ReadRequests(store);
         TableRequests table = new TableRequests(tables);
         RowRequests rows = new RowRequests(
@@ -101,6 +103,9 @@ public final class HttpListener implements Handler<RoutingContext> {
         route(HttpMethod.POST, "flush", Permission.ADMIN, cluster::flush);
         route(HttpMethod.POST, "reload", Permission.ADMIN, new ReloadRequests(reloader)::reload);
 
+        // An import can claim any source, and a backup has everything in the store, so both need the highest right.
+        route(HttpMethod.POST, "store/import", Permission.DESTROY, transfer::importLines);
+        route(HttpMethod.GET, "store/backup", Permission.DESTROY, transfer::backUp);
         routes.addAll(StaticFiles.routes());
     }
 

@@ -34,6 +34,20 @@ public final class DiskFiles {
                 : path.toFile().length();
     }
 
+    /** Like {@link #size}, but leaves out files that have another hard link, since deleting them frees no space. */
+    public static long unsharedSize(Path path) {
+        try {
+            if (Files.isDirectory(path)) {
+                return list(path, "").stream()
+                        .mapToLong(DiskFiles::unsharedSize)
+                        .sum();
+            }
+            return Files.exists(path) && Files.getAttribute(path, "unix:nlink").equals(1) ? size(path) : 0;
+        } catch (IOException deletedMeanwhile) {
+            return 0;
+        }
+    }
+
     public static Path createPrivate(Path directory) throws IOException {
         return Files.createDirectories(
                 directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
@@ -50,6 +64,13 @@ public final class DiskFiles {
     public static void sync(Path path) throws IOException {
         try (FileChannel channel = FileChannel.open(path)) {
             channel.force(true);
+        }
+    }
+
+    /** Syncs a folder, and those above it that this user may have created. */
+    public static void syncWithParents(Path folder) throws IOException {
+        for (Path next = folder.toRealPath(); next != null && Files.isWritable(next); next = next.getParent()) {
+            sync(next);
         }
     }
 

@@ -45,7 +45,9 @@ public final class DiskQuota {
         resize(maxBytes);
     }
 
-    /** Sets the quota. A store that is beyond a lowered one refuses senders until it has shrunk, like any full store. */
+    /**
+     * Sets the quota. A store that is beyond a lowered one refuses senders until it has shrunk, like any full store.
+     */
     public synchronized void resize(long newMaxBytes) {
         maxBytes = newMaxBytes;
         libraryBytes = Math.min(DiskFiles.size(directory.libraries()), Math.max(0, maxBytes - MIN_DATA_BYTES));
@@ -176,7 +178,9 @@ public final class DiskQuota {
 
     public synchronized void measure() {
         long counted = writtenSinceMeasured.get();
-        measuredBytes = DiskFiles.size(directory.database()) + DiskFiles.size(directory.damaged());
+        measuredBytes = DiskFiles.size(directory.database())
+                + DiskFiles.size(directory.damaged())
+                + DiskFiles.unsharedSize(directory.backup());
         writtenSinceMeasured.addAndGet(-counted);
         measureDisk();
     }

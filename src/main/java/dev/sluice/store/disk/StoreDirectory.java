@@ -15,7 +15,7 @@ public final class StoreDirectory implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(StoreDirectory.class);
 
     private static final Set<String> OWN_NAMES =
-            Set.of("FORMAT", "db", "lib", "reserve", "damaged", "salvage", "discarded", "lost+found");
+            Set.of("FORMAT", "db", "lib", "reserve", "damaged", "salvage", "backup", "discarded", "lost+found");
 
     private final Path path;
     private final FormatFile format;
@@ -31,7 +31,7 @@ public final class StoreDirectory implements AutoCloseable {
             DiskFiles.createPrivate(path);
             return new StoreDirectory(path, FormatFile.open(path, false));
         } catch (IOException e) {
-            throw cannotOpen(path, e);
+            throw StoreException.cannotOpen(path, e);
         }
     }
 
@@ -39,15 +39,18 @@ public final class StoreDirectory implements AutoCloseable {
      * Opens an existing store without writing anything, so that it may be on a read-only mount. Agents are locked out.
      */
     public static StoreDirectory openReadOnly(Path path) {
+        requireStore(path);
         try {
             return new StoreDirectory(path, FormatFile.open(path, true));
         } catch (IOException e) {
-            throw cannotOpen(path, e);
+            throw StoreException.cannotOpen(path, e);
         }
     }
 
-    public static StoreException cannotOpen(Path path, Throwable cause) {
-        return new StoreException("cannot open the store in " + path + ": " + cause, cause);
+    public static void requireStore(Path path) {
+        if (!Files.exists(FormatFile.in(path))) {
+            throw new StoreException("there is no store in " + path.toAbsolutePath() + ", or it is another user's");
+        }
     }
 
     /**
@@ -59,8 +62,9 @@ public final class StoreDirectory implements AutoCloseable {
             create();
             makePrivate();
             DiskFiles.delete(discarded());
+            DiskFiles.delete(backup());
         } catch (IOException e) {
-            throw cannotOpen(path, e);
+            throw StoreException.cannotOpen(path, e);
         }
     }
 
@@ -68,11 +72,7 @@ public final class StoreDirectory implements AutoCloseable {
         if (!format.wasCurrent() || !Files.exists(database())) {
             DiskFiles.createPrivate(database());
             // RocksDB syncs its own directory, but not the parent directories.
-            for (Path directory = path.toRealPath();
-                    directory != null && Files.isWritable(directory);
-                    directory = directory.getParent()) {
-                DiskFiles.sync(directory);
-            }
+            DiskFiles.syncWithParents(path);
         }
     }
 
@@ -128,6 +128,11 @@ public final class StoreDirectory implements AutoCloseable {
     /** Returns where a damaged database is kept while a new one is built from it. */
     public Path salvage() {
         return path.resolve("salvage");
+    }
+
+    /** Returns where a running backup keeps its links to the database's files. */
+    public Path backup() {
+        return path.resolve("backup");
     }
 
     private Path discarded() {

@@ -2,6 +2,7 @@ package dev.sluice.store.disk;
 
 import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Throwables;
+import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /** The store cannot be opened, read or written. */
@@ -21,6 +22,10 @@ public final class StoreException extends RuntimeException {
     public StoreException(String message, @Nullable Throwable cause, boolean damage) {
         super(message, cause);
         this.damage = damage;
+    }
+
+    public static StoreException cannotOpen(Path store, Throwable cause) {
+        return new StoreException("cannot open the store in " + store + ": " + cause, cause);
     }
 
     /** Returns whether a file is corrupt, unreadable or missing. Retrying does not help then, only a repair does. */

@@ -8,6 +8,7 @@ import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -37,7 +38,11 @@ public record Batch(
     private static final int BATCHES_PER_ITERATOR = 1_024;
 
     /** The two parts of a message's id. */
-    public record Origin(long runId, long position) {}
+    public record Origin(long runId, long position) {
+        public String id() {
+            return HexFormat.of().toHexDigits(runId) + "-" + position;
+        }
+    }
 
     /** Returns the position after the last message. */
     public long end() {

@@ -98,11 +98,23 @@ public final class Commit {
 
     /** Appends newly accepted messages, and returns the position of the first. */
     public long append(String topic, Chunk chunk) {
+        countAccepted(topic, chunk);
+        return appendAccepted(topic, chunk, now.wall(), null);
+    }
+
+    /**
+     * Like {@link #append}, for messages that only their clusters get. Tables and readers skip them.
+     */
+    public long appendCopy(String topic, Chunk chunk, Batch.Origin original) {
+        countAccepted(topic, chunk);
+        return appendAccepted(topic, chunk, now.wall(), original);
+    }
+
+    private void countAccepted(String topic, Chunk chunk) {
         TopicState state = topic(topic);
         chunk.destinations()
                 .counts()
                 .forEach((cluster, count) -> state.lane(cluster).add(LaneCounter.ACCEPTED, count));
-        return appendAccepted(topic, chunk, now.wall(), null);
     }
 
     /** Appends messages that are already counted as accepted: released delayed messages, or a replayed dead letter. */

@@ -28,6 +28,9 @@ public final class DeadLetterStore {
     public record DeadLetter(
             String cluster, String topic, long position, String reason, long time, StoredMessage message) {}
 
+    /** Which cluster has refused a message, why and when. */
+    public record Refusal(String cluster, String reason, long time) {}
+
     private final Database database;
 
     private final ObjLongConsumer<Commit> admission;
@@ -52,16 +55,34 @@ public final class DeadLetterStore {
             reasons.subMap(Math.max(lane.cursor, batch.first()), batch.end()).forEach((position, reason) -> {
                 byte[] key = key(cluster, state, position);
                 if (commit.writes().get(ColumnFamily.DEAD_LETTERS, key) == null) {
-                    ByteWriter out =
-                            new ByteWriter().text(reason).varint(commit.now().wall());
-                    MessageCodec.writeStored(messages.get((int) (position - batch.first())), out);
-                    admission.accept(commit, out.size());
-                    commit.writes().put(ColumnFamily.DEAD_LETTERS, key, out.toArray());
+                    byte[] value = encode(reason, commit.now().wall(), messages.get((int) (position - batch.first())));
+                    admission.accept(commit, value.length);
+                    commit.writes().put(ColumnFamily.DEAD_LETTERS, key, value);
                     lane.add(LaneCounter.MARKED_DEAD, 1);
                 }
             });
             return true;
         });
+    }
+
+    /** Marks the only message of a chunk that this commit has appended. The caller must have asked for room. */
+    public static void markAppended(
+            Commit commit, String topic, long position, Chunk chunk, Batch.Origin id, Refusal refusal) {
+        TopicState state = commit.topic(topic);
+        StoredMessage message =
+                chunk.messages(id.runId(), id.position(), commit.now().wall()).get(0);
+        commit.writes()
+                .put(
+                        ColumnFamily.DEAD_LETTERS,
+                        key(refusal.cluster, state, position),
+                        encode(refusal.reason, refusal.time, message));
+        state.lane(refusal.cluster).add(LaneCounter.MARKED_DEAD, 1);
+    }
+
+    private static byte[] encode(String reason, long time, StoredMessage message) {
+        ByteWriter out = new ByteWriter().text(reason).varint(time);
+        MessageCodec.writeStored(message, out);
+        return out.toArray();
     }
 
     /** Returns the positions in this range that the lane must skip. */

@@ -109,8 +109,8 @@ public final class Schedule {
 
     /** Removes a delayed message, and returns whether it was still in the schedule. */
     public boolean cancel(Commit commit, DelayId id) {
-        Entry entry = firstFrom(commit.writes(), id, new DelayId(id.onWallClock(), id.due() + 1, 0).key());
-        if (entry == null || entry.first().number() > id.number()) {
+        Entry entry = entryOf(commit.writes(), id);
+        if (entry == null) {
             return false;
         }
         TopicState topic = commit.topic(entry.topic);
@@ -169,6 +169,16 @@ public final class Schedule {
         }
         boolean hasMore = Objects.requireNonNull(commit.findTopic(name)).delayed > 0;
         return new PurgeProgress(hasMore ? next[0] : null, progress.beforeNumber, progress.removed + removed);
+    }
+
+    /** Returns the entry that holds a delayed message, or null if the message is not in the schedule. */
+    public @Nullable Entry entryOf(DelayId id) {
+        return entryOf(database, id);
+    }
+
+    private static @Nullable Entry entryOf(KeyValueView view, DelayId id) {
+        Entry entry = firstFrom(view, id, new DelayId(id.onWallClock(), id.due() + 1, 0).key());
+        return entry == null || entry.first().number() > id.number() ? null : entry;
     }
 
     private void putRemainder(

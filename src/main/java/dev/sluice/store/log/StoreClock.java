@@ -33,9 +33,20 @@ public final class StoreClock {
         ClockRecord lastSaved = ClockRecord.read(database);
         this.source = source;
         long gap = source.wall() - lastSaved.wall();
-        boolean plausible = lastSaved.wall() >= TimeSource.EARLIEST_PLAUSIBLE && gap <= MAX_PLAUSIBLE_DOWNTIME_MILLIS;
+        boolean plausible = isPlausibleDowntime(lastSaved.wall(), lastSaved.wall() + gap);
         this.downtime = lastSaved.downtime() + (plausible ? Math.max(0, gap - ROUNDING_MILLIS) : 0);
         this.elapsedAtMonotonicZero = lastSaved.elapsed() - source.monotonic();
+    }
+
+    /** Returns whether the difference of two readings of a wall clock can be taken for the time between them. */
+    public static boolean isPlausibleDowntime(long earlierWall, long laterWall) {
+        return earlierWall >= TimeSource.EARLIEST_PLAUSIBLE && laterWall - earlierWall <= MAX_PLAUSIBLE_DOWNTIME_MILLIS;
+    }
+
+    /** Returns the time of the last commit in a database. */
+    public static Reading lastSaved(KeyValueView database) {
+        ClockRecord saved = ClockRecord.read(database);
+        return new Reading(saved.wall(), saved.elapsed(), saved.downtime());
     }
 
     public Reading now() {

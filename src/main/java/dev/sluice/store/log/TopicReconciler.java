@@ -86,13 +86,18 @@ public final class TopicReconciler {
     }
 
     /** Returns a sentence for each loss, and changes nothing. */
-    public static List<String> check(Database database) {
+    public static List<String> check(KeyValueView database) {
         TopicReconciler reconciler = new TopicReconciler();
         reconciler.count(database, List.of());
         return reconciler.losses;
     }
 
-    private List<TopicState> count(Database database, Collection<TopicState> known) {
+    /** Returns the topics as a repair would leave them, and changes nothing. */
+    public static List<TopicState> correctedTopics(KeyValueView database) {
+        return new TopicReconciler().count(database, List.of());
+    }
+
+    private List<TopicState> count(KeyValueView database, Collection<TopicState> known) {
         TopicState.readAll(database).forEach(this::add);
         known.forEach(this::add);
         database.scan(ColumnFamily.LOG, FIRST_KEY, PAST_ALL_KEYS, this::countBatch);

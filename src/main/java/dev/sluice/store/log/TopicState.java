@@ -241,7 +241,7 @@ public final class TopicState {
     }
 
     /** Returns the chunk with its placeholder, if it has one, replaced by the clusters that were assigned to it. */
-    Chunk resolvePlaceholder(Chunk chunk) {
+    public Chunk resolvePlaceholder(Chunk chunk) {
         List<String> defaults = chunk.destinations().defaults();
         if (defaults.size() != 1 || !isPlaceholder(defaults.get(0))) {
             return chunk;

@@ -2,11 +2,14 @@ package dev.sluice.store.repair;
 
 import dev.sluice.store.disk.DiskFiles;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.function.BiConsumer;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads a .blob file without its index. Between the file's header and footer, each record has: the lengths of key and
@@ -20,35 +23,65 @@ final class BlobFileReader {
     private static final int CHECKED_HEADER_BYTES = 24;
     private static final int SEARCH_BYTES = 4 << 10;
 
-    private BlobFileReader() {}
-
-    /** Visits each record that passes its checksums, and returns whether the whole file is intact. */
-    static boolean read(Path file, BiConsumer<byte[], byte[]> visitor) throws IOException {
-        long size = Files.size(file);
-        long at = HEADER_BYTES;
-        boolean intact = true;
-        while (at + RECORD_HEADER_BYTES < size) {
-            ByteBuffer window = DiskFiles.read(file, at, SEARCH_BYTES);
-            int skipped = firstHeader(window);
-            if (skipped > 0) {
-                intact = false;
-                at += skipped;
-                continue;
-            }
-            int keyBytes = (int) window.getLong(0);
-            int length = keyBytes + (int) window.getLong(Long.BYTES);
-            ByteBuffer content = DiskFiles.read(file, at + RECORD_HEADER_BYTES, length);
-            if (window.getInt(CHECKED_HEADER_BYTES + Integer.BYTES)
-                    == DiskFiles.checksum(content, 0, content.limit())) {
-                visitor.accept(
-                        Arrays.copyOf(content.array(), keyBytes),
-                        Arrays.copyOfRange(content.array(), keyBytes, length));
-            } else {
-                intact = false;
-            }
-            at += RECORD_HEADER_BYTES + length;
+    @SuppressWarnings("ArrayRecordComponent") // Never compared with equals, and never changed.
+    record BlobRecord(long offset, byte[] key, byte[] value) {
+        long end() {
+            return offset + RECORD_HEADER_BYTES + key.length + value.length;
         }
-        return intact && at + FOOTER_BYTES == size;
+    }
+
+    final Path path;
+    private final long size;
+    private boolean damaged;
+
+    BlobFileReader(Path path) throws IOException {
+        this.path = path;
+        this.size = Files.size(path);
+    }
+
+    /** Returns the records that pass their checksums, in the order of their keys. It reads one at a time. */
+    Stream<BlobRecord> records() {
+        return Stream.iterate(firstFrom(0), Objects::nonNull, record -> firstFrom(record.end()));
+    }
+
+    /** Returns whether damage was found in the part that has been read. */
+    boolean isDamaged() {
+        return damaged;
+    }
+
+    /** Returns the first intact record at or after the offset, or null if there is none. */
+    @Nullable
+    BlobRecord firstFrom(long offset) {
+        long at = Math.max(offset, HEADER_BYTES);
+        while (at + RECORD_HEADER_BYTES < size) {
+            ByteBuffer window = read(at, SEARCH_BYTES);
+            int skipped = firstHeader(window);
+            if (skipped == 0) {
+                int keyBytes = (int) window.getLong(0);
+                int length = keyBytes + (int) window.getLong(Long.BYTES);
+                ByteBuffer content = read(at + RECORD_HEADER_BYTES, length);
+                if (window.getInt(CHECKED_HEADER_BYTES + Integer.BYTES)
+                        == DiskFiles.checksum(content, 0, content.limit())) {
+                    return new BlobRecord(
+                            at,
+                            Arrays.copyOf(content.array(), keyBytes),
+                            Arrays.copyOfRange(content.array(), keyBytes, length));
+                }
+                skipped = RECORD_HEADER_BYTES + length;
+            }
+            damaged = true;
+            at += skipped;
+        }
+        damaged |= at + FOOTER_BYTES != size;
+        return null;
+    }
+
+    private ByteBuffer read(long offset, int length) {
+        try {
+            return DiskFiles.read(path, offset, length);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     /** Returns the offset of the first valid record header or, if there is none, the offset at which to search on. */

@@ -62,24 +62,28 @@ final class DatabaseRebuilder {
 
     private void copyAll(Collection<TopicState> known) throws IOException {
         for (Path blobs : DiskFiles.list(directory.salvage(), ".blob")) {
-            deleteCopied(
-                    blobs,
-                    !BlobFileReader.read(
-                            blobs,
-                            (key, value) -> put(new Mutation(ColumnFamily.LOG, Mutation.Kind.PUT, key, value, 0))));
+            BlobFileReader file = new BlobFileReader(blobs);
+            file.records()
+                    .forEach(record ->
+                            put(new Mutation(ColumnFamily.LOG, Mutation.Kind.PUT, record.key(), record.value(), 0)));
+            deleteCopied(blobs, file.isDamaged());
         }
         List<SstReader> others = new ArrayList<>();
         for (Path path : DiskFiles.list(directory.salvage(), ".sst")) {
             SstReader file = new SstReader(path);
             if (file.family == ColumnFamily.LOG) {
-                file.mutations().forEachRemaining(this::put);
+                file.forEach(this::put);
                 deleteCopied(path, file.isDamaged());
             } else {
                 others.add(file);
             }
         }
-        SstMerger merger = new SstMerger(others);
-        merger.forEachLive(this::put);
+        MutationMerger merger = new MutationMerger(
+                others,
+                others.stream().flatMap(file -> file.deletedRanges.stream()).toList());
+        for (Mutation live = merger.nextLive(); live != null; live = merger.nextLive()) {
+            put(live);
+        }
         for (SstReader file : others) {
             preserveIf(file.isDamaged(), file.path);
             if (file.isIncomplete()) {
@@ -97,7 +101,7 @@ final class DatabaseRebuilder {
      * Applies the writes that are newer than the .sst files. A family that has lost part of those files gets the older
      * writes too, since they may be what it has lost.
      */
-    private void replayWriteAheadLogs(SstMerger flushed) throws IOException {
+    private void replayWriteAheadLogs(MutationMerger flushed) throws IOException {
         Set<ColumnFamily> partlyLost = EnumSet.copyOf(incomplete);
         Consumer<Mutation> replayIfNeeded = mutation -> {
             if (partlyLost.contains(mutation.family())
@@ -106,9 +110,7 @@ final class DatabaseRebuilder {
             }
         };
         for (Path log : DiskFiles.list(directory.salvage(), ".log")) {
-            int recordBytes = WalReader.check(log).largestRecordBytes();
-            if (new WalReader(log, recordBytes, (record, offset) -> Mutation.parseAll(record, replayIfNeeded)).state()
-                    != WalReader.State.INTACT) {
+            if (WalReader.forEachMutation(log, replayIfNeeded) != WalReader.State.INTACT) {
                 damageReports.preserve(log);
                 incomplete.addAll(EnumSet.allOf(ColumnFamily.class));
             }

@@ -68,7 +68,7 @@ public final class Recovery {
             }
         } catch (IOException | UncheckedIOException e) {
             quota.reserveFile().release();
-            throw StoreDirectory.cannotOpen(directory.path(), e);
+            throw StoreException.cannotOpen(directory.path(), e);
         } finally {
             quota.measure();
         }
@@ -167,7 +167,7 @@ public final class Recovery {
     }
 
     /** Checks the manifest without RocksDB, which would delete any files that a damaged manifest no longer lists. */
-    public static Optional<String> findDamage(StoreDirectory directory) throws IOException {
+    static Optional<String> findDamage(StoreDirectory directory) throws IOException {
         if (Files.exists(directory.salvage())) {
             return Optional.of("an earlier repair was cut off");
         }
@@ -186,14 +186,19 @@ public final class Recovery {
         return manifest.isDamage() ? Optional.of(name.strip() + " fails its checksum") : Optional.empty();
     }
 
+    /** Returns the write-ahead logs that are not empty, oldest first. */
+    static List<Path> writeAheadLogs(StoreDirectory directory) {
+        return DiskFiles.list(directory.database(), ".log").stream()
+                .filter(log -> DiskFiles.size(log) > 0)
+                .toList();
+    }
+
     /**
      * Truncates an unreadable last record. For any worse damage, returns the cause, so that the database is repaired.
      */
     private Optional<String> truncateWriteAheadLogs() {
         try {
-            List<Path> logs = DiskFiles.list(directory.database(), ".log").stream()
-                    .filter(log -> DiskFiles.size(log) > 0)
-                    .toList();
+            List<Path> logs = writeAheadLogs(directory);
             for (Path log : logs) {
                 WalReader file = readUndoingFailedWrite(log);
                 if (file.state() == State.INTACT) {

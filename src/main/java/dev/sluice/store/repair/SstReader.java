@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * first such block, and does not expose deletes or sequence numbers. The layout is the one that {@link RocksOptions}
  * sets.
  */
-final class SstReader {
+final class SstReader implements Iterable<Mutation> {
 
     private static final long MAGIC = 0x88e241b785f4cff7L;
     private static final int FOOTER_BYTES = 53;
@@ -98,7 +98,8 @@ final class SstReader {
     }
 
     /** Returns the mutations in key order. It reads one block at a time. */
-    Iterator<Mutation> mutations() {
+    @Override
+    public Iterator<Mutation> iterator() {
         return flatten(flatten(partitions.iterator(), this::index), this::mutations);
     }
 

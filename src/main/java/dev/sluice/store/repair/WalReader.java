@@ -7,6 +7,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
 import java.util.stream.IntStream;
 
@@ -68,8 +69,10 @@ public final class WalReader {
         return new WalReader(file, 0, (record, offset) -> {});
     }
 
-    int largestRecordBytes() {
-        return Math.toIntExact(largestRecordBytes);
+    /** Visits the mutations in each readable record of a write-ahead log. */
+    static State forEachMutation(Path log, Consumer<Mutation> visitor) throws IOException {
+        int recordBytes = Math.toIntExact(check(log).largestRecordBytes);
+        return new WalReader(log, recordBytes, (record, offset) -> Mutation.parseAll(record, visitor)).state();
     }
 
     public State state() {

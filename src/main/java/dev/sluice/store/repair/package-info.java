@@ -8,6 +8,7 @@
  *   <li>Nothing that fails a checksum is passed on. A new database is built from the rest of the files, the loss is
  *       counted, and the damaged files are kept with a report.
  *   <li>A repair that is interrupted is finished at the next start.
+ *   <li>A command reads a damaged database in the same way as a repair does, but writes nothing.
  * </ul>
  */
 @NullMarked

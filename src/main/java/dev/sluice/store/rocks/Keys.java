@@ -11,6 +11,8 @@ import java.util.Optional;
 @SuppressWarnings("MutablePublicArray") // Only the store's packages see the prefixes, and none changes them.
 public final class Keys {
     public static final byte[] CLOCK = {'C'};
+    public static final byte[] AGENT_NAME = {'A'};
+    public static final byte[] IMPORTED = {'I'};
     public static final byte[] TOPICS = {'T'};
     public static final byte[] TABLES = {'B'};
     public static final byte[] NAMED_PRODUCERS = {'M'};

@@ -49,7 +49,7 @@ public final class NativeLibraries {
         try {
             load(store.libraries());
         } catch (IOException | UnsatisfiedLinkError e) {
-            throw StoreDirectory.cannotOpen(store.path(), e);
+            throw StoreException.cannotOpen(store.path(), e);
         }
     }
 
@@ -66,7 +66,7 @@ public final class NativeLibraries {
                 loadFromTemporaryDirectory();
             }
         } catch (IOException | UnsatisfiedLinkError e) {
-            throw StoreDirectory.cannotOpen(store.path(), e);
+            throw StoreException.cannotOpen(store.path(), e);
         }
     }
 

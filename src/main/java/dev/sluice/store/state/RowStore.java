@@ -6,12 +6,14 @@ import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.Committer;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,9 +30,21 @@ public final class RowStore {
     }
 
     public List<byte[]> tableMetadata() {
+        return tableMetadata(database);
+    }
+
+    public static List<byte[]> tableMetadata(KeyValueView view) {
         List<byte[]> all = new ArrayList<>();
-        database.scanPrefix(ColumnFamily.DEFAULT, Keys.TABLES, (key, value) -> all.add(value));
+        view.scanPrefix(ColumnFamily.DEFAULT, Keys.TABLES, (key, value) -> all.add(value));
         return all;
+    }
+
+    /** Visits all rows of a generation, in a store that no agent is running on. */
+    public static void forEach(KeyValueView view, int generation, Consumer<Row> visitor) {
+        view.scanPrefix(ColumnFamily.ROWS, key(generation, new byte[0]), (key, value) -> {
+            visitor.accept(new Row(Arrays.copyOfRange(key, Integer.BYTES, key.length), value));
+            return true;
+        });
     }
 
     public void putTableMetadata(Commit commit, String name, String identity, byte[] metadata) {

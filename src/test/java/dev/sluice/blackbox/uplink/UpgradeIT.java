@@ -4,13 +4,16 @@ import static dev.sluice.testing.Harness.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.KafkaProxy;
 import dev.sluice.testing.PulsarBroker;
 import dev.sluice.testing.Upstream;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.junit.jupiter.api.Test;
@@ -123,6 +126,20 @@ class UpgradeIT {
                     .isGreaterThan(agent.cluster("cloud").number("delivered"));
             tunnel.link.heal();
             assertEachMessageArrivesOnce(agent, pulsar, histories);
+        }
+    }
+
+    @Test
+    void theReleaseRefusesAnUpgradedStoreAndLeavesItAlone() throws Exception {
+        try (AgentProcess agent = new AgentProcess().start()) {
+            agent.send("t", "v");
+            agent.stop().useProgram(System.getProperty("released"));
+            Map<Path, String> before = Harness.contents(agent.folder.resolve("data"));
+            for (String command : List.of("run", "store inspect", "store reset --yes")) {
+                assertThat(agent.cli(command.split(" ", -1)))
+                        .matches(run -> run.exit() == 1 && run.err().matches("sluice: .* use a newer Sluice\n"));
+            }
+            assertThat(Harness.contents(agent.folder.resolve("data"))).isEqualTo(before);
         }
     }
 

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.message.Message;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.Json;
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.disk.DiskFiles;
 import dev.sluice.store.disk.StoreException;
@@ -26,6 +27,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeAll;
@@ -88,7 +90,9 @@ class DamageTest {
             Path file = files.get(seed % files.size());
             long bit = random.nextLong(Files.size(file) * 8);
             Harness.flipBit(file, bit);
+            List<String> exported = exportedIds(folder);
             try (StoreFixture fixture = openAndReadAll(folder)) {
+                assertThat(exported).as("the export, seed %d", seed).isEqualTo(storedIds(fixture));
                 check(
                         fixture,
                         "seed " + seed + ", bit " + bit + " of " + file.getFileName() + ": "
@@ -175,7 +179,9 @@ class DamageTest {
     void aMissingFileIsDamageToo(String kind) throws IOException {
         Path folder = copy();
         Files.delete(Harness.files(folder, kind).get(0));
+        List<String> exported = exportedIds(folder);
         try (StoreFixture fixture = openAndReadAll(folder)) {
+            assertThat(exported).isEqualTo(storedIds(fixture));
             assertThat(fixture.store.damageReports()).isNotEmpty();
             assertThat(SENT - fixture.stored().size())
                     .isBetween(kind.endsWith("blob") ? 1 : 0, kind.endsWith("blob") ? SENT / 20 : 0);
@@ -237,6 +243,34 @@ class DamageTest {
             assertThat(fixture.store.topic(TOPIC).delayed()).isEqualTo(DELAYED);
             assertThat(fixture.store.rows().scan(1, KeyRange.ALL).next()).isNull();
         }
+    }
+
+    @Test
+    void anExportReadsAStoreWhoseRepairWasCutOff() throws IOException {
+        Path folder = copy();
+        Files.move(folder.resolve("db"), folder.resolve("salvage"));
+        Path blob = Harness.files(folder, ".*blob").get(0);
+        Files.move(blob, Files.createDirectory(folder.resolve("db")).resolve(blob.getFileName()));
+        assertThat(exportedIds(folder)).isEqualTo(ids);
+    }
+
+    /** Returns the ids of the pending messages in an export, which must not change the store. */
+    private static List<String> exportedIds(Path folder) throws IOException {
+        Map<Path, String> before = Harness.contents(folder);
+        List<String> exported = new ArrayList<>();
+        for (String line : StoreFixture.export(folder)) {
+            Json message = Json.parse(line.getBytes(UTF_8));
+            if (message.text("state").equals("stored")
+                    && message.list("pending").equals(List.of("a"))) {
+                exported.add(message.text("id"));
+            }
+        }
+        assertThat(Harness.contents(folder)).isEqualTo(before);
+        return exported;
+    }
+
+    private static List<String> storedIds(StoreFixture fixture) {
+        return fixture.stored().stream().map(StoredMessage::getId).toList();
     }
 
     /** Reads until nothing more is found damaged, since each such read sets off a repair. */

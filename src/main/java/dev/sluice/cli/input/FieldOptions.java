@@ -1,4 +1,4 @@
-package dev.sluice.cli;
+package dev.sluice.cli.input;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options of {@code sluice send} that set the fields of a message. */
-final class FieldOptions {
+public final class FieldOptions {
     @Option(
             names = {"-k", "--key"},
             description = "The partition key, and the key of a table's row.")
@@ -57,11 +57,11 @@ final class FieldOptions {
             paramLabel = "NAME",
             description = "Number the messages under this name, from its mark on.")
     @Nullable
-    String producer;
+    public String producer;
 
     @Option(names = "--sequence-id", paramLabel = "ID", description = "The first message's id; the others count up.")
     @Nullable
-    String sequenceId;
+    public String sequenceId;
 
     @Option(names = "--clusters", paramLabel = "A,B", description = "Send to exactly these clusters.")
     @Nullable
@@ -81,7 +81,7 @@ final class FieldOptions {
     @Nullable
     String keyValueKey;
 
-    NamedFields toFields() {
+    public NamedFields toFields() {
         NamedFields fields = new NamedFields();
         set(fields, "key", key);
         set(fields, "keyBase64", keyBase64);

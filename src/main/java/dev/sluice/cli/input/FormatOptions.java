@@ -1,4 +1,4 @@
-package dev.sluice.cli;
+package dev.sluice.cli.input;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -18,18 +18,18 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options of {@code sluice send} that say how the input is divided into messages, and where their keys are. */
-final class FormatOptions {
+public final class FormatOptions {
     @Option(names = "--lines", description = "Each line is a message, as by default, even if the first one is \"[\".")
     boolean lines;
 
     @Option(names = "--whole", description = "Each file is one message, byte for byte.")
-    boolean whole;
+    public boolean whole;
 
     @Option(names = "--array", description = "The input is a JSON array, and each element is a message.")
     boolean array;
 
     @Option(names = "--objects", description = "The input is message objects, as for HTTP.")
-    boolean objects;
+    public boolean objects;
 
     @Option(names = "--csv", description = "The input is CSV with a header, and each row becomes a JSON object.")
     boolean csv;
@@ -88,7 +88,7 @@ final class FormatOptions {
     @Nullable
     Integer fromLine;
 
-    SendInput.Format toFormat(NamedFields fields) {
+    public SendInput.Format toFormat(NamedFields fields) {
         checkUsage(fields);
         if (csv) {
             CsvFormat format = csvFormat();

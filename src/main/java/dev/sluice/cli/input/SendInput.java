@@ -1,4 +1,4 @@
-package dev.sluice.cli;
+package dev.sluice.cli.input;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -17,8 +17,8 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /** Reads the messages of one {@code sluice send}, from its arguments, its files or standard input. */
-final class SendInput {
-    static final String STANDARD_INPUT = "standard input";
+public final class SendInput {
+    public static final String STANDARD_INPUT = "standard input";
     private static final String ARGUMENTS = "the arguments";
     private static final int MAX_ITEM_BYTES = Settings.MESSAGE_BYTES_CEILING + (8 << 20);
 
@@ -26,7 +26,7 @@ final class SendInput {
     private static final Pattern ARRAY_OPENING = Pattern.compile("\\s*+\\[\\s*+\\{?\\s*+");
 
     /** How the input is divided into messages. */
-    sealed interface Format {
+    public sealed interface Format {
         /** With {@code refusesArray}, input that opens like an indented JSON array is taken for a mistake. */
         record Lines(LineParser parser, boolean refusesArray) implements Format {}
 
@@ -40,7 +40,7 @@ final class SendInput {
         MessageReader open(InputStream in) throws IOException;
     }
 
-    interface Sink {
+    public interface Sink {
         void add(Message message, String source, long line) throws IOException;
     }
 
@@ -51,7 +51,7 @@ final class SendInput {
     private volatile String source = ARGUMENTS;
     private volatile long line = 1;
 
-    SendInput(Format format, Sink sink) {
+    public SendInput(Format format, Sink sink) {
         this.format = format;
         this.sink = sink;
     }
@@ -60,18 +60,22 @@ final class SendInput {
         return TextInput.of(in, MAX_ITEM_BYTES);
     }
 
+    public static String location(String source, long line) {
+        return "line " + line + " of " + source;
+    }
+
     /** Returns the location of the first message that the sink has not taken. */
-    String firstUnsent() {
-        return SendTracker.location(source, line);
+    public String firstUnsent() {
+        return location(source, line);
     }
 
     /** Describes an invalid message, starting with its location. */
-    String describe(InvalidMessageException invalid) {
-        return SendTracker.location(source, invalid.line() > 0 ? invalid.line() : line) + ": "
+    public String describe(InvalidMessageException invalid) {
+        return location(source, invalid.line() > 0 ? invalid.line() : line) + ": "
                 + (invalid.field() == null ? "" : invalid.field() + ": ") + invalid.reason();
     }
 
-    void readArguments(List<String> arguments) throws IOException {
+    public void readArguments(List<String> arguments) throws IOException {
         if (format instanceof Format.Lines lines) {
             for (String argument : arguments) {
                 add(lines.parser.parse(ByteBuffer.wrap(argument.getBytes(UTF_8))), line);
@@ -82,7 +86,7 @@ final class SendInput {
     }
 
     /** Reads the files in turn. The name "-" stands for standard input. */
-    void readFiles(List<String> files) throws IOException {
+    public void readFiles(List<String> files) throws IOException {
         for (String file : files) {
             source = file.equals("-") ? STANDARD_INPUT : file;
             line = 1;

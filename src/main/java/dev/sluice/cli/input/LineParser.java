@@ -1,4 +1,4 @@
-package dev.sluice.cli;
+package dev.sluice.cli.input;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

@@ -1,0 +1,334 @@
+package dev.sluice.store;
+
+import static dev.sluice.store.StoreFixture.A_AND_B;
+import static dev.sluice.store.StoreFixture.TOPIC;
+import static dev.sluice.store.StoreFixture.message;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.intake.ImportOptions;
+import dev.sluice.intake.ImportRequest;
+import dev.sluice.intake.ImportResult;
+import dev.sluice.message.Message;
+import dev.sluice.message.Placement;
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.RandomMessages;
+import dev.sluice.message.internal.RawMessageBuilder;
+import dev.sluice.store.disk.StoreFullException;
+import dev.sluice.store.log.LaneCounter;
+import dev.sluice.store.state.AgentName;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Exports one store, and imports the lines into another. */
+class ImportTest {
+    private static final ImportOptions PLAIN = new ImportOptions(Map.of(), "new", 1);
+    private static final long HOUR = 3_600_000;
+
+    @TempDir
+    Path folder;
+
+    @Test
+    void messagesKeepTheirFieldsAndGoOnlyWhereTheyArePending() {
+        List<StoredMessage> originals = new ArrayList<>();
+        List<String> lines = export("old", old -> {
+            Random random = new Random(1);
+            for (int i = 0; i < 300; i++) {
+                RawMessageBuilder next = new RawMessageBuilder(RandomMessages.next(random, false));
+                next.disableReplication(false)
+                        .replicationClusters(List.of(List.<String>of(), List.of("b"), List.of("b", "a"))
+                                .get(random.nextInt(3)));
+                old.send(
+                        TOPIC,
+                        List.of(undelayed(
+                                next.placement(i % 2 == 0 ? Placement.Hash.CRC32 : new Placement.Partition(i))
+                                        .build(),
+                                i)));
+                if (i == 99) {
+                    old.deliver("b");
+                } else if (i == 199) {
+                    old.deliver("a");
+                }
+            }
+            originals.addAll(old.stored());
+        });
+
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            assertThat(importLines(fresh, lines, PLAIN).imported()).isEqualTo(300);
+            assertThat(fresh.stored()).zipSatisfy(originals, (copy, original) -> {
+                assertThat(copy.getId()).isEqualTo(original.getId());
+                assertThat(copy.getPlacement()).isEqualTo(original.getPlacement());
+                assertThat(RandomMessages.fields(untagged(new RawMessageBuilder(copy))))
+                        .isEqualTo(RandomMessages.fields(untagged(new RawMessageBuilder(original)
+                                .eventTime(original.getEventTime())
+                                .origin(original.getId(), "old"))));
+            });
+            assertThat(pendingIds(fresh, "b"))
+                    .isEqualTo(originals.stream()
+                            .skip(100)
+                            .map(StoredMessage::getId)
+                            .toList());
+            assertThat(pendingIds(fresh, "a"))
+                    .isEqualTo(originals.stream()
+                            .skip(200)
+                            .filter(message -> !message.getReplicationClusters().equals(List.of("b")))
+                            .map(StoredMessage::getId)
+                            .toList());
+        }
+    }
+
+    private static Message undelayed(Message message, int number) {
+        RawMessageBuilder builder = new RawMessageBuilder(message).producer("p").sequenceId(number);
+        return (message.getDeliverAfterMillis() != Message.UNSET
+                        ? builder.deliverAfter(Duration.ZERO)
+                        : builder.deliverAt(1_700_000_000))
+                .build();
+    }
+
+    private static Message untagged(RawMessageBuilder message) {
+        return message.disableReplication(false).replicationClusters(List.of()).build();
+    }
+
+    @Test
+    void anyPartsOfTwoExportsInAnyOrderStoreEachMessageOnce() {
+        Consumer<StoreFixture> fill = old -> IntStream.range(0, 100)
+                .forEach(i ->
+                        old.send(i % 10 == 0 ? message("same").deliverAfter(Duration.ofHours(1)) : message("same")));
+        List<String> lines = Stream.concat(export("one", fill).stream(), export("two", fill).stream())
+                .toList();
+        Random random = new Random(2);
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            long imported = 0;
+            for (int round = 0; round < 40; round++) {
+                List<String> some = random.ints(4, 0, 195)
+                        .mapToObj(from -> lines.subList(from, from + 5))
+                        .flatMap(List::stream)
+                        .toList();
+                imported += importLines(fresh, some, PLAIN).imported();
+            }
+            fresh.reopen(A_AND_B);
+            assertThat(importLines(fresh, lines, PLAIN))
+                    .isEqualTo(new ImportResult(200 - imported, 200 - imported, imported, 0, 0, true));
+            fresh.advanceTime(2 * HOUR);
+            assertThat(pendingIds(fresh, "a")).hasSize(200).doesNotHaveDuplicates();
+            assertThat(importLines(fresh, lines.subList(0, 199), PLAIN))
+                    .isEqualTo(new ImportResult(0, 0, 199, 0, 0, false));
+        }
+    }
+
+    @Test
+    void ofTwoRequestsWithTheSameLinesOnlyOneStoresThem() {
+        List<String> lines = export("old", old -> old.send(message("v")));
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            ImportRequest late = read(fresh, lines, PLAIN);
+            importLines(fresh, lines, PLAIN);
+            assertThatThrownBy(late.commit()::join).hasMessageContaining("send this one again");
+            assertThat(fresh.values()).containsExactly("v");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 60", "20, 40", "90, 0", "-1000, 60", "1000000, 60"})
+    void aDelayCountsTheTimeSinceTheExportOnlyIfThatIsPlausible(long minutesLater, long minutesLeft) {
+        List<String> lines = export("old", old -> {
+            old.send(message("after").deliverAfter(Duration.ofHours(2)));
+            old.advanceTime(HOUR);
+        });
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            fresh.stepWallClock(HOUR + minutesLater * 60_000);
+            importLines(fresh, lines, PLAIN);
+            if (minutesLeft > 0) {
+                fresh.advanceTime(minutesLeft * 60_000 - 1);
+                assertThat(fresh.values()).isEmpty();
+            }
+            fresh.advanceTime(2);
+            assertThat(fresh.stored()).singleElement().returns("old", message -> message.getProperty("sluice-source"));
+        }
+    }
+
+    @Test
+    void deadLettersStayDeadAndTablesDoNotSeeThemOrTheirReplays() {
+        List<String> ids = new ArrayList<>();
+        List<String> lines = export("old", old -> {
+            old.send(
+                    message("dead").key("k"),
+                    message("replayed").key("k"),
+                    message("latest").key("k"));
+            old.stored().forEach(message -> ids.add(message.getId()));
+            refuse(old, 0, 1);
+            old.store
+                    .update(commit -> old.store.deadLetters().remove(commit, "a", TOPIC, 1, 2, true))
+                    .join();
+        });
+        try (StoreFixture fresh = open("new", A_AND_B + "sluice.table.latest.topic=t")) {
+            importLines(fresh, lines, PLAIN);
+            assertThat(fresh.table("latest").get("k".getBytes(UTF_8)).getText()).isEqualTo("latest");
+            assertThat(pendingIds(fresh, "b")).isEqualTo(ids);
+            assertThat(pendingIds(fresh, "a")).containsExactly(ids.get(1), ids.get(0));
+
+            fresh.deliver("a");
+            List<String> dead = new ArrayList<>();
+            fresh.store
+                    .deadLetters()
+                    .scan(
+                            "a",
+                            fresh.store.topic(TOPIC),
+                            0,
+                            10,
+                            letter -> dead.add(letter.message().getId() + letter.reason()));
+            assertThat(dead).containsExactly(ids.get(0) + "too large");
+            assertThat(Stream.of(LaneCounter.ACCEPTED, LaneCounter.DELIVERED, LaneCounter.DEAD_LETTERS)
+                            .map(fresh.lane("a")::count))
+                    .containsExactly(2L, 1L, 1L);
+            assertThat(importLines(fresh, lines, PLAIN).imported()).isZero();
+        }
+    }
+
+    @Test
+    void aStoreDoesNotImportWhatItHoldsItself() {
+        List<String> lines = export("old", old -> {
+            old.send(message("dead"), message("stored"), message("delayed").deliverAfter(Duration.ofHours(1)));
+            refuse(old, 0);
+        });
+        try (StoreFixture same = open("old", A_AND_B)) {
+            assertThat(importLines(same, lines, PLAIN)).isEqualTo(new ImportResult(0, 0, 4, 0, 0, true));
+        }
+    }
+
+    @Test
+    void aClusterThatTheAgentLacksMustBeRenamedOrLeftOut() {
+        List<String> lines = export(
+                "old",
+                old -> old.send(
+                        message("all"),
+                        message("only b").replicationClusters(List.of("b")),
+                        message("only a").replicationClusters(List.of("a"))));
+        try (StoreFixture fresh = open("new", "sluice.cluster.c.servers=c:1\nsluice.cluster.d.servers=d:1")) {
+            assertThatThrownBy(() -> importLines(fresh, lines, new ImportOptions(Map.of("a", "c"), "new", 41)))
+                    .hasMessageContainingAll("line 41", "cluster 'b'", "--cluster OLD=NEW");
+            assertThat(fresh.store.topics()).isEmpty();
+
+            importLines(fresh, lines, new ImportOptions(ImportOptions.parseClusters("a=c,b="), "new", 1));
+            assertThat(fresh.store.topic(TOPIC).lanes()).containsOnlyKeys("c");
+            assertThat(pendingIds(fresh, "c"))
+                    .containsExactly(
+                            fresh.stored().get(0).getId(), fresh.stored().get(2).getId());
+        }
+    }
+
+    @Test
+    void messagesWithoutAClusterYetGoToTheTopicsClusters() {
+        try (StoreFixture old = open("old", "")) {
+            old.send(message("waits"));
+        }
+        try (StoreFixture fresh = open("new", A_AND_B + "sluice.topic.t.clusters=b")) {
+            importLines(fresh, StoreFixture.export(folder.resolve("old")), PLAIN);
+            assertThat(fresh.store.topic(TOPIC).lanes()).containsOnlyKeys("b");
+        }
+    }
+
+    @Test
+    void anExportOfTheFirstReleaseIsImportedOnceWithEverythingPending() {
+        List<String> lines = """
+                {"position":1,"id":"00000000000000aa-1","value":"keyed","eventTime":5,"publishTime":1800000000000,"topic":"t","state":"stored"}
+                {"position":2,"id":"00000000000000aa-2","value":"for b","eventTime":5,"clusters":["b"],"publishTime":1800000000000,"topic":"t","state":"stored"}
+                {"value":"same","eventTime":1800000000000,"deliverAfter":"3600000ms","topic":"t","state":"delayed"}
+                {"value":"same","eventTime":1800000000000,"deliverAfter":"3600000ms","topic":"t","state":"delayed"}
+                """.lines().toList();
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            assertThat(importLines(fresh, lines.subList(0, 3), PLAIN)).isEqualTo(new ImportResult(3, 3, 0, 0, 2, true));
+            assertThat(importLines(fresh, lines.subList(2, 4), new ImportOptions(Map.of(), "new", 3))
+                            .imported())
+                    .isOne();
+            fresh.advanceTime(HOUR - 1);
+            assertThat(pendingIds(fresh, "a")).containsExactly("00000000000000aa-1");
+            fresh.advanceTime(1);
+            assertThat(pendingIds(fresh, "b")).hasSize(4).doesNotHaveDuplicates();
+        }
+    }
+
+    @Test
+    void aFullStoreRefusesAndRemembersNothingOfTheRequest() {
+        byte[] noise = new byte[600_000];
+        new Random(3).nextBytes(noise);
+        List<String> lines = export("old", old -> old.send(Message.builder().value(noise)));
+        try (StoreFixture fresh = open("new", A_AND_B + "sluice.topic.t.max-size=1M")) {
+            fresh.send(Message.builder().value(noise));
+            assertThatThrownBy(() -> importLines(fresh, lines, PLAIN)).hasCauseInstanceOf(StoreFullException.class);
+            fresh.reopen(A_AND_B);
+            assertThat(importLines(fresh, lines, PLAIN).imported()).isOne();
+        }
+    }
+
+    @Test
+    void theLargestValueOfZerosFitsIntoARequest() {
+        List<String> lines = export("old", old -> old.send(Message.builder().value(new byte[8 << 20])));
+        assertThat(lines.get(0).length()).isLessThan(12 << 20);
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            importLines(fresh, lines, PLAIN);
+            assertThat(ByteBuffer.wrap(fresh.stored().get(0).getData()).equals(ByteBuffer.allocate(8 << 20)))
+                    .isTrue();
+        }
+    }
+
+    private static void refuse(StoreFixture fixture, long... positions) {
+        NavigableMap<Long, String> reasons = new TreeMap<>();
+        LongStream.of(positions).forEach(position -> reasons.put(position, "too large"));
+        fixture.store
+                .update(commit -> fixture.store.deadLetters().mark(commit, "a", TOPIC, reasons))
+                .join();
+        fixture.deliver("a");
+    }
+
+    private StoreFixture open(String name, String configuration) {
+        return new StoreFixture(folder.resolve(name), configuration);
+    }
+
+    private List<String> export(String name, Consumer<StoreFixture> fill) {
+        try (StoreFixture old = open(name, A_AND_B)) {
+            old.store.update(commit -> AgentName.write(commit, name)).join();
+            fill.accept(old);
+        }
+        return StoreFixture.export(folder.resolve(name));
+    }
+
+    private static ImportResult importLines(StoreFixture into, List<String> lines, ImportOptions options) {
+        return read(into, lines, options).commit().join();
+    }
+
+    private static ImportRequest read(StoreFixture into, List<String> lines, ImportOptions options) {
+        byte[] body = String.join("\n", lines).getBytes(UTF_8);
+        ImportRequest request = into.intake.beginImport(options);
+        request.read(body, body.length, bytes -> {});
+        return request;
+    }
+
+    /** Selects the messages as a lane does, and checks that the lane's counter agrees. */
+    private static List<String> pendingIds(StoreFixture fixture, String cluster) {
+        List<String> ids = new ArrayList<>();
+        fixture.store.read(fixture.store.topic(TOPIC), fixture.lane(cluster).cursor(), batch -> {
+            List<StoredMessage> messages = batch.messages();
+            batch.chunk().indexesFor(cluster).stream()
+                    .forEach(index -> ids.add(messages.get(index).getId()));
+            return true;
+        });
+        assertThat(fixture.lane(cluster).pending()).isEqualTo(ids.size());
+        return ids;
+    }
+}
