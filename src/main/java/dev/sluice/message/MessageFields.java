@@ -268,10 +268,7 @@ public abstract class MessageFields<B extends MessageFields<B>> {
 
     /** Refuses a time that is plainly not in milliseconds. */
     protected void checkUnit(String field, long epochMillis) {
-        String mistake = EpochUnit.mistakeIn(epochMillis);
-        if (mistake != null) {
-            throw new InvalidMessageException(field, mistake);
-        }
+        EpochUnit.check(field, epochMillis, InvalidMessageException::new);
     }
 
     protected static void checkHeaderName(String name) {

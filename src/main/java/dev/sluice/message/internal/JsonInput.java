@@ -7,11 +7,13 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import dev.sluice.message.InvalidMessageException;
-import java.io.ByteArrayOutputStream;
+import dev.sluice.message.internal.text.JsonString;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.OutputStreamWriter;
 import java.io.UncheckedIOException;
 import java.io.Writer;
@@ -24,8 +26,17 @@ import java.util.Arrays;
 final class JsonInput {
     private static final int LONG_STRING_CHARS = 64 << 10;
 
-    /** Keys and properties have a limit of their own, which may be above that of values. */
-    private static final int MIN_STRING_LIMIT = 2 << 20;
+    /** No key or property that is longer can be used. A value of that length does not pass the parser as a whole. */
+    private static final int MAX_BUFFERED_CHARS = 2 << 20;
+
+    private static final JsonFactory LIMITED_FACTORY = Json.FACTORY
+            .rebuild()
+            .streamReadConstraints(Json.FACTORY
+                    .streamReadConstraints()
+                    .rebuild()
+                    .maxStringLength(MAX_BUFFERED_CHARS)
+                    .build())
+            .build();
 
     final JsonParser parser;
     private final TextInput input;
@@ -36,30 +47,11 @@ final class JsonInput {
         this.textStart = input.textStart();
         try {
             this.parser = input.isInMemory()
-                    ? factoryFor(input).createParser(input.window(), (int) textStart, (int) (input.end() - textStart))
+                    ? LIMITED_FACTORY.createParser(input.window(), (int) textStart, (int) (input.end() - textStart))
                     : Json.FACTORY.createParser(new TextStream());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-    }
-
-    /**
-     * A string takes two bytes for each character while it is decoded, so the parser gives up on one that cannot be
-     * used.
-     */
-    private static JsonFactory factoryFor(TextInput input) {
-        long maxBase64Chars = Math.max(MIN_STRING_LIMIT, (input.maxItemBytes() + 2L) / 3 * 4);
-        if (input.end() <= maxBase64Chars) {
-            return Json.FACTORY;
-        }
-        return Json.FACTORY
-                .rebuild()
-                .streamReadConstraints(Json.FACTORY
-                        .streamReadConstraints()
-                        .rebuild()
-                        .maxStringLength((int) maxBase64Chars)
-                        .build())
-                .build();
     }
 
     /** Lets the input drop everything before the current token, and returns that token's location. */
@@ -74,6 +66,30 @@ final class JsonInput {
         return input.slice(textStart + opening.getByteOffset(), textStart + closing.getByteOffset() + 1);
     }
 
+    /** Like {@link #scalar(JsonParser, String)}, but a long string takes little more memory than its result. */
+    byte[] scalar(String field) throws IOException {
+        if (!input.isInMemory() || input.end() <= MAX_BUFFERED_CHARS / 2 || !parser.hasToken(JsonToken.VALUE_STRING)) {
+            return scalar(parser, field);
+        }
+        // The parser has not read the string yet, and skips it without keeping anything.
+        int start = (int) (textStart + parser.currentTokenLocation().getByteOffset()) + 1;
+        JsonString string = new JsonString(Json.FACTORY, input.window(), start, (int) input.end());
+        long maxBase64Bytes = Math.max(MAX_BUFFERED_CHARS, (input.maxItemBytes() + 2L) / 3 * 4);
+        if (string.isPlain() && string.length() <= maxBase64Bytes) {
+            return string.copy();
+        }
+        if (string.length() <= LONG_STRING_CHARS) {
+            return scalar(parser, field);
+        }
+        try {
+            return encodeInPieces((int) Math.min(string.length(), maxBase64Bytes), maxBase64Bytes, string::decodeTo);
+        } catch (CharacterCodingException e) {
+            throw halfOfPair(field);
+        } catch (StreamConstraintsException e) {
+            throw tooLong(field);
+        }
+    }
+
     /**
      * Returns a string's text, or any other scalar as it was written, in UTF-8. Half a surrogate pair is refused, where
      * {@link String#getBytes} would turn it into a question mark.
@@ -82,7 +98,7 @@ final class JsonInput {
         try {
             int chars = parser.getTextLength();
             if (chars > LONG_STRING_CHARS) {
-                return encodeInPieces(parser, chars);
+                return encodeInPieces(chars, Integer.MAX_VALUE, parser::getText);
             }
             String text = parser.getText();
             byte[] lenient = text.getBytes(UTF_8);
@@ -92,24 +108,45 @@ final class JsonInput {
             ByteBuffer bytes = UTF_8.newEncoder().encode(CharBuffer.wrap(text));
             return Arrays.copyOf(bytes.array(), bytes.limit());
         } catch (CharacterCodingException e) {
-            throw new InvalidMessageException(field, "the text holds half of a surrogate pair");
+            throw halfOfPair(field);
         } catch (StreamConstraintsException e) {
-            throw InvalidMessageException.overLimit(field, "is longer than sluice.max-message-size allows");
+            throw tooLong(field);
         }
     }
 
-    /** Encodes straight from the parser's buffers. Going through a String would copy the text three more times. */
-    private static byte[] encodeInPieces(JsonParser parser, int chars) throws IOException {
-        ByteArrayOutputStream bytes = new ByteArrayOutputStream(chars) {
+    private static InvalidMessageException halfOfPair(String field) {
+        return new InvalidMessageException(field, "the text holds half of a surrogate pair");
+    }
+
+    private static InvalidMessageException tooLong(String field) {
+        return InvalidMessageException.overLimit(field, "is longer than sluice.max-message-size allows");
+    }
+
+    private interface TextSource {
+        void writeTo(Writer target) throws IOException;
+    }
+
+    /** Encodes a text as it is decoded. Going through a String would copy it three more times. */
+    private static byte[] encodeInPieces(int expectedBytes, long maxBytes, TextSource text) throws IOException {
+        ByteWriter bytes = new ByteWriter(expectedBytes);
+        OutputStream limited = new OutputStream() {
             @Override
-            public synchronized byte[] toByteArray() {
-                return count == buf.length ? buf : super.toByteArray();
+            public void write(byte[] piece, int offset, int length) throws IOException {
+                if ((long) bytes.size() + length > maxBytes) {
+                    throw new StreamConstraintsException("the text is too long");
+                }
+                bytes.raw(piece, offset, length);
+            }
+
+            @Override
+            public void write(int one) throws IOException {
+                write(new byte[] {(byte) one}, 0, 1);
             }
         };
-        try (Writer encoder = new OutputStreamWriter(bytes, UTF_8.newEncoder())) {
-            parser.getText(encoder);
+        try (Writer encoder = new OutputStreamWriter(limited, UTF_8.newEncoder())) {
+            text.writeTo(encoder);
         }
-        return bytes.toByteArray();
+        return bytes.size() == bytes.array().length ? bytes.array() : bytes.toArray();
     }
 
     InvalidMessageException notJson(JsonProcessingException e) {

@@ -103,7 +103,7 @@ public final class JsonMessageReader implements MessageReader {
                 fields.markGiven(name);
                 fields.builder().replicationClusters(readNames(parser, name));
             } else if (token.isScalarValue()) {
-                fields.set(name, JsonInput.scalar(parser, name));
+                fields.set(name, input.scalar(name));
             } else if (name.equals("value")) {
                 fields.setValue(exactBytes());
             } else {

@@ -58,10 +58,7 @@ public final class Times {
 
     /** Returns the time, unless it is plainly not in milliseconds. */
     public static long checkUnit(String field, long epochMillis) {
-        String mistake = EpochUnit.mistakeIn(epochMillis);
-        if (mistake != null) {
-            throw new InvalidMessageException(field, mistake);
-        }
+        EpochUnit.check(field, epochMillis, InvalidMessageException::new);
         return epochMillis;
     }
 

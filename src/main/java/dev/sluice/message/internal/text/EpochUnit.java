@@ -1,5 +1,6 @@
 package dev.sluice.message.internal.text;
 
+import java.util.function.BiFunction;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +13,14 @@ public final class EpochUnit {
     private static final long MIN_NANOS = MIN_MICROS * 1_000;
 
     private EpochUnit() {}
+
+    /** Refuses a time that is plainly not in milliseconds, with an error that is made of the field and the reason. */
+    public static void check(String field, long time, BiFunction<String, String, RuntimeException> error) {
+        String mistake = mistakeIn(time);
+        if (mistake != null) {
+            throw error.apply(field, mistake);
+        }
+    }
 
     /** Returns why the number is not a time in milliseconds, or null if it may be one. */
     public static @Nullable String mistakeIn(long time) {
