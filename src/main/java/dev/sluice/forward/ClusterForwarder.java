@@ -212,9 +212,7 @@ final class ClusterForwarder implements DispatcherIo {
                     task.succeeded();
                 } catch (RuntimeException | OutOfMemoryError e) {
                     // The device may be unattended, so keep the thread alive and resume from the last acks.
-                    if (!StoreException.isCauseOf(e)) {
-                        task.failed(e);
-                    }
+                    StoreException.reportUnlessOwn(task, e);
                     dispatcher.disconnect();
                     Thread.sleep(1_000);
                     store.topics().forEach(this::changed);

@@ -103,9 +103,7 @@ final class DelayScheduler implements AutoCloseable {
                 }
                 health.succeeded();
             } catch (RuntimeException | OutOfMemoryError e) {
-                if (!StoreException.isCauseOf(e)) {
-                    health.failed(e);
-                }
+                StoreException.reportUnlessOwn(health, e);
                 pause(CLOCK_CHECK_MILLIS);
             }
         }

@@ -131,9 +131,7 @@ final class CommitWriter implements AutoCloseable {
                 quota.recordWrite(writtenBytes);
             }
         } catch (RuntimeException | OutOfMemoryError e) {
-            if (!StoreException.isCauseOf(e)) {
-                health.failed(e);
-            }
+            StoreException.reportUnlessOwn(health, e);
 
             jobs.forEach(job -> job.fail(e));
             return;

@@ -29,7 +29,9 @@ final class Compactor {
     private final Map<Integer, DeletedRange> deletedByTopic = new HashMap<>();
     private long garbageBytes;
     private long lastGarbageAt;
-    private boolean hasDeletedRows;
+    /** The families whose garbage the database no longer counts, and that have not been compacted yet. */
+    private final Set<ColumnFamily> familiesWithGarbage = EnumSet.noneOf(ColumnFamily.class);
+
     private long rowsDueAt = Long.MIN_VALUE;
 
     /** The garbage that the running compaction frees. Any thread may read it. */
@@ -67,7 +69,8 @@ final class Compactor {
 
     /** Frees the space that can be freed without deleting anything. */
     void compactNow(long now) {
-        boolean rowsAreDue = now >= rowsDueAt && (hasDeletedRows || database.hasGarbage(ColumnFamily.ROWS));
+        boolean rowsAreDue = now >= rowsDueAt
+                && (familiesWithGarbage.contains(ColumnFamily.ROWS) || database.hasGarbage(ColumnFamily.ROWS));
         if (rowsAreDue) {
             rowsDueAt = now + ROWS_INTERVAL_MILLIS;
         }
@@ -104,19 +107,18 @@ final class Compactor {
     }
 
     private void compactFamilies() {
-        Set<ColumnFamily> families = EnumSet.noneOf(ColumnFamily.class);
+
         for (ColumnFamily family : ColumnFamily.values()) {
-            boolean hasGarbage = database.takeGarbageBytes(family) > 0 || needsFullCompaction;
-            if (family == ColumnFamily.ROWS) {
-                // Tables can be large, so they are left to RocksDB's own compactions until space is low.
-                hasDeletedRows |= hasGarbage;
-                hasGarbage = hasDeletedRows && quota.isLow();
-                hasDeletedRows &= !hasGarbage;
-            }
-            if (hasGarbage) {
-                families.add(family);
+            if (database.takeGarbageBytes(family) > 0 || needsFullCompaction) {
+                familiesWithGarbage.add(family);
             }
         }
+        Set<ColumnFamily> families = EnumSet.copyOf(familiesWithGarbage);
+        if (!quota.isLow()) {
+            // Tables can be large, so they are left to RocksDB's own compactions until space is low.
+            families.remove(ColumnFamily.ROWS);
+        }
+        familiesWithGarbage.removeAll(families);
         garbageBytes = 0;
         database.flush();
         if (!needsFullCompaction && families.remove(ColumnFamily.LOG)) {
