@@ -65,7 +65,6 @@ public class Agent {
      * plain line.
      */
     public static void prepare(ConfigSnapshot config, Settings settings) {
-        MemoryReleaser.configureMalloc();
         check(settings);
         LiveSettings live = new LiveSettings(settings);
         Store store = Store.open(live, TimeSource.SYSTEM);
@@ -113,12 +112,16 @@ public class Agent {
     HealthCheck storeHealth() {
         return () -> {
             StoreException failure = store.failure();
+            String refusal = store.quota().refusalReason();
             String error =
-                    failure != null ? failure.getMessage() : store.quota().refusalReason();
+                    failure != null ? failure.getMessage() : store.quota().refusesSmallTopics() ? refusal : null;
             HealthCheckResponseBuilder health =
                     HealthCheckResponse.named("store").status(error == null);
             if (error != null) {
                 health.withData("error", error);
+            } else if (refusal != null) {
+                // A topic that floods the store must not keep the senders of other topics away.
+                health.withData("warning", "the largest topics are refused: " + refusal);
             }
             // Past damage is reported, but it is no reason to restart the agent or to keep senders away.
             List<String> damage = store.damageReports();
@@ -161,7 +164,6 @@ public class Agent {
         listener.start();
         started.push(listener);
         store.startTrimming();
-        MemoryReleaser.start(vertx);
         Reloader reloader = new Reloader(
                 Objects.requireNonNull(prepared).config,
                 settings,

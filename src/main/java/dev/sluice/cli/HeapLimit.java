@@ -15,15 +15,13 @@ import org.jspecify.annotations.Nullable;
  * from the configuration. So the process replaces itself with one that has the option, and keeps its process id.
  */
 final class HeapLimit {
-    /** A larger young generation is a little faster, and all of it is resident. */
-    private static final long MAX_YOUNG_BYTES = 48 << 20;
 
     private HeapLimit() {}
 
     /** Returns only on a JVM, or if the command line has a limit already. */
     static void apply(MemoryBudget budget) throws IOException {
         if (ImageMode.current().isNativeImage()) {
-            List<String> limited = withLimit(Files.readString(Path.of("/proc/self/cmdline")), budget.heapBytes());
+            List<String> limited = withLimit(Files.readString(Path.of("/proc/self/cmdline")), budget);
             if (limited != null) {
                 ProcessProperties.exec(Path.of(ProcessProperties.getExecutableName()), limited.toArray(String[]::new));
             }
@@ -31,13 +29,13 @@ final class HeapLimit {
     }
 
     /** Adds the options to a command line whose words each end in a zero byte. Returns null if it has a limit. */
-    static @Nullable List<String> withLimit(String commandLine, long heapBytes) {
+    static @Nullable List<String> withLimit(String commandLine, MemoryBudget budget) {
         List<String> words = new ArrayList<>(List.of(commandLine.split("\0", -1)));
         words.remove(words.size() - 1);
         if (words.stream().anyMatch(word -> word.startsWith("-Xmx") || word.startsWith("-XX:MaxHeapSize="))) {
             return null;
         }
-        words.addAll(1, List.of("-Xmx" + heapBytes, "-Xmn" + Math.min(MAX_YOUNG_BYTES, heapBytes / 4)));
+        words.addAll(1, List.of("-Xmx" + budget.heapBytes(), "-Xmn" + budget.youngBytes()));
         return words;
     }
 }

@@ -6,6 +6,7 @@ import dev.sluice.config.ConfigFile;
 import dev.sluice.config.MemorySettings;
 import dev.sluice.config.Settings;
 import dev.sluice.reload.ConfigSnapshot;
+import dev.sluice.runtime.Heap;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Supervisor;
 import io.quarkus.runtime.ApplicationLifecycleManager;
@@ -36,10 +37,12 @@ final class RunCommand implements Callable<Integer> {
         HangupSignal.install();
         Path given = AgentOptions.of(spec).config;
         ConfigFile file = ConfigFile.find(given);
+        MemoryBudget budget = new MemoryBudget(MemorySettings.read(file).maxBytes());
         // The process starts anew with its limit, and could not read a pipe a second time.
         if (given == null || Files.isRegularFile(given)) {
-            HeapLimit.apply(new MemoryBudget(MemorySettings.read(file).maxBytes()));
+            HeapLimit.apply(budget);
         }
+        Heap.enforce(budget);
         ConfigSnapshot snapshot = ConfigSnapshot.of(file);
         Settings settings = Settings.read(file);
         for (String key : file.keys()) {

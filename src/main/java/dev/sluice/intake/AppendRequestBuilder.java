@@ -96,6 +96,10 @@ public final class AppendRequestBuilder {
         if (!message.getReplicationClusters().isEmpty()) {
             tagResolver.check(message.getReplicationClusters());
         }
+        if (message.size() > MAX_FIELD_BYTES) {
+            // The message is copied into its chunk, which is then compressed.
+            RequestSize.requireRoom(2L * message.size());
+        }
         DelayId due = dueTime(message);
         ByteBuffer encoded = due == null ? addImmediate(message) : addDelayed(message, due);
         checkFields(message, encoded, MAX_FIELD_BYTES);

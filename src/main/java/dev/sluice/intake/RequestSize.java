@@ -1,6 +1,8 @@
 package dev.sluice.intake;
 
 import dev.sluice.message.InvalidMessageException;
+import dev.sluice.runtime.Heap;
+import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.Chunk;
 import java.util.function.LongConsumer;
 
@@ -13,6 +15,8 @@ final class RequestSize {
 
     private static final long CHECK_INTERVAL_BYTES = 128 << 10;
 
+    private static final long ROOM_CHECK_INTERVAL_BYTES = 2 << 20;
+
     private final long maxStoredBytes;
     private final long maxMemoryBytes;
     private LongConsumer onGrowth = bytes -> {};
@@ -23,6 +27,7 @@ final class RequestSize {
     private long delayedMemoryBytes;
     private long otherMemoryBytes;
     private long checkedAtBytes;
+    private long roomUpToBytes = ROOM_CHECK_INTERVAL_BYTES;
 
     RequestSize(int maxRequestBytes) {
         // The encoding adds a few bytes to each message of a body that does not compress.
@@ -70,6 +75,17 @@ final class RequestSize {
                     null, "the request has too many messages or due times for sluice.max-memory; send fewer at once");
         }
         onGrowth.accept(memoryBytes());
+        if (memoryBytes() > roomUpToBytes) {
+            roomUpToBytes = memoryBytes() + ROOM_CHECK_INTERVAL_BYTES;
+            requireRoom(ROOM_CHECK_INTERVAL_BYTES);
+        }
+    }
+
+    /** Refuses the request if it is about to allocate more than the process has room for. */
+    static void requireRoom(long bytes) {
+        if (!Heap.makeRoomFor(bytes)) {
+            throw StoreFullException.ofMemory();
+        }
     }
 
     Chunk addLast(Chunk chunk) {

@@ -1,69 +1,71 @@
 package dev.sluice.runtime;
 
+import dev.sluice.runtime.MemoryLimit.NextCollection;
 import io.quarkus.runtime.ImageMode;
+import java.io.IOException;
 import org.graalvm.nativeimage.RuntimeOptions;
-import org.graalvm.nativeimage.c.function.CFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps garbage from adding to the agent's memory. The heap's own limit is only a last resort: the collector does not
- * see what RocksDB allocates, needs room for its copies, and would keep dead arrays resident until the heap alone is
- * full.
+ * Applies the {@link MemoryLimit} to the garbage collector of the native binary. Until {@link #enforce} is called, and
+ * so always on a JVM, there is room for everything. Thread-safe.
  */
 public final class Heap {
-    private static final long MIN_CHECKED_BYTES = 64 << 10;
-    /** What the runtime and RocksDB take outside the heap, whatever its limit. */
-    private static final long NATIVE_BYTES = 32 << 20;
+    /** Smaller allocations are not worth a system call. The young generation bounds them. */
+    private static final long MIN_MEASURED_BYTES = 1 << 20;
 
-    private static final String MAX_HEAP_FREE = "MaxHeapFree";
-
-    /** The lowest use since the last collection, which is at least the size of the live objects. */
-    private static volatile long lowestUsedBytes;
+    private static volatile @Nullable MemoryLimit limit;
 
     private Heap() {}
 
-    /** Call this before a step that allocates this many bytes, in the heap or outside. It may collect garbage. */
-    public static void makeRoomFor(long bytes) {
-        if (bytes >= MIN_CHECKED_BYTES && isShortOf(bytes)) {
-            collect();
+    /** Keeps the native binary within the budget from now on. Call it before the agent starts its threads. */
+    public static void enforce(MemoryBudget budget) throws IOException {
+        if (!ImageMode.current().isNativeImage()) {
+            return;
         }
+        PrivateMemory memory = new PrivateMemory();
+        Malloc.configure();
+        MemoryLimit enforced = new MemoryLimit(
+                budget.maxBytes(), budget.youngBytes(), memory::bytes, Heap::usedBytes, Heap::setNextCollection, () -> {
+                    System.gc();
+                    Malloc.trim();
+                });
+        limit = enforced;
+        Threads.vital("sluice-memory", new CollectionWatcher(enforced)::run).start();
     }
 
-    private static boolean isShortOf(long bytes) {
-        long limit = Runtime.getRuntime().maxMemory();
-        long used = usedBytes();
-        // The rest is for the collector's copies and free chunks, and for what other work allocates meanwhile.
-        long target = (limit - NATIVE_BYTES) / 2;
-        if (bytes >= MemoryBudget.LARGE_BYTES) {
-            return used + bytes > target;
+    /**
+     * Call this before a step that allocates this many bytes, in the heap or outside. It may collect garbage.
+     *
+     * @return false if the bytes do not fit even then. A client's request should be refused. The agent's own work goes
+     *     on, because the pools bound it, and it may be what frees memory.
+     */
+    public static boolean makeRoomFor(long bytes) {
+        MemoryLimit enforced = bytes < MIN_MEASURED_BYTES ? null : limit;
+        return enforced == null || enforced.makeRoomFor(bytes);
+    }
+
+    /**
+     * Like {@link #makeRoomFor}, for bytes that are allocated later. The room stays free until the result is closed.
+     */
+    public static Registration keepRoomFor(long bytes) {
+        MemoryLimit enforced = limit;
+        if (enforced == null || bytes < MemoryBudget.LARGE_BYTES) {
+            return () -> {};
         }
-        // Ordinary steps are too frequent to collect each time that the live objects alone are many.
-        lowestUsedBytes = Math.min(lowestUsedBytes, used);
-        return used > Math.max(target + limit / 8, lowestUsedBytes + limit / 6);
+        enforced.makeRoomFor(bytes);
+        return enforced.expect(bytes);
     }
 
-    /** Collects all garbage, and returns the native binary's free memory to the system. */
-    public static synchronized void collect() {
-        if (ImageMode.current().isNativeImage()) {
-            RuntimeOptions.set(MAX_HEAP_FREE, 1L);
-            System.gc();
-            RuntimeOptions.set(MAX_HEAP_FREE, 0L);
-            trimMalloc();
-        } else {
-            System.gc();
-        }
-        lowestUsedBytes = usedBytes();
+    /** These are options of the policy BySpaceAndTime, which the binary is built with. */
+    private static void setNextCollection(NextCollection next) {
+        RuntimeOptions.set("PercentTimeInIncrementalCollection", next == NextCollection.YOUNG ? 100 : 0);
+        // With 0, the collector keeps free chunks for the young generation.
+        RuntimeOptions.set("MaxHeapFree", next == NextCollection.RELEASING ? 1L : 0L);
     }
-
-    /** Returns what RocksDB and the compressors have freed to the system. Only for the native binary. */
-    public static void trimMalloc() {
-        mallocTrim(0);
-    }
-
-    @CFunction("malloc_trim")
-    private static native int mallocTrim(long keptBytes);
 
     /** Returns the size of all objects in the heap, including those that are garbage. */
-    public static long usedBytes() {
+    static long usedBytes() {
         Runtime runtime = Runtime.getRuntime();
         return runtime.totalMemory() - runtime.freeMemory();
     }

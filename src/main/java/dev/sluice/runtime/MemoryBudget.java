@@ -22,16 +22,20 @@ public final class MemoryBudget {
     /** Work that needs more than this belongs in the {@link #large} pool. */
     public static final int LARGE_BYTES = 4 << 20;
 
-    public static final long MIN_CACHE_BYTES = 4 << 20;
+    public static final long DEFAULT_BYTES = 192 << 20;
 
     private static final long MIB = 1 << 20;
-    private static final long MAX_BACKGROUND_WAIT_MILLIS = 10_000;
+    private static final long MIN_CACHE_BYTES = 4 * MIB;
+    private static final long MAX_MEMTABLE_BYTES = 24 * MIB;
 
     /** What no pool accounts for: the runtime, the young generation, and RocksDB with its smallest cache. */
     private static final long FIXED_BYTES = 56 * MIB;
 
-    private static final long MIN_HEAP_BYTES = 96 * MIB;
-    private static final long MAX_BYTES_OUTSIDE_HEAP = 40 * MIB;
+    /** What the threads' stacks, the compressors and the sockets' buffers usually take outside the heap. */
+    private static final long RUNTIME_BYTES = 12 * MIB;
+
+    /** A larger young generation is a little faster, and all of it is resident. */
+    private static final long MAX_YOUNG_BYTES = 16 * MIB;
 
     /** The pools are sized in shares, each of which is 1 MiB under the default budget. */
     private static final int SHARES = 136;
@@ -47,6 +51,7 @@ public final class MemoryBudget {
     private final MemoryPool answers;
     private final MemoryPool tables;
     private final MemoryPool mirrors;
+    private final MemoryPool chunkedMessages;
     private final MemoryPool watches;
     private final MemoryPool forwarding;
     private final MemoryPool large;
@@ -68,6 +73,8 @@ public final class MemoryBudget {
         watches = addPool("watches", 8 * share);
         forwarding = addPool("forwarding", 16 * share);
         large = addPool("large", 56 * share);
+        // Few agents ever use this pool, so it has no shares. While it is in use, the largest requests may be refused.
+        chunkedMessages = addPool("chunked_messages", large.capacity() / 2);
     }
 
     private MemoryPool addPool(String name, long bytes) {
@@ -90,12 +97,18 @@ public final class MemoryBudget {
         return cacheBytes;
     }
 
-    /**
-     * Returns the limit for the heap. A large request's garbage fills the heap, so the limit leaves room outside it.
-     */
+    /** Returns the limit for the heap. It is a last resort, since {@link Heap} acts on the whole process's memory. */
     public long heapBytes() {
-        long withoutCache = maxBytes - cacheBytes + MIN_CACHE_BYTES;
-        return withoutCache - Math.min(MAX_BYTES_OUTSIDE_HEAP, Math.max(0, withoutCache - MIN_HEAP_BYTES) / 2);
+        return maxBytes - cacheBytes - memtableBytes() - RUNTIME_BYTES;
+    }
+
+    public long youngBytes() {
+        return Math.min(MAX_YOUNG_BYTES, maxBytes / 12);
+    }
+
+    /** Returns the limit for all of RocksDB's memtables together. */
+    public long memtableBytes() {
+        return Math.min(MAX_MEMTABLE_BYTES, maxBytes / 8);
     }
 
     /** For bytes that a client's connection has received or is to send, and that no other pool accounts for. */
@@ -133,6 +146,11 @@ public final class MemoryBudget {
         return mirrors;
     }
 
+    /** For the chunks of Pulsar messages whose last chunk no mirror has received yet. Nothing waits here. */
+    public MemoryPool chunkedMessages() {
+        return chunkedMessages;
+    }
+
     /** For rows that are applied and not yet saved. */
     public MemoryPool tables() {
         return tables;
@@ -153,15 +171,15 @@ public final class MemoryBudget {
         return large;
     }
 
-    /**
-     * Reserves memory for a step of the agent's own, such as decompressing and copying a large message. The step must
-     * not wait for a client, a broker or more memory. Blocks for ten seconds at most, and not at all for a step of
-     * ordinary size.
-     */
+    /** Blocks until {@link StepMemory#tryReserve} succeeds. */
     public MemoryPool.Reservation reserveForStep(long bytes) throws InterruptedException {
-        MemoryPool.Reservation reservation =
-                bytes <= LARGE_BYTES ? large.charge(0) : large.awaitWithPriority(bytes, MAX_BACKGROUND_WAIT_MILLIS);
-        Heap.makeRoomFor(bytes);
-        return reservation;
+        StepMemory step = new StepMemory(this);
+        while (true) {
+            MemoryPool.Reservation reservation = step.tryReserve(bytes, System.nanoTime() / 1_000_000);
+            if (reservation != null) {
+                return reservation;
+            }
+            Thread.sleep(StepMemory.RETRY_MILLIS);
+        }
     }
 }

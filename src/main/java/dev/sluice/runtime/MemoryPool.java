@@ -3,7 +3,6 @@ package dev.sluice.runtime;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -93,28 +92,16 @@ public final class MemoryPool {
     /** Blocks until the bytes are granted. */
     public Reservation await(long bytes) throws InterruptedException {
         CountDownLatch granted = new CountDownLatch(1);
-        return awaitGrant(reserve(bytes, granted::countDown), granted, Long.MAX_VALUE);
-    }
-
-    /** Blocks until the bytes are granted with priority. After the timeout, overdraws the pool. */
-    Reservation awaitWithPriority(long bytes, long timeoutMillis) throws InterruptedException {
-        CountDownLatch granted = new CountDownLatch(1);
-        return awaitGrant(reserveWithPriority(bytes, granted::countDown), granted, timeoutMillis);
-    }
-
-    private Reservation awaitGrant(Reservation reservation, CountDownLatch granted, long timeoutMillis)
-            throws InterruptedException {
+        Reservation reservation = reserve(bytes, granted::countDown);
         try {
-            if (reservation.isGranted() || granted.await(timeoutMillis, TimeUnit.MILLISECONDS)) {
-                return reservation;
+            if (reservation.hasWaited()) {
+                granted.await();
             }
+            return reservation;
         } catch (InterruptedException e) {
             reservation.close();
             throw e;
         }
-        Reservation overdraft = charge(reservation.bytes);
-        reservation.close();
-        return overdraft;
     }
 
     /**

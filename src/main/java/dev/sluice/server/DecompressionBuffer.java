@@ -3,6 +3,7 @@ package dev.sluice.server;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.runtime.BufferPool;
 import dev.sluice.runtime.Heap;
+import dev.sluice.store.disk.StoreFullException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -68,8 +69,9 @@ public final class DecompressionBuffer implements AutoCloseable {
             memory.requireLarge();
         }
         int length = (int) Math.min(maxBytes, Math.max(needed, Math.max(INITIAL_BYTES, 2L * array.length)));
-        // The encoded messages may take as much again.
-        Heap.makeRoomFor(2L * length);
+        if (!Heap.makeRoomFor(length)) {
+            throw StoreFullException.ofMemory();
+        }
         byte[] larger = ARRAYS.acquire(length);
         System.arraycopy(array, 0, larger, 0, size);
         ARRAYS.release(array);

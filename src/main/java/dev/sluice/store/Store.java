@@ -66,7 +66,7 @@ public final class Store implements Committer, AutoCloseable {
         quota = new DiskQuota(directory, settings.get().maxStoreBytes());
         memory = new MemoryBudget(settings.get().memory().maxBytes());
         damageReports = new DamageReports(directory);
-        database = new Database(directory.database(), quota.quotaBytes(), memory.cacheBytes());
+        database = new Database(directory.database(), quota.quotaBytes(), memory);
         recovery = new Recovery(directory, database, quota);
         recovery.reopen(List.of(), repaired -> {});
         clock = new StoreClock(time, database);

@@ -3,6 +3,7 @@ package dev.sluice.upstream;
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.MemoryPool;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -17,9 +18,6 @@ import org.jspecify.annotations.Nullable;
 public final class EncodingBuffers implements AutoCloseable {
     /** On typical messages, higher levels cost more time and compress no better. */
     public static final int DEFAULT_ZSTD_LEVEL = 1;
-
-    /** An array that a very large message has grown beyond this is not kept. */
-    private static final int MAX_KEPT_BYTES = 4 << 20;
 
     /** Added to a new buffer's size, because the next batches may be a little larger. */
     private static final int SLACK_BYTES = 256 << 10;
@@ -39,18 +37,21 @@ public final class EncodingBuffers implements AutoCloseable {
     private ByteWriter records = new ByteWriter();
     private ByteWriter batch = new ByteWriter();
     private byte[] compressed = {};
+    /** An array that a large message has grown beyond this is not kept. */
+    private long maxKeptBytes = MemoryBudget.LARGE_BYTES;
 
     private MemoryPool.@Nullable Reservation reservation;
 
     private EncodingBuffers() {}
 
     /** Like {@link #acquire()}, but also sizes the buffers. The reservation is closed together with them. */
-    static EncodingBuffers acquire(long expectedBytes, MemoryPool.@Nullable Reservation reservation)
+    static EncodingBuffers acquire(long expectedBytes, long maxKeptBytes, MemoryPool.Reservation reservation)
             throws InterruptedException {
         EncodingBuffers buffers = null;
         try {
             buffers = acquire();
             buffers.reservation = reservation;
+            buffers.maxKeptBytes = maxKeptBytes;
 
             buffers.records = withCapacity(buffers.records, expectedBytes);
             buffers.batch = withCapacity(buffers.batch, expectedBytes);
@@ -58,7 +59,7 @@ public final class EncodingBuffers implements AutoCloseable {
         } catch (InterruptedException | OutOfMemoryError e) {
             if (buffers != null) {
                 buffers.close();
-            } else if (reservation != null) {
+            } else {
                 reservation.close();
             }
             throw e;
@@ -115,7 +116,7 @@ public final class EncodingBuffers implements AutoCloseable {
         try {
             records = emptied(records);
             batch = emptied(batch);
-            compressed = compressed.length > MAX_KEPT_BYTES ? new byte[0] : compressed;
+            compressed = compressed.length > maxKeptBytes ? new byte[0] : compressed;
         } finally {
             if (reservation != null) {
                 reservation.close();
@@ -129,8 +130,8 @@ public final class EncodingBuffers implements AutoCloseable {
         }
     }
 
-    private static ByteWriter emptied(ByteWriter buffer) {
+    private ByteWriter emptied(ByteWriter buffer) {
         buffer.truncate(0);
-        return buffer.array().length > MAX_KEPT_BYTES ? new ByteWriter() : buffer;
+        return buffer.array().length > maxKeptBytes ? new ByteWriter() : buffer;
     }
 }

@@ -50,7 +50,9 @@ class SpaceIT {
                 history.send(agent, 1_000);
                 Response refusal = fill(agent, messageBytes);
                 assertThat(refusal.status()).isEqualTo(503);
-                assertThat(agent.get("/q/health/ready").status()).isEqualTo(503);
+                Response ready = agent.get("/q/health/ready");
+                assertThat(ready.status()).as("while small topics are accepted").isEqualTo(200);
+                assertThat(ready.text()).contains("the largest topics are refused");
                 assertThat(refusal.text()).contains("sluice.store.max-size");
                 assertThat(agent.values(history.topic)).hasSize(1_000);
             }

@@ -11,6 +11,7 @@ import dev.sluice.message.MessageBuilder;
 import dev.sluice.store.disk.DiskFiles;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.LaneCounter;
+import dev.sluice.testing.Harness;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -53,6 +54,18 @@ class FullStoreTest {
         assertThat(second).isPositive().isLessThan(fixture.store.quota().shareBytes() * 2 / 3);
         IntStream.range(0, 200).forEach(i -> send("sales", 200));
         assertThat(fixture.store.topic("sales").stored()).isEqualTo(200);
+    }
+
+    @Test
+    void readinessFailsOnlyOnceTheShareIsNearlyUsedUp() {
+        open("");
+        flood("first");
+        assertThat(fixture.store.quota().refusalReason()).isNotNull();
+        Harness.eventually(
+                () -> assertThat(fixture.store.quota().refusesSmallTopics()).isFalse());
+
+        List.of("second", "third", "fourth", "fifth").forEach(this::flood);
+        assertThat(fixture.store.quota().refusesSmallTopics()).isTrue();
     }
 
     @Test

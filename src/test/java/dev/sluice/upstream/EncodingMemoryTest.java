@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.MemoryPool;
+import dev.sluice.runtime.StepMemory;
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.ChunkBuilder;
@@ -24,8 +25,9 @@ class EncodingMemoryTest {
             assertThat(buffers).isNotNull();
         }
         assertThat(memory.tryAcquire(batchOf(2 << 20), 0)).isNull();
-        assertThat(memory.tryAcquire(batchOf(2 << 20), 29_999)).isNull();
-        try (EncodingBuffers buffers = memory.tryAcquire(batchOf(2 << 20), 30_000)) {
+        assertThat(memory.tryAcquire(batchOf(2 << 20), StepMemory.MAX_WAIT_MILLIS - 1))
+                .isNull();
+        try (EncodingBuffers buffers = memory.tryAcquire(batchOf(2 << 20), StepMemory.MAX_WAIT_MILLIS)) {
             assertThat(buffers).isNotNull();
             assertThat(budget.large().usedBytes()).isGreaterThan(held);
         }

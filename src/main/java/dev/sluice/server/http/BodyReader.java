@@ -13,6 +13,7 @@ import dev.sluice.server.SlowClientDetector;
 import dev.sluice.server.http.transport.Channels;
 import dev.sluice.server.http.transport.ContentCoding;
 import dev.sluice.server.http.transport.FlowControl;
+import dev.sluice.store.disk.StoreFullException;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
@@ -152,8 +153,9 @@ final class BodyReader {
                 refuse(tooLarge());
                 return;
             }
-            if (needed > bytes.length) {
-                grow(needed);
+            if (needed > bytes.length && !tryGrow(needed)) {
+                refuse(ProblemException.of(StoreFullException.ofMemory()));
+                return;
             }
             part.getBytes(bytes, length);
             length = needed;
@@ -168,14 +170,16 @@ final class BodyReader {
             }
         }
 
-        private void grow(int needed) {
+        private boolean tryGrow(int needed) {
             boolean whole = contentLength >= needed && (granted || contentLength <= SMALL_BYTES);
             int capacity = whole ? contentLength : Math.min(limits.maxRequestBytes(), Math.max(needed, 2 * length));
-            // The encoded messages may take as much again.
-            Heap.makeRoomFor(2L * capacity);
+            if (!Heap.makeRoomFor(capacity)) {
+                return false;
+            }
             byte[] larger = buffers.acquire(capacity);
             System.arraycopy(bytes, 0, larger, 0, length);
             bytes = larger;
+            return true;
         }
 
         private void reserve() {
@@ -291,7 +295,6 @@ final class BodyReader {
                         buffer.readAll(length == 0 ? InputStream.nullInputStream() : format.decode(bytes, length));
                 if (reserved.isLarge()) {
                     bytes = NO_BYTES;
-                    Heap.makeRoomFor(plain.remaining());
                 }
                 return handler.handle(plain.array(), plain.remaining(), reserved);
             } catch (IOException e) {

@@ -153,6 +153,11 @@ public final class DiskQuota {
         return refusing.get() ? fullReason() : null;
     }
 
+    /** Returns whether the refusals have reached the topics that hold little, because their share is nearly used up. */
+    public boolean refusesSmallTopics() {
+        return refusing.get() && roomBytes() <= shareBytes() / 4;
+    }
+
     public String fullReason() {
         return diskLimitBytes < intakeLimitBytes()
                 ? "the disk that holds the store is full"

@@ -56,6 +56,12 @@ public final class StoreFullException extends RefusedException {
         return new StoreFullException(reason, Kind.IMMEDIATE, 0);
     }
 
+    /** Refuses a large request for which the agent has no memory now. Senders treat that like a full store. */
+    public static StoreFullException ofMemory() {
+        return new StoreFullException(
+                "the agent is short of memory; try again, or send less at once", Kind.IMMEDIATE, 0);
+    }
+
     public static StoreFullException untilCompacted(String reason) {
         return new StoreFullException(reason + " until it has been compacted", Kind.COMPACTION_PENDING, 0);
     }

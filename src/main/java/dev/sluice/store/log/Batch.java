@@ -132,7 +132,7 @@ public record Batch(
 
     /** The value includes the topic's name, so that the log can be delivered even if all other records are lost. */
     byte[] encode(String topic) {
-        ByteWriter out = new ByteWriter(chunk.storedBytes() + topic.length() + 96);
+        ByteWriter out = new ByteWriter(topic.length() + 96);
         out.varint(replayOf == null ? 0 : REPLAY)
                 .text(topic)
                 .fixed(runId, Long.BYTES)
@@ -141,8 +141,7 @@ public record Batch(
         if (replayOf != null) {
             out.fixed(replayOf.runId, Long.BYTES).varint(replayOf.position);
         }
-        chunk.write(out);
-        return out.toArray();
+        return chunk.encodeAfter(out);
     }
 
     /**

@@ -141,9 +141,10 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
             count += chunk.count;
             raw.raw(chunk.payload.array(), chunk.payload.position(), chunk.rawBytes);
         }
-        byte[] payload =
-                raw.size() < WORTH_COMPRESSING_BYTES ? raw.array() : Compression.compress(raw.array(), raw.size());
-        return new Chunk(count, destinations, raw.size(), ByteBuffer.wrap(payload));
+        ByteBuffer payload = raw.size() < WORTH_COMPRESSING_BYTES
+                ? ByteBuffer.wrap(raw.array())
+                : Compression.compress(raw.array(), raw.size(), new PayloadArrays());
+        return new Chunk(count, destinations, raw.size(), payload);
     }
 
     /** Returns the same messages, of which the untagged ones go to the given clusters. */
@@ -176,8 +177,20 @@ public record Chunk(int count, Destinations destinations, int rawBytes, ByteBuff
     }
 
     public void write(ByteWriter out) {
+        writeHeader(out).sized(payload);
+    }
+
+    /** Returns the prefix followed by what {@link #write} writes. The payload is copied only once. */
+    byte[] encodeAfter(ByteWriter prefix) {
+        int start = writeHeader(prefix).varint(storedBytes()).size();
+        byte[] encoded = Arrays.copyOf(prefix.array(), start + storedBytes());
+        payload.get(payload.position(), encoded, start, storedBytes());
+        return encoded;
+    }
+
+    private ByteWriter writeHeader(ByteWriter out) {
         destinations.write(out.varint(count));
-        out.varint(rawBytes).sized(payload);
+        return out.varint(rawBytes);
     }
 
     public static Chunk read(ByteReader in) {

@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Encodes messages into chunks. It runs on the listener's thread, so that the writer thread has less to do. */
 public final class ChunkBuilder {
@@ -19,6 +20,9 @@ public final class ChunkBuilder {
     private final Predicate<String> isCluster;
     private ByteWriter raw;
     private final Map<String, Integer> tagged = new HashMap<>();
+    /** Created when it is needed, because a request has a builder for each of its due times. */
+    private @Nullable PayloadArrays payloadArrays;
+
     private int count;
     private int untagged;
     private int local;
@@ -61,6 +65,7 @@ public final class ChunkBuilder {
         BUFFERS.release(raw.array());
         // The builder may be referenced until the request is answered.
         raw = new ByteWriter(0);
+        payloadArrays = null;
         return last;
     }
 
@@ -69,12 +74,18 @@ public final class ChunkBuilder {
         if (untagged > 0) {
             defaults.forEach(cluster -> tagged.merge(cluster, untagged, Integer::sum));
         }
-        byte[] payload = raw.size() < Chunk.SMALL_BYTES ? raw.toArray() : Compression.compress(raw.array(), raw.size());
-        Chunk chunk = new Chunk(
-                count, new Destinations(defaults, Map.copyOf(tagged), local), raw.size(), ByteBuffer.wrap(payload));
+        ByteBuffer payload = raw.size() < Chunk.SMALL_BYTES ? ByteBuffer.wrap(raw.toArray()) : compress();
+        Chunk chunk = new Chunk(count, new Destinations(defaults, Map.copyOf(tagged), local), raw.size(), payload);
         raw.truncate(0);
         tagged.clear();
         count = untagged = local = 0;
         return chunk;
+    }
+
+    private ByteBuffer compress() {
+        if (payloadArrays == null) {
+            payloadArrays = new PayloadArrays();
+        }
+        return Compression.compress(raw.array(), raw.size(), payloadArrays);
     }
 }

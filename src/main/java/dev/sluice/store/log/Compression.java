@@ -3,7 +3,7 @@ package dev.sluice.store.log;
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;
 import com.github.luben.zstd.ZstdDecompressCtx;
-import java.util.Arrays;
+import java.nio.ByteBuffer;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
@@ -13,6 +13,8 @@ public final class Compression {
     /** Large enough for a full chunk, even if its last message overshoots the limit. */
     private static final int SCRATCH_BYTES = 256 << 10;
 
+    private static final int LARGE_BYTES = 2 * SCRATCH_BYTES;
+
     private final ZstdCompressCtx compressor = new ZstdCompressCtx().setLevel(1).setChecksum(false);
     private final ZstdDecompressCtx decompressor = new ZstdDecompressCtx();
     private final byte[] scratch = new byte[SCRATCH_BYTES];
@@ -20,12 +22,21 @@ public final class Compression {
     private Compression() {}
 
     /** Returns the compressed bytes, or a plain copy if compression would not make them shorter. */
-    static byte[] compress(byte[] raw, int length) {
+    static ByteBuffer compress(byte[] raw, int length, PayloadArrays arrays) {
         Compression zstd = acquire();
         int bound = (int) Zstd.compressBound(length);
         byte[] target = bound <= SCRATCH_BYTES ? zstd.scratch : new byte[bound];
         int size = zstd.compressor.compressByteArray(target, 0, target.length, raw, 0, length);
-        byte[] result = size < length ? Arrays.copyOf(target, size) : Arrays.copyOf(raw, length);
+        ByteBuffer result;
+        if (size < length - length / 8 || length <= LARGE_BYTES) {
+            result = size < length ? arrays.copyOf(target, size) : arrays.copyOf(raw, length);
+        } else {
+            // A large message that hardly shrinks stays in the target, which saves a third copy of it.
+            if (size >= length) {
+                System.arraycopy(raw, 0, target, 0, length);
+            }
+            result = ByteBuffer.wrap(target, 0, Math.min(size, length));
+        }
         IDLE.add(zstd);
         return result;
     }

@@ -37,7 +37,7 @@ import org.rocksdb.WriteOptions;
 public final class Database implements KeyValueView, AutoCloseable {
     private final Path directory;
     private volatile long quotaBytes;
-    private final long cacheBytes;
+    private final MemoryBudget memory;
 
     private final WriteOptions syncedWrites =
             new WriteOptions().setSync(true).setDisableWAL(false).setNoSlowdown(true);
@@ -57,17 +57,17 @@ public final class Database implements KeyValueView, AutoCloseable {
 
     /** Creates the database in the closed state. The native libraries must be loaded. */
     public Database(Path directory, long quotaBytes) {
-        this(directory, quotaBytes, MemoryBudget.MIN_CACHE_BYTES);
+        this(directory, quotaBytes, new MemoryBudget(MemoryBudget.DEFAULT_BYTES));
     }
 
-    public Database(Path directory, long quotaBytes, long cacheBytes) {
-        this.cacheBytes = cacheBytes;
+    public Database(Path directory, long quotaBytes, MemoryBudget memory) {
+        this.memory = memory;
         this.directory = directory;
         this.quotaBytes = quotaBytes;
     }
 
     public void open(RocksOptions.Mode mode) {
-        instance = RocksInstance.open(directory, quotaBytes, cacheBytes, mode);
+        instance = RocksInstance.open(directory, quotaBytes, memory, mode);
         compaction.setCanceled(false);
         if (mode != RocksOptions.Mode.READ_ONLY) {
             failure.set(null);

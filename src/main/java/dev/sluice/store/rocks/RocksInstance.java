@@ -18,8 +18,8 @@ import org.rocksdb.RocksDBException;
 
 /** The native objects of one open RocksDB database. */
 record RocksInstance(RocksDB rocks, List<ColumnFamilyHandle> handles, RocksOptions options, RocksOptions.Mode mode) {
-    static RocksInstance open(Path directory, long quotaBytes, long cacheBytes, RocksOptions.Mode mode) {
-        RocksOptions options = new RocksOptions(quotaBytes, cacheBytes, mode);
+    static RocksInstance open(Path directory, long quotaBytes, MemoryBudget memory, RocksOptions.Mode mode) {
+        RocksOptions options = new RocksOptions(quotaBytes, memory, mode);
         List<ColumnFamilyHandle> handles = new ArrayList<>();
         try {
             List<ColumnFamilyDescriptor> families = Arrays.stream(ColumnFamily.values())
@@ -53,7 +53,7 @@ record RocksInstance(RocksDB rocks, List<ColumnFamilyHandle> handles, RocksOptio
 
     /** Changes the options that follow from the quota to those that a start with this quota would choose. */
     void resize(long quotaBytes) throws RocksDBException {
-        try (RocksOptions wanted = new RocksOptions(quotaBytes, MemoryBudget.MIN_CACHE_BYTES, mode)) {
+        try (RocksOptions wanted = new RocksOptions(quotaBytes, new MemoryBudget(MemoryBudget.DEFAULT_BYTES), mode)) {
             for (ColumnFamily family : ColumnFamily.values()) {
                 ColumnFamilyOptions sizes = wanted.family(family);
                 rocks.setOptions(

@@ -1,5 +1,6 @@
 package dev.sluice.store.rocks;
 
+import dev.sluice.runtime.MemoryBudget;
 import java.util.ArrayList;
 import java.util.List;
 import org.rocksdb.BlockBasedTableConfig;
@@ -39,12 +40,14 @@ public final class RocksOptions implements AutoCloseable {
     private final Cache cache;
 
     private final long quotaBytes;
+    private final long memtableBytes;
     private final Mode mode;
 
-    RocksOptions(long quotaBytes, long cacheBytes, Mode mode) {
+    RocksOptions(long quotaBytes, MemoryBudget memory, Mode mode) {
         // This cache is lock-free, so readers of a table do not queue. It evicts indexes and filters last.
-        this.cache = own(new HyperClockCache(cacheBytes, 0, 0, false));
+        this.cache = own(new HyperClockCache(memory.cacheBytes(), 0, 0, false));
         this.quotaBytes = quotaBytes;
+        this.memtableBytes = memory.memtableBytes();
         this.mode = mode;
     }
 
@@ -100,7 +103,7 @@ public final class RocksOptions implements AutoCloseable {
      * waits for their flush. The manager needs a cache to charge, and gets one that holds no data.
      */
     private WriteBufferManager writeBufferManager() {
-        long bytes = writeBufferBytes(24 * MB);
+        long bytes = writeBufferBytes(memtableBytes);
         return own(new WriteBufferManager(bytes, own(new LRUCache(bytes, 0)), mode != Mode.NO_FLUSH));
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.store.rocks;
 
 import dev.sluice.runtime.Heap;
+import dev.sluice.runtime.Registration;
 import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.WriteBatchWithIndex;
@@ -10,7 +11,7 @@ import org.rocksdb.WriteBatchWithIndex;
  * the batch is written. Not thread-safe.
  */
 public final class WriteBatch implements KeyValueView, AutoCloseable {
-    private static final long HEAP_CHECK_BYTES = 6 << 20;
+    private static final long HEAP_CHECK_BYTES = 4 << 20;
 
     private final Database database;
     private final WriteBatchWithIndex batch = new WriteBatchWithIndex(true);
@@ -47,8 +48,8 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
             writtenSinceSavePoint = true;
         }
         if (bytes / HEAP_CHECK_BYTES != (bytes + size) / HEAP_CHECK_BYTES) {
-            // RocksDB copies the batch whenever it grows, and then into a memtable.
-            Heap.makeRoomFor(2 * (bytes + size));
+            // RocksDB copies the value on its way into the batch, and the whole batch whenever that doubles.
+            Heap.makeRoomFor(bytes + 2 * size + HEAP_CHECK_BYTES);
         }
         bytes += size;
     }
@@ -85,7 +86,11 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
 
     /** Writes the batch to the database, and returns once it is on disk. */
     public void sync() {
-        database.write(batch);
+        // The batch is copied into a memtable only after the sync, which can take long.
+        Registration room = Heap.keepRoomFor(bytes);
+        try (room) {
+            database.write(batch);
+        }
     }
 
     @Override

@@ -62,9 +62,11 @@ class LoadMixIT {
             loads.prepare(random);
             List<Load> all = new ArrayList<>(List.of(Load.values()));
             for (int round = 0; round < rounds(1, 10); round++) {
-                // Every round has every load once.
+                // Every round has every load once. The first has them all at the same time.
                 Collections.shuffle(all, random);
-                for (List<Load> mix : divide(all, random)) {
+                int cut = 1 + random.nextInt(all.size() - 1);
+                for (List<Load> mix :
+                        round == 0 ? List.of(all) : List.of(all.subList(0, cut), all.subList(cut, all.size()))) {
                     String name = "seed %d, round %d, %s".formatted(SEED, round, mix);
                     assertThatCode(() -> runAndCheck(agent, loads, mix, random, memoryMib))
                             .as(() -> name + "\n" + agent.log())
@@ -72,19 +74,6 @@ class LoadMixIT {
                 }
             }
         }
-    }
-
-    /** The short round has the many topics last and alone. With large requests, they come close to the cap. */
-    private static List<List<Load>> divide(List<Load> all, Random random) {
-        int cut = rounds(all.size() / 2, 1 + random.nextInt(all.size()));
-        List<List<Load>> mixes = new ArrayList<>();
-        mixes.add(new ArrayList<>(all.subList(0, cut)));
-        mixes.add(new ArrayList<>(all.subList(cut, all.size())));
-        if (rounds(0, 1) == 0) {
-            mixes.forEach(mix -> mix.remove(Load.MANY_TOPICS));
-            mixes.add(List.of(Load.MANY_TOPICS));
-        }
-        return mixes;
     }
 
     private List<String> settings(int memoryMib) {
@@ -116,9 +105,7 @@ class LoadMixIT {
                             peak.memoryBytes() >> 20,
                             peak.diskBytes() >> 20,
                             (System.nanoTime() - began) / 1_000_000_000));
-            // A garbage collection's copies may briefly exceed the budget, as the manual says.
-            long maxPeakBytes = ((long) memoryMib << 20) * 6 / 5;
-            assertThat(peak.memoryBytes()).isLessThanOrEqualTo(NATIVE ? maxPeakBytes : Long.MAX_VALUE);
+            assertThat(peak.memoryBytes()).isLessThanOrEqualTo(NATIVE ? (long) memoryMib << 20 : Long.MAX_VALUE);
             assertThat(peak.diskBytes()).isLessThanOrEqualTo(QUOTA_BYTES);
         }
         assertThat(agent.log()).doesNotContain("OutOfMemoryError");

@@ -13,8 +13,12 @@ public final class RequestMemoryPool {
      */
     public static final int SMALL_REQUEST_BYTES = 16 << 10;
 
+    private static final int MEDIUM_REQUEST_BYTES = 256 << 10;
+
     private final MemoryBudget budget;
-    private final BufferPool arrays = new BufferPool(256 << 10);
+    private final BufferPool arrays = new BufferPool(MEDIUM_REQUEST_BYTES);
+    /** librdkafka sends up to a megabyte. The heap would map and unmap each array of that size. */
+    private final BufferPool largeArrays = new BufferPool(1280 << 10);
 
     public RequestMemoryPool(MemoryBudget budget) {
         this.budget = budget;
@@ -35,13 +39,17 @@ public final class RequestMemoryPool {
     }
 
     byte[] acquireArray(int length) {
-        // The encoded messages may take as much again.
-        Heap.makeRoomFor(2L * length);
-        return arrays.acquire(length);
+        // A request can be refused only once it has been read, so it is read even if memory is short.
+        Heap.makeRoomFor(length);
+        return poolFor(length).acquire(length);
     }
 
     /** Takes back a frame's array once its request has been parsed. */
     public void releaseArray(byte[] array) {
-        arrays.release(array);
+        poolFor(array.length).release(array);
+    }
+
+    private BufferPool poolFor(int length) {
+        return length <= MEDIUM_REQUEST_BYTES ? arrays : largeArrays;
     }
 }

@@ -1,0 +1,85 @@
+package dev.sluice.runtime;
+
+import dev.sluice.runtime.MemoryLimit.NextCollection;
+import java.lang.ref.Reference;
+import java.lang.ref.ReferenceQueue;
+import java.lang.ref.WeakReference;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The thread that tells the {@link MemoryLimit} of each garbage collection, and that returns unused memory to the
+ * system once the agent is idle. The collector and malloc would keep their peak.
+ */
+final class CollectionWatcher {
+    private static final long IDLE_MILLIS = 2_000;
+    /** Less than this is neither a sign of work nor worth a collection. */
+    private static final long NOTABLE_BYTES = 2 << 20;
+    /** Compressors allocate and free a megabyte at a time. Without a trim, the holes that they leave stay resident. */
+    private static final long TRIM_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(10);
+    /**
+     * An array of this size gets a chunk of its own, whose pages stay untouched. A smaller object would survive a young
+     * collection whenever native code has pinned another object of its chunk.
+     */
+    private static final int SENTINEL_BYTES = 512 << 10;
+
+    private final MemoryLimit limit;
+    private final ReferenceQueue<byte[]> collected = new ReferenceQueue<>();
+
+    /** Is queued by the next collection, for which it must be reachable itself. */
+    private Reference<byte[]> sentinel = newSentinel();
+
+    private long lastUsed;
+    /** Starts negative, so that the garbage from the agent's start is released too. */
+    private long usedAfterRelease = -NOTABLE_BYTES;
+
+    private long trimmedAtNanos = System.nanoTime();
+
+    CollectionWatcher(MemoryLimit limit) {
+        this.limit = limit;
+    }
+
+    void run(TaskHealth health) {
+        while (true) {
+            try {
+                health.waiting();
+                Reference<?> cleared = collected.remove(IDLE_MILLIS);
+                health.working();
+                if (cleared == sentinel) {
+                    afterCollection();
+                } else if (cleared == null) {
+                    afterQuietPeriod();
+                }
+                lastUsed = Heap.usedBytes();
+                health.succeeded();
+            } catch (OutOfMemoryError e) {
+                health.failed(e);
+            } catch (InterruptedException e) {
+                throw new IllegalStateException("nothing interrupts this thread", e);
+            }
+        }
+    }
+
+    private void afterCollection() {
+        boolean isShort = limit.afterCollection() == NextCollection.RELEASING;
+        sentinel = newSentinel();
+        if (isShort || System.nanoTime() - trimmedAtNanos >= TRIM_INTERVAL_NANOS) {
+            Malloc.trim();
+            trimmedAtNanos = System.nanoTime();
+        }
+    }
+
+    private void afterQuietPeriod() {
+        long used = Heap.usedBytes();
+        if (Math.abs(used - lastUsed) >= NOTABLE_BYTES) {
+            // The sentinel has survived, if a collection began while it was being created.
+            sentinel = newSentinel();
+        } else if (Math.abs(used - usedAfterRelease) >= NOTABLE_BYTES) {
+            limit.collect();
+            usedAfterRelease = Heap.usedBytes();
+        }
+    }
+
+    private Reference<byte[]> newSentinel() {
+        return new WeakReference<>(new byte[SENTINEL_BYTES], collected);
+    }
+}
