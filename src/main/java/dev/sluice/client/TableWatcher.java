@@ -125,7 +125,7 @@ final class TableWatcher {
                 loaded.complete(null);
             }
             case VERSION -> onProgress(watch, TableVersion.of(event.details()));
-            case STATE, DROPPED -> {}
+            case STATE, DROPPED, PAGE -> {}
         }
     }
 

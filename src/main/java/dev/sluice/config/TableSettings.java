@@ -1,5 +1,6 @@
 package dev.sluice.config;
 
+import dev.sluice.message.internal.text.PointerSyntax;
 import dev.sluice.message.internal.text.Text;
 import java.util.List;
 import java.util.Map;
@@ -12,6 +13,8 @@ import java.util.TreeMap;
  * @param cluster the upstream of a mirror
  * @param value how a row's value is taken from its message, or empty for the payload itself
  * @param keepsMissingKeys whether a rebuilt mirror keeps the rows that its topic lacks without having deleted them
+ * @param indexes the JSON Pointers of the indexed fields
+ * @param rowTtlMillis after how long without a write a row is removed, or 0 for never
  * @param given the keys as they were set, from which a table that a program declared is read again
  */
 public record TableSettings(
@@ -25,9 +28,12 @@ public record TableSettings(
         long partitionsIntervalMillis,
         String cryptoFailureAction,
         boolean keepsMissingKeys,
+        List<String> indexes,
+        long rowTtlMillis,
         Map<String, String> given) {
+    public static final int MAX_INDEXES = 16;
     static final String KEYS = "topic cluster value compaction key-prefix subscription-name"
-            + " auto-update-partitions-interval crypto-failure-action missing-keys";
+            + " auto-update-partitions-interval crypto-failure-action missing-keys indexes row-ttl";
 
     private static final List<String> METADATA =
             List.of("eventTime", "publishTime", "position", "producer", "sequenceId", "orderingKey");
@@ -75,7 +81,24 @@ public record TableSettings(
                 section.millis("auto-update-partitions-interval", 60_000, 100),
                 section.choice("crypto-failure-action", "fail", "discard", "consume"),
                 section.choice("missing-keys", "keep", "delete").equals("keep"),
+                indexes(section),
+                given.containsKey("row-ttl") ? section.millis("row-ttl", -1, 1_000) : 0,
                 given);
+    }
+
+    private static List<String> indexes(ConfigSection section) {
+        List<String> pointers =
+                section.plainText("indexes").map(PointerSyntax::split).orElse(List.of());
+        for (String pointer : pointers) {
+            String problem = PointerSyntax.problem(pointer);
+            if (problem != null) {
+                throw section.error("indexes", problem);
+            }
+        }
+        if (pointers.size() > MAX_INDEXES) {
+            throw section.error("indexes", "may name at most " + MAX_INDEXES + " fields");
+        }
+        return pointers.stream().distinct().toList();
     }
 
     private static String value(ConfigSection section) {

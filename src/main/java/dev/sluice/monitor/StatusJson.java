@@ -130,7 +130,8 @@ public final class StatusJson {
                 json.number("mappingFailures", TableStatus.Details::mappingFailures),
                 json.number("undecryptable", TableStatus.Details::undecryptable),
                 json.flag("declared", TableStatus.Details::declared),
-                json.textMap("settings", TableStatus.Details::settings));
+                json.textMap("settings", TableStatus.Details::settings),
+                json.textMap("indexes", TableStatus.Details::indexes));
     }
 
     private static TableVersion tableVersion(Fields<TableVersion> json) {

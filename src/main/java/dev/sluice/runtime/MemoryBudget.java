@@ -53,6 +53,7 @@ public final class MemoryBudget {
     private final MemoryPool mirrors;
     private final MemoryPool chunkedMessages;
     private final MemoryPool watches;
+    private final MemoryPool queries;
     private final MemoryPool forwarding;
     private final MemoryPool large;
 
@@ -62,15 +63,16 @@ public final class MemoryBudget {
         long extraCacheBytes = Math.max(0, maxBytes - FIXED_BYTES - SHARES * MIB) / 2;
         long share = (maxBytes - FIXED_BYTES - extraCacheBytes) / SHARES;
         cacheBytes = MIN_CACHE_BYTES + extraCacheBytes;
-        connections = addPool("connections", 8 * share);
+        connections = addPool("connections", 7 * share);
         smallRequests = addPool("small_requests", 3 * share);
         requests = addPool("requests", 12 * share);
         lookups = addPool("lookups", 3 * share);
         laneLists = addPool("lane_lists", 2 * share);
-        answers = addPool("answers", 8 * share);
+        answers = addPool("answers", 7 * share);
         tables = addPool("tables", 12 * share);
         mirrors = addPool("mirrors", 8 * share);
         watches = addPool("watches", 8 * share);
+        queries = addPool("queries", 2 * share);
         forwarding = addPool("forwarding", 16 * share);
         large = addPool("large", 56 * share);
         // Few agents ever use this pool, so it has no shares. While it is in use, the largest requests may be refused.
@@ -159,6 +161,11 @@ public final class MemoryBudget {
     /** For the changes and snapshots that watchers have yet to read. */
     public MemoryPool watches() {
         return watches;
+    }
+
+    /** For the sorted keys of queries. Nothing waits here: a query that gets no memory takes a slower way. */
+    public MemoryPool queries() {
+        return queries;
     }
 
     /** For the batches that are on their way to any cluster. */

@@ -2,10 +2,16 @@ package dev.sluice.table;
 
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
+import dev.sluice.store.state.RowKey;
+import dev.sluice.table.query.Filter;
+import dev.sluice.table.rows.Generation;
+import dev.sluice.table.rows.RowIterator;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -34,8 +40,58 @@ final class ChangeLog {
         }
     }
 
-    /** Changed rows, or a new freshness. A change with neither marks the end of a rebuild. */
-    record Change(List<Row> rows, @Nullable Freshness freshness, long addedAtNanos, Slot next) {}
+    /** Bounds the replaced rows in one change, so that a watcher can be dropped before they take too much memory. */
+    private static final long MAX_REPLACED_BYTES = 1 << 20;
+
+    /**
+     * Changed rows, or a new freshness. A change with neither marks the end of a rebuild.
+     *
+     * @param replaced for each row the one that it replaced, if any. It is empty unless a watch has a filter.
+     */
+    record Change(
+            List<Row> rows,
+            List<@Nullable Row> replaced,
+            @Nullable Freshness freshness,
+            long addedAtNanos,
+            Slot next) {}
+
+    /** Collects changes of rows. A watch with a filter needs the replaced rows too, to tell which rows leave it. */
+    final class Recorder {
+        private final Generation target;
+        private final boolean keepsReplaced = watches.stream().anyMatch(Watch::hasFilter);
+        private List<Row> rows = new ArrayList<>();
+        private List<@Nullable Row> replaced = new ArrayList<>();
+        private long replacedBytes;
+
+        private Recorder(Generation target) {
+            this.target = target;
+        }
+
+        void beforePut(RowKey key, Row row) {
+            if (row.isExpired() && Objects.requireNonNull(target.get(key)).isTombstone()) {
+                return;
+            }
+            if (replacedBytes >= MAX_REPLACED_BYTES) {
+                publish();
+            }
+            rows.add(row);
+            if (keepsReplaced) {
+                Row old = target.get(key);
+                replaced.add(old);
+                replacedBytes += old == null ? 0 : old.heapBytes();
+            }
+        }
+
+        /** Passes the changes to the watches. The rows must have been put, so that a watcher can read them by key. */
+        void publish() {
+            if (!rows.isEmpty()) {
+                append(rows, replaced, bytesOf(rows) + replacedBytes, null);
+                rows = new ArrayList<>();
+                replaced = new ArrayList<>();
+                replacedBytes = 0;
+            }
+        }
+    }
 
     /** The memory of the unsaved rows in a watch's snapshot, and of all that the table had when it was taken. */
     private record Pinned(long listBytes, long rowBytes, long tableBytes) {}
@@ -54,8 +110,10 @@ final class ChangeLog {
         this.memory = memory;
     }
 
-    boolean isWatched() {
-        return !watches.isEmpty();
+    /** Returns a recorder for changes to the served rows, or null if nobody watches. */
+    @Nullable
+    Recorder record(Generation served) {
+        return watches.isEmpty() ? null : new Recorder(served);
     }
 
     TableVersion version() {
@@ -66,19 +124,19 @@ final class ChangeLog {
         return new TableVersion(runId, slot.offset);
     }
 
-    Watch watch(Generation rows, KeyRange range, long maxRows, Freshness freshness) {
+    Watch watch(Generation rows, KeyRange range, Filter filter, long maxRows, Freshness freshness) {
         if (closeReason != null) {
             throw new TableConflictException(closeReason);
         }
         if (watches.size() >= MAX_WATCHERS) {
             throw new TableConflictException("the table already has " + MAX_WATCHERS + " watchers, which is the limit");
         }
-        RowIterator snapshot = rows.iterator(maxRows > 0 ? range : range.before(new byte[0]));
+        RowIterator snapshot = rows.iterator(maxRows > 0 ? range : range.before(new byte[0]), filter);
         List<Row> unsaved = snapshot.unsavedRows();
         Pinned pinned = unsaved.isEmpty()
                 ? null
                 : new Pinned(2L * Long.BYTES * unsaved.size(), bytesOf(unsaved), rows.heapBytes());
-        Watch watch = new Watch(this, range, snapshot, maxRows, freshness, tail);
+        Watch watch = new Watch(this, range, filter, snapshot, maxRows, freshness, tail);
         synchronized (memory) {
             tail.watches++;
             watches.add(watch);
@@ -148,17 +206,13 @@ final class ChangeLog {
         return (slot == null ? 0 : tail.offset - slot.offset) + (pinned == null ? 0 : pinned.rowBytes);
     }
 
-    void add(List<Row> rows) {
-        append(rows, null);
-    }
-
     void add(Freshness freshness) {
-        append(List.of(), freshness);
+        append(List.of(), List.of(), 0, freshness);
     }
 
     void addRebuild(Generation before, Generation after) {
         watches.forEach(watch -> watch.expectRebuild(before, after));
-        append(List.of(), null);
+        append(List.of(), List.of(), 0, null);
     }
 
     void dropAll(String reason) {
@@ -166,10 +220,10 @@ final class ChangeLog {
         watches.forEach(watch -> watch.drop(reason));
     }
 
-    private void append(List<Row> rows, @Nullable Freshness freshness) {
-        long bytes = CHANGE_OVERHEAD_BYTES + bytesOf(rows);
+    private void append(List<Row> rows, List<@Nullable Row> replaced, long rowBytes, @Nullable Freshness freshness) {
+        long bytes = CHANGE_OVERHEAD_BYTES + rowBytes;
         Slot slot = tail;
-        Change change = new Change(rows, freshness, System.nanoTime(), new Slot(slot.offset + bytes));
+        Change change = new Change(rows, replaced, freshness, System.nanoTime(), new Slot(slot.offset + bytes));
         synchronized (memory) {
             slot.change = change;
             tail = change.next;

@@ -3,6 +3,7 @@ package dev.sluice.table;
 import dev.sluice.store.Store;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
+import dev.sluice.table.rows.RowIterator;
 import dev.sluice.upstream.Continuity;
 import dev.sluice.upstream.PageMemory;
 import java.util.ArrayList;

@@ -40,7 +40,8 @@ final class MirrorWriter {
             awaitSave();
             return 0;
         }
-        List<Row> rows = state.resolver().rowsOf(page.messages());
+        List<Row> rows = state.resolver()
+                .rowsOf(page.messages(), quota.store().clock().now().elapsed());
         long heapBytes = 0;
         long addedBytes = 0;
         for (Row row : rows) {

@@ -3,6 +3,7 @@ package dev.sluice.table;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.TableEvent.Kind;
 import dev.sluice.store.state.Row;
+import dev.sluice.table.rows.RowIterator;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -10,12 +11,12 @@ import org.jspecify.annotations.Nullable;
 record RebuildDiff(RowIterator before, RowIterator after) {
     @Nullable
     WatchEvent next() {
-        while (true) {
+        while (before.seek() && after.seek()) {
             Row old = before.peek();
             Row fresh = after.peek();
             if (old != null && (fresh == null || RowIterator.BY_KEY.compare(old, fresh) < 0)) {
                 before.next();
-                return new WatchEvent.RowEvent(Kind.DELETE, old.deleted().message());
+                return new WatchEvent.RowEvent(Kind.DELETE, old.deleted());
             }
             if (fresh == null) {
                 return null;
@@ -26,9 +27,10 @@ record RebuildDiff(RowIterator before, RowIterator after) {
                 before.next();
             }
             if (old == null || !sameKey || !isSame(old.message(), fresh.message())) {
-                return new WatchEvent.RowEvent(Kind.PUT, fresh.message());
+                return new WatchEvent.RowEvent(Kind.PUT, fresh);
             }
         }
+        return new WatchEvent.Searching();
     }
 
     private static boolean isSame(StoredMessage a, StoredMessage b) {

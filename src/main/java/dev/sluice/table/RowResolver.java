@@ -9,6 +9,7 @@ import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowKey;
+import dev.sluice.table.rows.Generation;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -60,36 +61,33 @@ final class RowResolver {
     }
 
     /** Returns the unmapped rows of those messages that have a key which the table keeps. Needs no lock. */
-    List<Row> rowsOf(List<StoredMessage> messages) {
+    List<Row> rowsOf(List<StoredMessage> messages, long writtenAt) {
         List<Row> rows = new ArrayList<>(messages.size());
         for (StoredMessage message : messages) {
             byte[] key = message.getKeyBytes();
             if (key != null && accepts(key)) {
                 boolean isNull = message.size() == 0 && message.getData() == null;
-                rows.add(Row.of(message, deletes(isNull ? -1 : message.size())));
+                rows.add(Row.of(message, deletes(isNull ? -1 : message.size()), writtenAt));
             }
         }
         return rows;
     }
 
-    /** Applies an unmapped row, and returns the table's new row or tombstone. Returns null if nothing changes. */
+    /** Returns the row or tombstone that an unmapped row puts into these rows, or null if it changes nothing. */
     @Nullable
-    Row apply(Row unmapped, Generation rows) {
-        RowKey key = new RowKey(unmapped.key());
-        Row previous = settings.byEventTime() ? rows.get(key) : null;
+    Row resolve(Row unmapped, Generation rows) {
+        Row previous = settings.byEventTime() ? rows.get(new RowKey(unmapped.key())) : null;
         if (previous != null
                 && !previous.isLeftOver()
+                && !previous.isExpired()
                 && previous.message().getEventTime() > unmapped.message().getEventTime()) {
             return null;
         }
-        Row row = mapper == null || unmapped.isTombstone() ? unmapped : map(unmapped.message(), mapper);
-        if (row != null) {
-            rows.put(key, row);
-        }
-        return row;
+        return mapper == null || unmapped.isTombstone() ? unmapped : map(unmapped, mapper);
     }
 
-    private @Nullable Row map(StoredMessage message, ValueMapper mapper) {
+    private @Nullable Row map(Row unmapped, ValueMapper mapper) {
+        StoredMessage message = unmapped.message();
         try {
             ByteBuffer value = mapper.valueOf(message);
             return Row.of(
@@ -97,7 +95,8 @@ final class RowResolver {
                             .encrypted(false)
                             .replaceValue(value)
                             .buildStored(message.getRunId(), message.getPosition(), message.getPublishTime()),
-                    value == null);
+                    value == null,
+                    unmapped.writtenAt());
         } catch (IOException e) {
             mappingFailures++;
             // Logs only the 1st, 2nd, 4th, 8th failure and so on, so that a topic full of them cannot flood the log.

@@ -3,10 +3,12 @@ package dev.sluice.table;
 import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.state.KeyRange;
-import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowKey;
+import dev.sluice.table.query.Filter;
+import dev.sluice.table.query.Query;
+import dev.sluice.table.scan.QueryPlanner;
+import dev.sluice.table.scan.QueryScan;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One table, for reading. A row is the latest message with its key. Thread-safe. */
@@ -50,25 +52,14 @@ public final class Table {
         return state.get(new RowKey(key));
     }
 
-    /**
-     * Visits the rows in key order, until the visitor returns false.
-     *
-     * @return the rest of the range, or null if the scan reached its end
-     */
-    public @Nullable KeyRange scan(KeyRange range, Predicate<StoredMessage> visitor) {
-        try (RowIterator rows = state.iterator(range)) {
-            for (Row row = rows.next(); row != null; row = rows.next()) {
-                if (!visitor.test(row.message())) {
-                    return range.after(row.key());
-                }
-            }
-        }
-        return null;
+    /** Starts a query, which may block for a moment. See {@link QueryPlanner#start}. */
+    public QueryScan query(Query query, long limit) {
+        return state.query(query, limit);
     }
 
-    /** Opens a watch: a snapshot of at most {@code maxRows} rows, and then every change in the range. */
-    public Watch watch(KeyRange range, long maxRows) {
-        return state.watch(range, maxRows);
+    /** Opens a watch: a snapshot of at most {@code maxRows} rows, and then every change among the rows that match. */
+    public Watch watch(KeyRange range, Filter filter, long maxRows) {
+        return state.watch(range, filter, maxRows);
     }
 
     /** Completes once the table reflects everything that its topic contains now. */

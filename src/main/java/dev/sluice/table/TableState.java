@@ -3,7 +3,6 @@ package dev.sluice.table;
 import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.Store;
-import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowKey;
@@ -11,13 +10,20 @@ import dev.sluice.table.Freshness.Activity;
 import dev.sluice.table.Freshness.State;
 import dev.sluice.table.catalog.TableMetadata;
 import dev.sluice.table.catalog.TableMetadata.MirrorProgress;
-import java.util.ArrayList;
+import dev.sluice.table.query.Filter;
+import dev.sluice.table.query.Query;
+import dev.sluice.table.rows.Generation;
+import dev.sluice.table.rows.RowIterator;
+import dev.sluice.table.rows.RowSaver;
+import dev.sluice.table.rows.TableRows;
+import dev.sluice.table.scan.QueryPlanner;
+import dev.sluice.table.scan.QueryScan;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -33,19 +39,13 @@ final class TableState {
     private final RowResolver resolver;
     private final ChangeLog changeLog;
 
-    /** Replaced generations that are not yet recorded on disk as discarded. */
-    private final Set<Integer> discarded = ConcurrentHashMap.newKeySet();
+    private final TableRows rows;
 
     /** The record as of the last successful save. It always matches the rows on disk. */
     private volatile TableMetadata saved;
 
-    private volatile Generation served;
-
-    /** The same as {@link #served}, except during a rebuild. */
-    private Generation filling;
-
     private volatile Freshness freshness = Freshness.LOADING;
-    private boolean closed;
+    private volatile boolean closed;
 
     // See TableMetadata for these.
     private volatile long position;
@@ -68,14 +68,14 @@ final class TableState {
             TableSettings settings,
             TableMetadata metadata,
             boolean emptyDeletes,
-            WatchMemory watchMemory) {
+            WatchMemory watchMemory,
+            RowSaver saver) {
         this.store = store;
         this.settings = settings;
         this.resolver = new RowResolver(settings, emptyDeletes, metadata.mappingFailures());
         this.changeLog = new ChangeLog(store.runId(), watchMemory);
         this.saved = metadata;
-        this.served = generation(metadata.generation());
-        this.filling = metadata.nextGeneration() == 0 ? served : generation(metadata.nextGeneration());
+        this.rows = new TableRows(store, saver, settings, metadata.generation(), metadata.nextGeneration());
         // A log that has lost its end to damage assigns those positions again.
         this.position = Math.min(metadata.position(), store.end(settings.topic()));
         this.missedMessages = metadata.missedMessages();
@@ -107,27 +107,27 @@ final class TableState {
         return saved;
     }
 
+    /** Only for reading, which needs no lock. */
+    TableRows rows() {
+        return rows;
+    }
+
     @Nullable
     StoredMessage get(RowKey key) {
-        Generation rows;
-        Row row;
-        do {
-            synchronized (this) {
-                rows = served;
-                row = rows.inMemory(key);
-            }
-            row = row != null ? row : rows.onDisk(key);
-            // If a rebuild finished during the read, the old generation may already have been deleted.
-        } while (rows != served);
-        return row == null || row.isTombstone() ? null : row.message();
+        Row row = rows.get(key);
+        return row == null ? null : row.message();
     }
 
     synchronized RowIterator iterator(KeyRange range) {
-        return served.iterator(range);
+        return rows.iterator(range, Filter.NONE);
     }
 
-    synchronized Watch watch(KeyRange range, long maxRows) {
-        return changeLog.watch(served, range, maxRows, freshness);
+    QueryScan query(Query query, long limit) {
+        return QueryPlanner.start(store, rows, query, limit);
+    }
+
+    synchronized Watch watch(KeyRange range, Filter filter, long maxRows) {
+        return changeLog.watch(rows.served(), range, filter, maxRows, freshness);
     }
 
     synchronized TableVersion version() {
@@ -146,7 +146,8 @@ final class TableState {
                         resolver.mappingFailures(),
                         undecryptable,
                         saved.declared(),
-                        settings.given()));
+                        settings.given(),
+                        rows.served().indexes().states()));
     }
 
     private @Nullable String missingRowsError() {
@@ -170,7 +171,7 @@ final class TableState {
     }
 
     synchronized boolean savingFreesRoom() {
-        return filling.savingFreesRoom(keepsTombstones());
+        return rows.savingFreesRoom();
     }
 
     synchronized void applyLog(LogStep step) {
@@ -254,17 +255,14 @@ final class TableState {
     synchronized void beginRebuild(int number, byte[] givenUp, boolean requested) {
         checkOpen();
         rebuild = new TableMetadata.Rebuild(givenUp, requested || rebuild.requested(), rebuild.keysToReplace());
-        if (filling != served) {
-            discarded.add(filling.number);
-        }
-        filling = generation(number);
+        rows.beginRebuild(number);
         checkpoint = new byte[0];
         undecryptable = 0;
         damaged = false;
     }
 
     synchronized boolean isRebuilding() {
-        return filling != served;
+        return rows.isRebuilding();
     }
 
     synchronized TableMetadata.Rebuild rebuild() {
@@ -283,26 +281,22 @@ final class TableState {
 
     /** Returns the key's row or tombstone in the generation that is being filled. */
     synchronized @Nullable Row newRow(byte[] key) {
-        return filling.get(new RowKey(key));
+        return rows.filling().get(new RowKey(key));
     }
 
     /** Writes rows as they are, without the table's mapping. */
-    synchronized void put(List<Row> rows) {
+    synchronized void put(List<Row> mapped) {
         checkOpen();
-        rows.forEach(row -> filling.put(new RowKey(row.key()), row));
-        if (!isRebuilding() && !rows.isEmpty()) {
-            changeLog.add(rows);
-        }
+        change(rows.filling(), mapped, UnaryOperator.identity());
     }
 
     /** Records that the mirror has reached its topic's end. Returns whether that ends the first load or a rebuild. */
     synchronized boolean reachEnd(byte[] endCheckpoint) {
         checkOpen();
-        boolean endsLoad = !built || filling != served;
-        if (filling != served) {
-            changeLog.addRebuild(served, filling);
-            discarded.add(served.number);
-            served = filling;
+        boolean endsLoad = !built || rows.isRebuilding();
+        if (rows.isRebuilding()) {
+            changeLog.addRebuild(rows.served(), rows.filling());
+            rows.finishRebuild();
             rebuild = new TableMetadata.Rebuild(new byte[0], false, rebuild.keysToReplace());
         }
         built = true;
@@ -315,7 +309,7 @@ final class TableState {
     synchronized void reportBehind(boolean connected, boolean needsRebuild, @Nullable String error) {
         updateLiveAt();
         Activity activity =
-                needsRebuild || filling != served ? Activity.REBUILDING : connected ? Activity.CATCHING_UP : null;
+                needsRebuild || rows.isRebuilding() ? Activity.REBUILDING : connected ? Activity.CATCHING_UP : null;
         report(
                 built
                         ? new Freshness(State.OFFLINE, liveAt, activity, error)
@@ -330,17 +324,46 @@ final class TableState {
 
     // Updating either kind
 
-    private void apply(List<Row> rows) {
-        List<Row> changed = filling == served && changeLog.isWatched() ? new ArrayList<>() : null;
-        for (Row unmapped : rows) {
-            Row row = resolver.apply(unmapped, filling);
-            if (row != null && changed != null) {
-                changed.add(row);
+    private void apply(List<Row> unmapped) {
+        Generation filling = rows.filling();
+        change(filling, unmapped, row -> resolver.resolve(row, filling));
+    }
+
+    /** The one place where rows change. {@code resolve} returns the row or tombstone to put, or null for no change. */
+    private void change(Generation target, List<Row> changes, Function<Row, @Nullable Row> resolve) {
+        ChangeLog.Recorder watched = target == rows.served() ? changeLog.record(target) : null;
+        for (Row change : changes) {
+            Row row = resolve.apply(change);
+            if (row != null) {
+                RowKey key = new RowKey(row.key());
+                if (watched != null) {
+                    watched.beforePut(key, row);
+                }
+                target.put(key, row);
             }
         }
-        if (changed != null && !changed.isEmpty()) {
-            changeLog.add(changed);
+        if (watched != null) {
+            watched.publish();
         }
+    }
+
+    /** Removes a row, or a stored tombstone, if it is still due. Returns its size. */
+    synchronized long expire(Generation target, RowKey key, Predicate<Row> isDue) {
+        checkOpen();
+        Row row = target.get(key);
+        if (row != null && !row.isExpired() && isDue.test(row)) {
+            change(target, List.of(row), Row::expired);
+        }
+        return row == null ? 0 : row.heapBytes();
+    }
+
+    synchronized long takeOldestWrite(Generation of) {
+        return of.takeOldestWrite();
+    }
+
+    /** Submits one step of building an index, or returns null if there is nothing to build. */
+    synchronized @Nullable CompletableFuture<?> buildIndexStep() {
+        return closed ? null : rows.buildIndexStep();
     }
 
     synchronized void report(Freshness next) {
@@ -351,7 +374,7 @@ final class TableState {
     }
 
     synchronized int fillingGeneration() {
-        return filling.number;
+        return rows.filling().number();
     }
 
     boolean isDamaged() {
@@ -360,6 +383,7 @@ final class TableState {
 
     synchronized void markDamaged() {
         damaged = true;
+        rows.resetIndexes();
         var unused = save();
     }
 
@@ -372,15 +396,14 @@ final class TableState {
             return CompletableFuture.completedFuture(saved);
         }
         updateLiveAt();
-        Consumer<Commit> writeRows = filling.beginSave(keepsTombstones());
-        List<Integer> replaced = List.copyOf(discarded);
+
         TableMetadata metadata = new TableMetadata(
                 saved.name(),
                 saved.identity(),
                 saved.keys(),
                 saved.declared(),
-                served.number,
-                filling == served ? 0 : filling.number,
+                rows.served().number(),
+                rows.isRebuilding() ? rows.filling().number() : 0,
                 built,
                 damaged,
                 resolver.mappingFailures(),
@@ -389,17 +412,20 @@ final class TableState {
                 mirrorProgress(),
                 staleReason,
                 rebuild);
-        // This part runs on the writer thread, which must not wait for the table's lock.
-        return store.commit(commit -> {
-            writeRows.accept(commit);
+        return rows.save(commit -> {
             metadata.writeTo(store.rows(), commit);
-            replaced.forEach(number -> store.rows().discard(commit, number));
-            commit.afterSync(() -> {
-                saved = metadata;
-                discarded.removeAll(replaced);
-            });
+            commit.afterSync(() -> saved = metadata);
             return metadata;
         });
+    }
+
+    /** Returns a future that ends once all saves so far have succeeded or failed. */
+    CompletableFuture<?> lastSave() {
+        return rows.lastWrite();
+    }
+
+    boolean isClosed() {
+        return closed;
     }
 
     /** Drops the watches. A mirror's later updates throw a {@link CancellationException}. */
@@ -412,17 +438,5 @@ final class TableState {
         if (closed) {
             throw new CancellationException("the table is closed");
         }
-    }
-
-    /**
-     * With compaction by event time a delete must be stored, or a late older message would bring its key back.
-     * A rebuild stores it in order to tell a deleted key from one that is only missing.
-     */
-    private boolean keepsTombstones() {
-        return settings.byEventTime() || isRebuilding();
-    }
-
-    private Generation generation(int number) {
-        return new Generation(store.rows(), number);
     }
 }

@@ -17,6 +17,7 @@ public record TableStatus(
      * @param freshness its error also reports damage and withheld messages
      * @param missedMessages how many messages were trimmed before the table read them
      * @param settings the settings as they were given
+     * @param indexes the state of each index, by its field: ready, building or unusable
      */
     public record Details(
             Freshness freshness,
@@ -24,5 +25,6 @@ public record TableStatus(
             long mappingFailures,
             long undecryptable,
             boolean declared,
-            Map<String, String> settings) {}
+            Map<String, String> settings,
+            Map<String, String> indexes) {}
 }

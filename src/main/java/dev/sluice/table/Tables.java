@@ -12,6 +12,7 @@ import dev.sluice.store.log.TopicState;
 import dev.sluice.table.catalog.TableCatalog;
 import dev.sluice.table.catalog.TableMetadata;
 import dev.sluice.table.mirror.Downloads;
+import dev.sluice.table.rows.RowSaver;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
 import java.util.Map;
@@ -44,6 +45,8 @@ public final class Tables implements AutoCloseable {
     private final LocalTables localTables;
     private final Downloads downloads = new Downloads();
     private final WatchMemory watchMemory;
+    private final RowSaver saver;
+    private final TableMaintenance maintenance;
 
     private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
     private volatile Map<String, String> mirrorOfTopic = Map.of();
@@ -56,6 +59,8 @@ public final class Tables implements AutoCloseable {
         this.catalog = new TableCatalog(store);
         this.localTables = new LocalTables(store, settings);
         this.watchMemory = new WatchMemory(store.memory().watches());
+        this.saver = new RowSaver(store);
+        this.maintenance = new TableMaintenance(store);
 
         try {
             settings.get().tables().values().forEach(table -> open(table, false));
@@ -89,7 +94,12 @@ public final class Tables implements AutoCloseable {
     /** Saves the rows that a local table which is no longer configured had only in the log, before that is trimmed. */
     private void retire(TableMetadata metadata) {
         TableState state = new TableState(
-                store, TableSettings.of(metadata.name(), metadata.keys(), Map.of()), metadata, true, watchMemory);
+                store,
+                TableSettings.of(metadata.name(), metadata.keys(), Map.of()),
+                metadata,
+                true,
+                watchMemory,
+                saver);
         Table table = new Table(state, localTables.follow(state));
         table.catchUp()
                 .completeOnTimeout(Freshness.LOADING, MAX_RETIRE_MILLIS, TimeUnit.MILLISECONDS)
@@ -220,14 +230,22 @@ public final class Tables implements AutoCloseable {
         if (store.rows().hasUnhandledLoss()) {
             markAllDamaged();
             // Submitted after the tables' records, so that a crash cannot clear the flag before they are marked.
-            var unused = store.update(store.rows()::markLossHandled);
+            var unused = CompletableFuture.allOf(byName.values().stream()
+                            .map(table -> table.state().lastSave())
+                            .toArray(CompletableFuture<?>[]::new))
+                    .thenCompose(saved -> store.update(store.rows()::markLossHandled));
         }
+    }
+
+    TableMaintenance maintenance() {
+        return maintenance;
     }
 
     void markAllDamaged() {
         catalog.markAllDamaged();
         for (Table table : byName.values()) {
             table.state().markDamaged();
+            maintenance.start(table.state());
             table.updater().onRowsLost();
         }
     }
@@ -238,7 +256,8 @@ public final class Tables implements AutoCloseable {
         boolean emptyValueDeletes =
                 cluster == null || Connectors.forCluster(cluster).emptyValueDeletes();
         TableState state =
-                new TableState(store, wanted, catalog.take(wanted, declared), emptyValueDeletes, watchMemory);
+                new TableState(store, wanted, catalog.take(wanted, declared), emptyValueDeletes, watchMemory, saver);
+        maintenance.start(state);
         Table table = new Table(
                 state, cluster == null ? localTables.follow(state) : new Mirror(store, state, catalog, downloads));
         byName.put(wanted.name(), table);
@@ -253,7 +272,7 @@ public final class Tables implements AutoCloseable {
         table.state().save().join();
         table.close(reason);
         // A mirror may have submitted another save, which must not follow what the caller writes next.
-        store.update(commit -> {}).join();
+        table.state().lastSave().join();
         byName.remove(table.settings().name());
         catalog.put(table.state().saved());
         findMirroredTopics();
@@ -283,5 +302,7 @@ public final class Tables implements AutoCloseable {
         byName.values().forEach(table -> table.close("the agent is stopping"));
         catalog.close();
         localTables.close();
+        maintenance.close();
+        saver.close();
     }
 }

@@ -3,18 +3,22 @@ package dev.sluice.table;
 import dev.sluice.message.internal.TableEvent.Kind;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
-import java.util.List;
+import dev.sluice.table.query.Filter;
+import dev.sluice.table.rows.Generation;
+import dev.sluice.table.rows.RowIterator;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A snapshot of a table, followed by each change exactly once. One thread at a time may read. Any thread may close it.
+ * A snapshot of a table, followed by each change exactly once. With a filter, a row that starts to match is put, and
+ * one that ceases to match is deleted. One thread at a time may read. Any thread may close it.
  */
 public final class Watch implements AutoCloseable {
     private final ChangeLog log;
     private final KeyRange range;
+    private final Filter filter;
     private final RowIterator snapshot;
     private final Freshness freshnessAtStart;
     private final Queue<RebuildDiff> rebuilds = new ConcurrentLinkedQueue<>();
@@ -36,6 +40,7 @@ public final class Watch implements AutoCloseable {
     Watch(
             ChangeLog log,
             KeyRange range,
+            Filter filter,
             RowIterator snapshot,
             long maxRows,
             Freshness freshness,
@@ -43,6 +48,7 @@ public final class Watch implements AutoCloseable {
         this.log = log;
         this.version = log.versionAt(start);
         this.range = range;
+        this.filter = filter;
         this.snapshot = snapshot;
         this.freshnessAtStart = freshness;
         this.rowsLeft = maxRows;
@@ -86,9 +92,12 @@ public final class Watch implements AutoCloseable {
     }
 
     private WatchEvent nextOfSnapshot() {
+        if (rowsLeft > 0 && !snapshot.seek()) {
+            return new WatchEvent.Searching();
+        }
         Row row = rowsLeft-- > 0 ? snapshot.next() : null;
         if (row != null) {
-            return new WatchEvent.RowEvent(Kind.ROW, row.message());
+            return new WatchEvent.RowEvent(Kind.ROW, row);
         }
         snapshot.close();
         log.releaseSnapshot(this);
@@ -103,7 +112,7 @@ public final class Watch implements AutoCloseable {
                 movePast(change);
                 return new WatchEvent.FreshnessChanged(freshness);
             }
-            WatchEvent event = change.rows().isEmpty() ? nextOfRebuild() : nextRowOf(change.rows());
+            WatchEvent event = change.rows().isEmpty() ? nextOfRebuild() : nextRowOf(change);
             if (event == null || (nextRow > 0 && nextRow == change.rows().size())) {
                 movePast(change);
             }
@@ -133,14 +142,25 @@ public final class Watch implements AutoCloseable {
         return event;
     }
 
-    private @Nullable WatchEvent nextRowOf(List<Row> rows) {
-        while (nextRow < rows.size()) {
-            Row row = rows.get(nextRow++);
-            if (range.contains(row.key())) {
-                return new WatchEvent.RowEvent(row.isTombstone() ? Kind.DELETE : Kind.PUT, row.message());
+    private @Nullable WatchEvent nextRowOf(ChangeLog.Change change) {
+        while (nextRow < change.rows().size()) {
+            Row replaced = hasFilter() ? change.replaced().get(nextRow) : null;
+            Row row = change.rows().get(nextRow++);
+            if (!range.contains(row.key())) {
+                continue;
+            }
+            if (filter.matches(row)) {
+                return new WatchEvent.RowEvent(Kind.PUT, row);
+            }
+            if (!hasFilter() || (replaced != null && filter.matches(replaced))) {
+                return new WatchEvent.RowEvent(Kind.DELETE, row.isTombstone() ? row : row.deleted());
             }
         }
         return null;
+    }
+
+    public boolean hasFilter() {
+        return !filter.isEmpty();
     }
 
     boolean isReady() {
@@ -158,7 +178,7 @@ public final class Watch implements AutoCloseable {
     }
 
     void expectRebuild(Generation before, Generation after) {
-        RebuildDiff diff = new RebuildDiff(before.iterator(range), after.iterator(range));
+        RebuildDiff diff = new RebuildDiff(before.iterator(range, filter), after.iterator(range, filter));
         rebuilds.add(diff);
         if (slot == null) {
             diff.close();

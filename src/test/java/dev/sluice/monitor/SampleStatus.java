@@ -37,7 +37,10 @@ final class SampleStatus {
     static AgentStatus with(Map<String, ClusterStatus> clusters, Map<String, TopicStatus> topics) {
         Freshness offline = new Freshness(Freshness.State.OFFLINE, 22, null, "no route");
         TableStatus prices = new TableStatus(
-                "prices", "cloud", new TableStatus.Details(offline, 23, 24, 25, true, Map.of("topic", "prices")));
+                "prices",
+                "cloud",
+                new TableStatus.Details(
+                        offline, 23, 24, 25, true, Map.of("topic", "prices"), Map.of("/barcode", "ready")));
         return new AgentStatus(
                 "line-7",
                 "1.2.3",

@@ -1,5 +1,7 @@
 package dev.sluice.store;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
@@ -18,12 +20,17 @@ import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.Lanes;
 import dev.sluice.store.log.LogReader;
 import dev.sluice.store.rocks.NativeLibraries;
+import dev.sluice.store.state.KeyRange;
 import dev.sluice.table.Table;
 import dev.sluice.table.Tables;
+import dev.sluice.table.query.Filter;
+import dev.sluice.table.query.Query;
+import dev.sluice.table.scan.QueryScan;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletionException;
@@ -111,6 +118,14 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         open(configuration);
     }
 
+    /** Reopens the store as after a crash: the tables lose all that they have not saved. */
+    public void crash(String configuration) {
+        intake.close();
+        store.close();
+        tables.close();
+        open(configuration);
+    }
+
     /** Moves both clocks, and releases what falls due. */
     public void advanceTime(long millis) {
         store.update(commit -> {
@@ -141,6 +156,20 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         Table table = tables.get(name);
         table.catchUp().join();
         return table;
+    }
+
+    /** Returns the values of a table's rows in a range, by their keys and in key order. */
+    public static Map<String, String> rows(Table table, KeyRange range) {
+        Map<String, String> rows = new LinkedHashMap<>();
+        QueryScan.Visitor add = (row, position) -> {
+            assertThat(rows.put(row.message().getKey(), row.message().getText()))
+                    .isNull();
+            return true;
+        };
+        try (QueryScan scan = table.query(new Query(range, Filter.NONE), Long.MAX_VALUE)) {
+            while (scan.step(add)) {}
+        }
+        return rows;
     }
 
     public void saveTablesAndTrim() {

@@ -173,7 +173,7 @@ class StoreModelTest {
                                     .sum());
         });
         Map<String, String> rows = new TreeMap<>();
-        fixture.table("latest").scan(KeyRange.ALL, row -> rows.put(row.getKey(), row.getText()) == null);
+        rows.putAll(StoreFixture.rows(fixture.table("latest"), KeyRange.ALL));
         assertThat(rows).isEqualTo(table);
     }
 

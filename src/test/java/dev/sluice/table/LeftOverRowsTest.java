@@ -10,7 +10,6 @@ import dev.sluice.upstream.Continuity;
 import dev.sluice.upstream.UpstreamMessageBuilder;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -58,14 +57,12 @@ class LeftOverRowsTest {
                         .begin(key.getBytes(UTF_8), ByteBuffer.allocate(1))
                         .build(0, 0, 0, 0))
                 .toList();
-        state(fixture).applyUpstream(state(fixture).resolver().rowsOf(messages), new byte[0], 0);
+        state(fixture).applyUpstream(state(fixture).resolver().rowsOf(messages, 0), new byte[0], 0);
         state(fixture).save().join();
     }
 
     private static List<String> keys(StoreFixture fixture) {
-        List<String> keys = new ArrayList<>();
-        fixture.table("m").scan(KeyRange.ALL, row -> keys.add(row.getKey()));
-        return keys;
+        return List.copyOf(StoreFixture.rows(fixture.table("m"), KeyRange.ALL).keySet());
     }
 
     private static TableState state(StoreFixture fixture) {

@@ -11,6 +11,7 @@ import dev.sluice.runtime.Supervisor;
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.table.Freshness.State;
+import dev.sluice.table.query.Filter;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -55,7 +56,7 @@ class TableLimitsTest {
             }
             MemoryPool pool = fixture.store.memory().tables();
             LongAccumulator peak = new LongAccumulator(Math::max, 0);
-            try (Watch watch = fixture.tables.get("t2").watch(KeyRange.ALL, 0)) {
+            try (Watch watch = fixture.tables.get("t2").watch(KeyRange.ALL, Filter.NONE, 0)) {
                 watch.onChange(() -> peak.accumulate(pool.usedBytes()));
 
                 assertThat(fixture.tables.get("t2").catchUp().join()).isEqualTo(Freshness.LIVE);
@@ -125,7 +126,7 @@ class TableLimitsTest {
     @Test
     void aFailingTableIsReportedHoldsUpNoOtherAndRecovers() {
         try (StoreFixture fixture = new StoreFixture(folder, CLUSTER + tables(2));
-                Watch watch = fixture.table("t0").watch(KeyRange.ALL, 0)) {
+                Watch watch = fixture.table("t0").watch(KeyRange.ALL, Filter.NONE, 0)) {
             watch.onChange(() -> {
                 if (StackWalker.getInstance()
                         .walk(calls ->
@@ -158,16 +159,19 @@ class TableLimitsTest {
             MemoryPool pool = fixture.store.memory().watches();
             sendNoise(fixture, 0, 4);
             List<Watch> stalled = IntStream.range(0, 40)
-                    .mapToObj(i -> fixture.table("t" + (1 + i % 7)).watch(KeyRange.ALL, i % 2 * 100L))
+                    .mapToObj(i -> fixture.table("t" + (1 + i % 7)).watch(KeyRange.ALL, Filter.NONE, i % 2 * 100L))
                     .toList();
-            Watch reading = fixture.table("t0").watch(KeyRange.ALL, 0);
+            Watch reading = fixture.table("t0").watch(KeyRange.ALL, Filter.NONE, 0);
             assertThat(reading.next()).isInstanceOf(WatchEvent.Ready.class);
 
             for (int i = 0; i < 60; i++) {
                 sendNoise(fixture, i, 1);
                 fixture.tables.names().forEach(fixture::table);
                 assertThat(pool.usedBytes()).isLessThan(pool.capacity() + 110_000);
-                assertThat(((WatchEvent.RowEvent) reading.next()).message().getKey())
+                assertThat(((WatchEvent.RowEvent) reading.next())
+                                .row()
+                                .message()
+                                .getKey())
                         .isEqualTo("k" + i);
                 reading.pause();
             }
@@ -180,7 +184,7 @@ class TableLimitsTest {
     @Test
     void aRowThatIsLargerThanTheWatchersLimitStillReachesThem() {
         try (StoreFixture fixture = new StoreFixture(folder, CLUSTER + tables(1));
-                Watch watch = fixture.table("t0").watch(KeyRange.ALL, 0)) {
+                Watch watch = fixture.table("t0").watch(KeyRange.ALL, Filter.NONE, 0)) {
             int bytes = (8 << 20) - 100;
             assertThat(watch.next()).isInstanceOf(WatchEvent.Ready.class);
 
@@ -188,8 +192,10 @@ class TableLimitsTest {
             fixture.send(message("y".repeat(1_000)).key("small"));
             fixture.tables.save();
 
-            assertThat(((WatchEvent.RowEvent) watch.next()).message().size()).isEqualTo(bytes);
-            assertThat(((WatchEvent.RowEvent) watch.next()).message().getKey()).isEqualTo("small");
+            assertThat(((WatchEvent.RowEvent) watch.next()).row().message().size())
+                    .isEqualTo(bytes);
+            assertThat(((WatchEvent.RowEvent) watch.next()).row().message().getKey())
+                    .isEqualTo("small");
             assertThat(fixture.store.memory().large().usedBytes()).isZero();
         }
     }
@@ -239,8 +245,6 @@ class TableLimitsTest {
     }
 
     private static int count(Table table) {
-        int[] rows = {0};
-        table.scan(KeyRange.ALL, row -> ++rows[0] > 0);
-        return rows[0];
+        return StoreFixture.rows(table, KeyRange.ALL).size();
     }
 }

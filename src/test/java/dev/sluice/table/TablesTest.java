@@ -10,11 +10,11 @@ import dev.sluice.message.Message;
 import dev.sluice.message.internal.TableEvent.Kind;
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.state.KeyRange;
+import dev.sluice.table.query.Filter;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -60,7 +60,7 @@ class TablesTest {
                         List<String> events = new ArrayList<>();
                         rows.forEach((k, value) -> events.add("ROW " + k + "=" + value));
                         events.add("READY");
-                        expected.put(table(fixture).watch(KeyRange.ALL, Long.MAX_VALUE), events);
+                        expected.put(table(fixture).watch(KeyRange.ALL, Filter.NONE, Long.MAX_VALUE), events);
                     }
                     default -> {
                         String value = random.nextInt(4) == 0 ? "" : "v" + step + "x".repeat(random.nextInt(600));
@@ -200,9 +200,7 @@ class TablesTest {
                             .toList());
             Table table = fixture.tables.declare("view", Map.of("topic", "t"), false);
             table.refresh().join();
-            int[] rows = {0};
-            table.scan(KeyRange.ALL, row -> ++rows[0] > 0);
-            assertThat(rows[0]).isEqualTo(30_000);
+            assertThat(StoreFixture.rows(table, KeyRange.ALL)).hasSize(30_000);
             fixture.reopen(StoreFixture.A_AND_B);
             assertThat(fixture.table("view").get(bytes("k29999"))).isNotNull();
         }
@@ -211,8 +209,8 @@ class TablesTest {
     @Test
     void aSlowWatcherIsToldAndDroppedWhileAnotherGoesOn() {
         try (StoreFixture fixture = new StoreFixture(folder, TABLE);
-                Watch slow = table(fixture).watch(KeyRange.ALL, Long.MAX_VALUE);
-                Watch quick = table(fixture).watch(KeyRange.ALL, Long.MAX_VALUE)) {
+                Watch slow = table(fixture).watch(KeyRange.ALL, Filter.NONE, Long.MAX_VALUE);
+                Watch quick = table(fixture).watch(KeyRange.ALL, Filter.NONE, Long.MAX_VALUE)) {
             assertThat(drain(quick)).containsExactly("READY");
             for (int i = 0; i < 20; i++) {
                 fixture.send(message("x".repeat(1 << 20)).key("k"));
@@ -226,8 +224,8 @@ class TablesTest {
     @Test
     void aWatcherThatStopsReadingItsSnapshotIsDroppedAndAnIdleOneIsNot() {
         try (StoreFixture fixture = new StoreFixture(folder, TABLE);
-                Watch stalled = table(fixture).watch(KeyRange.ALL, Long.MAX_VALUE);
-                Watch quiet = table(fixture).watch(KeyRange.ALL, Long.MAX_VALUE)) {
+                Watch stalled = table(fixture).watch(KeyRange.ALL, Filter.NONE, Long.MAX_VALUE);
+                Watch quiet = table(fixture).watch(KeyRange.ALL, Filter.NONE, Long.MAX_VALUE)) {
             drain(quiet);
             List.of(stalled, quiet, stalled, quiet).forEach(watch -> watch.dropIfStalled(1));
             assertThat(stalled.next()).isInstanceOf(WatchEvent.Dropped.class);
@@ -291,7 +289,7 @@ class TablesTest {
     @Test
     void aWatcherHearsOfAChangeThatNobodyReads() {
         try (StoreFixture fixture = new StoreFixture(folder, TABLE);
-                Watch watch = table(fixture).watch(KeyRange.ALL, 0)) {
+                Watch watch = table(fixture).watch(KeyRange.ALL, Filter.NONE, 0)) {
             CompletableFuture<String> appliedOn = new CompletableFuture<>();
             watch.onChange(() -> appliedOn.complete(Thread.currentThread().getName()));
 
@@ -314,17 +312,15 @@ class TablesTest {
         for (WatchEvent event = watch.next(); event != null; event = watch.next()) {
             events.add(
                     event instanceof WatchEvent.RowEvent row
-                            ? row.kind() + " " + row.message().getKey() + "="
-                                    + row.message().getText()
+                            ? row.kind() + " " + row.row().message().getKey() + "="
+                                    + row.row().message().getText()
                             : event.getClass().getSimpleName().toUpperCase(Locale.ROOT));
         }
         return events;
     }
 
     private static Map<String, String> scan(StoreFixture fixture, KeyRange range) {
-        Map<String, String> rows = new LinkedHashMap<>();
-        table(fixture).scan(range, row -> rows.put(row.getKey(), row.getText()) == null);
-        return rows;
+        return StoreFixture.rows(table(fixture), range);
     }
 
     private static String value(StoreFixture fixture, String key) {

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ReadBackFields {
     private static final Set<String> NAMES =
-            Set.of("position", "partition", "id", "publishTime", "pending", "headers", "encrypted");
+            Set.of("position", "partition", "id", "publishTime", "pending", "headers", "encrypted", "cursor");
 
     private final JsonParser parser;
     private final NamedFields fields;

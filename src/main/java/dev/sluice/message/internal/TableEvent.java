@@ -25,7 +25,12 @@ public record TableEvent(Kind kind, @Nullable StoredMessage row, Json details) {
         /** The watch is over, for the reason given. */
         DROPPED,
         /** For the library: all changes up to this version have been sent. */
-        VERSION
+        VERSION,
+        /**
+         * For the library: a query's index and, if it has reached its limit, the cursor of its last row. It ends a
+         * query with a limit, and a query with a filter also sends it to show that it is still searching.
+         */
+        PAGE
     }
 
     public static TableEvent of(Kind kind, StoredMessage row) {

@@ -1,14 +1,25 @@
 package dev.sluice.server.http;
 
 import dev.sluice.runtime.MemoryBudget;
+import dev.sluice.runtime.SerialExecutor;
 import dev.sluice.runtime.Threads;
 import dev.sluice.server.http.transport.AnswerMemory;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 
-/** What all answers share: the memory budget, the threads that read their parts, and the limit on streams. */
-record Answers(MemoryBudget budget, AnswerMemory.LargeParts largeParts, Executor readers, Semaphore streams) {
+/**
+ * What all answers share: the memory budget, the threads that read their parts, and the limit on streams.
+ *
+ * @param searcher runs the steps of long queries on the readers, one at a time, so that a reader is left for all other
+ *     reads
+ */
+record Answers(
+        MemoryBudget budget,
+        AnswerMemory.LargeParts largeParts,
+        Executor readers,
+        Executor searcher,
+        Semaphore streams) {
     /** Below the limit of connections, so that readers cannot lock senders out. */
     static final int MAX_STREAMS = 1_500;
 
@@ -16,11 +27,11 @@ record Answers(MemoryBudget budget, AnswerMemory.LargeParts largeParts, Executor
     private static final int READER_THREADS = 2;
 
     Answers(MemoryBudget budget) {
-        this(
-                budget,
-                new AnswerMemory.LargeParts(),
-                Executors.newFixedThreadPool(READER_THREADS, task -> Threads.daemon("sluice-reader", task)),
-                new Semaphore(MAX_STREAMS));
+        this(budget, Executors.newFixedThreadPool(READER_THREADS, task -> Threads.daemon("sluice-reader", task)));
+    }
+
+    private Answers(MemoryBudget budget, Executor readers) {
+        this(budget, new AnswerMemory.LargeParts(), readers, new SerialExecutor(readers), new Semaphore(MAX_STREAMS));
     }
 
     AnswerMemory newMemory(String path) {

@@ -59,6 +59,7 @@ public final class HttpListener implements Handler<RoutingContext> {
         StoreRequests transfer = new StoreRequests(settings, store, intake, messageBodies);
         ReadRequests read = new ReadRequests(store);
         TableRequests table = new TableRequests(tables);
+        QueryRequests queries = new QueryRequests(tables);
         RowRequests rows = new RowRequests(
                 tables, new BodyReader(settings.get().memory(), budget, budget.lookups(), budget.lookups()));
         StatusRequests status = new StatusRequests(monitor);
@@ -72,8 +73,8 @@ public final class HttpListener implements Handler<RoutingContext> {
 
         route(HttpMethod.GET, "tables/{}/keys/(.*)", Permission.USE_TABLE, rows::get);
         route(HttpMethod.POST, "tables/{}/lookup", Permission.USE_TABLE, rows::lookUp);
-        route(HttpMethod.GET, "tables/{}/keys", Permission.USE_TABLE, rows::scan);
-        route(HttpMethod.GET, "tables/{}/count", Permission.USE_TABLE, rows::count);
+        route(HttpMethod.GET, "tables/{}/keys", Permission.USE_TABLE, queries::scan);
+        route(HttpMethod.GET, "tables/{}/count", Permission.USE_TABLE, queries::count);
         route(HttpMethod.POST, "tables/{}/refresh", Permission.USE_TABLE, table::refresh);
         route(HttpMethod.POST, "tables/{}/rebuild", Permission.DESTROY, table::rebuild);
         route(HttpMethod.GET, "tables", Permission.ANY_CLIENT, table::list);

@@ -9,6 +9,7 @@ import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.table.TableConflictException;
+import dev.sluice.table.scan.IndexUnavailableException;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
@@ -51,7 +52,7 @@ final class ProblemException extends RuntimeException {
                     .with("line", invalid.line() > 0 ? invalid.line() : null)
                     .with("field", invalid.field());
         }
-        if (error instanceof RequestMemory.Exceeded) {
+        if (error instanceof RequestMemory.Exceeded || error instanceof IndexUnavailableException) {
             return new ProblemException(503, error.getMessage());
         }
         if (error instanceof SequenceConflictException conflict) {

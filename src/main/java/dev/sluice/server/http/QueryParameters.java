@@ -62,6 +62,22 @@ final class QueryParameters {
         return bytes(name).map(bytes -> new String(bytes, UTF_8));
     }
 
+    /** Returns the values of a parameter that may be repeated. */
+    List<String> texts(String name) {
+        known.add(name);
+        List<String> values = unread.remove(name);
+        return values == null
+                ? List.of()
+                : values.stream()
+                        .map(value -> new String(value.getBytes(ISO_8859_1), UTF_8))
+                        .toList();
+    }
+
+    /** Returns whether a parameter is given and has not been read yet. */
+    boolean has(String name) {
+        return unread.containsKey(name);
+    }
+
     boolean flag(String name) {
         return text(name).map(text -> TextValues.parseFlag(name, text)).orElse(false);
     }

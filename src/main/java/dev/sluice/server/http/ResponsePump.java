@@ -142,7 +142,8 @@ final class ResponsePump {
     }
 
     private void produceOnReader(boolean urgent) {
-        exchange.answers().readers().execute(() -> produce(urgent));
+        Answers answers = exchange.answers();
+        (stream.isSearching() ? answers.searcher() : answers.readers()).execute(() -> produce(urgent));
     }
 
     private void produce(boolean urgent) {
@@ -168,9 +169,9 @@ final class ResponsePump {
         if (finished) {
             return;
         }
-        boolean last = produced == null || hasOnePart;
+        boolean last = produced == null || hasOnePart || stream.isFinished();
         ResponsePart part = produced == null ? new ResponsePart() : produced;
-        boolean idle = part.isEmpty();
+        boolean idle = part.isEmpty() && !stream.isSearching();
         if (last) {
             // The connection's next request may start as soon as the last piece is written.
             endStream();

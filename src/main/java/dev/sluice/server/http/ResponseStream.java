@@ -12,6 +12,22 @@ interface ResponseStream {
     @Nullable
     ResponsePart next();
 
+    /**
+     * Returns whether the part that was just returned is the last one. Otherwise a null from {@link #next} ends the
+     * stream.
+     */
+    default boolean isFinished() {
+        return false;
+    }
+
+    /**
+     * Returns whether the last part ended because producing it took long. The next one then needs no wake-up, and takes
+     * turns with the other long searches.
+     */
+    default boolean isSearching() {
+        return false;
+    }
+
     /** Returns the memory of the request, if the stream keeps its content. */
     default @Nullable RequestMemory requestMemory() {
         return null;

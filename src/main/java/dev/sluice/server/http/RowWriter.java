@@ -89,10 +89,18 @@ final class RowWriter {
     }
 
     void add(StoredMessage row) {
+        add(row, null);
+    }
+
+    /** @param cursor for the row of a sorted query, what a client passes to get the rows after it */
+    void add(StoredMessage row, @Nullable String cursor) {
         if (mediaType.equals(Exchange.JSON_LINES)) {
-            buffer.add(toJson(table, row, new Json()));
+            buffer.add(toJson(table, row, new Json()).put("cursor", cursor));
         } else {
-            add(TableEvent.of(Kind.ROW, row));
+            add(
+                    cursor == null
+                            ? TableEvent.of(Kind.ROW, row)
+                            : new TableEvent(Kind.ROW, row, new Json().put("cursor", cursor)));
         }
     }
 
@@ -106,7 +114,7 @@ final class RowWriter {
         Json object = new Json().put("event", name);
         boolean framed = mediaType.equals(EVENT_STREAM);
         buffer.add((framed ? "data: " : "").getBytes(UTF_8));
-        buffer.add(row != null ? toJson(table, row, object) : object.putAll(event.details()));
+        buffer.add((row != null ? toJson(table, row, object) : object).putAll(event.details()));
         buffer.add((framed ? "\n" : "").getBytes(UTF_8));
     }
 

@@ -8,6 +8,7 @@ import dev.sluice.server.http.transport.ResponsePart;
 import dev.sluice.table.TableVersion;
 import dev.sluice.table.Watch;
 import dev.sluice.table.WatchEvent;
+import dev.sluice.table.query.Projection;
 import org.jspecify.annotations.Nullable;
 
 /** Streams the events of a table watch, as fast as the client reads. */
@@ -16,12 +17,15 @@ final class WatchStream implements ResponseStream {
     private static final int STALLED_HEARTBEATS = 6;
 
     private final Watch watch;
+    private final Projection fields;
     private final RowWriter writer;
+    private boolean searching;
     private boolean finished;
     private long sentVersion = -1;
     private volatile boolean heartbeatDue;
 
-    WatchStream(Watch watch, RowWriter writer) {
+    WatchStream(Watch watch, Projection fields, RowWriter writer) {
+        this.fields = fields;
         this.watch = watch;
         this.writer = writer;
     }
@@ -47,8 +51,14 @@ final class WatchStream implements ResponseStream {
         if (finished) {
             return null;
         }
+        searching = false;
         while (writer.hasRoom() && !finished) {
             WatchEvent event = watch.next();
+            if (event instanceof WatchEvent.Searching) {
+                searching = true;
+                showProgress();
+                break;
+            }
             if (event == null) {
                 caughtUp();
                 break;
@@ -60,9 +70,24 @@ final class WatchStream implements ResponseStream {
         return writer.take();
     }
 
-    private static TableEvent toWire(WatchEvent event) {
+    @Override
+    public boolean isSearching() {
+        return searching;
+    }
+
+    /** Only a library that knows filters also knows the event that stands for a heartbeat here. */
+    private void showProgress() {
+        if (heartbeatDue && writer.isBinary() && watch.hasFilter()) {
+            writer.add(TableEvent.of(Kind.PAGE, new Json()));
+        } else if (heartbeatDue) {
+            writer.addHeartbeat();
+        }
+        heartbeatDue = false;
+    }
+
+    private TableEvent toWire(WatchEvent event) {
         if (event instanceof WatchEvent.RowEvent row) {
-            return TableEvent.of(row.kind(), row.message());
+            return TableEvent.of(row.kind(), fields.apply(row.row()));
         }
         if (event instanceof WatchEvent.Ready ready) {
             return TableEvent.of(Kind.READY, StatusJson.FRESHNESS.toJson(ready.freshness()));

@@ -2,7 +2,6 @@ package dev.sluice.store.retention;
 
 import dev.sluice.config.LiveSettings;
 import dev.sluice.config.TopicSettings;
-import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.disk.DiskQuota;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreFullException;
@@ -11,6 +10,7 @@ import dev.sluice.store.log.TopicState;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.Keys;
+import dev.sluice.store.state.RowStore;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -149,9 +149,7 @@ public final class AdmissionControl {
     }
 
     private long rowBytes(int generation) {
-        return prefixBytes(
-                ColumnFamily.ROWS,
-                new ByteWriter().fixed(generation, Integer.BYTES).toArray());
+        return new RowStore(database).approximateBytes(generation);
     }
 
     private long prefixBytes(ColumnFamily family, byte[] prefix) {

@@ -13,6 +13,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BiPredicate;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -150,14 +151,13 @@ public final class Database implements KeyValueView, AutoCloseable {
 
     @Override
     public void scan(ColumnFamily family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
-        iterate(family, from, to, null, UnaryOperator.identity(), visitor);
+        iterate(family, from, to, UnaryOperator.identity(), visitor);
     }
 
     void iterate(
             ColumnFamily family,
             byte[] from,
             byte[] to,
-            @Nullable ReadSnapshot snapshot,
             UnaryOperator<RocksIterator> overlay,
             BiPredicate<byte[], byte[]> visitor) {
         read(family, rocks -> {
@@ -165,8 +165,7 @@ public final class Database implements KeyValueView, AutoCloseable {
                     ReadOptions options = new ReadOptions()
                             .setVerifyChecksums(true)
                             .setIterateUpperBound(bound)
-                            .setFillCache(family != ColumnFamily.LOG)
-                            .setSnapshot(snapshot == null ? null : snapshot.snapshot());
+                            .setFillCache(family != ColumnFamily.LOG);
                     RocksIterator entries = overlay.apply(rocks.newIterator(handle(family), options))) {
                 for (entries.seek(from); entries.isValid(); entries.next()) {
                     byte[] key = entries.key();
@@ -177,6 +176,19 @@ public final class Database implements KeyValueView, AutoCloseable {
                 entries.status();
             }
         });
+    }
+
+    /** Gives the reader a cursor over the keys from {@code from} (inclusive) to {@code to} (exclusive). */
+    public void read(
+            ColumnFamily family, byte[] from, byte[] to, RangeCursor.Access access, Consumer<RangeCursor> reader) {
+        withDatabase("read", rocks -> RangeCursor.read(rocks, handle(family), null, from, to, access, reader));
+    }
+
+    /** Returns false if the key is certainly absent. For an absent key this costs a fraction of a {@link #get}. */
+    public boolean mayContain(ColumnFamily family, byte[] key) {
+        boolean[] mayExist = new boolean[1];
+        withDatabase("read", rocks -> mayExist[0] = rocks.keyMayExist(handle(family), checkedReads, key, null));
+        return mayExist[0];
     }
 
     /** Deletes a range of keys outside any commit. Nothing may refer to those keys any more. */
@@ -356,8 +368,10 @@ public final class Database implements KeyValueView, AutoCloseable {
             withDatabase("read", rocks -> snapshots.put(this, rocks.getSnapshot()));
         }
 
-        public void scan(ColumnFamily family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
-            iterate(family, from, to, this, UnaryOperator.identity(), visitor);
+        public void read(
+                ColumnFamily family, byte[] from, byte[] to, RangeCursor.Access access, Consumer<RangeCursor> reader) {
+            withDatabase(
+                    "read", rocks -> RangeCursor.read(rocks, handle(family), snapshot(), from, to, access, reader));
         }
 
         private Snapshot snapshot() {

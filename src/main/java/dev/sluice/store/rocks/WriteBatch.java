@@ -2,8 +2,10 @@ package dev.sluice.store.rocks;
 
 import dev.sluice.runtime.Heap;
 import dev.sluice.runtime.Registration;
+import java.util.List;
 import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
+import org.rocksdb.ColumnFamilyHandle;
 import org.rocksdb.WriteBatchWithIndex;
 
 /**
@@ -40,6 +42,36 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
     public void deleteAndReclaim(ColumnFamily family, byte[] key, long valueBytes) {
         delete(family, key);
         database.addGarbageBytes(family, key.length + valueBytes);
+    }
+
+    /** A put, or with a null value a delete. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared with equals, and never changed.
+    public record Write(byte[] key, byte @Nullable [] value) {
+        public long bytes() {
+            return key.length + (value == null ? 0L : value.length);
+        }
+    }
+
+    /**
+     * Adds many writes that reads through this batch need not see. They bypass the batch's own index, which would cost
+     * as much as the memtable.
+     *
+     * @param garbageBytes how much of the store these writes are known to make garbage
+     */
+    public void addUnindexed(ColumnFamily family, List<Write> writes, long garbageBytes) {
+        beforeWrite(writes.stream().mapToLong(Write::bytes).sum());
+        database.withDatabase("write", rocks -> {
+            ColumnFamilyHandle handle = database.handle(family);
+            org.rocksdb.WriteBatch plain = batch.getWriteBatch();
+            for (Write write : writes) {
+                if (write.value == null) {
+                    plain.delete(handle, write.key);
+                } else {
+                    plain.put(handle, write.key, write.value);
+                }
+            }
+        });
+        database.addGarbageBytes(family, garbageBytes);
     }
 
     private void beforeWrite(long size) {
@@ -80,8 +112,7 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
     /** The visitor must not write to this batch. */
     @Override
     public void scan(ColumnFamily family, byte[] from, byte[] to, BiPredicate<byte[], byte[]> visitor) {
-        database.iterate(
-                family, from, to, null, base -> batch.newIteratorWithBase(database.handle(family), base), visitor);
+        database.iterate(family, from, to, base -> batch.newIteratorWithBase(database.handle(family), base), visitor);
     }
 
     /** Writes the batch to the database, and returns once it is on disk. */

@@ -32,6 +32,16 @@ public final class KeyRange {
         return Keys.prefixEnd(prefix).map(this::before).orElse(this).from(prefix);
     }
 
+    /** Returns the first key of the range. The array must not be modified. */
+    public byte[] start() {
+        return from;
+    }
+
+    /** Returns the first key after the range, or null if it has no end. The array must not be modified. */
+    public byte @Nullable [] end() {
+        return to;
+    }
+
     public boolean contains(byte[] key) {
         return Arrays.compareUnsigned(key, from) >= 0 && (to == null || Arrays.compareUnsigned(key, to) < 0);
     }

@@ -20,28 +20,55 @@ public final class Row {
 
     private static final int TOMBSTONE = 1;
     private static final int LEFT_OVER = 2;
-    private static final int MAX_HEADER_BYTES = 32;
+    /** A tombstone that is never stored, and outranks no later message. */
+    private static final int EXPIRED = 3;
+
+    private static final int KIND_MASK = 3;
+
+    /** The time of the write follows the first byte. Rows of format 1 lack it. */
+    private static final int HAS_WRITE_TIME = 4;
+
+    private static final int MAX_HEADER_BYTES = 48;
+
+    /** The {@link #writtenAt} of a row that was stored without that time. */
+    public static final long UNKNOWN_TIME = -1;
 
     private final byte[] key;
     final byte[] encoded;
+
+    /**
+     * A summary of the row's indexed values that queries cache here while the row is unsaved. A lost update is
+     * harmless.
+     */
+    public volatile long indexedValueHashes;
 
     Row(byte[] key, byte[] encoded) {
         this.key = key;
         this.encoded = encoded;
     }
 
-    /** The message must have a key. */
-    public static Row of(StoredMessage message, boolean isTombstone) {
+    /**
+     * The message must have a key.
+     *
+     * @param writtenAt see {@link #writtenAt}
+     */
+    public static Row of(StoredMessage message, boolean isTombstone, long writtenAt) {
         byte[] key = Objects.requireNonNull(message.getKeyBytes());
-        ByteWriter out = new ByteWriter(Math.toIntExact(MessageCodec.variableBytes(message)) + 256)
-                .varint(isTombstone ? TOMBSTONE : 0);
-        MessageCodec.writeStored(message, out);
+        ByteWriter out = new ByteWriter(Math.toIntExact(MessageCodec.variableBytes(message)) + 256);
+        MessageCodec.writeStored(message, writePrefix(isTombstone, writtenAt, out));
         return new Row(key, out.toArray());
+    }
+
+    private static ByteWriter writePrefix(boolean isTombstone, long writtenAt, ByteWriter out) {
+        int kind = isTombstone ? TOMBSTONE : 0;
+        return writtenAt == UNKNOWN_TIME
+                ? out.varint(kind)
+                : out.varint(kind | HAS_WRITE_TIME).varint(writtenAt);
     }
 
     /** Copies the view's current message, which has this key and is at this position of the batch. */
     public static Row of(byte[] key, Batch batch, long position, MessageView message, boolean isTombstone) {
-        ByteWriter header = new ByteWriter(MAX_HEADER_BYTES).varint(isTombstone ? TOMBSTONE : 0);
+        ByteWriter header = writePrefix(isTombstone, batch.appendedAt(), new ByteWriter(MAX_HEADER_BYTES));
         MessageCodec.writeStoredHeader(batch.runId(), position, batch.acceptedAt(), header);
         byte[] encoded = Arrays.copyOf(header.array(), header.size() + message.length());
         System.arraycopy(message.array(), message.offset(), encoded, header.size(), message.length());
@@ -54,18 +81,43 @@ public final class Row {
     }
 
     public boolean isTombstone() {
-        return encoded[0] == TOMBSTONE;
+        return kind() == TOMBSTONE || kind() == EXPIRED;
+    }
+
+    /** Returns whether this is the tombstone with which {@code row-ttl} removes a row. */
+    public boolean isExpired() {
+        return kind() == EXPIRED;
+    }
+
+    /** Returns the store's running time at which the row was written, or {@link #UNKNOWN_TIME}. */
+    public long writtenAt() {
+        return (encoded[0] & HAS_WRITE_TIME) == 0
+                ? UNKNOWN_TIME
+                : new ByteReader(encoded, 1, encoded.length - 1).varint();
+    }
+
+    private int kind() {
+        return encoded[0] & KIND_MASK;
+    }
+
+    private Row withKind(int kind) {
+        byte[] copy = encoded.clone();
+        copy[0] = (byte) ((copy[0] & ~KIND_MASK) | kind);
+        return new Row(key, copy);
     }
 
     /** Returns whether a mirror has kept this row although its topic no longer has the key. */
     public boolean isLeftOver() {
-        return encoded[0] == LEFT_OVER;
+        return kind() == LEFT_OVER;
     }
 
     public Row asLeftOver() {
-        byte[] copy = encoded.clone();
-        copy[0] = LEFT_OVER;
-        return new Row(key, copy);
+        return withKind(LEFT_OVER);
+    }
+
+    /** Returns the tombstone that removes this row without a trace. */
+    public Row expired() {
+        return deleted().withKind(EXPIRED);
     }
 
     /** Returns a tombstone with this row's key and metadata. That of a left-over row must not outrank any new row. */
@@ -75,12 +127,26 @@ public final class Row {
         if (isLeftOver()) {
             delete.eventTime(0);
         }
-        return of(delete.buildStored(old.getRunId(), old.getPosition(), old.getPublishTime()), true);
+        return of(delete.buildStored(old.getRunId(), old.getPosition(), old.getPublishTime()), true, writtenAt());
     }
 
     /** Decodes the message, without copying its value. */
     public StoredMessage message() {
-        return MessageCodec.readStored(new ByteReader(encoded, 1, encoded.length - 1));
+        int start = messageStart(encoded);
+        return MessageCodec.readStored(new ByteReader(encoded, start, encoded.length - start));
+    }
+
+    /** Returns where the message begins, with its run id, in an encoded row. */
+    static int messageStart(byte[] encoded) {
+        return (encoded[0] & HAS_WRITE_TIME) == 0 ? 1 : skipVarint(encoded, 1);
+    }
+
+    static int skipVarint(byte[] encoded, int start) {
+        int at = start;
+        while (encoded[at] < 0) {
+            at++;
+        }
+        return at + 1;
     }
 
     public long heapBytes() {

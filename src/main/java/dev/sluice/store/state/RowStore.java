@@ -8,12 +8,14 @@ import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Queue;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +23,6 @@ import org.jspecify.annotations.Nullable;
  * gets a new generation each time it is built.
  */
 public final class RowStore {
-    private static final int PAGE_BYTES = 32 << 10;
 
     private final Database database;
 
@@ -63,22 +64,22 @@ public final class RowStore {
         return all;
     }
 
-    /** Returns the generations that have rows. */
+    /** Returns the generations that have rows or indexes. */
     public List<Integer> storedGenerations() {
-        List<Integer> all = new ArrayList<>();
-        for (int next = firstFrom(0); next >= 0; next = firstFrom(next + 1)) {
-            all.add(next);
+        Set<Integer> all = new TreeSet<>();
+        for (int next = firstFrom(0); next != -1; next = firstFrom(next + 1)) {
+            all.add(next & Integer.MAX_VALUE);
         }
-        return all;
+        return List.copyOf(all);
     }
 
-    private int firstFrom(int generation) {
+    /** Returns the first four bytes of the first key at or after these, or -1. */
+    private int firstFrom(int prefix) {
         int[] found = {-1};
-        database.scan(
-                ColumnFamily.ROWS, key(generation, new byte[0]), key(Integer.MAX_VALUE, new byte[0]), (key, value) -> {
-                    found[0] = (int) new ByteReader(key).fixed(Integer.BYTES);
-                    return false;
-                });
+        database.scan(ColumnFamily.ROWS, key(prefix, new byte[0]), key(-1, new byte[0]), (key, value) -> {
+            found[0] = (int) new ByteReader(key).fixed(Integer.BYTES);
+            return false;
+        });
         return found[0];
     }
 
@@ -90,14 +91,32 @@ public final class RowStore {
     /** Deletes the rows of the discarded generations, and blocks until their space is free. */
     public void deleteDiscarded(Committer committer) {
         for (int generation : discardedGenerations()) {
-            byte[] from = key(generation, new byte[0]);
-            database.deleteRange(ColumnFamily.ROWS, from, Keys.endOf(from));
-            database.flush();
-            database.compact(ColumnFamily.ROWS, from, Keys.endOf(from));
+            deleteAll(database, key(generation, new byte[0]), IndexStore.prefix(generation));
             committer
                     .update(commit -> commit.writes().delete(ColumnFamily.DEFAULT, discardedKey(generation)))
                     .join();
         }
+    }
+
+    static void deleteAll(Database database, byte[]... prefixes) {
+        for (byte[] prefix : prefixes) {
+            database.deleteRange(ColumnFamily.ROWS, prefix, Keys.endOf(prefix));
+        }
+        database.flush();
+        for (byte[] prefix : prefixes) {
+            database.compact(ColumnFamily.ROWS, prefix, Keys.endOf(prefix));
+        }
+    }
+
+    /** Returns about how much space a generation's rows and indexes take. */
+    public long approximateBytes(int generation) {
+        return Stream.of(key(generation, new byte[0]), IndexStore.prefix(generation))
+                .mapToLong(prefix -> database.approximateBytes(ColumnFamily.ROWS, prefix, Keys.endOf(prefix)))
+                .sum();
+    }
+
+    public IndexStore indexes() {
+        return new IndexStore(database);
     }
 
     private static byte[] discardedKey(int generation) {
@@ -107,12 +126,9 @@ public final class RowStore {
                 .toArray();
     }
 
-    public void put(Commit commit, int generation, Row row) {
-        commit.writes().put(ColumnFamily.ROWS, key(generation, row.key()), row.encoded);
-    }
-
-    public void delete(Commit commit, int generation, byte[] key) {
-        commit.writes().deleteAndReclaim(ColumnFamily.ROWS, key(generation, key), 0);
+    /** Like {@link #get}, and faster if the key is likely to be new. */
+    public @Nullable Row getUnlikely(int generation, byte[] key) {
+        return database.mayContain(ColumnFamily.ROWS, key(generation, key)) ? get(generation, key) : null;
     }
 
     public @Nullable Row get(int generation, byte[] key) {
@@ -120,10 +136,14 @@ public final class RowStore {
         return value == null ? null : new Row(key, value);
     }
 
-    /** Opens a scan of a snapshot of the generation's rows in the range. */
-    public Scan scan(int generation, KeyRange range) {
-        byte[] to = range.to == null ? Keys.endOf(key(generation, new byte[0])) : key(generation, range.to);
-        return new Scan(generation, key(generation, range.from), to);
+    /**
+     * Opens a scan of a snapshot of the generation's rows in the range.
+     *
+     * @param filter lets the scan leave out rows without copying them. A few that it rejects are returned all the same,
+     *     so that each call of the scan ends in bounded time.
+     */
+    public RowScan scan(int generation, KeyRange range, @Nullable Predicate<RowValue> filter) {
+        return new RowScan(database, generation, range, filter);
     }
 
     /** Returns whether a repair has lost rows, and the tables have not yet recorded that. */
@@ -135,64 +155,7 @@ public final class RowStore {
         commit.writes().delete(ColumnFamily.DEFAULT, Keys.ROWS_LOST);
     }
 
-    /** Returns rows in key order, and keeps one page of them in memory. Not thread-safe. */
-    public final class Scan implements AutoCloseable {
-        private final Database.ReadSnapshot snapshot = database.new ReadSnapshot();
-        private final Queue<Row> page = new ArrayDeque<>();
-        private final int generation;
-        private final byte[] to;
-        private byte[] from;
-        private int pageBytes;
-
-        /** Starts small, since many scans want only a few rows. */
-        private int wantedBytes = PAGE_BYTES / 8;
-
-        private Scan(int generation, byte[] from, byte[] to) {
-            this.generation = generation;
-            this.from = from;
-            this.to = to;
-        }
-
-        public @Nullable Row next() {
-            return peek() == null ? null : page.remove();
-        }
-
-        public @Nullable Row peek() {
-            if (page.isEmpty() && Arrays.compareUnsigned(from, to) < 0) {
-                byte[] start = from;
-                from = to;
-                pageBytes = 0;
-                snapshot.scan(ColumnFamily.ROWS, start, to, this::add);
-                wantedBytes = PAGE_BYTES;
-            }
-            return page.peek();
-        }
-
-        /** Frees the page. Its remaining rows are read again when they are needed. */
-        public void pause() {
-            if (!page.isEmpty()) {
-                from = key(generation, page.element().key());
-                page.clear();
-            }
-        }
-
-        private boolean add(byte[] key, byte[] value) {
-            page.add(new Row(Arrays.copyOfRange(key, Integer.BYTES, key.length), value));
-            pageBytes += value.length;
-            if (pageBytes >= wantedBytes) {
-                from = Keys.successor(key);
-            }
-            return pageBytes < wantedBytes;
-        }
-
-        @Override
-        public void close() {
-            page.clear();
-            snapshot.close();
-        }
-    }
-
-    private static byte[] key(int generation, byte[] key) {
+    static byte[] key(int generation, byte[] key) {
         return new ByteWriter(Integer.BYTES + key.length)
                 .fixed(generation, Integer.BYTES)
                 .raw(key)

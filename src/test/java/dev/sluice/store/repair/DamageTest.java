@@ -231,9 +231,9 @@ class DamageTest {
             fixture.reopen("sluice.cluster.a.servers=a:1");
             fixture.intake.cancel(id).join();
             fixture.tables.drop("latest");
-            eventually(
-                    () -> assertThat(fixture.store.rows().scan(1, KeyRange.ALL).next())
-                            .isNull());
+            eventually(() -> assertThat(
+                            fixture.store.rows().scan(1, KeyRange.ALL, null).next())
+                    .isNull());
         }
         Files.delete(folder.resolve("db/CURRENT"));
         try (StoreFixture fixture = new StoreFixture(folder, "sluice.cluster.a.servers=a:1")) {
@@ -241,7 +241,7 @@ class DamageTest {
             assertThat(fixture.stored()).isEmpty();
             assertThat(fixture.lane("a").pending()).isZero();
             assertThat(fixture.store.topic(TOPIC).delayed()).isEqualTo(DELAYED);
-            assertThat(fixture.store.rows().scan(1, KeyRange.ALL).next()).isNull();
+            assertThat(fixture.store.rows().scan(1, KeyRange.ALL, null).next()).isNull();
         }
     }
 
