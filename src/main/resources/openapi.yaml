@@ -472,7 +472,10 @@ components:
     token:
       type: http
       scheme: bearer
-      description: Required if the agent is configured with a token. From another host, requests that destroy data need the admin token.
+      description: >
+        Required if the agent is configured with a token or with named clients. A named client gets 403 for whatever its
+        rights do not list, and lists show it only what it may read. From another host, requests that destroy data need
+        the admin token, or a client that is an administrator.
 
   parameters:
     topic: {name: topic, in: path, required: true, schema: {type: string}, example: readings}

@@ -117,6 +117,9 @@ public class Agent {
                     failure != null ? failure.getMessage() : store.quota().refusesSmallTopics() ? refusal : null;
             HealthCheckResponseBuilder health =
                     HealthCheckResponse.named("store").status(error == null);
+            if (hidesHealthDetails()) {
+                return health.build();
+            }
             if (error != null) {
                 health.withData("error", error);
             } else if (refusal != null) {
@@ -138,8 +141,16 @@ public class Agent {
             List<String> problems = Supervisor.global().problems();
             HealthCheckResponseBuilder health =
                     HealthCheckResponse.named("threads").status(problems.isEmpty());
-            return (problems.isEmpty() ? health : health.withData("error", String.join("; ", problems))).build();
+            return (problems.isEmpty() || hidesHealthDetails()
+                            ? health
+                            : health.withData("error", String.join("; ", problems)))
+                    .build();
         };
+    }
+
+    /** A health check needs no token, and its details may name topics and tables that not every client may read. */
+    private boolean hidesHealthDetails() {
+        return !settings.get().access().clients().isEmpty();
     }
 
     void onListening(@ObservesAsync HttpServerStart event) {

@@ -89,8 +89,9 @@ final class SendCommand extends ClientCommand {
                 out.flush();
             }
         });
-        // Fails at once if no agent answers, because waiting would only hide a wrong address.
-        client.call("GET", "/v1/topics/" + topic);
+        // Fails at once if no agent answers, because waiting would only hide a wrong address. Every client may ask
+        // this.
+        client.call("GET", "/v1/tables");
         reportOnInterrupt(input, tracker);
         return send(input, tracker);
     }

@@ -1,18 +1,20 @@
 package dev.sluice.config;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.security.MessageDigest;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
  * Authentication and TLS for the agent's listeners. Several tokens can be valid at once, so that they can be rotated.
  */
-public record AccessSettings(List<String> tokens, List<String> adminTokens, Optional<Tls> tls) {
+public record AccessSettings(
+        List<String> tokens, List<String> adminTokens, Map<String, ClientSettings> clients, Optional<Tls> tls) {
     static final String KEYS =
             "token token-file admin-token admin-token-file tls.certificate-file tls.key-file tls.client-ca-file";
 
@@ -41,24 +43,59 @@ public record AccessSettings(List<String> tokens, List<String> adminTokens, Opti
 
     static AccessSettings read(ConfigFile file) {
         ConfigSection top = new ConfigSection(file, "sluice.");
-        AccessSettings access = new AccessSettings(tokens(top, "token"), tokens(top, "admin-token"), Tls.read(file));
-        if (access.adminTokens.stream().anyMatch(access.tokens::contains)) {
-            throw top.error("admin-token", "must differ from sluice.token");
-        }
+        Optional<Tls> tls = Tls.read(file);
+        boolean needsCertificate = tls.flatMap(Tls::clientCaFile).isPresent();
+        AccessSettings access = new AccessSettings(
+                tokens(top, "token"),
+                tokens(top, "admin-token"),
+                Settings.readEach(file, "client", name -> ClientSettings.read(file, name, needsCertificate)),
+                tls);
+        access.refuseSharedCredentials(top);
         return access;
     }
 
+    /** A token or a subject that two settings share would leave it open whose rights apply. */
+    private void refuseSharedCredentials(ConfigSection top) {
+        Map<Object, String> keyOfCredential = new HashMap<>();
+        BiConsumer<Object, String> add = (credential, key) -> {
+            String earlier = keyOfCredential.putIfAbsent(credential, key);
+            if (earlier != null && !earlier.equals(key)) {
+                throw top.error(key, "must differ from sluice." + earlier);
+            }
+        };
+        tokens.forEach(token -> add.accept(token, "token"));
+        adminTokens.forEach(token -> add.accept(token, "admin-token"));
+        clients.forEach((name, client) -> {
+            client.tokens().forEach(token -> add.accept(token, "client." + name + ".token"));
+            client.subject().ifPresent(subject -> add.accept(subject, "client." + name + ".subject"));
+        });
+    }
+
     /**
-     * Returns a token for the command line. If {@code sluice.token} is set, the token file is not read, since the user
-     * may lack the permission.
+     * Returns a token for the command line. It reads no more token files than it must, since the user may lack the
+     * permission.
      */
     public static Optional<String> anyToken(ConfigFile file) {
         ConfigSection top = new ConfigSection(file, "sluice.");
-        return top.text("token").map(text -> split(top, "token", text)).orElseGet(() -> tokens(top, "token")).stream()
+        Set<String> clients = ConfigKeys.declaredNames(file, "client");
+        Optional<String> token = firstToken(top, "token");
+        if (token.isPresent() || clients.isEmpty()) {
+            return token;
+        }
+        return firstToken(top, "admin-token")
+                .or(() -> clients.stream()
+                        .map(name -> ClientSettings.section(file, name))
+                        .filter(ClientSettings::isAdmin)
+                        .flatMap(admin -> firstToken(admin, "token").stream())
+                        .findFirst());
+    }
+
+    private static Optional<String> firstToken(ConfigSection section, String key) {
+        return section.text(key).map(text -> split(section, key, text)).orElseGet(() -> tokens(section, key)).stream()
                 .findFirst();
     }
 
-    private static List<String> tokens(ConfigSection top, String key) {
+    static List<String> tokens(ConfigSection top, String key) {
         List<String> tokens = new ArrayList<>();
         top.plainText(key).ifPresent(text -> tokens.addAll(split(top, key, text)));
         top.path(key + "-file")
@@ -77,33 +114,21 @@ public record AccessSettings(List<String> tokens, List<String> adminTokens, Opti
         return tokens;
     }
 
-    public boolean needsToken() {
-        return !tokens.isEmpty();
+    /** Returns whether a request needs a token, or a certificate that names a client. */
+    public boolean needsLogin() {
+        return !tokens.isEmpty() || !clients.isEmpty();
     }
 
     public boolean needsCertificate() {
         return tls.flatMap(Tls::clientCaFile).isPresent();
     }
 
-    public boolean accepts(String token) {
-        return !token.isEmpty() && (contains(tokens, token) || isAdmin(token));
-    }
-
-    public boolean isAdmin(String token) {
-        return contains(adminTokens, token);
-    }
-
-    private static boolean contains(List<String> known, String token) {
-        return !known.isEmpty()
-                && known.stream()
-                        .anyMatch(candidate -> MessageDigest.isEqual(token.getBytes(UTF_8), candidate.getBytes(UTF_8)));
-    }
-
     /** Refuses a listener that other hosts could use without authentication. */
     void checkHost(String key, String host) {
-        if (!HttpEndpoint.isLoopback(host) && !needsToken() && !needsCertificate()) {
+        if (!HttpEndpoint.isLoopback(host) && !needsLogin() && !needsCertificate()) {
             throw new ConfigException(
-                    key, "on an address other than loopback, sluice.tls.client-ca-file or sluice.token must be set");
+                    key,
+                    "on an address other than loopback, sluice.tls.client-ca-file or sluice.token must be set, or a sluice.client.NAME.token");
         }
     }
 

@@ -28,7 +28,9 @@ final class ConfigKeys {
             "topic",
             words(TopicSettings.KEYS),
             "table",
-            words(TableSettings.KEYS));
+            words(TableSettings.KEYS),
+            "client",
+            words(ClientSettings.KEYS));
 
     /** A key that is not listed here needs a restart. So a new setting is never ignored in silence. */
     private static final Pattern RELOADABLE =

@@ -50,6 +50,15 @@ public final class NamePattern {
         return text.indexOf('*') >= 0;
     }
 
+    /** Returns whether the pattern is this very name, without a wildcard. */
+    public boolean isLiteral(String name) {
+        return literals.length == 1 && text.equals(name);
+    }
+
+    public boolean matchesAll() {
+        return literalLength == 0;
+    }
+
     /** Allocates nothing, so that it can run for each request. */
     public boolean matches(String name) {
         int last = literals.length - 1;

@@ -105,7 +105,7 @@ public record Settings(
                 + (known.isEmpty() ? "none is configured" : "the known ones are " + String.join(", ", known));
     }
 
-    private static <T> Map<String, T> readEach(ConfigFile file, String kind, Function<String, T> read) {
+    static <T> Map<String, T> readEach(ConfigFile file, String kind, Function<String, T> read) {
         Map<String, T> all = new TreeMap<>();
         for (String name : ConfigKeys.declaredNames(file, kind)) {
             if (kind.equals("topic") && NamePattern.hasWildcard(name)) {

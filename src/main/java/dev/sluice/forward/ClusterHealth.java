@@ -5,7 +5,6 @@ import dev.sluice.upstream.budget.MonthlyBudget;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BooleanSupplier;
-import java.util.function.Predicate;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -43,16 +42,11 @@ public final class ClusterHealth {
     }
 
     public @Nullable String error() {
-        return error(topic -> true);
-    }
 
-    /** Returns why messages are not being delivered, without naming a topic that is not {@code visible}. */
-    public @Nullable String error(Predicate<String> visible) {
         UpstreamException current = failure;
         return current != null
                 ? current.reason()
                 : blockedTopics.entrySet().stream()
-                        .filter(topic -> visible.test(topic.getKey()))
                         .map(topic -> "topic " + topic.getKey() + ": " + topic.getValue())
                         .findFirst()
                         .orElseGet(this::limitReached);

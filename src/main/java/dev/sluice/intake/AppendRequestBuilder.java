@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -63,6 +64,15 @@ public final class AppendRequestBuilder {
     /** Marks this as a numbered request of one live producer, so that its retry is recognised, and nobody else's. */
     public void inSession(String session, long request) {
         deduplicator.inSession(session, request);
+    }
+
+    /**
+     * Records the client as the owner of the request's producer name, if it has one.
+     *
+     * @param checkOwner gets the present owner, if there is one, on the writer thread. It may throw to refuse.
+     */
+    public void claimProducerName(String client, Consumer<String> checkOwner) {
+        deduplicator.claim(client, checkOwner);
     }
 
     /** Stores this request only if its producer has already stored the given sequence id. */

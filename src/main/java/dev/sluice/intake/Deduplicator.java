@@ -10,6 +10,7 @@ import dev.sluice.store.state.ProducerSequenceStore;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import net.jpountz.xxhash.XXHash64;
 import net.jpountz.xxhash.XXHashFactory;
@@ -35,6 +36,8 @@ final class Deduplicator {
     private long predecessor = Message.UNSET;
     private long fingerprint;
     private boolean empty = true;
+    private @Nullable String client;
+    private Consumer<String> checkOwner = owner -> {};
 
     Deduplicator(String topic) {
         this.topic = topic;
@@ -45,6 +48,11 @@ final class Deduplicator {
         first = last = request;
         byte[] name = session.getBytes(StandardCharsets.UTF_8);
         sessionHash = HASH.hash(name, 0, name.length, 0) | 1;
+    }
+
+    void claim(String forClient, Consumer<String> check) {
+        client = forClient;
+        checkOwner = check;
     }
 
     void after(long sequenceId) {
@@ -101,6 +109,10 @@ final class Deduplicator {
         if (producer == null) {
             return append.get();
         }
+        String owner = producer.isSession() ? null : client;
+        if (owner != null) {
+            sequences.owner(commit, producer).ifPresent(checkOwner);
+        }
         long lastStored = sequences.lastSequenceId(commit, producer).orElse(Message.UNSET);
         if (first <= lastStored) {
             AppendResult original = sequences.findRecentRequest(commit, producer, this::resultIfRetryOf);
@@ -129,7 +141,11 @@ final class Deduplicator {
                 .fixed(result.isInterleaved() ? ~fingerprint : fingerprint, Long.BYTES);
         result.write(record);
         sequences.advance(
-                commit, producer, last, record.fixed(sessionHash, Long.BYTES).toArray());
+                commit,
+                producer,
+                owner,
+                last,
+                record.fixed(sessionHash, Long.BYTES).toArray());
         return result;
     }
 

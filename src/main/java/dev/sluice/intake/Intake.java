@@ -97,11 +97,15 @@ public final class Intake implements AutoCloseable {
         return store.accept(topic, commit -> true);
     }
 
-    /** Cancels a delayed message durably. The result is false if the message is no longer in the schedule. */
-    public CompletableFuture<Boolean> cancel(DelayId id) {
+    /**
+     * Cancels a delayed message durably. The result is false if the message is no longer in the schedule.
+     *
+     * @param checkTopic gets the message's topic on the writer thread. It may throw to refuse the request.
+     */
+    public CompletableFuture<Boolean> cancel(DelayId id, Consumer<String> checkTopic) {
         return store.accept(id.toString(), commit -> {
             store.admitMove(commit);
-            return store.schedule().cancel(commit, id);
+            return store.schedule().cancel(commit, id, checkTopic);
         });
     }
 

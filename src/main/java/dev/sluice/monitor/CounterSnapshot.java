@@ -5,6 +5,7 @@ import dev.sluice.store.log.TopicState;
 import java.util.Collection;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /**
  * The store's counters at one moment. Topic states are immutable, so a snapshot refers to them without copying.
@@ -21,6 +22,17 @@ record CounterSnapshot(long elapsedMillis, Map<String, TopicState> topics, Map<S
                     .forEach((cluster, lane) -> clusters.merge(cluster, BacklogCounts.of(lane), BacklogCounts::plus));
         }
         return new CounterSnapshot(at, topics, clusters);
+    }
+
+    /** Returns the counters of some of the topics. */
+    CounterSnapshot only(Predicate<String> names) {
+        return topics.keySet().stream().allMatch(names)
+                ? this
+                : of(
+                        elapsedMillis,
+                        topics.values().stream()
+                                .filter(topic -> names.test(topic.name()))
+                                .toList());
     }
 
     /** Returns the same counters at a later time. */

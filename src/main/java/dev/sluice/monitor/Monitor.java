@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 
 /** Samples the agent's counters, and is the one source of its status. Thread-safe. */
 public final class Monitor implements AutoCloseable {
@@ -66,7 +67,9 @@ public final class Monitor implements AutoCloseable {
         settings.onChange(next -> startReporters());
     }
 
-    /** Gives each cluster that has a status topic a reporter, and stops those of the clusters that a reload has changed. */
+    /**
+     * Gives each cluster that has a status topic a reporter, and stops those of the clusters that a reload has changed.
+     */
     private void startReporters() {
         reporters.forEach((cluster, reporter) -> {
             if (reporter.context().isRetired()) {
@@ -80,7 +83,7 @@ public final class Monitor implements AutoCloseable {
                 StatusReporter reporter = new StatusReporter(
                         context,
                         () -> StatusJson.AGENT
-                                .toJson(StatusSummary.of(status()))
+                                .toJson(StatusSummary.of(status(topic -> true)))
                                 .toLine());
                 reporters.put(cluster.name(), reporter);
                 reporter.start();
@@ -88,10 +91,11 @@ public final class Monitor implements AutoCloseable {
         }
     }
 
-    /** May read from the disk. */
-    public AgentStatus status() {
-        CounterSnapshot before = history.baseline();
-        CounterSnapshot now = snapshot();
+    /** Returns a status whose lists and message counts cover only the given topics. May read from the disk. */
+    public AgentStatus status(Predicate<String> topics) {
+        CounterSnapshot all = snapshot();
+        CounterSnapshot before = history.baseline().only(topics);
+        CounterSnapshot now = all.only(topics);
         return new AgentStatus(
                 settings.get().name(),
                 Version.NUMBER,
@@ -102,7 +106,7 @@ public final class Monitor implements AutoCloseable {
                 tables.statuses(),
                 now.delayed(),
                 now.unbound(),
-                storeStatus(now),
+                storeStatus(all),
                 Supervisor.global().problems(),
                 lastErrors.newestFirst(),
                 certificates.statuses(store.clock().now().wall()));
@@ -117,9 +121,9 @@ public final class Monitor implements AutoCloseable {
         return history.upTo(snapshot(), store.quota().usedBytes());
     }
 
-    /** Returns the metrics in the Prometheus text format. May read from the disk. */
-    public String metrics() {
-        return Metrics.of(status(), store.memory(), settings.get().topics().keySet());
+    /** Returns a status in the Prometheus text format. */
+    public String metrics(AgentStatus status) {
+        return Metrics.of(status, store.memory(), settings.get().topics().keySet());
     }
 
     private Map<String, ClusterStatus> clusters(CounterSnapshot before, CounterSnapshot now) {

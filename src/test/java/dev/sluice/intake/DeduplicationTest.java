@@ -138,8 +138,8 @@ class DeduplicationTest {
         assertThat(retry.delayIds().toList()).isEqualTo(ids);
 
         assertThat(List.of(
-                        fixture.intake.cancel(ids.get(3)).join(),
-                        fixture.intake.cancel(ids.get(149_998)).join()))
+                        fixture.intake.cancel(ids.get(3), topic -> {}).join(),
+                        fixture.intake.cancel(ids.get(149_998), topic -> {}).join()))
                 .containsOnly(true);
         fixture.advanceTime(Duration.ofHours(3).toMillis());
         assertThat(fixture.values())

@@ -147,6 +147,7 @@ class DiskQuotaTest {
                                     .advance(
                                             commit,
                                             new ProducerSequenceStore.Producer(TOPIC, "p" + i, false),
+                                            null,
                                             0,
                                             new byte[0]);
                         }

@@ -125,8 +125,8 @@ class StoreModelTest {
     private void cancel() {
         if (!waiting.isEmpty()) {
             DelayId id = waiting.remove(random.nextInt(waiting.size())).id;
-            assertThat(fixture.intake.cancel(id).join()).isTrue();
-            assertThat(fixture.intake.cancel(id).join()).isFalse();
+            assertThat(fixture.intake.cancel(id, topic -> {}).join()).isTrue();
+            assertThat(fixture.intake.cancel(id, topic -> {}).join()).isFalse();
         }
     }
 

@@ -1,53 +1,85 @@
 package dev.sluice.server.http;
 
-import dev.sluice.config.AccessSettings;
 import dev.sluice.config.HttpEndpoint;
+import dev.sluice.config.LiveSettings;
+import dev.sluice.server.access.AccessControl;
 import dev.sluice.server.access.Client;
 import dev.sluice.server.access.Permission;
+import dev.sluice.server.access.RefusalLog;
+import dev.sluice.server.access.Session;
+import dev.sluice.server.http.transport.Channels;
+import io.netty.util.Attribute;
+import io.netty.util.AttributeKey;
+import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
-import java.util.Objects;
+import java.util.List;
 
-/**
- * Decides who may use the agent. Requires a token or certificate if one is configured, and rejects requests from any
- * web page but the agent's own console.
- */
+/** Applies the check of rights to HTTP requests, and rejects requests from any web page but the agent's own console. */
 final class Authorizer {
     private static final String BEARER = "Bearer ";
     private static final CharSequence FETCH_SITE = HttpHeaders.createOptimized("sec-fetch-site");
+    private static final AttributeKey<Session> SESSION = AttributeKey.valueOf("sluice-session");
 
-    private final AccessSettings access;
+    private final AccessControl access;
 
     /** The last Host header that named loopback. Cached, because nearly all requests repeat it. */
     private volatile String lastLoopbackHost = "localhost";
 
-    Authorizer(AccessSettings access) {
-        this.access = access;
+    Authorizer(LiveSettings settings) {
+        this.access = new AccessControl(settings, new RefusalLog("HTTP"));
     }
 
-    Client check(HttpServerRequest request, Permission permission) {
+    /** Returns the client that has made the request, if it has the permission for the first of the path's parts. */
+    Client check(HttpServerRequest request, Permission permission, List<String> pathParts) {
         if (permission == Permission.PUBLIC) {
-            return Client.ANYONE;
+            return Client.UNKNOWN;
         }
+        Session session = openSession(request.connection());
+        Client client = authenticate(request, session);
+        session.authorize(
+                client, permission, pathParts.isEmpty() ? "" : QueryParameters.decodePathText(pathParts.get(0)));
+        if (permission == Permission.ADMIN || permission == Permission.DESTROY) {
+            session.logRequest(client, request.method() + " " + request.uri());
+        }
+        return client;
+    }
+
+    private Client authenticate(HttpServerRequest request, Session session) {
         String token = token(request);
-        if (!access.accepts(token)) {
-            if (access.needsToken()) {
-                request.response().putHeader("www-authenticate", "Bearer");
+        session.useToken(token);
+        Client client = session.client();
+        if (client == null) {
+            session.checkCertificate();
+            request.response().putHeader("www-authenticate", "Bearer");
+            if (token.isEmpty()) {
                 throw new ProblemException(
-                        401,
-                        token.isEmpty()
-                                ? "this agent needs its token, as the header Authorization: Bearer TOKEN"
-                                : "the token is wrong: it is not one of this agent's tokens");
+                        401, "this agent needs its token, as the header Authorization: Bearer TOKEN");
             }
+            String reason = "the token is wrong: it is not one of this agent's tokens";
+            session.logRefusal(reason);
+            throw new ProblemException(401, reason);
+        }
+        if (!session.hasValidToken()) {
             // With client certificates, the browser has verified the host name, but presents the user's certificate on
             // behalf of any page.
-            rejectCrossOrigin(request, !access.needsCertificate());
+            rejectCrossOrigin(request, !access.settings().needsCertificate());
         }
-        if (permission == Permission.DESTROY && !isFromThisHost(request) && !access.isAdmin(token)) {
-            throw new ProblemException(
-                    403, "this request destroys data, so from another host it needs sluice.admin-token");
+        return client;
+    }
+
+    private Session openSession(HttpConnection connection) {
+        Attribute<Session> session = Channels.of(connection).attr(SESSION);
+        if (session.get() == null) {
+            session.set(
+                    access.newSession(connection.remoteAddress(), connection.localAddress(), connection.sslSession()));
         }
-        return Client.ANYONE;
+        return session.get();
+    }
+
+    /** Returns the session of a request that has been checked. */
+    static Session sessionOf(HttpServerRequest request) {
+        return Channels.of(request.connection()).attr(SESSION).get();
     }
 
     /**
@@ -55,7 +87,7 @@ final class Authorizer {
      * since the agent does not know all of its names.
      */
     void checkProbe(HttpServerRequest request) {
-        if (!access.accepts(token(request))) {
+        if (!access.isValidToken(token(request))) {
             rejectCrossOrigin(
                     request,
                     !request.isSSL()
@@ -95,11 +127,5 @@ final class Authorizer {
                 && HttpEndpoint.isLoopback(request.authority().host());
         lastLoopbackHost = loopback ? host : lastLoopbackHost;
         return loopback;
-    }
-
-    private static boolean isFromThisHost(HttpServerRequest request) {
-        String peer = request.connection().remoteAddress().hostAddress();
-        return Objects.equals(peer, request.connection().localAddress().hostAddress())
-                || (peer != null && HttpEndpoint.isLoopback(peer));
     }
 }

@@ -5,6 +5,7 @@ import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.MessageJson;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.access.Client;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.DeadLetterStore.DeadLetter;
 import java.util.ArrayDeque;
@@ -27,7 +28,7 @@ final class DeadLetterRequests {
 
     void list(Exchange exchange) {
         long limit = exchange.query().limit();
-        Deque<DeadLetterRange> remaining = new ArrayDeque<>(rangesMatching(exchange.query()));
+        Deque<DeadLetterRange> remaining = new ArrayDeque<>(rangesMatching(exchange));
         exchange.keepLanes(remaining.size());
         exchange.stream(Exchange.JSON_LINES, new JsonLinesStream(limit, lines -> {
             while (lines.hasRoom() && !remaining.isEmpty()) {
@@ -47,14 +48,14 @@ final class DeadLetterRequests {
     void show(Exchange exchange) {
         exchange.query().rejectUnknown();
         String id = exchange.pathText(0);
-        exchange.replyFromReader(Exchange.JSON, () -> ResponseBuffer.partOf(withMessage(id)));
+        List<DeadLetterRange> ranges = rangesOfId(exchange.client(), id);
+        exchange.replyFromReader(Exchange.JSON, () -> ResponseBuffer.partOf(withMessage(id, ranges)));
     }
 
-    private Json withMessage(String id) {
+    private Json withMessage(String id, List<DeadLetterRange> ranges) {
         List<DeadLetter> found = new ArrayList<>();
-        rangesOfId(id)
-                .forEach(range ->
-                        store.deadLetters().scan(range.cluster(), range.topic(), range.from(), range.to(), found::add));
+        ranges.forEach(range ->
+                store.deadLetters().scan(range.cluster(), range.topic(), range.from(), range.to(), found::add));
         DeadLetter deadLetter = found.stream().findFirst().orElseThrow(() -> notFound(id));
         return toJson(deadLetter).put("message", MessageJson.of(deadLetter.message()));
     }
@@ -65,7 +66,8 @@ final class DeadLetterRequests {
         if (id.isPresent()) {
             exchange.query().rejectUnknown();
         }
-        List<DeadLetterRange> ranges = id.map(this::rangesOfId).orElseGet(() -> rangesMatching(exchange.query()));
+        List<DeadLetterRange> ranges =
+                id.isPresent() ? rangesOfId(exchange.client(), id.get()) : rangesMatching(exchange);
         exchange.keepLanes(ranges.size());
         exchange.replyWhen(DeadLetterRange.remove(store, ranges, replay), count -> {
             if (count == 0 && id.isPresent()) {
@@ -75,18 +77,22 @@ final class DeadLetterRequests {
         });
     }
 
-    private List<DeadLetterRange> rangesMatching(QueryParameters query) {
-        List<DeadLetterRange> ranges =
-                DeadLetterRange.select(store, query.text("cluster"), query.text("topic"), Optional.empty());
-        query.rejectUnknown();
-        return ranges;
+    private List<DeadLetterRange> rangesMatching(Exchange exchange) {
+        Optional<String> cluster = exchange.query().text("cluster");
+        Optional<String> topic = exchange.query().text("topic");
+        exchange.query().rejectUnknown();
+        topic.ifPresent(exchange.client()::checkRead);
+        return DeadLetterRange.select(store, cluster, topic, Optional.empty()).stream()
+                .filter(range -> exchange.client().mayRead(range.topic().name()))
+                .toList();
     }
 
-    private List<DeadLetterRange> rangesOfId(String id) {
+    private List<DeadLetterRange> rangesOfId(Client client, String id) {
         Matcher parts = ID.matcher(id);
         if (!parts.matches()) {
             throw new InvalidMessageException("id", Text.quote(id) + " is not of the form cluster:topic:position");
         }
+        client.checkRead(parts.group(2));
         return DeadLetterRange.select(
                 store,
                 Optional.of(parts.group(1)),

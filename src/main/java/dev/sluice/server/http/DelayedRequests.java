@@ -6,6 +6,7 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.MessageJson;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.access.Client;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.DelayId;
 import dev.sluice.store.log.ScheduleHeads;
@@ -26,6 +27,7 @@ final class DelayedRequests {
         Optional<String> topic = exchange.query().text("topic");
         long limit = exchange.query().limit();
         exchange.query().rejectUnknown();
+        topic.ifPresent(exchange.client()::checkRead);
         ScheduleHeads from = store.schedule().heads().copy();
         StoreClock.Reading now = store.clock().now();
         exchange.stream(
@@ -36,7 +38,8 @@ final class DelayedRequests {
                             if (!lines.hasRoom()) {
                                 return false;
                             }
-                            if (topic.orElse(entry.topic()).equals(entry.topic())) {
+                            if (topic.orElse(entry.topic()).equals(entry.topic())
+                                    && exchange.client().mayRead(entry.topic())) {
                                 DelayId id = entry.first();
                                 for (StoredMessage message : entry.messages()) {
                                     Json line =
@@ -56,7 +59,7 @@ final class DelayedRequests {
         DelayId id = DelayId.parse(text)
                 .orElseThrow(() ->
                         new InvalidMessageException("id", Text.quote(text) + " is not the id of a delayed message"));
-        exchange.replyWhen(intake.cancel(id), cancelled -> {
+        exchange.replyWhen(intake.cancel(id, topic -> checkCancel(exchange.client(), topic)), cancelled -> {
             if (!cancelled) {
                 throw new ProblemException(
                                 404, "message " + id + " is not waiting: it has fallen due, or was cancelled before")
@@ -64,5 +67,12 @@ final class DelayedRequests {
             }
             return new Json().put("cancelled", true);
         });
+    }
+
+    /** The error does not name the topic, since the request has not. */
+    private static void checkCancel(Client client, String topic) {
+        if (!client.mayWrite(topic)) {
+            client.checkAdmin("cancel a message of a topic to which it may not write");
+        }
     }
 }

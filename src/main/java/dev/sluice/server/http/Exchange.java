@@ -1,10 +1,9 @@
 package dev.sluice.server.http;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.message.internal.Json;
 import dev.sluice.runtime.MemoryPool;
 import dev.sluice.server.ConnectionMemory;
+import dev.sluice.server.access.AccessDeniedException;
 import dev.sluice.server.access.Client;
 import dev.sluice.server.http.transport.BodyWriter;
 import dev.sluice.server.http.transport.Channels;
@@ -17,6 +16,7 @@ import io.vertx.core.http.HttpServerResponse;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -45,7 +45,7 @@ record Exchange(
     }
 
     String pathText(int index) {
-        return new String(pathBytes(index), UTF_8);
+        return QueryParameters.decodePathText(pathParts.get(index));
     }
 
     boolean headerStartsWith(CharSequence header, String prefix) {
@@ -131,6 +131,10 @@ record Exchange(
     }
 
     static void fail(HttpServerRequest request, Throwable error) {
+        if ((error instanceof CompletionException ? error.getCause() : error)
+                instanceof AccessDeniedException refusal) {
+            Authorizer.sessionOf(request).logRefusal(refusal);
+        }
         ProblemException problem = ProblemException.of(error);
         HttpServerResponse response = request.response();
         if (response.headWritten()) {

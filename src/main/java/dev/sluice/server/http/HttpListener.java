@@ -10,6 +10,7 @@ import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.server.ServerTls;
 import dev.sluice.server.access.Client;
+import dev.sluice.server.access.ClientPolicy;
 import dev.sluice.server.access.Permission;
 import dev.sluice.server.http.transport.FlowControl;
 import dev.sluice.store.Store;
@@ -50,15 +51,17 @@ public final class HttpListener implements Handler<RoutingContext> {
             Forwarder forwarder,
             Monitor monitor,
             Reloader reloader) {
-        authorizer = new Authorizer(settings.get().access());
+
+        authorizer = new Authorizer(settings);
+        ClientPolicy policy = new ClientPolicy(settings, store);
         MemoryBudget budget = store.memory();
         answers = new Answers(budget);
         BodyReader messageBodies =
                 new BodyReader(settings.get().memory(), budget, budget.smallRequests(), budget.requests());
-        SendRequests send = new SendRequests(intake, messageBodies);
+        SendRequests send = new SendRequests(intake, policy, messageBodies);
         StoreRequests transfer = new StoreRequests(settings, store, intake, messageBodies);
         ReadRequests read = new ReadRequests(store);
-        TableRequests table = new TableRequests(tables);
+        TableRequests table = new TableRequests(tables, policy);
         QueryRequests queries = new QueryRequests(tables);
         RowRequests rows = new RowRequests(
                 tables, new BodyReader(settings.get().memory(), budget, budget.lookups(), budget.lookups()));
@@ -176,7 +179,7 @@ public final class HttpListener implements Handler<RoutingContext> {
         for (Route route : routes) {
             List<String> parts = route.method().equals(request.method()) ? route.match(request.path()) : null;
             if (parts != null) {
-                Client client = authorizer.check(request, route.permission());
+                Client client = authorizer.check(request, route.permission(), parts);
                 if (route.permission() != Permission.PUBLIC) {
                     connections.admit(request.connection(), this::serveDirectly);
                 }
@@ -191,7 +194,7 @@ public final class HttpListener implements Handler<RoutingContext> {
                 return;
             }
         }
-        authorizer.check(request, Permission.ANY_CLIENT);
+        authorizer.check(request, Permission.ANY_CLIENT, List.of());
         List<String> allowed = routes.stream()
                 .filter(route -> route.match(request.path()) != null)
                 .map(route -> route.method().name())

@@ -5,6 +5,7 @@ import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.server.RequestMemory;
+import dev.sluice.server.access.AccessDeniedException;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.disk.StoreFullException;
@@ -46,6 +47,9 @@ final class ProblemException extends RuntimeException {
         }
         if (error instanceof ProblemException problem) {
             return problem;
+        }
+        if (error instanceof AccessDeniedException) {
+            return new ProblemException(403, error.getMessage());
         }
         if (error instanceof InvalidMessageException invalid) {
             return new ProblemException(invalid.isOverLimit() ? 413 : 400, invalid.getMessage())

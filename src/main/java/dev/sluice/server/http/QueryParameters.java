@@ -49,6 +49,17 @@ final class QueryParameters {
         }
     }
 
+    /** Decodes a part of a path as UTF-8. Most parts are names, which need no decoding. */
+    static String decodePathText(String part) {
+        for (int i = 0; i < part.length(); i++) {
+            char c = part.charAt(i);
+            if (c == '%' || c == '#' || c == '?' || c > '~') {
+                return new String(decodePath(part), UTF_8);
+            }
+        }
+        return part;
+    }
+
     Optional<byte[]> bytes(String name) {
         known.add(name);
         List<String> values = unread.remove(name);

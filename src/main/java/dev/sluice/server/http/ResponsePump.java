@@ -1,5 +1,6 @@
 package dev.sluice.server.http;
 
+import dev.sluice.runtime.Registration;
 import dev.sluice.server.ConnectionMemory;
 import dev.sluice.server.RequestMemory;
 import dev.sluice.server.SlowClientDetector;
@@ -36,6 +37,7 @@ final class ResponsePump {
     private final @Nullable RequestMemory requestMemory;
     private long uncontendedAtNanos = System.nanoTime();
     private Runnable stopHeartbeat = () -> {};
+    private Registration revocation = () -> {};
     private boolean asleep;
     private boolean streamEnded;
     private boolean finished;
@@ -97,6 +99,8 @@ final class ResponsePump {
     }
 
     private void openStream() {
+        revocation = Authorizer.sessionOf(exchange.request())
+                .onRevoked(() -> exchange.context().runOnContext(unused -> revoke()));
         stream.open(this::wake);
         if (stream.heartbeatMillis() > 0) {
             Vertx vertx = exchange.context().owner();
@@ -207,6 +211,12 @@ final class ResponsePump {
         return System.nanoTime() - uncontendedAtNanos > MAX_CONTENDED_NANOS;
     }
 
+    private void revoke() {
+        if (!streamEnded) {
+            abort();
+        }
+    }
+
     private void abort() {
         finish();
         ConnectionMemory.abort(channel);
@@ -215,6 +225,7 @@ final class ResponsePump {
     private void endStream() {
         if (!streamEnded && !hasOnePart) {
             stopHeartbeat.run();
+            revocation.close();
             exchange.answers().streams().release();
             ConnectionLimits.setStreaming(exchange.request().connection(), false);
             stream.close();

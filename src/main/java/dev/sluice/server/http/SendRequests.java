@@ -20,6 +20,8 @@ import dev.sluice.message.internal.TextInput;
 import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.WireFormat;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.access.Client;
+import dev.sluice.server.access.ClientPolicy;
 import dev.sluice.store.log.DelayId;
 import io.vertx.core.http.HttpHeaders;
 import java.nio.ByteBuffer;
@@ -41,9 +43,11 @@ final class SendRequests {
     }
 
     private final Intake intake;
+    private final ClientPolicy policy;
     private final BodyReader bodyReader;
 
-    SendRequests(Intake intake, BodyReader bodyReader) {
+    SendRequests(Intake intake, ClientPolicy policy, BodyReader bodyReader) {
+        this.policy = policy;
         this.intake = intake;
         this.bodyReader = bodyReader;
     }
@@ -93,6 +97,10 @@ final class SendRequests {
                 bodyReader.read(exchange, (body, length, memory) -> {
                     AppendRequestBuilder builder = intake.begin(topic, length);
                     builder.onGrowth(bytes -> memory.require(length + bytes));
+                    Client client = exchange.client();
+                    if (client.isRestricted()) {
+                        builder.claimProducerName(client.name(), owner -> policy.checkProducerName(client, owner));
+                    }
                     previous.ifPresent(builder::after);
                     session.ifPresent(name -> builder.inSession(name, requestNumber.orElseThrow()));
                     try {

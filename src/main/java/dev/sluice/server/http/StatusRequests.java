@@ -3,8 +3,10 @@ package dev.sluice.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.message.internal.Names;
+import dev.sluice.monitor.AgentStatus;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.monitor.StatusJson;
+import dev.sluice.server.access.StatusFilter;
 import dev.sluice.server.http.transport.ResponsePart;
 import java.nio.ByteBuffer;
 import java.util.function.Supplier;
@@ -25,18 +27,27 @@ final class StatusRequests {
     }
 
     void status(Exchange exchange) {
-        reply(exchange, Exchange.JSON, () -> ResponseBuffer.partOf(StatusJson.AGENT.toJson(monitor.status())));
+        reply(exchange, Exchange.JSON, () -> ResponseBuffer.partOf(StatusJson.AGENT.toJson(visibleStatus(exchange))));
     }
 
     void history(Exchange exchange) {
-        reply(exchange, Exchange.JSON, () -> ResponseBuffer.partOf(StatusJson.HISTORY.toJson(monitor.history())));
+        reply(
+                exchange,
+                Exchange.JSON,
+                () -> ResponseBuffer.partOf(
+                        StatusJson.HISTORY.toJson(StatusFilter.history(monitor.history(), exchange.client()))));
     }
 
     void metrics(Exchange exchange) {
         reply(
                 exchange,
                 PROMETHEUS_TEXT,
-                () -> ResponsePart.of(ByteBuffer.wrap(monitor.metrics().getBytes(UTF_8))));
+                () -> ResponsePart.of(
+                        ByteBuffer.wrap(monitor.metrics(visibleStatus(exchange)).getBytes(UTF_8))));
+    }
+
+    private AgentStatus visibleStatus(Exchange exchange) {
+        return StatusFilter.status(monitor, exchange.client());
     }
 
     /** These responses grow with the number of topics and may read the disk, so they must not block the event loop. */

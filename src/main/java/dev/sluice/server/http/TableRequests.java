@@ -7,12 +7,15 @@ import dev.sluice.message.internal.Names;
 import dev.sluice.message.internal.Times;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.StatusJson;
+import dev.sluice.server.access.ClientPolicy;
+import dev.sluice.server.access.StatusFilter;
 import dev.sluice.table.Freshness;
 import dev.sluice.table.Table;
 import dev.sluice.table.Tables;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpConnection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -21,14 +24,19 @@ import java.util.function.Function;
 /** Handles the requests that list, describe, refresh, declare and drop tables. */
 final class TableRequests {
     private final Tables tables;
+    private final ClientPolicy policy;
 
-    TableRequests(Tables tables) {
+    TableRequests(Tables tables, ClientPolicy policy) {
+        this.policy = policy;
         this.tables = tables;
     }
 
     void list(Exchange exchange) {
         exchange.query().rejectUnknown();
-        exchange.reply(Exchange.JSON, () -> ResponseBuffer.partOf(StatusJson.TABLE.mapToJson(tables.statuses())));
+        exchange.reply(
+                Exchange.JSON,
+                () -> ResponseBuffer.partOf(
+                        StatusJson.TABLE.mapToJson(StatusFilter.tables(tables.statuses(), exchange.client()))));
     }
 
     void describe(Exchange exchange) {
@@ -77,6 +85,15 @@ final class TableRequests {
         TableSettings.keys().forEach(key -> exchange.query().text(key).ifPresent(value -> keys.put(key, value)));
         boolean partial = exchange.query().flag("partial");
         exchange.query().rejectUnknown();
+        Table existing = tables.get(name);
+        if (existing != null && exchange.client().isRestricted()) {
+            if (!existing.settings().given().equals(keys)) {
+                exchange.client().checkAdmin("change table " + name + ", which is defined otherwise");
+            }
+            exchange.reply(StatusJson.TABLE.toJson(existing.status()));
+            return;
+        }
+        policy.checkDeclaration(exchange.client(), keys);
         CompletionStage<Table> declared = exchange.onWorker(() -> {
             try {
                 return tables.declare(name, keys, partial);
@@ -107,9 +124,11 @@ final class TableRequests {
     }
 
     private static ProblemException unknownTable(Tables tables, Exchange exchange) {
-        String hint = tables.names().isEmpty()
+        List<String> known =
+                tables.names().stream().filter(exchange.client()::mayUseTable).toList();
+        String hint = known.isEmpty()
                 ? "declare one with sluice.table.NAME.topic=TOPIC"
-                : "the known ones are " + String.join(", ", tables.names());
+                : "the known ones are " + String.join(", ", known);
         return new ProblemException(404, "no table is named " + Text.quote(exchange.pathText(0)) + "; " + hint);
     }
 }

@@ -3,8 +3,10 @@ package dev.sluice.server.kafka;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.intake.Intake;
 import dev.sluice.runtime.Throwables;
+import dev.sluice.server.access.AccessControl;
+import dev.sluice.server.access.RefusalLog;
+import dev.sluice.server.access.Session;
 import dev.sluice.server.kafka.produce.ProduceHandler;
-import dev.sluice.server.kafka.protocol.RefusalLog;
 import dev.sluice.server.kafka.protocol.RequestMemoryPool;
 import dev.sluice.server.kafka.state.BatchAppender;
 import dev.sluice.server.kafka.state.ProducerStateManager;
@@ -30,7 +32,8 @@ final class Broker implements AutoCloseable {
     private final Store store;
     private final KafkaApis.Handlers handlers;
     private final RequestMemoryPool memory;
-    private final RefusalLog refusals = new RefusalLog();
+    private final RefusalLog refusals = new RefusalLog("Kafka");
+    private final AccessControl access;
     private final Set<Connection> connections = new HashSet<>();
     private long ticks;
     private long timer = -1;
@@ -39,6 +42,7 @@ final class Broker implements AutoCloseable {
         this.context = context;
         this.settings = settings;
         this.store = store;
+        this.access = new AccessControl(settings, refusals);
         this.memory = new RequestMemoryPool(store.memory());
         this.eventLoop = task -> context.runOnContext(unused -> task.run());
         ProducerStateManager producerStates = new ProducerStateManager(store);
@@ -47,7 +51,7 @@ final class Broker implements AutoCloseable {
         BatchAppender appender = new BatchAppender(store, intake, producerStates, coordinator);
         this.handlers = new KafkaApis.Handlers(
                 new MetadataHandler(settings, store),
-                new ProduceHandler(context.owner(), eventLoop, settings, intake, appender, refusals),
+                new ProduceHandler(context.owner(), eventLoop, settings, intake, appender),
                 coordinator);
     }
 
@@ -62,8 +66,9 @@ final class Broker implements AutoCloseable {
             socket.close();
             return;
         }
-        KafkaApis apis = new KafkaApis(handlers, settings, refusals, socket);
-        Connection connection = new Connection((NetSocketInternal) socket, apis, eventLoop, memory, refusals);
+        Session session = access.newSession(socket.remoteAddress(), socket.localAddress(), socket.sslSession());
+        KafkaApis apis = new KafkaApis(handlers, settings, session, socket.localAddress());
+        Connection connection = new Connection((NetSocketInternal) socket, apis, eventLoop, memory, session);
         connections.add(connection);
         connection.start(() -> connections.remove(connection));
     }

@@ -4,9 +4,9 @@ import dev.sluice.runtime.Supervisor;
 import dev.sluice.server.ConnectionMemory;
 import dev.sluice.server.RequestMemory;
 import dev.sluice.server.SlowClientDetector;
+import dev.sluice.server.access.Session;
 import dev.sluice.server.kafka.protocol.FrameDecoder;
 import dev.sluice.server.kafka.protocol.InvalidRequestException;
-import dev.sluice.server.kafka.protocol.RefusalLog;
 import dev.sluice.server.kafka.protocol.RequestMemoryPool;
 import dev.sluice.server.kafka.protocol.Response;
 import io.netty.buffer.ByteBuf;
@@ -34,7 +34,7 @@ final class Connection {
     private final KafkaApis apis;
     private final Executor eventLoop;
     private final RequestMemoryPool memory;
-    private final RefusalLog refusals;
+    private final Session session;
     private final Channel channel;
     private final FrameDecoder frames;
     private final ResponseWriter writer;
@@ -46,16 +46,12 @@ final class Connection {
     private boolean finished;
 
     Connection(
-            NetSocketInternal socket,
-            KafkaApis apis,
-            Executor eventLoop,
-            RequestMemoryPool memory,
-            RefusalLog refusals) {
+            NetSocketInternal socket, KafkaApis apis, Executor eventLoop, RequestMemoryPool memory, Session session) {
         this.socket = socket;
         this.apis = apis;
         this.eventLoop = eventLoop;
         this.memory = memory;
-        this.refusals = refusals;
+        this.session = session;
         this.frames = new FrameDecoder(memory, () -> eventLoop.execute(this::advance));
         this.channel = socket.channelHandlerContext().channel();
         this.writer = new ResponseWriter(socket, channel.eventLoop(), this::dropSlowReader);
@@ -222,6 +218,6 @@ final class Connection {
     }
 
     private void logRefusal(String reason) {
-        refusals.log(socket.remoteAddress(), reason);
+        session.logRefusal(reason);
     }
 }

@@ -1,15 +1,15 @@
 package dev.sluice.server.kafka;
 
 import dev.sluice.config.LiveSettings;
+import dev.sluice.server.access.Client;
+import dev.sluice.server.access.Session;
 import dev.sluice.server.kafka.produce.ProduceHandler;
 import dev.sluice.server.kafka.protocol.FrameDecoder;
 import dev.sluice.server.kafka.protocol.InvalidRequestException;
-import dev.sluice.server.kafka.protocol.RefusalLog;
 import dev.sluice.server.kafka.protocol.Request;
 import dev.sluice.server.kafka.protocol.RequestMemoryPool;
 import dev.sluice.server.kafka.protocol.Response;
 import dev.sluice.server.kafka.state.TransactionCoordinator;
-import io.vertx.core.net.NetSocket;
 import io.vertx.core.net.SocketAddress;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
@@ -28,27 +28,26 @@ final class KafkaApis {
 
     private final Handlers handlers;
     private final int maxRequestBytes;
-    private final RefusalLog refusals;
+    private final Session session;
     private final SocketAddress localAddress;
-    private final SocketAddress client;
+
     private final SaslAuthenticator authenticator;
     private String clientSoftwareName = "";
 
-    KafkaApis(Handlers handlers, LiveSettings settings, RefusalLog refusals, NetSocket socket) {
+    KafkaApis(Handlers handlers, LiveSettings settings, Session session, SocketAddress localAddress) {
         this.handlers = handlers;
-        this.refusals = refusals;
-        this.localAddress = socket.localAddress();
-        this.client = socket.remoteAddress();
+        this.session = session;
+        this.localAddress = localAddress;
         this.maxRequestBytes = settings.get().memory().maxRequestBytes();
-        this.authenticator = new SaslAuthenticator(settings.get().access(), reason -> refusals.log(client, reason));
+        this.authenticator = new SaslAuthenticator(session);
     }
 
     boolean isAuthenticated() {
-        return authenticator.isAuthenticated();
+        return session.client() != null;
     }
 
     int maxRequestBytes() {
-        return authenticator.isAuthenticated() ? maxRequestBytes : RequestMemoryPool.SMALL_REQUEST_BYTES;
+        return isAuthenticated() ? maxRequestBytes : RequestMemoryPool.SMALL_REQUEST_BYTES;
     }
 
     /** The future completes on the event loop. */
@@ -69,28 +68,31 @@ final class KafkaApis {
     }
 
     private CompletableFuture<Response> handleAuthenticated(Request request) {
-        if (!authenticator.isAuthenticated()) {
+        Client client = session.client();
+        if (client == null) {
             throw new InvalidRequestException(
-                    "it did not log in; use SASL PLAIN, with the agent's token as the password");
+                    "it did not log in, or its token is no longer valid; use SASL PLAIN, with a token as the password");
         }
         if (!SupportedVersions.supports(request)) {
             return refuse(request);
         }
         return switch (request.api) {
-            case PRODUCE -> handlers.produce.handle(request, client, clientSoftwareName);
+            case PRODUCE -> handlers.produce.handle(request, session, client, clientSoftwareName);
             case METADATA ->
-                handlers.metadata.handleMetadata(request, localAddress).asFuture();
+                handlers.metadata
+                        .handleMetadata(request, session, client, localAddress)
+                        .asFuture();
             case FIND_COORDINATOR ->
                 handlers.metadata.handleFindCoordinator(request, localAddress).asFuture();
-            case INIT_PRODUCER_ID -> handlers.coordinator.handleInitProducerId(request);
-            case ADD_PARTITIONS_TO_TXN -> handlers.coordinator.handleAddPartitionsToTxn(request);
-            case END_TXN -> handlers.coordinator.handleEndTxn(request);
+            case INIT_PRODUCER_ID -> handlers.coordinator.handleInitProducerId(request, session, client);
+            case ADD_PARTITIONS_TO_TXN -> handlers.coordinator.handleAddPartitionsToTxn(request, session, client);
+            case END_TXN -> handlers.coordinator.handleEndTxn(request, session, client);
             default -> refuse(request);
         };
     }
 
     private CompletableFuture<Response> refuse(Request request) {
-        refusals.log(client, "it sent a " + request + ", and " + UnsupportedApis.REASON);
+        session.logRefusal("it sent a " + request + ", and " + UnsupportedApis.REASON);
         return UnsupportedApis.refuse(request).asFuture();
     }
 

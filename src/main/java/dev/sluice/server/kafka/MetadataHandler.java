@@ -5,6 +5,8 @@ import dev.sluice.config.LiveSettings;
 import dev.sluice.kafka.ListenerRack;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Names;
+import dev.sluice.server.access.Client;
+import dev.sluice.server.access.Session;
 import dev.sluice.server.kafka.protocol.Request;
 import dev.sluice.server.kafka.protocol.Response;
 import dev.sluice.store.Store;
@@ -49,7 +51,7 @@ final class MetadataHandler {
         this.store = store;
     }
 
-    Response handleMetadata(Request request, SocketAddress localAddress) {
+    Response handleMetadata(Request request, Session session, Client client, SocketAddress localAddress) {
         List<MetadataRequestTopic> named =
                 request.read(MetadataRequestData::new).topics();
         if (named != null && named.isEmpty() && request.version == 0) {
@@ -64,12 +66,14 @@ final class MetadataHandler {
                 .setControllerId(NODE_ID);
         response.brokers().add(self(localAddress));
         if (named == null) {
-            allTopics().forEach(topic -> response.topics().add(describe(topic)));
+            allTopics().stream()
+                    .filter(topic -> mayDescribe(client, topic))
+                    .forEach(topic -> response.topics().add(describe(topic)));
         } else {
             named.stream()
                     .map(MetadataRequestTopic::name)
                     .distinct()
-                    .forEach(topic -> response.topics().add(lookUp(topic)));
+                    .forEach(topic -> response.topics().add(lookUp(topic, session, client)));
         }
         return request.respond(response);
     }
@@ -117,9 +121,17 @@ final class MetadataHandler {
         return all;
     }
 
-    private MetadataResponseTopic lookUp(@Nullable String topic) {
+    /** A producer cannot send without its topic's metadata. */
+    private static boolean mayDescribe(Client client, String topic) {
+        return client.mayWrite(topic) || client.mayRead(topic);
+    }
+
+    private MetadataResponseTopic lookUp(@Nullable String topic, Session session, Client client) {
         if (topic == null) {
             return new MetadataResponseTopic().setErrorCode(Errors.UNKNOWN_TOPIC_ID.code());
+        }
+        if (!mayDescribe(client, topic) && !session.passes(() -> client.checkWrite(topic))) {
+            return new MetadataResponseTopic().setName(topic).setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code());
         }
         try {
             requestedTopics.add(Names.check("topic", topic));

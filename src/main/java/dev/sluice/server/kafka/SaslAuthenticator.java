@@ -2,21 +2,20 @@ package dev.sluice.server.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.config.AccessSettings;
 import dev.sluice.message.internal.text.Text;
+import dev.sluice.server.access.Session;
 import dev.sluice.server.kafka.protocol.InvalidRequestException;
 import dev.sluice.server.kafka.protocol.Request;
 import dev.sluice.server.kafka.protocol.Response;
 import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.function.Consumer;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateResponseData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
 import org.apache.kafka.common.message.SaslHandshakeResponseData;
 import org.apache.kafka.common.protocol.Errors;
 
-/** SASL PLAIN for one connection: any user name, and the agent's token as the password. */
+/** SASL PLAIN for one connection: any user name, and a token as the password. */
 final class SaslAuthenticator {
     private static final String MECHANISM = "PLAIN";
     private static final String WRONG_TOKEN = "the password is not this agent's token";
@@ -28,19 +27,11 @@ final class SaslAuthenticator {
         AUTHENTICATE
     }
 
-    private final AccessSettings access;
-    private final Consumer<String> onRefused;
+    private final Session session;
     private State expected = State.HANDSHAKE;
-    private boolean authenticated;
 
-    SaslAuthenticator(AccessSettings access, Consumer<String> onRefused) {
-        this.access = access;
-        this.onRefused = onRefused;
-        this.authenticated = !access.needsToken();
-    }
-
-    boolean isAuthenticated() {
-        return authenticated;
+    SaslAuthenticator(Session session) {
+        this.session = session;
     }
 
     boolean expectsRawToken() {
@@ -79,19 +70,18 @@ final class SaslAuthenticator {
     }
 
     /**
-     * An agent without a token accepts any password, so that a producer can keep the credentials that it uses for its
-     * brokers.
+     * A connection that needs no token may give any password, so that a producer can keep the credentials that it uses
+     * for its brokers.
      */
     private boolean verify(ByteBuffer credentials) {
         String[] identityUserPassword = UTF_8.decode(credentials).toString().split("\0", 3);
         expected = State.HANDSHAKE;
-        authenticated =
-                !access.needsToken() || (identityUserPassword.length == 3 && access.accepts(identityUserPassword[2]));
-        return authenticated;
+        session.useToken(identityUserPassword.length == 3 ? identityUserPassword[2] : "");
+        return session.client() != null;
     }
 
     private Response refuse(Response response, String reason) {
-        onRefused.accept(reason);
+        session.logRefusal(reason);
         return response.thenClose();
     }
 }

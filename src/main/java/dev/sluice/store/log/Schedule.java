@@ -107,12 +107,16 @@ public final class Schedule {
         return oversize[0];
     }
 
-    /** Removes a delayed message, and returns whether it was still in the schedule. */
-    public boolean cancel(Commit commit, DelayId id) {
+    /**
+     * Removes a delayed message, and returns whether it was still in the schedule. {@code checkTopic} may throw to keep
+     * it.
+     */
+    public boolean cancel(Commit commit, DelayId id, Consumer<String> checkTopic) {
         Entry entry = entryOf(commit.writes(), id);
         if (entry == null) {
             return false;
         }
+        checkTopic.accept(entry.topic);
         TopicState topic = commit.topic(entry.topic);
         Destinations destinations = topic.resolvePlaceholder(entry.chunk).destinations();
         List<StoredMessage> messages = entry.messages();

@@ -11,6 +11,7 @@ import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -34,13 +35,18 @@ public final class ProducerSequenceStore {
         }
     }
 
-    private record SequenceState(long sequenceId, long requests, long usedAt) {
+    /** @param owner the client whose producer this is, if a named client has used it */
+    private record SequenceState(
+            long sequenceId,
+            long requests,
+            long usedAt,
+            @Nullable String owner) {
         static @Nullable SequenceState decode(byte @Nullable [] value) {
             if (value == null) {
                 return null;
             }
             ByteReader in = new ByteReader(value);
-            return new SequenceState(in.varint(), in.varint(), in.varint());
+            return new SequenceState(in.varint(), in.varint(), in.varint(), in.hasMore() ? in.text() : null);
         }
     }
 
@@ -97,7 +103,13 @@ public final class ProducerSequenceStore {
         return found.isEmpty() ? null : found.get(0);
     }
 
-    public void advance(Commit commit, Producer producer, long sequenceId, byte[] request) {
+    public Optional<String> owner(Commit commit, Producer producer) {
+        return Optional.ofNullable(SequenceState.decode(commit.writes().get(ColumnFamily.DEFAULT, producer.key())))
+                .map(SequenceState::owner);
+    }
+
+    /** Records a stored request. A null {@code newOwner} keeps the present owner. */
+    public void advance(Commit commit, Producer producer, @Nullable String newOwner, long sequenceId, byte[] request) {
         byte[] key = producer.key();
         SequenceState earlier = SequenceState.decode(commit.writes().get(ColumnFamily.DEFAULT, key));
         if (earlier == null) {
@@ -108,6 +120,10 @@ public final class ProducerSequenceStore {
                 .varint(sequenceId)
                 .varint(requests + 1)
                 .varint(commit.now().elapsed());
+        String owner = newOwner != null || earlier == null ? newOwner : earlier.owner;
+        if (owner != null) {
+            state.text(owner);
+        }
         commit.writes().put(ColumnFamily.DEFAULT, key, state.toArray());
         commit.writes().put(ColumnFamily.DEFAULT, slotKey(key, (int) (requests % producer.slots())), request);
     }

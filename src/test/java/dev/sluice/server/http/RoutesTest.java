@@ -43,6 +43,15 @@ class RoutesTest {
                 .containsExactlyInAnyOrderElementsOf(described);
     }
 
+    /** Every other route is in the OpenAPI file, and so is tried by {@code RightsIT}. */
+    @Test
+    void onlyStaticFilesArePublic(@TempDir Path folder) {
+        assertThat(routes(folder))
+                .filteredOn(route -> route.permission() == Permission.PUBLIC)
+                .map(route -> route.path().pattern())
+                .containsExactly("/", "/console/([a-z-]+\\.(?:css|js|svg))", "/q/openapi");
+    }
+
     private static Stream<String> requests(Route route) {
         String request = route.method() + " "
                 + route.path().pattern().replace("([^/]+)", "{}").replace("(.*)", "{}");

@@ -32,6 +32,7 @@ final class ListenerRig implements TimeSource, AutoCloseable {
 
     private final Path folder;
 
+    private LiveSettings settings;
     private Tables tables;
     private KafkaListener listener;
     private final AtomicLong millis = new AtomicLong();
@@ -48,8 +49,7 @@ final class ListenerRig implements TimeSource, AutoCloseable {
     }
 
     private void open(String configuration) throws IOException {
-        LiveSettings settings =
-                settings("sluice.kafka.port=" + port + "\nsluice.store.path=" + folder + "\n" + configuration);
+        settings = withPortAndStore(configuration);
         store = Store.open(settings, this);
         tables = new Tables(store, settings);
         intake = new Intake(store, settings, tables::checkWritable);
@@ -57,6 +57,14 @@ final class ListenerRig implements TimeSource, AutoCloseable {
         listener = new KafkaListener(vertx, settings, store, intake);
         listener.start();
         wire = new KafkaWire(port);
+    }
+
+    private LiveSettings withPortAndStore(String configuration) {
+        return settings("sluice.kafka.port=" + port + "\nsluice.store.path=" + folder + "\n" + configuration);
+    }
+
+    void reload(String configuration) {
+        settings.set(withPortAndStore(configuration).get());
     }
 
     void reopen(String configuration) throws IOException {

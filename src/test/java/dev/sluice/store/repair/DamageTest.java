@@ -229,7 +229,7 @@ class DamageTest {
                     .iterator()
                     .next();
             fixture.reopen("sluice.cluster.a.servers=a:1");
-            fixture.intake.cancel(id).join();
+            fixture.intake.cancel(id, topic -> {}).join();
             fixture.tables.drop("latest");
             eventually(() -> assertThat(
                             fixture.store.rows().scan(1, KeyRange.ALL, null).next())

@@ -5,14 +5,15 @@ import dev.sluice.intake.Intake;
 import dev.sluice.message.Placement;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.server.RequestMemory;
+import dev.sluice.server.access.Client;
+import dev.sluice.server.access.Session;
 import dev.sluice.server.kafka.protocol.ApiErrorException;
-import dev.sluice.server.kafka.protocol.RefusalLog;
 import dev.sluice.server.kafka.protocol.Request;
 import dev.sluice.server.kafka.protocol.Response;
 import dev.sluice.server.kafka.state.BatchAppender;
 import dev.sluice.server.kafka.state.ProducedBatch;
+import dev.sluice.server.kafka.state.TransactionCoordinator;
 import io.vertx.core.Vertx;
-import io.vertx.core.net.SocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -42,32 +43,32 @@ public final class ProduceHandler {
     private final int maxRequestBytes;
     private final BatchReader reader;
     private final BatchAppender appender;
-    private final RefusalLog refusals;
 
     public ProduceHandler(
-            Vertx vertx,
-            Executor eventLoop,
-            LiveSettings settings,
-            Intake intake,
-            BatchAppender appender,
-            RefusalLog refusals) {
+            Vertx vertx, Executor eventLoop, LiveSettings settings, Intake intake, BatchAppender appender) {
         this.vertx = vertx;
         this.eventLoop = eventLoop;
         this.intake = intake;
         this.maxRequestBytes = settings.get().memory().maxRequestBytes();
         this.reader = new BatchReader(settings, intake);
         this.appender = appender;
-        this.refusals = refusals;
     }
 
     /** {@code clientSoftwareName} is the name from the client's ApiVersions request, or empty if it gave none. */
-    public CompletableFuture<Response> handle(Request request, SocketAddress client, String clientSoftwareName) {
+    public CompletableFuture<Response> handle(
+            Request request, Session session, Client client, String clientSoftwareName) {
         Placement.Hash clientHash = ClientKeyHash.of(clientSoftwareName, request.clientId());
         ProduceRequestData data = ProduceCodec.parse(request);
-        PendingResponse pending = new PendingResponse(request, client, data.acks());
+        PendingResponse pending = new PendingResponse(request, session, client, data.acks());
         try (Decompressor decompressor = new Decompressor(maxRequestBytes, request.memory)) {
             BatchReader.RequestContext context = new BatchReader.RequestContext(
-                    request.version, data.transactionalId(), clientHash, decompressor, request.memory);
+                    request.version,
+                    data.transactionalId() == null
+                            ? null
+                            : TransactionCoordinator.scopedId(client, data.transactionalId()),
+                    clientHash,
+                    decompressor,
+                    request.memory);
             for (TopicProduceData topic : data.topicData()) {
                 pending.read(topic, context);
             }
@@ -95,7 +96,8 @@ public final class ProduceHandler {
     /** One request's response while it is being built. */
     private final class PendingResponse {
         private final Request request;
-        private final SocketAddress client;
+        private final Session session;
+        private final Client client;
         private final short acks;
         private final ProduceResponseData response = new ProduceResponseData();
         private final List<ProducedBatch> batches = new ArrayList<>();
@@ -106,7 +108,8 @@ public final class ProduceHandler {
         private long memoryBytes;
         private boolean refused;
 
-        PendingResponse(Request request, SocketAddress client, short acks) {
+        PendingResponse(Request request, Session session, Client client, short acks) {
+            this.session = session;
             this.request = request;
             this.client = client;
             this.acks = acks;
@@ -122,6 +125,7 @@ public final class ProduceHandler {
                 topicResponse.partitionResponses().add(partitionResponse);
                 memoryBytes += PARTITION_RESPONSE_BYTES;
                 try {
+                    client.checkWrite(topic.name());
                     checkRequest();
                     ProducedBatch batch = reader.read(topic.name(), partition, context);
                     memoryBytes += batch.messages().memoryBytes();
@@ -201,7 +205,7 @@ public final class ProduceHandler {
                                 .setBatchIndex(failure.recordIndex)
                                 .setBatchIndexErrorMessage(failure.reason()));
             }
-            refusals.log(client, "topic " + Text.quote(topic) + ": " + failure.reason());
+            session.logRefusal("topic " + Text.quote(topic) + ": " + failure.reason());
         }
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.server.kafka.protocol;
 
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.runtime.Supervisor;
+import dev.sluice.server.access.AccessDeniedException;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.disk.StoreFullException;
@@ -52,6 +53,9 @@ public final class ApiErrorException extends RefusedException {
         }
         if (cause instanceof InvalidMessageException invalid) {
             return invalid.isOverLimit() ? Errors.MESSAGE_TOO_LARGE : Errors.INVALID_RECORD;
+        }
+        if (cause instanceof AccessDeniedException) {
+            return Errors.TOPIC_AUTHORIZATION_FAILED;
         }
         if (cause instanceof StoreFullException) {
             return RETRY_LATER;

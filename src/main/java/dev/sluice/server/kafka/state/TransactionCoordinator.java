@@ -3,6 +3,8 @@ package dev.sluice.server.kafka.state;
 import dev.sluice.intake.Intake;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.MemoryPool;
+import dev.sluice.server.access.Client;
+import dev.sluice.server.access.Session;
 import dev.sluice.server.kafka.protocol.ApiErrorException;
 import dev.sluice.server.kafka.protocol.Request;
 import dev.sluice.server.kafka.protocol.Response;
@@ -12,6 +14,7 @@ import dev.sluice.store.state.TransactionBuffer;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
 import org.apache.kafka.common.message.AddPartitionsToTxnRequestData.AddPartitionsToTxnTopic;
 import org.apache.kafka.common.message.AddPartitionsToTxnResponseData;
@@ -53,9 +56,25 @@ public final class TransactionCoordinator {
         this.maxTransactionBytes = maxTransactionBytes;
     }
 
-    public CompletableFuture<Response> handleInitProducerId(Request request) {
+    /**
+     * Each named client has transactional ids of its own, so that it cannot fence another client or end its
+     * transaction.
+     */
+    public static String scopedId(Client client, String transactionalId) {
+        return client.name().isEmpty() || transactionalId.isEmpty()
+                ? transactionalId
+                : client.name() + '\0' + transactionalId;
+    }
+
+    public CompletableFuture<Response> handleInitProducerId(Request request, Session session, Client client) {
         InitProducerIdRequestData data = request.read(InitProducerIdRequestData::new);
-        String id = data.transactionalId();
+        String id = data.transactionalId() == null ? null : scopedId(client, data.transactionalId());
+        if (!session.passes(client::checkProducer)) {
+            Errors error =
+                    id == null ? Errors.CLUSTER_AUTHORIZATION_FAILED : Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+            return request.respond(new InitProducerIdResponseData().setErrorCode(error.code()))
+                    .asFuture();
+        }
         ProducerIdAndEpoch requester = new ProducerIdAndEpoch(data.producerId(), data.producerEpoch());
         return store.accept(
                         orderingKey(id == null ? "" : id),
@@ -92,18 +111,36 @@ public final class TransactionCoordinator {
     /**
      * Only begins the transaction. The partitions do not matter, because a transaction has one buffer for all of them.
      */
-    public CompletableFuture<Response> handleAddPartitionsToTxn(Request request) {
+    public CompletableFuture<Response> handleAddPartitionsToTxn(Request request, Session session, Client client) {
         AddPartitionsToTxnRequestData data = request.read(AddPartitionsToTxnRequestData::new);
+        Runnable check = () -> {
+            client.checkProducer();
+            data.v3AndBelowTopics().forEach(topic -> client.checkWrite(topic.name()));
+        };
+        if (!session.passes(check)) {
+            return request.respond(forEachPartition(
+                            data,
+                            topic -> (client.mayWrite(topic)
+                                            ? Errors.OPERATION_NOT_ATTEMPTED
+                                            : Errors.TOPIC_AUTHORIZATION_FAILED)
+                                    .code()))
+                    .asFuture();
+        }
         ProducerIdAndEpoch requester =
                 new ProducerIdAndEpoch(data.v3AndBelowProducerId(), data.v3AndBelowProducerEpoch());
-        return update(data.v3AndBelowTransactionalId(), transaction -> transaction.begin(requester))
-                .thenApply(code -> request.respond(forEachPartition(data, code)));
+        return update(scopedId(client, data.v3AndBelowTransactionalId()), transaction -> transaction.begin(requester))
+                .thenApply(code -> request.respond(forEachPartition(data, topic -> code)));
     }
 
-    public CompletableFuture<Response> handleEndTxn(Request request) {
+    public CompletableFuture<Response> handleEndTxn(Request request, Session session, Client client) {
         EndTxnRequestData data = request.read(EndTxnRequestData::new);
+        if (!session.passes(client::checkProducer)) {
+            return request.respond(
+                            new EndTxnResponseData().setErrorCode(Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED.code()))
+                    .asFuture();
+        }
         ProducerIdAndEpoch requester = new ProducerIdAndEpoch(data.producerId(), data.producerEpoch());
-        String id = data.transactionalId();
+        String id = scopedId(client, data.transactionalId());
         CompletableFuture<Short> code = data.committed()
                 ? errorCodeOf(commit(id, requester))
                 : update(id, transaction -> transaction.abort(requester));
@@ -175,7 +212,8 @@ public final class TransactionCoordinator {
                 .code();
     }
 
-    private static AddPartitionsToTxnResponseData forEachPartition(AddPartitionsToTxnRequestData data, short code) {
+    private static AddPartitionsToTxnResponseData forEachPartition(
+            AddPartitionsToTxnRequestData data, Function<String, Short> codeOfTopic) {
         AddPartitionsToTxnResponseData response = new AddPartitionsToTxnResponseData();
         for (AddPartitionsToTxnTopic topic : data.v3AndBelowTopics()) {
             AddPartitionsToTxnTopicResult result = new AddPartitionsToTxnTopicResult().setName(topic.name());
@@ -183,7 +221,7 @@ public final class TransactionCoordinator {
                 result.resultsByPartition()
                         .add(new AddPartitionsToTxnPartitionResult()
                                 .setPartitionIndex(partition)
-                                .setPartitionErrorCode(code));
+                                .setPartitionErrorCode(codeOfTopic.apply(topic.name())));
             }
             response.resultsByTopicV3AndBelow().add(result);
         }

@@ -1,0 +1,175 @@
+package dev.sluice.server.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.testing.KafkaWire;
+import dev.sluice.testing.KafkaWire.Producer;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.ListOffsetsRequestData;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.SaslAuthenticateRequestData;
+import org.apache.kafka.common.message.SaslHandshakeRequestData;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.protocol.Errors;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class RightsTest {
+    private static final String CLIENTS = """
+            sluice.client.till.token=till-token
+            sluice.client.till.write=t,sales-*
+            sluice.client.scale.token=scale-token
+            sluice.client.scale.write=t
+            sluice.client.screen.token=screen-token
+            sluice.client.screen.read=news
+            sluice.topic.salaries.ttl=1d
+            sluice.topic.news.ttl=1d
+            sluice.topic.sales-1.ttl=1d
+            """;
+    private static final Set<ApiKeys> LOGIN =
+            Set.of(ApiKeys.API_VERSIONS, ApiKeys.SASL_HANDSHAKE, ApiKeys.SASL_AUTHENTICATE);
+
+    private ListenerRig rig;
+
+    @BeforeEach
+    void start(@TempDir Path folder) throws IOException {
+        rig = new ListenerRig(folder, CLIENTS);
+    }
+
+    @AfterEach
+    void stop() throws IOException {
+        rig.close();
+    }
+
+    @Test
+    void beforeTheLoginEveryOtherRequestTypeClosesTheConnection() throws IOException {
+        for (ApiKeys api : ApiKeys.values()) {
+            if (api.hasValidVersion() && !LOGIN.contains(api)) {
+                try (KafkaWire wire = new KafkaWire(rig.port)) {
+                    wire.send(api.messageType.newRequest(), api.latestVersion());
+                    assertThat(wire.receiveFrame()).as(api.name).isNull();
+                }
+            }
+        }
+    }
+
+    /** A request type that is served later fails this test until it has an example, and refuses that. */
+    @Test
+    void everyServedRequestTypeRefusesAClientWithoutTheRightInEachVersion() throws IOException {
+        Producer producer = new Producer("tx", 1, (short) 0);
+        Map<ApiKeys, ApiMessage> examples = Stream.of(
+                        KafkaWire.produce("t", KafkaWire.batch("v")),
+                        metadata("t"),
+                        KafkaWire.initRequest(new Producer("tx", -1, (short) -1)),
+                        producer.begin(),
+                        producer.end(true),
+                        new FindCoordinatorRequestData(),
+                        new FetchRequestData()
+                                .setTopics(List.of(new FetchRequestData.FetchTopic()
+                                        .setTopic("t")
+                                        .setPartitions(List.of(new FetchRequestData.FetchPartition())))),
+                        new ListOffsetsRequestData()
+                                .setTopics(List.of(new ListOffsetsRequestData.ListOffsetsTopic()
+                                        .setName("t")
+                                        .setPartitions(List.of(new ListOffsetsRequestData.ListOffsetsPartition())))))
+                .collect(Collectors.toMap(request -> ApiKeys.forId(request.apiKey()), request -> request));
+        KafkaWire wire = logIn(rig.wire, "screen-token");
+        for (ApiVersionsResponseData.ApiVersion served :
+                SupportedVersions.response(Errors.NONE).apiKeys()) {
+            ApiKeys api = ApiKeys.forId(served.apiKey());
+            if (LOGIN.contains(api)) {
+                continue;
+            }
+            assertThat(examples).containsKey(api);
+            for (int version = Math.max(served.minVersion(), api.oldestVersion());
+                    version <= served.maxVersion();
+                    version++) {
+                ApiMessage request = api == ApiKeys.FIND_COORDINATOR && version >= 4
+                        ? new FindCoordinatorRequestData().setCoordinatorKeys(List.of("group"))
+                        : examples.get(api);
+                assertThat(wire.error(request, version).name())
+                        .as("%s %d", api, version)
+                        .endsWith("_AUTHORIZATION_FAILED");
+            }
+        }
+        assertThat(rig.store.topics()).isEmpty();
+    }
+
+    @Test
+    void eachTopicOfARequestIsCheckedAndMetadataListsOnlyTheClientsOwn() throws IOException {
+        KafkaWire till = logIn(rig.wire, "till-token");
+        ProduceRequestData both = KafkaWire.addPartition(
+                KafkaWire.produce("salaries", KafkaWire.batch("no")), "sales-2", 0, KafkaWire.batch("yes"));
+        assertThat(KafkaWire.partitions(till.call(both, KafkaWire.PRODUCE_VERSION)))
+                .map(result -> Errors.forCode(result.errorCode()))
+                .containsExactly(Errors.TOPIC_AUTHORIZATION_FAILED, Errors.NONE);
+        assertThat(rig.values("salaries")).isEmpty();
+        assertThat(listedTopics(till)).containsExactly("sales-1", "sales-2");
+        assertThat(listedTopics(logIn(till, "screen-token"))).containsExactly("news");
+    }
+
+    @Test
+    void aClientCanNeitherFenceNorEndAnothersTransaction() throws IOException {
+        KafkaWire till = logIn(rig.wire, "till-token");
+        Producer own = till.init("tx");
+        assertThat(till.error(own.begin())).isEqualTo(Errors.NONE);
+        till.offset(own.produce("t", 0, "sale"));
+        try (KafkaWire scale = logIn(new KafkaWire(rig.port), "scale-token")) {
+            assertThat(scale.error(own.end(false))).isEqualTo(Errors.INVALID_PRODUCER_ID_MAPPING);
+            assertThat(scale.error(own.produce("t", 1, "forged"))).isEqualTo(Errors.INVALID_PRODUCER_ID_MAPPING);
+            assertThat(scale.init("tx").id()).isNotEqualTo(own.id());
+        }
+        assertThat(till.error(own.end(true))).isEqualTo(Errors.NONE);
+        assertThat(rig.values("t")).containsExactly("sale");
+    }
+
+    @Test
+    void anOpenConnectionFollowsEachReload() throws IOException {
+        KafkaWire till = logIn(rig.wire, "till-token");
+        ProduceRequestData request = KafkaWire.produce("sales-1", KafkaWire.batch("v"));
+        rig.reload(CLIENTS.replace("scale-token", "other"));
+        assertThat(till.error(request)).isEqualTo(Errors.NONE);
+        rig.reload(CLIENTS.replace(",sales-*", ""));
+        assertThat(till.error(request)).isEqualTo(Errors.TOPIC_AUTHORIZATION_FAILED);
+        rig.reload(CLIENTS.replace("till-token", "renewed"));
+        till.send(request, KafkaWire.PRODUCE_VERSION);
+        assertThat(till.receiveFrame()).isNull();
+        assertThat(rig.values("sales-1")).hasSize(1);
+    }
+
+    private static KafkaWire logIn(KafkaWire wire, String token) throws IOException {
+        assertThat(wire.error(new SaslHandshakeRequestData().setMechanism("PLAIN"), 1))
+                .isEqualTo(Errors.NONE);
+        assertThat(wire.error(new SaslAuthenticateRequestData().setAuthBytes(("\0any\0" + token).getBytes(UTF_8)), 1))
+                .isEqualTo(Errors.NONE);
+        return wire;
+    }
+
+    private static MetadataRequestData metadata(String topic) {
+        return new MetadataRequestData()
+                .setTopics(List.of(new MetadataRequestData.MetadataRequestTopic().setName(topic)));
+    }
+
+    private static List<String> listedTopics(KafkaWire wire) throws IOException {
+        return ((MetadataResponseData)
+                        wire.call(new MetadataRequestData().setTopics(null), 9).data())
+                .topics().stream()
+                        .map(MetadataResponseData.MetadataResponseTopic::name)
+                        .toList();
+    }
+}
