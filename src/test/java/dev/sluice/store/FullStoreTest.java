@@ -132,6 +132,11 @@ class FullStoreTest {
     void aDropOldestTopicInAStoreThatAnotherHasFilledKeepsItsNewestMessages() {
         open("sluice.topic.t.when-full=drop-oldest\n");
         flood("backlog");
+        // The cleaner spares the topic while it is small. It must look again before the topic is refused.
+        send(TOPIC, 20_000);
+
+        Harness.eventually(() ->
+                assertThat(fixture.store.quota().bytesWrittenSinceMeasured()).isZero());
 
         IntStream.range(0, 150).forEach(i -> send(TOPIC, 20_000));
         assertThat(fixture.lane("a").count(LaneCounter.DROPPED)).isPositive();

@@ -97,7 +97,9 @@ public final class LogCleaner implements AutoCloseable {
     public boolean mayMakeRoom(long neededRoom) {
         // The flag is read last, because a round clears it before it drops.
         long droppableBytes = quotaEnforcer.droppableBytesIgnoringHolds(eviction::isExposed);
-        return isWorking() && (neededRoom <= roomAfterDropping(droppableBytes) || !exhausted);
+        // A topic that the last round has spared may have grown since.
+        boolean isOutdated = quota.bytesWrittenSinceMeasured() > quota.shareBytes() / 16;
+        return isWorking() && (neededRoom <= roomAfterDropping(droppableBytes) || isOutdated || !exhausted);
     }
 
     private long roomAfterDropping(long droppableBytes) {
