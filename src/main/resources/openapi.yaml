@@ -11,6 +11,16 @@ servers:
 security: [{}, {token: []}]
 
 paths:
+  /v1/topics:
+    get:
+      operationId: listTopics
+      summary: List the topics in order of their names.
+      responses:
+        '200':
+          description: One topic per line.
+          content: {application/x-ndjson: {schema: {$ref: '#/components/schemas/TopicSummary'}}}
+        default: {$ref: '#/components/responses/Problem'}
+
   /v1/topics/{topic}:
     parameters: [$ref: '#/components/parameters/topic']
     post:
@@ -41,6 +51,60 @@ paths:
           description: The counts. All are 0 for a topic that has never had a message.
           content: {application/json: {schema: {$ref: '#/components/schemas/Topic'}}}
         default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteTopic
+      summary: Remove a topic, with its messages, its dead letters and its producers' marks.
+      parameters: [$ref: '#/components/parameters/dryRun']
+      responses:
+        '200': {$ref: '#/components/responses/Purged'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/topics/{topic}/delivery:
+    parameters: [$ref: '#/components/parameters/topic']
+    get:
+      operationId: describeDelivery
+      summary: Get for each cluster through which position and time the topic is delivered.
+      responses:
+        '200':
+          description: The topic's counts, and each cluster's progress.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TopicDelivery'}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/topics/{topic}/replay:
+    parameters: [$ref: '#/components/parameters/topic']
+    post:
+      operationId: replayTopic
+      summary: Queue stored messages for a cluster again, with their ids, as far as their tags allow.
+      parameters:
+        - {name: cluster, in: query, required: true, schema: {type: string}, example: cloud}
+        - $ref: '#/components/parameters/fromPosition'
+        - $ref: '#/components/parameters/toPosition'
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/dryRun'
+      responses:
+        '200':
+          description: The number of messages that were queued.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Range', required: [replayed], properties: {replayed: {type: integer}}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/topics/{topic}/purge:
+    parameters: [$ref: '#/components/parameters/topic']
+    post:
+      operationId: purgeTopic
+      summary: Discard a range of messages. Without a range, discard all, with the delayed messages and the dead letters.
+      parameters:
+        - {name: cluster, in: query, description: Only keep the messages from this cluster. Delayed ones stay., schema: {type: string}}
+        - $ref: '#/components/parameters/fromPosition'
+        - $ref: '#/components/parameters/toPosition'
+        - $ref: '#/components/parameters/since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/dryRun'
+      responses:
+        '200': {$ref: '#/components/responses/Purged'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /v1/topics/{topic}/messages:
     parameters: [$ref: '#/components/parameters/topic']
@@ -66,6 +130,7 @@ paths:
       summary: Read the stored messages.
       parameters:
         - {name: from, in: query, description: 'earliest, latest or a position.', schema: {type: string, default: earliest}}
+        - $ref: '#/components/parameters/since'
         - {name: follow, in: query, description: Keep the response open and wait for new messages., schema: {type: boolean}}
         - $ref: '#/components/parameters/limit'
       responses:
@@ -488,6 +553,11 @@ components:
     after: {name: after, in: query, description: Only keys after this one., schema: {type: string}}
     before: {name: before, in: query, description: Only keys before this one., schema: {type: string}}
     allowBehind: {name: allowBehind, in: query, description: 'Read a local table even if it is behind, instead of getting 503.', schema: {type: boolean}}
+    fromPosition: {name: from, in: query, description: The first position., schema: {type: integer, minimum: 0}}
+    toPosition: {name: to, in: query, description: The last position., schema: {type: integer, minimum: 0}}
+    since: {name: since, in: query, description: 'Begin at this time: an age such as 2h, ISO 8601 with an offset, or epoch milliseconds.', schema: {type: string}, example: 1h}
+    until: {name: until, in: query, description: End before this time., schema: {type: string}}
+    dryRun: {name: dryRun, in: query, description: Only count the messages., schema: {type: boolean}, example: true}
     onlyTopic: {name: topic, in: query, description: Only messages of this topic., schema: {type: string}}
     onlyCluster: {name: cluster, in: query, description: Only messages for this cluster., schema: {type: string}}
     onlyDeadLetter: {name: id, in: query, description: Only the dead letter with this id., schema: {type: string}}
@@ -529,6 +599,18 @@ components:
               event: {type: string, enum: [row, ready, put, delete, state, dropped]}
         text/event-stream: {}
         application/vnd.sluice.batch: {}
+    Purged:
+      description: What was discarded.
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Range'
+            required: [stored, pending, delayed, deadLetters]
+            properties:
+              stored: {type: integer, description: The messages that are gone for all clusters and readers.}
+              pending: {type: object, description: The messages that each cluster was still to get., additionalProperties: {type: integer}}
+              delayed: {type: integer}
+              deadLetters: {type: integer}
     Paused:
       description: The cluster's new state.
       content: {application/json: {schema: {type: object, required: [paused], properties: {paused: {type: boolean}}}}}
@@ -569,6 +651,7 @@ components:
         partition: {type: integer, description: The upstream partition of a mirror's row.}
         id: {type: string, description: The sluice-id that the message has upstream.}
         publishTime: {type: integer}
+        pending: {type: array, items: {type: string}, description: 'The clusters that have yet to get the message, if there are any.'}
         encrypted: {type: boolean}
         gap: {type: object, properties: {firstPosition: {type: integer}, lastPosition: {type: integer}}}
     Receipt:
@@ -649,9 +732,9 @@ components:
               setting: {type: string}
               expires: {type: integer}
               warning: {type: string, description: 'Present if a certificate is not valid, or expires within 30 days.'}
-    Backlog:
+    MessageCounts:
       type: object
-      required: [error, pending, delivered, deadLetters, accepted, oldestMillis, drainMillis]
+      required: [error, pending, delivered, deadLetters, accepted]
       properties:
         error: {type: [string, 'null']}
         accepted: {type: integer}
@@ -665,6 +748,10 @@ components:
         lost: {type: integer}
         cancelled: {type: integer}
         retimed: {type: integer}
+    Backlog:
+      $ref: '#/components/schemas/MessageCounts'
+      required: [oldestMillis, drainMillis]
+      properties:
         acceptedPerSecond: {type: number}
         deliveredPerSecond: {type: number}
         oldestMillis: {type: [integer, 'null']}
@@ -701,6 +788,35 @@ components:
         shed: {type: integer}
         nextPosition: {type: integer}
         appendedPerSecond: {type: number}
+    TopicSummary:
+      $ref: '#/components/schemas/Topic'
+      required: [name, purged, pending]
+      properties:
+        name: {type: string}
+        purged: {type: integer}
+        pending: {type: object, description: The count for each cluster that has pending messages., additionalProperties: {type: integer}}
+    TopicDelivery:
+      $ref: '#/components/schemas/TopicSummary'
+      required: [firstPosition, firstTime, clusters]
+      properties:
+        firstPosition: {type: [integer, 'null'], description: The position of the oldest stored message.}
+        firstTime: {type: [integer, 'null'], description: Its publish time.}
+        clusters:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/MessageCounts'
+            required: [throughPosition, beforeTime]
+            properties:
+              throughPosition: {type: [integer, 'null'], description: No message up to and including this position is pending.}
+              beforeTime: {type: integer, description: 'The publish time of the oldest pending message, or else the present time.'}
+              replayed: {type: integer, description: The part of accepted that replays have added.}
+    Range:
+      type: object
+      description: The fields are absent if the range has no stored message.
+      properties:
+        firstPosition: {type: integer}
+        lastPosition: {type: integer}
+        firstTime: {type: integer, description: The publish time of the first message.}
     Store:
       type: object
       required: [usedBytes, freeBytes, maxBytes, error, fullInMillis]

@@ -47,7 +47,7 @@ class ArchitectureTest {
             List.of("bench", ""),
             List.of("server.http", "server.kafka"),
             List.of("server"),
-            List.of("monitor"),
+            List.of("monitor", "topic"),
             List.of("upstream.kafka", "upstream.pulsar"),
             List.of("forward", "table", "intake"),
             List.of("upstream", "kafka"),

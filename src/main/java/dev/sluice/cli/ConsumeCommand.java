@@ -7,8 +7,10 @@ import dev.sluice.client.SluiceException;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.MessageJson;
 import dev.sluice.monitor.StatusJson;
+import dev.sluice.topic.Moment;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +37,13 @@ final class ConsumeCommand extends ClientCommand {
     Long from;
 
     @Option(
+            names = "--since",
+            paramLabel = "TIME",
+            description = "Print what is stored from this time, and end. It is an age such as 2h, or a time.")
+    @Nullable
+    String since;
+
+    @Option(
             names = {"-f", "--follow"},
             description = "Do not end, but wait for new messages.")
     boolean follow;
@@ -54,19 +63,22 @@ final class ConsumeCommand extends ClientCommand {
 
     @Override
     int run(AdminClient client) throws IOException {
-        if (fromBeginning && from != null) {
-            throw new InvalidMessageException(null, "give only one of --from-beginning and --from");
+        int starts = (fromBeginning ? 1 : 0) + (from != null ? 1 : 0) + (since != null ? 1 : 0);
+        if (starts > 1) {
+            throw new InvalidMessageException(null, "give only one of --from-beginning, --from and --since");
         }
-        ReaderBuilder builder =
-                client.newReader().topic(topic).startMessageId(fromBeginning ? MessageId.earliest : MessageId.latest);
-        boolean stopAtEnd = !follow && (fromBeginning || from != null);
+        ReaderBuilder builder = withStart(client.newReader().topic(topic));
+        boolean stopAtEnd = !follow && starts > 0;
+        if (stopAtEnd && json) {
+            return printStoredAsJson(client);
+        }
         long end = stopAtEnd
                 ? StatusJson.TOPIC
                         .fromJson(client.call("GET", "/v1/topics/" + topic))
                         .nextPosition()
                 : Long.MAX_VALUE;
         int exitCode = EXIT_OK;
-        try (Reader reader = (from == null ? builder : builder.startPosition(from)).create()) {
+        try (Reader reader = builder.create()) {
             long printed = 0;
             while (printed < limit && (!stopAtEnd || reader.hasMessageAvailable())) {
                 try {
@@ -83,6 +95,35 @@ final class ConsumeCommand extends ClientCommand {
             }
         }
         return exitCode;
+    }
+
+    private ReaderBuilder withStart(ReaderBuilder builder) {
+        if (since != null) {
+            Moment moment = Moment.parse("--since", since);
+            return moment.isAge()
+                    ? builder.startMessageFromRollbackDuration(moment.millis(), TimeUnit.MILLISECONDS)
+                    : builder.startTime(moment.millis());
+        }
+        return from != null
+                ? builder.startPosition(from)
+                : builder.startMessageId(fromBeginning ? MessageId.earliest : MessageId.latest);
+    }
+
+    /** Prints the agent's own JSON, which unlike a reader's pages says where each message is pending. */
+    private int printStoredAsJson(AdminClient client) throws IOException {
+        boolean[] hasGap = {false};
+        String query = query("from", from, "since", since, "limit", Math.max(0, limit));
+        forEachLine(client, "GET", "/v1/topics/" + topic + "/messages" + query, line -> {
+            if (line.has("gap")) {
+                Json gap = line.object("gap");
+                Terminal.error("the messages at positions " + gap.number("firstPosition") + " to "
+                        + gap.number("lastPosition") + " were trimmed before they were read");
+                hasGap[0] = true;
+            } else {
+                out.json(line);
+            }
+        });
+        return hasGap[0] ? EXIT_FAILURE : EXIT_OK;
     }
 
     private StoredMessage next(Reader reader) throws SluiceException {

@@ -34,6 +34,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             RunCommand.class,
             SendCommand.class,
             ConsumeCommand.class,
+            TopicCommand.class,
             TableCommand.class,
             StatusCommand.class,
             FlushCommand.class,

@@ -28,17 +28,18 @@ public final class Reader implements SluiceClient.Resource {
     private @Nullable SluiceException failure;
     private long nextFetchPosition;
 
-    private Reader(SluiceClient client, String topic, String from, long reconnectTimeoutMillis) throws SluiceException {
+    private Reader(SluiceClient client, String topic, String start, long reconnectTimeoutMillis)
+            throws SluiceException {
         this.client = client;
         this.topic = topic;
         this.reconnectTimeoutMillis = reconnectTimeoutMillis;
-        this.stream = connect(from);
+        this.stream = connect(start);
         this.nextFetchPosition = stream.next(WireFormat::decodePage).next();
     }
 
-    static Reader start(SluiceClient client, String topic, String from, long reconnectTimeoutMillis)
+    static Reader start(SluiceClient client, String topic, String start, long reconnectTimeoutMillis)
             throws SluiceException {
-        Reader reader = new Reader(client, topic, from, reconnectTimeoutMillis);
+        Reader reader = new Reader(client, topic, start, reconnectTimeoutMillis);
         client.resources.add(reader);
         reader.thread.setDaemon(true);
         reader.thread.start();
@@ -124,14 +125,14 @@ public final class Reader implements SluiceClient.Resource {
         } catch (SluiceException.Unreachable e) {
             return Retry.withTimeout(reconnectTimeoutMillis, () -> {
                 stream.close();
-                stream = connect(Long.toString(resumePosition()));
+                stream = connect("from=" + resumePosition());
                 return stream.next(WireFormat::decodePage);
             });
         }
     }
 
-    private FrameReader connect(String from) throws SluiceException {
-        return new FrameReader(client.http(), "/v1/topics/" + topic + "/messages?follow=true&from=" + from, null);
+    private FrameReader connect(String start) throws SluiceException {
+        return new FrameReader(client.http(), "/v1/topics/" + topic + "/messages?follow=true&" + start, null);
     }
 
     private synchronized long resumePosition() throws SluiceException {

@@ -1,6 +1,7 @@
 package dev.sluice.client;
 
 import dev.sluice.message.internal.Names;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -8,7 +9,9 @@ import org.jspecify.annotations.Nullable;
 public final class ReaderBuilder {
     private final SluiceClient client;
     private @Nullable String topic;
-    private String from = "latest";
+    /** The query parameter that says where to start. */
+    private String start = "from=latest";
+
     private long reconnectTimeoutMillis = 120_000;
 
     ReaderBuilder(SluiceClient client) {
@@ -25,15 +28,27 @@ public final class ReaderBuilder {
         if (id.delayedId() != null) {
             throw new IllegalArgumentException("a delayed message has no position to start from");
         }
-        from = id.equals(MessageId.earliest)
-                ? "earliest"
-                : id.equals(MessageId.latest) ? "latest" : Long.toString(id.position() + 1);
+        start = id.equals(MessageId.earliest)
+                ? "from=earliest"
+                : id.equals(MessageId.latest) ? "from=latest" : "from=" + (id.position() + 1);
         return this;
     }
 
     /** Starts with the message at this position. */
     public ReaderBuilder startPosition(long position) {
-        from = Long.toString(position);
+        start = "from=" + position;
+        return this;
+    }
+
+    /** Starts with the first stored message that was published at this time or later. */
+    public ReaderBuilder startTime(long epochMillis) {
+        start = "since=" + epochMillis;
+        return this;
+    }
+
+    /** As in Pulsar, starts with the first stored message that is at most this old. The agent's clock decides. */
+    public ReaderBuilder startMessageFromRollbackDuration(long age, TimeUnit unit) {
+        start = "since=" + Duration.ofMillis(unit.toMillis(age));
         return this;
     }
 
@@ -48,6 +63,6 @@ public final class ReaderBuilder {
         if (topic == null) {
             throw new IllegalStateException("a reader needs a topic");
         }
-        return Reader.start(client, topic, from, reconnectTimeoutMillis);
+        return Reader.start(client, topic, start, reconnectTimeoutMillis);
     }
 }

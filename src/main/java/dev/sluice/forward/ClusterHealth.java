@@ -64,6 +64,15 @@ public final class ClusterHealth {
         return blockedTopics.get(topic);
     }
 
+    /** Returns why this topic's messages cannot be sent, be it the topic's fault or the whole cluster's, or null. */
+    public @Nullable String obstacleTo(String topic) {
+        UpstreamException current = failure;
+        if (activity == ClusterState.PAUSED) {
+            return "the cluster is paused";
+        }
+        return current != null ? current.reason() : errorOf(topic);
+    }
+
     /** Sets the state that applies while there is no failure. A pause hides failures. */
     void activity(ClusterState state) {
         activity = state;

@@ -58,7 +58,7 @@ final class BacklogAges {
     private void read(LaneId name, TopicState topic, long cursor) {
         int[] seen = {0};
         try {
-            store.read(topic, cursor, batch -> {
+            store.lane(topic, name.cluster).read(cursor, topic.end(), batch -> {
                 oldestBatches.put(name, new OldestBatch(cursor, batch.appendedAt(), batch.acceptedAt()));
                 return batch.chunk().destinations().countFor(name.cluster) == 0 && ++seen[0] < MAX_BATCHES;
             });

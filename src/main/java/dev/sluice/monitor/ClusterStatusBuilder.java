@@ -49,7 +49,11 @@ final class ClusterStatusBuilder {
 
     ClusterStatus build(@Nullable String reportError) {
         Map<String, LaneStatus> byTopic = new TreeMap<>();
-        lanes.forEach((topic, lane) -> byTopic.put(topic, laneStatus(topic, lane)));
+        lanes.forEach((topic, lane) -> {
+            if (!Objects.requireNonNull(now.topics().get(topic)).isDeleted()) {
+                byTopic.put(topic, laneStatus(topic, lane));
+            }
+        });
         Long oldestMillis = byTopic.values().stream()
                 .flatMap(lane -> Stream.ofNullable(lane.backlog().oldestMillis()))
                 .max(Long::compare)

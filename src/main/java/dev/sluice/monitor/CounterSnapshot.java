@@ -50,9 +50,10 @@ record CounterSnapshot(long elapsedMillis, Map<String, TopicState> topics, Map<S
         return lane == null ? BacklogCounts.ZERO : BacklogCounts.of(lane);
     }
 
-    long end(String topic) {
-        TopicState state = topics.get(topic);
-        return state == null ? 0 : state.end();
+    /** Returns the number of messages that the topic has got since this snapshot. */
+    long appendedSince(TopicState now) {
+        TopicState then = topics.get(now.name());
+        return now.appended() - (then == null || then.start() != now.start() ? 0 : then.appended());
     }
 
     long delayed() {

@@ -1,5 +1,6 @@
 package dev.sluice.monitor;
 
+import dev.sluice.monitor.format.PrometheusWriter;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.table.TableStatus;
 import dev.sluice.upstream.budget.BudgetStatus;

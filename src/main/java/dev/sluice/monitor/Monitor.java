@@ -13,7 +13,9 @@ import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.ClusterContexts;
 import io.vertx.core.Vertx;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -117,6 +119,32 @@ public final class Monitor implements AutoCloseable {
         return topic == null ? TopicStatus.EMPTY : TopicStatus.of(topic, history.baseline(), elapsed());
     }
 
+    /** Returns the names of all topics, in order. */
+    public List<String> topicNames() {
+        return store.topics().stream()
+                .filter(topic -> !topic.isDeleted())
+                .map(TopicState::name)
+                .sorted()
+                .toList();
+    }
+
+    public Optional<TopicSummary> topicSummary(String name) {
+        return existing(name).map(this::summary);
+    }
+
+    /** Reads from the disk. */
+    public Optional<TopicDelivery> topicDelivery(String name) {
+        return existing(name).map(topic -> TopicDelivery.of(store, forwarder, topic, summary(topic)));
+    }
+
+    private Optional<TopicState> existing(String name) {
+        return Optional.ofNullable(store.topic(name)).filter(topic -> !topic.isDeleted());
+    }
+
+    private TopicSummary summary(TopicState topic) {
+        return TopicSummary.of(topic, TopicStatus.of(topic, history.baseline(), elapsed()));
+    }
+
     public StatusHistory history() {
         return history.upTo(snapshot(), store.quota().usedBytes());
     }
@@ -143,7 +171,9 @@ public final class Monitor implements AutoCloseable {
 
     private static Map<String, TopicStatus> topics(CounterSnapshot before, CounterSnapshot now) {
         Map<String, TopicStatus> topics = new TreeMap<>();
-        now.topics().forEach((name, topic) -> topics.put(name, TopicStatus.of(topic, before, now.elapsedMillis())));
+        now.topics().values().stream()
+                .filter(topic -> !topic.isDeleted())
+                .forEach(topic -> topics.put(topic.name(), TopicStatus.of(topic, before, now.elapsedMillis())));
         return topics;
     }
 

@@ -1,7 +1,8 @@
 package dev.sluice.monitor;
 
 import dev.sluice.forward.ClusterState;
-import dev.sluice.monitor.JsonMapping.Fields;
+import dev.sluice.monitor.format.JsonMapping;
+import dev.sluice.monitor.format.JsonMapping.Fields;
 import dev.sluice.table.Freshness;
 import dev.sluice.table.TableStatus;
 import dev.sluice.table.TableVersion;
@@ -16,6 +17,8 @@ import org.jspecify.annotations.Nullable;
 public final class StatusJson {
     public static final JsonMapping<AgentStatus> AGENT = new JsonMapping<>(StatusJson::agent);
     public static final JsonMapping<TopicStatus> TOPIC = new JsonMapping<>(StatusJson::topic);
+    public static final JsonMapping<TopicSummary> TOPIC_SUMMARY = new JsonMapping<>(StatusJson::topicSummary);
+    public static final JsonMapping<TopicDelivery> TOPIC_DELIVERY = new JsonMapping<>(StatusJson::topicDelivery);
     public static final JsonMapping<TableStatus> TABLE = new JsonMapping<>(StatusJson::table);
     public static final JsonMapping<TableVersion> TABLE_VERSION = new JsonMapping<>(StatusJson::tableVersion);
     public static final JsonMapping<Freshness> FRESHNESS = new JsonMapping<>(StatusJson::freshness);
@@ -112,6 +115,31 @@ public final class StatusJson {
                 json.number("shed", TopicStatus::evicted),
                 json.number("nextPosition", TopicStatus::nextPosition),
                 json.decimal("appendedPerSecond", TopicStatus::appendedPerSecond));
+    }
+
+    private static TopicSummary topicSummary(Fields<TopicSummary> json) {
+        return new TopicSummary(
+                json.text("name", TopicSummary::name),
+                json.inline(TopicSummary::status, StatusJson::topic),
+                json.number("purged", TopicSummary::purged),
+                json.numberMap("pending", TopicSummary::pending));
+    }
+
+    private static TopicDelivery topicDelivery(Fields<TopicDelivery> json) {
+        return new TopicDelivery(
+                json.inline(TopicDelivery::summary, StatusJson::topicSummary),
+                json.nullableNumber("firstPosition", TopicDelivery::firstPosition),
+                json.nullableNumber("firstTime", TopicDelivery::firstTime),
+                json.map("clusters", TopicDelivery::clusters, StatusJson::deliveredLane));
+    }
+
+    private static TopicDelivery.Lane deliveredLane(Fields<TopicDelivery.Lane> json) {
+        return new TopicDelivery.Lane(
+                json.nullableNumber("throughPosition", TopicDelivery.Lane::throughPosition),
+                json.number("beforeTime", TopicDelivery.Lane::beforeTime),
+                json.inline(TopicDelivery.Lane::counts, StatusJson::messageCounts),
+                json.number("replayed", TopicDelivery.Lane::replayed),
+                json.nullableText("error", TopicDelivery.Lane::error));
     }
 
     private static TableStatus table(Fields<TableStatus> json) {

@@ -13,8 +13,7 @@ public record TopicStatus(
     static final TopicStatus EMPTY = new TopicStatus(0, 0, 0, 0, 0, 0);
 
     static TopicStatus of(TopicState topic, CounterSnapshot before, long elapsedMillis) {
-        double appendedPerSecond =
-                Rates.perSecond(topic.end() - before.end(topic.name()), elapsedMillis - before.elapsedMillis());
+        double appendedPerSecond = Rates.perSecond(before.appendedSince(topic), elapsedMillis - before.elapsedMillis());
         return new TopicStatus(
                 topic.stored(), topic.bytes(), topic.delayed(), topic.evicted(), topic.end(), appendedPerSecond);
     }

@@ -34,6 +34,7 @@ import dev.sluice.store.state.ConnectorStateStore;
 import dev.sluice.store.state.ImportLedger;
 import dev.sluice.store.state.ProducerSequenceStore;
 import dev.sluice.store.state.RowStore;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -176,6 +177,13 @@ public final class Store implements Committer, AutoCloseable {
         log.read(topic, position, visitor);
     }
 
+    /** Returns the batch that contains the position, or else the next one. */
+    public @Nullable Batch firstBatchFrom(TopicState topic, long position) {
+        List<Batch> found = new ArrayList<>(1);
+        log.read(topic, position, batch -> !found.add(batch));
+        return found.isEmpty() ? null : found.get(0);
+    }
+
     /** Returns the log as the topic's lane to the cluster sees it. */
     public LaneLog lane(TopicState topic, String cluster) {
         return log.lane(topic, cluster);
@@ -243,6 +251,10 @@ public final class Store implements Committer, AutoCloseable {
 
     public DiskQuota quota() {
         return quota;
+    }
+
+    Database database() {
+        return database;
     }
 
     LogCleaner cleaner() {

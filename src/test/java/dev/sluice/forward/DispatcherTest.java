@@ -47,13 +47,14 @@ class DispatcherTest {
         for (int step = 0; step < 30; step++) {
             String name = String.valueOf("abc".charAt(random.nextInt(3)));
             Topic topic = simulation.topics.get(name);
-            switch (faulty ? random.nextInt(12) : -1) {
+            switch (faulty ? random.nextInt(13) : -1) {
                 case 0 -> simulation.restart();
                 case 1 -> simulation.link(false);
                 case 2, 3 -> simulation.link(true);
                 case 4 -> topic.refused = !topic.refused;
                 case 5 -> topic.stuck = !topic.stuck;
                 case 6 -> simulation.savesFail = random.nextInt(3) == 0;
+                case 7 -> simulation.purge(name, random.nextInt(400));
                 default -> simulation.accept(name, 1 + random.nextInt(300));
             }
             simulation.run(random.nextInt(random.nextInt(5) == 0 ? 15_000 : 500));
@@ -171,6 +172,21 @@ class DispatcherTest {
             assertThat(topic.cursor).isEqualTo(10);
             assertThat(simulation.health.error()).isNull();
         }
+    }
+
+    @Test
+    void aPurgedLaneLosesItsErrorAndIsNotTriedAgain() {
+        Simulation simulation = new Simulation(1, "", "mistyped");
+        Topic topic = simulation.topics.get("mistyped");
+        topic.refused = true;
+        simulation.accept("mistyped", 10);
+        simulation.run(TimeUnit.HOURS.toMillis(1));
+        long attempts = topic.attempts;
+        simulation.purge("mistyped", 10);
+        simulation.run(1_000);
+        assertThat(simulation.health.error()).isNull();
+        simulation.run(TimeUnit.HOURS.toMillis(1));
+        assertThat(topic.attempts).isEqualTo(attempts);
     }
 
     @Test

@@ -27,6 +27,10 @@ final class Simulation implements DispatcherIo {
         long accepted;
         long cursor;
         long arrived;
+
+        /** The messages before this position have been purged, as far as they were still pending. */
+        long purgedBefore;
+
         long duplicates;
         long attempts;
         long messageBytes = 1_000;
@@ -95,6 +99,15 @@ final class Simulation implements DispatcherIo {
         topics.get(topic).accepted += messages;
         dispatcher.queued(lanes.get(topic), topics.get(topic).accepted);
         wakeAt = now;
+    }
+
+    /** Drops the oldest pending messages, which the store does by moving the cursor. Some may be in flight. */
+    void purge(String name, long messages) {
+        Topic topic = topics.get(name);
+        topic.cursor = topic.purgedBefore = Math.min(topic.accepted, topic.cursor + messages);
+        topic.arrived = Math.max(topic.arrived, topic.cursor);
+        lanes.get(name).storedAt(topic.cursor, topic.cursor);
+        accept(name, 0);
     }
 
     /** Simulates a crash: unsaved state is lost, but batches on the wire still arrive. */
@@ -183,6 +196,9 @@ final class Simulation implements DispatcherIo {
         assertThat((positions[0] - topic.cursor) * topic.messageBytes)
                 .as("bytes sent past the synced cursor")
                 .isLessThan(window);
+        assertThat(outbound.isProbe() || positions[0] >= topic.purgedBefore)
+                .as("only what is not purged is sent")
+                .isTrue();
         later(0, incarnation, () -> connection.demand++);
         int sendingIncarnation = incarnation;
         long sentAt = now;
@@ -251,8 +267,8 @@ final class Simulation implements DispatcherIo {
                 assertThat(lane.cursor())
                         .as("the cursor")
                         .isEqualTo(lane.settled())
-                        .isBetween(topic.cursor, topic.arrived);
-                topic.cursor = lane.cursor();
+                        .isBetween(topic.cursor > topic.purgedBefore ? topic.cursor : 0, topic.arrived);
+                topic.cursor = Math.max(topic.cursor, lane.cursor());
             }
             done.accept(!savesFail);
         });

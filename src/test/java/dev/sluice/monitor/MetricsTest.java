@@ -2,6 +2,7 @@ package dev.sluice.monitor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.monitor.format.PrometheusWriter;
 import dev.sluice.runtime.MemoryBudget;
 import java.util.List;
 import java.util.Set;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.message.internal.Json;
+import dev.sluice.monitor.format.JsonMapping;
 import dev.sluice.table.Freshness;
 import java.io.IOException;
 import java.io.UncheckedIOException;

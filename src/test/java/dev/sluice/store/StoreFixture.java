@@ -19,6 +19,7 @@ import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.Lanes;
 import dev.sluice.store.log.LogReader;
+import dev.sluice.store.log.TopicReconciler;
 import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.table.Table;
@@ -26,6 +27,7 @@ import dev.sluice.table.Tables;
 import dev.sluice.table.query.Filter;
 import dev.sluice.table.query.Query;
 import dev.sluice.table.scan.QueryScan;
+import dev.sluice.topic.TopicAdmin;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -170,6 +172,15 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
             while (scan.step(add)) {}
         }
         return rows;
+    }
+
+    /** Returns the losses that a repair would report now. */
+    public List<String> recount() {
+        return TopicReconciler.check(store.database());
+    }
+
+    public TopicAdmin topics() {
+        return new TopicAdmin(store, settings);
     }
 
     public void saveTablesAndTrim() {

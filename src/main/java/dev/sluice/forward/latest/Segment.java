@@ -1,7 +1,7 @@
 package dev.sluice.forward.latest;
 
 import dev.sluice.store.log.LaneState;
-import dev.sluice.store.log.PositionSet;
+import dev.sluice.store.log.range.PositionSet;
 import java.util.BitSet;
 
 /** The result of a scan: which of a lane's messages between two positions are superseded. */

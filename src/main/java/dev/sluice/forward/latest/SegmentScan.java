@@ -4,8 +4,8 @@ import dev.sluice.message.internal.MessageView;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.Chunk;
-import dev.sluice.store.log.PositionSet;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.store.log.range.PositionSet;
 import java.util.BitSet;
 import java.util.Objects;
 

@@ -115,6 +115,16 @@ record Exchange(
         }));
     }
 
+    /** Like {@link #onResult}, for work that may take longer than a connection may be idle. */
+    <T> void onLongResult(CompletionStage<T> result, Consumer<T> step) {
+        ConnectionLimits.setStreaming(request.connection(), true);
+        onResult(
+                result.whenCompleteAsync(
+                        (value, error) -> ConnectionLimits.setStreaming(request.connection(), false),
+                        task -> context.runOnContext(unused -> task.run())),
+                step);
+    }
+
     /** Runs work that must not block the event loop. */
     <T> CompletionStage<T> onWorker(Callable<T> work) {
         return context.executeBlocking(work, false).toCompletionStage();

@@ -15,6 +15,7 @@ import dev.sluice.server.access.Permission;
 import dev.sluice.server.http.transport.FlowControl;
 import dev.sluice.store.Store;
 import dev.sluice.table.Tables;
+import dev.sluice.topic.TopicAdmin;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.quarkus.vertx.http.runtime.VertxHttpRecorder;
 import io.vertx.core.Handler;
@@ -60,7 +61,9 @@ public final class HttpListener implements Handler<RoutingContext> {
                 new BodyReader(settings.get().memory(), budget, budget.smallRequests(), budget.requests());
         SendRequests send = new SendRequests(intake, policy, messageBodies);
         StoreRequests transfer = new StoreRequests(settings, store, intake, messageBodies);
-        ReadRequests read = new ReadRequests(store);
+        TopicAdmin topicAdmin = new TopicAdmin(store, settings);
+        ReadRequests read = new ReadRequests(store, topicAdmin);
+        TopicRequests topic = new TopicRequests(settings, store, tables, topicAdmin);
         TableRequests table = new TableRequests(tables, policy);
         QueryRequests queries = new QueryRequests(tables);
         RowRequests rows = new RowRequests(
@@ -89,6 +92,12 @@ public final class HttpListener implements Handler<RoutingContext> {
         route(HttpMethod.GET, "topics/{}/producers/{}", Permission.WRITE_TOPIC, send::readLastSequenceId);
         route(HttpMethod.DELETE, "topics/{}/producers/{}", Permission.DESTROY, send::resetLastSequenceId);
 
+        route(HttpMethod.POST, "topics/{}/replay", Permission.ADMIN, topic::replay);
+        route(HttpMethod.POST, "topics/{}/purge", Permission.DESTROY, topic::purge);
+        route(HttpMethod.DELETE, "topics/{}", Permission.DESTROY, topic::delete);
+
+        route(HttpMethod.GET, "topics", Permission.ANY_CLIENT, status::topics);
+        route(HttpMethod.GET, "topics/{}/delivery", Permission.READ_TOPIC, status::delivery);
         route(HttpMethod.GET, "topics/{}", Permission.READ_TOPIC, status::topic);
         route(HttpMethod.GET, "status", Permission.ANY_CLIENT, status::status);
         route(HttpMethod.GET, "status/history", Permission.ANY_CLIENT, status::history);

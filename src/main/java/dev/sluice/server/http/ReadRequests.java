@@ -11,29 +11,50 @@ import dev.sluice.message.internal.text.Text;
 import dev.sluice.server.http.transport.ResponsePart;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.LogReader;
+import dev.sluice.store.log.TopicState;
+import dev.sluice.topic.Moment;
+import dev.sluice.topic.TopicAdmin;
 import io.vertx.core.http.HttpHeaders;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Handles the request that reads a topic's stored messages. */
 final class ReadRequests {
     private final Store store;
 
-    ReadRequests(Store store) {
+    private final TopicAdmin admin;
+
+    ReadRequests(Store store, TopicAdmin admin) {
+        this.admin = admin;
         this.store = store;
     }
 
     void read(Exchange exchange) {
         String topic = Names.check("topic", exchange.pathText(0));
         long end = store.end(topic);
-        Long start = start(exchange.query().text("from").orElse("earliest"), end);
+        Optional<String> from = exchange.query().text("from");
+        Optional<Moment> since = exchange.query().text("since").map(text -> Moment.parse("since", text));
+        if (from.isPresent() && since.isPresent()) {
+            throw new InvalidMessageException("since", "give either from or since");
+        }
+        Long start = start(from.orElse("earliest"), end);
         long limit = exchange.query().limit();
         boolean follow = exchange.query().flag("follow");
         exchange.query().rejectUnknown();
         boolean binary = exchange.headerStartsWith(HttpHeaders.ACCEPT, WireFormat.MEDIA_TYPE);
-        exchange.stream(
-                binary ? WireFormat.MEDIA_TYPE : Exchange.JSON_LINES,
-                new MessageStream(store.newReader(topic, start), follow ? Long.MAX_VALUE : end, limit, binary));
+        Consumer<Long> streamFrom = position -> {
+            LogReader reader = store.newReader(topic, start);
+            reader.skipTo(position);
+            exchange.stream(
+                    binary ? WireFormat.MEDIA_TYPE : Exchange.JSON_LINES,
+                    new MessageStream(reader, follow ? Long.MAX_VALUE : end, limit, binary));
+        };
+        since.ifPresentOrElse(
+                moment -> exchange.onLongResult(admin.positionAt(topic, moment), streamFrom),
+                () -> streamFrom.accept(0L));
     }
 
     private static @Nullable Long start(String from, long end) {
@@ -102,17 +123,18 @@ final class ReadRequests {
                 if (remaining == 0 || before >= until) {
                     return null;
                 }
-                Page page = reader.next(remaining, until);
+                List<List<String>> pending = new ArrayList<>();
+                Page page = reader.next(remaining, until, binary ? null : pending);
                 if (page.next() == before) {
                     break;
                 }
                 remaining -= page.messages().size();
-                write(page);
+                write(page, pending);
             }
             return out.take();
         }
 
-        private void write(Page page) {
+        private void write(Page page, List<List<String>> pending) {
             if (binary) {
                 out.add(WireFormat.encode(page));
                 return;
@@ -121,7 +143,12 @@ final class ReadRequests {
                 Json gap = new Json().put("firstPosition", page.gapStart()).put("lastPosition", page.gapEnd() - 1);
                 out.add(new Json().put("gap", gap));
             }
-            page.messages().forEach(message -> out.add(MessageJson.of(message)));
+            for (int i = 0; i < page.messages().size(); i++) {
+                Json message = MessageJson.of(page.messages().get(i));
+                List<String> clusters = pending.get(i);
+                clusters.replaceAll(TopicState::displayName);
+                out.add(clusters.isEmpty() ? message : message.put("pending", clusters));
+            }
         }
 
         @Override

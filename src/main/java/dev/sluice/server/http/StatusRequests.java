@@ -9,6 +9,8 @@ import dev.sluice.monitor.StatusJson;
 import dev.sluice.server.access.StatusFilter;
 import dev.sluice.server.http.transport.ResponsePart;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.function.Supplier;
 
 /** Handles the requests for status, history and metrics. */
@@ -24,6 +26,29 @@ final class StatusRequests {
     void topic(Exchange exchange) {
         exchange.query().rejectUnknown();
         exchange.reply(StatusJson.TOPIC.toJson(monitor.topic(Names.check("topic", exchange.pathText(0)))));
+    }
+
+    void topics(Exchange exchange) {
+        exchange.query().rejectUnknown();
+        Deque<String> remaining = new ArrayDeque<>(monitor.topicNames());
+        remaining.removeIf(topic -> !exchange.client().mayRead(topic));
+        exchange.keepLanes(remaining.size());
+        exchange.stream(Exchange.JSON_LINES, new JsonLinesStream(Long.MAX_VALUE, lines -> {
+            while (lines.hasRoom() && !remaining.isEmpty()) {
+                monitor.topicSummary(remaining.remove())
+                        .map(StatusJson.TOPIC_SUMMARY::toJson)
+                        .ifPresent(lines::add);
+            }
+        }));
+    }
+
+    void delivery(Exchange exchange) {
+        String topic = Names.check("topic", exchange.pathText(0));
+        reply(
+                exchange,
+                Exchange.JSON,
+                () -> ResponseBuffer.partOf(StatusJson.TOPIC_DELIVERY.toJson(
+                        monitor.topicDelivery(topic).orElseThrow(() -> TopicRequests.noSuchTopic(topic)))));
     }
 
     void status(Exchange exchange) {

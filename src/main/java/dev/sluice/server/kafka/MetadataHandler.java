@@ -117,7 +117,7 @@ final class MetadataHandler {
     private Set<String> allTopics() {
         Set<String> all = new TreeSet<>(requestedTopics);
         all.addAll(settings.get().topics().keySet());
-        store.topics().forEach(topic -> all.add(topic.name()));
+        store.topics().stream().filter(topic -> !topic.isDeleted()).forEach(topic -> all.add(topic.name()));
         return all;
     }
 

@@ -4,6 +4,8 @@ import dev.sluice.message.Message;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.Replay;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;

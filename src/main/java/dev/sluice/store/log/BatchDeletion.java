@@ -1,5 +1,7 @@
 package dev.sluice.store.log;
 
+import dev.sluice.store.log.range.PositionRange;
+
 /**
  * A batch that is to be deleted from a log.
  *

@@ -1,6 +1,8 @@
 package dev.sluice.store.log;
 
 import dev.sluice.runtime.Listeners;
+import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.Replay;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Keys;
 import dev.sluice.store.rocks.WriteBatch;

@@ -1,5 +1,8 @@
 package dev.sluice.store.log;
 
+import dev.sluice.store.log.range.DroppedRange;
+import dev.sluice.store.log.range.Replay;
+
 /**
  * The message counters of a lane. After every commit, accepted = delivered + pending + delayed + expired + superseded +
  * dropped + dead letters + cancelled + lost. The order is part of the store's format: add new constants at the end.

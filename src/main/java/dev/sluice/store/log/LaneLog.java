@@ -1,5 +1,9 @@
 package dev.sluice.store.log;
 
+import dev.sluice.store.log.range.DroppedRange;
+import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.PositionSet;
+import dev.sluice.store.log.range.Replay;
 import dev.sluice.store.rocks.KeyValueView;
 import java.util.ArrayList;
 import java.util.List;

@@ -2,6 +2,9 @@ package dev.sluice.store.log;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.log.range.DroppedRange;
+import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.PositionSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,6 +1,8 @@
 package dev.sluice.store.log;
 
 import dev.sluice.store.disk.RefusedException;
+import dev.sluice.store.log.range.DroppedRange;
+import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.store.rocks.ColumnFamily;
 import java.util.List;
 import java.util.Map;

@@ -33,6 +33,11 @@ public final class LogReader implements AutoCloseable {
         return follower.position();
     }
 
+    /** Moves ahead to the position. What lies before it is not reported as a gap. */
+    public void skipTo(long position) {
+        follower.advanceTo(position);
+    }
+
     /** The action runs on the writer thread, and must not block. */
     public void onAppend(Runnable action) {
         follower.setListener((messages, rawBytes) -> {
@@ -43,6 +48,11 @@ public final class LogReader implements AutoCloseable {
 
     /** Reads the next page: at most {@code maxMessages}, and only messages before the position {@code until}. */
     public Page next(long maxMessages, long until) {
+        return next(maxMessages, until, null);
+    }
+
+    /** @param pending if given, gets for each message of the page the clusters for which it is still pending */
+    public Page next(long maxMessages, long until, @Nullable List<List<String>> pending) {
         TopicState state = log.topic(topic);
         long start = position();
         if (state == null || start >= Math.min(until, state.end)) {
@@ -65,9 +75,24 @@ public final class LogReader implements AutoCloseable {
             next = messages.get((int) maxMessages).getPosition();
             messages = messages.subList(0, (int) maxMessages);
         }
+        if (pending != null) {
+            addPending(state, batches, messages, pending);
+        }
         follower.advanceTo(next);
         boolean reportsGap = reportsAllGaps || start < follower.overtakenUpTo();
         return new Page(start, reportsGap ? first : start, next, messages);
+    }
+
+    private static void addPending(
+            TopicState state, List<Batch> batches, List<StoredMessage> messages, List<List<String>> pending) {
+        int current = 0;
+        for (StoredMessage message : messages) {
+            while (batches.get(current).end() <= message.getPosition()) {
+                current++;
+            }
+            Batch batch = batches.get(current);
+            pending.add(batch.pendingClusters(state, (int) (message.getPosition() - batch.first()), message));
+        }
     }
 
     private List<Batch> readContiguous(TopicState state, long start, long end) {

@@ -2,6 +2,10 @@ package dev.sluice.store.log;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.log.range.DroppedRange;
+import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.PositionSet;
+import dev.sluice.store.log.range.Replay;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
@@ -13,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** A topic's counters and lanes. A commit changes only its own copy, so a published instance is immutable. */
@@ -173,16 +176,18 @@ public final class TopicState {
 
     /** Returns the position of the oldest message that a cluster still needs, or the end of the log. */
     public long oldestPending() {
-        return LongStream.concat(
-                        lanes.values().stream()
-                                .filter(lane -> lane.pending() > 0)
-                                .mapToLong(LaneState::cursor),
-                        replays.stream()
-                                .map(this::unsentSource)
-                                .filter(source -> !source.isEmpty())
-                                .mapToLong(PositionRange::from))
-                .min()
-                .orElse(end);
+        return lanes.keySet().stream().mapToLong(this::oldestPending).min().orElse(end);
+    }
+
+    /** Returns a position before which the cluster needs no message, not even for a replay. */
+    public long oldestPending(String cluster) {
+        LaneState lane = laneOf(cluster);
+        long oldest = lane.pending() > 0 ? lane.cursor : end;
+        for (Replay replay : replaysTo(cluster)) {
+            PositionRange unsent = unsentSource(replay);
+            oldest = unsent.isEmpty() || lane.pending() == 0 ? oldest : Math.min(oldest, unsent.from());
+        }
+        return oldest;
     }
 
     public Map<String, LaneState> lanes() {

@@ -1,10 +1,10 @@
 package dev.sluice.store.retention;
 
 import dev.sluice.store.log.Batch;
-import dev.sluice.store.log.PositionRange;
-import dev.sluice.store.log.Replay;
 import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.Replay;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

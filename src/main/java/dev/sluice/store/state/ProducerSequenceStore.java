@@ -9,6 +9,7 @@ import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -22,6 +23,7 @@ public final class ProducerSequenceStore {
     public static final int RECENT_REQUESTS = 32;
     public static final int MAX_NAMED_PRODUCERS = 100_000;
     static final long SESSION_TTL_MILLIS = TimeUnit.HOURS.toMillis(24);
+    private static final int RESETS_PER_COMMIT = 200;
 
     /** A named producer, or the session of an unnamed one. A session's state expires. */
     public record Producer(String topic, String name, boolean isSession) {
@@ -136,6 +138,33 @@ public final class ProducerSequenceStore {
             delete(commit, producer.key(), producer.slots());
         }
         return known;
+    }
+
+    /** Deletes the state of all of a topic's producers and sessions, in bounded commits. It blocks. */
+    public void resetAll(Committer committer, String topic) {
+        for (boolean isSession : new boolean[] {false, true}) {
+            byte[] prefix = Keys.of(isSession ? Keys.SESSIONS : Keys.NAMED_PRODUCERS, topic);
+            List<Producer> found = new ArrayList<>();
+            byte[] from = prefix;
+            do {
+                found.clear();
+                database.scan(ColumnFamily.DEFAULT, from, Keys.endOf(prefix), (key, value) -> {
+                    if (key[key.length - 1] == 0) {
+                        found.add(new Producer(
+                                topic,
+                                new String(key, prefix.length, key.length - prefix.length - 1, StandardCharsets.UTF_8),
+                                isSession));
+                    }
+                    return found.size() < RESETS_PER_COMMIT;
+                });
+                if (!found.isEmpty()) {
+                    from = Keys.endOf(found.get(found.size() - 1).key());
+                    committer
+                            .update(commit -> found.forEach(producer -> reset(commit, producer)))
+                            .join();
+                }
+            } while (!found.isEmpty());
+        }
     }
 
     /** Deletes the sessions that have been unused for a day. It blocks. */

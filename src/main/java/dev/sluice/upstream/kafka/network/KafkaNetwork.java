@@ -5,6 +5,7 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.runtime.HostLookup;
 import dev.sluice.runtime.Throwables;
+import dev.sluice.topic.Outcome;
 import dev.sluice.upstream.ResponseTimeout;
 import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;

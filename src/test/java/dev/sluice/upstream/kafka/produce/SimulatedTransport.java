@@ -3,6 +3,7 @@ package dev.sluice.upstream.kafka.produce;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.server.kafka.protocol.Response;
+import dev.sluice.topic.Outcome;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.network.BrokerAddress;
 import dev.sluice.upstream.kafka.network.Transport;

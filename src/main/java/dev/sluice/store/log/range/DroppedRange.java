@@ -1,4 +1,4 @@
-package dev.sluice.store.log;
+package dev.sluice.store.log.range;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
@@ -14,28 +14,28 @@ import dev.sluice.message.internal.ByteWriter;
  * @param endOrdinal the number of the lane's messages before the range's end
  */
 public record DroppedRange(PositionRange positions, long firstOrdinal, long endOrdinal) {
-    long count() {
+    public long count() {
         return endOrdinal - firstOrdinal;
     }
 
     /** Returns how many of the dropped messages have a lower ordinal than this one. */
-    long countBefore(long ordinal) {
+    public long countBefore(long ordinal) {
         return Math.max(0, Math.min(ordinal, endOrdinal) - firstOrdinal);
     }
 
-    DroppedRange span(DroppedRange other) {
+    public DroppedRange span(DroppedRange other) {
         return new DroppedRange(
                 positions.span(other.positions),
                 Math.min(firstOrdinal, other.firstOrdinal),
                 Math.max(endOrdinal, other.endOrdinal));
     }
 
-    void write(ByteWriter out) {
+    public void write(ByteWriter out) {
         positions.write(out);
         out.varint(firstOrdinal).varint(count());
     }
 
-    static DroppedRange read(ByteReader in) {
+    public static DroppedRange read(ByteReader in) {
         PositionRange positions = PositionRange.read(in);
         long firstOrdinal = in.varint();
         return new DroppedRange(positions, firstOrdinal, firstOrdinal + in.varint());

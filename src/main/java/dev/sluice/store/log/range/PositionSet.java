@@ -1,4 +1,4 @@
-package dev.sluice.store.log;
+package dev.sluice.store.log.range;
 
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -7,7 +7,7 @@ import java.util.stream.Stream;
 
 /** An immutable set of positions, as ascending ranges that neither overlap nor touch. */
 public record PositionSet(List<PositionRange> ranges) {
-    static final PositionSet EMPTY = new PositionSet(List.of());
+    public static final PositionSet EMPTY = new PositionSet(List.of());
 
     public boolean isEmpty() {
         return ranges.isEmpty();
@@ -27,7 +27,7 @@ public record PositionSet(List<PositionRange> ranges) {
     }
 
     /** Returns the parts of the range that are not in the set. */
-    List<PositionRange> gapsIn(PositionRange range) {
+    public List<PositionRange> gapsIn(PositionRange range) {
         List<PositionRange> gaps = new ArrayList<>();
         long from = range.from();
         for (PositionRange own : ranges) {
@@ -39,7 +39,7 @@ public record PositionSet(List<PositionRange> ranges) {
         return gaps;
     }
 
-    PositionSet plus(PositionRange range) {
+    public PositionSet plus(PositionRange range) {
         if (range.isEmpty()) {
             return this;
         }
@@ -49,7 +49,7 @@ public record PositionSet(List<PositionRange> ranges) {
                 .toList());
     }
 
-    PositionSet minus(PositionRange range) {
+    public PositionSet minus(PositionRange range) {
         PositionSet removed = EMPTY.plus(range);
         return new PositionSet(
                 ranges.stream().flatMap(own -> removed.gapsIn(own).stream()).toList());

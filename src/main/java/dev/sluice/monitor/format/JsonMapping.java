@@ -1,4 +1,4 @@
-package dev.sluice.monitor;
+package dev.sluice.monitor.format;
 
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.StreamedJson;
@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -33,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * field as zero, empty or null.
  */
 public final class JsonMapping<R> {
-    interface Definition<R> {
+    public interface Definition<R> {
         R map(Fields<R> json);
     }
 
@@ -45,7 +46,7 @@ public final class JsonMapping<R> {
 
     private final Definition<R> definition;
 
-    JsonMapping(Definition<R> definition) {
+    public JsonMapping(Definition<R> definition) {
         this.definition = definition;
     }
 
@@ -86,7 +87,7 @@ public final class JsonMapping<R> {
      * The fields of one object that is being read or written. Without a value, a "nullable" field is written as null,
      * and an "optional" one is left out.
      */
-    static final class Fields<R> {
+    public static final class Fields<R> {
         private final Json json;
         /** The record that is being written, or null when reading. */
         private final @Nullable R source;
@@ -96,75 +97,84 @@ public final class JsonMapping<R> {
             this.source = source;
         }
 
-        long number(String name, Function<R, Long> accessor) {
+        public long number(String name, Function<R, Long> accessor) {
             write(value -> json.put(name, accessor.apply(value)));
             return json.number(name);
         }
 
         @Nullable
-        Long nullableNumber(String name, Function<R, @Nullable Long> accessor) {
+        public Long nullableNumber(String name, Function<R, @Nullable Long> accessor) {
             write(value -> json.putNullable(name, accessor.apply(value)));
             return json.has(name) ? json.number(name) : null;
         }
 
-        double decimal(String name, Function<R, Double> accessor) {
+        public double decimal(String name, Function<R, Double> accessor) {
             write(value -> json.put(name, accessor.apply(value)));
             return json.decimal(name);
         }
 
-        boolean flag(String name, Function<R, Boolean> accessor) {
+        public boolean flag(String name, Function<R, Boolean> accessor) {
             write(value -> json.put(name, accessor.apply(value)));
             return json.flag(name);
         }
 
         @Nullable
-        Boolean optionalFlag(String name, Function<R, @Nullable Boolean> accessor) {
+        public Boolean optionalFlag(String name, Function<R, @Nullable Boolean> accessor) {
             write(value -> json.put(name, accessor.apply(value)));
             return json.has(name) ? json.flag(name) : null;
         }
 
         /** Maps a flag that is left out unless it is true. */
-        boolean marker(String name, Predicate<R> accessor) {
+        public boolean marker(String name, Predicate<R> accessor) {
             write(value -> json.put(name, accessor.test(value) ? true : null));
             return json.flag(name);
         }
 
-        String text(String name, Function<R, String> accessor) {
+        public String text(String name, Function<R, String> accessor) {
             write(value -> json.put(name, accessor.apply(value)));
             return json.text(name);
         }
 
         @Nullable
-        String nullableText(String name, Function<R, @Nullable String> accessor) {
+        public String nullableText(String name, Function<R, @Nullable String> accessor) {
             write(value -> json.putNullable(name, accessor.apply(value)));
             return json.has(name) ? json.text(name) : null;
         }
 
         @Nullable
-        String optionalText(String name, Function<R, @Nullable String> accessor) {
+        public String optionalText(String name, Function<R, @Nullable String> accessor) {
             write(value -> json.put(name, accessor.apply(value)));
             return json.has(name) ? json.text(name) : null;
         }
 
-        List<String> texts(String name, Function<R, List<String>> accessor) {
+        public List<String> texts(String name, Function<R, List<String>> accessor) {
             write(value -> json.put(name, accessor.apply(value)));
             return json.list(name).stream().map(String::valueOf).toList();
         }
 
-        Map<String, String> textMap(String name, Function<R, Map<String, String>> accessor) {
+        public Map<String, String> textMap(String name, Function<R, Map<String, String>> accessor) {
+            return plainMap(name, accessor, Json::text);
+        }
+
+        public Map<String, Long> numberMap(String name, Function<R, Map<String, Long>> accessor) {
+            return plainMap(name, accessor, Json::number);
+        }
+
+        private <V> Map<String, V> plainMap(
+                String name, Function<R, Map<String, V>> accessor, BiFunction<Json, String, V> read) {
             write(value -> {
                 Json object = new Json();
                 accessor.apply(value).forEach(object::put);
                 json.put(name, object);
             });
             Json object = json.object(name);
-            Map<String, String> texts = new LinkedHashMap<>();
-            object.names().forEach(key -> texts.put(key, object.text(key)));
-            return texts;
+            Map<String, V> values = new LinkedHashMap<>();
+            object.names().forEach(key -> values.put(key, read.apply(object, key)));
+            return values;
         }
 
         /** Maps an enum by its {@code toString()}. An unknown text has no fitting constant, so reading it fails. */
-        <E extends Enum<E>> E constant(String name, Function<R, E> accessor, E[] constants) {
+        public <E extends Enum<E>> E constant(String name, Function<R, E> accessor, E[] constants) {
             String text = text(name, value -> accessor.apply(value).toString());
             return Arrays.stream(constants)
                     .filter(constant -> constant.toString().equals(text))
@@ -174,26 +184,26 @@ public final class JsonMapping<R> {
         }
 
         /** Maps a component whose fields stand in this same object. */
-        <V> V inline(Function<R, V> accessor, Definition<V> component) {
+        public <V> V inline(Function<R, V> accessor, Definition<V> component) {
             return component.map(new Fields<V>(json, source == null ? null : accessor.apply(source)));
         }
 
-        <V> V object(String name, Function<R, V> accessor, Definition<V> component) {
+        public <V> V object(String name, Function<R, V> accessor, Definition<V> component) {
             JsonMapping<V> mapping = new JsonMapping<>(component);
             return nested(name, accessor, mapping::toJson, () -> mapping.fromJson(json.object(name)));
         }
 
-        <V> @Nullable V optionalObject(String name, Function<R, @Nullable V> accessor, Definition<V> component) {
+        public <V> @Nullable V optionalObject(String name, Function<R, @Nullable V> accessor, Definition<V> component) {
             boolean present = source == null ? json.has(name) : accessor.apply(source) != null;
             return present ? object(name, value -> Objects.requireNonNull(accessor.apply(value)), component) : null;
         }
 
-        <V> Map<String, V> map(String name, Function<R, Map<String, V>> accessor, Definition<V> element) {
+        public <V> Map<String, V> map(String name, Function<R, Map<String, V>> accessor, Definition<V> element) {
             JsonMapping<V> mapping = new JsonMapping<>(element);
             return nested(name, accessor, mapping::mapToValue, () -> mapping.mapFromJson(json.object(name)));
         }
 
-        <V> List<V> list(String name, Function<R, List<V>> accessor, Definition<V> element) {
+        public <V> List<V> list(String name, Function<R, List<V>> accessor, Definition<V> element) {
             JsonMapping<V> mapping = new JsonMapping<>(element);
             return nested(
                     name,

@@ -1,4 +1,4 @@
-package dev.sluice.monitor;
+package dev.sluice.monitor.format;
 
 import java.math.BigDecimal;
 import java.util.LinkedHashMap;
@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.StringJoiner;
 
 /** Writes the Prometheus text format, which requires the samples of a metric to be grouped together. */
-final class PrometheusWriter {
+public final class PrometheusWriter {
     private final Map<String, StringBuilder> families = new LinkedHashMap<>();
 
     /**
@@ -14,7 +14,7 @@ final class PrometheusWriter {
      *
      * @param labels alternating names and values
      */
-    Scope scope(String prefix, String... labels) {
+    public Scope scope(String prefix, String... labels) {
         StringJoiner pairs = new StringJoiner(",", "{", "}").setEmptyValue("");
         for (int i = 0; i < labels.length; i += 2) {
             pairs.add(labels[i] + "=\"" + escape(labels[i + 1]) + '"');
@@ -22,7 +22,7 @@ final class PrometheusWriter {
         return new Scope(prefix, pairs.toString());
     }
 
-    final class Scope {
+    public final class Scope {
         private final String prefix;
         private final String labels;
 
@@ -31,11 +31,11 @@ final class PrometheusWriter {
             this.labels = labels;
         }
 
-        Scope add(String name, String help, long value) {
+        public Scope add(String name, String help, long value) {
             return add(name, help, BigDecimal.valueOf(value));
         }
 
-        Scope add(String name, String help, double value) {
+        public Scope add(String name, String help, double value) {
             return add(name, help, BigDecimal.valueOf(value).stripTrailingZeros());
         }
 

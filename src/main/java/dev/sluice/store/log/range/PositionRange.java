@@ -1,4 +1,4 @@
-package dev.sluice.store.log;
+package dev.sluice.store.log.range;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
@@ -22,23 +22,23 @@ public record PositionRange(long from, long to) {
     }
 
     /** Returns whether the ranges overlap, or one begins where the other ends. */
-    boolean touches(PositionRange other) {
+    public boolean touches(PositionRange other) {
         return from <= other.to && other.from <= to;
     }
 
-    PositionRange span(PositionRange other) {
+    public PositionRange span(PositionRange other) {
         return new PositionRange(Math.min(from, other.from), Math.max(to, other.to));
     }
 
-    PositionRange shift(long distance) {
+    public PositionRange shift(long distance) {
         return new PositionRange(from + distance, to + distance);
     }
 
-    void write(ByteWriter out) {
+    public void write(ByteWriter out) {
         out.varint(from).varint(to - from);
     }
 
-    static PositionRange read(ByteReader in) {
+    public static PositionRange read(ByteReader in) {
         long from = in.varint();
         return new PositionRange(from, from + in.varint());
     }

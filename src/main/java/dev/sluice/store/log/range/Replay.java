@@ -1,4 +1,4 @@
-package dev.sluice.store.log;
+package dev.sluice.store.log.range;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
@@ -30,11 +30,11 @@ public record Replay(
         return source.intersect(new PositionRange(cursor - distance(), source.to()));
     }
 
-    long distance() {
+    public long distance() {
         return first - source.from();
     }
 
-    void write(ByteWriter out) {
+    public void write(ByteWriter out) {
         source.write(out.text(cluster));
         out.varint(first)
                 .varint(includesUntagged ? 1 : 0)
@@ -42,7 +42,7 @@ public record Replay(
                 .varint(appendedAt);
     }
 
-    static Replay read(ByteReader in) {
+    public static Replay read(ByteReader in) {
         return new Replay(
                 in.text(), PositionRange.read(in), in.varint(), in.varint() != 0, in.fixed(Long.BYTES), in.varint());
     }
