@@ -9,6 +9,7 @@ import dev.sluice.bench.Samples;
 import dev.sluice.bench.ScratchAgent;
 import dev.sluice.bench.SimulatedLink;
 import dev.sluice.bench.TableBench;
+import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.upstream.Connectors;

@@ -1,7 +1,8 @@
 package dev.sluice.cli;
 
 import dev.sluice.Agent;
-import dev.sluice.cli.Terminal.Color;
+import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.cli.terminal.Terminal.Color;
 import dev.sluice.client.SluiceException;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;

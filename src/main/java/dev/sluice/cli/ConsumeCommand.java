@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.client.MessageId;
 import dev.sluice.client.Reader;
 import dev.sluice.client.ReaderBuilder;

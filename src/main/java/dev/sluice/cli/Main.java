@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.config.ConfigException;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.monitor.Version;

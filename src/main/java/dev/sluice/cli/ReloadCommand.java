@@ -1,6 +1,7 @@
 package dev.sluice.cli;
 
 import com.google.common.base.Throwables;
+import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.client.SluiceException;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;

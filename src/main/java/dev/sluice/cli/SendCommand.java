@@ -3,6 +3,7 @@ package dev.sluice.cli;
 import dev.sluice.cli.input.FieldOptions;
 import dev.sluice.cli.input.FormatOptions;
 import dev.sluice.cli.input.SendInput;
+import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.client.MessageId;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.InvalidMessageException;

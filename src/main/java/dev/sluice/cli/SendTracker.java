@@ -1,6 +1,7 @@
 package dev.sluice.cli;
 
 import dev.sluice.cli.input.SendInput;
+import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.client.MessageId;
 import dev.sluice.client.Producer;
 import dev.sluice.client.ProducerBuilder;

@@ -1,6 +1,8 @@
 package dev.sluice.cli;
 
-import dev.sluice.cli.Terminal.Color;
+import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.cli.terminal.Terminal.Color;
+import dev.sluice.cli.terminal.Units;
 import dev.sluice.forward.ClusterState;
 import dev.sluice.monitor.AgentStatus;
 import dev.sluice.monitor.Backlog;

@@ -1,7 +1,8 @@
 package dev.sluice.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.sluice.cli.terminal.Confirmation;
+import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.cli.terminal.Units;
 import dev.sluice.client.SluiceException;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.config.ConfigFile;
@@ -14,10 +15,8 @@ import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.TopicState;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.net.ConnectException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -26,6 +25,7 @@ import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -194,8 +194,8 @@ final class StoreCommand {
             description = "Discard all that the store holds, as before making a disk image. It asks first.",
             footer = "%nExample:%n  sluice store reset --yes")
     static final class Reset extends OfflineCommand {
-        @Option(names = "--yes", description = "Do not ask.")
-        boolean yes;
+        @Mixin
+        Confirmation confirmation = new Confirmation();
 
         @Override
         OfflineStore open(Path folder) {
@@ -204,8 +204,7 @@ final class StoreCommand {
 
         @Override
         int run(OfflineStore store) throws IOException {
-            if (!yes && !confirms(store)) {
-                Terminal.error("nothing was discarded; answer yes, or pass --yes");
+            if (!confirmation.isGivenFor(() -> contents(store) + ", and all tables")) {
                 return ClientCommand.EXIT_FAILURE;
             }
             store.reset();
@@ -215,12 +214,6 @@ final class StoreCommand {
                 out.text("The store is empty.");
             }
             return ClientCommand.EXIT_OK;
-        }
-
-        private static boolean confirms(OfflineStore store) throws IOException {
-            Terminal.note("This discards for good " + contents(store) + ", and all tables. Type yes to go on:");
-            String answer = new BufferedReader(new InputStreamReader(System.in, UTF_8)).readLine();
-            return answer != null && answer.strip().equalsIgnoreCase("yes");
         }
 
         private static String contents(OfflineStore store) {

@@ -1,6 +1,8 @@
 package dev.sluice.cli;
 
 import dev.sluice.cli.input.ExportReader;
+import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.cli.terminal.Units;
 import dev.sluice.client.SluiceException;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.InvalidMessageException;

@@ -1,5 +1,8 @@
 package dev.sluice.cli;
 
+import dev.sluice.cli.terminal.Confirmation;
+import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.cli.terminal.Units;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
 import java.io.IOException;
@@ -120,7 +123,7 @@ final class TopicChanges {
         @Override
         int run(AdminClient client) throws IOException {
             String query = range.query(cluster, dryRun);
-            if (!dryRun && !confirmation.yes) {
+            if (!dryRun && !confirmation.isGivenInAdvance()) {
                 Json expected = request(client, "POST", "/purge" + range.query(cluster, true));
                 if (range.isGiven() && !expected.has("firstTime")) {
                     print(expected, "Purged " + describePurge(expected, cluster));
@@ -187,7 +190,7 @@ final class TopicChanges {
 
         @Override
         int run(AdminClient client) throws IOException {
-            if (!dryRun && !confirmation.yes) {
+            if (!dryRun && !confirmation.isGivenInAdvance()) {
                 Json expected = request(client, "DELETE", query("dryRun", true));
                 if (!confirmation.isGivenFor(() -> "topic " + topic + ", with " + describePurge(expected, null))) {
                     return EXIT_FAILURE;

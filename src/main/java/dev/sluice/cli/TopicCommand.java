@@ -1,5 +1,7 @@
 package dev.sluice.cli;
 
+import dev.sluice.cli.terminal.Terminal;
+import dev.sluice.cli.terminal.Units;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Names;

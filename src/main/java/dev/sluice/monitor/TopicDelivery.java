@@ -1,5 +1,6 @@
 package dev.sluice.monitor;
 
+import dev.sluice.forward.ClusterHealth;
 import dev.sluice.forward.Forwarder;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
@@ -68,8 +69,7 @@ public record TopicDelivery(
 
     /** Returns why the topic is not being delivered to the cluster. Another topic's error is no such reason. */
     private static @Nullable String error(Forwarder forwarder, String cluster, String topic) {
-        return forwarder.isConfigured(cluster)
-                ? forwarder.health(cluster).obstacleTo(topic)
-                : ClusterStatusBuilder.error(forwarder, cluster);
+        ClusterHealth health = forwarder.health(cluster);
+        return health != null ? health.obstacleTo(topic) : ClusterStatusBuilder.error(forwarder, cluster);
     }
 }

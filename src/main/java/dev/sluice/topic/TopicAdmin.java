@@ -79,6 +79,7 @@ public final class TopicAdmin {
                 return new Purge(store, name, null, true).run(Selection.ALL);
             }
             store.producerSequences().resetAll(store, name);
+            store.importLedger().forget(name);
             Outcome outcome = new Purge(store, name, null, false).run(Selection.ALL);
             store.update(commit ->
                             TopicEdits.delete(commit, name, outcome.range().to()))

@@ -54,8 +54,7 @@ class TopicsIT {
         for (Map.Entry<String, String> replacement : replacements.entrySet()) {
             recipe = recipe.replace(replacement.getKey(), replacement.getValue());
         }
-        return Shell.succeed(
-                agent.folder, "sluice() { " + Shell.quote(agent.command().command()) + " \"$@\"; }\n" + recipe);
+        return Shell.succeed(agent.folder, Shell.functionsFor(agent) + recipe);
     }
 
     private static void sendJunk(AgentProcess agent, String topic, int count) {

@@ -2,6 +2,7 @@ package dev.sluice.forward;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.forward.latest.SupersededMessages;
 import dev.sluice.message.Message;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.StoreFixture;
@@ -171,8 +172,11 @@ class LaneModelTest {
         if (lane.unsent() == 0) {
             return;
         }
-        LaneRange range = LaneReader.read(
-                fixture.store, fixture.settings.get().clusters().get("a"), lane, 1 + random.nextInt(4_000));
+        LaneRange range;
+        try (SupersededMessages latest = new SupersededMessages(fixture.store, "a", () -> 2)) {
+            range = LaneReader.read(
+                    fixture.store, fixture.settings.get().clusters().get("a"), lane, latest, 1 + random.nextInt(4_000));
+        }
         lane.sent(new InFlightBatch(lane, range, 0));
         if (range.outbound() != null) {
             OutboundCursor cursor = new OutboundCursor();

@@ -6,6 +6,8 @@ import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.MessageJson;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.server.access.Client;
+import dev.sluice.server.http.transport.JsonLinesStream;
+import dev.sluice.server.http.transport.ResponseBuffer;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.DeadLetterStore.DeadLetter;
 import java.util.ArrayDeque;

@@ -3,7 +3,9 @@ package dev.sluice.server.http;
 import dev.sluice.monitor.Flush;
 import dev.sluice.monitor.FlushStatus;
 import dev.sluice.monitor.StatusJson;
+import dev.sluice.server.http.transport.ResponseBuffer;
 import dev.sluice.server.http.transport.ResponsePart;
+import dev.sluice.server.http.transport.ResponseStream;
 import io.vertx.core.Vertx;
 import org.jspecify.annotations.Nullable;
 

@@ -7,6 +7,7 @@ import dev.sluice.message.internal.TableEvent.Kind;
 import dev.sluice.message.internal.Urls;
 import dev.sluice.monitor.StatusJson;
 import dev.sluice.server.http.transport.ResponsePart;
+import dev.sluice.server.http.transport.ResponseStream;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
 import dev.sluice.table.Table;

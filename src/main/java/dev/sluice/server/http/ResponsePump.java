@@ -8,6 +8,7 @@ import dev.sluice.server.http.transport.AnswerMemory;
 import dev.sluice.server.http.transport.BodyWriter;
 import dev.sluice.server.http.transport.Channels;
 import dev.sluice.server.http.transport.ResponsePart;
+import dev.sluice.server.http.transport.ResponseStream;
 import io.netty.channel.Channel;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpServerResponse;

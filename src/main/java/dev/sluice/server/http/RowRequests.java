@@ -8,6 +8,7 @@ import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.StatusJson;
 import dev.sluice.server.RequestMemory;
 import dev.sluice.server.http.transport.AnswerMemory;
+import dev.sluice.server.http.transport.ResponseBuffer;
 import dev.sluice.server.http.transport.ResponsePart;
 import dev.sluice.table.Freshness;
 import dev.sluice.table.Table;

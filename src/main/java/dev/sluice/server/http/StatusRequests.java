@@ -7,6 +7,8 @@ import dev.sluice.monitor.AgentStatus;
 import dev.sluice.monitor.Monitor;
 import dev.sluice.monitor.StatusJson;
 import dev.sluice.server.access.StatusFilter;
+import dev.sluice.server.http.transport.JsonLinesStream;
+import dev.sluice.server.http.transport.ResponseBuffer;
 import dev.sluice.server.http.transport.ResponsePart;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;

@@ -10,6 +10,7 @@ import dev.sluice.message.internal.Names;
 import dev.sluice.server.ConnectionMemory;
 import dev.sluice.server.http.transport.Channels;
 import dev.sluice.server.http.transport.ResponsePart;
+import dev.sluice.server.http.transport.ResponseStream;
 import dev.sluice.store.Store;
 import dev.sluice.store.backup.BackupArchive;
 import java.nio.ByteBuffer;

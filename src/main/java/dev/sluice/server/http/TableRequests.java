@@ -9,6 +9,7 @@ import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.StatusJson;
 import dev.sluice.server.access.ClientPolicy;
 import dev.sluice.server.access.StatusFilter;
+import dev.sluice.server.http.transport.ResponseBuffer;
 import dev.sluice.table.Freshness;
 import dev.sluice.table.Table;
 import dev.sluice.table.Tables;

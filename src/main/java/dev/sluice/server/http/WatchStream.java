@@ -5,6 +5,7 @@ import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
 import dev.sluice.monitor.StatusJson;
 import dev.sluice.server.http.transport.ResponsePart;
+import dev.sluice.server.http.transport.ResponseStream;
 import dev.sluice.table.TableVersion;
 import dev.sluice.table.Watch;
 import dev.sluice.table.WatchEvent;

@@ -51,7 +51,7 @@ public final class LogReader implements AutoCloseable {
         return next(maxMessages, until, null);
     }
 
-    /** @param pending if given, gets for each message of the page the clusters for which it is still pending */
+    /** Reads the next page. If given, {@code pending} gets the clusters for which each of its messages is pending. */
     public Page next(long maxMessages, long until, @Nullable List<List<String>> pending) {
         TopicState state = log.topic(topic);
         long start = position();

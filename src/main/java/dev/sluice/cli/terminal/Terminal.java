@@ -1,4 +1,4 @@
-package dev.sluice.cli;
+package dev.sluice.cli.terminal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -25,14 +25,14 @@ import org.jspecify.annotations.Nullable;
  * Writes data to standard output, and everything else to standard error. Data is written byte for byte, except to a
  * terminal, where control characters are escaped.
  */
-final class Terminal implements AutoCloseable {
+public final class Terminal implements AutoCloseable {
     /** The program that reads the output has exited, as {@code head} does. */
-    static final class BrokenPipeException extends RuntimeException {
+    public static final class BrokenPipeException extends RuntimeException {
         private static final long serialVersionUID = 1;
     }
 
     /** An ANSI color. Colors are used only on a terminal. */
-    enum Color {
+    public enum Color {
         DEFAULT(39),
         GREEN(32),
         YELLOW(33),
@@ -53,7 +53,7 @@ final class Terminal implements AutoCloseable {
     private final boolean useColor =
             supportsAnsi && System.getenv().getOrDefault("NO_COLOR", "").isEmpty();
 
-    static boolean isTerminal(int descriptor) {
+    public static boolean isTerminal(int descriptor) {
         try {
             return Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
                     .toString()
@@ -63,11 +63,11 @@ final class Terminal implements AutoCloseable {
         }
     }
 
-    static void error(String message) {
+    public static void error(String message) {
         note("sluice: " + message);
     }
 
-    static void note(String message) {
+    public static void note(String message) {
         standardError().println(Text.printable(message));
     }
 
@@ -75,7 +75,7 @@ final class Terminal implements AutoCloseable {
      * Shows a progress line, which the next one replaces, if standard error is a terminal. An empty message clears the
      * line.
      */
-    static void progress(String message) {
+    public static void progress(String message) {
         if (isTerminal(2)) {
             standardError().print("\r" + Text.printable(message) + "\033[K");
         }
@@ -85,7 +85,7 @@ final class Terminal implements AutoCloseable {
         return new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
     }
 
-    static String describe(Throwable error) {
+    public static String describe(Throwable error) {
         if (error instanceof NoSuchFileException || error instanceof AccessDeniedException) {
             return error.getMessage()
                     + (error instanceof NoSuchFileException ? ": no such file" : ": permission denied");
@@ -93,26 +93,26 @@ final class Terminal implements AutoCloseable {
         return String.valueOf(error.getMessage());
     }
 
-    static String count(long number, String noun) {
+    public static String count(long number, String noun) {
         return Units.number(number) + " " + noun + (number == 1 ? "" : "s");
     }
 
     /** Writes a user's bytes, with no newline. Null is written as the word "null". */
-    void data(byte @Nullable [] bytes) {
+    public void data(byte @Nullable [] bytes) {
         byte[] shown = bytes == null ? "null".getBytes(UTF_8) : bytes;
         write(outIsTerminal ? Text.printable(new String(shown, UTF_8)).getBytes(UTF_8) : shown);
     }
 
     /** Writes the program's own text, unescaped and with no newline. */
-    void plain(String text) {
+    public void plain(String text) {
         write(text.getBytes(UTF_8));
     }
 
-    void text(String line) {
+    public void text(String line) {
         plain(Text.printable(line) + "\n");
     }
 
-    void text(String line, Color color) {
+    public void text(String line, Color color) {
         if (useColor && color != Color.DEFAULT) {
             plain("\033[" + color.code + "m" + Text.printable(line) + "\033[0m\n");
         } else {
@@ -121,20 +121,20 @@ final class Terminal implements AutoCloseable {
     }
 
     /** Clears the screen. Output that is not a terminal gets an empty line instead. */
-    void clearScreen() {
+    public void clearScreen() {
         plain(supportsAnsi ? "\033[H\033[J" : "\n");
     }
 
-    void json(Json object) {
+    public void json(Json object) {
         write(outIsTerminal ? (Text.printable(object.toString()) + "\n").getBytes(UTF_8) : object.toLine());
     }
 
     /** Prints aligned columns. Numeric columns are right-aligned. The first row holds the headings. */
-    void table(List<List<String>> rows) {
+    public void table(List<List<String>> rows) {
         table(rows, index -> Color.DEFAULT);
     }
 
-    void table(List<List<String>> rows, IntFunction<Color> colorOfRow) {
+    public void table(List<List<String>> rows, IntFunction<Color> colorOfRow) {
         List<String> formats = IntStream.range(0, rows.get(0).size())
                 .mapToObj(column ->
                         columnFormat(rows.stream().map(row -> row.get(column)).toList()))
@@ -151,7 +151,7 @@ final class Terminal implements AutoCloseable {
         return "%" + (numeric ? "" : "-") + width + "s";
     }
 
-    void flush() {
+    public void flush() {
         try {
             out.flush();
         } catch (IOException e) {

@@ -1,4 +1,4 @@
-package dev.sluice.cli;
+package dev.sluice.cli.terminal;
 
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -8,12 +8,16 @@ import java.util.function.Supplier;
 import picocli.CommandLine.Option;
 
 /** The question before a command discards data. */
-final class Confirmation {
+public final class Confirmation {
     @Option(names = "--yes", description = "Do not ask.")
     boolean yes;
 
+    public boolean isGivenInAdvance() {
+        return yes;
+    }
+
     /** Returns whether the user has passed {@code --yes} or answers yes, and otherwise says that nothing was done. */
-    boolean isGivenFor(Supplier<String> discarded) throws IOException {
+    public boolean isGivenFor(Supplier<String> discarded) throws IOException {
         if (yes) {
             return true;
         }

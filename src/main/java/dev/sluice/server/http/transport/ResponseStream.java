@@ -1,11 +1,10 @@
-package dev.sluice.server.http;
+package dev.sluice.server.http.transport;
 
 import dev.sluice.server.RequestMemory;
-import dev.sluice.server.http.transport.ResponsePart;
 import org.jspecify.annotations.Nullable;
 
 /** A response body of any length. Its parts are produced on a reader thread, only as fast as the client reads. */
-interface ResponseStream {
+public interface ResponseStream {
     int PART_BYTES = 64 << 10;
 
     /** Returns the next part, or null at the end. After an empty part, the next call waits for a wake-up. */

@@ -1,26 +1,26 @@
-package dev.sluice.cli;
+package dev.sluice.cli.terminal;
 
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 
 /** Formats counts, rates, sizes and durations for people. */
-final class Units {
+public final class Units {
     private static final List<String> UNITS = List.of("KiB", "MiB", "GiB", "TiB");
 
     private Units() {}
 
-    static String number(long count) {
+    public static String number(long count) {
         return String.format(Locale.ROOT, "%,d", count);
     }
 
-    static String rate(double perSecond) {
+    public static String rate(double perSecond) {
         return perSecond == 0 || perSecond >= 10
                 ? number(Math.round(perSecond))
                 : String.format(Locale.ROOT, "%.1f", perSecond);
     }
 
-    static String bytes(long bytes) {
+    public static String bytes(long bytes) {
         double scaled = bytes / 1024.0;
         int unit = 0;
         for (; scaled >= 1024 && unit < UNITS.size() - 1; unit++) {
@@ -30,7 +30,7 @@ final class Units {
     }
 
     /** Formats a duration in its two largest units, as in {@code 3h20m}. */
-    static String duration(long millis) {
+    public static String duration(long millis) {
         Duration time = Duration.ofMillis(millis);
         if (time.toDays() > 0) {
             return time.toDays() + "d" + time.toHoursPart() + "h";

@@ -1,24 +1,23 @@
-package dev.sluice.server.http;
+package dev.sluice.server.http.transport;
 
 import dev.sluice.message.internal.Json;
-import dev.sluice.server.http.transport.ResponsePart;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Streams JSON objects, one per line, up to a limit. */
-final class JsonLinesStream implements ResponseStream {
+public final class JsonLinesStream implements ResponseStream {
     private final Consumer<JsonLinesStream> addMore;
     private final ResponseBuffer buffer = new ResponseBuffer();
     private long remaining;
 
     /** @param addMore continues from where it last stopped, until the part is full; adding nothing ends the stream */
-    JsonLinesStream(long limit, Consumer<JsonLinesStream> addMore) {
+    public JsonLinesStream(long limit, Consumer<JsonLinesStream> addMore) {
         this.remaining = limit;
         this.addMore = addMore;
     }
 
     /** Adds an object, unless the limit is reached. Returns whether the current part has room for more. */
-    boolean add(Json object) {
+    public boolean add(Json object) {
         if (remaining > 0) {
             remaining--;
             buffer.add(object);
@@ -26,7 +25,7 @@ final class JsonLinesStream implements ResponseStream {
         return hasRoom();
     }
 
-    boolean hasRoom() {
+    public boolean hasRoom() {
         return remaining > 0 && buffer.hasRoom();
     }
 

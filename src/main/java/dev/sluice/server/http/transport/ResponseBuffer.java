@@ -1,10 +1,9 @@
-package dev.sluice.server.http;
+package dev.sluice.server.http.transport;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.StreamedJson;
-import dev.sluice.server.http.transport.ResponsePart;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
@@ -12,7 +11,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Collects the next part of a response. It keeps no memory between two parts, since a stream may be idle for long. */
-final class ResponseBuffer {
+public final class ResponseBuffer {
     private static final int MIN_CAPACITY = 256;
     private static final int MAX_INITIAL_CAPACITY = 256 << 10;
 
@@ -23,14 +22,14 @@ final class ResponseBuffer {
     /** The parts of a stream tend to have the same size. */
     private int initialCapacity = MIN_CAPACITY;
 
-    static ResponsePart partOf(Json object) {
+    public static ResponsePart partOf(Json object) {
         ResponseBuffer buffer = new ResponseBuffer();
         buffer.add(object);
         return buffer.take();
     }
 
     /** The array must not be changed afterwards. */
-    void add(byte[] more) {
+    public void add(byte[] more) {
         if (more.length < ResponseStream.PART_BYTES) {
             bytes().raw(more);
         } else {
@@ -40,7 +39,7 @@ final class ResponseBuffer {
     }
 
     /** Adds the object on a line of its own. */
-    void add(Json object) {
+    public void add(Json object) {
         try {
             if (json == null) {
                 json = Json.FACTORY.createGenerator(new Sink());
@@ -52,11 +51,11 @@ final class ResponseBuffer {
         }
     }
 
-    boolean isEmpty() {
+    public boolean isEmpty() {
         return size() == 0;
     }
 
-    boolean hasRoom() {
+    public boolean hasRoom() {
         return size() < ResponseStream.PART_BYTES;
     }
 
@@ -65,7 +64,7 @@ final class ResponseBuffer {
     }
 
     /** Returns the contents, and empties the buffer. */
-    ResponsePart take() {
+    public ResponsePart take() {
         closeGenerator();
         int size = bytes == null ? 0 : bytes.size();
         moveBytesToPart();
