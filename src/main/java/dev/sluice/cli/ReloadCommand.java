@@ -8,6 +8,7 @@ import dev.sluice.message.internal.Json;
 import dev.sluice.reload.ReloadReport;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.HttpURLConnection;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -53,6 +54,11 @@ final class ReloadCommand extends ClientCommand {
                     throw new IOException(
                             Terminal.describe(e)
                                     + ". If the edit changes the agent's port or TLS files, this command cannot reach it: send it SIGHUP instead");
+                }
+                if (e instanceof SluiceException.Refused refused
+                        && refused.status() == HttpURLConnection.HTTP_UNAUTHORIZED) {
+                    throw new IOException(Terminal.describe(e)
+                            + ". A new token counts only if the rest of the file is valid: run sluice check --offline");
                 }
                 throw e;
             }

@@ -1,5 +1,6 @@
 package dev.sluice.config;
 
+import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -8,7 +9,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * Authentication and TLS for the agent's listeners. Several tokens can be valid at once, so that they can be rotated.
@@ -32,12 +32,15 @@ public record AccessSettings(
             return identity.map(own -> new Tls(own, clientCa));
         }
 
-        /** Reads the certificates. */
-        public List<CertificateValidity> validities() {
-            return Stream.concat(
-                            Stream.of(CertificateValidity.ofChain(identity)),
-                            clientCaFile.map(CertificateValidity::ofAuthorities).stream())
-                    .toList();
+        /**
+         * Reads the certificates that vouch for clients. The agent's own is one, so that whoever can read its key can
+         * run commands.
+         */
+        public List<X509Certificate> trustedForClients() {
+            List<X509Certificate> trusted =
+                    new ArrayList<>(clientCaFile.map(PemFile::certificates).orElse(List.of()));
+            trusted.add(identity.chain().get(0));
+            return trusted;
         }
     }
 

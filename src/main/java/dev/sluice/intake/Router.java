@@ -29,11 +29,9 @@ final class Router {
         return resolver;
     }
 
-    /** Like {@link #switchTo}, but needs no commit if no destination can have changed, as when only a token has. */
+    /** Like {@link #switchTo}, but does nothing if no destination can have changed, as when only a token has. */
     void reconfigure(Settings next) {
-        if (resolver.hasSameRules(next)) {
-            resolver = new TagResolver(next);
-        } else {
+        if (!resolver.hasSameRules(next)) {
             switchTo(next);
         }
     }

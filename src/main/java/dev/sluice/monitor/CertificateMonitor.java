@@ -1,12 +1,11 @@
 package dev.sluice.monitor;
 
 import com.google.common.base.Suppliers;
-import dev.sluice.config.AccessSettings;
-import dev.sluice.config.CertificateValidity;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
+import dev.sluice.config.tls.CertificateValidity;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
@@ -39,7 +38,7 @@ final class CertificateMonitor {
         ofClusters = Suppliers.memoizeWithExpiration(
                 () -> read(settings.clusters().values()), Duration.ofSeconds(REREAD_SECONDS));
         ofListeners =
-                settings.access().tls().map(AccessSettings.Tls::validities).orElse(List.of());
+                settings.access().tls().map(CertificateValidity::ofListeners).orElse(List.of());
     }
 
     /** May read from the disk. */

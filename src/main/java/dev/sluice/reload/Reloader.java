@@ -11,6 +11,7 @@ import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Throwables;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
@@ -74,9 +75,9 @@ public final class Reloader implements AutoCloseable {
         return reloads.request();
     }
 
-    /** Reads the access rules that a reload would put in force, and changes nothing. */
-    public CompletableFuture<AccessSettings> editedAccess() {
-        return accessReads.request();
+    /** Reads the access rules that a reload would put in force, and changes nothing. Empty if the file is bad. */
+    public CompletableFuture<Optional<AccessSettings>> editedAccess() {
+        return accessReads.request().handle((access, error) -> Optional.ofNullable(access));
     }
 
     private ConfigSnapshot readEdited() throws InterruptedException {

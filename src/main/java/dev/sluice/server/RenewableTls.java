@@ -1,15 +1,12 @@
 package dev.sluice.server;
 
 import dev.sluice.config.AccessSettings;
-import dev.sluice.config.PemFile;
-import dev.sluice.config.PemTls;
+import dev.sluice.config.tls.PemTls;
 import java.net.Socket;
 import java.security.Principal;
 import java.security.PrivateKey;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
-import java.util.ArrayList;
-import java.util.List;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.X509ExtendedKeyManager;
 import javax.net.ssl.X509TrustManager;
@@ -38,23 +35,15 @@ final class RenewableTls extends X509ExtendedKeyManager implements X509TrustMana
     RenewableTls(AccessSettings.Tls tls) {
         current = new Identity(0, tls);
         previous = current;
-        clients = clientTrust(tls);
+        clients = PemTls.trustManager(tls.trustedForClients());
     }
 
     /** Reads the files again, and changes nothing if one of them cannot be used. */
     synchronized void renew(AccessSettings.Tls tls) {
         Identity renewed = new Identity(Long.parseLong(current.alias) + 1, tls);
-        clients = clientTrust(tls);
+        clients = PemTls.trustManager(tls.trustedForClients());
         previous = current;
         current = renewed;
-    }
-
-    /** The agent's own certificate is accepted from clients too, so that whoever can read its key can run commands. */
-    private static X509TrustManager clientTrust(AccessSettings.Tls tls) {
-        List<X509Certificate> trusted =
-                new ArrayList<>(tls.clientCaFile().map(PemFile::certificates).orElse(List.of()));
-        trusted.add(tls.identity().chain().get(0));
-        return (X509TrustManager) PemTls.trustManagers(trusted).getTrustManagers()[0];
     }
 
     @Override

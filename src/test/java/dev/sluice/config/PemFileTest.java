@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.config.tls.CertificateValidity;
+import dev.sluice.config.tls.PemTls;
 import dev.sluice.testing.Certificates;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

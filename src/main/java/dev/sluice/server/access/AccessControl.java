@@ -14,11 +14,14 @@ public final class AccessControl {
     private final RefusalLog refusals;
     private final Listeners<Authenticator> changes = new Listeners<>();
     private volatile Authenticator authenticator;
+    private volatile CertificateReview certificates;
 
     public AccessControl(LiveSettings settings, RefusalLog refusals) {
         this.refusals = refusals;
         this.authenticator = new Authenticator(settings.get().access());
+        this.certificates = CertificateReview.atStart(settings.get().access());
         settings.onChange(next -> {
+            certificates = certificates.after(next.access());
             authenticator = new Authenticator(next.access());
             changes.fire(authenticator);
         });
@@ -35,6 +38,10 @@ public final class AccessControl {
 
     public boolean isValidToken(String token) {
         return authenticator.byToken(token) != null;
+    }
+
+    boolean trusts(Peer peer) {
+        return certificates.accepts(peer.chain());
     }
 
     Authenticator authenticator() {

@@ -1,5 +1,6 @@
 package dev.sluice.server.access;
 
+import dev.sluice.config.AccessSettings;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.runtime.Registration;
 import java.util.Objects;
@@ -46,7 +47,7 @@ public final class Session {
         Authenticator current = control.authenticator();
         if (current != lookedUpIn) {
             lookedUpIn = current;
-            client = current.find(token, peer.certificate());
+            client = control.trusts(peer) ? current.find(token, peer.certificate()) : null;
             hasValidToken = current.byToken(token) != null;
         }
         return client;
@@ -57,8 +58,15 @@ public final class Session {
         return hasValidToken;
     }
 
-    /** Refuses a connection without a token whose certificate is valid, but names no client although it must. */
+    /**
+     * Refuses a connection without a token whose certificate names no client although it must, and any whose
+     * certificate is no longer trusted.
+     */
     public void checkCertificate() {
+        if (!control.trusts(peer)) {
+            throw new AccessDeniedException(
+                    Client.UNKNOWN, "its certificate is not from an authority that the agent trusts now");
+        }
         if (peer.certificate() != null
                 && token.isEmpty()
                 && control.settings().tokens().isEmpty()
@@ -67,6 +75,33 @@ public final class Session {
                     Client.UNKNOWN,
                     "the certificate " + Authenticator.describe(peer.certificate())
                             + " matches the subject of no client, or of several equally well; see sluice.client.NAME.subject");
+        }
+    }
+
+    /**
+     * Returns whether the connection is from this host, and the present settings do not let it administer the agent.
+     */
+    public boolean isLocalWithoutAdmin() {
+        return peer.isOnThisHost() && !isAdmin(client());
+    }
+
+    /**
+     * Returns the client that other settings would take this connection for, or null if it could not administer the
+     * agent.
+     */
+    public @Nullable Client adminUnder(AccessSettings other) {
+        Client found = control.trusts(peer) ? new Authenticator(other).find(token, peer.certificate()) : null;
+        return isAdmin(found) ? found : null;
+    }
+
+    private boolean isAdmin(@Nullable Client found) {
+        try {
+            if (found != null) {
+                found.check(Permission.ADMIN, "", peer.isOnThisHost());
+            }
+            return found != null;
+        } catch (AccessDeniedException refused) {
+            return false;
         }
     }
 
@@ -87,7 +122,7 @@ public final class Session {
         Grant grant = new Grant(token, peer, permitted, permission, resource);
         Consumer<Authenticator> review = authenticator -> {
             try {
-                grant.checkUnder(authenticator);
+                grant.checkUnder(authenticator, control.trusts(peer));
             } catch (AccessDeniedException revoked) {
                 logRefusal(revoked);
                 action.run();
@@ -101,8 +136,8 @@ public final class Session {
     }
 
     private record Grant(String token, Peer peer, Client client, Permission permission, String resource) {
-        void checkUnder(Authenticator authenticator) {
-            Client now = authenticator.find(token, peer.certificate());
+        void checkUnder(Authenticator authenticator, boolean isTrusted) {
+            Client now = isTrusted ? authenticator.find(token, peer.certificate()) : null;
             if (now == null || (permission == Permission.ANY_CLIENT && !now.equals(client))) {
                 throw new AccessDeniedException(client, "its token or its rights have changed during an answer");
             }

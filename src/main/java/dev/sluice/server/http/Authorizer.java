@@ -1,5 +1,6 @@
 package dev.sluice.server.http;
 
+import dev.sluice.config.AccessSettings;
 import dev.sluice.config.HttpEndpoint;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.server.access.AccessControl;
@@ -14,6 +15,7 @@ import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Applies the check of rights to HTTP requests, and rejects requests from any web page but the agent's own console. */
 final class Authorizer {
@@ -42,6 +44,28 @@ final class Authorizer {
         if (permission == Permission.ADMIN || permission == Permission.DESTROY) {
             session.logRequest(client, request.method() + " " + request.uri());
         }
+        return client;
+    }
+
+    /** Returns whether a request to reload is from this host, and only the edited configuration could allow it. */
+    boolean needsEditedSettings(HttpServerRequest request) {
+        Session session = openSession(request.connection());
+        session.useToken(token(request));
+        return session.isLocalWithoutAdmin();
+    }
+
+    /**
+     * Checks a request to reload under the edited configuration, from which the command line takes its token. If that
+     * does not allow it either, the request is refused as usual.
+     */
+    Client checkReload(HttpServerRequest request, @Nullable AccessSettings edited) {
+        Session session = sessionOf(request);
+        Client client = edited == null ? null : session.adminUnder(edited);
+        if (edited == null || client == null) {
+            return check(request, Permission.ADMIN, List.of());
+        }
+        rejectCrossOrigin(request, !edited.needsLogin() && !edited.needsCertificate());
+        session.logRequest(client, request.method() + " " + request.uri());
         return client;
     }
 

@@ -18,6 +18,7 @@ import dev.sluice.table.Tables;
 import dev.sluice.topic.TopicAdmin;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.quarkus.vertx.http.runtime.VertxHttpRecorder;
+import io.vertx.core.Future;
 import io.vertx.core.Handler;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpHeaders;
@@ -39,8 +40,11 @@ public final class HttpListener implements Handler<RoutingContext> {
 
     private static final Pattern HEALTH = Pattern.compile("/q/health(/[a-z]+)?/?");
 
+    private static final String RELOAD = "reload";
+
     private final List<Route> routes = new ArrayList<>();
     private final Authorizer authorizer;
+    private final Reloader reloader;
     private final Answers answers;
     private final ConnectionLimits connections = new ConnectionLimits();
 
@@ -55,6 +59,7 @@ public final class HttpListener implements Handler<RoutingContext> {
 
         authorizer = new Authorizer(settings);
         ClientPolicy policy = new ClientPolicy(settings, store);
+        this.reloader = reloader;
         MemoryBudget budget = store.memory();
         answers = new Answers(budget);
         BodyReader messageBodies =
@@ -114,7 +119,7 @@ public final class HttpListener implements Handler<RoutingContext> {
         route(HttpMethod.POST, "clusters/{}/(pause|resume)", Permission.ADMIN, cluster::pause);
         route(HttpMethod.POST, "clusters/{}/forget", Permission.DESTROY, cluster::forget);
         route(HttpMethod.POST, "flush", Permission.ADMIN, cluster::flush);
-        route(HttpMethod.POST, "reload", Permission.ADMIN, new ReloadRequests(reloader)::reload);
+        route(HttpMethod.POST, RELOAD, Permission.ADMIN, new ReloadRequests(reloader)::reload);
 
         // An import can claim any source, and a backup has everything in the store, so both need the highest right.
         route(HttpMethod.POST, "store/import", Permission.DESTROY, transfer::importLines);
@@ -184,22 +189,35 @@ public final class HttpListener implements Handler<RoutingContext> {
                 && HEALTH.matcher(request.path()).matches();
     }
 
+    private void serve(HttpServerRequest request, Route route, List<String> parts, Client client) {
+        if (route.permission() != Permission.PUBLIC) {
+            connections.admit(request.connection(), this::serveDirectly);
+        }
+        route.handler()
+                .accept(new Exchange(
+                        Vertx.currentContext(), request, parts, new QueryParameters(request.uri()), answers, client));
+    }
+
+    private void reloadIfEditAllows(HttpServerRequest request, Route route) {
+        Future.fromCompletionStage(reloader.editedAccess(), Vertx.currentContext())
+                .map(edited -> {
+                    serve(request, route, List.of(), authorizer.checkReload(request, edited.orElse(null)));
+                    return true;
+                })
+                .onFailure(error -> Exchange.fail(request, error));
+    }
+
     private void dispatch(HttpServerRequest request) {
         for (Route route : routes) {
             List<String> parts = route.method().equals(request.method()) ? route.match(request.path()) : null;
             if (parts != null) {
-                Client client = authorizer.check(request, route.permission(), parts);
-                if (route.permission() != Permission.PUBLIC) {
-                    connections.admit(request.connection(), this::serveDirectly);
+                if (route.permission() == Permission.ADMIN
+                        && request.path().equals("/v1/" + RELOAD)
+                        && authorizer.needsEditedSettings(request)) {
+                    reloadIfEditAllows(request, route);
+                } else {
+                    serve(request, route, parts, authorizer.check(request, route.permission(), parts));
                 }
-                route.handler()
-                        .accept(new Exchange(
-                                Vertx.currentContext(),
-                                request,
-                                parts,
-                                new QueryParameters(request.uri()),
-                                answers,
-                                client));
                 return;
             }
         }

@@ -1,13 +1,13 @@
 package dev.sluice.upstream.check;
 
 import dev.sluice.config.AccessSettings;
-import dev.sluice.config.CertificateValidity;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.Credentials;
 import dev.sluice.config.OAuthSettings;
 import dev.sluice.config.PemFile;
 import dev.sluice.config.Secret;
+import dev.sluice.config.tls.CertificateValidity;
 import dev.sluice.upstream.Finding;
 import java.io.IOException;
 import java.time.Instant;
@@ -32,7 +32,7 @@ public final class FileCheck {
     /** Checks the dates of the listeners' certificates. Anything else that is wrong with them stops a start. */
     public static List<Finding> ofListeners(AccessSettings access) {
         FileCheck check = new FileCheck(true);
-        access.tls().ifPresent(tls -> tls.validities().forEach(check::checkDates));
+        access.tls().ifPresent(tls -> CertificateValidity.ofListeners(tls).forEach(check::checkDates));
         return check.findings;
     }
 

@@ -8,7 +8,7 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.OAuthSettings;
 import dev.sluice.config.PemFile;
-import dev.sluice.config.PemTls;
+import dev.sluice.config.tls.PemTls;
 import dev.sluice.message.internal.Json;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.UpstreamException;

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.config.PemFile;
-import dev.sluice.config.PemTls;
 import dev.sluice.config.TlsIdentity;
+import dev.sluice.config.tls.PemTls;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.Certificates;
 import dev.sluice.testing.Expensive;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
-import dev.sluice.config.PemTls;
 import dev.sluice.config.TlsIdentity;
+import dev.sluice.config.tls.PemTls;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import dev.sluice.upstream.login.TokenSource;

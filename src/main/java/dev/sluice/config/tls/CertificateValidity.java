@@ -1,17 +1,29 @@
-package dev.sluice.config;
+package dev.sluice.config.tls;
 
+import dev.sluice.config.AccessSettings;
+import dev.sluice.config.PemFile;
+import dev.sluice.config.TlsIdentity;
 import dev.sluice.message.internal.text.Text;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The period in which the certificates of one file can be used. */
 public record CertificateValidity(PemFile file, X509Certificate certificate) {
     private static final Duration WARNING_PERIOD = Duration.ofDays(30);
     private static final Comparator<X509Certificate> BY_EXPIRY = Comparator.comparing(X509Certificate::getNotAfter);
+
+    public static List<CertificateValidity> ofListeners(AccessSettings.Tls tls) {
+        return Stream.concat(
+                        Stream.of(ofChain(tls.identity())),
+                        tls.clientCaFile().map(CertificateValidity::ofAuthorities).stream())
+                .toList();
+    }
 
     /** A chain is of no use once any of its certificates has expired. */
     public static CertificateValidity ofChain(TlsIdentity identity) {

@@ -1,5 +1,7 @@
-package dev.sluice.config;
+package dev.sluice.config.tls;
 
+import dev.sluice.config.PemFile;
+import dev.sluice.config.TlsIdentity;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
@@ -11,6 +13,7 @@ import java.util.Base64;
 import java.util.List;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.X509TrustManager;
 
 /** Hands what {@link PemFile} has read to the JDK's TLS, or to a broker's client. */
 public final class PemTls {
@@ -51,6 +54,10 @@ public final class PemTls {
         } catch (GeneralSecurityException | IOException e) {
             throw new IllegalStateException(e);
         }
+    }
+
+    public static X509TrustManager trustManager(List<X509Certificate> certificates) {
+        return (X509TrustManager) trustManagers(certificates).getTrustManagers()[0];
     }
 
     /** Returns plain PEM, which the brokers' clients can read. */
