@@ -77,7 +77,10 @@ final class ClusterForwarder implements DispatcherIo {
         this.cluster = context.settings().name();
         Config channel = ChannelConfig.outgoing(context);
         this.newSubscriber = () -> connector.getSubscriber(channel);
-        this.health = new ClusterHealth(cluster, context::isThrottled, () -> context.budgetBytesLeft() == 0);
+        this.health = new ClusterHealth(
+                cluster,
+                context::isThrottled,
+                () -> context.trafficRecorder().budget().bytesLeft() == 0);
         this.memory = memory;
         this.repairs = store.repairCount();
         this.superseded = newSupersededMessages(store, settings, cluster);

@@ -33,7 +33,7 @@ public final class ClusterContext {
     private final Store store;
     private final String agentName;
     private final ClusterSettings settings;
-    private final Traffic traffic = new Traffic();
+
     private final TrafficRecorder trafficRecorder;
     private final Listeners<ClusterContext> retryListeners = new Listeners<>();
     private final long id = new SecureRandom().nextLong();
@@ -44,11 +44,23 @@ public final class ClusterContext {
     private long receivedBytes;
 
     public ClusterContext(Store store, String agentName, ClusterSettings settings) {
+        this(store, agentName, settings, new TrafficRecorder(store, settings, new Traffic()));
+    }
+
+    private ClusterContext(Store store, String agentName, ClusterSettings settings, TrafficRecorder trafficRecorder) {
         this.store = store;
         this.agentName = agentName;
         this.settings = settings;
-        this.trafficRecorder = new TrafficRecorder(store, settings, traffic);
+        this.trafficRecorder = trafficRecorder;
         this.receiveLimiter = new RateLimiter(settings.maxBytesPerSecond());
+    }
+
+    /**
+     * Returns a context for the cluster's changed settings. Both count traffic together, since connections close late.
+     */
+    ClusterContext successor(ClusterSettings changed) {
+        trafficRecorder.budget().reconfigure(changed);
+        return new ClusterContext(store, agentName, changed, trafficRecorder);
     }
 
     public ClusterSettings settings() {
@@ -143,7 +155,7 @@ public final class ClusterContext {
 
     /** Returns the counters of all of the cluster's connections, including those before the last restart. */
     public Traffic traffic() {
-        return traffic;
+        return trafficRecorder.traffic();
     }
 
     public TrafficRecorder trafficRecorder() {

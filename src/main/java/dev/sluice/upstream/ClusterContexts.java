@@ -30,8 +30,10 @@ public final class ClusterContexts implements AutoCloseable {
         byName.keySet().retainAll(next.clusters().keySet());
         next.clusters().forEach((name, cluster) -> {
             ClusterContext old = byName.get(name);
-            if (old == null || old.isRetired()) {
+            if (old == null) {
                 byName.put(name, new ClusterContext(store, next.name(), cluster));
+            } else if (old.isRetired()) {
+                byName.put(name, old.successor(cluster));
             }
         });
     }

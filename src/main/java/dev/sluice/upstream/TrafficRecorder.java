@@ -30,7 +30,7 @@ public final class TrafficRecorder {
     private final String cluster;
     private final Traffic traffic;
     private final MonthlyBudget budget;
-    private final long maxUnsavedBytes;
+
     private final AtomicBoolean saving = new AtomicBoolean();
 
     /** The sum of both directions that is on disk. */
@@ -51,11 +51,10 @@ public final class TrafficRecorder {
         }
         this.savedBytes = traffic.sentAndReceived();
         this.budget = new MonthlyBudget(settings, store.clock(), traffic::sentAndReceived, saved);
-        this.maxUnsavedBytes = budget.isSet()
-                ? Math.min(
-                        MAX_UNSAVED_BYTES,
-                        Math.max(MIN_SAVE_INTERVAL_BYTES, settings.monthlyBudgetBytes() / BUDGET_PARTS))
-                : MAX_UNSAVED_BYTES;
+    }
+
+    Traffic traffic() {
+        return traffic;
     }
 
     public MonthlyBudget budget() {
@@ -87,11 +86,17 @@ public final class TrafficRecorder {
 
     /** Starts a commit if too much is unsaved. Does not block. */
     public void saveIfDue() {
-        boolean isDue =
-                budget.changeCount() != savedBudgetChanges || traffic.sentAndReceived() - savedBytes >= maxUnsavedBytes;
+        boolean isDue = budget.changeCount() != savedBudgetChanges
+                || traffic.sentAndReceived() - savedBytes >= maxUnsavedBytes();
         if (isDue && saving.compareAndSet(false, true)) {
             var unused = store.update(this::addTo).whenComplete((saved, error) -> saving.set(false));
         }
+    }
+
+    private long maxUnsavedBytes() {
+        return budget.isSet()
+                ? Math.min(MAX_UNSAVED_BYTES, Math.max(MIN_SAVE_INTERVAL_BYTES, budget.maxBytes() / BUDGET_PARTS))
+                : MAX_UNSAVED_BYTES;
     }
 
     /** Saves the counters and waits for that. A store that has failed is no reason to fail the agent's stop. */

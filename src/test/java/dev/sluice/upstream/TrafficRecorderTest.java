@@ -99,6 +99,20 @@ class TrafficRecorderTest {
                 .containsExactly(800L, "80% of the monthly-budget is used");
     }
 
+    @Test
+    void aReloadKeepsTheUsageAndCountsWhatTheOldConnectionsStillCarry() {
+        String cluster = "sluice.cluster.c.servers=c:1\nsluice.cluster.c.monthly-budget=";
+        fixture.reload(cluster + 1_000);
+        ClusterContexts contexts = new ClusterContexts(fixture.store, fixture.settings);
+        ClusterContext old = contexts.of("c");
+        old.traffic().addSent(1_000);
+        assertThat(old.whyMirrorsWait()).contains("monthly-budget is spent");
+
+        fixture.reload(cluster + 3_000);
+        old.traffic().addReceived(500);
+        assertThat(contexts.of("c").budgetBytesLeft()).isEqualTo(1_500);
+    }
+
     private static ClusterSettings cluster(String more) {
         return Settings.read(new ConfigFile(null, "sluice.cluster.c.servers=c:1\n" + more, Map.of()))
                 .clusters()

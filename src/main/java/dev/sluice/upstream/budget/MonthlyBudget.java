@@ -26,10 +26,10 @@ public final class MonthlyBudget {
         SPENT
     }
 
-    private final ClusterSettings cluster;
     private final StoreClock clock;
     private final LongSupplier totalBytes;
     private final MonthlyUsage usage;
+    private volatile ClusterSettings cluster;
 
     // As of the last update.
     private long elapsed;
@@ -54,19 +54,28 @@ public final class MonthlyBudget {
     /** Returns what is left in this month, or {@link Long#MAX_VALUE} if the cluster has no budget. */
     public synchronized long bytesLeft() {
         update();
-        return isSet() ? Math.max(0, cluster.monthlyBudgetBytes() - usedBytes) : Long.MAX_VALUE;
+        return isSet() ? Math.max(0, maxBytes() - usedBytes) : Long.MAX_VALUE;
     }
 
     /** Returns null if the cluster has no budget. */
     public synchronized @Nullable BudgetStatus status() {
         update();
-        return isSet()
-                ? new BudgetStatus(cluster.monthlyBudgetBytes(), usedBytes, usage.millisLeft(elapsed), warning())
-                : null;
+        return isSet() ? new BudgetStatus(maxBytes(), usedBytes, usage.millisLeft(elapsed), warning()) : null;
     }
 
     public boolean isSet() {
-        return cluster.monthlyBudgetBytes() > 0;
+        return maxBytes() > 0;
+    }
+
+    public long maxBytes() {
+        return cluster.monthlyBudgetBytes();
+    }
+
+    /** Applies a changed limit or renewal day to the present month, whose usage is kept. */
+    public synchronized void reconfigure(ClusterSettings changed) {
+        update();
+        cluster = changed;
+        usage.setFirstDay(changed.budgetRenewalDay(), elapsed);
     }
 
     /** Returns a number that grows whenever the state should be saved without waiting for more traffic. */
@@ -91,7 +100,7 @@ public final class MonthlyBudget {
             level = reached;
             levelChanges++;
             if (level == Level.AMPLE) {
-                LOG.infof("Cluster %s: a new month has begun, with a new budget", cluster);
+                LOG.infof("Cluster %s: the monthly-budget has been renewed or raised", cluster);
             } else {
                 LOG.warnf("Cluster %s: %s", cluster, warning());
             }
@@ -99,7 +108,7 @@ public final class MonthlyBudget {
     }
 
     private long percentUsed() {
-        return isSet() ? 100 * usedBytes / cluster.monthlyBudgetBytes() : 0;
+        return isSet() ? 100 * usedBytes / maxBytes() : 0;
     }
 
     private @Nullable String warning() {

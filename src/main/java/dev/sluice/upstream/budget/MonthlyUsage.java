@@ -28,7 +28,7 @@ final class MonthlyUsage {
     /** @param startBytes the byte count when the month began */
     private record Month(long endsAt, long startBytes) {}
 
-    private final int firstDay;
+    private int firstDay;
 
     /** The calendar's time, minus the elapsed time. */
     private long offset;
@@ -71,6 +71,12 @@ final class MonthlyUsage {
         if (abandoned != null) {
             out.varint(abandoned.endsAt).varint(abandoned.startBytes).varint(abandonedAt);
         }
+    }
+
+    /** Makes the present month end on the next such day. */
+    void setFirstDay(int day, long elapsed) {
+        firstDay = day;
+        month = new Month(endOfMonth(elapsed + offset), month.startBytes);
     }
 
     long usedBytes(long totalBytes) {

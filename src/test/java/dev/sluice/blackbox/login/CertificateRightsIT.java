@@ -63,7 +63,8 @@ class CertificateRightsIT {
             }
             assertThat(agent.log()).contains("The Kafka listener refused client till at");
             // The command line presents the agent's own certificate.
-            assertThat(agent.cli("consume", "orders").out().lines()).containsExactly("by HTTP", "by Kafka");
+            assertThat(agent.cli("consume", "orders", "--from-beginning").out().lines())
+                    .containsExactly("by HTTP", "by Kafka");
         }
     }
 

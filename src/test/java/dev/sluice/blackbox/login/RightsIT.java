@@ -50,6 +50,8 @@ class RightsIT {
             "POST /v1/tables/{table}/lookup",
             "POST /v1/tables/{table}/refresh");
 
+    private static final Set<String> ADMINISTRATIVE_READS = Set.of("GET /v1/store/backup");
+
     private static final KafkaBroker KAFKA = KafkaBroker.shared();
     private static final String SECRET = Harness.unique("topic") + "-secret";
     private static final String ORDERS = KAFKA.newTopic(2);
@@ -131,7 +133,9 @@ class RightsIT {
                 .replaceAll("\\{\\w+}", "secret");
         assertThat(as("", request).status()).isEqualTo(401);
         assertThat(as("wrong", request).status()).isEqualTo(401);
-        boolean isList = route.method().equals("GET") && !route.path().contains("{");
+        boolean isList = route.method().equals("GET")
+                && !route.path().contains("{")
+                && !ADMINISTRATIVE_READS.contains(route.toString());
         for (String client : List.of("nobody", "till")) {
             Response response = as(client, request);
             if (isList && response.status() == 200) {
@@ -144,7 +148,9 @@ class RightsIT {
         }
         // An unknown parameter is refused after the check of rights, so these requests change nothing.
         String harmless = request + "?unknown=1";
-        boolean isAdministrative = !route.method().equals("GET") && !NOT_ADMINISTRATIVE.contains(route.toString());
+        boolean isAdministrative = route.method().equals("GET")
+                ? ADMINISTRATIVE_READS.contains(route.toString())
+                : !NOT_ADMINISTRATIVE.contains(route.toString());
         assertThat(as("ops", harmless).status()).isEqualTo(400);
         assertThat(as("all", harmless).status()).isEqualTo(isAdministrative ? 403 : 400);
         assertThat(AGENT.log().lines().anyMatch(line -> line.contains("client ops at") && line.endsWith(harmless)))

@@ -78,7 +78,8 @@ class MeteredLinkIT {
             faults.setClockOffset(toRenewal.minusMinutes(20));
             settings.add("sluice.cluster.cloud.status-topic=" + reports);
             long delivered = agent.cluster("cloud").number("delivered");
-            agent.stop().configure(settings).start();
+            assertThat(agent.configure(settings).post("/v1/reload", "").status())
+                    .isEqualTo(200);
             alarms.send(agent, 10);
             eventually(() -> {
                 assertThat(agent.cluster("cloud").number("delivered")).isEqualTo(delivered + 10);

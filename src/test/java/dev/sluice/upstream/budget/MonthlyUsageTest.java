@@ -37,7 +37,9 @@ class MonthlyUsageTest {
     void aMonthMayBeginOnAnotherDayAndChangingThatKeepsTheUsage() {
         startAndUse("2027-01-20T00:00:00Z", 100);
         firstDay = 15;
-        assertThat(restartAt("2027-02-14T00:00:00Z")).isEqualTo(100);
+        assertThat(restartAt("2027-02-13T00:00:00Z")).isEqualTo(100);
+        usage.setFirstDay(14, elapsed);
+        assertThat(run(Duration.ZERO)).isEqualTo(100);
         assertThat(run(DAY)).isZero();
     }
 
