@@ -51,7 +51,7 @@ class ArchitectureTest {
             List.of("upstream.kafka", "upstream.pulsar"),
             List.of("forward", "table", "intake"),
             List.of("upstream", "kafka"),
-            List.of("store", "reload"),
+            List.of("store", "reload", "schema"),
             List.of("runtime", "config"),
             List.of("client"),
             List.of("message"));
@@ -125,6 +125,9 @@ class ArchitectureTest {
             org.rocksdb..,                store.rocks
             org.apache.kafka..,           upstream.kafka.. server.kafka.. kafka nativeimage
             org.apache.pulsar..,          upstream.pulsar.. nativeimage
+            org.apache.avro..,            schema
+            com.google.protobuf..,        schema
+            com.squareup.wire..,          schema
             picocli..,                    cli..
             de.siegmar.fastcsv..,         cli.csv
             io.vertx.core.http..,         server..
