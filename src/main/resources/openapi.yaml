@@ -178,9 +178,10 @@ paths:
       - {name: key, in: path, required: true, description: Any byte may be escaped as %XX., schema: {type: string}, example: oven-1}
     get:
       operationId: getRow
-      summary: Get a key's value. A missing key gets 404, or 503 while a mirror loads for the first time.
+      summary: Get a key's value. A missing key gets 404, or 503 while a mirror loads for the first time or its message waits for a schema.
       parameters:
         - $ref: '#/components/parameters/allowBehind'
+        - {name: original, in: query, description: Return the key and the value as they were before decoding., schema: {type: boolean}}
         - {name: metadata, in: query, description: Return the row as a message object., schema: {type: boolean}, example: true}
       responses:
         '200':
@@ -219,6 +220,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/allowBehind'
         - {name: base64, in: query, description: The keys are given in base64., schema: {type: boolean}}
+        - {name: original, in: query, description: Return the keys and the values as they were before decoding., schema: {type: boolean}}
       requestBody:
         content:
           application/json: {schema: {type: array, items: {type: string}}, example: '["oven-1", "oven-9"]'}
@@ -286,6 +288,7 @@ paths:
         - {name: value, in: query, schema: {type: string}}
         - {name: compaction, in: query, schema: {type: string, enum: [arrival, event-time]}}
         - {name: key-prefix, in: query, schema: {type: string}}
+        - {name: decode, in: query, schema: {type: string, enum: [none, value, key, both]}}
         - {name: subscription-name, in: query, schema: {type: string}}
         - {name: auto-update-partitions-interval, in: query, schema: {type: string}}
         - {name: crypto-failure-action, in: query, schema: {type: string, enum: [fail, discard, consume]}}
@@ -850,6 +853,8 @@ components:
         lacks: {type: integer, description: Messages that were trimmed before the table saw them.}
         mappingFailures: {type: integer}
         undecryptable: {type: integer}
+        waitingForSchema: {type: integer, description: Messages that are set aside until their schemas can be fetched.}
+        undecodable: {type: integer, description: 'Keys and values that were stored as they were, since they did not match their schemas.'}
         declared: {type: boolean, description: 'The table was declared by a request, and is not in the configuration.'}
         settings: {type: object, additionalProperties: {type: string}}
     Sample:

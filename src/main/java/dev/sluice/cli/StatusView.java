@@ -164,6 +164,11 @@ final class StatusView {
                 lines.add("table " + name + ": its mapping has failed on " + Terminal.count(failures, "message")
                         + ", whose keys kept their previous rows; the log names examples");
             }
+            long undecodable = table.details() == null ? 0 : table.details().undecodable();
+            if (undecodable > 0) {
+                lines.add("table " + name + ": decoding has failed " + Terminal.count(undecodable, "time")
+                        + ", so some keys or values are kept as bytes; the log names examples");
+            }
         });
         return lines;
     }

@@ -157,6 +157,9 @@ final class TableCommand {
         @Option(names = "--base64", description = "The keys are given in base64.")
         boolean base64;
 
+        @Option(names = "--original", description = "For a table that decodes its messages, print their own bytes.")
+        boolean original;
+
         @Option(names = "--raw", description = "Print no newline after a single value.")
         boolean raw;
 
@@ -169,9 +172,9 @@ final class TableCommand {
                 String path = path() + "/keys/" + Urls.escape(bytes(key));
                 try {
                     if (json || keys.size() > 1) {
-                        printer.print("", client.call("GET", path + "?metadata"));
+                        printer.print("", client.call("GET", path + (original ? "?metadata&original" : "?metadata")));
                     } else {
-                        printValue(client, path);
+                        printValue(client, path + (original ? "?original" : ""));
                     }
                 } catch (SluiceException.Refused e) {
                     Terminal.error(Terminal.describe(e));

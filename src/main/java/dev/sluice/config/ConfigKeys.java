@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 final class ConfigKeys {
 
     private static final List<String> GLOBAL_KEYS = Stream.of(
-                    Settings.KEYS, AccessSettings.KEYS, KafkaListenerSettings.KEYS)
+                    Settings.KEYS, AccessSettings.KEYS, KafkaListenerSettings.KEYS, SchemaRegistrySettings.KEYS)
             .flatMap(keys -> words(keys).stream())
             .map("sluice."::concat)
             .toList();
@@ -34,7 +34,7 @@ final class ConfigKeys {
 
     /** A key that is not listed here needs a restart. So a new setting is never ignored in silence. */
     private static final Pattern RELOADABLE =
-            Pattern.compile("sluice\\.((cluster|topic|table|client|tls)\\..+|(admin-)?token(-file)?"
+            Pattern.compile("sluice\\.((cluster|topic|table|client|tls|schema-registry)\\..+|(admin-)?token(-file)?"
                     + "|store\\.max-size|kafka\\.(advertised-host|advertised-port|max-connections))");
 
     private ConfigKeys() {}

@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -28,7 +29,8 @@ public record Settings(
         Map<String, ClusterSettings> clusters,
         Map<String, TopicSettings> topics,
         TopicPatterns topicPatterns,
-        Map<String, TableSettings> tables) {
+        Map<String, TableSettings> tables,
+        Optional<SchemaRegistrySettings> schemaRegistry) {
     static final String KEYS = "name max-memory max-message-size store.path store.max-size";
 
     /**
@@ -52,7 +54,7 @@ public record Settings(
         Map<String, ClusterSettings> clusters =
                 readEach(file, "cluster", cluster -> ClusterSettings.read(file, cluster, name));
         TopicPatterns patterns = TopicPatterns.read(file, clusters.keySet());
-        return new Settings(
+        Settings settings = new Settings(
                 name,
                 http,
                 KafkaListenerSettings.read(file, access),
@@ -63,7 +65,22 @@ public record Settings(
                 clusters,
                 readEach(file, "topic", topic -> patterns.readTopic(file, topic)),
                 patterns,
-                readEach(file, "table", table -> TableSettings.read(file, table, clusters)));
+                readEach(file, "table", table -> TableSettings.read(file, table, clusters)),
+                SchemaRegistrySettings.read(file));
+        settings.tables.values().forEach(settings::checkSchemaSource);
+        return settings;
+    }
+
+    /** Refuses a table that is to decode its messages, but has nowhere to get their schemas from. */
+    public void checkSchemaSource(TableSettings table) {
+        boolean brokerHasSchemas = table.cluster()
+                .map(clusters::get)
+                .filter(cluster -> !cluster.isKafka())
+                .isPresent();
+        if (table.decode() != TableSettings.Decode.NONE && schemaRegistry.isEmpty() && !brokerHasSchemas) {
+            throw new ConfigException(
+                    "sluice.table." + table.name() + ".decode", "needs " + SchemaRegistrySettings.PREFIX + "url");
+        }
     }
 
     private static void refuseForbiddenQuarkusKeys(ConfigFile file) {

@@ -3,6 +3,7 @@ package dev.sluice.config;
 import dev.sluice.message.internal.text.PointerSyntax;
 import dev.sluice.message.internal.text.Text;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -21,6 +22,7 @@ public record TableSettings(
         String name,
         String topic,
         Optional<String> cluster,
+        Decode decode,
         String value,
         boolean byEventTime,
         String keyPrefix,
@@ -32,13 +34,29 @@ public record TableSettings(
         long rowTtlMillis,
         Map<String, String> given) {
     public static final int MAX_INDEXES = 16;
-    static final String KEYS = "topic cluster value compaction key-prefix subscription-name"
+    static final String KEYS = "topic cluster decode value compaction key-prefix subscription-name"
             + " auto-update-partitions-interval crypto-failure-action missing-keys indexes row-ttl";
 
     private static final List<String> METADATA =
             List.of("eventTime", "publishTime", "position", "producer", "sequenceId", "orderingKey");
     private static final List<String> MIRROR_ONLY =
             List.of("subscription-name", "auto-update-partitions-interval", "crypto-failure-action", "missing-keys");
+
+    /** The parts of a message that are decoded with their schemas. */
+    public enum Decode {
+        NONE,
+        VALUE,
+        KEY,
+        BOTH;
+
+        public boolean key() {
+            return this == KEY || this == BOTH;
+        }
+
+        public boolean value() {
+            return this == VALUE || this == BOTH;
+        }
+    }
 
     public static List<String> keys() {
         return List.of(KEYS.split(" ", -1));
@@ -74,6 +92,8 @@ public record TableSettings(
                 name,
                 topic,
                 cluster,
+                Decode.valueOf(
+                        section.choice("decode", "none", "value", "key", "both").toUpperCase(Locale.ROOT)),
                 value(section),
                 section.choice("compaction", "arrival", "event-time").equals("event-time"),
                 given.getOrDefault("key-prefix", ""),
@@ -116,6 +136,7 @@ public record TableSettings(
     public String identity() {
         return topic
                 + cluster.map(" cluster="::concat).orElse("")
+                + (decode == Decode.NONE ? "" : " decode=" + decode.name().toLowerCase(Locale.ROOT))
                 + (value.isEmpty() ? "" : " value=" + value)
                 + (byEventTime ? " compaction=event-time" : "")
                 + (keyPrefix.isEmpty() ? "" : " key-prefix=" + keyPrefix);

@@ -97,9 +97,20 @@ final class Metrics {
 
     private void addTable(String name, TableStatus table) {
         addState("table", name, TableHealth.of(table));
-        long mappingFailures = table.details() == null ? 0 : table.details().mappingFailures();
+        TableStatus.Details details = table.details();
         out.scope("sluice_table_", "table", name)
-                .add("mapping_failures_total", "Messages that the table's mapping failed on.", mappingFailures);
+                .add(
+                        "mapping_failures_total",
+                        "Messages that the table's mapping failed on.",
+                        details == null ? 0 : details.mappingFailures())
+                .add(
+                        "waiting_for_schema_messages",
+                        "Messages that wait for their schemas.",
+                        details == null ? 0 : details.waitingForSchema())
+                .add(
+                        "undecodable_total",
+                        "Keys and values that did not match their schemas.",
+                        details == null ? 0 : details.undecodable());
     }
 
     private void addCertificate(CertificateStatus certificate) {

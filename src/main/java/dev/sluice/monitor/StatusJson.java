@@ -157,6 +157,8 @@ public final class StatusJson {
                 json.number("lacks", TableStatus.Details::missedMessages),
                 json.number("mappingFailures", TableStatus.Details::mappingFailures),
                 json.number("undecryptable", TableStatus.Details::undecryptable),
+                json.number("waitingForSchema", TableStatus.Details::waitingForSchema),
+                json.number("undecodable", TableStatus.Details::undecodable),
                 json.flag("declared", TableStatus.Details::declared),
                 json.textMap("settings", TableStatus.Details::settings),
                 json.textMap("indexes", TableStatus.Details::indexes));

@@ -30,7 +30,7 @@ final class PulsarExclusions {
         return new UnsupportedOperationException("this part of the Pulsar client is not in the binary");
     }
 
-    /** Payloads are bytes to Sluice, so it needs neither Avro nor Protobuf. */
+    /** Sluice decodes payloads itself, without the client's typed schemas. */
     @TargetClass(AutoConsumeSchema.class)
     static final class TypedSchemas {
         @Substitute

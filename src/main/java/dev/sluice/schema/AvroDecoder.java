@@ -1,9 +1,20 @@
 package dev.sluice.schema;
-import org.apache.avro.io.DecoderFactory;
-import org.apache.avro.io.BinaryDecoder;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import dev.sluice.message.internal.Json;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.UUID;
 import org.apache.avro.LogicalTypes;
 import org.apache.avro.NameValidator;
 import org.apache.avro.Schema;
+import org.apache.avro.io.BinaryDecoder;
+import org.apache.avro.io.DecoderFactory;
 
 /** Writes Avro's binary encoding as plain JSON, in which a union is just its value. */
 final class AvroDecoder extends PayloadDecoder {
@@ -11,11 +22,26 @@ final class AvroDecoder extends PayloadDecoder {
 
     private final Schema root;
 
-    AvroDecoder(SchemaSource source) {
+    AvroDecoder(SchemaSource source) throws IOException {
         // Registries and brokers have accepted names and defaults that the specification does not allow.
         Schema.Parser parser = new Schema.Parser(NameValidator.NO_VALIDATION).setValidateDefaults(false);
-        source.references().forEach(reference -> parser.parse(reference.text()));
-        root = parser.parse(source.text());
+        for (SchemaSource.Reference reference : source.references()) {
+            parse(parser, reference.text());
+        }
+        root = parse(parser, source.text());
+    }
+
+    private static Schema parse(Schema.Parser parser, String text) throws IOException {
+        try (JsonParser in = Json.FACTORY.createParser(text.getBytes(UTF_8))) {
+            in.enable(JsonParser.Feature.ALLOW_COMMENTS);
+            for (JsonToken token = in.nextToken(); token != null; token = in.nextToken()) {
+                String field = in.currentName();
+                if (token == JsonToken.VALUE_STRING && ("name".equals(field) || "namespace".equals(field))) {
+                    checkName(in.getText());
+                }
+            }
+        }
+        return parser.parse(text);
     }
 
     @Override

@@ -1,5 +1,13 @@
 package dev.sluice.schema;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.google.common.base.Ascii;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.text.Text;
+import dev.sluice.runtime.Throwables;
+import java.io.EOFException;
+import java.io.IOException;
+
 /** A payload does not match its schema, or a schema cannot be used. The message tells the user why. */
 public sealed class DecodingException extends IOException permits DecodingException.TooLarge {
     private static final long serialVersionUID = 1;

@@ -1,5 +1,12 @@
 package dev.sluice.schema;
 
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import dev.sluice.message.internal.Json;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
 /** A payload with a JSON Schema is JSON already. It is not validated against the schema. */
 final class JsonDecoder extends PayloadDecoder {
     @Override

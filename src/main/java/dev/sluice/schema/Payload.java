@@ -1,5 +1,10 @@
 package dev.sluice.schema;
 
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
 /**
  * An encoded key or value, without its framing. The buffers are backed by arrays, and their positions never move.
  *
@@ -12,6 +17,22 @@ public record Payload(@Nullable String schemaId, @Nullable ByteBuffer headerRest
 
     public static Payload unframed(ByteBuffer data) {
         return new Payload(null, null, data);
+    }
+
+    /** Returns the value of an inline KeyValue. */
+    public static Payload valueOfPair(ByteBuffer pair) throws DecodingException {
+        ByteBuffer in = pair.duplicate();
+        try {
+            int keyLength = in.getInt();
+            in.position(in.position() + Math.max(0, keyLength));
+            int length = in.getInt();
+            if (length < 0) {
+                throw new DecodingException("its pair has no value");
+            }
+            return unframed(in.slice(in.position(), length));
+        } catch (BufferUnderflowException | IllegalArgumentException | IndexOutOfBoundsException e) {
+            throw DecodingException.cutShort();
+        }
     }
 
     /**

@@ -1,14 +1,30 @@
 package dev.sluice.schema;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonPointer;
 import com.google.common.base.Utf8;
+import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.message.internal.Json;
+import dev.sluice.message.internal.JsonField;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Objects;
 
 /** A parsed schema, which turns the payloads that were written with it into JSON. Thread-safe. */
-public abstract sealed class PayloadDecoder permits AvroDecoder, ProtobufDecoder, JsonDecoder {
+public abstract sealed class PayloadDecoder permits AvroDecoder, ProtobufDecoder, JsonDecoder, IntegerDecoder {
     static final int MAX_DEPTH = 100;
 
     /** Printing a decimal takes time that grows faster than its length. */
     private static final int MAX_DECIMAL_BYTES = 256;
 
     private static final int MAX_DECIMAL_SCALE = 1_000;
+
+    /** A name is repeated in the full name of all that it contains, so a long one would multiply a schema's size. */
+    private static final int MAX_NAME_CHARS = 256;
 
     public static PayloadDecoder of(SchemaSource source) throws DecodingException {
         if (source.chars() > SchemaSource.MAX_CHARS) {
@@ -19,7 +35,8 @@ public abstract sealed class PayloadDecoder permits AvroDecoder, ProtobufDecoder
                 case SchemaSource.AVRO -> new AvroDecoder(source);
                 case SchemaSource.PROTOBUF -> new ProtobufDecoder(ProtoFiles.link(source));
                 case SchemaSource.JSON -> new JsonDecoder();
-                default -> throw new DecodingException("its type " + source.type() + " is not supported");
+                case "INT8", "INT16", "INT32", "INT64" -> new IntegerDecoder();
+                default -> throw new DecodingException("it is of a kind that is not supported: " + source.type());
             };
         } catch (IOException | RuntimeException e) {
             throw DecodingException.of(e);
@@ -35,12 +52,14 @@ public abstract sealed class PayloadDecoder permits AvroDecoder, ProtobufDecoder
     }
 
     /** Returns a key's plain value: the text of a string, or else JSON without white space. */
-    public final ByteBuffer toPlainKey(Payload payload, int maxBytes) throws DecodingException {
+    public final byte[] toPlainKey(Payload payload, int maxBytes) throws DecodingException {
         ByteBuffer json = compactJson(payload, maxBytes);
         try {
             return json.get(0) == '"'
-                    ? Objects.requireNonNull(JsonField.find(json, JsonPointer.empty())).content()
-                    : json;
+                    ? Objects.requireNonNull(JsonField.find(json, JsonPointer.empty()))
+                            .content()
+                            .array()
+                    : Arrays.copyOf(json.array(), json.remaining());
         } catch (IOException e) {
             throw DecodingException.of(e);
         }
@@ -62,6 +81,12 @@ public abstract sealed class PayloadDecoder permits AvroDecoder, ProtobufDecoder
     static void checkDepth(int depth) throws DecodingException {
         if (depth > MAX_DEPTH) {
             throw new DecodingException("it is nested more than " + MAX_DEPTH + " levels deep");
+        }
+    }
+
+    static void checkName(String name) throws DecodingException {
+        if (name.length() > MAX_NAME_CHARS) {
+            throw new DecodingException("it has a name of more than " + MAX_NAME_CHARS + " characters");
         }
     }
 

@@ -1,16 +1,25 @@
 package dev.sluice.schema;
+
 import com.google.common.base.Suppliers;
-import com.google.protobuf.WrappersProto;
-import com.google.protobuf.TimestampProto;
-import com.google.protobuf.StructProto;
-import com.google.protobuf.FieldMaskProto;
-import com.google.protobuf.EmptyProto;
-import com.google.protobuf.DurationProto;
 import com.google.protobuf.AnyProto;
-import com.google.protobuf.Descriptors.DescriptorValidationException;
-import com.google.protobuf.Descriptors.Descriptor;
-import com.google.protobuf.Descriptors.FileDescriptor;
+import com.google.protobuf.DescriptorProtos.DescriptorProto;
+import com.google.protobuf.DescriptorProtos.EnumDescriptorProto;
 import com.google.protobuf.DescriptorProtos.FileDescriptorProto;
+import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.Descriptors.DescriptorValidationException;
+import com.google.protobuf.Descriptors.FileDescriptor;
+import com.google.protobuf.DurationProto;
+import com.google.protobuf.EmptyProto;
+import com.google.protobuf.FieldMaskProto;
+import com.google.protobuf.StructProto;
+import com.google.protobuf.TimestampProto;
+import com.google.protobuf.WrappersProto;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.function.Supplier;
 
 /** Links a Protobuf schema with its references, and with the files that a registry knows without a reference. */
 final class ProtoFiles {
@@ -50,6 +59,7 @@ final class ProtoFiles {
         FileDescriptorProto file = text.contains("{") || text.contains(";")
                 ? ProtoText.parse(name, text)
                 : FileDescriptorProto.parseFrom(Base64.getMimeDecoder().decode(text));
+        checkNames(file.getPackage(), file.getMessageTypeList(), file.getEnumTypeList());
         return file.toBuilder()
                 .setName(name)
                 .clearDependency()
@@ -59,7 +69,19 @@ final class ProtoFiles {
                 .build();
     }
 
-    private static FileDescriptor build(FileDescriptorProto file, List<FileDescriptor> visible) throws DecodingException {
+    private static void checkNames(String scope, List<DescriptorProto> messages, List<EnumDescriptorProto> enums)
+            throws DecodingException {
+        PayloadDecoder.checkName(scope);
+        for (EnumDescriptorProto type : enums) {
+            PayloadDecoder.checkName(scope + "." + type.getName());
+        }
+        for (DescriptorProto type : messages) {
+            checkNames(scope + "." + type.getName(), type.getNestedTypeList(), type.getEnumTypeList());
+        }
+    }
+
+    private static FileDescriptor build(FileDescriptorProto file, List<FileDescriptor> visible)
+            throws DecodingException {
         try {
             return FileDescriptor.buildFrom(file, visible.toArray(FileDescriptor[]::new), true);
         } catch (DescriptorValidationException e) {

@@ -1,22 +1,29 @@
 package dev.sluice.schema;
-import com.squareup.wire.schema.Field;
-import com.squareup.wire.schema.Location;
-import com.squareup.wire.Syntax;
-import com.squareup.wire.schema.internal.parser.FieldElement;
-import com.squareup.wire.schema.internal.parser.EnumConstantElement;
-import com.squareup.wire.schema.internal.parser.EnumElement;
-import com.squareup.wire.schema.internal.parser.MessageElement;
-import com.squareup.wire.schema.internal.parser.TypeElement;
-import com.squareup.wire.schema.internal.parser.ProtoParser;
-import com.squareup.wire.schema.internal.parser.ProtoFileElement;
+
+import com.google.protobuf.DescriptorProtos.DescriptorProto;
+import com.google.protobuf.DescriptorProtos.EnumDescriptorProto;
+import com.google.protobuf.DescriptorProtos.EnumValueDescriptorProto;
+import com.google.protobuf.DescriptorProtos.FieldDescriptorProto;
+import com.google.protobuf.DescriptorProtos.FieldDescriptorProto.Label;
+import com.google.protobuf.DescriptorProtos.FileDescriptorProto;
 import com.google.protobuf.DescriptorProtos.MessageOptions;
 import com.google.protobuf.DescriptorProtos.OneofDescriptorProto;
-import com.google.protobuf.DescriptorProtos.FieldDescriptorProto.Label;
-import com.google.protobuf.DescriptorProtos.FieldDescriptorProto;
-import com.google.protobuf.DescriptorProtos.EnumValueDescriptorProto;
-import com.google.protobuf.DescriptorProtos.EnumDescriptorProto;
-import com.google.protobuf.DescriptorProtos.DescriptorProto;
-import com.google.protobuf.DescriptorProtos.FileDescriptorProto;
+import com.squareup.wire.Syntax;
+import com.squareup.wire.schema.Field;
+import com.squareup.wire.schema.Location;
+import com.squareup.wire.schema.internal.parser.EnumConstantElement;
+import com.squareup.wire.schema.internal.parser.EnumElement;
+import com.squareup.wire.schema.internal.parser.FieldElement;
+import com.squareup.wire.schema.internal.parser.MessageElement;
+import com.squareup.wire.schema.internal.parser.ProtoFileElement;
+import com.squareup.wire.schema.internal.parser.ProtoParser;
+import com.squareup.wire.schema.internal.parser.TypeElement;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Converts the text of a .proto file to its descriptor. It keeps only what decoding needs. */
 final class ProtoText {
@@ -46,7 +53,8 @@ final class ProtoText {
     }
 
     private static DescriptorProto message(MessageElement message) {
-        if (!message.getGroups().isEmpty() || message.getOneOfs().stream().anyMatch(one -> !one.getGroups().isEmpty())) {
+        if (!message.getGroups().isEmpty()
+                || message.getOneOfs().stream().anyMatch(one -> !one.getGroups().isEmpty())) {
             throw new IllegalArgumentException("groups are supported only in a serialized schema");
         }
         DescriptorProto.Builder proto = DescriptorProto.newBuilder().setName(message.getName());
@@ -60,7 +68,10 @@ final class ProtoText {
                 addOneOf(proto, "_optional_" + field.getName(), List.of(field));
             } else {
                 proto.addField(field(field.getName(), field.getTag(), field.getType())
-                        .setLabel(field.getLabel() == Field.Label.REPEATED ? Label.LABEL_REPEATED : Label.LABEL_OPTIONAL));
+                        .setLabel(
+                                field.getLabel() == Field.Label.REPEATED
+                                        ? Label.LABEL_REPEATED
+                                        : Label.LABEL_OPTIONAL));
             }
         }
         message.getOneOfs().forEach(oneOf -> addOneOf(proto, oneOf.getName(), oneOf.getFields()));
@@ -70,8 +81,8 @@ final class ProtoText {
     /** An optional field is a oneof of its own, which gives it presence in proto3. */
     private static void addOneOf(DescriptorProto.Builder message, String name, List<FieldElement> fields) {
         for (FieldElement field : fields) {
-            message.addField(field(field.getName(), field.getTag(), field.getType())
-                    .setOneofIndex(message.getOneofDeclCount()));
+            message.addField(
+                    field(field.getName(), field.getTag(), field.getType()).setOneofIndex(message.getOneofDeclCount()));
         }
         message.addOneofDecl(OneofDescriptorProto.newBuilder().setName(name));
     }
@@ -87,8 +98,10 @@ final class ProtoText {
     }
 
     private static FieldDescriptorProto.Builder field(String name, int number, String type) {
-        FieldDescriptorProto.Builder field =
-                FieldDescriptorProto.newBuilder().setName(name).setNumber(number).setLabel(Label.LABEL_OPTIONAL);
+        FieldDescriptorProto.Builder field = FieldDescriptorProto.newBuilder()
+                .setName(name)
+                .setNumber(number)
+                .setLabel(Label.LABEL_OPTIONAL);
         return SCALAR.matcher(type).matches()
                 ? field.setType(FieldDescriptorProto.Type.valueOf("TYPE_" + type.toUpperCase(Locale.ROOT)))
                 : field.setTypeName(type);
@@ -97,7 +110,9 @@ final class ProtoText {
     private static EnumDescriptorProto enumeration(EnumElement enumeration) {
         EnumDescriptorProto.Builder proto = EnumDescriptorProto.newBuilder().setName(enumeration.getName());
         for (EnumConstantElement constant : enumeration.getConstants()) {
-            proto.addValue(EnumValueDescriptorProto.newBuilder().setName(constant.getName()).setNumber(constant.getTag()));
+            proto.addValue(EnumValueDescriptorProto.newBuilder()
+                    .setName(constant.getName())
+                    .setNumber(constant.getTag()));
         }
         return proto.build();
     }

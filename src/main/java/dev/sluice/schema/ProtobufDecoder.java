@@ -1,7 +1,12 @@
 package dev.sluice.schema;
+
+import com.fasterxml.jackson.core.JsonGenerator;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.Descriptors.Descriptor;
 import com.google.protobuf.Descriptors.FileDescriptor;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
 
 /** Finds the message type that a payload's indexes name, and writes the payload as JSON. */
 final class ProtobufDecoder extends PayloadDecoder {
@@ -25,13 +30,18 @@ final class ProtobufDecoder extends PayloadDecoder {
 
     /** Reads a count and that many indexes, each into the types nested in the one before. None means the first type. */
     private Descriptor readType(CodedInputStream in) throws IOException {
-        int count = in.isAtEnd() ? 0 : in.readSInt32();
-        Descriptor type = pick(file.getMessageTypes(), count == 0 ? 0 : in.readSInt32());
+        int encodedCount = in.isAtEnd() ? 0 : in.readRawVarint32();
+        // Confluent's Python client before 1.8 wrote these numbers without the zigzag, in which a count is always even.
+        boolean zigzag = encodedCount % 2 == 0;
+        int count = zigzag ? encodedCount >>> 1 : encodedCount;
+        Descriptor type = pick(file.getMessageTypes(), count == 0 ? 0 : zigzag ? in.readSInt32() : in.readUInt32());
         for (int i = 1; i < count; i++) {
             // Confluent's Java serializer counts the types in the text of the schema, which has none for maps.
             type = pick(
-                    type.getNestedTypes().stream().filter(nested -> !nested.getOptions().getMapEntry()).toList(),
-                    in.readSInt32());
+                    type.getNestedTypes().stream()
+                            .filter(nested -> !nested.getOptions().getMapEntry())
+                            .toList(),
+                    zigzag ? in.readSInt32() : in.readUInt32());
         }
         return type;
     }

@@ -1,16 +1,18 @@
 package dev.sluice.schema;
-import com.google.protobuf.WireFormat;
+
 import com.google.protobuf.CodedInputStream;
-import com.google.protobuf.Descriptors.OneofDescriptor;
 import com.google.protobuf.Descriptors.Descriptor;
 import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.Descriptors.OneofDescriptor;
+import com.google.protobuf.WireFormat;
+import java.io.IOException;
+import java.util.Arrays;
 
 /**
  * Where the fields of one Protobuf message are in its payload. A field may occur anywhere and any number of times, so
  * JSON can be written only once all occurrences are known. Each takes one number here, instead of an object.
  */
 final class ProtobufFields {
-    
 
     private final byte[] array;
     private final Descriptor type;
@@ -33,7 +35,9 @@ final class ProtobufFields {
         Arrays.fill(oneOfChoices, -1);
     }
 
-    /** Adds the fields in a range. Several ranges are merged, as Protobuf demands. Returns false if there are too many. */
+    /**
+     * Adds the fields in a range. Several ranges are merged, as Protobuf demands. Returns false if there are too many.
+     */
     boolean add(int start, int end) throws IOException {
         CodedInputStream in = CodedInputStream.newInstance(array, start, end - start);
         while (!in.isAtEnd()) {

@@ -1,13 +1,26 @@
 package dev.sluice.schema;
-import java.time.format.DateTimeFormatterBuilder;
-import java.time.format.DateTimeFormatter;
-import com.google.protobuf.WireFormat;
-import com.google.protobuf.CodedOutputStream;
+
+import com.fasterxml.jackson.core.JsonGenerator;
 import com.google.protobuf.CodedInputStream;
-import com.google.protobuf.Descriptors.EnumValueDescriptor;
-import com.google.protobuf.Descriptors.EnumDescriptor;
+import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.Descriptors.EnumDescriptor;
+import com.google.protobuf.Descriptors.EnumValueDescriptor;
 import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.WireFormat;
+import dev.sluice.message.internal.text.Text;
+import java.io.IOException;
+import java.math.BigInteger;
+import java.time.Instant;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes one Protobuf payload as JSON that suits filters: fields have their names from the schema, 64-bit integers are
@@ -23,7 +36,8 @@ final class ProtobufWriter {
     private static final int VISITS_PER_BYTE = 8;
 
     /** Always with nine decimals, so that the order of the texts is that of the times. */
-    private static final DateTimeFormatter TIMESTAMP = new DateTimeFormatterBuilder().appendInstant(9).toFormatter(Locale.ROOT);
+    private static final DateTimeFormatter TIMESTAMP =
+            new DateTimeFormatterBuilder().appendInstant(9).toFormatter(Locale.ROOT);
 
     /** Any scalar's default value is encoded as zeros. */
     private static final byte[] ZEROS = new byte[Long.BYTES];
@@ -58,7 +72,8 @@ final class ProtobufWriter {
             if (field.getType() == FieldDescriptor.Type.GROUP) {
                 int start = offset + in.getTotalBytesRead();
                 in.skipField(tag);
-                require(fields.add(start, offset + in.getTotalBytesRead() - CodedOutputStream.computeTagSize(field.getNumber())));
+                require(fields.add(
+                        start, offset + in.getTotalBytesRead() - CodedOutputStream.computeTagSize(field.getNumber())));
             } else {
                 int length = in.readRawVarint32();
                 int start = offset + in.getTotalBytesRead();
@@ -111,9 +126,10 @@ final class ProtobufWriter {
 
     private boolean writeWellKnown(Descriptor type, ProtobufFields fields, int depth) throws IOException {
         switch (type.getFullName()) {
-            case "google.protobuf.Timestamp" -> out.writeString(TIMESTAMP.format(Instant.ofEpochSecond(
-                    last(type.findFieldByNumber(1), fields).readInt64(),
-                    last(type.findFieldByNumber(2), fields).readInt32())));
+            case "google.protobuf.Timestamp" ->
+                out.writeString(TIMESTAMP.format(Instant.ofEpochSecond(
+                        last(type.findFieldByNumber(1), fields).readInt64(),
+                        last(type.findFieldByNumber(2), fields).readInt32())));
             case "confluent.type.Decimal" -> {
                 byte[] digits = readSized(last(type.findFieldByNumber(1), fields));
                 int scale = last(type.findFieldByNumber(3), fields).readInt32();
@@ -125,10 +141,17 @@ final class ProtobufWriter {
                         .findFirst();
                 writeField(kind.orElse(type.findFieldByNumber(1)), fields, depth);
             }
-            case "google.protobuf.Struct", "google.protobuf.ListValue", "google.protobuf.BoolValue",
-                    "google.protobuf.BytesValue", "google.protobuf.StringValue", "google.protobuf.DoubleValue",
-                    "google.protobuf.FloatValue", "google.protobuf.Int32Value", "google.protobuf.Int64Value",
-                    "google.protobuf.UInt32Value", "google.protobuf.UInt64Value" -> writeField(type.findFieldByNumber(1), fields, depth);
+            case "google.protobuf.Struct",
+                    "google.protobuf.ListValue",
+                    "google.protobuf.BoolValue",
+                    "google.protobuf.BytesValue",
+                    "google.protobuf.StringValue",
+                    "google.protobuf.DoubleValue",
+                    "google.protobuf.FloatValue",
+                    "google.protobuf.Int32Value",
+                    "google.protobuf.Int64Value",
+                    "google.protobuf.UInt32Value",
+                    "google.protobuf.UInt64Value" -> writeField(type.findFieldByNumber(1), fields, depth);
             default -> {
                 return false;
             }
@@ -152,7 +175,9 @@ final class ProtobufWriter {
         }
     }
 
-    /** Occurrences of a message are merged, and of a scalar the last one counts. Without any, the default is written. */
+    /**
+     * Occurrences of a message are merged, and of a scalar the last one counts. Without any, the default is written.
+     */
     private void writeOccurrences(FieldDescriptor field, ProtobufFields fields, int first, int end, int depth)
             throws IOException {
         if (field.getJavaType() == FieldDescriptor.JavaType.MESSAGE && !ProtobufFields.hasUnknownType(field)) {

@@ -34,6 +34,8 @@ import dev.sluice.store.state.ConnectorStateStore;
 import dev.sluice.store.state.ImportLedger;
 import dev.sluice.store.state.ProducerSequenceStore;
 import dev.sluice.store.state.RowStore;
+import dev.sluice.store.state.SchemaStore;
+import dev.sluice.store.state.WaitingMessageStore;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -222,6 +224,14 @@ public final class Store implements Committer, AutoCloseable {
 
     public RowStore rows() {
         return new RowStore(database);
+    }
+
+    public SchemaStore schemas() {
+        return new SchemaStore(database);
+    }
+
+    public WaitingMessageStore waitingMessages() {
+        return new WaitingMessageStore(database);
     }
 
     public ProducerSequenceStore producerSequences() {

@@ -103,7 +103,8 @@ final class LocalTableUpdater implements TableUpdater {
 
     /** Spares a read the wait for the tables' thread, which may be busy with another table. */
     private boolean reachOnThisThread(long end) {
-        if (state.position() >= largeBatchesEnd && applying.tryLock()) {
+        // Decoding may have to load and parse a schema, which takes too long for a reader's thread.
+        if (state.decoder() == null && state.position() >= largeBatchesEnd && applying.tryLock()) {
             try {
                 if (new RowQuota(store).isAmple(unsaved.bytes() + unsaved.stepBytes())) {
                     var unused = tryStep(MAX_LAG_BYTES);

@@ -81,13 +81,15 @@ final class LogStep {
         for (; end < batch.end() && bytes < maxBytes; end++) {
             message.next();
             byte[] key = message.copy(message.key());
-            if (key != null && resolver.accepts(key)) {
-                Row row = Row.of(
-                        key,
-                        batch,
-                        end,
-                        message,
-                        resolver.deletes(message.value().length()));
+            Row row = key != null && resolver.accepts(key)
+                    ? resolver.decode(Row.of(
+                            key,
+                            batch,
+                            end,
+                            message,
+                            resolver.deletes(message.value().length())))
+                    : null;
+            if (row != null) {
                 rows.add(row);
                 bytes += row.heapBytes();
             } else {

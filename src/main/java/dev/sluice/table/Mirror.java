@@ -148,6 +148,10 @@ final class Mirror implements TableUpdater, DownloadTarget {
         Freshness now =
                 problem == null ? state.freshnessAtEnd() : new Freshness(Freshness.State.STALE, 0, null, problem);
         state.report(now);
+        if (!state.freshness().equals(now)) {
+            // Messages wait for their schemas, which the decoder logs.
+            return;
+        }
         if (now.error() != null && !now.equals(before)) {
             LOG.warnf("Table %s is stale: %s", state.settings().name(), now.error());
         } else if (now.error() == null && (endsLoad || failureLogged || before.state() == Freshness.State.STALE)) {

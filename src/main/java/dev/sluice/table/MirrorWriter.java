@@ -3,7 +3,9 @@ package dev.sluice.table;
 import dev.sluice.runtime.MemoryPool;
 import dev.sluice.store.Store;
 import dev.sluice.store.state.Row;
+import dev.sluice.table.decode.TableDecoder;
 import dev.sluice.upstream.InboundPage;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -33,28 +35,53 @@ final class MirrorWriter {
     /**
      * Applies a page and starts saving it. The rows and the checkpoint change together, in memory and then on disk.
      *
-     * @return the number of rows, or 0 if the page was refused
+     * @return the number of rows that were not refused
      */
-    int write(InboundPage page) {
+    int write(InboundPage page) throws InterruptedException {
         if (page.messages().isEmpty() && page.undecryptable() == 0) {
             awaitSave();
             return 0;
         }
-        List<Row> rows = state.resolver()
-                .rowsOf(page.messages(), quota.store().clock().now().elapsed());
-        long heapBytes = 0;
-        long addedBytes = 0;
-        for (Row row : rows) {
-            heapBytes += row.heapBytes();
-            addedBytes += state.resolver().takesRoom(row) ? row.heapBytes() : 0;
+        long writtenAt = quota.store().clock().now().elapsed();
+        int count = page.messages().size();
+        // Decoding can make a page's rows many times larger than the page, so they are then written in parts.
+        long maxPartBytes = state.decoder() == null ? Long.MAX_VALUE : pool.capacity() / PARTS_OF_POOL / 2;
+        int written = 0;
+        int next = 0;
+        do {
+            List<Row> rows = new ArrayList<>(count - next);
+            long heapBytes = 0;
+            long addedBytes = 0;
+            while (next < count && heapBytes < maxPartBytes) {
+                Row row = state.resolver().rowOf(page, next++, writtenAt);
+                if (row != null) {
+                    rows.add(row);
+                    heapBytes += row.heapBytes();
+                    addedBytes += state.resolver().takesRoom(row) ? row.heapBytes() : 0;
+                }
+            }
+            if (addedBytes > 0 && !askForRoom(addedBytes)) {
+                break;
+            }
+            if (next == count) {
+                state.applyUpstream(rows, page.checkpoint(), page.undecryptable());
+            } else {
+                state.applyUpstream(rows, state.mirrorProgress().checkpoint(), 0);
+            }
+            awaitSave();
+            save(heapBytes);
+            written += rows.size();
+            awaitNewSchemas();
+        } while (next < count);
+        return written;
+    }
+
+    /** Keeps a load from setting aside page after page, and from ending as stale, while the registry is answering. */
+    private void awaitNewSchemas() {
+        TableDecoder decoder = state.decoder();
+        if (decoder != null) {
+            decoder.firstAttempt().join();
         }
-        if (addedBytes > 0 && !askForRoom(addedBytes)) {
-            return 0;
-        }
-        state.applyUpstream(rows, page.checkpoint(), page.undecryptable());
-        awaitSave();
-        save(heapBytes);
-        return rows.size();
     }
 
     /** The page's own memory is released before its rows are saved, so the rows are accounted for anew. */

@@ -9,15 +9,17 @@ import dev.sluice.message.internal.text.Text;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowKey;
+import dev.sluice.table.decode.TableDecoder;
 import dev.sluice.table.rows.Generation;
+import dev.sluice.upstream.InboundPage;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.List;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** Decides how a message changes a table: by its key prefix, its compaction order and its value mapping. */
+/**
+ * Decides how a message changes a table: by its decoding, its key prefix, its compaction order and its value mapping.
+ */
 final class RowResolver {
     private static final Logger LOG = Logger.getLogger(RowResolver.class);
 
@@ -25,11 +27,13 @@ final class RowResolver {
 
     private final KeyRange keyRange;
     private final @Nullable ValueMapper mapper;
+    private final @Nullable TableDecoder decoder;
     private final boolean emptyDeletes;
     private long mappingFailures;
     private long failuresInThisRun;
 
-    RowResolver(TableSettings settings, boolean emptyDeletes, long mappingFailures) {
+    RowResolver(TableSettings settings, boolean emptyDeletes, long mappingFailures, @Nullable TableDecoder decoder) {
+        this.decoder = decoder;
         this.settings = settings;
         this.mappingFailures = mappingFailures;
         this.keyRange = KeyRange.ALL.withPrefix(settings.keyPrefix().getBytes(UTF_8));
@@ -41,9 +45,15 @@ final class RowResolver {
         return mappingFailures;
     }
 
-    /** Returns whether the table keeps this key. Needs no lock. */
+    /** Returns whether the table may keep a message with this key, which is not decoded yet. Needs no lock. */
     boolean accepts(byte[] key) {
-        return keyRange.contains(key);
+        return settings.decode().key() || keyRange.contains(key);
+    }
+
+    /** Returns the row as it is, or decoded. Returns null if the table does not keep its plain key. Needs no lock. */
+    @Nullable
+    Row decode(Row row) {
+        return decoder == null ? row : decoder.decode(row, null);
     }
 
     /**
@@ -52,6 +62,10 @@ final class RowResolver {
      * @param valueLength -1 for a null value
      */
     boolean deletes(int valueLength) {
+        return deletes(valueLength, emptyDeletes);
+    }
+
+    static boolean deletes(int valueLength, boolean emptyDeletes) {
         return valueLength < 0 || (valueLength == 0 && emptyDeletes);
     }
 
@@ -60,17 +74,17 @@ final class RowResolver {
         return !row.isTombstone() || settings.byEventTime();
     }
 
-    /** Returns the unmapped rows of those messages that have a key which the table keeps. Needs no lock. */
-    List<Row> rowsOf(List<StoredMessage> messages, long writtenAt) {
-        List<Row> rows = new ArrayList<>(messages.size());
-        for (StoredMessage message : messages) {
-            byte[] key = message.getKeyBytes();
-            if (key != null && accepts(key)) {
-                boolean isNull = message.size() == 0 && message.getData() == null;
-                rows.add(Row.of(message, deletes(isNull ? -1 : message.size()), writtenAt));
-            }
+    /** Returns the unmapped row of a page's message, or null if the table does not keep it. Needs no lock. */
+    @Nullable
+    Row rowOf(InboundPage page, int index, long writtenAt) throws InterruptedException {
+        StoredMessage message = page.messages().get(index);
+        byte[] key = message.getKeyBytes();
+        if (key == null || !accepts(key)) {
+            return null;
         }
-        return rows;
+        boolean isNull = message.size() == 0 && message.getData() == null;
+        Row row = Row.of(message, deletes(isNull ? -1 : message.size()), writtenAt);
+        return decoder == null ? row : decoder.decode(row, page.schemas().of(index));
     }
 
     /** Returns the row or tombstone that an unmapped row puts into these rows, or null if it changes nothing. */
@@ -83,20 +97,28 @@ final class RowResolver {
                 && previous.message().getEventTime() > unmapped.message().getEventTime()) {
             return null;
         }
-        return mapper == null || unmapped.isTombstone() ? unmapped : map(unmapped, mapper);
+        if (decoder != null && unmapped.isWaiting()) {
+            decoder.addWaiting(unmapped);
+            return null;
+        }
+        Row row = mapper == null || unmapped.isTombstone() ? unmapped : map(unmapped, mapper);
+        if (decoder != null && row != null) {
+            decoder.onApplied(row);
+        }
+        return row;
     }
 
     private @Nullable Row map(Row unmapped, ValueMapper mapper) {
         StoredMessage message = unmapped.message();
         try {
             ByteBuffer value = mapper.valueOf(message);
-            return Row.of(
-                    new RawMessageBuilder(message)
-                            .encrypted(false)
-                            .replaceValue(value)
-                            .buildStored(message.getRunId(), message.getPosition(), message.getPublishTime()),
-                    value == null,
-                    unmapped.writtenAt());
+            StoredMessage mapped = new RawMessageBuilder(message)
+                    .encrypted(false)
+                    .replaceValue(value)
+                    .buildStored(message.getRunId(), message.getPosition(), message.getPublishTime());
+            return decoder == null
+                    ? Row.of(mapped, value == null, unmapped.writtenAt())
+                    : Row.ofDecoded(mapped, value == null, unmapped.original(), unmapped.writtenAt());
         } catch (IOException e) {
             mappingFailures++;
             // Logs only the 1st, 2nd, 4th, 8th failure and so on, so that a topic full of them cannot flood the log.

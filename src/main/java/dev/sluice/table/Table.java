@@ -3,7 +3,9 @@ package dev.sluice.table;
 import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.state.KeyRange;
+import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowKey;
+import dev.sluice.table.decode.TableDecoder;
 import dev.sluice.table.query.Filter;
 import dev.sluice.table.query.Query;
 import dev.sluice.table.scan.QueryPlanner;
@@ -45,11 +47,30 @@ public final class Table {
      * @return the freshness that holds for the reads that follow
      */
     public CompletableFuture<Freshness> catchUp() {
-        return updater.catchUp();
+        TableDecoder decoder = state.decoder();
+        return decoder == null
+                ? updater.catchUp()
+                : updater.catchUp()
+                        .thenCompose(freshness -> freshness.isFollowing()
+                                ? decoder.firstAttempt().thenApply(over -> state.freshness())
+                                : CompletableFuture.completedFuture(freshness));
     }
 
     public @Nullable StoredMessage get(byte[] key) {
         return state.get(new RowKey(key));
+    }
+
+    /** Returns the key's latest message as it was before decoding, even if it still waits for its schema. */
+    public @Nullable StoredMessage original(byte[] key) {
+        TableDecoder decoder = state.decoder();
+        Row waiting = decoder == null ? null : decoder.waiting().get(key);
+        Row row = waiting != null ? waiting : state.rows().get(new RowKey(key));
+        return row == null ? null : row.original();
+    }
+
+    public boolean isWaitingForSchema(byte[] key) {
+        TableDecoder decoder = state.decoder();
+        return decoder != null && decoder.waiting().get(key) != null;
     }
 
     /** Starts a query, which may block for a moment. See {@link QueryPlanner#start}. */
@@ -64,7 +85,15 @@ public final class Table {
 
     /** Completes once the table reflects everything that its topic contains now. */
     public CompletableFuture<?> refresh() {
-        return updater.refresh();
+        TableDecoder decoder = state.decoder();
+        CompletableFuture<?> refreshed = updater.refresh();
+        if (decoder == null) {
+            return refreshed;
+        }
+        CompletableFuture<?> decoded = refreshed.thenCompose(done -> decoder.retryNow());
+        // A caller that gives up ends the result, and the updater must then forget the request too.
+        var unused = decoded.whenComplete((done, error) -> refreshed.cancel(false));
+        return decoded;
     }
 
     /** Loads a mirror again, and keeps none of the rows that its topic lacks. Completes when that is done. */

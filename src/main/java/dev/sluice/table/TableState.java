@@ -3,6 +3,7 @@ package dev.sluice.table;
 import dev.sluice.config.TableSettings;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.Store;
+import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowKey;
@@ -10,6 +11,9 @@ import dev.sluice.table.Freshness.Activity;
 import dev.sluice.table.Freshness.State;
 import dev.sluice.table.catalog.TableMetadata;
 import dev.sluice.table.catalog.TableMetadata.MirrorProgress;
+import dev.sluice.table.decode.Schemas;
+import dev.sluice.table.decode.TableDecoder;
+import dev.sluice.table.decode.WaitingMessages;
 import dev.sluice.table.query.Filter;
 import dev.sluice.table.query.Query;
 import dev.sluice.table.rows.Generation;
@@ -21,6 +25,7 @@ import dev.sluice.table.scan.QueryScan;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -37,6 +42,7 @@ final class TableState {
     private final Store store;
     private final TableSettings settings;
     private final RowResolver resolver;
+    private final @Nullable TableDecoder decoder;
     private final ChangeLog changeLog;
 
     private final TableRows rows;
@@ -45,6 +51,9 @@ final class TableState {
     private volatile TableMetadata saved;
 
     private volatile Freshness freshness = Freshness.LOADING;
+    /** What the updater has reported. It differs from {@link #freshness} while messages wait for their schemas. */
+    private Freshness reported = Freshness.LOADING;
+
     private volatile boolean closed;
 
     // See TableMetadata for these.
@@ -69,13 +78,25 @@ final class TableState {
             TableMetadata metadata,
             boolean emptyDeletes,
             WatchMemory watchMemory,
-            RowSaver saver) {
+            RowSaver saver,
+            Schemas schemas) {
         this.store = store;
         this.settings = settings;
-        this.resolver = new RowResolver(settings, emptyDeletes, metadata.mappingFailures());
+        int filling = metadata.nextGeneration() == 0 ? metadata.generation() : metadata.nextGeneration();
+        this.decoder = settings.decode() == TableSettings.Decode.NONE
+                ? null
+                : new TableDecoder(
+                        store, schemas, settings, filling, length -> RowResolver.deletes(length, emptyDeletes));
+        this.resolver = new RowResolver(settings, emptyDeletes, metadata.mappingFailures(), decoder);
         this.changeLog = new ChangeLog(store.runId(), watchMemory);
         this.saved = metadata;
-        this.rows = new TableRows(store, saver, settings, metadata.generation(), metadata.nextGeneration());
+        this.rows = new TableRows(
+                store,
+                saver,
+                settings,
+                metadata.generation(),
+                metadata.nextGeneration(),
+                decoder == null ? () -> false : decoder::needsTombstones);
         // A log that has lost its end to damage assigns those positions again.
         this.position = Math.min(metadata.position(), store.end(settings.topic()));
         this.missedMessages = metadata.missedMessages();
@@ -97,6 +118,11 @@ final class TableState {
 
     RowResolver resolver() {
         return resolver;
+    }
+
+    @Nullable
+    TableDecoder decoder() {
+        return decoder;
     }
 
     Freshness freshness() {
@@ -136,15 +162,17 @@ final class TableState {
 
     synchronized TableStatus status() {
         String error = freshness.error() != null ? freshness.error() : missingRowsError();
-        Freshness reported = new Freshness(freshness.state(), freshness.since(), freshness.activity(), error);
+        Freshness shown = new Freshness(freshness.state(), freshness.since(), freshness.activity(), error);
         return new TableStatus(
                 settings.topic(),
                 settings.cluster().orElse(null),
                 new TableStatus.Details(
-                        reported,
+                        shown,
                         missedMessages,
                         resolver.mappingFailures(),
                         undecryptable,
+                        decoder == null ? 0 : decoder.waiting().count(),
+                        decoder == null ? 0 : decoder.waiting().undecodable(),
                         saved.declared(),
                         settings.given(),
                         rows.served().indexes().states()));
@@ -256,6 +284,9 @@ final class TableState {
         checkOpen();
         rebuild = new TableMetadata.Rebuild(givenUp, requested || rebuild.requested(), rebuild.keysToReplace());
         rows.beginRebuild(number);
+        if (decoder != null) {
+            decoder.beginGeneration(number);
+        }
         checkpoint = new byte[0];
         undecryptable = 0;
         damaged = false;
@@ -327,12 +358,26 @@ final class TableState {
     private void apply(List<Row> unmapped) {
         Generation filling = rows.filling();
         change(filling, unmapped, row -> resolver.resolve(row, filling));
+        report(reported);
+    }
+
+    /** Applies messages whose schemas have arrived, unless a rebuild has begun since they were read. */
+    synchronized void applyRetried(WaitingMessages from, List<TableDecoder.Retried> messages) {
+        checkOpen();
+        if (decoder != null && decoder.waiting() == from) {
+            Generation filling = rows.filling();
+            change(filling, messages, message -> {
+                Row row = decoder.endWait(message, key -> filling.get(new RowKey(key)));
+                return row == null ? null : resolver.resolve(row, filling);
+            });
+            report(reported);
+        }
     }
 
     /** The one place where rows change. {@code resolve} returns the row or tombstone to put, or null for no change. */
-    private void change(Generation target, List<Row> changes, Function<Row, @Nullable Row> resolve) {
+    private <T> void change(Generation target, List<T> changes, Function<T, @Nullable Row> resolve) {
         ChangeLog.Recorder watched = target == rows.served() ? changeLog.record(target) : null;
-        for (Row change : changes) {
+        for (T change : changes) {
             Row row = resolve.apply(change);
             if (row != null) {
                 RowKey key = new RowKey(row.key());
@@ -366,7 +411,10 @@ final class TableState {
         return closed ? null : rows.buildIndexStep();
     }
 
-    synchronized void report(Freshness next) {
+    synchronized void report(Freshness ofUpdater) {
+        reported = ofUpdater;
+        String waiting = decoder != null && ofUpdater.state() == State.LIVE ? decoder.staleReason() : null;
+        Freshness next = waiting == null ? ofUpdater : new Freshness(State.STALE, 0, null, waiting);
         if (!next.equals(freshness)) {
             freshness = next;
             changeLog.add(next);
@@ -412,7 +460,10 @@ final class TableState {
                 mirrorProgress(),
                 staleReason,
                 rebuild);
+        Consumer<Commit> writeWaiting =
+                decoder == null ? commit -> {} : decoder.waiting().beginSave();
         return rows.save(commit -> {
+            writeWaiting.accept(commit);
             metadata.writeTo(store.rows(), commit);
             commit.afterSync(() -> saved = metadata);
             return metadata;
@@ -432,6 +483,9 @@ final class TableState {
     synchronized void close(String reason) {
         closed = true;
         changeLog.dropAll(reason);
+        if (decoder != null) {
+            decoder.close();
+        }
     }
 
     private void checkOpen() {

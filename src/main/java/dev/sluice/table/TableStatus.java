@@ -16,6 +16,7 @@ public record TableStatus(
      *
      * @param freshness its error also reports damage and withheld messages
      * @param missedMessages how many messages were trimmed before the table read them
+     * @param undecodable how many keys and values were stored as they were, since they did not match their schemas
      * @param settings the settings as they were given
      * @param indexes the state of each index, by its field: ready, building or unusable
      */
@@ -24,6 +25,8 @@ public record TableStatus(
             long missedMessages,
             long mappingFailures,
             long undecryptable,
+            long waitingForSchema,
+            long undecodable,
             boolean declared,
             Map<String, String> settings,
             Map<String, String> indexes) {}

@@ -11,6 +11,8 @@ import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.table.catalog.TableCatalog;
 import dev.sluice.table.catalog.TableMetadata;
+import dev.sluice.table.decode.Schemas;
+import dev.sluice.table.decode.TableDecoder;
 import dev.sluice.table.mirror.Downloads;
 import dev.sluice.table.rows.RowSaver;
 import dev.sluice.upstream.ClusterContexts;
@@ -46,6 +48,7 @@ public final class Tables implements AutoCloseable {
     private final Downloads downloads = new Downloads();
     private final WatchMemory watchMemory;
     private final RowSaver saver;
+    private final Schemas schemas;
     private final TableMaintenance maintenance;
 
     private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
@@ -60,6 +63,8 @@ public final class Tables implements AutoCloseable {
         this.localTables = new LocalTables(store, settings);
         this.watchMemory = new WatchMemory(store.memory().watches());
         this.saver = new RowSaver(store);
+        this.schemas = new Schemas(store, settings.get());
+        settings.onChange(schemas::reconfigure);
         this.maintenance = new TableMaintenance(store);
 
         try {
@@ -99,7 +104,8 @@ public final class Tables implements AutoCloseable {
                 metadata,
                 true,
                 watchMemory,
-                saver);
+                saver,
+                schemas);
         Table table = new Table(state, localTables.follow(state));
         table.catchUp()
                 .completeOnTimeout(Freshness.LOADING, MAX_RETIRE_MILLIS, TimeUnit.MILLISECONDS)
@@ -158,6 +164,7 @@ public final class Tables implements AutoCloseable {
      */
     public synchronized Table declare(String name, Map<String, String> keys, boolean partial) {
         TableSettings wanted = TableSettings.of(name, keys, settings.get().clusters());
+        settings.get().checkSchemaSource(wanted);
         Table existing = byName.get(name);
         if (existing != null && existing.settings().equals(wanted)) {
             return existing;
@@ -255,9 +262,13 @@ public final class Tables implements AutoCloseable {
                 wanted.cluster().map(settings.get().clusters()::get).orElse(null);
         boolean emptyValueDeletes =
                 cluster == null || Connectors.forCluster(cluster).emptyValueDeletes();
-        TableState state =
-                new TableState(store, wanted, catalog.take(wanted, declared), emptyValueDeletes, watchMemory, saver);
+        TableState state = new TableState(
+                store, wanted, catalog.take(wanted, declared), emptyValueDeletes, watchMemory, saver, schemas);
         maintenance.start(state);
+        TableDecoder decoder = state.decoder();
+        if (decoder != null) {
+            decoder.start(new RetriedMessageWriter(state, new RowQuota(store)));
+        }
         Table table = new Table(
                 state, cluster == null ? localTables.follow(state) : new Mirror(store, state, catalog, downloads));
         byName.put(wanted.name(), table);
@@ -303,6 +314,7 @@ public final class Tables implements AutoCloseable {
         catalog.close();
         localTables.close();
         maintenance.close();
+        schemas.close();
         saver.close();
     }
 }

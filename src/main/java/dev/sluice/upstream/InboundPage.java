@@ -1,6 +1,7 @@
 package dev.sluice.upstream;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.schema.PageSchemas;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("ArrayRecordComponent") // Never compared with equals, and never changed.
 public record InboundPage(
         List<StoredMessage> messages,
+        PageSchemas schemas,
         long undecryptable,
         byte[] checkpoint,
         boolean caughtUp,

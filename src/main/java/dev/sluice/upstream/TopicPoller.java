@@ -2,6 +2,7 @@ package dev.sluice.upstream;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.schema.PageSchemas;
 import io.smallrye.mutiny.Multi;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -75,7 +76,13 @@ public final class TopicPoller {
             catchingUp = false;
             List<CompletableFuture<Boolean>> satisfied = refreshes;
             InboundPage end = new InboundPage(
-                    List.of(), 0, reader.checkpoint(), true, reader.continuity(), reader.missedDeleteReason());
+                    List.of(),
+                    PageSchemas.NONE,
+                    0,
+                    reader.checkpoint(),
+                    true,
+                    reader.continuity(),
+                    reader.missedDeleteReason());
             return Message.of(end, () -> {
                 satisfied.forEach(refresh -> refresh.complete(true));
                 return CompletableFuture.completedFuture(null);
@@ -113,7 +120,13 @@ public final class TopicPoller {
 
     private InboundPage page(List<StoredMessage> messages, long undecryptable) {
         return new InboundPage(
-                messages, undecryptable, reader.checkpoint(), false, Continuity.NEW_TOPIC, reader.obstacle());
+                messages,
+                reader.schemas(),
+                undecryptable,
+                reader.checkpoint(),
+                false,
+                Continuity.NEW_TOPIC,
+                reader.obstacle());
     }
 
     private void close() {

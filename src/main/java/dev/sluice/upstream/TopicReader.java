@@ -2,6 +2,7 @@ package dev.sluice.upstream;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.message.StoredMessage;
+import dev.sluice.schema.PageSchemas;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +47,11 @@ public interface TopicReader {
      * @return false if the reader keeps memory that other mirrors may be waiting for, and so must be polled at once
      */
     boolean releasePage();
+
+    /** Returns the schemas of the last poll's messages. */
+    default PageSchemas schemas() {
+        return PageSchemas.NONE;
+    }
 
     /** Returns the position after all polled messages. */
     byte[] checkpoint();

@@ -41,6 +41,8 @@ class MetricsTest {
                 sluice_cluster_sent_bytes_total{cluster="cloud"} 15
                 sluice_cluster_received_bytes_total{cluster="cloud"} 16
                 sluice_table_mapping_failures_total{table="prices"} 24
+                sluice_table_waiting_for_schema_messages{table="prices"} 31
+                sluice_table_undecodable_total{table="prices"} 32
                 """.lines().toList());
     }
 

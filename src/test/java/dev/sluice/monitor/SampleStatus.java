@@ -40,7 +40,7 @@ final class SampleStatus {
                 "prices",
                 "cloud",
                 new TableStatus.Details(
-                        offline, 23, 24, 25, true, Map.of("topic", "prices"), Map.of("/barcode", "ready")));
+                        offline, 23, 24, 25, 31, 32, true, Map.of("topic", "prices"), Map.of("/barcode", "ready")));
         return new AgentStatus(
                 "line-7",
                 "1.2.3",

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.state.KeyRange;
+import dev.sluice.store.state.Row;
 import dev.sluice.upstream.Continuity;
 import dev.sluice.upstream.UpstreamMessageBuilder;
 import java.nio.ByteBuffer;
@@ -57,7 +58,10 @@ class LeftOverRowsTest {
                         .begin(key.getBytes(UTF_8), ByteBuffer.allocate(1))
                         .build(0, 0, 0, 0))
                 .toList();
-        state(fixture).applyUpstream(state(fixture).resolver().rowsOf(messages, 0), new byte[0], 0);
+        List<Row> rows = messages.stream()
+                .map(message -> Row.of(message, message.getData() == null, 0))
+                .toList();
+        state(fixture).applyUpstream(rows, new byte[0], 0);
         state(fixture).save().join();
     }
 

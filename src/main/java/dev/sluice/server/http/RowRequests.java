@@ -32,21 +32,32 @@ final class RowRequests {
 
     void get(Exchange exchange) {
         boolean metadata = exchange.query().flag("metadata");
+        boolean original = exchange.query().flag("original");
         TableRead read = TableRead.of(tables, exchange);
         exchange.query().rejectUnknown();
-        read.start(freshness -> replyWithRow(exchange, read.table(), metadata, freshness));
+        read.start(freshness -> replyWithRow(exchange, read.table(), metadata, original, freshness));
     }
 
-    private static void replyWithRow(Exchange exchange, Table table, boolean metadata, Freshness freshness) {
+    private static void replyWithRow(
+            Exchange exchange, Table table, boolean metadata, boolean original, Freshness freshness) {
         exchange.reply(metadata ? Exchange.JSON : "application/octet-stream", () -> {
-            StoredMessage row = table.get(exchange.pathBytes(1));
+            byte[] key = exchange.pathBytes(1);
+            StoredMessage row = original ? table.original(key) : table.get(key);
             if (row == null) {
-                throw unknownKey(exchange, freshness);
+                throw table.isWaitingForSchema(key)
+                        ? waitingForSchema(exchange, freshness)
+                        : unknownKey(exchange, freshness);
             }
             return metadata
                     ? ResponseBuffer.partOf(RowWriter.toJson(table, row, new Json()))
                     : ResponsePart.of(MessageCodec.valueView(row));
         });
+    }
+
+    private static ProblemException waitingForSchema(Exchange exchange, Freshness freshness) {
+        String detail = "the message of key " + Text.quote(exchange.pathText(1))
+                + " waits for its schema; to read its bytes, add the parameter original";
+        return new ProblemException(503, detail).withAll(StatusJson.FRESHNESS.toJson(freshness));
     }
 
     private static ProblemException unknownKey(Exchange exchange, Freshness freshness) {
@@ -58,6 +69,7 @@ final class RowRequests {
 
     void lookUp(Exchange exchange) {
         boolean base64 = exchange.query().flag("base64");
+        boolean original = exchange.query().flag("original");
         TableRead read = TableRead.of(tables, exchange);
         exchange.query().rejectUnknown();
         boolean json = exchange.headerStartsWith(HttpHeaders.CONTENT_TYPE, Exchange.JSON);
@@ -70,15 +82,16 @@ final class RowRequests {
             memory.keepUntil(answered, length + rowBytes);
             return CompletableFuture.completedStage(keys);
         });
-        exchange.onResult(parsed, keys -> read.start(freshness -> streamRows(exchange, read.table(), keys)));
+        exchange.onResult(parsed, keys -> read.start(freshness -> streamRows(exchange, read.table(), keys, original)));
     }
 
     private record Keys(ByteReader unread, RequestMemory memory) {}
 
-    private static void streamRows(Exchange exchange, Table table, Keys keys) {
+    private static void streamRows(Exchange exchange, Table table, Keys keys, boolean original) {
         Predicate<RowWriter> addMore = rows -> {
             while (rows.hasRoom() && keys.unread.hasMore()) {
-                StoredMessage row = table.get(keys.unread.sized());
+                byte[] key = keys.unread.sized();
+                StoredMessage row = original ? table.original(key) : table.get(key);
                 if (row != null) {
                     rows.add(row);
                 }

@@ -25,6 +25,8 @@ public final class Keys {
 
     public static final byte[] DISCARDED_GENERATIONS = {'X'};
     public static final byte[] KAFKA = {'K'};
+    public static final byte[] SCHEMAS = {'H'};
+    public static final byte[] WAITING_MESSAGES = {'W'};
     public static final byte[] KAFKA_PRODUCERS = of(KAFKA, "note");
 
     /**

@@ -7,6 +7,7 @@ import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.MessageView;
 import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.store.log.Batch;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Objects;
 
@@ -27,6 +28,13 @@ public final class Row {
 
     /** The time of the write follows the first byte. Rows of format 1 lack it. */
     private static final int HAS_WRITE_TIME = 4;
+
+    /** Marks a message that waits for its schema. It is never among a table's rows. */
+    private static final int WAITING = 8;
+
+    // Which parts of the original message follow a decoded one.
+    private static final int ORIGINAL_KEY = 1;
+    private static final int ORIGINAL_VALUE = 2;
 
     private static final int MAX_HEADER_BYTES = 48;
 
@@ -147,6 +155,61 @@ public final class Row {
             at++;
         }
         return at + 1;
+    }
+
+    /** Returns whether this is no row yet, but a message that waits for its schema. */
+    public boolean isWaiting() {
+        return (encoded[0] & WAITING) != 0;
+    }
+
+    /** Returns this message as a waiting one, under its plain key if that could be decoded, and else under its own. */
+    public Row asWaiting(byte[] knownKey) {
+        byte[] copy = encoded.clone();
+        copy[0] = (byte) ((copy[0] & ~KIND_MASK) | WAITING);
+        return new Row(knownKey, copy);
+    }
+
+    public boolean hasSameBytes(Row other) {
+        return Arrays.equals(encoded, other.encoded);
+    }
+
+    /** Returns a row for a decoded message, which also keeps the key and the value that it was decoded from. */
+    public static Row ofDecoded(StoredMessage decoded, boolean isTombstone, StoredMessage original, long writtenAt) {
+        if (isTombstone) {
+            return of(decoded, true, writtenAt);
+        }
+        byte[] key = Objects.requireNonNull(decoded.getKeyBytes());
+        byte[] originalKey = Objects.requireNonNull(original.getKeyBytes());
+        ByteBuffer originalValue = MessageCodec.valueView(original);
+        boolean sameKey = Arrays.equals(key, originalKey);
+        boolean sameValue = MessageCodec.valueView(decoded).equals(originalValue);
+        long bytes = MessageCodec.variableBytes(decoded) + originalKey.length + (sameValue ? 0 : original.size());
+        ByteWriter out = new ByteWriter(Math.toIntExact(bytes) + 256);
+        MessageCodec.writeStored(decoded, writePrefix(false, writtenAt, out));
+        out.varint((sameKey ? 0 : ORIGINAL_KEY) | (sameValue ? 0 : ORIGINAL_VALUE));
+        if (!sameKey) {
+            out.sized(originalKey);
+        }
+        if (!sameValue) {
+            out.sized(originalValue);
+        }
+        return new Row(key, out.toArray());
+    }
+
+    /** Returns the message with the key and the value that it had before it was decoded. */
+    public StoredMessage original() {
+        int start = messageStart(encoded);
+        ByteReader in = new ByteReader(encoded, start, encoded.length - start);
+        StoredMessage message = MessageCodec.readStored(in);
+        int parts = in.hasMore() ? in.count() : 0;
+        RawMessageBuilder original = new RawMessageBuilder(message);
+        if ((parts & ORIGINAL_KEY) != 0) {
+            original.rawKey(in.sized());
+        }
+        if ((parts & ORIGINAL_VALUE) != 0) {
+            original.rawValue(in.view());
+        }
+        return original.buildStored(message.getRunId(), message.getPosition(), message.getPublishTime());
     }
 
     public long heapBytes() {

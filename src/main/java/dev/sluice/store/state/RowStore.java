@@ -64,9 +64,9 @@ public final class RowStore {
         return all;
     }
 
-    /** Returns the generations that have rows or indexes. */
+    /** Returns the generations that have rows, indexes or waiting messages. */
     public List<Integer> storedGenerations() {
-        Set<Integer> all = new TreeSet<>();
+        Set<Integer> all = new TreeSet<>(new WaitingMessageStore(database).generations());
         for (int next = firstFrom(0); next != -1; next = firstFrom(next + 1)) {
             all.add(next & Integer.MAX_VALUE);
         }
@@ -91,6 +91,7 @@ public final class RowStore {
     /** Deletes the rows of the discarded generations, and blocks until their space is free. */
     public void deleteDiscarded(Committer committer) {
         for (int generation : discardedGenerations()) {
+            new WaitingMessageStore(database).deleteGeneration(generation);
             deleteAll(database, key(generation, new byte[0]), IndexStore.prefix(generation));
             committer
                     .update(commit -> commit.writes().delete(ColumnFamily.DEFAULT, discardedKey(generation)))

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,7 @@ public final class TableRows {
     private final Store store;
     private final RowSaver saver;
     private final TableSettings settings;
+    private final BooleanSupplier needsTombstones;
 
     /** Replaced generations that are not yet recorded on disk as discarded. */
     private final Set<Integer> discarded = ConcurrentHashMap.newKeySet();
@@ -35,8 +37,18 @@ public final class TableRows {
 
     private volatile CompletableFuture<?> lastWrite = CompletableFuture.completedFuture(true);
 
-    /** @param nextGeneration the generation that an unfinished rebuild is filling, or 0 */
-    public TableRows(Store store, RowSaver saver, TableSettings settings, int generation, int nextGeneration) {
+    /**
+     * @param nextGeneration the generation that an unfinished rebuild is filling, or 0
+     * @param needsTombstones whether earlier messages are yet to be applied, which deletes must then outrank
+     */
+    public TableRows(
+            Store store,
+            RowSaver saver,
+            TableSettings settings,
+            int generation,
+            int nextGeneration,
+            BooleanSupplier needsTombstones) {
+        this.needsTombstones = needsTombstones;
         this.store = store;
         this.saver = saver;
         this.settings = settings;
@@ -155,6 +167,6 @@ public final class TableRows {
      * rebuild stores it in order to tell a deleted key from one that is only missing.
      */
     private boolean keepsTombstones(Generation rows) {
-        return settings.byEventTime() || rows != served;
+        return settings.byEventTime() || rows != served || needsTombstones.getAsBoolean();
     }
 }

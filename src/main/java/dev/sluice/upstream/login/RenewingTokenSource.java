@@ -47,6 +47,14 @@ public final class RenewingTokenSource implements TokenSource {
     private @Nullable CompletableFuture<String> renewal;
     private boolean renewalHasFailed;
 
+    RenewingTokenSource(String setting, Supplier<AccessToken> issuer) {
+        this(
+                setting,
+                issuer,
+                TimeSource.SYSTEM::monotonic,
+                task -> Threads.daemon("sluice-oauth", task).start());
+    }
+
     RenewingTokenSource(String setting, Supplier<AccessToken> issuer, LongSupplier clock, Executor executor) {
         this.setting = setting;
         this.issuer = issuer;
@@ -60,13 +68,7 @@ public final class RenewingTokenSource implements TokenSource {
      * @param issuer fetches a token, or throws an {@link UpstreamException}. It may block, but not without a timeout.
      */
     public static TokenSource shared(ClusterSettings cluster, String setting, Supplier<AccessToken> issuer) {
-        return SHARED.computeIfAbsent(
-                cluster,
-                unused -> new RenewingTokenSource(
-                        setting,
-                        issuer,
-                        TimeSource.SYSTEM::monotonic,
-                        task -> Threads.daemon("sluice-oauth", task).start()));
+        return SHARED.computeIfAbsent(cluster, unused -> new RenewingTokenSource(setting, issuer));
     }
 
     @Override

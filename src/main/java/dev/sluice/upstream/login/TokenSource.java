@@ -2,6 +2,7 @@ package dev.sluice.upstream.login;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Credentials;
+import dev.sluice.config.SchemaRegistrySettings;
 import dev.sluice.config.Secret;
 import dev.sluice.upstream.UpstreamException;
 import java.nio.file.Path;
@@ -22,7 +23,22 @@ public interface TokenSource {
                         .map(oauth -> RenewingTokenSource.shared(
                                 cluster,
                                 cluster.key("oauth-token-url"),
-                                () -> new TokenEndpoint(cluster, oauth).fetch())));
+                                new TokenEndpoint(cluster.key(""), credentials, cluster.requestTimeoutMillis())
+                                        ::fetch)));
+    }
+
+    /** Returns a new source for the registry's login, or empty if it has none with a token. */
+    static Optional<TokenSource> of(SchemaRegistrySettings registry) {
+        Credentials credentials = registry.credentials();
+        String prefix = SchemaRegistrySettings.PREFIX;
+        return credentials
+                .token()
+                .<TokenSource>map(GivenToken::new)
+                .or(() -> credentials
+                        .oauth()
+                        .map(oauth -> new RenewingTokenSource(
+                                prefix + "oauth-token-url",
+                                new TokenEndpoint(prefix, credentials, registry.requestTimeoutMillis())::fetch)));
     }
 
     /** Returns a source that reads the file at each login. */

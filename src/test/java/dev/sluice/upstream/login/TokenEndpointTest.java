@@ -77,6 +77,6 @@ class TokenEndpointTest {
                 .collect(Collectors.joining("", "sluice.cluster.c.servers=c:1", ""));
         ClusterSettings cluster =
                 Settings.read(new ConfigFile(null, text, Map.of())).clusters().get("c");
-        return new TokenEndpoint(cluster, cluster.credentials().oauth().orElseThrow()).fetch();
+        return new TokenEndpoint(cluster.key(""), cluster.credentials(), cluster.requestTimeoutMillis()).fetch();
     }
 }

@@ -136,6 +136,11 @@ public final class ClusterClient implements AutoCloseable {
                 : TopicName.get(topic).getPartition(partition).toString();
     }
 
+    /** Fetches a version of the topic's schema, which is empty if the broker no longer has it. */
+    public CompletableFuture<Optional<SchemaInfo>> schema(String topic, byte[] version, @Nullable String migratedTo) {
+        return lookups.at(migratedTo, lookup -> lookup.getSchema(TopicName.get(topic), version));
+    }
+
     /** Registers the schema, unless the topic has one. */
     public CompletableFuture<?> ensureSchema(String topic, String partition, SchemaInfo schema) {
         TopicName name = TopicName.get(topic);

@@ -8,11 +8,13 @@ import dev.sluice.upstream.pulsar.client.ClusterClient;
 import dev.sluice.upstream.pulsar.client.Position;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import org.apache.pulsar.common.schema.SchemaInfo;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +47,11 @@ final class MirrorConnection implements AutoCloseable {
 
     int partitionCount(String topic, @Nullable String migratedTo) throws ExecutionException, InterruptedException {
         return await(client.submit(() -> client.partitionCount(topic, migratedTo)));
+    }
+
+    Optional<SchemaInfo> schema(String topic, byte[] version, @Nullable String migratedTo)
+            throws ExecutionException, InterruptedException {
+        return await(client.submit(() -> client.schema(topic, version, migratedTo)));
     }
 
     CompletableFuture<BrokerConsumer> subscribe(

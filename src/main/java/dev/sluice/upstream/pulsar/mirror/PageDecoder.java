@@ -21,9 +21,11 @@ final class PageDecoder {
     private final PageMemory memory;
     private final EntryDecryptor decryptor;
     private final MirrorCheckpoint checkpoint;
+    private final BrokerSchemas schemas;
     private final ReceivedEntry entry = new ReceivedEntry();
 
-    PageDecoder(PageMemory memory, EntryDecryptor decryptor, MirrorCheckpoint checkpoint) {
+    PageDecoder(PageMemory memory, EntryDecryptor decryptor, MirrorCheckpoint checkpoint, BrokerSchemas schemas) {
+        this.schemas = schemas;
         this.memory = memory;
         this.decryptor = decryptor;
         this.checkpoint = checkpoint;
@@ -55,6 +57,7 @@ final class PageDecoder {
             page.subList(first, page.size()).clear();
             throw unreadable(received, e);
         }
+        schemas.onEntry(first, entry.metadata, received.reader().checkpoint.migratedTo);
         for (int i = first; i < page.size(); i++) {
             memory.add(page.get(i));
         }

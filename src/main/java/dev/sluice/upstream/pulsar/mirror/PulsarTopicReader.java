@@ -1,6 +1,7 @@
 package dev.sluice.upstream.pulsar.mirror;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.schema.PageSchemas;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.Continuity;
@@ -37,6 +38,7 @@ public final class PulsarTopicReader implements TopicReader {
     private final EntryDecryptor decryptor;
     private final PageDecoder decoder;
     private final MirrorConnection connection;
+    private final BrokerSchemas schemas;
     private final List<PartitionReader> readers = new ArrayList<>();
 
     private int migrations;
@@ -57,8 +59,9 @@ public final class PulsarTopicReader implements TopicReader {
         this.memory = new PageMemory(context.memory());
         this.decryptor = new EntryDecryptor(
                 context.settings().encryption(), mirror.source().cryptoFailureAction(), checkpoint);
-        this.decoder = new PageDecoder(memory, decryptor, checkpoint);
         this.connection = new MirrorConnection(context);
+        this.schemas = new BrokerSchemas(connection, mirror.source().topic());
+        this.decoder = new PageDecoder(memory, decryptor, checkpoint, schemas);
     }
 
     /** See {@link UpstreamConnector#isSamePosition}. */
@@ -156,6 +159,7 @@ public final class PulsarTopicReader implements TopicReader {
             throw failure;
         }
         List<StoredMessage> page = new ArrayList<>();
+        schemas.beginPage();
         connection.forgetArrivals();
         boolean wasAtEnd = haveAllReachedEnd();
         try {
@@ -190,6 +194,11 @@ public final class PulsarTopicReader implements TopicReader {
             followingMigration(reader, () -> reader.afterPage(permits));
         }
         return received;
+    }
+
+    @Override
+    public PageSchemas schemas() {
+        return schemas;
     }
 
     @Override

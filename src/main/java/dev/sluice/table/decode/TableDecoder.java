@@ -1,0 +1,130 @@
+package dev.sluice.table.decode;
+
+import dev.sluice.config.TableSettings;
+import dev.sluice.schema.MessageSchema;
+import dev.sluice.store.Store;
+import dev.sluice.store.state.Row;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
+
+/** All that one table with the setting {@code decode} has besides its rows. The table's lock guards the changes. */
+public final class TableDecoder implements AutoCloseable {
+    /**
+     * A message that has waited, and what it has become.
+     *
+     * @param decoded null if the table does not keep its key. It waits again if only its key could be decoded.
+     */
+    public record Retried(Row waited, @Nullable Row decoded) {}
+
+    private final Store store;
+    private final TableSettings settings;
+    private final MessageDecoder rows;
+    private final MessageOrder order;
+    private final SchemaRetrier retrier;
+    private volatile WaitingMessages waiting;
+
+    /** @param deletes tells from a value's length, which is -1 for null, whether the message deletes its key */
+    public TableDecoder(Store store, Schemas schemas, TableSettings settings, int generation, IntPredicate deletes) {
+        this.store = store;
+        this.settings = settings;
+        this.waiting = new WaitingMessages(store.waitingMessages(), generation);
+        this.order = new MessageOrder(settings);
+        this.rows = new MessageDecoder(
+                settings, schemas, store.memory(), deletes, () -> waiting().countUndecodable());
+        this.retrier = new SchemaRetrier(settings.name(), schemas, rows, store.memory(), this::waiting);
+    }
+
+    /** What the table does for messages that have waited. Both steps block, and run on the schemas' thread. */
+    public interface Target {
+        /** Applies and saves the messages, and reports the table's freshness. Returns why not, if there is no room. */
+        Optional<String> apply(WaitingMessages from, List<Retried> messages);
+
+        void save();
+    }
+
+    public void start(Target table) {
+        retrier.start(table);
+    }
+
+    /** See {@link MessageDecoder#decode}. Needs no lock. */
+    public @Nullable Row decode(Row row, @Nullable MessageSchema brokerSchema) {
+        return rows.decode(row, brokerSchema);
+    }
+
+    public WaitingMessages waiting() {
+        return waiting;
+    }
+
+    /** Starts again for a rebuild. The old generation's messages are deleted with its rows. */
+    public void beginGeneration(int number) {
+        waiting = new WaitingMessages(store.waitingMessages(), number);
+    }
+
+    /** Sets a message aside until its schema is there. */
+    public void addWaiting(Row message) {
+        Row earlier = waiting.get(message.key());
+        if (earlier == null || order.replaces(message, earlier)) {
+            waiting.put(message, earlier != null);
+            retrier.onWaiting(message);
+        }
+    }
+
+    /** Drops the waiting message that a new row makes obsolete. */
+    public void onApplied(Row row) {
+        Row earlier = waiting.get(row.key());
+        if (earlier != null && order.replaces(row, earlier)) {
+            waiting.remove(row.key());
+        }
+    }
+
+    /**
+     * Ends a message's wait, and returns the row to apply, or null if a later message has made it obsolete.
+     *
+     * @param rowOfKey returns the table's row or tombstone
+     */
+    public @Nullable Row endWait(Retried message, Function<byte[], @Nullable Row> rowOfKey) {
+        Row current = waiting.get(message.waited.key());
+        if (current == null || !current.hasSameBytes(message.waited)) {
+            return null;
+        }
+        waiting.remove(current.key());
+        Row row = message.decoded;
+        boolean isLatest = row != null
+                && (Arrays.equals(row.key(), current.key())
+                        || (order.outranks(row, rowOfKey.apply(row.key()))
+                                && order.outranks(row, waiting.get(row.key()))));
+        return isLatest ? row : null;
+    }
+
+    /** A waiting message may turn out to have the key of a later delete, which must then still be known. */
+    public boolean needsTombstones() {
+        return settings.decode().key() && waiting.count() > 0;
+    }
+
+    /** Returns why the table lacks some messages, or null if none waits. */
+    public @Nullable String staleReason() {
+        return waiting.count() == 0 ? null : retrier.reason();
+    }
+
+    /**
+     * Completes once new schemas have been fetched and their messages applied, or that has failed or takes too long.
+     */
+    public CompletableFuture<?> firstAttempt() {
+        return retrier.firstAttempt();
+    }
+
+    /** Tries the missing schemas again at once. Completes like {@link #firstAttempt}. */
+    public CompletableFuture<?> retryNow() {
+        return retrier.retryNow();
+    }
+
+    @Override
+    public void close() {
+        retrier.close();
+    }
+}
