@@ -21,7 +21,10 @@ function showProblem(text) {
 async function refresh() {
   const status = await get('status');
   if (performance.now() - history.readAt >= HISTORY_MILLIS) {
-    history = { ...(await get('status/history')), readAt: performance.now() };
+    const { samples } = await get('status/history');
+    // The samples of a client that may read only some topics have no counts, which the charts would show as zeros.
+    const hasCounts = Object.entries(status.clusters).every(([name, { accepted }]) => accepted === 0 || name in samples.at(-1).clusters);
+    history = { samples: hasCounts ? samples : [], readAt: performance.now() };
   }
   showOverview(status, history.samples);
   showTables(status);

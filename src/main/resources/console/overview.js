@@ -46,8 +46,6 @@ function cluster(name, state, samples) {
   const shown = lanes.slice(0, MAX_TOPICS);
   const causes = new Set([state.state !== 'over-budget' && state.error, ...shown.map((lane) => lane.error && `topic ${lane.topic}: ${lane.error}`)]);
   const counts = samples.map((sample) => ({ age: sample.ageMillis, pending: 0, accepted: 0, delivered: 0, ...sample.clusters[name] }));
-  // A client that may read only some topics gets no history.
-  const hasHistory = state.accepted === 0 || samples.some((sample) => name in sample.clusters);
   return element('section.card.cluster',
     element('h2', `${name} `, badge(state.state)),
     [...causes].map(errorText),
@@ -62,7 +60,7 @@ function cluster(name, state, samples) {
       Delivered: number(state.delivered),
       ...(state.budget && { 'Budget used': `${bytes(state.budget.usedBytes)} of ${bytes(state.budget.maxBytes)}` }),
     }),
-    hasHistory && element('div.charts',
+    samples.length > 0 && element('div.charts',
       chart('Backlog', { backlog: counts.map(({ age, pending }) => ({ age, value: pending })) }),
       chart('Messages a second', { in: rates(counts, 'accepted'), out: rates(counts, 'delivered') })),
     shown.length > 0 && table(shown, [

@@ -42,9 +42,13 @@ final class Authorizer {
         session.authorize(
                 client, permission, pathParts.isEmpty() ? "" : QueryParameters.decodePathText(pathParts.get(0)));
         if (permission == Permission.ADMIN || permission == Permission.DESTROY) {
-            session.logRequest(client, request.method() + " " + request.uri());
+            logRequest(request, client);
         }
         return client;
+    }
+
+    static void logRequest(HttpServerRequest request, Client client) {
+        sessionOf(request).logRequest(client, request.method() + " " + request.uri());
     }
 
     /** Returns whether a request to reload is from this host, and only the edited configuration could allow it. */

@@ -87,14 +87,15 @@ final class TableRequests {
         boolean partial = exchange.query().flag("partial");
         exchange.query().rejectUnknown();
         Table existing = tables.get(name);
-        if (existing != null && exchange.client().isRestricted()) {
-            if (!existing.settings().given().equals(keys)) {
-                exchange.client().checkAdmin("change table " + name + ", which is defined otherwise");
-            }
+        if (existing != null && existing.settings().given().equals(keys)) {
             exchange.reply(StatusJson.TABLE.toJson(existing.status()));
             return;
         }
+        if (existing != null) {
+            exchange.client().checkAdmin("change table " + name + ", which is defined otherwise");
+        }
         policy.checkDeclaration(exchange.client(), keys);
+        Authorizer.logRequest(exchange.request(), exchange.client());
         CompletionStage<Table> declared = exchange.onWorker(() -> {
             try {
                 return tables.declare(name, keys, partial);
