@@ -76,7 +76,7 @@ public final class ConfigFile {
     }
 
     /** Returns a copy in which the given keys are as in the other file. */
-    ConfigFile withKeysOf(ConfigFile other, Collection<String> keys) {
+    public ConfigFile withKeysOf(ConfigFile other, Collection<String> keys) {
         ConfigFile copy = new ConfigFile(path, "", environment);
         copy.entries.putAll(entries);
         for (String key : keys) {
@@ -130,6 +130,11 @@ public final class ConfigFile {
      */
     Optional<String> variableOf(String key) {
         return NamePattern.hasWildcard(key) ? Optional.empty() : Optional.ofNullable(variables.get(variableName(key)));
+    }
+
+    /** Returns what the file has for a key that a variable overrides. */
+    public Optional<String> overriddenValue(String key) {
+        return variableOf(key).map(variable -> entries.get(key)).map(Property::value);
     }
 
     /** Returns the names to which any value refers. */

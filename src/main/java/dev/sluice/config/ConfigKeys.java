@@ -1,6 +1,7 @@
 package dev.sluice.config;
 
 import dev.sluice.config.advice.StockClientKeys;
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
@@ -8,6 +9,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.regex.Pattern;
@@ -15,7 +17,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Knows all configuration keys, and finds the clusters, topics and tables that a configuration declares with them. */
-final class ConfigKeys {
+public final class ConfigKeys {
 
     private static final List<String> GLOBAL_KEYS = Stream.of(
                     Settings.KEYS, AccessSettings.KEYS, KafkaListenerSettings.KEYS, SchemaRegistrySettings.KEYS)
@@ -39,12 +41,21 @@ final class ConfigKeys {
 
     private ConfigKeys() {}
 
-    static boolean isReloadable(String key) {
+    public static boolean isReloadable(String key) {
         return RELOADABLE.matcher(key).matches();
     }
 
+    /** Returns the files of tokens, passwords, keys and certificates that a configuration names, by their keys. */
+    public static Map<String, Path> namedFiles(ConfigFile file) {
+        Map<String, Path> files = new TreeMap<>();
+        givenKeys(file)
+                .filter(key -> key.startsWith("sluice.") && key.endsWith("-file"))
+                .forEach(key -> new ConfigSection(file, "").path(key).ifPresent(path -> files.put(key, path)));
+        return files;
+    }
+
     /** Returns the agent's and Quarkus's keys that the file or the environment sets. */
-    static Stream<String> givenKeys(ConfigFile file) {
+    public static Stream<String> givenKeys(ConfigFile file) {
         return Stream.concat(
                 file.keys().stream().filter(key -> key.startsWith("sluice.") || key.startsWith("quarkus.")),
                 keysFor(kind -> declaredNames(file, kind))

@@ -1,8 +1,8 @@
 package dev.sluice.reload;
 
-import dev.sluice.config.ConfigChange;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.ConfigFile;
+import dev.sluice.config.ConfigKeys;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +19,7 @@ public record ConfigSnapshot(ConfigFile config, Map<String, FileVersion> files) 
     private static final int MAX_ATTEMPTS = 25;
 
     public static ConfigSnapshot of(ConfigFile config) {
-        return new ConfigSnapshot(config, FileVersion.of(ConfigChange.namedFiles(config)));
+        return new ConfigSnapshot(config, FileVersion.of(ConfigKeys.namedFiles(config)));
     }
 
     /** Returns the same configuration with the versions that its files have now. */

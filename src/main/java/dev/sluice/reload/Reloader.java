@@ -1,7 +1,6 @@
 package dev.sluice.reload;
 
 import dev.sluice.config.AccessSettings;
-import dev.sluice.config.ConfigChange;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.ConfigFile;
 import dev.sluice.config.LiveSettings;

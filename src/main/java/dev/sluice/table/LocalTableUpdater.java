@@ -134,14 +134,14 @@ final class LocalTableUpdater implements TableUpdater {
     @Nullable
     LogStep tryStep(long maxBatchBytes) {
         TopicState log = store.topic(topic);
-        if (log == null || !unsaved.tryBeginStep()) {
+        long stepBytes = unsaved.stepBytes();
+        if (log == null || !unsaved.tryBeginStep(stepBytes)) {
             return null;
         }
         long bytes = 0;
         applying.lock();
         try {
-            LogStep step =
-                    LogStep.read(store, log, state.position(), state.resolver(), unsaved.stepBytes(), maxBatchBytes);
+            LogStep step = LogStep.read(store, log, state.position(), state.resolver(), stepBytes, maxBatchBytes);
             synchronized (this) {
                 if (!stopped) {
                     state.applyLog(step);
@@ -152,7 +152,7 @@ final class LocalTableUpdater implements TableUpdater {
             return step;
         } finally {
             applying.unlock();
-            unsaved.endStep(bytes);
+            unsaved.endStep(stepBytes, bytes);
         }
     }
 

@@ -1,7 +1,9 @@
-package dev.sluice.config;
+package dev.sluice.reload;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.Settings;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 

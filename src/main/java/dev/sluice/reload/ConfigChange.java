@@ -1,11 +1,10 @@
-package dev.sluice.config;
+package dev.sluice.reload;
 
-import java.nio.file.Path;
+import dev.sluice.config.ConfigFile;
+import dev.sluice.config.ConfigKeys;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
@@ -16,10 +15,9 @@ import java.util.stream.Stream;
  * @param changed the keys that were added, changed or removed, and that a reload applies
  * @param overridden the keys whose edit has no effect, because an environment variable sets them
  */
-public record ConfigChange(
-        ConfigFile effective, List<String> changed, List<String> needsRestart, List<String> overridden) {
+record ConfigChange(ConfigFile effective, List<String> changed, List<String> needsRestart, List<String> overridden) {
 
-    public static ConfigChange between(ConfigFile running, ConfigFile edited) {
+    static ConfigChange between(ConfigFile running, ConfigFile edited) {
         List<String> changed = new ArrayList<>();
         List<String> needsRestart = new ArrayList<>();
         List<String> overridden = new ArrayList<>();
@@ -35,26 +33,10 @@ public record ConfigChange(
                         // certificates.
                         boolean switchesTls = key.startsWith("sluice.tls.") && before.isPresent() != after.isPresent();
                         (ConfigKeys.isReloadable(key) && !switchesTls ? changed : needsRestart).add(key);
-                    } else if (edited.variableOf(key).isPresent()
-                            && !written(running, key).equals(written(edited, key))) {
+                    } else if (!running.overriddenValue(key).equals(edited.overriddenValue(key))) {
                         overridden.add(key);
                     }
                 });
         return new ConfigChange(edited.withKeysOf(running, needsRestart), changed, needsRestart, overridden);
-    }
-
-    private static Optional<String> written(ConfigFile file, String key) {
-        return Optional.ofNullable(file.entries().get(key)).map(Property::value);
-    }
-
-    /**
-     * Returns the files of tokens, passwords, keys and certificates that a valid configuration names, by their keys.
-     */
-    public static Map<String, Path> namedFiles(ConfigFile file) {
-        Map<String, Path> files = new TreeMap<>();
-        ConfigKeys.givenKeys(file)
-                .filter(key -> key.startsWith("sluice.") && key.endsWith("-file"))
-                .forEach(key -> new ConfigSection(file, "").path(key).ifPresent(path -> files.put(key, path)));
-        return files;
     }
 }
