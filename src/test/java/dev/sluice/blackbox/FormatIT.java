@@ -30,8 +30,7 @@ class FormatIT {
             Path store = agent.folder.resolve("data");
             List<Path> sampleFiles = names(SAMPLE.resolve("db"));
             for (int nth = 1; ; nth++) {
-                agent.wipe();
-                Harness.copy(SAMPLE, store);
+                replaceWithSample(store);
                 faults.killBefore(nth, "sync * *");
                 if (agent.tryToStart()) {
                     assertThat(nth).as("the syncs of an upgrade").isGreaterThan(5);
@@ -58,6 +57,13 @@ class FormatIT {
         }
     }
 
+    /** Keeps the native libraries and the reserve, if an agent has left those in the store. */
+    private static void replaceWithSample(Path store) throws IOException {
+        DiskFiles.delete(Files.createDirectories(store).resolve("db"));
+        Harness.copy(SAMPLE.resolve("db"), store.resolve("db"));
+        Files.write(store.resolve("FORMAT"), Files.readAllBytes(SAMPLE.resolve("FORMAT")));
+    }
+
     private static List<Path> names(Path folder) throws IOException {
         return Harness.files(folder, ".*").stream().map(Path::getFileName).toList();
     }
@@ -73,9 +79,7 @@ class FormatIT {
             // The sample has neither the libraries nor the reserve that an agent leaves in its store.
             Path store = disk.root.resolve("data");
             agent.kill();
-            DiskFiles.delete(store.resolve("db"));
-            Harness.copy(SAMPLE.resolve("db"), store.resolve("db"));
-            Files.write(store.resolve("FORMAT"), Files.readAllBytes(SAMPLE.resolve("FORMAT")));
+            replaceWithSample(store);
             disk.fill();
 
             long delivered = agent.start().awaitDrained("a").number("delivered");

@@ -221,17 +221,18 @@ class TransferIT {
         KafkaBroker kafka = KafkaBroker.shared();
         History archive = new History(kafka.newTopic(2), 10);
         History live = new History(kafka.newTopic(1), 10);
+        String readings = kafka.newTopic(1);
         String snapshots = kafka.newTopic(1);
         String recipe = new ManualPage(Path.of("docs/messages.md"))
                 .blocks("sh").stream()
                         .filter(block -> block.contains("--objects"))
                         .findFirst()
                         .orElseThrow();
-        try (AgentProcess agent = AgentProcess.with(settings(kafka, "sluice.table.latest.topic=readings"))) {
+        try (AgentProcess agent = AgentProcess.with(settings(kafka, "sluice.table.latest.topic=" + readings))) {
             agent.pause("cloud");
             archive.send(3_000, (key, value) -> CompletableFuture.completedFuture(true));
             agent.send(
-                    "readings/messages?producer=p&sequenceId=0",
+                    readings + "/messages?producer=p&sequenceId=0",
                     IntStream.range(0, 3_000)
                             .mapToObj(i -> new Json()
                                     .put("key", archive.key(i))
@@ -240,7 +241,11 @@ class TransferIT {
                             .collect(Collectors.joining("\n")));
             try (BackgroundSenders load = new BackgroundSenders(agent, LOAD_PAUSE)) {
                 load.http(live, "");
-                run(agent, recipe.replace("archive", archive.topic).replace("snapshots", snapshots));
+                run(
+                        agent,
+                        recipe.replace("readings", readings)
+                                .replace("archive", archive.topic)
+                                .replace("snapshots", snapshots));
                 agent.resume("cloud");
             }
             agent.awaitDrained("cloud");
