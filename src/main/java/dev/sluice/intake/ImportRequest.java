@@ -81,13 +81,17 @@ public final class ImportRequest {
                 add(ImportLine.of(message, reader.otherFields(), linesBefore + reader.line(), options.source()));
             }
         } catch (InvalidMessageException e) {
-            long line = linesBefore + (e.line() > 0 ? e.line() : reader.line());
-            throw (e.isOverLimit()
-                            ? InvalidMessageException.overLimit(e.field(), e.reason())
-                            : new InvalidMessageException(e.field(), e.reason()))
-                    .atLine(line);
+            throw atLine(e, linesBefore + (e.line() > 0 ? e.line() : reader.line()));
         }
         switchTo(null);
+    }
+
+    /** Replaces the number of a line in the request by its number in the file. */
+    private static InvalidMessageException atLine(InvalidMessageException error, long line) {
+        InvalidMessageException plain = error.isOverLimit()
+                ? InvalidMessageException.overLimit(error.field(), error.reason())
+                : new InvalidMessageException(error.field(), error.reason());
+        return plain.atLine(line);
     }
 
     private void add(ImportLine line) {

@@ -73,6 +73,19 @@ class BackupTest {
         }
     }
 
+    @Test
+    void aBackupGivesWayWhenTheStoreNeedsItsSpaceToDrain() {
+        fill();
+        try (BackupArchive archive = fixture.store.backups().start().orElseThrow()) {
+            fixture.deliver("a");
+            fixture.saveTablesAndTrim();
+            fixture.store.cleaner().runRound();
+            fixture.store.quota().resize(2 << 20);
+            assertThatThrownBy(() -> readAll(archive)).hasMessageContaining("the store needs the space");
+        }
+        assertThat(fixture.store.quota().freeBytes()).isPositive();
+    }
+
     private void fill() {
         Random random = new Random(1);
         byte[] noise = new byte[50_000];

@@ -18,6 +18,7 @@ import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.state.AgentName;
+import dev.sluice.topic.Selection;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -197,6 +198,34 @@ class ImportTest {
                             .map(fresh.lane("a")::count))
                     .containsExactly(2L, 1L, 1L);
             assertThat(importLines(fresh, lines, PLAIN).imported()).isZero();
+        }
+    }
+
+    @Test
+    void anExportFollowsPurgesAndReplaysAndADeletedTopicCanBeImportedAgain() {
+        List<String> ids = new ArrayList<>();
+        List<String> lines = export("old", old -> {
+            old.send(message("replayed for a"), message("purged"), message("purged for b"), message("kept"));
+            old.stored().forEach(message -> ids.add(message.getId()));
+            old.deliver("a");
+            old.topics()
+                    .purge(TOPIC, null, new Selection(1L, 1L, null, null), false)
+                    .join();
+            old.topics()
+                    .purge(TOPIC, "b", new Selection(2L, 2L, null, null), false)
+                    .join();
+            old.topics()
+                    .replay(TOPIC, "a", new Selection(0L, 0L, null, null), false)
+                    .join();
+        });
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            importLines(fresh, lines, PLAIN);
+            assertThat(fresh.values()).containsExactly("replayed for a", "purged for b", "kept");
+            assertThat(pendingIds(fresh, "a")).containsExactly(ids.get(0));
+            assertThat(pendingIds(fresh, "b")).containsExactly(ids.get(0), ids.get(3));
+
+            fresh.topics().delete(TOPIC, false).join();
+            assertThat(importLines(fresh, lines, PLAIN).imported()).isEqualTo(3);
         }
     }
 

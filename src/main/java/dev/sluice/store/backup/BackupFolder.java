@@ -105,9 +105,7 @@ public final class BackupFolder implements AutoCloseable {
 
     /** Fills the folder from the store of a stopped agent, which keeps its format, and returns the backup's size. */
     public long copy(StoreDirectory store) throws IOException {
-        if (Files.exists(store.database()) && !Files.isReadable(store.database())) {
-            throw new StoreException("the store in " + store.path() + " is another user's");
-        }
+
         for (String part : List.of(DATABASE, SALVAGE)) {
             for (Path file : DiskFiles.list(store.path().resolve(part), "")) {
                 try (InputStream in = Files.newInputStream(file)) {

@@ -47,8 +47,10 @@ public final class StoreDirectory implements AutoCloseable {
         }
     }
 
+    /** Refuses a folder without a store, and a store that would look empty only because this user may not read it. */
     public static void requireStore(Path path) {
-        if (!Files.exists(FormatFile.in(path))) {
+        Path database = path.resolve("db");
+        if (!Files.exists(FormatFile.in(path)) || (Files.exists(database) && !Files.isReadable(database))) {
             throw new StoreException("there is no store in " + path.toAbsolutePath() + ", or it is another user's");
         }
     }

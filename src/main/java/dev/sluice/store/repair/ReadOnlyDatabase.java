@@ -29,9 +29,7 @@ public final class ReadOnlyDatabase implements KeyValueView, AutoCloseable {
     public ReadOnlyDatabase(StoreDirectory directory) {
         database = new Database(directory.database(), Long.MAX_VALUE);
         salvage = new SalvageView(directory, damage::add);
-        if (Files.exists(directory.database()) && !Files.isReadable(directory.database())) {
-            throw new StoreException("the store in " + directory.path() + " is another user's");
-        }
+
         try {
             Recovery.findDamage(directory).ifPresent(damage::add);
             checkWriteAheadLogs(directory);

@@ -62,10 +62,10 @@ final class SalvageView implements KeyValueView {
     }
 
     /** A repair that was cut off has moved a part of the log to the new database. The rest is still in the old one. */
-    private List<Path> files(ColumnFamily family, String suffix) {
-        List<Path> files = new ArrayList<>(DiskFiles.list(directory.salvage(), suffix));
+    private List<Path> files(ColumnFamily family) {
+        List<Path> files = new ArrayList<>(DiskFiles.list(directory.salvage(), ""));
         if (family == ColumnFamily.LOG || !Files.exists(directory.salvage())) {
-            files.addAll(DiskFiles.list(directory.database(), suffix));
+            files.addAll(DiskFiles.list(directory.database(), ""));
         }
         return files;
     }
@@ -87,7 +87,7 @@ final class SalvageView implements KeyValueView {
 
         Cursor(ColumnFamily family) {
             this.family = family;
-            for (Path file : files(family, "")) {
+            for (Path file : files(family)) {
                 try {
                     add(file);
                 } catch (IOException | UncheckedIOException e) {

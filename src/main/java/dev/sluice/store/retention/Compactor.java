@@ -56,7 +56,7 @@ final class Compactor {
 
     /** Returns the size of what is deleted and not yet returned to the disk. Thread-safe. */
     long unreclaimedBytes() {
-        return database.garbageBytes() + compactingBytes;
+        return database.garbage().bytes() + compactingBytes;
     }
 
     /**
@@ -70,11 +70,12 @@ final class Compactor {
     /** Frees the space that can be freed without deleting anything. */
     void compactNow(long now) {
         boolean rowsAreDue = now >= rowsDueAt
-                && (familiesWithGarbage.contains(ColumnFamily.ROWS) || database.hasGarbage(ColumnFamily.ROWS));
+                && (familiesWithGarbage.contains(ColumnFamily.ROWS)
+                        || database.garbage().existsIn(ColumnFamily.ROWS));
         if (rowsAreDue) {
             rowsDueAt = now + ROWS_INTERVAL_MILLIS;
         }
-        if (needsFullCompaction || rowsAreDue || database.garbageBytes() >= worthwhileBytes()) {
+        if (needsFullCompaction || rowsAreDue || database.garbage().bytes() >= worthwhileBytes()) {
             compact();
         } else {
             rewriteBlobFiles();
@@ -83,7 +84,7 @@ final class Compactor {
 
     /** @param canFlush false if the disk is too full for a flush, which is then tried only in an idle period */
     void compactIfDue(long now, boolean lowOnSpace, boolean canFlush) {
-        long total = database.garbageBytes();
+        long total = database.garbage().bytes();
         lastGarbageAt = total > garbageBytes ? now : lastGarbageAt;
         garbageBytes = total;
         boolean idle = now - lastGarbageAt >= IDLE_MILLIS;
@@ -96,7 +97,7 @@ final class Compactor {
     }
 
     void compact() {
-        compactingBytes = database.garbageBytes();
+        compactingBytes = database.garbage().bytes();
         try {
             compactFamilies();
             quota.measure();
@@ -109,7 +110,7 @@ final class Compactor {
     private void compactFamilies() {
 
         for (ColumnFamily family : ColumnFamily.values()) {
-            if (database.takeGarbageBytes(family) > 0 || needsFullCompaction) {
+            if (database.garbage().take(family) > 0 || needsFullCompaction) {
                 familiesWithGarbage.add(family);
             }
         }

@@ -9,16 +9,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.ColumnFamilyHandle;
-import org.rocksdb.CompactRangeOptions;
 import org.rocksdb.FlushOptions;
 import org.rocksdb.Range;
 import org.rocksdb.ReadOptions;
@@ -43,11 +40,11 @@ public final class Database implements KeyValueView, AutoCloseable {
     private final WriteOptions syncedWrites =
             new WriteOptions().setSync(true).setDisableWAL(false).setNoSlowdown(true);
     private final ReadOptions checkedReads = new ReadOptions().setVerifyChecksums(true);
-    private final CompactRangeOptions compaction = new CompactRangeOptions().setExclusiveManualCompaction(false);
+    private final ManualCompactions compactions = new ManualCompactions();
     private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
-    private final Map<ReadSnapshot, Snapshot> snapshots = new ConcurrentHashMap<>();
+    private final Map<AutoCloseable, Snapshot> snapshots = new ConcurrentHashMap<>();
     private final AtomicReference<@Nullable StoreException> failure = new AtomicReference<>();
-    private final AtomicLongArray garbageBytes = new AtomicLongArray(ColumnFamily.values().length);
+    private final Garbage garbage = new Garbage();
     private volatile Runnable onFailure = () -> {};
     private volatile @Nullable RocksInstance instance;
 
@@ -69,7 +66,7 @@ public final class Database implements KeyValueView, AutoCloseable {
 
     public void open(RocksOptions.Mode mode) {
         instance = RocksInstance.open(directory, quotaBytes, memory, mode);
-        compaction.setCanceled(false);
+        compactions.setCancelled(false);
         if (mode != RocksOptions.Mode.READ_ONLY) {
             failure.set(null);
         }
@@ -210,7 +207,7 @@ public final class Database implements KeyValueView, AutoCloseable {
 
     /** Compacts a range, which frees the space of its deleted keys. Null bounds mean the whole family. */
     public void compact(ColumnFamily family, byte @Nullable [] from, byte @Nullable [] to) {
-        withDatabase("compact", rocks -> rocks.compactRange(handle(family), from, to, compaction));
+        withDatabase("compact", rocks -> compactions.compact(rocks, handle(family), from, to));
     }
 
     /** Returns about how much space the keys in this range take, on disk and in the memtables. */
@@ -229,50 +226,32 @@ public final class Database implements KeyValueView, AutoCloseable {
         return bytes[0];
     }
 
-    public boolean hasGarbage(ColumnFamily family) {
-        return garbageBytes.get(family.ordinal()) > 0;
+    public Garbage garbage() {
+        return garbage;
     }
 
-    /** Returns how many bytes were deleted and wait for a compaction, in all families. */
-    public long garbageBytes() {
-        return IntStream.range(0, garbageBytes.length())
-                .mapToLong(garbageBytes::get)
-                .sum();
-    }
-
-    /** Returns the family's share of {@link #garbageBytes}, and resets that share. */
-    public long takeGarbageBytes(ColumnFamily family) {
-        return garbageBytes.getAndSet(family.ordinal(), 0);
-    }
-
-    void addGarbageBytes(ColumnFamily family, long bytes) {
-        garbageBytes.addAndGet(family.ordinal(), bytes);
-    }
-
-    /** Compacts a whole family, including the files that have nothing to be merged with. */
+    /** See {@link ManualCompactions#rewrite}. */
     void rewrite(ColumnFamily family) {
-        compaction.setBottommostLevelCompaction(CompactRangeOptions.BottommostLevelCompaction.kForce);
-        try {
-            compact(family, null, null);
-        } finally {
-            compaction.setBottommostLevelCompaction(
-                    CompactRangeOptions.BottommostLevelCompaction.kIfHaveCompactionFilter);
-        }
+        withDatabase("compact", rocks -> compactions.rewrite(rocks, handle(family)));
     }
 
     /** Cancels a running manual compaction, and any later one until the database is reopened. */
     public void cancelCompaction() {
-        compaction.setCanceled(true);
+        compactions.setCancelled(true);
     }
 
     /** Ends the calls that wait for a flush or a compaction. On a full disk they could hold the lock for ever. */
     private void stopBackgroundWork() {
         cancelCompaction();
+        ifOpen(rocks -> rocks.cancelAllBackgroundWork(false));
+    }
+
+    void ifOpen(Consumer<RocksDB> call) {
         lock.readLock().lock();
         try {
             RocksInstance current = instance;
             if (current != null) {
-                current.rocks().cancelAllBackgroundWork(false);
+                call.accept(current.rocks());
             }
         } finally {
             lock.readLock().unlock();
@@ -295,6 +274,11 @@ public final class Database implements KeyValueView, AutoCloseable {
         } finally {
             lock.writeLock().unlock();
         }
+    }
+
+    /** Returns the open snapshots by their owners. Closing the database releases them. */
+    Map<AutoCloseable, Snapshot> snapshots() {
+        return snapshots;
     }
 
     ColumnFamilyHandle handle(ColumnFamily family) {
@@ -359,41 +343,6 @@ public final class Database implements KeyValueView, AutoCloseable {
             throw error;
         } finally {
             lock.readLock().unlock();
-        }
-    }
-
-    /** A consistent view of the database. Data that is deleted while the snapshot is open stays on disk. */
-    public final class ReadSnapshot implements AutoCloseable {
-        public ReadSnapshot() {
-            withDatabase("read", rocks -> snapshots.put(this, rocks.getSnapshot()));
-        }
-
-        public void read(
-                ColumnFamily family, byte[] from, byte[] to, RangeCursor.Access access, Consumer<RangeCursor> reader) {
-            withDatabase(
-                    "read", rocks -> RangeCursor.read(rocks, handle(family), snapshot(), from, to, access, reader));
-        }
-
-        private Snapshot snapshot() {
-            Snapshot snapshot = snapshots.get(this);
-            if (snapshot == null) {
-                throw new StoreException("the store was closed during the read");
-            }
-            return snapshot;
-        }
-
-        /** Must not be called during a scan. */
-        @Override
-        public void close() {
-            lock.readLock().lock();
-            try {
-                Snapshot snapshot = snapshots.remove(this);
-                if (snapshot != null) {
-                    withDatabase("read", rocks -> rocks.releaseSnapshot(snapshot));
-                }
-            } finally {
-                lock.readLock().unlock();
-            }
         }
     }
 }

@@ -41,7 +41,7 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
     /** Deletes a key, and counts its size as garbage, so that a compaction will return the space to the disk. */
     public void deleteAndReclaim(ColumnFamily family, byte[] key, long valueBytes) {
         delete(family, key);
-        database.addGarbageBytes(family, key.length + valueBytes);
+        database.garbage().add(family, key.length + valueBytes);
     }
 
     /** A put, or with a null value a delete. */
@@ -71,7 +71,7 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
                 }
             }
         });
-        database.addGarbageBytes(family, garbageBytes);
+        database.garbage().add(family, garbageBytes);
     }
 
     private void beforeWrite(long size) {

@@ -5,6 +5,7 @@ import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.Keys;
 import dev.sluice.store.rocks.RangeCursor;
 import dev.sluice.store.rocks.RangeCursor.Access;
+import dev.sluice.store.rocks.ReadSnapshot;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Queue;
@@ -23,7 +24,7 @@ public final class RowScan implements AutoCloseable {
     /** Reading a row costs about as much as reading this many more bytes. */
     private static final int ROW_COST_BYTES = 128;
 
-    private final Database.ReadSnapshot snapshot;
+    private final ReadSnapshot snapshot;
     private final Queue<Row> page = new ArrayDeque<>();
     private final int generation;
     private final @Nullable Predicate<RowValue> filter;
@@ -41,7 +42,7 @@ public final class RowScan implements AutoCloseable {
         this.to = range.to == null
                 ? Keys.endOf(RowStore.key(generation, new byte[0]))
                 : RowStore.key(generation, range.to);
-        this.snapshot = database.new ReadSnapshot();
+        this.snapshot = new ReadSnapshot(database);
     }
 
     public @Nullable Row next() {
