@@ -68,6 +68,11 @@ public record ClusterSettings(
         return ServerList.parseNormalized(servers);
     }
 
+    /** Returns whether the servers are those of Pulsar's web service, and not the brokers' own ports. */
+    public boolean hasWebServiceUrls() {
+        return ServerList.hasWebScheme(servers);
+    }
+
     public String key(String setting) {
         return "sluice.cluster." + name + "." + setting;
     }
@@ -99,7 +104,7 @@ public record ClusterSettings(
         }
         Credentials credentials = Credentials.read(section, servers.tls());
         if (!kafka && credentials.tls() && !servers.tls()) {
-            throw section.error("servers", "must start with pulsar+ssl:// for the TLS files to be used");
+            throw section.error("servers", "must start with pulsar+ssl:// or https:// for the TLS files to be used");
         }
         return new ClusterSettings(
                 name,
@@ -137,6 +142,12 @@ public record ClusterSettings(
 
     /** Without the key, the type follows from the form of the servers. */
     private static String readType(ConfigSection section) {
+        if (ServerList.hasWebScheme(section.required("servers"))
+                && section.text("type").isEmpty()) {
+            throw section.error(
+                    "servers",
+                    "names a web service; set type=pulsar if it is Pulsar's, or else give Kafka's own port as host:9092");
+        }
         return ServerList.hasPulsarScheme(section.required("servers"))
                 ? section.choice("type", "pulsar", "kafka")
                 : section.choice("type", "kafka", "pulsar");

@@ -15,10 +15,11 @@ import java.util.stream.Stream;
 /**
  * A cluster's {@code servers}, in any of the forms that the stock clients take.
  *
+ * @param web whether the addresses are those of Pulsar's web service
  * @param tls whether a scheme asks for TLS
  * @param addresses each as {@code host:port}, with an IPv6 address in brackets
  */
-record ServerList(boolean kafka, boolean tls, List<String> addresses) {
+record ServerList(boolean kafka, boolean web, boolean tls, List<String> addresses) {
     private static final String SCHEME = "(?:(?<scheme>[\\w.+-]+)://)?";
     private static final String HOST = "\\[[\\w:.%-]+]|[\\w.-]+";
 
@@ -29,19 +30,23 @@ record ServerList(boolean kafka, boolean tls, List<String> addresses) {
     private static final Pattern PULSAR_SERVER =
             Pattern.compile(SCHEME + "(?<host>" + HOST + ")(?::(?<port>\\d{1,5}))?(?:/.*)?");
 
-    private static final Pattern STANDARD_SCHEME = Pattern.compile("(sasl_)?(plaintext|ssl)|(kafka|pulsar)(\\+ssl)?");
+    private static final Pattern STANDARD_SCHEME =
+            Pattern.compile("(sasl_)?(plaintext|ssl)|(kafka|pulsar)(\\+ssl)?|https?");
 
     static boolean hasPulsarScheme(String servers) {
         return servers.matches("(?is)pulsar[\\w+]*://.*");
     }
 
+    static boolean hasWebScheme(String servers) {
+        return servers.matches("(?is)https?://.*");
+    }
+
     static ServerList read(ConfigSection section, boolean kafka) {
+        boolean web = !kafka && hasWebScheme(section.required("servers"));
         Set<String> addresses = new LinkedHashSet<>();
         Set<Boolean> tlsOfSchemes = new HashSet<>();
         for (String item : Splitter.onPattern("[,;\\s]").omitEmptyStrings().split(section.required("servers"))) {
-            if (item.matches("(?i)https?://.*")) {
-                throw malformed(section, kafka, "names a web service, but the agent needs the broker's own port");
-            }
+
             Matcher server = (kafka ? KAFKA_SERVER : PULSAR_SERVER).matcher(item);
             if (!server.matches()) {
                 throw malformed(section, kafka, "has a malformed address");
@@ -49,18 +54,20 @@ record ServerList(boolean kafka, boolean tls, List<String> addresses) {
             String scheme =
                     Objects.requireNonNullElse(server.group("scheme"), "").toLowerCase(Locale.ROOT);
             boolean inheritsScheme = scheme.isEmpty() && !addresses.isEmpty();
-            if (!inheritsScheme && scheme.matches("pulsar(\\+ssl)?") == kafka) {
+            if (!inheritsScheme && scheme.matches(web ? "https?" : "pulsar(\\+ssl)?") == kafka) {
                 throw malformed(
-                        section, kafka, kafka ? "is for Pulsar, but the type is kafka" : "lacks Pulsar's scheme");
+                        section,
+                        kafka,
+                        kafka ? "is for Pulsar, but the type is kafka" : "lacks Pulsar's scheme, or mixes two");
             }
             if (STANDARD_SCHEME.matcher(scheme).matches()) {
-                tlsOfSchemes.add(scheme.endsWith("ssl"));
+                tlsOfSchemes.add(scheme.endsWith("ssl") || scheme.equals("https"));
             } else if (scheme.matches(".*(ssl|tls).*") && section.text("tls").isEmpty()) {
                 // A listener's name proves nothing, as in NON_TLS, but a wrong guess could send a password in the
                 // clear.
                 throw section.error("servers", "names a listener that may use TLS; set tls to true or false");
             }
-            int defaultPort = tlsOfSchemes.contains(true) ? 6651 : 6650;
+            int defaultPort = tlsOfSchemes.contains(true) ? (web ? 443 : 6651) : (web ? 80 : 6650);
             int port = server.group("port") == null ? defaultPort : Integer.parseInt(server.group("port"));
             if (port < 1 || port > 65_535) {
                 throw malformed(section, kafka, "has a port outside 1 to 65535");
@@ -74,7 +81,7 @@ record ServerList(boolean kafka, boolean tls, List<String> addresses) {
         if (tlsOfSchemes.size() > 1) {
             throw section.error("servers", "mixes addresses with and without TLS");
         }
-        return new ServerList(kafka, tlsOfSchemes.contains(true), List.copyOf(addresses));
+        return new ServerList(kafka, web, tlsOfSchemes.contains(true), List.copyOf(addresses));
     }
 
     /** Reads the result of {@link #toString} back. */
@@ -98,6 +105,7 @@ record ServerList(boolean kafka, boolean tls, List<String> addresses) {
     /** Returns the plainest form of the list. */
     @Override
     public String toString() {
-        return (kafka ? "" : tls ? "pulsar+ssl://" : "pulsar://") + String.join(",", addresses);
+        String scheme = web ? (tls ? "https://" : "http://") : (tls ? "pulsar+ssl://" : "pulsar://");
+        return (kafka ? "" : scheme) + String.join(",", addresses);
     }
 }

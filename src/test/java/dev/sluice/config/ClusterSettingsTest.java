@@ -36,6 +36,16 @@ class ClusterSettingsTest {
     }
 
     @ParameterizedTest
+    @CsvSource({
+        "pulsar, 'http://a:8080,b/', 'http://a:8080,b:80'",
+        "pulsar, HTTPS://a, https://a:443",
+        "kafka, http://a:9092, a:9092"
+    })
+    void aWebAddressNeedsTheType(String type, String written, String servers) {
+        assertThat(read("type=" + type, "servers=" + written).servers()).isEqualTo(servers);
+    }
+
+    @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             servers=https://a:8443                       | names a web service
             servers=SSL://a:1,PLAINTEXT://b:1            | mixes addresses with and without TLS

@@ -36,6 +36,7 @@ public final class PulsarBroker extends Upstream {
 
     private static PulsarBroker shared;
 
+    private final int webPortWithTls = Ports.take(1);
     private PulsarClient client;
 
     public static synchronized PulsarBroker shared() {
@@ -78,6 +79,7 @@ public final class PulsarBroker extends Upstream {
                 "journalSyncData=false",
                 "clusterMigrationCheckDurationSeconds=1",
                 "brokerServicePortTls=" + (port + 2),
+                "webServicePortTls=" + webPortWithTls,
                 "tlsCertificateFilePath=" + identity.certificate(),
                 "tlsKeyFilePath=" + identity.key(),
                 "tlsTrustCertsFilePath=" + Certificates.TRUSTED.authority,
@@ -94,6 +96,12 @@ public final class PulsarBroker extends Upstream {
                 .memoryLimit(0, SizeUnit.BYTES)
                 .serviceUrl("pulsar://127.0.0.1:" + port)
                 .build());
+    }
+
+    /** Returns a cluster's settings with the URL of the web service. */
+    public List<String> webCluster(String name, boolean tls, String... more) {
+        String url = tls ? "https://127.0.0.1:" + webPortWithTls : "http://127.0.0.1:" + (port + 1);
+        return settings(name, List.of("type=pulsar", "servers=" + url), more);
     }
 
     public static String token(String role) {

@@ -32,12 +32,14 @@ final class PulsarInspector implements ClusterInspector {
 
     @Override
     public boolean usesTls() {
-        return cluster.servers().startsWith("pulsar+ssl://");
+        return cluster.credentials().tls();
     }
 
     @Override
     public String tlsSwitchAdvice() {
-        return "Use " + (usesTls() ? "pulsar://" : "pulsar+ssl://") + " in " + cluster.key("servers");
+        List<String> schemes =
+                cluster.hasWebServiceUrls() ? List.of("http://", "https://") : List.of("pulsar://", "pulsar+ssl://");
+        return "Use " + schemes.get(usesTls() ? 0 : 1) + " in " + cluster.key("servers");
     }
 
     @Override
@@ -58,7 +60,7 @@ final class PulsarInspector implements ClusterInspector {
         try {
             // A lookup proves that the namespace exists, that the agent has some permission, and that the topic's
             // broker is reachable.
-            client.await(client.stock().getConnection(name));
+            client.call(() -> client.connectToOwner(name));
             Optional<Boolean> exists = exists(TopicName.get(name));
             if (exists.isEmpty()) {
                 return Finding.warning(

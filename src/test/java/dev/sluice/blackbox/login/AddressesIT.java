@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Certificates;
 import dev.sluice.testing.Expensive;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.OnDebian;
@@ -19,9 +20,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -92,6 +95,58 @@ class AddressesIT {
         try (AgentProcess agent = AgentProcess.with(replace(broker, "servers=(pulsar://)?", "servers=" + scheme))) {
             agent.send("t", "v");
             TokenLoginIT.assertError(agent, "blocked", "does not use TLS");
+        }
+    }
+
+    @Test
+    void aWebServiceUrlServesDeliveryMirrorsAndTheCheck() throws Exception {
+        PulsarBroker broker = PulsarBroker.shared();
+        String topic = broker.newTopic(2);
+        String login = "token=" + PulsarBroker.token("edge");
+        Certificates.Identity identity = Certificates.TRUSTED.issue("edge");
+        List<String> secure = broker.webCluster(
+                "secure",
+                true,
+                "tls-ca-file=" + Certificates.TRUSTED.authority,
+                "tls-certificate-file=" + identity.certificate(),
+                "tls-key-file=" + identity.key());
+        try (AgentProcess agent = AgentProcess.with(
+                broker.webCluster("plain", false, login),
+                secure,
+                List.of(
+                        "sluice.table.copy.cluster=secure",
+                        "sluice.table.copy.topic=" + topic,
+                        "sluice.topic." + topic + ".local-writes=allow"))) {
+            agent.send(topic + "?key=k&clusters=plain", "v");
+            eventually(() ->
+                    assertThat(agent.get("/v1/tables/copy/keys/k").status()).isEqualTo(200));
+
+            AgentProcess.CommandResult check = agent.cli("check");
+            assertThat(check.out()).contains("can be written");
+            assertThat(check.exit()).as(check.out()).isZero();
+        }
+    }
+
+    @Test
+    void aWebServiceThatRefusesIsNamedWithItsCause() throws Exception {
+        PulsarBroker broker = PulsarBroker.shared();
+        try (AgentProcess agent = AgentProcess.with(
+                broker.webCluster("forged", false, "token=" + PulsarBroker.token("edge") + "x"),
+                broker.webCluster("stranger", false, "token=" + PulsarBroker.token("stranger")),
+                broker.webCluster("missing", false),
+                broker.webCluster("untrusted", true))) {
+            agent.send("no-such-topic?clusters=forged,stranger,missing,untrusted", "v");
+            Map.of(
+                            "forged",
+                            "refuses the token",
+                            "stranger",
+                            "no permission",
+                            "missing",
+                            "does not exist",
+                            "untrusted",
+                            "TLS handshake failed")
+                    .forEach((cluster, cause) -> eventually(
+                            () -> assertThat(agent.cluster(cluster).toString()).contains(cause)));
         }
     }
 

@@ -60,8 +60,14 @@ public final class ClusterClient implements AutoCloseable {
         this.forwards = forwards;
         this.resources = new ClientResources(cluster, traffic, monitor, readHandler);
         this.loop = resources.loop;
+        ServerSelector.Connector direct = (server, topic) ->
+                stock().getConnection(server, server, CONTROL_CONNECTION).thenApply(connection -> server);
         ServerSelector servers = new ServerSelector(
-                cluster.serverAddresses(), server -> stock().getConnection(server, server, CONTROL_CONNECTION), loop);
+                cluster.serverAddresses(),
+                cluster.hasWebServiceUrls()
+                        ? new WebServiceLookup(cluster, new WebServiceClient(cluster, traffic, loop), direct, loop)
+                        : direct,
+                loop);
         this.lookups = new LookupRouter(cluster, servers, this::stock, loop);
     }
 
@@ -115,7 +121,20 @@ public final class ClusterClient implements AutoCloseable {
 
     /** Completes once one of the servers has let the agent in. */
     public CompletableFuture<?> logIn() {
-        return lookups.atAnyServer(lookup -> CompletableFuture.completedFuture(true));
+        // A web service can only be asked about a topic. It refuses a topic only after it has accepted the login.
+        return lookups.at(null, TopicName.get("sluice-check"), lookup -> CompletableFuture.completedFuture(true))
+                .exceptionallyCompose(error -> PulsarErrors.translate(error).scope() == UpstreamException.Scope.TOPIC
+                        ? CompletableFuture.completedFuture(true)
+                        : CompletableFuture.failedFuture(error));
+    }
+
+    /** Completes once there is a connection to the broker that owns the topic. */
+    public CompletableFuture<?> connectToOwner(String topic) {
+        return connectToOwner(TopicName.get(topic), null);
+    }
+
+    private CompletableFuture<ClientCnx> connectToOwner(TopicName topic, @Nullable String migratedTo) {
+        return lookups.at(migratedTo, topic, lookup -> lookup.getBroker(topic)).thenCompose(this::connect);
     }
 
     /** Returns the number of partitions, or 0 if the topic is not partitioned. The broker may create the topic. */
@@ -125,7 +144,8 @@ public final class ClusterClient implements AutoCloseable {
 
     /** Asks the cluster to which the topic has migrated, or with null the configured one. */
     public CompletableFuture<Integer> partitionCount(String topic, @Nullable String migratedTo) {
-        return lookups.at(migratedTo, lookup -> lookup.getPartitionedTopicMetadata(TopicName.get(topic), true, true))
+        TopicName name = TopicName.get(topic);
+        return lookups.at(migratedTo, name, lookup -> lookup.getPartitionedTopicMetadata(name, true, true))
                 .thenApply(metadata -> ResponseLimits.checkPartitionCount(metadata.partitions));
     }
 
@@ -138,7 +158,8 @@ public final class ClusterClient implements AutoCloseable {
 
     /** Fetches a version of the topic's schema, which is empty if the broker no longer has it. */
     public CompletableFuture<Optional<SchemaInfo>> schema(String topic, byte[] version, @Nullable String migratedTo) {
-        return lookups.at(migratedTo, lookup -> lookup.getSchema(TopicName.get(topic), version));
+        TopicName name = TopicName.get(topic);
+        return lookups.at(migratedTo, name, lookup -> lookup.getSchema(name, version));
     }
 
     /** Registers the schema, unless the topic has one. */
@@ -203,8 +224,7 @@ public final class ClusterClient implements AutoCloseable {
             String consumerName,
             @Nullable String migratedTo,
             BrokerConsumer.Listener listener) {
-        return lookups.at(migratedTo, lookup -> lookup.getBroker(TopicName.get(subscription.partition())))
-                .thenCompose(this::connect)
+        return connectToOwner(TopicName.get(subscription.partition()), migratedTo)
                 .thenComposeAsync(
                         connection -> new BrokerConsumer(
                                         ids.getAndIncrement(),

@@ -38,13 +38,14 @@ final class LookupRouter {
 
     /** Makes a request at the cluster that now stores the topic. */
     <T> CompletableFuture<T> atClusterOf(TopicName topic, Function<LookupService, CompletableFuture<T>> request) {
-        return at(migratedUrls.get(topic.getPartitionedTopicName()), request);
+        return at(migratedUrls.get(topic.getPartitionedTopicName()), topic, request);
     }
 
     /** Makes a request at the cluster with this service URL or, if that is null, at the configured cluster. */
-    <T> CompletableFuture<T> at(@Nullable String url, Function<LookupService, CompletableFuture<T>> request) {
+    <T> CompletableFuture<T> at(
+            @Nullable String url, TopicName topic, Function<LookupService, CompletableFuture<T>> request) {
         return url == null
-                ? atAnyServer(request)
+                ? atAnyServer(topic, request, cluster.serverAddresses().size())
                 : CompletableFuture.completedFuture(url)
                         .thenCompose(target -> request.apply(stock.get().getLookup(target)))
                         .thenApplyAsync(result -> result, loop);
@@ -54,24 +55,21 @@ final class LookupRouter {
      * Makes a request at a configured server that lets the agent in, and repeats it if that server is lost meanwhile.
      * Also moves the result from the client's lookup thread to the I/O thread.
      */
-    <T> CompletableFuture<T> atAnyServer(Function<LookupService, CompletableFuture<T>> request) {
-        return attempt(request, cluster.serverAddresses().size());
-    }
-
-    private <T> CompletableFuture<T> attempt(Function<LookupService, CompletableFuture<T>> request, int attempts) {
-        return servers.select()
+    private <T> CompletableFuture<T> atAnyServer(
+            TopicName topic, Function<LookupService, CompletableFuture<T>> request, int attempts) {
+        return servers.select(topic)
                 .thenCompose(server -> request.apply(lookupAt(server))
                         .thenApplyAsync(result -> result, loop)
                         .exceptionallyComposeAsync(
                                 error -> attempts > 1
                                                 && PulsarErrors.translate(error).scope() == UpstreamException.Scope.LINK
-                                        ? attempt(request, attempts - 1)
+                                        ? atAnyServer(topic, request, attempts - 1)
                                         : CompletableFuture.failedFuture(error),
                                 loop));
     }
 
     private LookupService lookupAt(InetSocketAddress server) {
-        String url = cluster.servers().replaceFirst("//.*", "//") + server.getHostString() + ":" + server.getPort();
+        String url = PulsarClientConfig.brokerScheme(cluster) + server.getHostString() + ":" + server.getPort();
         LookupService lookup = stock.get().getLookup();
         try {
             if (!url.equals(lookup.getServiceUrl())) {

@@ -24,12 +24,14 @@ public final class PulsarClientConfig {
 
     public static ClientConfigurationData withoutCredentials(ClusterSettings cluster) {
         ClientConfigurationData config = new ClientConfigurationData();
+        // LookupRouter replaces this URL before each lookup. Its scheme decides the protocol, and whether to use TLS.
+        String serviceUrl = cluster.servers().replaceFirst(".*://", brokerScheme(cluster));
         try {
-            var unused = ServiceURI.create(cluster.servers());
+            var unused = ServiceURI.create(serviceUrl);
         } catch (IllegalArgumentException e) {
             throw new ConfigException(cluster.key("servers"), "Pulsar's client refuses it: " + e.getMessage());
         }
-        config.setServiceUrl(cluster.servers());
+        config.setServiceUrl(serviceUrl);
         config.setTlsHostnameVerificationEnable(true);
         config.setNumIoThreads(1);
         config.setNumListenerThreads(1);
@@ -57,6 +59,10 @@ public final class PulsarClientConfig {
             }
         });
         return config;
+    }
+
+    static String brokerScheme(ClusterSettings cluster) {
+        return cluster.credentials().tls() ? "pulsar+ssl://" : "pulsar://";
     }
 
     static long keepAliveMillis(ClusterSettings cluster) {
