@@ -154,7 +154,8 @@ public class Agent {
     }
 
     void onListening(@ObservesAsync HttpServerStart event) {
-        eventLoops.watchPorts();
+        eventLoops.forEachPort(eventLoops::watchPort);
+        eventLoops.forEachPort(port -> TlsConnectionLimit.install(port, settings.get()));
     }
 
     void start(@Observes StartupEvent event, Vertx vertx, Router router) {

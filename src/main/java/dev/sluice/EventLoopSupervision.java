@@ -32,13 +32,13 @@ final class EventLoopSupervision implements AutoCloseable {
         }
     }
 
-    /** Call it once all ports are open. Netty closes a listening socket if an accept fails for lack of memory. */
-    void watchPorts() {
-        acceptor.execute(() ->
-                ((SingleThreadEventLoop) acceptor).registeredChannelsIterator().forEachRemaining(this::watchPort));
+    /** Runs the action for each listening socket, on the thread that accepts. Call it once all ports are open. */
+    void forEachPort(Consumer<Channel> action) {
+        acceptor.execute(() -> ((SingleThreadEventLoop) acceptor).registeredChannelsIterator().forEachRemaining(action));
     }
 
-    private void watchPort(Channel port) {
+    /** Netty closes a listening socket if an accept fails for lack of memory. */
+    void watchPort(Channel port) {
         String reason = "the listener on " + port.localAddress() + " has closed";
         var unused = port.closeFuture().addListener(closed -> {
             if (!ApplicationLifecycleManager.isVmShuttingDown()) {

@@ -41,7 +41,7 @@ class EventLoopSupervisionTest {
     void aPortThatClosesEndsTheProcess() {
         NetServer server = vertx.createNetServer().connectHandler(socket -> {});
         server.listen(0, "127.0.0.1").toCompletionStage().toCompletableFuture().join();
-        supervision.watchPorts();
+        supervision.forEachPort(supervision::watchPort);
         assertThat(exited).isFalse();
 
         server.close();
