@@ -11,6 +11,7 @@ import dev.sluice.reload.Reloader;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.server.ServerTls;
+import dev.sluice.server.TlsConnectionLimit;
 import dev.sluice.server.http.HttpListener;
 import dev.sluice.server.kafka.KafkaListener;
 import dev.sluice.store.Store;

@@ -11,6 +11,7 @@ import io.vertx.core.Vertx;
 import io.vertx.core.impl.VertxInternal;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** Puts Vert.x's event loops, workers, timers and listening sockets under the {@link Supervisor}. */
 final class EventLoopSupervision implements AutoCloseable {
@@ -34,7 +35,8 @@ final class EventLoopSupervision implements AutoCloseable {
 
     /** Runs the action for each listening socket, on the thread that accepts. Call it once all ports are open. */
     void forEachPort(Consumer<Channel> action) {
-        acceptor.execute(() -> ((SingleThreadEventLoop) acceptor).registeredChannelsIterator().forEachRemaining(action));
+        acceptor.execute(() ->
+                ((SingleThreadEventLoop) acceptor).registeredChannelsIterator().forEachRemaining(action));
     }
 
     /** Netty closes a listening socket if an accept fails for lack of memory. */

@@ -28,10 +28,14 @@ public final class TlsConnectionLimit extends ChannelInboundHandlerAdapter {
     /** Does nothing without TLS. */
     public static void install(Channel listening, Settings settings) {
         if (settings.access().tls().isPresent()) {
-            boolean isKafka = ((InetSocketAddress) listening.localAddress()).getPort() == settings.kafka().port();
-            listening.pipeline().addFirst(new TlsConnectionLimit(isKafka
-                    ? settings.kafka().maxConnections() + SPARE_KAFKA_CONNECTIONS
-                    : settings.memory().maxBytes() / BUDGET_BYTES_PER_CONNECTION));
+            boolean isKafka = ((InetSocketAddress) listening.localAddress()).getPort()
+                    == settings.kafka().port();
+            listening
+                    .pipeline()
+                    .addFirst(new TlsConnectionLimit(
+                            isKafka
+                                    ? settings.kafka().maxConnections() + SPARE_KAFKA_CONNECTIONS
+                                    : settings.memory().maxBytes() / BUDGET_BYTES_PER_CONNECTION));
         }
     }
 

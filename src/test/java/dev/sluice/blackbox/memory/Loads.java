@@ -51,6 +51,7 @@ final class Loads {
         MANY_TOPICS,
         LARGE_ROWS,
         LOOKUPS,
+        QUERIES,
         STALLED_READERS,
         STALLED_WATCHERS,
         STALLED_SENDERS
@@ -77,6 +78,7 @@ final class Loads {
                 "sluice.topic.log.clusters=none",
                 "sluice.table.rows.topic=rows",
                 "sluice.table.keys.topic=keys",
+                "sluice.table.keys.indexes=/n",
                 "sluice.table.keys-again.topic=keys"));
         for (String topic : List.of("rows", "keys", "later")) {
             lines.add("sluice.topic." + topic + ".clusters=none");
@@ -121,7 +123,7 @@ final class Loads {
                 byte[] body = Payloads.lines(requestBytes / 128, 1_000, random);
                 repeat(rounds(100, 400), i -> post(bulk + "?split=lines", body));
             }
-            case MANY_KEYS -> sendKeys(Math.min(requestBytes / 32, rounds(250_000, 1_000_000)));
+            case MANY_KEYS -> sendKeys(Math.min(requestBytes / 34, rounds(250_000, 1_000_000)));
             case MANY_DUE_TIMES ->
                 post(
                         "topics/later/messages",
@@ -139,6 +141,10 @@ final class Loads {
                                         .lines()
                                         .count())
                                 .isGreaterThanOrEqualTo(20_000));
+            }
+            case QUERIES -> {
+                stalled.http(rounds(20, 100), StalledClients.get("/v1/tables/keys/keys?where=/n%3E=0"));
+                repeat(rounds(4, 12), this::query);
             }
             case STALLED_READERS -> {
                 stalled.http(rounds(10, 40), StalledClients.get("/v1/tables/rows/keys"));
@@ -162,7 +168,17 @@ final class Loads {
     }
 
     private void sendKeys(int count) {
-        post("topics/keys/messages", objects(count, i -> "{\"key\":\"" + i + "\",\"value\":1}"));
+        post("topics/keys/messages", objects(count, i -> "{\"key\":\"" + i + "\",\"value\":{\"n\":" + i % 100 + "}}"));
+    }
+
+    /** Each of these queries matches a tenth of the keys. */
+    private void query(int client) {
+        String query = List.of(
+                        "keys/keys?where=/n%3C10",
+                        "keys/keys?where=/n%3E=90&order=/n&descending", "keys-again/keys?where=/n%3C10")
+                .get(client % 3);
+        assertThat(get("tables/" + query).text().lines().count()).isGreaterThanOrEqualTo(2_000);
+        assertThat(get("tables/rows/count?where=/n=1").json().number("count")).isZero();
     }
 
     private void readOrWriteRow(int client) {

@@ -2,6 +2,7 @@ package dev.sluice.blackbox.memory;
 
 import static dev.sluice.testing.Harness.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.Certificates;
 import dev.sluice.testing.Expensive;
