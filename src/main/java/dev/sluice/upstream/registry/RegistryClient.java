@@ -87,7 +87,9 @@ public final class RegistryClient {
 
         void addReferencesOf(Json schema) {
             for (Object item : schema.list("references")) {
-                Json reference = item instanceof Json object ? object : new Json();
+                if (!(item instanceof Json reference)) {
+                    throw new UpstreamException(Scope.TOPIC, server() + " answers with a malformed reference");
+                }
                 long version = reference.number("version");
                 String path = "/subjects/%s/versions/%s"
                         .formatted(
