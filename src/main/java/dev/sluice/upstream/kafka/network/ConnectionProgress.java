@@ -31,6 +31,8 @@ final class ConnectionProgress {
     private int logins;
     private @Nullable IOException error;
     private OptionalInt refusedFrameSize = OptionalInt.empty();
+    /** The limit that an earlier frame has kept to, which shows that the server is a broker. Else 0. */
+    private int limitKept;
 
     ConnectionProgress(Traffic traffic, LongSupplier clock) {
         this.traffic = traffic;
@@ -116,6 +118,7 @@ final class ConnectionProgress {
             refusedFrameSize = OptionalInt.of(size);
             throw new InvalidReceiveException("a frame of " + size + " bytes");
         }
+        limitKept = maxSize;
     }
 
     private void progress() {
@@ -145,8 +148,9 @@ final class ConnectionProgress {
             }
             return new UpstreamException(
                     Scope.CLUSTER,
-                    answered
-                            ? broker + " sent a response of " + size + " bytes, which is too large"
+                    limitKept > 0
+                            ? broker + " sent a response of " + size + " bytes, which is too large: the limit is "
+                                    + limitKept + ", and that for a mirror's records grows with sluice.max-memory"
                             : broker + " does not answer as a Kafka broker would; check the port");
         }
         if (!connected) {
