@@ -1,5 +1,6 @@
 package dev.sluice.table;
 
+import dev.sluice.config.ClusterSettings;
 import dev.sluice.store.Store;
 import dev.sluice.table.catalog.TableCatalog;
 import dev.sluice.table.mirror.DownloadTarget;
@@ -31,7 +32,7 @@ final class Mirror implements TableUpdater, DownloadTarget {
     private final AtomicBoolean rebuildRequested = new AtomicBoolean();
     private volatile boolean stopped;
 
-    private String upstreamType = "";
+    private volatile String upstreamType = "";
     private @Nullable CheckpointOutdatedException outdatedBy;
     private boolean failureLogged;
     /** Makes the connector find the topic's end, at which the left-over rows are reviewed. */
@@ -46,13 +47,21 @@ final class Mirror implements TableUpdater, DownloadTarget {
         state.reportBehind(false, state.isDamaged(), null);
     }
 
-    /** Connects the table to its cluster, from the caller's thread. */
-    void start(ClusterContext cluster) {
+    /** Connects the table to its cluster, unless it is connected. It runs on the caller's thread. */
+    void connect(ClusterContext cluster) {
+        if (membership.isConnected()) {
+            return;
+        }
         upstreamType = cluster.settings().type();
         if (state.mirrorProgress().upstreamType().isEmpty()) {
             state.setUpstreamType(upstreamType);
         }
         membership.connect(cluster, MirrorSource.of(state.settings()));
+    }
+
+    /** Returns whether the cluster still exists, and is of the type for which the table was opened. */
+    boolean canFollow(@Nullable ClusterSettings cluster) {
+        return cluster != null && (upstreamType.isEmpty() || cluster.type().equals(upstreamType));
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.sluice.table;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.LiveSettings;
+import dev.sluice.config.Settings;
 import dev.sluice.config.TableSettings;
 import dev.sluice.runtime.Registration;
 import dev.sluice.store.Store;
@@ -17,6 +18,8 @@ import dev.sluice.table.mirror.Downloads;
 import dev.sluice.table.rows.RowSaver;
 import dev.sluice.upstream.ClusterContexts;
 import dev.sluice.upstream.Connectors;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
@@ -115,15 +118,66 @@ public final class Tables implements AutoCloseable {
         catalog.put(state.saved());
     }
 
-    /** Connects the mirrors. */
+    /** Connects the mirrors, and from now on follows the reloads of the settings. */
     public synchronized void start(ClusterContexts contexts) {
         connect = table -> {
             if (table.updater() instanceof Mirror mirror) {
-                mirror.start(contexts.of(table.settings().cluster().orElseThrow()));
+                mirror.connect(contexts.of(table.settings().cluster().orElseThrow()));
             }
         };
-        downloads.connectTogether(() -> byName.values().forEach(connect));
+        connectMirrors();
         catalog.deleteDiscardedRows();
+        settings.onChange(this::reconfigure);
+    }
+
+    private void connectMirrors() {
+        downloads.connectTogether(() -> byName.values().forEach(connect));
+    }
+
+    /** Brings about the tables that a start with these settings would have, and leaves the unchanged ones alone. */
+    private synchronized void reconfigure(Settings next) {
+        downloads.disconnectRetiredClusters();
+        List<LogFollower> holds = new ArrayList<>();
+        try {
+            for (Table table : List.copyOf(byName.values())) {
+                if (!isStillWanted(table, next)) {
+                    // Holds the log until the table's successor has a hold, or the table has been retired.
+                    holds.add(store.follow(table.settings().topic(), 0));
+                    replace(table, next.tables().get(table.settings().name()));
+                }
+            }
+            next.tables().values().stream()
+                    .filter(table -> !byName.containsKey(table.name()))
+                    .forEach(table -> open(table, false));
+            catalog.closedTables().forEach(this::reopenOrRetire);
+        } finally {
+            holds.forEach(LogFollower::close);
+        }
+        connectMirrors();
+        localTables.awaitTurns();
+    }
+
+    private static boolean isStillWanted(Table table, Settings next) {
+        TableSettings configured = next.tables().get(table.settings().name());
+        boolean isDefined =
+                isDeclared(table) ? configured == null : table.settings().equals(configured);
+        // What an empty value means is fixed when a mirror is opened, and depends on its cluster's type.
+        return isDefined
+                && !table.state().isClosed()
+                && (!(table.updater() instanceof Mirror mirror)
+                        || mirror.canFollow(
+                                next.clusters().get(table.settings().cluster().orElseThrow())));
+    }
+
+    /** The name of a table that has a successor is never unknown. */
+    private void replace(Table table, @Nullable TableSettings successor) {
+        if (successor == null) {
+            close(table, "the table or its cluster was removed from the configuration");
+        } else {
+            returnToCatalog(table, "the table's settings were changed");
+            open(successor, false);
+            findMirroredTopics();
+        }
     }
 
     public @Nullable Table get(String name) {
@@ -217,7 +271,7 @@ public final class Tables implements AutoCloseable {
         boolean deleted = catalog.delete(name);
         if (!deleted && table != null) {
             throw new TableConflictException(
-                    "table " + name + " is still configured; remove it and restart the agent first");
+                    "table " + name + " is still configured; remove it and run sluice reload first");
         }
         return deleted;
     }
@@ -280,13 +334,17 @@ public final class Tables implements AutoCloseable {
 
     /** Takes a table out of use, and returns it to the catalog. If the store cannot be written, it stays in use. */
     private void close(Table table, String reason) {
+        returnToCatalog(table, reason);
+        byName.remove(table.settings().name());
+        findMirroredTopics();
+    }
+
+    private void returnToCatalog(Table table, String reason) {
         table.state().save().join();
         table.close(reason);
         // A mirror may have submitted another save, which must not follow what the caller writes next.
         table.state().lastSave().join();
-        byName.remove(table.settings().name());
         catalog.put(table.state().saved());
-        findMirroredTopics();
     }
 
     private void findMirroredTopics() {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Upstream;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -128,6 +129,27 @@ class KafkaMirrorIT extends MirrorSuite {
 
             refresh(agent.stop().configure(settings).start());
             assertThat(agent.get(PATH + "/keys/k").text()).hasSameSizeAs(large);
+        }
+    }
+
+    @Test
+    void aReloadMovesAMirrorToItsClustersNewAddressAndAddsAnother() throws Exception {
+        String topic = kafka.newTopic(1);
+        produce(topic, List.of(new Write(0, "first", "1")));
+        try (Upstream.Tunnel tunnel = kafka.tunnel(0, 0);
+                AgentProcess agent = AgentProcess.with(mirror(tunnel.cluster("cloud"), topic))) {
+            refresh(agent);
+            tunnel.link.silence();
+            produce(topic, List.of(new Write(0, "second", "2")));
+
+            List<String> settings = new ArrayList<>(mirror(kafka.cluster("cloud"), topic));
+            settings.addAll(List.of("sluice.table.added.cluster=cloud", "sluice.table.added.topic=" + topic));
+            assertThat(agent.configure(settings).post("/v1/reload", "").status())
+                    .isEqualTo(200);
+
+            assertThat(stateAfter(agent, "m", "refresh")).isEqualTo("live 2");
+            assertThat(stateAfter(agent, "added", "refresh")).isEqualTo("live 2");
+            assertThat(agent.log()).doesNotContain("rebuilt", "ERROR");
         }
     }
 

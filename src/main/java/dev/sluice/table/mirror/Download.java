@@ -62,6 +62,7 @@ final class Download {
     private final Thread thread = Threads.vital("sluice-mirror", unused -> run());
     private final RefreshQueue refreshes = new RefreshQueue();
     private final Semaphore wakeUps = new Semaphore(0);
+    private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
     private volatile boolean connected;
 
     // Confined to the thread.
@@ -108,6 +109,10 @@ final class Download {
         thread.interrupt();
     }
 
+    void awaitEnd() {
+        ended.join();
+    }
+
     private void run() {
         Registration registration = origin.cluster.onRetryNow(wakeUps::release);
         try (registration;
@@ -115,6 +120,8 @@ final class Download {
             while (!members.isEmpty()) {
                 sleep(attempt(health));
             }
+        } finally {
+            ended.complete(true);
         }
     }
 

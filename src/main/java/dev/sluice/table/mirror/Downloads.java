@@ -21,6 +21,23 @@ public final class Downloads {
         connections.run();
     }
 
+    /** Ends the downloads from clusters that a reload has changed or removed, and waits until they have ended. */
+    public void disconnectRetiredClusters() {
+        List<Download> ending;
+        List<Membership> members;
+        synchronized (this) {
+            ending = running.stream()
+                    .filter(download -> download.origin.cluster().isRetired())
+                    .toList();
+            members = ending.stream()
+                    .flatMap(download -> download.members.stream())
+                    .toList();
+            members.forEach(this::remove);
+        }
+        ending.forEach(Download::awaitEnd);
+        members.forEach(member -> member.target.onOffline("the settings of its cluster have changed"));
+    }
+
     /** Adds tables to a download that is at their position, or else starts one for them. */
     synchronized void place(Download.Origin origin, List<Membership> members, @Nullable StartingPoint position) {
         Download download = position == null ? null : find(origin, position, other -> true);

@@ -26,9 +26,13 @@ public final class Membership implements AutoCloseable {
         this.target = target;
     }
 
-    /** Starts downloading from the cluster. It must be called only once. */
+    /** Starts downloading from the cluster. The table must not be connected. */
     public void connect(ClusterContext cluster, MirrorSource source) {
         downloads.place(new Download.Origin(cluster, source), List.of(this), startingPoint());
+    }
+
+    public boolean isConnected() {
+        return download != null;
     }
 
     /** Completes once the table has stored everything that its topic holds now. */

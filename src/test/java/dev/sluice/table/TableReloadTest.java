@@ -1,0 +1,77 @@
+package dev.sluice.table;
+
+import static dev.sluice.store.StoreFixture.message;
+import static dev.sluice.store.StoreFixture.rows;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.store.StoreFixture;
+import dev.sluice.store.state.KeyRange;
+import dev.sluice.testing.Ports;
+import dev.sluice.upstream.ClusterContexts;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class TableReloadTest {
+    private static final String LOCAL = "sluice.topic.t.clusters=none\nsluice.topic.t.local-retention=0\n";
+    private static final String TABLE = "sluice.table.a.topic=t\n";
+    private static final String CLUSTER = "sluice.cluster.c.servers=127.0.0.1:" + Ports.take(1) + "\n";
+
+    @TempDir
+    Path folder;
+
+    private StoreFixture start(String configuration) {
+        StoreFixture fixture = new StoreFixture(folder, configuration);
+        fixture.tables.start(new ClusterContexts(fixture.store, fixture.settings));
+        return fixture;
+    }
+
+    @Test
+    void aLocalTableIsAddedChangedAndRemovedWithoutLosingItsRows() {
+        try (StoreFixture fixture = start(LOCAL)) {
+            fixture.reload(LOCAL + TABLE);
+            fixture.send(message("{\"n\":1}").key("one"));
+            Table unchanged = fixture.table("a");
+            fixture.reload(LOCAL + TABLE + "sluice.table.b.topic=other");
+            assertThat(fixture.table("a")).isSameAs(unchanged);
+
+            fixture.send(message("{\"n\":2}").key("two"));
+            fixture.reload(LOCAL + TABLE + "sluice.table.a.indexes=/n");
+            assertThat(fixture.tables.names()).containsExactly("a");
+            assertThat(unchanged.isOpen()).isFalse();
+            assertThat(rows(fixture.table("a"), KeyRange.ALL)).containsOnlyKeys("one", "two");
+
+            fixture.send(message("{\"n\":3}").key("three"));
+            fixture.reload(LOCAL);
+            fixture.saveTablesAndTrim();
+            assertThat(fixture.tables.get("a")).isNull();
+            assertThat(fixture.store.topic("t").stored())
+                    .as("messages that are held")
+                    .isZero();
+
+            fixture.reload(LOCAL + TABLE);
+            assertThat(rows(fixture.table("a"), KeyRange.ALL)).containsOnlyKeys("one", "two", "three");
+        }
+    }
+
+    @Test
+    void aDeclaredMirrorKeepsItsWatchersWhileItsClusterChangesAndGoesAndComesWithIt() {
+        try (StoreFixture fixture = start(CLUSTER)) {
+            Table mirror = fixture.tables.declare("m", Map.of("topic", "up", "cluster", "c"), false);
+
+            fixture.reload(CLUSTER + "sluice.cluster.c.request-timeout=7s");
+            assertThat(fixture.table("m")).isSameAs(mirror);
+            assertThat(mirror.isOpen()).isTrue();
+
+            fixture.reload("");
+            assertThat(fixture.tables.get("m")).isNull();
+            assertThat(mirror.refresh()).isCompletedExceptionally();
+            fixture.tables.checkWritable("up");
+
+            fixture.reload(CLUSTER);
+            assertThatThrownBy(() -> fixture.tables.checkWritable("up")).hasMessageContaining("mirrored by table m");
+        }
+    }
+}
