@@ -121,6 +121,14 @@ final class ChunkedMessages {
         return incomplete.values().stream().mapToLong(message -> message.bytes).sum();
     }
 
+    void removeAbandoned() {
+        incomplete.values().removeIf(this::isAbandoned);
+    }
+
+    private boolean isAbandoned(Incomplete message) {
+        return newestPublishTime - message.publishTime > ABANDONED_AFTER_MILLIS;
+    }
+
     void clear() {
         incomplete.clear();
     }
@@ -135,8 +143,7 @@ final class ChunkedMessages {
     }
 
     private Stream<Map.Entry<String, Incomplete>> awaited() {
-        return incomplete.entrySet().stream()
-                .filter(message -> newestPublishTime - message.getValue().publishTime <= ABANDONED_AFTER_MILLIS);
+        return incomplete.entrySet().stream().filter(message -> !isAbandoned(message.getValue()));
     }
 
     void write(ByteWriter out) {

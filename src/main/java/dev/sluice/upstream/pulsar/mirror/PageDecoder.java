@@ -1,6 +1,7 @@
 package dev.sluice.upstream.pulsar.mirror;
 
 import dev.sluice.message.StoredMessage;
+import dev.sluice.runtime.MemoryPool;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.upstream.CheckpointOutdatedException;
 import dev.sluice.upstream.PageMemory;
@@ -12,21 +13,25 @@ import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the entries that have arrived into the messages of a page, and moves the checkpoint past them. */
-final class PageDecoder {
+final class PageDecoder implements AutoCloseable {
     /** An entry exists as it came, decompressed and as rows, and is copied on its way into RocksDB. */
     private static final int COPIES = 4;
 
     private static final int MESSAGE_OVERHEAD_BYTES = 400;
 
     private final PageMemory memory;
+    /** For the incomplete messages of all partitions. */
+    private final MemoryPool.Reservation chunks;
+
     private final EntryDecryptor decryptor;
     private final MirrorCheckpoint checkpoint;
     private final BrokerSchemas schemas;
     private final ReceivedEntry entry = new ReceivedEntry();
 
-    PageDecoder(PageMemory memory, EntryDecryptor decryptor, MirrorCheckpoint checkpoint, BrokerSchemas schemas) {
+    PageDecoder(PageMemory memory, MemoryPool chunkPool, EntryDecryptor decryptor, MirrorCheckpoint checkpoint, BrokerSchemas schemas) {
         this.schemas = schemas;
         this.memory = memory;
+        this.chunks = chunkPool.charge(0);
         this.decryptor = decryptor;
         this.checkpoint = checkpoint;
     }
@@ -92,17 +97,34 @@ final class PageDecoder {
     /** A load may begin in the middle of a message, and compaction keeps only a message's last chunk. */
     private @Nullable ByteBuffer addChunk(PartitionCheckpoint partition, ByteBuffer chunk, boolean isNew)
             throws IOException {
-        long heldBytes = checkpoint.partitions.stream()
-                .mapToLong(any -> any.chunkedMessages.heldBytes())
-                .sum();
         ChunkedMessages messages = partition.chunkedMessages;
-        ByteBuffer whole =
-                messages.add(entry.position, entry.metadata, chunk, 2L * memory.maxRecordBytes() - heldBytes);
+        boolean hasRoom = chunks.tryResize(chunks.bytes() + chunk.remaining());
+        ByteBuffer whole = messages.add(entry.position, entry.metadata, chunk, hasRoom ? chunk.remaining() : 0);
+        releaseUnusedChunks();
         boolean isFollowing = checkpoint.load.complete && partition.compactedEnd == null;
         if (whole == null && isNew && isFollowing && messages.endsLostMessage(entry.metadata)) {
             throw new CheckpointOutdatedException("it has missed the first chunks of a message");
         }
         return whole;
+    }
+
+    /** All mirrors share the pool, so abandoned messages are given up once half of it is in use. */
+    void releaseUnusedChunks() {
+        if (chunks.bytes() > 0) {
+            long heldBytes = 0;
+            for (PartitionCheckpoint partition : checkpoint.partitions) {
+                if (chunks.pool().usedBytes() > chunks.pool().capacity() / 2) {
+                    partition.chunkedMessages.removeAbandoned();
+                }
+                heldBytes += partition.chunkedMessages.heldBytes();
+            }
+            chunks.resize(heldBytes);
+        }
+    }
+
+    @Override
+    public void close() {
+        chunks.close();
     }
 
     private static UpstreamException unreadable(EntryQueue.Received entry, Exception cause) {

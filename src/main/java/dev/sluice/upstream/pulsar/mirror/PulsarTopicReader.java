@@ -61,7 +61,7 @@ public final class PulsarTopicReader implements TopicReader {
                 context.settings().encryption(), mirror.source().cryptoFailureAction(), checkpoint);
         this.connection = new MirrorConnection(context);
         this.schemas = new BrokerSchemas(connection, mirror.source().topic());
-        this.decoder = new PageDecoder(memory, decryptor, checkpoint, schemas);
+        this.decoder = new PageDecoder(memory, context.memory().chunkedMessages(), decryptor, checkpoint, schemas);
     }
 
     /** See {@link UpstreamConnector#isSamePosition}. */
@@ -170,6 +170,7 @@ public final class PulsarTopicReader implements TopicReader {
         } catch (UpstreamException e) {
             failure = e;
         }
+        decoder.releaseUnusedChunks();
         connection.readAhead();
         return page;
     }
@@ -240,6 +241,7 @@ public final class PulsarTopicReader implements TopicReader {
     @Override
     public void close() {
         connection.close();
+        decoder.close();
         memory.close();
     }
 }
