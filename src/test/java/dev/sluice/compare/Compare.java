@@ -109,7 +109,9 @@ public final class Compare implements Callable<Integer> {
         rows.put("trickle", cells(new ByteRows(context)::trickle));
         rows.put("trickle-backlog", cells(new ByteRows(context)::trickleBacklog));
         rows.put("tables", cells(new TableRow(context)::measure));
-        rows.put("mirror", cells(new MirrorRow(context)::measure));
+        rows.put("mirror", cells(new MirrorRow(context)::firstRead));
+        rows.put("mirror-kafka", cells(new MirrorRow(context)::loadFromKafka));
+        rows.put("mirror-pulsar", cells(new MirrorRow(context)::loadFromPulsar));
         rows.put("memory", cells(new FootprintRows(context)::memory));
         rows.put("idle", cells(() -> new FootprintRows(context).idle(idleSeconds)));
         return rows;

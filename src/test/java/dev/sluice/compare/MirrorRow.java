@@ -1,13 +1,19 @@
 package dev.sluice.compare;
 
+import static dev.sluice.compare.measure.Metric.CPU;
+import static dev.sluice.compare.measure.Metric.PEAK_MEMORY;
+import static dev.sluice.compare.measure.Metric.RATE;
 import static dev.sluice.compare.measure.Metric.WAIT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.compare.load.BareProducers;
 import dev.sluice.compare.load.Workload;
 import dev.sluice.compare.measure.Measurements;
+import dev.sluice.compare.measure.ResourceMeter;
 import dev.sluice.compare.measure.Trial;
+import dev.sluice.compare.servers.Kafka;
 import dev.sluice.compare.servers.Pulsar;
+import dev.sluice.compare.servers.Sluice;
 import dev.sluice.testing.AgentProcess;
 import java.io.IOException;
 import java.util.List;
@@ -15,8 +21,12 @@ import java.util.Locale;
 import org.apache.pulsar.client.api.Schema;
 import org.apache.pulsar.client.api.TableView;
 
-/** How soon after its start a table of a Pulsar topic answers: the agent's mirror, and Pulsar's own TableView. */
+/** Mirrors of a topic whose keys are all distinct, and not in sorted order. */
 final class MirrorRow {
+    /** Three times what version 0.1.0 loaded on the machine that docs/performance.md describes. */
+    private static final double TARGET_ROWS_PER_SECOND = 267_000;
+
+    private static final String PATH = "/v1/tables/mirror";
     private final RunContext context;
     private final Workload rows;
     private final String topic;
@@ -29,8 +39,58 @@ final class MirrorRow {
         this.lastRow = rows.messages - 1;
     }
 
-    List<ResultLine> measure() throws Exception {
-        try (Pulsar pulsar = new Pulsar("defaultRetentionTimeInMinutes=-1", "defaultRetentionSizeInMB=-1");
+    /** The broker is its own, so that the topic has no other row's messages. */
+    List<ResultLine> loadFromKafka() throws Exception {
+        try (Kafka kafka = new Kafka()) {
+            kafka.create(List.of(topic));
+            BareProducers.kafka(kafka.servers(), rows, false).runAndClose();
+            return loads("Kafka", kafka.cluster());
+        }
+    }
+
+    List<ResultLine> loadFromPulsar() throws Exception {
+        try (Pulsar pulsar = retainingPulsar()) {
+            BareProducers.pulsar(pulsar.client, rows, false).runAndClose();
+            return loads("Pulsar", pulsar.cluster());
+        }
+    }
+
+    private static Pulsar retainingPulsar() throws IOException {
+        return new Pulsar("defaultRetentionTimeInMinutes=-1", "defaultRetentionSizeInMB=-1");
+    }
+
+    private List<ResultLine> loads(String broker, List<String> cluster) throws Exception {
+        Measurements load = context.alternateAfterWarmUp(List.of(new Trial("Sluice", () -> load(cluster))))
+                .get(0);
+        String work = String.format(Locale.ROOT, "Loading a mirror of %,d keys from %s", rows.keys, broker);
+        return List.of(ResultLine.atLeast(work, load, RATE, TARGET_ROWS_PER_SECOND)
+                .withNote("Its cost", load.format(CPU, PEAK_MEMORY)));
+    }
+
+    /** The time runs from declaring the mirror until all its rows are synced. */
+    private Measurements load(List<String> cluster) throws Exception {
+        try (Sluice sluice = new Sluice(rows, cluster)) {
+            Measurements measurements = ResourceMeter.time(sluice, rows.keys, () -> {
+                sluice.agent.request("PUT", PATH + "?cluster=c0&topic=" + topic, new byte[0]);
+                assertThat(sluice.agent
+                                .post(PATH + "/refresh?timeout=1h", "")
+                                .json()
+                                .text("state"))
+                        .isEqualTo("live");
+            });
+            assertThat(sluice.agent.get(PATH + "/count").json().number("count")).isEqualTo(rows.keys);
+            assertThat(sluice.agent
+                            .get(PATH + "/keys/" + rows.key(lastRow))
+                            .response()
+                            .body())
+                    .isEqualTo(rows.value(lastRow));
+            return measurements;
+        }
+    }
+
+    /** How soon after its start a table of a Pulsar topic answers: the agent's mirror, and Pulsar's own TableView. */
+    List<ResultLine> firstRead() throws Exception {
+        try (Pulsar pulsar = retainingPulsar();
                 AgentProcess agent = new AgentProcess(
                         "sluice.cluster.c0." + pulsar.cluster().get(0),
                         "sluice.table.mirror.cluster=c0",

@@ -18,6 +18,7 @@ import dev.sluice.compare.servers.SwitchableEndpoint;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Random;
 import java.util.stream.IntStream;
 
@@ -36,7 +37,7 @@ final class TableRow {
 
     TableRow(RunContext context) {
         this.context = context;
-        this.rows = context.workload(10).with(workload -> {
+        this.rows = context.workload(1).with(workload -> {
             workload.keys = workload.messages;
             workload.table = true;
         });
@@ -60,7 +61,7 @@ final class TableRow {
                     new Trial(
                             "gets of one key",
                             () -> time(sluice, gets, wanted -> gets(sluice, new int[wanted.length])))));
-            String work = "Table reads on " + CONNECTIONS + " connections, ";
+            String work = String.format(Locale.ROOT, "Reads of %,d keys on %d connections, ", rows.keys, CONNECTIONS);
             return List.of(
                     ResultLine.faster(work + "singly", all.get(0), "NATS key-value gets", all.get(2), 1)
                             .withPeer("Sluice, with one key and so little but HTTP", all.get(3)),

@@ -1,5 +1,7 @@
 package dev.sluice.compare.load;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.message.internal.text.SluiceHeaders;
 import java.io.IOException;
 import java.util.Map;
@@ -49,7 +51,8 @@ public final class BareProducers {
             Future<?> last = CompletableFuture.completedFuture(null);
             Future<?> halfWay = last;
             for (int i = 0; i < workload.messages; i++) {
-                ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(topic, workload.value(i));
+                byte[] key = workload.keys > 0 ? workload.key(i).getBytes(UTF_8) : null;
+                ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(topic, key, workload.value(i));
                 if (stamped) {
                     stamp(record, i);
                 }
