@@ -43,7 +43,8 @@ final class QueryParameters {
     /** Decodes a percent-encoded part of a path. */
     static byte[] decodePath(String part) {
         try {
-            return new QueryStringDecoder(part, ISO_8859_1).path().getBytes(ISO_8859_1);
+            boolean isPlain = part.indexOf('%') < 0 && part.indexOf('#') < 0;
+            return (isPlain ? part : new QueryStringDecoder(part, ISO_8859_1).path()).getBytes(ISO_8859_1);
         } catch (IllegalArgumentException e) {
             throw badEscape();
         }

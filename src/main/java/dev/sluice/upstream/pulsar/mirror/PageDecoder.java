@@ -28,7 +28,12 @@ final class PageDecoder implements AutoCloseable {
     private final BrokerSchemas schemas;
     private final ReceivedEntry entry = new ReceivedEntry();
 
-    PageDecoder(PageMemory memory, MemoryPool chunkPool, EntryDecryptor decryptor, MirrorCheckpoint checkpoint, BrokerSchemas schemas) {
+    PageDecoder(
+            PageMemory memory,
+            MemoryPool chunkPool,
+            EntryDecryptor decryptor,
+            MirrorCheckpoint checkpoint,
+            BrokerSchemas schemas) {
         this.schemas = schemas;
         this.memory = memory;
         this.chunks = chunkPool.charge(0);
