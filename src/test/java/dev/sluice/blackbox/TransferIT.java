@@ -171,13 +171,13 @@ class TransferIT {
             FaultInjector faults = new FaultInjector(agent);
             agent.start();
             IntStream.range(0, 20).forEach(i -> agent.send("t", ConnectorSuite.noise(500_000, i)));
-            faults.killBefore(3, "unlink * */backup/db/*");
+            faults.killBefore(3, "unlink * */backup-in-progress/db/*");
 
             assertThat(agent.cli("store", "backup", "copy"))
                     .matches(run -> run.exit() == 1 && run.err().contains("was not finished"));
             agent.awaitExit();
             assertThat(agent.cli("store", "verify", "--path", "copy").err()).contains("a backup that was not finished");
-            assertThat(agent.start().folder.resolve("data/backup")).doesNotExist();
+            assertThat(agent.start().folder.resolve("data/backup-in-progress")).doesNotExist();
             assertThat(agent.cli("store", "backup", "copy").exit()).isZero();
             agent.kill();
             assertThat(agent.cli("store", "backup", "of-the-stopped-agent").exit())

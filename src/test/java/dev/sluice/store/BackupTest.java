@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.sluice.message.Message;
 import dev.sluice.store.backup.BackupArchive;
 import dev.sluice.store.backup.BackupFolder;
-import dev.sluice.store.disk.DiskFiles;
 import dev.sluice.store.disk.StoreDirectory;
 import dev.sluice.testing.Harness;
 import java.io.ByteArrayInputStream;
@@ -60,11 +59,11 @@ class BackupTest {
             fixture.deliver("a");
             fixture.saveTablesAndTrim();
             fixture.store.cleaner().runRound();
-            assertThat(DiskFiles.size(parent.resolve("store/db"))).isLessThan(fullBytes / 4);
+            fixture.awaitDatabaseBelow(fullBytes / 4);
             assertThat(fixture.store.quota().dataBytes()).isGreaterThan(fullBytes * 3 / 4);
             unpack(readAll(archive));
         }
-        assertThat(parent.resolve("store/backup")).doesNotExist();
+        assertThat(parent.resolve("store/backup-in-progress")).doesNotExist();
         assertThat(fixture.store.quota().dataBytes()).isLessThan(fullBytes / 4);
         try (StoreFixture restored = new StoreFixture(target, CONFIGURATION)) {
             assertThat(restored.values().equals(values)).isTrue();
@@ -80,6 +79,7 @@ class BackupTest {
             fixture.deliver("a");
             fixture.saveTablesAndTrim();
             fixture.store.cleaner().runRound();
+            fixture.awaitDatabaseBelow(1 << 20);
             fixture.store.quota().resize(2 << 20);
             assertThatThrownBy(() -> readAll(archive)).hasMessageContaining("the store needs the space");
         }

@@ -13,6 +13,7 @@ import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.runtime.TimeSource;
+import dev.sluice.store.disk.DiskFiles;
 import dev.sluice.store.log.Chunk;
 import dev.sluice.store.log.ChunkBuilder;
 import dev.sluice.store.log.LaneCounter;
@@ -27,6 +28,7 @@ import dev.sluice.table.Tables;
 import dev.sluice.table.query.Filter;
 import dev.sluice.table.query.Query;
 import dev.sluice.table.scan.QueryScan;
+import dev.sluice.testing.Harness;
 import dev.sluice.topic.TopicAdmin;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -186,6 +188,15 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
     public void saveTablesAndTrim() {
         tables.save();
         store.cleaner().runRound();
+    }
+
+    /**
+     * Waits until a compaction has freed its space. RocksDB may delete the old files a moment after it has returned.
+     */
+    public void awaitDatabaseBelow(long bytes) {
+        Harness.eventually(
+                () -> assertThat(DiskFiles.size(directory.resolve("db"))).isLessThan(bytes));
+        store.quota().measure();
     }
 
     public AppendResult send(MessageBuilder... messages) {

@@ -145,7 +145,7 @@ class StoreTest {
 
             fixture.deliver("a");
             fixture.saveTablesAndTrim();
-            assertThat(fixture.store.quota().dataBytes()).isLessThan(500_000);
+            fixture.awaitDatabaseBelow(500_000);
             assertThat(sendNoise(fixture, TOPIC).count()).isEqualTo(1);
         }
     }

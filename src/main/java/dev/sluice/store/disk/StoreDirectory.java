@@ -14,8 +14,8 @@ public final class StoreDirectory implements AutoCloseable {
 
     private static final Logger LOG = Logger.getLogger(StoreDirectory.class);
 
-    private static final Set<String> OWN_NAMES =
-            Set.of("FORMAT", "db", "lib", "reserve", "damaged", "salvage", "backup", "discarded", "lost+found");
+    private static final Set<String> OWN_NAMES = Set.of(
+            "FORMAT", "db", "lib", "reserve", "damaged", "salvage", "backup-in-progress", "discarded", "lost+found");
 
     private final Path path;
     private final FormatFile format;
@@ -134,7 +134,7 @@ public final class StoreDirectory implements AutoCloseable {
 
     /** Returns where a running backup keeps its links to the database's files. */
     public Path backup() {
-        return path.resolve("backup");
+        return path.resolve("backup-in-progress");
     }
 
     private Path discarded() {
