@@ -107,12 +107,18 @@ class ReloadUnderLoadIT {
                 moving.mayAlsoSendTo(movingTo);
                 reload(agent.configure(configuration()));
                 moving.sendsTo(movingTo);
+                assertThat(isInUse(agent, "sometimes")).isEqualTo(keys.containsKey("sluice.table.sometimes.topic"));
+                assertThat(isInUse(agent, "mirror")).isEqualTo(keys.containsKey("mirror"));
                 Thread.sleep(random.nextInt(200));
             }
         }
         printFigure(
                 "%d reloads with seed %d, %d of them while the backlog drained".formatted(RELOADS, seed, duringDrain));
         assertThat(duringDrain).isPositive();
+    }
+
+    private static boolean isInUse(AgentProcess agent, String table) {
+        return agent.get("/v1/tables/" + table).status() == 200;
     }
 
     private void reload(AgentProcess agent) {
@@ -146,7 +152,7 @@ class ReloadUnderLoadIT {
     private void changeSomething() {
         String cluster = "sluice.cluster." + oneOf("k", "p", "once") + ".";
         String topic = "sluice.topic." + oneOf("\"*\"", "\"topic-*\"", backlog.topic, overHttp.topic) + ".";
-        switch (random.nextInt(14)) {
+        switch (random.nextInt(15)) {
             case 0 -> keys.put(cluster + "compression", oneOf("zstd", "lz4", "snappy"));
             case 1 -> keys.put(cluster + "max-rate", oneOf("40K", "60K", "100K"));
             case 2 -> toggle(cluster + "linger", "50ms");
@@ -159,6 +165,7 @@ class ReloadUnderLoadIT {
             case 9 -> toggle("sluice.table.sometimes.topic", oneOf(overLibrary.topic, overKafka.topic));
             case 10 -> toggle("mirror", oneOf("k", "p"));
             case 11 -> toggle("extra", "on");
+            case 12 -> toggle(cluster + "monthly-budget", "10G");
             default -> movingTo = List.of(oneOf("k", "p", "k,p", "none").split(","));
         }
     }
