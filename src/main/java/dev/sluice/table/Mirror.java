@@ -1,6 +1,7 @@
 package dev.sluice.table;
 
 import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.Settings;
 import dev.sluice.store.Store;
 import dev.sluice.table.catalog.TableCatalog;
 import dev.sluice.table.mirror.DownloadTarget;
@@ -60,7 +61,9 @@ final class Mirror implements TableUpdater, DownloadTarget {
     }
 
     /** Returns whether the cluster still exists, and is of the type for which the table was opened. */
-    boolean canFollow(@Nullable ClusterSettings cluster) {
+    boolean canFollow(Settings settings) {
+        ClusterSettings cluster =
+                settings.clusters().get(state.settings().cluster().orElseThrow());
         return cluster != null && (upstreamType.isEmpty() || cluster.type().equals(upstreamType));
     }
 

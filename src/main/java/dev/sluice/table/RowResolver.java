@@ -45,6 +45,11 @@ final class RowResolver {
         return mappingFailures;
     }
 
+    /** A rebuild meets the messages again that its topic still has. */
+    void forgetMappingFailures() {
+        mappingFailures = 0;
+    }
+
     /** Returns whether the table may keep a message with this key, which is not decoded yet. Needs no lock. */
     boolean accepts(byte[] key) {
         return settings.decode().key() || keyRange.contains(key);

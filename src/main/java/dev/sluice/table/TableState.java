@@ -289,6 +289,7 @@ final class TableState {
         }
         checkpoint = new byte[0];
         undecryptable = 0;
+        resolver.forgetMappingFailures();
         damaged = false;
     }
 

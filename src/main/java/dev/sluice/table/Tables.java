@@ -1,6 +1,5 @@
 package dev.sluice.table;
 
-import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
@@ -12,12 +11,7 @@ import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.table.catalog.TableCatalog;
 import dev.sluice.table.catalog.TableMetadata;
-import dev.sluice.table.decode.Schemas;
-import dev.sluice.table.decode.TableDecoder;
-import dev.sluice.table.mirror.Downloads;
-import dev.sluice.table.rows.RowSaver;
 import dev.sluice.upstream.ClusterContexts;
-import dev.sluice.upstream.Connectors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +21,6 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jboss.logging.Logger;
@@ -41,18 +34,10 @@ public final class Tables implements AutoCloseable {
     /** A mirror may need a thread and a connection of its own. */
     private static final int MAX_MIRRORS = 100;
 
-    /** Enough for the rows that a crash leaves unsaved. A table that is far behind must not delay the start. */
-    private static final long MAX_RETIRE_MILLIS = 2_000;
-
     private final Store store;
     private final LiveSettings settings;
+    private final TableOpener opener;
     private final TableCatalog catalog;
-    private final LocalTables localTables;
-    private final Downloads downloads = new Downloads();
-    private final WatchMemory watchMemory;
-    private final RowSaver saver;
-    private final Schemas schemas;
-    private final TableMaintenance maintenance;
 
     private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
     private volatile Map<String, String> mirrorOfTopic = Map.of();
@@ -62,20 +47,15 @@ public final class Tables implements AutoCloseable {
     public Tables(Store store, LiveSettings settings) {
         this.store = store;
         this.settings = settings;
-        this.catalog = new TableCatalog(store);
-        this.localTables = new LocalTables(store, settings);
-        this.watchMemory = new WatchMemory(store.memory().watches());
-        this.saver = new RowSaver(store);
-        this.schemas = new Schemas(store, settings.get());
-        settings.onChange(schemas::reconfigure);
-        this.maintenance = new TableMaintenance(store);
+        this.opener = new TableOpener(store, settings);
+        this.catalog = opener.catalog;
 
         try {
             settings.get().tables().values().forEach(table -> open(table, false));
             catalog.closedTables().forEach(this::reopenOrRetire);
             repairs = store.onRepair(this::handleLostRows);
             handleLostRows();
-            localTables.awaitTurns();
+            opener.localTables.awaitTurns();
         } catch (RuntimeException e) {
             // The start tries again after a repair, and these tables' holds would then keep the log for ever.
             close();
@@ -95,33 +75,14 @@ public final class Tables implements AutoCloseable {
                 LOG.warnf("The declared table %s is out of use, and keeps its rows: %s", table.name(), e.getMessage());
             }
         } else if (table.built() && cluster == null) {
-            retire(table);
+            opener.retire(table);
         }
-    }
-
-    /** Saves the rows that a local table which is no longer configured had only in the log, before that is trimmed. */
-    private void retire(TableMetadata metadata) {
-        TableState state = new TableState(
-                store,
-                TableSettings.of(metadata.name(), metadata.keys(), Map.of()),
-                metadata,
-                true,
-                watchMemory,
-                saver,
-                schemas);
-        Table table = new Table(state, localTables.follow(state));
-        table.catchUp()
-                .completeOnTimeout(Freshness.LOADING, MAX_RETIRE_MILLIS, TimeUnit.MILLISECONDS)
-                .join();
-        table.updater().stop();
-        state.retire().exceptionally(diskFull -> metadata).join();
-        catalog.put(state.saved());
     }
 
     /** Connects the mirrors, and from now on follows the reloads of the settings. */
     public synchronized void start(ClusterContexts contexts) {
         connect = table -> {
-            if (table.updater() instanceof Mirror mirror) {
+            if (table.updater() instanceof Mirror mirror && mirror.canFollow(settings.get())) {
                 mirror.connect(contexts.of(table.settings().cluster().orElseThrow()));
             }
         };
@@ -131,12 +92,12 @@ public final class Tables implements AutoCloseable {
     }
 
     private void connectMirrors() {
-        downloads.connectTogether(() -> byName.values().forEach(connect));
+        opener.downloads.connectTogether(() -> byName.values().forEach(connect));
     }
 
     /** Brings about the tables that a start with these settings would have, and leaves the unchanged ones alone. */
     private synchronized void reconfigure(Settings next) {
-        downloads.disconnectRetiredClusters();
+        opener.downloads.disconnectRetiredClusters();
         List<LogFollower> holds = new ArrayList<>();
         try {
             for (Table table : List.copyOf(byName.values())) {
@@ -152,9 +113,9 @@ public final class Tables implements AutoCloseable {
             catalog.closedTables().forEach(this::reopenOrRetire);
         } finally {
             holds.forEach(LogFollower::close);
+            connectMirrors();
         }
-        connectMirrors();
-        localTables.awaitTurns();
+        opener.localTables.awaitTurns();
     }
 
     private static boolean isStillWanted(Table table, Settings next) {
@@ -164,9 +125,7 @@ public final class Tables implements AutoCloseable {
         // What an empty value means is fixed when a mirror is opened, and depends on its cluster's type.
         return isDefined
                 && !table.state().isClosed()
-                && (!(table.updater() instanceof Mirror mirror)
-                        || mirror.canFollow(
-                                next.clusters().get(table.settings().cluster().orElseThrow())));
+                && (!(table.updater() instanceof Mirror mirror) || mirror.canFollow(next));
     }
 
     /** The name of a table that has a successor is never unknown. */
@@ -174,7 +133,7 @@ public final class Tables implements AutoCloseable {
         if (successor == null) {
             close(table, "the table or its cluster was removed from the configuration");
         } else {
-            returnToCatalog(table, "the table's settings were changed");
+            opener.close(table, "the table's settings were changed");
             open(successor, false);
             findMirroredTopics();
         }
@@ -238,7 +197,7 @@ public final class Tables implements AutoCloseable {
             checkTableLimits(wanted);
             Table table = open(wanted, true);
             connect.accept(table);
-            localTables.awaitTurns();
+            opener.localTables.awaitTurns();
             return table;
         }
     }
@@ -283,7 +242,7 @@ public final class Tables implements AutoCloseable {
     /** Saves the rows that so far are only in the log, which can then be trimmed, if the store has room. It blocks. */
     public void save() {
         byName.values().forEach(table -> table.catchUp().join());
-        localTables.saveNow();
+        opener.localTables.saveNow();
     }
 
     /** Marks all tables as damaged if a repair has lost rows. A mirror then rebuilds itself. */
@@ -299,34 +258,22 @@ public final class Tables implements AutoCloseable {
     }
 
     TableMaintenance maintenance() {
-        return maintenance;
+        return opener.maintenance;
     }
 
     void markAllDamaged() {
         catalog.markAllDamaged();
         for (Table table : byName.values()) {
             table.state().markDamaged();
-            maintenance.start(table.state());
+            opener.maintenance.start(table.state());
             table.updater().onRowsLost();
         }
     }
 
     private Table open(TableSettings wanted, boolean declared) {
-        ClusterSettings cluster =
-                wanted.cluster().map(settings.get().clusters()::get).orElse(null);
-        boolean emptyValueDeletes =
-                cluster == null || Connectors.forCluster(cluster).emptyValueDeletes();
-        TableState state = new TableState(
-                store, wanted, catalog.take(wanted, declared), emptyValueDeletes, watchMemory, saver, schemas);
-        maintenance.start(state);
-        TableDecoder decoder = state.decoder();
-        if (decoder != null) {
-            decoder.start(new RetriedMessageWriter(state, new RowQuota(store)));
-        }
-        Table table = new Table(
-                state, cluster == null ? localTables.follow(state) : new Mirror(store, state, catalog, downloads));
+        Table table = opener.open(wanted, declared);
         byName.put(wanted.name(), table);
-        if (cluster != null) {
+        if (wanted.cluster().isPresent()) {
             findMirroredTopics();
         }
         return table;
@@ -334,17 +281,9 @@ public final class Tables implements AutoCloseable {
 
     /** Takes a table out of use, and returns it to the catalog. If the store cannot be written, it stays in use. */
     private void close(Table table, String reason) {
-        returnToCatalog(table, reason);
+        opener.close(table, reason);
         byName.remove(table.settings().name());
         findMirroredTopics();
-    }
-
-    private void returnToCatalog(Table table, String reason) {
-        table.state().save().join();
-        table.close(reason);
-        // A mirror may have submitted another save, which must not follow what the caller writes next.
-        table.state().lastSave().join();
-        catalog.put(table.state().saved());
     }
 
     private void findMirroredTopics() {
@@ -359,7 +298,7 @@ public final class Tables implements AutoCloseable {
     public void close() {
         repairs.close();
         try {
-            localTables.saveNow();
+            opener.localTables.saveNow();
             byName.values().stream()
                     .filter(table -> table.updater() instanceof Mirror)
                     .map(table -> table.state().save())
@@ -369,10 +308,6 @@ public final class Tables implements AutoCloseable {
             LOG.debug("The tables could not be saved", e);
         }
         byName.values().forEach(table -> table.close("the agent is stopping"));
-        catalog.close();
-        localTables.close();
-        maintenance.close();
-        schemas.close();
-        saver.close();
+        opener.close();
     }
 }

@@ -1,0 +1,94 @@
+package dev.sluice.table;
+
+import dev.sluice.config.ClusterSettings;
+import dev.sluice.config.LiveSettings;
+import dev.sluice.config.TableSettings;
+import dev.sluice.store.Store;
+import dev.sluice.table.catalog.TableCatalog;
+import dev.sluice.table.catalog.TableMetadata;
+import dev.sluice.table.decode.Schemas;
+import dev.sluice.table.decode.TableDecoder;
+import dev.sluice.table.mirror.Downloads;
+import dev.sluice.table.rows.RowSaver;
+import dev.sluice.upstream.Connectors;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/** Opens and closes tables, and owns the threads and the memory that all open tables share. */
+final class TableOpener implements AutoCloseable {
+    /** Enough for the rows that a crash leaves unsaved. A table that is far behind must not delay the start. */
+    private static final long MAX_RETIRE_MILLIS = 2_000;
+
+    final TableCatalog catalog;
+    final LocalTables localTables;
+    final Downloads downloads = new Downloads();
+    final TableMaintenance maintenance;
+
+    private final Store store;
+    private final LiveSettings settings;
+    private final WatchMemory watchMemory;
+    private final RowSaver saver;
+    private final Schemas schemas;
+
+    TableOpener(Store store, LiveSettings settings) {
+        this.store = store;
+        this.settings = settings;
+        this.catalog = new TableCatalog(store);
+        this.localTables = new LocalTables(store, settings);
+        this.watchMemory = new WatchMemory(store.memory().watches());
+        this.saver = new RowSaver(store);
+        this.schemas = new Schemas(store, settings.get());
+        settings.onChange(schemas::reconfigure);
+        this.maintenance = new TableMaintenance(store);
+    }
+
+    /** Takes a table out of the catalog, or creates it. A mirror is not connected yet. */
+    Table open(TableSettings wanted, boolean declared) {
+        ClusterSettings cluster =
+                wanted.cluster().map(settings.get().clusters()::get).orElse(null);
+        boolean emptyValueDeletes =
+                cluster == null || Connectors.forCluster(cluster).emptyValueDeletes();
+        TableState state = newState(wanted, catalog.take(wanted, declared), emptyValueDeletes);
+        maintenance.start(state);
+        TableDecoder decoder = state.decoder();
+        if (decoder != null) {
+            decoder.start(new RetriedMessageWriter(state, new RowQuota(store)));
+        }
+        return new Table(
+                state, cluster == null ? localTables.follow(state) : new Mirror(store, state, catalog, downloads));
+    }
+
+    private TableState newState(TableSettings table, TableMetadata metadata, boolean emptyValueDeletes) {
+        return new TableState(store, table, metadata, emptyValueDeletes, watchMemory, saver, schemas);
+    }
+
+    /** Closes a table, and returns it to the catalog. If the store cannot be written, the table stays open. */
+    void close(Table table, String reason) {
+        table.state().save().join();
+        table.close(reason);
+        // A mirror may have submitted another save, which must not follow what the caller writes next.
+        table.state().lastSave().join();
+        catalog.put(table.state().saved());
+    }
+
+    /** Saves the rows that a local table which is no longer configured had only in the log, before that is trimmed. */
+    void retire(TableMetadata metadata) {
+        TableState state = newState(TableSettings.of(metadata.name(), metadata.keys(), Map.of()), metadata, true);
+        Table table = new Table(state, localTables.follow(state));
+        table.catchUp()
+                .completeOnTimeout(Freshness.LOADING, MAX_RETIRE_MILLIS, TimeUnit.MILLISECONDS)
+                .join();
+        table.updater().stop();
+        state.retire().exceptionally(diskFull -> metadata).join();
+        catalog.put(state.saved());
+    }
+
+    @Override
+    public void close() {
+        catalog.close();
+        localTables.close();
+        maintenance.close();
+        schemas.close();
+        saver.close();
+    }
+}
