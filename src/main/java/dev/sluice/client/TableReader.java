@@ -41,7 +41,13 @@ public final class TableReader<T> {
     public Map<String, T> getAll(Collection<String> keys) throws SluiceException {
         Map<String, T> values = new LinkedHashMap<>();
         lookUp(keys.stream().map(key -> key.getBytes(UTF_8)).toList())
-                .forEach(message -> values.put(message.getKey(), message.getValue()));
+                // A row's own key may be in base64, and would then not be the one that was asked for.
+                .forEach(message -> values.put(
+                        new String(
+                                Objects.requireNonNull(
+                                        message.getStoredMessage().getKeyBytes()),
+                                UTF_8),
+                        message.getValue()));
         return values;
     }
 

@@ -302,6 +302,8 @@ class PulsarMirrorIT extends MirrorSuite {
             assertThat(view.get("dGVh")).isZero();
             assertThat(view.get("bWlsaw==")).isEqualTo(1_700_000_000_000L);
             assertThat(agent.get(PATH + "/keys/tea").text()).isEqualTo("1");
+            assertThat(client.newTableViewBuilder().table("m").createReader().getAll(List.of("tea")))
+                    .containsOnlyKeys("tea");
 
             producer.newMessage().value(new KeyValue<>("tea", null)).send();
             view.refresh();
