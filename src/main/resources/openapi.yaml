@@ -196,7 +196,7 @@ paths:
     parameters: [$ref: '#/components/parameters/table']
     get:
       operationId: scanRows
-      summary: Scan rows in key order. With watch, every change follows.
+      summary: Scan the rows that match, by default in key order. With watch, every change follows.
       parameters:
         - $ref: '#/components/parameters/allowBehind'
         - $ref: '#/components/parameters/prefix'
@@ -204,6 +204,11 @@ paths:
         - $ref: '#/components/parameters/after'
         - $ref: '#/components/parameters/before'
         - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/where'
+        - {name: fields, in: query, description: 'JSON Pointers, separated by commas. Each value then has only these fields.', schema: {type: string}}
+        - {name: order, in: query, description: The JSON Pointer of an indexed field to sort by. Each row then has a cursor., schema: {type: string}}
+        - {name: descending, in: query, description: Reverses the order., schema: {type: boolean}}
+        - {name: cursor, in: query, description: Continues after the row that had this cursor., schema: {type: string}}
         - name: watch
           in: query
           description: Continue with changes after the snapshot. Each object then has an event, and limit applies only to the snapshot.
@@ -233,19 +238,21 @@ paths:
     parameters: [$ref: '#/components/parameters/table']
     get:
       operationId: countRows
-      summary: Count the rows in a range of keys.
+      summary: Count the rows that match.
       parameters:
         - $ref: '#/components/parameters/allowBehind'
         - $ref: '#/components/parameters/prefix'
         - $ref: '#/components/parameters/fromKey'
         - $ref: '#/components/parameters/after'
         - $ref: '#/components/parameters/before'
+        - $ref: '#/components/parameters/where'
       responses:
         '200':
-          description: The count, and the table's state.
+          description: The count, the field whose index was used, if any, and the table's state.
+          headers: {sluice-table-index: {$ref: '#/components/headers/TableIndex'}}
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/Freshness', required: [count], properties: {count: {type: integer}}}
+              schema: {$ref: '#/components/schemas/Freshness', required: [count], properties: {count: {type: integer}, index: {type: string}}}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/tables/{table}/refresh:
@@ -289,6 +296,8 @@ paths:
         - {name: compaction, in: query, schema: {type: string, enum: [arrival, event-time]}}
         - {name: key-prefix, in: query, schema: {type: string}}
         - {name: decode, in: query, schema: {type: string, enum: [none, value, key, both]}}
+        - {name: indexes, in: query, description: 'JSON Pointers, separated by commas.', schema: {type: string}}
+        - {name: row-ttl, in: query, schema: {type: string}}
         - {name: subscription-name, in: query, schema: {type: string}}
         - {name: auto-update-partitions-interval, in: query, schema: {type: string}}
         - {name: crypto-failure-action, in: query, schema: {type: string, enum: [fail, discard, consume]}}
@@ -555,6 +564,11 @@ components:
     fromKey: {name: from, in: query, description: Only this key and later ones., schema: {type: string}}
     after: {name: after, in: query, description: Only keys after this one., schema: {type: string}}
     before: {name: before, in: query, description: Only keys before this one., schema: {type: string}}
+    where:
+      name: where
+      in: query
+      description: Conditions that must all hold, such as /price<2.5. Each is a JSON Pointer, one of = != < <= > >= ^=, and a value.
+      schema: {type: array, items: {type: string}}
     allowBehind: {name: allowBehind, in: query, description: 'Read a local table even if it is behind, instead of getting 503.', schema: {type: boolean}}
     fromPosition: {name: from, in: query, description: The first position., schema: {type: integer, minimum: 0}}
     toPosition: {name: to, in: query, description: The last position., schema: {type: integer, minimum: 0}}
@@ -580,6 +594,9 @@ components:
     TableState:
       description: The table's state. If it is offline, the header sluice-table-since tells when it was last live. If it is stale, sluice-table-cause tells why.
       schema: {type: string, enum: [loading, live, offline, behind, stale]}
+    TableIndex:
+      description: For a scan or a count, the field whose index it uses, percent-encoded, or none.
+      schema: {type: string}
 
   responses:
     Problem:
@@ -593,13 +610,16 @@ components:
       content: {application/json: {schema: {$ref: '#/components/schemas/Table'}}}
     Rows:
       description: One row per line, or server-sent events if the request accepts text/event-stream.
-      headers: {sluice-table-state: {$ref: '#/components/headers/TableState'}}
+      headers:
+        sluice-table-state: {$ref: '#/components/headers/TableState'}
+        sluice-table-index: {$ref: '#/components/headers/TableIndex'}
       content:
         application/x-ndjson:
           schema:
             $ref: '#/components/schemas/StoredMessage'
             properties:
               event: {type: string, enum: [row, ready, put, delete, state, dropped]}
+              cursor: {type: string, description: 'With order, what to pass in order to get the rows after this one.'}
         text/event-stream: {}
         application/vnd.sluice.batch: {}
     Purged:
@@ -856,6 +876,7 @@ components:
         waitingForSchema: {type: integer, description: Messages that are set aside until their schemas can be fetched.}
         undecodable: {type: integer, description: 'Keys and values that were stored as they were, since they did not match their schemas.'}
         declared: {type: boolean, description: 'The table was declared by a request, and is not in the configuration.'}
+        indexes: {type: object, description: The state of each indexed field., additionalProperties: {type: string, enum: [ready, building, unusable]}}
         settings: {type: object, additionalProperties: {type: string}}
     Sample:
       type: object

@@ -21,9 +21,7 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -34,9 +32,9 @@ import picocli.CommandLine.Parameters;
         subcommands = {
             TableCommand.ListAll.class,
             TableCommand.Get.class,
-            TableCommand.Scan.class,
-            TableCommand.Count.class,
-            TableCommand.Watch.class,
+            TableQueryCommand.Scan.class,
+            TableQueryCommand.Count.class,
+            TableQueryCommand.Watch.class,
             TableCommand.Refresh.class,
             TableCommand.Rebuild.class,
             TableCommand.Drop.class
@@ -62,40 +60,6 @@ final class TableCommand {
         void note(Freshness freshness) {
             Terminal.note("table " + table + " is " + describe(freshness)
                     + (freshness.state() == Freshness.State.STALE ? ": " + freshness.error() : ""));
-        }
-    }
-
-    static final class KeyRangeOptions {
-        @Option(names = "--prefix", description = "Only keys that start with this.")
-        @Nullable
-        String prefix;
-
-        @Option(names = "--from", paramLabel = "KEY", description = "Only this key and later ones.")
-        @Nullable
-        String from;
-
-        @Option(names = "--after", paramLabel = "KEY", description = "Only keys after this one.")
-        @Nullable
-        String after;
-
-        @Option(names = "--before", paramLabel = "KEY", description = "Only keys before this one.")
-        @Nullable
-        String before;
-
-        String query(@Nullable Long limit, boolean watch) {
-            return ClientCommand.query(
-                    "prefix",
-                    prefix,
-                    "from",
-                    from,
-                    "after",
-                    after,
-                    "before",
-                    before,
-                    "limit",
-                    limit,
-                    "watch",
-                    watch ? true : null);
         }
     }
 
@@ -198,81 +162,6 @@ final class TableCommand {
             } catch (IllegalArgumentException e) {
                 throw new InvalidMessageException(null, Text.quote(key) + " is not base64");
             }
-        }
-    }
-
-    @Command(
-            name = "scan",
-            description = "Print rows in key order: aligned on a terminal, and otherwise with a tab after the key.",
-            footer = "%nExample:%n  sluice table scan latest --prefix oven- --limit 20")
-    static final class Scan extends Action {
-        @Mixin
-        KeyRangeOptions keys = new KeyRangeOptions();
-
-        @Mixin
-        LimitOption limit = new LimitOption();
-
-        @Override
-        int run(AdminClient client) throws IOException {
-            warnIfBehind(client.call("GET", path()));
-            RowPrinter printer = new RowPrinter(out, json);
-            forEachLine(
-                    client, "GET", path() + "/keys" + keys.query(limit.count, false), row -> printer.print("", row));
-            printer.flush();
-            return EXIT_OK;
-        }
-    }
-
-    @Command(
-            name = "count",
-            description = "Count rows.",
-            footer = "%nExample:%n  sluice table count latest --prefix oven-")
-    static final class Count extends Action {
-        @Mixin
-        KeyRangeOptions keys = new KeyRangeOptions();
-
-        @Override
-        int run(AdminClient client) throws IOException {
-            forEachLine(client, "GET", path() + "/count" + keys.query(null, false), response -> {
-                warnIfBehind(response);
-                print(response, Long.toString(response.number("count")));
-            });
-            return EXIT_OK;
-        }
-    }
-
-    @Command(
-            name = "watch",
-            description = "Print all rows, and then each change: row, put or delete, the key and the value.",
-            footer = "%nExample:%n  sluice table watch latest --prefix oven-")
-    static final class Watch extends Action {
-        @Mixin
-        KeyRangeOptions keys = new KeyRangeOptions();
-
-        @Option(names = "--changes-only", description = "Leave out the rows that are there already.")
-        boolean changesOnly;
-
-        private boolean ready;
-
-        @Override
-        int run(AdminClient client) throws IOException {
-            RowPrinter printer = new RowPrinter(out, json);
-            forEachLine(client, "GET", path() + "/keys" + keys.query(changesOnly ? 0L : null, true), event -> {
-                String kind = event.text("event");
-                ready |= kind.equals("ready");
-                if (json || !(event.has("state") || event.has("reason"))) {
-                    printer.print(kind, event);
-                }
-                if (ready) {
-                    printer.flush();
-                }
-                if (event.has("reason")) {
-                    Terminal.error(event.text("reason"));
-                } else if (event.has("state")) {
-                    note(StatusJson.FRESHNESS.fromJson(event));
-                }
-            });
-            return EXIT_FAILURE;
         }
     }
 

@@ -9,6 +9,7 @@ import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
 import java.nio.ByteBuffer;
+import java.util.Objects;
 import java.util.function.Consumer;
 import javax.net.ssl.HostnameVerifier;
 import javax.net.ssl.HttpsURLConnection;
@@ -78,6 +79,17 @@ final class AgentHttp {
     /** Sends a request with no read timeout, for a response that may be large or slow. */
     InputStream stream(String method, String path) throws SluiceException {
         return responseBody(connect(method, path, 0));
+    }
+
+    /** Sends a GET, and returns only one header of the response, or an empty text if it lacks that header. */
+    String header(String path, String name) throws SluiceException {
+        HttpURLConnection connection = connect("GET", path, READ_TIMEOUT_MILLIS);
+        InputStream body = responseBody(connection);
+        try (body) {
+            return Objects.requireNonNullElse(connection.getHeaderField(name), "");
+        } catch (IOException e) {
+            throw unreachable(e);
+        }
     }
 
     HttpURLConnection connect(String method, String path, int readTimeoutMillis) throws SluiceException {

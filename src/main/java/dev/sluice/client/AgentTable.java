@@ -20,7 +20,7 @@ record AgentTable(AgentHttp http, String name, long timeoutMillis, boolean isNew
     private static final long CATCH_UP_TIMEOUT_MILLIS = 5_000;
 
     /** With any of these settings, a table's rows differ from its topic's latest messages. */
-    private static final List<String> MAPPING_SETTINGS = List.of("decode", "value", "key-prefix");
+    private static final List<String> MAPPING_SETTINGS = List.of("decode", "value", "key-prefix", "row-ttl");
 
     /** Finds a table that has the wanted settings, or else declares one. */
     static AgentTable find(AgentHttp http, Map<String, String> wanted, boolean partial, long timeoutMillis)

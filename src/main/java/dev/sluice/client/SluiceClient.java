@@ -112,6 +112,10 @@ public class SluiceClient implements AutoCloseable {
         return http.stream(method, path);
     }
 
+    protected String header(String path, String name) throws SluiceException {
+        return http.header(path, name);
+    }
+
     protected void useTls(SSLContext context, HostnameVerifier otherNames) {
         http.useTls(context, otherNames);
     }

@@ -2,6 +2,8 @@ package dev.sluice.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.message.StoredMessage;
+import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.Urls;
 import dev.sluice.message.internal.WireFormat;
@@ -11,14 +13,13 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a table in the agent directly, and keeps nothing of it in the heap. Thread-safe. */
 public final class TableReader<T> {
-    private final AgentTable table;
+    final AgentTable table;
     private final RowDecoder<T> decoder;
 
     TableReader(AgentTable table, RowDecoder<T> decoder) {
@@ -64,9 +65,14 @@ public final class TableReader<T> {
         read("/keys?from=" + Urls.escape(from) + "&before=" + Urls.escape(before), null, visitor);
     }
 
+    /** Returns a query for all rows, which its methods narrow by the rows' fields, sort and page. */
+    public TableQuery<T> query() {
+        return new TableQuery<>(this, "", Map.of());
+    }
+
     /** Counts the rows. The agent reads every row to do so. */
     public long count() throws SluiceException {
-        return table.call("GET", "/count").number("count");
+        return query().count();
     }
 
     /** Waits until the table reflects all that its topic holds now. */
@@ -86,20 +92,24 @@ public final class TableReader<T> {
         });
     }
 
-    private void read(String suffix, byte @Nullable [] body, Predicate<TableMessage<T>> visitor)
-            throws SluiceException {
+    /** Returns the details of the last event, which for a query with a limit describe the page. */
+    Json read(String suffix, byte @Nullable [] body, Predicate<TableMessage<T>> visitor) throws SluiceException {
         FrameReader rows = new FrameReader(table.http(), table.path() + suffix, body);
         boolean readToEnd = false;
+        Json details = new Json();
         try {
             for (TableEvent event = rows.nextOrNull(WireFormat::decodeEvent);
                     event != null;
                     event = rows.nextOrNull(WireFormat::decodeEvent)) {
-                TableMessage<T> message = decoder.decode(Objects.requireNonNull(event.row()));
+                StoredMessage row = event.row();
+                details = event.details();
+                TableMessage<T> message = row == null ? null : decoder.decode(row);
                 if (message != null && !visitor.test(message)) {
-                    return;
+                    return details;
                 }
             }
             readToEnd = true;
+            return details;
         } finally {
             // The JDK reuses a connection that was read to its end, so close only the others.
             if (!readToEnd) {

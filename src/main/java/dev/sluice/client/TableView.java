@@ -19,18 +19,18 @@ public final class TableView<T> implements SluiceClient.Resource {
     private final TableWatcher watcher;
     private final Map<String, T> values;
 
-    private TableView(SluiceClient client, AgentTable table, TableViewState<?, T> state) {
+    private TableView(SluiceClient client, AgentTable table, String conditions, TableViewState<?, T> state) {
         this.client = client;
         this.table = table;
         this.state = state;
-        this.watcher = new TableWatcher(table, state);
+        this.watcher = new TableWatcher(table, conditions, state);
         this.values = Collections.unmodifiableMap(state.values);
     }
 
-    static <T> TableView<T> open(SluiceClient client, AgentTable table, TableViewState<?, T> state)
+    static <T> TableView<T> open(SluiceClient client, AgentTable table, String conditions, TableViewState<?, T> state)
             throws SluiceException {
         table.awaitLoaded();
-        TableView<T> view = new TableView<>(client, table, state);
+        TableView<T> view = new TableView<>(client, table, conditions, state);
         client.resources.add(view);
         view.watcher.start();
         try {

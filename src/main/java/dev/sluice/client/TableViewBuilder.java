@@ -24,6 +24,7 @@ public final class TableViewBuilder<T> {
     private ConsumerCryptoFailureAction failureAction = ConsumerCryptoFailureAction.FAIL;
     private @Nullable String strategyClassName;
     private @Nullable String tableName;
+    private String conditions = "";
     private boolean partial;
     private long timeoutMillis = 30_000;
 
@@ -97,6 +98,12 @@ public final class TableViewBuilder<T> {
         return this;
     }
 
+    /** Keeps only the rows that meet this and all earlier conditions. Listeners get null for a row that ceases to. */
+    public TableViewBuilder<T> where(Where condition) {
+        conditions += condition.parameter();
+        return this;
+    }
+
     /** Whether to accept a local topic that was partly trimmed before it had a table. Off by default. */
     public TableViewBuilder<T> acceptPartialView(boolean accept) {
         partial = accept;
@@ -167,6 +174,9 @@ public final class TableViewBuilder<T> {
 
     /** Creates a reader for a table that is too large for the heap. Returns once the table has loaded. */
     public TableReader<T> createReader() throws SluiceException {
+        if (!conditions.isEmpty()) {
+            throw new IllegalArgumentException("a reader takes its conditions in query(), and not from the builder");
+        }
         AgentTable table = prepareTableLookup().run();
         return table.dropIfFails(() -> {
             table.awaitLoaded();
@@ -193,9 +203,10 @@ public final class TableViewBuilder<T> {
             TableViewMessageMapper<T, V> mapper, @Nullable TopicCompactionStrategy<V> strategy) {
         AgentCall<AgentTable> lookup = prepareTableLookup();
         TableViewState<T, V> state = new TableViewState<>(rowDecoder(), mapper, strategy);
+        String wanted = conditions;
         return () -> {
             AgentTable table = lookup.run();
-            return table.dropIfFails(() -> TableView.open(client, table, state));
+            return table.dropIfFails(() -> TableView.open(client, table, wanted, state));
         };
     }
 

@@ -24,6 +24,7 @@ final class TableWatcher {
     private record Waiter(TableVersion version, long lastStartedWatch, CompletableFuture<@Nullable Void> done) {}
 
     private final AgentTable table;
+    private final String conditions;
     private final TableViewState<?, ?> state;
     private final Thread thread = new Thread(this::run, "sluice-table-view");
     final CompletableFuture<@Nullable Void> loaded = new CompletableFuture<>();
@@ -39,7 +40,9 @@ final class TableWatcher {
     // Used only by the watcher's thread.
     private int droppedWatches;
 
-    TableWatcher(AgentTable table, TableViewState<?, ?> state) {
+    /** @param conditions the view's {@link Where#parameter}s */
+    TableWatcher(AgentTable table, String conditions, TableViewState<?, ?> state) {
+        this.conditions = conditions;
         this.table = table;
         this.state = state;
     }
@@ -91,7 +94,7 @@ final class TableWatcher {
         synchronized (this) {
             watch = ++lastStartedWatch;
         }
-        FrameReader events = new FrameReader(table.http(), table.path() + "/keys?watch", null);
+        FrameReader events = new FrameReader(table.http(), table.path() + "/keys?watch" + conditions, null);
         try {
             state.beginSnapshot();
             for (TableEvent event = events.next(WireFormat::decodeEvent);

@@ -112,6 +112,10 @@ public final class Compare implements Callable<Integer> {
         rows.put("mirror", cells(new MirrorRow(context)::firstRead));
         rows.put("mirror-kafka", cells(new MirrorRow(context)::loadFromKafka));
         rows.put("mirror-pulsar", cells(new MirrorRow(context)::loadFromPulsar));
+        rows.put("fill", cells(() -> new QueryRows(context).fill(false)));
+        rows.put("fill-indexed", cells(() -> new QueryRows(context).fill(true)));
+        rows.put("find", cells(new QueryRows(context)::find));
+        rows.put("filter", cells(new QueryRows(context)::filter));
         rows.put("memory", cells(new FootprintRows(context)::memory));
         rows.put("idle", cells(() -> new FootprintRows(context).idle(idleSeconds)));
         return rows;

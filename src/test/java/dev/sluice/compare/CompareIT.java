@@ -24,6 +24,11 @@ class CompareIT {
                 .contains("| objects |", "| library |", "| listener |", "| send |", "| drain |");
     }
 
+    @Test
+    void aTableIsQueriedBesideSqlite() {
+        assertThat(table("fill-indexed", "find", "filter")).contains("two indexes", "ten times the rows", "SQLite's");
+    }
+
     private static String table(String... words) {
         StringWriter out = new StringWriter();
         StringWriter err = new StringWriter();

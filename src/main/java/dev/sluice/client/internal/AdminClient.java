@@ -35,6 +35,11 @@ public final class AdminClient extends SluiceClient {
     }
 
     @Override
+    public String header(String path, String name) throws SluiceException {
+        return super.header(path, name);
+    }
+
+    @Override
     public void useTls(SSLContext context, HostnameVerifier otherNames) {
         super.useTls(context, otherNames);
     }

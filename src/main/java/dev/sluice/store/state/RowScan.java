@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 public final class RowScan implements AutoCloseable {
     private static final int PAGE_BYTES = 32 << 10;
 
-    /** A page ends after this much reading, even if the filter has passed no row. */
+    // A page ends after some reading, even if the filter has passed no row. That amount doubles within these bounds.
+    private static final int MIN_READ_BYTES_PER_PAGE = 256 << 10;
     private static final int MAX_READ_BYTES_PER_PAGE = 2 << 20;
 
     private static final int BUFFER_BYTES = 2 << 10;
@@ -77,7 +78,7 @@ public final class RowScan implements AutoCloseable {
     private void readPage(RangeCursor rows) {
         RowValue value = new RowValue();
         byte[] buffer = new byte[BUFFER_BYTES];
-        long maxReadBytes = readBytes + MAX_READ_BYTES_PER_PAGE;
+        long maxReadBytes = readBytes + Math.max(MIN_READ_BYTES_PER_PAGE, Math.min(MAX_READ_BYTES_PER_PAGE, readBytes));
         int pageBytes = 0;
         while (rows.next()) {
             int length = rows.value(buffer);

@@ -66,6 +66,11 @@ public final class RowIterator implements AutoCloseable {
         return seekWithin(stepEnd);
     }
 
+    /** Makes the current step last less than a millisecond. */
+    public synchronized void shortenStep() {
+        stepEnd = stored.readBytes() + STEP_BYTES / 16;
+    }
+
     private boolean seekWithin(long maxReadBytes) {
         while (!closed && match == null) {
             if (stored.readBytes() >= maxReadBytes && stored.needsRead()) {

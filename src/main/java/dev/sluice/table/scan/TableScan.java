@@ -14,6 +14,7 @@ final class TableScan implements QueryScan {
     private final TableRows rows;
     private final Filter filter;
     private KeyRange unread;
+    private boolean started;
 
     TableScan(TableRows rows, Query query) {
         this.rows = rows;
@@ -29,6 +30,11 @@ final class TableScan implements QueryScan {
     @Override
     public boolean step(Visitor visitor) {
         try (RowIterator iterator = rows.iterator(unread, filter)) {
+            if (!started) {
+                // The caller learns early that the query is a long one, and can let other work go first.
+                iterator.shortenStep();
+                started = true;
+            }
             for (boolean wantsMore = true; wantsMore && iterator.seek(); ) {
                 Row row = iterator.next();
                 if (row == null) {
