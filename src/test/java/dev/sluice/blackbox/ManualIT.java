@@ -140,6 +140,8 @@ class ManualIT {
                 KAFKA.cluster("cloud", "compression=none", "status-topic=sluice-status"),
                 List.of(
                         "sluice.table.latest.topic=readings",
+                        "sluice.table.products.topic=products",
+                        "sluice.table.products.indexes=/barcode,/price",
                         "sluice.table.prices.topic=prices",
                         "sluice.table.prices.cluster=cloud",
                         "sluice.table.fleet.topic=sluice-status",
