@@ -22,20 +22,20 @@ public final class RowBatch {
 
     /** Rows should be added in the order of their keys, in which a memtable takes them fastest. */
     public void putRow(int generation, Row row) {
-        rows.add(new Write(RowStore.key(generation, row.key()), row.encoded));
+        rows.add(new Write(RowFamily.rowKey(generation, row.key()), row.encoded));
     }
 
     public void deleteRow(int generation, byte[] key) {
-        rows.add(new Write(RowStore.key(generation, key), null));
+        rows.add(new Write(RowFamily.rowKey(generation, key), null));
         garbageBytes += Integer.BYTES + key.length;
     }
 
     public void putEntry(int generation, int index, byte[] value, byte[] rowKey) {
-        addEntry(new Write(IndexStore.key(generation, index, value, rowKey), EMPTY));
+        addEntry(new Write(RowFamily.entryKey(generation, index, value, rowKey), EMPTY));
     }
 
     public void deleteEntry(int generation, int index, byte[] value, byte[] rowKey) {
-        addEntry(new Write(IndexStore.key(generation, index, value, rowKey), null));
+        addEntry(new Write(RowFamily.entryKey(generation, index, value, rowKey), null));
     }
 
     private void addEntry(Write write) {
@@ -45,7 +45,7 @@ public final class RowBatch {
 
     /** Replaces the record that describes a generation's indexes. */
     public void putIndexRecord(int generation, byte[] record) {
-        rows.add(new Write(IndexStore.recordKey(generation), record));
+        rows.add(new Write(RowFamily.indexRecordKey(generation), record));
     }
 
     /** Returns the memory of the writes to indexes. */

@@ -39,10 +39,10 @@ public final class RowScan implements AutoCloseable {
     RowScan(Database database, int generation, KeyRange range, @Nullable Predicate<RowValue> filter) {
         this.generation = generation;
         this.filter = filter;
-        this.from = RowStore.key(generation, range.from);
+        this.from = RowFamily.rowKey(generation, range.from);
         this.to = range.to == null
-                ? Keys.endOf(RowStore.key(generation, new byte[0]))
-                : RowStore.key(generation, range.to);
+                ? Keys.endOf(RowFamily.rowKey(generation, new byte[0]))
+                : RowFamily.rowKey(generation, range.to);
         this.snapshot = new ReadSnapshot(database);
     }
 
@@ -102,7 +102,7 @@ public final class RowScan implements AutoCloseable {
     /** Frees the page. Its remaining rows are read again when they are needed. */
     public void pause() {
         if (!page.isEmpty()) {
-            from = RowStore.key(generation, page.element().key());
+            from = RowFamily.rowKey(generation, page.element().key());
             page.clear();
         }
     }

@@ -42,7 +42,7 @@ public final class RowStore {
 
     /** Visits all rows of a generation, in a store that no agent is running on. */
     public static void forEach(KeyValueView view, int generation, Consumer<Row> visitor) {
-        view.scanPrefix(ColumnFamily.ROWS, key(generation, new byte[0]), (key, value) -> {
+        view.scanPrefix(ColumnFamily.ROWS, RowFamily.rowKey(generation, new byte[0]), (key, value) -> {
             visitor.accept(new Row(Arrays.copyOfRange(key, Integer.BYTES, key.length), value));
             return true;
         });
@@ -76,10 +76,14 @@ public final class RowStore {
     /** Returns the first four bytes of the first key at or after these, or -1. */
     private int firstFrom(int prefix) {
         int[] found = {-1};
-        database.scan(ColumnFamily.ROWS, key(prefix, new byte[0]), key(-1, new byte[0]), (key, value) -> {
-            found[0] = (int) new ByteReader(key).fixed(Integer.BYTES);
-            return false;
-        });
+        database.scan(
+                ColumnFamily.ROWS,
+                RowFamily.rowKey(prefix, new byte[0]),
+                RowFamily.rowKey(-1, new byte[0]),
+                (key, value) -> {
+                    found[0] = (int) new ByteReader(key).fixed(Integer.BYTES);
+                    return false;
+                });
         return found[0];
     }
 
@@ -92,26 +96,16 @@ public final class RowStore {
     public void deleteDiscarded(Committer committer) {
         for (int generation : discardedGenerations()) {
             new WaitingMessageStore(database).deleteGeneration(generation);
-            deleteAll(database, key(generation, new byte[0]), IndexStore.prefix(generation));
+            RowFamily.deleteAll(database, RowFamily.rowKey(generation, new byte[0]), RowFamily.indexPrefix(generation));
             committer
                     .update(commit -> commit.writes().delete(ColumnFamily.DEFAULT, discardedKey(generation)))
                     .join();
         }
     }
 
-    static void deleteAll(Database database, byte[]... prefixes) {
-        for (byte[] prefix : prefixes) {
-            database.deleteRange(ColumnFamily.ROWS, prefix, Keys.endOf(prefix));
-        }
-        database.flush();
-        for (byte[] prefix : prefixes) {
-            database.compact(ColumnFamily.ROWS, prefix, Keys.endOf(prefix));
-        }
-    }
-
     /** Returns about how much space a generation's rows and indexes take. */
     public long approximateBytes(int generation) {
-        return Stream.of(key(generation, new byte[0]), IndexStore.prefix(generation))
+        return Stream.of(RowFamily.rowKey(generation, new byte[0]), RowFamily.indexPrefix(generation))
                 .mapToLong(prefix -> database.approximateBytes(ColumnFamily.ROWS, prefix, Keys.endOf(prefix)))
                 .sum();
     }
@@ -129,11 +123,11 @@ public final class RowStore {
 
     /** Like {@link #get}, and faster if the key is likely to be new. */
     public @Nullable Row getUnlikely(int generation, byte[] key) {
-        return database.mayContain(ColumnFamily.ROWS, key(generation, key)) ? get(generation, key) : null;
+        return database.mayContain(ColumnFamily.ROWS, RowFamily.rowKey(generation, key)) ? get(generation, key) : null;
     }
 
     public @Nullable Row get(int generation, byte[] key) {
-        byte[] value = database.get(ColumnFamily.ROWS, key(generation, key));
+        byte[] value = database.get(ColumnFamily.ROWS, RowFamily.rowKey(generation, key));
         return value == null ? null : new Row(key, value);
     }
 
@@ -154,12 +148,5 @@ public final class RowStore {
 
     public void markLossHandled(Commit commit) {
         commit.writes().delete(ColumnFamily.DEFAULT, Keys.ROWS_LOST);
-    }
-
-    static byte[] key(int generation, byte[] key) {
-        return new ByteWriter(Integer.BYTES + key.length)
-                .fixed(generation, Integer.BYTES)
-                .raw(key)
-                .array();
     }
 }
