@@ -109,6 +109,10 @@ final class Dispatcher {
         LaneRange dropped = lane.droppedByStore();
         if (dropped != null) {
             skip(lane, dropped);
+            if (lane.unsent() == 0) {
+                // The error is about to be cleared, so nothing would explain why a later message waits.
+                lane.retry.skipDelay();
+            }
         }
         queue.update(lane, connection, steppedAt);
     }

@@ -53,18 +53,10 @@ public record TopicDelivery(
                                 lane.pending() == 0 ? null : error(forwarder, cluster, topic.name())));
             }
         });
-        Batch first = firstWithMessages(store, topic);
+        Batch first = store.firstBatchFrom(topic, 0);
         return first == null
                 ? new TopicDelivery(summary, null, null, clusters)
                 : new TopicDelivery(summary, first.first(), first.acceptedAt(), clusters);
-    }
-
-    private static @Nullable Batch firstWithMessages(Store store, TopicState topic) {
-        Batch batch = store.firstBatchFrom(topic, 0);
-        while (batch != null && batch.chunk().isVacant()) {
-            batch = store.firstBatchFrom(topic, batch.end());
-        }
-        return batch;
     }
 
     /** Returns why the topic is not being delivered to the cluster. Another topic's error is no such reason. */

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.sluice.store.disk.DiskFiles;
 import dev.sluice.store.disk.StoreDirectory;
 import dev.sluice.store.log.TopicReconciler;
+import dev.sluice.store.log.TopicRecord;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.repair.DamageReports;
 import dev.sluice.store.repair.ReadOnlyDatabase;
@@ -67,7 +68,7 @@ public final class OfflineStore implements AutoCloseable {
 
     /** Returns the topics. If their records may be damaged, it reads the whole store to correct them. */
     public List<TopicState> topics() {
-        List<TopicState> recorded = TopicState.readAll(database);
+        List<TopicState> recorded = TopicRecord.readAll(database);
         List<TopicState> all = database.damage().isEmpty() ? recorded : TopicReconciler.correctedTopics(database);
         return all.stream().filter(topic -> !topic.isDeleted()).toList();
     }

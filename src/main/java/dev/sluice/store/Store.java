@@ -179,10 +179,10 @@ public final class Store implements Committer, AutoCloseable {
         log.read(topic, position, visitor);
     }
 
-    /** Returns the batch that contains the position, or else the next one. */
+    /** Returns the batch that has the first stored message at or after the position. */
     public @Nullable Batch firstBatchFrom(TopicState topic, long position) {
         List<Batch> found = new ArrayList<>(1);
-        log.read(topic, position, batch -> !found.add(batch));
+        log.read(topic, position, batch -> batch.chunk().isVacant() || !found.add(batch));
         return found.isEmpty() ? null : found.get(0);
     }
 

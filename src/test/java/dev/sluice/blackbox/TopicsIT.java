@@ -7,6 +7,7 @@ import dev.sluice.client.SluiceClient;
 import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.BackgroundSenders;
+import dev.sluice.testing.ConsumedMessage;
 import dev.sluice.testing.Expensive;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
@@ -20,9 +21,12 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -66,7 +70,7 @@ class TopicsIT {
     @ParameterizedTest(autoCloseArguments = false)
     @MethodSource("brokers")
     void aPurgeInTheMiddleOfABacklogAndAReplaySurviveCrashes(Upstream broker) throws Exception {
-        History history = new History(broker.newTopic(3), 0);
+        History history = new History(broker.newTopic(3), 10);
         String topic = history.topic;
         int junk = Harness.rounds(50_000, 5_000_000);
         try (Upstream.Tunnel tunnel = broker.tunnel(0, 20);
@@ -115,8 +119,24 @@ class TopicsIT {
             agent.awaitDrained("cloud");
             assertThat(replayed).isGreaterThanOrEqualTo(GOOD + 5_000);
             assertThat(history.check(broker)).as("second arrivals").isEqualTo(replayed);
+            assertRepeatsAreInOrder(broker.read(topic));
             assertThat(history.check(agent)).as("duplicates for a local reader").isZero();
         }
+    }
+
+    private static void assertRepeatsAreInOrder(List<ConsumedMessage> arrivals) {
+        Set<String> seen = new HashSet<>();
+        Map<Integer, List<Long>> positionsByPartition = new HashMap<>();
+        for (ConsumedMessage arrival : arrivals) {
+            if (!seen.add(arrival.id())) {
+                positionsByPartition
+                        .computeIfAbsent(arrival.partition(), unused -> new ArrayList<>())
+                        .add(Long.valueOf(arrival.id().replaceFirst(".*-", "")));
+            }
+        }
+        positionsByPartition
+                .values()
+                .forEach(positions -> assertThat(positions).isSorted().doesNotHaveDuplicates());
     }
 
     private static Json delivery(AgentProcess agent, String topic) {
@@ -141,6 +161,7 @@ class TopicsIT {
             agent.stop().copyStoreTo(backup);
             agent.start().resume("cloud");
             agent.awaitDrained("cloud");
+            agent.kill();
 
             assertThat(backup.start()
                             .post("/v1/topics/" + history.topic + "/purge?from=10&to=19", "")

@@ -175,7 +175,7 @@ class DispatcherTest {
     }
 
     @Test
-    void aPurgedLaneLosesItsErrorAndIsNotTriedAgain() {
+    void aPurgedLaneLosesItsErrorAndItsBackOff() {
         Simulation simulation = new Simulation(1, "", "mistyped");
         Topic topic = simulation.topics.get("mistyped");
         topic.refused = true;
@@ -185,8 +185,12 @@ class DispatcherTest {
         simulation.purge("mistyped", 10);
         simulation.run(1_000);
         assertThat(simulation.health.error()).isNull();
-        simulation.run(TimeUnit.HOURS.toMillis(1));
         assertThat(topic.attempts).isEqualTo(attempts);
+
+        topic.refused = false;
+        simulation.accept("mistyped", 1);
+        simulation.run(1_000);
+        assertThat(topic.cursor).isEqualTo(11);
     }
 
     @Test

@@ -6,12 +6,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
+import dev.sluice.message.internal.Page;
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.DeadLetterStore;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
+import dev.sluice.store.log.LogReader;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.testing.Harness;
 import java.io.IOException;
@@ -242,6 +244,22 @@ class TopicAdminTest {
             assertThat(Stream.of(LaneCounter.ACCEPTED, LaneCounter.DELIVERED, LaneCounter.DROPPED, LaneCounter.LOST)
                             .map(agent.lane("a")::count))
                     .containsExactly(10L, 4L, 4L, 2L);
+        }
+    }
+
+    @Test
+    void aFinishedReplayLeavesNoGapAmongMessagesThatAnotherClusterKeeps() {
+        try (StoreFixture agent = new StoreFixture(folder, StoreFixture.A_AND_B)) {
+            send(agent, "before");
+            agent.topics().replay(TOPIC, "a", Selection.ALL, false).join();
+            send(agent, "after");
+            agent.deliver("a");
+            agent.saveTablesAndTrim();
+            try (LogReader reader = agent.store.newReader(TOPIC, 0L)) {
+                Page page = reader.next(Long.MAX_VALUE, Long.MAX_VALUE);
+                assertThat(page.messages()).extracting(Message::getText).containsExactly("before", "after");
+                assertThat(page.hasGap()).isFalse();
+            }
         }
     }
 

@@ -68,7 +68,7 @@ public final class HttpListener implements Handler<RoutingContext> {
         StoreRequests transfer = new StoreRequests(settings, store, intake, messageBodies);
         TopicAdmin topicAdmin = new TopicAdmin(store, settings);
         ReadRequests read = new ReadRequests(store, topicAdmin);
-        TopicRequests topic = new TopicRequests(settings, store, tables, topicAdmin);
+        TopicRequests topic = new TopicRequests(settings, store, tables, forwarder, topicAdmin);
         TableRequests table = new TableRequests(tables, policy);
         QueryRequests queries = new QueryRequests(tables);
         RowRequests rows = new RowRequests(

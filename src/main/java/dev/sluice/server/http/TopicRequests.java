@@ -2,6 +2,7 @@ package dev.sluice.server.http;
 
 import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
+import dev.sluice.forward.Forwarder;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Names;
@@ -21,9 +22,11 @@ final class TopicRequests {
     private final LiveSettings settings;
     private final Store store;
     private final Tables tables;
+    private final Forwarder forwarder;
     private final TopicAdmin admin;
 
-    TopicRequests(LiveSettings settings, Store store, Tables tables, TopicAdmin admin) {
+    TopicRequests(LiveSettings settings, Store store, Tables tables, Forwarder forwarder, TopicAdmin admin) {
+        this.forwarder = forwarder;
         this.settings = settings;
         this.store = store;
         this.tables = tables;
@@ -40,8 +43,13 @@ final class TopicRequests {
                 && (TopicState.isPlaceholder(cluster) || !topic.lanes().containsKey(cluster))) {
             requireConfigured(cluster);
         }
-        exchange.onLongResult(
-                admin.purge(topic.name(), cluster, selection, dryRun), outcome -> exchange.reply(purged(outcome)));
+        exchange.onLongResult(admin.purge(topic.name(), cluster, selection, dryRun), outcome -> {
+            if (!dryRun) {
+                // A purged message may have been what blocked its lane.
+                forwarder.sendNow();
+            }
+            exchange.reply(purged(outcome));
+        });
     }
 
     void delete(Exchange exchange) {

@@ -88,7 +88,7 @@ final class PendingTopic {
     /** Writes the open batch and the topic's record. */
     void seal() {
         writeOpenBatch();
-        state.writeTo(writes);
+        TopicRecord.write(state, writes);
     }
 
     void writeOpenBatch() {

@@ -5,6 +5,7 @@ import dev.sluice.store.log.range.DroppedRange;
 import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.store.log.range.Replay;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -101,8 +102,17 @@ public final class TopicEdits {
         lane.add(LaneCounter.ACCEPTED, messages);
         lane.add(LaneCounter.REPLAYED, messages);
         lane.enqueue((int) messages, topic.end, next);
-        // Without a batch at the new positions, tables and readers would report them as trimmed.
-        commit.appendAccepted(name, Chunk.vacant((int) length), commit.now().wall(), new Batch.Origin(0, 0));
+        // Without a batch at the new positions, tables and readers would report them as trimmed. It names the lanes
+        // that
+        // keep older messages in the log, so that it stays as long as those do.
+        Map<String, Integer> keptBy = new HashMap<>();
+        topic.lanes().forEach((each, state) -> {
+            if (state.pending() > 0 && !TopicState.isPlaceholder(each)) {
+                keptBy.put(each, 0);
+            }
+        });
+        Chunk vacant = Chunk.vacant((int) length).withDestinations(new Destinations(List.of(), keptBy, 0));
+        commit.appendAccepted(name, vacant, commit.now().wall(), new Batch.Origin(0, 0));
     }
 
     /**

@@ -44,7 +44,7 @@ public final class TopicLog {
     private void load() {
         byte[] stamp = database.get(ColumnFamily.DEFAULT, Keys.REPAIR_STAMP);
         repairStamp = stamp == null ? 0 : new ByteReader(stamp).fixed(Long.BYTES);
-        TopicState.readAll(database).forEach(this::put);
+        TopicRecord.readAll(database).forEach(this::put);
         scheduleHeads = new ScheduleHeads();
         nextDelayNumber = Math.max(nextDelayNumber, ClockRecord.read(database).nextDelayNumber());
     }

@@ -70,7 +70,7 @@ public final class TopicReconciler {
     public static List<String> reconcile(Database database, Collection<TopicState> known) {
         TopicReconciler reconciler = new TopicReconciler();
         try (WriteBatch writes = new WriteBatch(database)) {
-            reconciler.count(database, known).forEach(topic -> topic.writeTo(writes));
+            reconciler.count(database, known).forEach(topic -> TopicRecord.write(topic, writes));
             ClockRecord.read(database)
                     .atLeast(reconciler.elapsed, reconciler.nextDelayNumber)
                     .writeTo(writes);
@@ -98,7 +98,7 @@ public final class TopicReconciler {
     }
 
     private List<TopicState> count(KeyValueView database, Collection<TopicState> known) {
-        TopicState.readAll(database).forEach(this::add);
+        TopicRecord.readAll(database).forEach(this::add);
         known.forEach(this::add);
         database.scan(ColumnFamily.LOG, FIRST_KEY, PAST_ALL_KEYS, this::countBatch);
         database.scan(ColumnFamily.DEAD_LETTERS, FIRST_KEY, PAST_ALL_KEYS, (key, value) -> countDeadLetter(key));

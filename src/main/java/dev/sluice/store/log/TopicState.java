@@ -1,18 +1,10 @@
 package dev.sluice.store.log;
 
-import dev.sluice.message.internal.ByteReader;
-import dev.sluice.message.internal.ByteWriter;
-import dev.sluice.store.log.range.DroppedRange;
 import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.store.log.range.PositionSet;
 import dev.sluice.store.log.range.Replay;
-import dev.sluice.store.rocks.ColumnFamily;
-import dev.sluice.store.rocks.KeyValueView;
-import dev.sluice.store.rocks.Keys;
-import dev.sluice.store.rocks.WriteBatch;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -58,9 +50,9 @@ public final class TopicState {
     /** Where the topic was last deleted. Its record stays, so that no position and no ordinal is ever used twice. */
     long start;
 
-    private final Map<String, LaneState> lanes = new TreeMap<>();
+    final Map<String, LaneState> lanes = new TreeMap<>();
     /** The clusters that each past placeholder was assigned to, by its number. So an assignment rewrites no batch. */
-    private List<List<String>> bindings = List.of();
+    List<List<String>> bindings = List.of();
 
     TopicState(int id, String name) {
         this.id = id;
@@ -276,57 +268,5 @@ public final class TopicState {
         copy.deleted = deleted;
         lanes.forEach((cluster, lane) -> copy.lanes.put(cluster, lane.copy()));
         return copy;
-    }
-
-    void writeTo(WriteBatch writes) {
-        ByteWriter out = new ByteWriter(128).varint(id).text(name);
-        out.varint(end).varint(stored).varint(delayed).varint(evicted).varint(retentionSwept);
-        out.list(bindings, clusters -> out.list(clusters, out::text));
-        out.list(lanes.entrySet(), lane -> lane.getValue().write(out.text(lane.getKey())));
-        out.varint(logBytes).varint(delayedBytes);
-        out.varint(purged).varint(vacantPositions).varint(start).varint(deleted ? 1 : 0);
-        out.list(purgedPositions.ranges(), range -> range.write(out));
-        out.list(replays, replay -> replay.write(out));
-        lanes.values().forEach(lane -> out.list(lane.dropped, range -> range.write(out)));
-        writes.put(ColumnFamily.DEFAULT, Keys.of(Keys.TOPICS, name), out.toArray());
-    }
-
-    public static List<TopicState> readAll(KeyValueView view) {
-        Map<String, Long> inTransactions = new HashMap<>();
-        view.scanPrefix(ColumnFamily.DEFAULT, Keys.TRANSACTION_TOPICS, (key, value) -> {
-            inTransactions.merge(Keys.topicOfTransaction(key), new ByteReader(value).varint(), Long::sum);
-            return true;
-        });
-        List<TopicState> all = new ArrayList<>();
-        view.scanPrefix(ColumnFamily.DEFAULT, Keys.TOPICS, (key, value) -> all.add(decode(value)));
-        all.forEach(topic -> topic.transactionBytes = inTransactions.getOrDefault(topic.name, 0L));
-        return all;
-    }
-
-    private static TopicState decode(byte[] value) {
-        ByteReader in = new ByteReader(value);
-        TopicState topic = new TopicState(in.count(), in.text());
-        topic.end = in.varint();
-        topic.stored = in.varint();
-        topic.delayed = in.varint();
-        topic.evicted = in.varint();
-        topic.retentionSwept = in.varint();
-        topic.bindings = in.list(() -> in.list(in::text));
-        for (int left = in.count(); left > 0; left--) {
-            topic.lanes.put(in.text(), LaneState.read(in));
-        }
-        topic.logBytes = in.varint();
-        topic.delayedBytes = in.varint();
-        // A record of format 1 ends here.
-        if (in.hasMore()) {
-            topic.purged = in.varint();
-            topic.vacantPositions = in.varint();
-            topic.start = in.varint();
-            topic.deleted = in.varint() != 0;
-            topic.purgedPositions = new PositionSet(in.list(() -> PositionRange.read(in)));
-            topic.replays = in.list(() -> Replay.read(in));
-            topic.lanes.values().forEach(lane -> lane.dropped = in.list(() -> DroppedRange.read(in)));
-        }
-        return topic;
     }
 }
