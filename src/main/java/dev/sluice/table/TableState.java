@@ -199,7 +199,7 @@ final class TableState {
     }
 
     synchronized boolean savingFreesRoom() {
-        return rows.savingFreesRoom();
+        return rows.savingFreesRoom() && (decoder == null || !decoder.waiting().hasUnsavedMessages());
     }
 
     synchronized void applyLog(LogStep step) {

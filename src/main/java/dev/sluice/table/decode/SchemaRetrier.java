@@ -81,15 +81,16 @@ final class SchemaRetrier implements AutoCloseable {
         return firstAttempt;
     }
 
-    synchronized void onWaiting(Row message) {
-        if (waiting.get().count() == 1) {
-            failure = null;
-        }
-        if (nextPassIsAwaited) {
+    /** @param isFirst whether no message was waiting until now, so that an earlier failure no longer applies */
+    synchronized void onWaiting(Row message, boolean isFirst) {
+        if (nextPassIsAwaited && !isFirst) {
             return;
         }
         String id = decoder.missingSchema(message.message());
         Schemas.Failure recent = id == null ? null : schemas.failureOf(id);
+        if (isFirst) {
+            failure = id == null || recent == null ? null : describe(id, recent);
+        }
         if (failure == null) {
             // The table was not stale until now, and most often it need never be.
             awaitNextPass();
@@ -225,7 +226,7 @@ final class SchemaRetrier implements AutoCloseable {
             Schemas.Failure failed = schemas.fetch(id);
             fetchMillis += now() - start;
             if (failed != null) {
-                block("messages wait for schema " + Schemas.nameOf(id) + ": " + failed.reason(), failed.retryAt());
+                block(describe(id, failed), failed.retryAt());
             }
             return failed == null;
         }
@@ -252,13 +253,17 @@ final class SchemaRetrier implements AutoCloseable {
                 if (obstacle != null && failure == null) {
                     LOG.warnf("Table %s is stale: %s", tableName, obstacle);
                 } else if (obstacle == null && failure != null) {
-                    LOG.infof("Table %s has the schemas that it waited for", tableName);
+                    LOG.infof("Table %s no longer waits for a schema", tableName);
                 }
                 failure = obstacle;
                 notBefore = now() + wastedMillis * IDLE_PASS_TIME_PARTS;
                 schedule(Math.max(notBefore, retryAt));
             }
         }
+    }
+
+    private static String describe(String id, Schemas.Failure failure) {
+        return "messages wait for schema " + Schemas.nameOf(id) + ": " + failure.reason();
     }
 
     private static long now() {

@@ -70,7 +70,7 @@ public final class TableDecoder implements AutoCloseable {
         Row earlier = waiting.get(message.key());
         if (earlier == null || order.replaces(message, earlier)) {
             waiting.put(message, earlier != null);
-            retrier.onWaiting(message);
+            retrier.onWaiting(message, earlier == null && waiting.count() == 1);
         }
     }
 

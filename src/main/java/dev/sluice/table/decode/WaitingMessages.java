@@ -82,6 +82,10 @@ public final class WaitingMessages {
         return !unsaved.isEmpty();
     }
 
+    public boolean hasUnsavedMessages() {
+        return unsaved.values().stream().anyMatch(change -> change.message != null);
+    }
+
     /** Returns saved messages only. */
     List<Row> page(byte @Nullable [] after, long maxBytes) {
         return store.page(generation, after, maxBytes);

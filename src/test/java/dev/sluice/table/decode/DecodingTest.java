@@ -159,6 +159,15 @@ class DecodingTest {
         send("tea", price(77, 1));
         assertThat(table().catchUp().join().error()).contains("schema 77", "Schema not found");
 
+        long syncs = fixture.store.syncCount();
+        for (int price = 0; price < 30; price++) {
+            send("tea", price(77, price));
+            assertThat(table().catchUp().join().error()).contains("schema 77");
+        }
+        assertThat(fixture.store.syncCount() - syncs)
+                .as("a known failure causes no pass for each message")
+                .isLessThan(50);
+
         send("tea", "{\"plain\":true}".getBytes(UTF_8));
 
         assertThat(table().catchUp().join().state()).isEqualTo(State.LIVE);
