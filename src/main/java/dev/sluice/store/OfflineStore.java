@@ -14,6 +14,7 @@ import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.store.state.AgentName;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowStore;
+import dev.sluice.store.state.WaitingMessageStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -90,8 +91,10 @@ public final class OfflineStore implements AutoCloseable {
         return RowStore.tableMetadata(database);
     }
 
+    /** Visits a generation's rows, and then its messages that wait for their schemas. */
     public void forEachRow(int generation, Consumer<Row> visitor) {
         RowStore.forEach(database, generation, visitor);
+        WaitingMessageStore.forEach(database, generation, visitor);
     }
 
     KeyValueView records() {

@@ -4,6 +4,7 @@ import static dev.sluice.store.StoreFixture.TOPIC;
 import static dev.sluice.store.StoreFixture.message;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Lists;
 import dev.sluice.forward.latest.SupersededMessages;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
@@ -18,8 +19,10 @@ import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.upstream.OutboundCursor;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
@@ -218,6 +221,25 @@ class LatestForwardingTest {
                 .join();
 
         assertThat(drain()).containsExactly(0L, 1L);
+    }
+
+    @Test
+    void aLongScanThatHasStoppedHoldsUpNoOtherTopic() {
+        open(LATEST);
+        List<Message> backlog =
+                Collections.nCopies(120, message("x".repeat(100_000)).key("k").build());
+        List.of("blocked", "long")
+                .forEach(topic -> Lists.partition(backlog, 20).forEach(part -> fixture.send(topic, part)));
+        fixture.send(message("short").key("k"));
+        assertThat(superseded.segmentAt(fixture.store.topic("blocked"), 0, true))
+                .isNull();
+
+        assertThat(next(1_000)).containsExactly(0L);
+        assertThat(Stream.generate(() -> superseded.segmentAt(fixture.store.topic("long"), 0, true))
+                        .limit(10)
+                        .filter(Objects::nonNull)
+                        .findFirst())
+                .hasValueSatisfying(segment -> assertThat(segment.end()).isEqualTo(120));
     }
 
     private void open(String configuration) {

@@ -5,10 +5,12 @@ import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
+import dev.sluice.store.rocks.KeyValueView;
 import dev.sluice.store.rocks.Keys;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** For each generation of rows, the messages that wait for their schemas, by key, and one record of counters. */
@@ -56,6 +58,15 @@ public final class WaitingMessageStore {
             return bytes[0] < maxBytes;
         });
         return page;
+    }
+
+    /** Visits all messages of a generation, in a store that no agent is running on. */
+    public static void forEach(KeyValueView view, int generation, Consumer<Row> visitor) {
+        byte[] prefix = key(generation, MESSAGE, new byte[0]);
+        view.scanPrefix(ColumnFamily.DEFAULT, prefix, (key, value) -> {
+            visitor.accept(new Row(Arrays.copyOfRange(key, prefix.length, key.length), value));
+            return true;
+        });
     }
 
     /** Returns the generations that have messages or counters. */

@@ -13,7 +13,9 @@ import dev.sluice.config.Settings;
 import dev.sluice.message.Message;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.Json;
+import dev.sluice.store.OfflineStore;
 import dev.sluice.store.StoreFixture;
+import dev.sluice.store.state.Row;
 import dev.sluice.table.Freshness.State;
 import dev.sluice.table.Table;
 import dev.sluice.testing.Certificates;
@@ -227,6 +229,28 @@ class DecodingTest {
         assertThat(value("a")).isEqualTo("{\"tax\":{\"sum\":{\"cents\":5}}}");
         assertThat(value("b")).isEqualTo("{\"n\":7}");
         assertThat(registry.reads).hasSize(5);
+    }
+
+    @Test
+    void waitingMessagesAreExportedWithTheirTableAndDeletedWithIt() {
+        fixture = new StoreFixture(folder, configuration("decode=value"));
+        send("tea", price(77, 1));
+        fixture.tables.save();
+        fixture.close();
+        List<Row> exported = new ArrayList<>();
+        try (OfflineStore store = OfflineStore.open(folder)) {
+            store.forEachRow(1, exported::add);
+        }
+        assertThat(exported)
+                .singleElement()
+                .extracting(row -> row.message().getData())
+                .isEqualTo(price(77, 1));
+
+        fixture.open("");
+        assertThat(fixture.store.waitingMessages().page(1, null, 0)).hasSize(1);
+        fixture.tables.drop("t");
+
+        eventually(() -> assertThat(fixture.store.rows().storedGenerations()).isEmpty());
     }
 
     private static Json protobuf(String text, String... imports) {
