@@ -32,14 +32,14 @@ final class LeftOverRows {
     private static final long TAKE_AS_IT_IS = -1;
 
     private final Store store;
-    private final TableState state;
+    private final MirrorState state;
 
     /** How many more rows must be written before a count can give another result. */
     private long rowsUntilCount;
 
     private long nextCountAtNanos = System.nanoTime();
 
-    LeftOverRows(Store store, TableState state) {
+    LeftOverRows(Store store, MirrorState state) {
         this.store = store;
         this.state = state;
     }

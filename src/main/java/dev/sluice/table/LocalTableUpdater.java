@@ -23,7 +23,7 @@ final class LocalTableUpdater implements TableUpdater {
     private static final long MAX_READ_DELAY_SECONDS = 20;
 
     private final Store store;
-    private final TableState state;
+    private final LocalTableState state;
     private final String topic;
     private final LogFollower follower;
     private final UnsavedRows unsaved;
@@ -50,7 +50,7 @@ final class LocalTableUpdater implements TableUpdater {
     private long bytesSinceAckDelay;
 
     /** @param schedule arranges a call of {@link #tryStep} and then of {@link #releaseWaiters}, without blocking */
-    LocalTableUpdater(Store store, TableState state, UnsavedRows unsaved, Consumer<LocalTableUpdater> schedule) {
+    LocalTableUpdater(Store store, LocalTableState state, UnsavedRows unsaved, Consumer<LocalTableUpdater> schedule) {
         this.store = store;
         this.state = state;
         this.topic = state.settings().topic();
@@ -85,7 +85,7 @@ final class LocalTableUpdater implements TableUpdater {
         return topic;
     }
 
-    TableState state() {
+    LocalTableState state() {
         return state;
     }
 

@@ -76,7 +76,7 @@ final class LocalTables implements AutoCloseable {
     }
 
     /** Starts updating a table in the background. */
-    LocalTableUpdater follow(TableState state) {
+    LocalTableUpdater follow(LocalTableState state) {
         LocalTableUpdater updater = new LocalTableUpdater(store, state, unsaved, this::schedule);
         updater.releaseWaiters();
         updaters.put(
@@ -215,7 +215,7 @@ final class LocalTables implements AutoCloseable {
         for (LocalTableUpdater other : withoutRoom.keySet()) {
             bytes -= other == updater ? 0 : other.unsavedBytes();
         }
-        TableState table = updater.state();
+        LocalTableState table = updater.state();
         boolean catchesUp = table.isBuilt() || table.position() < holds.releasableEnd(updater.topic());
         boolean hasRoom = catchesUp ? quota.admitsCatchUp(table, bytes) : quota.admitsCopy(table, bytes);
         if (hasRoom) {
@@ -228,7 +228,7 @@ final class LocalTables implements AutoCloseable {
 
     /** At the first refusal, the unsaved rows have been promised room. Later ones are saved only if they free room. */
     private void saveWhatNeedsNoRoom(LocalTableUpdater updater) {
-        TableState table = updater.state();
+        LocalTableState table = updater.state();
         Long refusedAt = withoutRoom.put(updater, table.position());
         if (updater.hasUnsavedRows()
                 && (refusedAt == null || (refusedAt != table.position() && table.savingFreesRoom()))) {

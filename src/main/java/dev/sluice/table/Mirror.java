@@ -25,7 +25,7 @@ final class Mirror implements TableUpdater, DownloadTarget {
     private static final Logger LOG = Logger.getLogger(Mirror.class);
     private static final String DAMAGED = "the store has lost some of its rows";
 
-    private final TableState state;
+    private final MirrorState state;
     private final TableCatalog catalog;
     private final MirrorWriter writer;
     private final LeftOverRows leftOverRows;
@@ -39,7 +39,7 @@ final class Mirror implements TableUpdater, DownloadTarget {
     /** Makes the connector find the topic's end, at which the left-over rows are reviewed. */
     private CompletableFuture<?> review = CompletableFuture.completedFuture(true);
 
-    Mirror(Store store, TableState state, TableCatalog catalog, Downloads downloads) {
+    Mirror(Store store, MirrorState state, TableCatalog catalog, Downloads downloads) {
         this.state = state;
         this.catalog = catalog;
         this.writer = new MirrorWriter(store, state);

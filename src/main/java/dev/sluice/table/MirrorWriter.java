@@ -17,7 +17,7 @@ final class MirrorWriter {
     /** Rows that take more than one part in this many of the pool are saved before the next page is read. */
     private static final int PARTS_OF_POOL = 4;
 
-    private final TableState state;
+    private final MirrorState state;
     private final RowQuota quota;
     private final MemoryPool pool;
 
@@ -26,7 +26,7 @@ final class MirrorWriter {
     /** The size of the rows for which the store had no room, or 0. */
     private long refusedBytes;
 
-    MirrorWriter(Store store, TableState state) {
+    MirrorWriter(Store store, MirrorState state) {
         this.state = state;
         this.quota = new RowQuota(store);
         this.pool = store.memory().tables();

@@ -14,14 +14,16 @@ record RowQuota(Store store) {
     }
 
     /** For rows whose messages can then be trimmed, or have been promised to senders as readable. */
-    boolean admitsCatchUp(TableState table, long bytes) {
+    boolean admitsCatchUp(TableState table, long rowBytes) {
+        long bytes = table.rows().roomFor(rowBytes);
         int generation = table.fillingGeneration();
         return admits(
                 bytes, commit -> store.admitTableRows(commit, table.settings().topic(), generation, bytes));
     }
 
     /** For rows that only add to the store: those of a mirror, or of a new table over an undelivered backlog. */
-    boolean admitsCopy(TableState table, long bytes) {
+    boolean admitsCopy(TableState table, long rowBytes) {
+        long bytes = table.rows().roomFor(rowBytes);
         int generation = table.fillingGeneration();
         return admits(bytes, commit -> store.admitMirrorRows(commit, generation, bytes));
     }

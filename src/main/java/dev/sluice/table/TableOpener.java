@@ -46,20 +46,24 @@ final class TableOpener implements AutoCloseable {
     Table open(TableSettings wanted, boolean declared) {
         ClusterSettings cluster =
                 wanted.cluster().map(settings.get().clusters()::get).orElse(null);
-        boolean emptyValueDeletes =
-                cluster == null || Connectors.forCluster(cluster).emptyValueDeletes();
-        TableState state = newState(wanted, catalog.take(wanted, declared), emptyValueDeletes);
+        TableMetadata metadata = catalog.take(wanted, declared);
+        if (cluster == null) {
+            LocalTableState state = new LocalTableState(store, wanted, metadata, watchMemory, saver, schemas);
+            startBackgroundWork(state);
+            return new Table(state, localTables.follow(state));
+        }
+        boolean emptyDeletes = Connectors.forCluster(cluster).emptyValueDeletes();
+        MirrorState state = new MirrorState(store, wanted, metadata, emptyDeletes, watchMemory, saver, schemas);
+        startBackgroundWork(state);
+        return new Table(state, new Mirror(store, state, catalog, downloads));
+    }
+
+    private void startBackgroundWork(TableState state) {
         maintenance.start(state);
         TableDecoder decoder = state.decoder();
         if (decoder != null) {
             decoder.start(new RetriedMessageWriter(state, new RowQuota(store)));
         }
-        return new Table(
-                state, cluster == null ? localTables.follow(state) : new Mirror(store, state, catalog, downloads));
-    }
-
-    private TableState newState(TableSettings table, TableMetadata metadata, boolean emptyValueDeletes) {
-        return new TableState(store, table, metadata, emptyValueDeletes, watchMemory, saver, schemas);
     }
 
     /** Closes a table, and returns it to the catalog. If the store cannot be written, the table stays open. */
@@ -73,12 +77,13 @@ final class TableOpener implements AutoCloseable {
 
     /** Saves the rows that a local table which is no longer configured had only in the log, before that is trimmed. */
     void retire(TableMetadata metadata) {
-        TableState state = newState(TableSettings.of(metadata.name(), metadata.keys(), Map.of()), metadata, true);
-        Table table = new Table(state, localTables.follow(state));
-        table.catchUp()
+        TableSettings table = TableSettings.of(metadata.name(), metadata.keys(), Map.of());
+        LocalTableState state = new LocalTableState(store, table, metadata, watchMemory, saver, schemas);
+        LocalTableUpdater updater = localTables.follow(state);
+        updater.catchUp()
                 .completeOnTimeout(Freshness.LOADING, MAX_RETIRE_MILLIS, TimeUnit.MILLISECONDS)
                 .join();
-        table.updater().stop();
+        updater.stop();
         state.retire().exceptionally(diskFull -> metadata).join();
         catalog.put(state.saved());
     }

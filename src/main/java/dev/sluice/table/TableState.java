@@ -7,7 +7,6 @@ import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowKey;
-import dev.sluice.table.Freshness.Activity;
 import dev.sluice.table.Freshness.State;
 import dev.sluice.table.catalog.TableMetadata;
 import dev.sluice.table.catalog.TableMetadata.MirrorProgress;
@@ -17,7 +16,6 @@ import dev.sluice.table.decode.WaitingMessages;
 import dev.sluice.table.query.Filter;
 import dev.sluice.table.query.Query;
 import dev.sluice.table.rows.Generation;
-import dev.sluice.table.rows.RowIterator;
 import dev.sluice.table.rows.RowSaver;
 import dev.sluice.table.rows.TableRows;
 import dev.sluice.table.scan.QueryPlanner;
@@ -28,22 +26,21 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
-import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The only owner of what changes in a table: its rows, its progress through the topic, its freshness and its watches.
  * Each method changes them together, under this object's lock. Thread-safe.
  */
-final class TableState {
-    private static final Logger LOG = Logger.getLogger(TableState.class);
+abstract sealed class TableState permits LocalTableState, MirrorState {
+    /** How far the table has read its topic. {@link TableMetadata} explains each part. */
+    record Progress(long position, long missedMessages, MirrorProgress mirror, TableMetadata.Rebuild rebuild) {}
 
-    private final Store store;
+    final Store store;
+    final ChangeLog changeLog;
     private final TableSettings settings;
     private final RowResolver resolver;
     private final @Nullable TableDecoder decoder;
-    private final ChangeLog changeLog;
 
     private final TableRows rows;
 
@@ -57,19 +54,9 @@ final class TableState {
     private volatile boolean closed;
 
     // See TableMetadata for these.
-    private volatile long position;
-    private long missedMessages;
-    private volatile boolean built;
-    private volatile boolean damaged;
-    private String upstreamType;
-    private byte[] checkpoint;
-    private long undecryptable;
-    private long liveAt;
-    private String staleReason;
-    private TableMetadata.Rebuild rebuild;
-
-    /** A local table is behind until it has reached this position. */
-    private long behindUntil;
+    volatile boolean built;
+    volatile boolean damaged;
+    String staleReason;
 
     /** @param emptyDeletes whether an empty value deletes its key, as a null value always does */
     TableState(
@@ -97,18 +84,12 @@ final class TableState {
                 metadata.generation(),
                 metadata.nextGeneration(),
                 decoder == null ? () -> false : decoder::needsTombstones);
-        // A log that has lost its end to damage assigns those positions again.
-        this.position = Math.min(metadata.position(), store.end(settings.topic()));
-        this.missedMessages = metadata.missedMessages();
         this.built = metadata.built();
         this.damaged = metadata.damaged();
-        this.upstreamType = metadata.mirror().upstreamType();
-        this.checkpoint = metadata.mirror().checkpoint();
-        this.undecryptable = metadata.mirror().undecryptable();
-        this.liveAt = metadata.mirror().liveAt();
         this.staleReason = metadata.staleReason();
-        this.rebuild = metadata.rebuild();
     }
+
+    abstract Progress progress();
 
     // Reading
 
@@ -144,10 +125,6 @@ final class TableState {
         return row == null ? null : row.message();
     }
 
-    synchronized RowIterator iterator(KeyRange range) {
-        return rows.iterator(range, Filter.NONE);
-    }
-
     QueryScan query(Query query, long limit) {
         return QueryPlanner.start(store, rows, query, limit);
     }
@@ -161,14 +138,16 @@ final class TableState {
     }
 
     synchronized TableStatus status() {
-        String error = freshness.error() != null ? freshness.error() : missingRowsError();
+        Progress progress = progress();
+        long undecryptable = progress.mirror().undecryptable();
+        String error = freshness.error() != null ? freshness.error() : missingRowsError(undecryptable);
         Freshness shown = new Freshness(freshness.state(), freshness.since(), freshness.activity(), error);
         return new TableStatus(
                 settings.topic(),
                 settings.cluster().orElse(null),
                 new TableStatus.Details(
                         shown,
-                        missedMessages,
+                        progress.missedMessages(),
                         resolver.mappingFailures(),
                         undecryptable,
                         decoder == null ? 0 : decoder.waiting().count(),
@@ -178,7 +157,7 @@ final class TableState {
                         rows.served().indexes().states()));
     }
 
-    private @Nullable String missingRowsError() {
+    private @Nullable String missingRowsError(long undecryptable) {
         if (damaged) {
             return "the store was damaged, so rows that have not changed since may be missing or old";
         }
@@ -187,176 +166,15 @@ final class TableState {
                 : null;
     }
 
-    // Updating a local table
-
-    /** Returns the position of the first message of the local topic that the rows do not reflect. */
-    long position() {
-        return position;
-    }
-
-    boolean isBuilt() {
-        return built;
-    }
-
-    synchronized boolean savingFreesRoom() {
-        return rows.savingFreesRoom() && (decoder == null || !decoder.waiting().hasUnsavedMessages());
-    }
-
-    synchronized void applyLog(LogStep step) {
-        apply(step.rows);
-        missedMessages += step.missedMessages;
-        position = step.end;
-    }
-
-    /** Moves a local table past messages that it has no room for, which makes it stale. */
-    synchronized void skipLog(long end) {
-        if (end > position) {
-            LOG.errorf(
-                    "Table %s skips %d messages, since the store has no room for their rows",
-                    settings.name(), end - position);
-            staleReason = "it has skipped messages for which the store had no room; to start anew, drop the table";
-            missedMessages += end - position;
-            position = end;
-        }
-    }
-
-    /** Reports that a local table is able to advance. Its first load ends when it is at the end of the log. */
-    synchronized void reportProgress(boolean atEnd) {
-        if (!built && atEnd && missedMessages > 0) {
-            LOG.warnf(
-                    "Table %s lacks %d messages of topic %s, which were trimmed before it saw them",
-                    settings.name(), missedMessages, settings.topic());
-        }
-        built |= atEnd;
-        report(built && (atEnd || position >= behindUntil) ? freshnessAtEnd() : lagging(null));
-    }
-
-    /** Reports that a local table lacks messages before {@code end}. The cause is null if the table is only slow. */
-    synchronized Freshness reportLag(long end, @Nullable String cause) {
-        Freshness lagging = lagging(cause != null ? cause : freshness.isFollowing() ? null : freshness.error());
-        if (position < end) {
-            behindUntil = end;
-            report(lagging);
-        }
-        return lagging;
-    }
-
-    private Freshness lagging(@Nullable String cause) {
-        return built
-                ? new Freshness(State.BEHIND, 0, cause == null ? Activity.CATCHING_UP : null, cause)
-                : new Freshness(State.LOADING, 0, null, cause);
-    }
-
     /** Returns the freshness of the table when it has applied all of its topic. */
     synchronized Freshness freshnessAtEnd() {
         return staleReason.isEmpty() ? Freshness.LIVE : new Freshness(State.STALE, 0, null, staleReason);
     }
 
-    /** Records that the log will no longer be held for this table, which must load again if it is ever reopened. */
-    synchronized CompletableFuture<TableMetadata> retire() {
-        built = false;
-        CompletableFuture<TableMetadata> finalSave = save();
-        closed = true;
-        return finalSave;
-    }
+    // Updating
 
-    // Updating a mirror
-
-    synchronized MirrorProgress mirrorProgress() {
-        return new MirrorProgress(upstreamType, checkpoint, undecryptable, liveAt);
-    }
-
-    synchronized void setUpstreamType(String type) {
-        upstreamType = type;
-    }
-
-    /** Applies messages of the upstream topic, and moves the checkpoint past them. */
-    synchronized void applyUpstream(List<Row> rows, byte[] next, long newlyUndecryptable) {
-        checkOpen();
-        apply(rows);
-        checkpoint = next;
-        undecryptable += newlyUndecryptable;
-        updateLiveAt();
-    }
-
-    /** Starts the mirror again from the topic's beginning, in an empty generation. The old one is served meanwhile. */
-    synchronized void beginRebuild(int number, byte[] givenUp, boolean requested) {
-        checkOpen();
-        rebuild = new TableMetadata.Rebuild(givenUp, requested || rebuild.requested(), rebuild.keysToReplace());
-        rows.beginRebuild(number);
-        if (decoder != null) {
-            decoder.beginGeneration(number);
-        }
-        checkpoint = new byte[0];
-        undecryptable = 0;
-        resolver.forgetMappingFailures();
-        damaged = false;
-    }
-
-    synchronized boolean isRebuilding() {
-        return rows.isRebuilding();
-    }
-
-    synchronized TableMetadata.Rebuild rebuild() {
-        return rebuild;
-    }
-
-    synchronized boolean isStale() {
-        return !staleReason.isEmpty();
-    }
-
-    /** Records why the mirror has left-over rows, or with an empty reason that it has none. */
-    synchronized void setStale(String reason, long keysToReplace) {
-        staleReason = reason;
-        rebuild = new TableMetadata.Rebuild(rebuild.replacedCheckpoint(), rebuild.requested(), keysToReplace);
-    }
-
-    /** Returns the key's row or tombstone in the generation that is being filled. */
-    synchronized @Nullable Row newRow(byte[] key) {
-        return rows.filling().get(new RowKey(key));
-    }
-
-    /** Writes rows as they are, without the table's mapping. */
-    synchronized void put(List<Row> mapped) {
-        checkOpen();
-        change(rows.filling(), mapped, UnaryOperator.identity());
-    }
-
-    /** Records that the mirror has reached its topic's end. Returns whether that ends the first load or a rebuild. */
-    synchronized boolean reachEnd(byte[] endCheckpoint) {
-        checkOpen();
-        boolean endsLoad = !built || rows.isRebuilding();
-        if (rows.isRebuilding()) {
-            changeLog.addRebuild(rows.served(), rows.filling());
-            rows.finishRebuild();
-            rebuild = new TableMetadata.Rebuild(new byte[0], false, rebuild.keysToReplace());
-        }
-        built = true;
-        checkpoint = endCheckpoint;
-        liveAt = store.clock().now().wall();
-        return endsLoad;
-    }
-
-    /** Reports that the mirror is not up to date. */
-    synchronized void reportBehind(boolean connected, boolean needsRebuild, @Nullable String error) {
-        updateLiveAt();
-        Activity activity =
-                needsRebuild || rows.isRebuilding() ? Activity.REBUILDING : connected ? Activity.CATCHING_UP : null;
-        report(
-                built
-                        ? new Freshness(State.OFFLINE, liveAt, activity, error)
-                        : new Freshness(State.LOADING, 0, null, error));
-    }
-
-    private void updateLiveAt() {
-        if (settings.cluster().isPresent() && freshness.isFollowing()) {
-            liveAt = store.clock().now().wall();
-        }
-    }
-
-    // Updating either kind
-
-    private void apply(List<Row> unmapped) {
+    /** Needs the lock. */
+    final void apply(List<Row> unmapped) {
         Generation filling = rows.filling();
         change(filling, unmapped, row -> resolver.resolve(row, filling));
         report(reported);
@@ -376,7 +194,7 @@ final class TableState {
     }
 
     /** The one place where rows change. {@code resolve} returns the row or tombstone to put, or null for no change. */
-    private <T> void change(Generation target, List<T> changes, Function<T, @Nullable Row> resolve) {
+    final <T> void change(Generation target, List<T> changes, Function<T, @Nullable Row> resolve) {
         ChangeLog.Recorder watched = target == rows.served() ? changeLog.record(target) : null;
         for (T change : changes) {
             Row row = resolve.apply(change);
@@ -444,7 +262,7 @@ final class TableState {
         if (closed) {
             return CompletableFuture.completedFuture(saved);
         }
-        updateLiveAt();
+        Progress progress = progress();
 
         TableMetadata metadata = new TableMetadata(
                 saved.name(),
@@ -456,11 +274,11 @@ final class TableState {
                 built,
                 damaged,
                 resolver.mappingFailures(),
-                position,
-                missedMessages,
-                mirrorProgress(),
+                progress.position(),
+                progress.missedMessages(),
+                progress.mirror(),
                 staleReason,
-                rebuild);
+                progress.rebuild());
         Consumer<Commit> writeWaiting =
                 decoder == null ? commit -> {} : decoder.waiting().beginSave();
         return rows.save(commit -> {
@@ -483,13 +301,14 @@ final class TableState {
     /** Drops the watches. A mirror's later updates throw a {@link CancellationException}. */
     synchronized void close(String reason) {
         closed = true;
+        rows.close();
         changeLog.dropAll(reason);
         if (decoder != null) {
             decoder.close();
         }
     }
 
-    private void checkOpen() {
+    final void checkOpen() {
         if (closed) {
             throw new CancellationException("the table is closed");
         }

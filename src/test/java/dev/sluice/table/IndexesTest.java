@@ -3,6 +3,7 @@ package dev.sluice.table;
 import static dev.sluice.store.StoreFixture.message;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.state.KeyRange;
@@ -20,6 +21,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -157,6 +159,20 @@ class IndexesTest {
                 }
                 assertThat(sorted.contains("keyed")).isEqualTo(halfHours < 3);
                 fixture.advanceTime(1_800_000);
+            }
+        }
+    }
+
+    @Test
+    void aQueryWhoseIndexIsRemovedFailsInsteadOfEndingEarly() {
+        try (StoreFixture fixture = new StoreFixture(folder, StoreFixture.A_AND_B)) {
+            Table table = fixture.tables.declare("t", Map.of("topic", "t", "indexes", "/n"), false);
+            send(fixture, 10, i -> "{\"n\":1}");
+            fixture.tables.save();
+            try (QueryScan scan = table.query(new Query(KeyRange.ALL, Filter.parse(List.of("/n=1"))), Long.MAX_VALUE)) {
+                fixture.tables.declare("t", Map.of("topic", "t"), false);
+                fixture.tables.maintenance().runNow();
+                assertThatThrownBy(() -> scan.step((row, position) -> true)).hasMessageContaining("changed or dropped");
             }
         }
     }

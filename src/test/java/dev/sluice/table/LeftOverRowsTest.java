@@ -42,7 +42,7 @@ class LeftOverRowsTest {
 
     private static void rebuild(StoreFixture fixture, int generation, Continuity continuity, String... keys)
             throws InterruptedException {
-        TableState state = state(fixture);
+        MirrorState state = state(fixture);
         LeftOverRows leftOver = new LeftOverRows(fixture.store, state);
         state.beginRebuild(generation, new byte[0], false);
         apply(fixture, keys);
@@ -69,7 +69,7 @@ class LeftOverRowsTest {
         return List.copyOf(StoreFixture.rows(fixture.table("m"), KeyRange.ALL).keySet());
     }
 
-    private static TableState state(StoreFixture fixture) {
-        return fixture.table("m").state();
+    private static MirrorState state(StoreFixture fixture) {
+        return (MirrorState) fixture.table("m").state();
     }
 }

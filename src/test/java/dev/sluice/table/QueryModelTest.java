@@ -136,7 +136,13 @@ class QueryModelTest {
         } else {
             fixture.reopen(configuration());
         }
-        byte[] checkpoint = state().mirrorProgress().checkpoint();
+        if (isMirror) {
+            resumeFromCheckpoint();
+        }
+    }
+
+    private void resumeFromCheckpoint() {
+        byte[] checkpoint = mirror().mirrorProgress().checkpoint();
         List<Write> unread = upstream.subList(
                 checkpoint.length == 0 ? 0 : ByteBuffer.wrap(checkpoint).getInt(), upstream.size());
         List<Write> again = List.copyOf(unread);
@@ -167,7 +173,7 @@ class QueryModelTest {
                         write.value == null,
                         elapsed))
                 .toList();
-        state().applyUpstream(rows, checkpoint(), 0);
+        mirror().applyUpstream(rows, checkpoint(), 0);
     }
 
     private byte[] checkpoint() {
@@ -176,11 +182,11 @@ class QueryModelTest {
 
     /** Begins a rebuild, which leaves the served rows as they are, or finishes it. */
     private void rebuild() {
-        if (isMirror && state().isRebuilding()) {
-            state().reachEnd(checkpoint());
+        if (isMirror && mirror().isRebuilding()) {
+            mirror().reachEnd(checkpoint());
             served = filling;
         } else if (isMirror) {
-            state().beginRebuild(generation++, new byte[0], true);
+            mirror().beginRebuild(generation++, new byte[0], true);
             filling = new TreeMap<>();
             upstream.clear();
         }
@@ -259,6 +265,10 @@ class QueryModelTest {
         return served.entrySet().stream()
                 .map(row -> Map.entry(row.getKey(), row.getValue().value))
                 .filter(row -> QueryModel.matches(row.getValue(), conditions));
+    }
+
+    private MirrorState mirror() {
+        return (MirrorState) state();
     }
 
     private TableState state() {

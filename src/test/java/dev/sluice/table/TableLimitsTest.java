@@ -12,7 +12,9 @@ import dev.sluice.store.StoreFixture;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.table.Freshness.State;
 import dev.sluice.table.query.Filter;
+import java.math.BigInteger;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -233,6 +235,40 @@ class TableLimitsTest {
             fixture.send(Message.builder().value(value).key("k" + i));
         }
         return count;
+    }
+
+    /** The entries repeat the long random keys, and so take much more room than the rows. */
+    @Test
+    void indexesStayWithinTheQuotaAndDeletesFreeTheirRoom() {
+        Random random = new Random(1);
+        List<String> keys = new ArrayList<>();
+        try (StoreFixture fixture =
+                new StoreFixture(folder, SMALL_STORE + tables(1) + "sluice.table.t0.indexes=/tags")) {
+            while (fixture.table("t0").freshness().isFollowing()
+                    && fixture.store.quota().freeBytes() > 1 << 20) {
+                List<Message> rows = new ArrayList<>();
+                while (rows.size() < 20) {
+                    keys.add(new BigInteger(2_000, random).toString(36));
+                    rows.add(message("{\"tags\":" + random.ints(100).boxed().toList() + "}")
+                            .key(keys.get(keys.size() - 1))
+                            .build());
+                }
+                fixture.send("t", rows);
+                fixture.deliver("a");
+                cleanUntil(fixture, () -> {});
+            }
+            assertThat(keys.size())
+                    .as("rows that fill the store only with their entries")
+                    .isBetween(100, 2_000);
+
+            fixture.send(
+                    "t", keys.stream().map(key -> message("").key(key).build()).toList());
+            fixture.deliver("a");
+            cleanUntil(fixture, () -> assertThat(count(fixture.table("t0"))).isZero());
+            fixture.advanceTime(120_000);
+            cleanUntil(
+                    fixture, () -> assertThat(fixture.store.quota().dataBytes()).isLessThan(4 << 20));
+        }
     }
 
     private static void cleanUntil(StoreFixture fixture, Runnable check) {

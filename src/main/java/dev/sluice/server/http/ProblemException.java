@@ -10,7 +10,7 @@ import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.table.TableConflictException;
-import dev.sluice.table.scan.IndexUnavailableException;
+import dev.sluice.table.rows.QueryUnavailableException;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
@@ -56,7 +56,7 @@ final class ProblemException extends RuntimeException {
                     .with("line", invalid.line() > 0 ? invalid.line() : null)
                     .with("field", invalid.field());
         }
-        if (error instanceof RequestMemory.Exceeded || error instanceof IndexUnavailableException) {
+        if (error instanceof RequestMemory.Exceeded || error instanceof QueryUnavailableException) {
             return new ProblemException(503, error.getMessage());
         }
         if (error instanceof SequenceConflictException conflict) {

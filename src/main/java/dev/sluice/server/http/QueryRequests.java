@@ -63,10 +63,10 @@ final class QueryRequests {
             Run run = new Run(exchange, read.table(), query, Long.MAX_VALUE);
             CompletableFuture<Long> count = new CompletableFuture<>();
             exchange.answers().readers().execute(() -> countStep(run, 0, count));
-            exchange.replyWhen(
+            exchange.onLongResult(
                     count.whenComplete((rows, error) -> run.close()),
-                    rows -> StatusJson.FRESHNESS.addTo(
-                            new Json().put("count", rows).put("index", run.index), freshness));
+                    rows -> exchange.reply(StatusJson.FRESHNESS.addTo(
+                            new Json().put("count", rows).put("index", run.index), freshness)));
         });
     }
 

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BiPredicate;
@@ -45,6 +46,7 @@ public final class Database implements KeyValueView, AutoCloseable {
     private final Map<AutoCloseable, Snapshot> snapshots = new ConcurrentHashMap<>();
     private final AtomicReference<@Nullable StoreException> failure = new AtomicReference<>();
     private final Garbage garbage = new Garbage();
+    private final AtomicLong rangeDeleteCount = new AtomicLong();
     private volatile Runnable onFailure = () -> {};
     private volatile @Nullable RocksInstance instance;
 
@@ -190,7 +192,13 @@ public final class Database implements KeyValueView, AutoCloseable {
 
     /** Deletes a range of keys outside any commit. Nothing may refer to those keys any more. */
     public void deleteRange(ColumnFamily family, byte[] from, byte[] to) {
+        rangeDeleteCount.incrementAndGet();
         write(rocks -> rocks.deleteRange(handle(family), syncedWrites, from, to));
+    }
+
+    /** Returns how many calls of {@link #deleteRange} have begun. */
+    public long rangeDeleteCount() {
+        return rangeDeleteCount.get();
     }
 
     /** Reads every block of every .sst file. */

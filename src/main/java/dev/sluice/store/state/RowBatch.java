@@ -19,10 +19,14 @@ public final class RowBatch {
     private final List<Write> entries = new ArrayList<>();
     private long entryBytes;
     private long garbageBytes;
+    private int rowCount;
+    private long rowBytes;
 
     /** Rows should be added in the order of their keys, in which a memtable takes them fastest. */
     public void putRow(int generation, Row row) {
         rows.add(new Write(RowFamily.rowKey(generation, row.key()), row.encoded));
+        rowCount++;
+        rowBytes += row.key().length + row.encoded.length;
     }
 
     public void deleteRow(int generation, byte[] key) {
@@ -60,8 +64,13 @@ public final class RowBatch {
                 .sum();
     }
 
+    /** Returns how many rows are put. */
     public int rowCount() {
-        return rows.size();
+        return rowCount;
+    }
+
+    public long rowBytes() {
+        return rowBytes;
     }
 
     /** Returns the change that writes the batch. Nothing may be added afterwards. */

@@ -110,6 +110,11 @@ public final class RowStore {
                 .sum();
     }
 
+    /** Returns a number that rises before the rows of any generation, or the entries of any index, are deleted. */
+    public long rangeDeleteCount() {
+        return database.rangeDeleteCount();
+    }
+
     public IndexStore indexes() {
         return new IndexStore(database);
     }

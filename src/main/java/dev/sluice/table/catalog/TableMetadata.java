@@ -52,7 +52,7 @@ public record TableMetadata(
      */
     @SuppressWarnings("ArrayRecordComponent") // Never compared by content, and never changed.
     public record Rebuild(byte[] replacedCheckpoint, boolean requested, long keysToReplace) {
-        static final Rebuild NONE = new Rebuild(new byte[0], false, 0);
+        public static final Rebuild NONE = new Rebuild(new byte[0], false, 0);
     }
 
     /**
@@ -63,7 +63,7 @@ public record TableMetadata(
      */
     @SuppressWarnings("ArrayRecordComponent") // Never compared by content, and never changed.
     public record MirrorProgress(String upstreamType, byte[] checkpoint, long undecryptable, long liveAt) {
-        static final MirrorProgress NONE = new MirrorProgress("", new byte[0], 0, 0);
+        public static final MirrorProgress NONE = new MirrorProgress("", new byte[0], 0, 0);
     }
 
     static TableMetadata ofNewTable(TableSettings settings, boolean declared, int generation) {

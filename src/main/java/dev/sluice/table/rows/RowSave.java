@@ -1,6 +1,8 @@
 package dev.sluice.table.rows;
 
 import dev.sluice.store.Store;
+import dev.sluice.store.disk.DiskQuota;
+import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowBatch;
@@ -11,6 +13,7 @@ import dev.sluice.table.index.IndexWriter;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.DoubleConsumer;
 import java.util.function.Function;
 
 /**
@@ -22,17 +25,25 @@ final class RowSave {
     /** The rows of one generation that are to be saved. */
     record Part(Generation generation, Map<RowKey, Row> frozen, boolean keepsTombstones) {}
 
+    /**
+     * Entries compress much better than rows, so even many of them take no more than this multiple of their rows' room.
+     */
+    private static final double MAX_ROOM_PER_BYTE = 4;
+
     private final Store store;
     private final RowSaver saver;
-    private final String topic;
     private final List<Part> parts;
+    private final DoubleConsumer onRoomPerByte;
     private RowBatch batch = new RowBatch();
 
-    RowSave(Store store, RowSaver saver, String topic, List<Part> parts) {
+    /**
+     * @param onRoomPerByte is told how much room the rows take with their entries, relative to {@link Row#heapBytes}
+     */
+    RowSave(Store store, RowSaver saver, List<Part> parts, DoubleConsumer onRoomPerByte) {
         this.store = store;
         this.saver = saver;
-        this.topic = topic;
         this.parts = parts;
+        this.onRoomPerByte = onRoomPerByte;
     }
 
     /** Runs on the saving thread, once the table's previous save has ended. */
@@ -68,17 +79,22 @@ final class RowSave {
     }
 
     /**
-     * A row was given room for its overhead in memory too, which covers a few entries. More than that need room of
-     * their own.
+     * The rows were given room for their overhead in memory too, which covers a few entries each. More entries make the
+     * table ask for more room from now on, and may meanwhile use half of the quota's reserve.
      */
     private <T> CompletableFuture<T> submit(Function<Commit, T> rest) {
         RowBatch full = batch;
         batch = new RowBatch();
-        long uncoveredBytes = full.indexGrowthBytes() - (long) Row.OVERHEAD_BYTES * full.rowCount();
+        long overheadBytes = (long) Row.OVERHEAD_BYTES * full.rowCount();
+        long uncoveredBytes = Math.max(0, full.indexGrowthBytes() - overheadBytes);
+        if (full.rowCount() > 0) {
+            onRoomPerByte.accept(
+                    Math.min(MAX_ROOM_PER_BYTE, 1 + (double) uncoveredBytes / (full.rowBytes() + overheadBytes)));
+        }
+        DiskQuota quota = store.quota();
         return saver.submit(full, commit -> {
-            if (uncoveredBytes > 0) {
-                store.admitTableRows(
-                        commit, topic, parts.get(parts.size() - 1).generation.number(), uncoveredBytes);
+            if (uncoveredBytes > 0 && quota.roomBytes() - uncoveredBytes < -quota.reserveBytes() / 2) {
+                throw StoreFullException.ofOwnWork(quota.fullReason());
             }
             return rest.apply(commit);
         });

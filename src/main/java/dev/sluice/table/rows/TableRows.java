@@ -37,6 +37,12 @@ public final class TableRows {
 
     private volatile CompletableFuture<?> lastWrite = CompletableFuture.completedFuture(true);
 
+    /** How much room the rows of the last save took with their index entries, for each byte that they had asked for. */
+    private volatile double roomPerByte = 1;
+
+    /** The store's count of range deletes when the table was closed. */
+    private volatile long rangeDeletesAtClose = Long.MAX_VALUE;
+
     /**
      * @param nextGeneration the generation that an unfinished rebuild is filling, or 0
      * @param needsTombstones whether earlier messages are yet to be applied, which deletes must then outrank
@@ -98,7 +104,25 @@ public final class TableRows {
         return lastWrite.exceptionally(error -> null);
     }
 
+    /** Returns the room to ask for before adding rows of this size, which is more if they have many index entries. */
+    public long roomFor(long rowBytes) {
+        return (long) (rowBytes * roomPerByte);
+    }
+
+    /**
+     * Throws if the table is closed, and the rows or indexes that a query has just read may have been deleted since.
+     */
+    public void checkNotDeleted() {
+        if (store.rows().rangeDeleteCount() > rangeDeletesAtClose) {
+            throw new QueryUnavailableException("the table was changed or dropped during the query");
+        }
+    }
+
     // Changing
+
+    public void close() {
+        rangeDeletesAtClose = store.rows().rangeDeleteCount();
+    }
 
     public boolean isRebuilding() {
         return filling != served;
@@ -140,7 +164,7 @@ public final class TableRows {
                 .map(rows -> new RowSave.Part(rows, rows.freeze(), keepsTombstones(rows)))
                 .toList();
         List<Integer> replaced = List.copyOf(discarded);
-        return enqueue(() -> new RowSave(store, saver, settings.topic(), parts).run(commit -> {
+        return enqueue(() -> new RowSave(store, saver, parts, room -> roomPerByte = room).run(commit -> {
             replaced.forEach(number -> store.rows().discard(commit, number));
             commit.afterSync(() -> discarded.removeAll(replaced));
             return writeProgress.apply(commit);

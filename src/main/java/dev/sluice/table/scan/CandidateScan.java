@@ -43,7 +43,12 @@ abstract sealed class CandidateScan implements QueryScan permits IndexScan, Sort
 
     @Override
     public boolean step(Visitor visitor) {
-        Candidates candidates = nextCandidates();
+        boolean hasMore = visit(nextCandidates(), visitor);
+        rows.checkNotDeleted();
+        return hasMore;
+    }
+
+    private boolean visit(Candidates candidates, Visitor visitor) {
         long bytes = 0;
         for (byte[] position : candidates.positions) {
             after = position;

@@ -10,6 +10,7 @@ import dev.sluice.table.query.FieldPath;
 import dev.sluice.table.query.Query;
 import dev.sluice.table.query.ValueRange;
 import dev.sluice.table.rows.Generation;
+import dev.sluice.table.rows.QueryUnavailableException;
 import dev.sluice.table.rows.TableRows;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -170,7 +171,7 @@ final class IndexLookup {
     private Index readyIndex(Generation generation) {
         Index index = generation.indexes().find(field);
         if (index == null || index.state() != Index.State.READY) {
-            throw new IndexUnavailableException(field);
+            throw QueryUnavailableException.building(field);
         }
         return index;
     }

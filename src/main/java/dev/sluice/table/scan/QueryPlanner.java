@@ -10,6 +10,7 @@ import dev.sluice.table.index.Index;
 import dev.sluice.table.index.IndexSet;
 import dev.sluice.table.query.FieldPath;
 import dev.sluice.table.query.Query;
+import dev.sluice.table.rows.QueryUnavailableException;
 import dev.sluice.table.rows.TableRows;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -43,7 +44,7 @@ public final class QueryPlanner {
      *
      * @param limit how many rows the caller will take at most
      * @throws InvalidMessageException if the sort field has no index
-     * @throws IndexUnavailableException if its index is still being built
+     * @throws QueryUnavailableException if its index is still being built
      */
     public static QueryScan start(Store store, TableRows rows, Query query, long limit) {
         QueryPlanner planner = new QueryPlanner(store, rows, query);
@@ -83,7 +84,7 @@ public final class QueryPlanner {
                     "order", "the index on " + name + " is unusable, because a row's key was too long for it");
         }
         if (index.state() == Index.State.BUILDING) {
-            throw new IndexUnavailableException(order);
+            throw QueryUnavailableException.building(order);
         }
     }
 

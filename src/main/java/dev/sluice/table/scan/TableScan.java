@@ -30,6 +30,7 @@ final class TableScan implements QueryScan {
     @Override
     public boolean step(Visitor visitor) {
         try (RowIterator iterator = rows.iterator(unread, filter)) {
+            rows.checkNotDeleted();
             if (!started) {
                 // The caller learns early that the query is a long one, and can let other work go first.
                 iterator.shortenStep();
