@@ -84,6 +84,11 @@ final class RowWriter {
             }
 
             @Override
+            public boolean isFinished() {
+                return !more;
+            }
+
+            @Override
             public @Nullable RequestMemory requestMemory() {
                 return requestMemory;
             }
