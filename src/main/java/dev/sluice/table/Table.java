@@ -31,11 +31,6 @@ public final class Table {
         return state.freshness();
     }
 
-    /** Returns false once the table has been dropped or replaced. */
-    public boolean isOpen() {
-        return !state.isClosed();
-    }
-
     public TableStatus status() {
         return state.status();
     }

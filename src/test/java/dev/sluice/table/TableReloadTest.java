@@ -40,7 +40,7 @@ class TableReloadTest {
             fixture.send(message("{\"n\":2}").key("two"));
             fixture.reload(LOCAL + TABLE + "sluice.table.a.indexes=/n");
             assertThat(fixture.tables.names()).containsExactly("a");
-            assertThat(unchanged.isOpen()).isFalse();
+            assertThat(unchanged.state().isClosed()).isTrue();
             assertThat(rows(fixture.table("a"), KeyRange.ALL)).containsOnlyKeys("one", "two");
 
             fixture.send(message("{\"n\":3}").key("three"));
@@ -63,7 +63,7 @@ class TableReloadTest {
 
             fixture.reload(CLUSTER + "sluice.cluster.c.request-timeout=7s");
             assertThat(fixture.table("m")).isSameAs(mirror);
-            assertThat(mirror.isOpen()).isTrue();
+            assertThat(mirror.state().isClosed()).isFalse();
 
             fixture.reload("");
             assertThat(fixture.tables.get("m")).isNull();

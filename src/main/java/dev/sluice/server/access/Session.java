@@ -4,7 +4,6 @@ import dev.sluice.config.AccessSettings;
 import dev.sluice.message.internal.text.Text;
 import dev.sluice.runtime.Registration;
 import java.util.Objects;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -144,12 +143,6 @@ public final class Session {
             }
             now.check(permission, resource, peer.isOnThisHost());
         }
-    }
-
-    /** Returns a test of whether the settings under which the latest request was allowed are still in force. */
-    public BooleanSupplier untilNextReload() {
-        Authenticator used = lookedUpIn;
-        return () -> control.authenticator() == used;
     }
 
     /** Runs a check for a protocol that answers with an error code. If the check refuses, that is logged. */

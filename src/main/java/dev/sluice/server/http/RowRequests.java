@@ -8,20 +8,15 @@ import dev.sluice.message.internal.text.Text;
 import dev.sluice.monitor.StatusJson;
 import dev.sluice.server.RequestMemory;
 import dev.sluice.server.http.transport.AnswerMemory;
-import dev.sluice.server.http.transport.RepeatedGets;
 import dev.sluice.server.http.transport.ResponseBuffer;
 import dev.sluice.server.http.transport.ResponsePart;
 import dev.sluice.table.Freshness;
 import dev.sluice.table.Table;
 import dev.sluice.table.Tables;
 import io.vertx.core.http.HttpHeaders;
-import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.function.BooleanSupplier;
-import java.util.function.Function;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /** Handles the requests that read a table's rows by their keys. */
 final class RowRequests {
@@ -40,26 +35,7 @@ final class RowRequests {
         boolean original = exchange.query().flag("original");
         TableRead read = TableRead.of(tables, exchange);
         exchange.query().rejectUnknown();
-        read.start(freshness -> {
-            replyWithRow(exchange, read.table(), metadata, original, freshness);
-            RepeatedGets.offer(
-                    exchange.request(),
-                    exchange.pathParts().get(1),
-                    () -> laterValues(exchange, read.table(), freshness));
-        });
-    }
-
-    /** Returns the values of further keys, for as long as the table, its freshness and the rights stay the same. */
-    private static Function<String, @Nullable ByteBuffer> laterValues(
-            Exchange exchange, Table table, Freshness freshness) {
-        BooleanSupplier isPermitted = Authorizer.sessionOf(exchange.request()).untilNextReload();
-        return key -> {
-            boolean isUnchanged = isPermitted.getAsBoolean()
-                    && table.isOpen()
-                    && freshness.equals(table.catchUp().getNow(null));
-            StoredMessage row = isUnchanged ? table.get(QueryParameters.decodePath(key)) : null;
-            return row == null ? null : MessageCodec.valueView(row);
-        };
+        read.start(freshness -> replyWithRow(exchange, read.table(), metadata, original, freshness));
     }
 
     private static void replyWithRow(

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BodyWriter {
     /** Below this size, compression saves a packet or two at most. */
-    static final int MIN_COMPRESSED_BYTES = 4 << 10;
+    private static final int MIN_COMPRESSED_BYTES = 4 << 10;
 
     /** The kernel would buffer megabytes for each reader that stalls, and count them towards the agent's cgroup. */
     private static final int SEND_BUFFER_BYTES = 128 << 10;

@@ -127,17 +127,6 @@ public final class FlowControl extends ChannelDuplexHandler {
         }
     }
 
-    // For RepeatedGets
-
-    /** Returns whether every request has been answered, and the socket has taken all answers. */
-    boolean isIdle() {
-        return !inExchange && heldBack.isEmpty() && ConnectionMemory.unsentBytes(channel) == 0;
-    }
-
-    void onAnsweredBeforeDecoding() {
-        undecodedBytes = lastReadBytes = 0;
-    }
-
     // Netty's events
 
     @Override
