@@ -41,7 +41,14 @@ final class AvroDecoder extends PayloadDecoder {
                 }
             }
         }
-        return parser.parse(text);
+        try {
+            return parser.parse(text);
+        } catch (RuntimeException e) {
+            // Avro's message has only the name of a placeholder.
+            throw String.valueOf(e.getMessage()).contains("UnresolvedSchema")
+                    ? new DecodingException("it uses a type that neither it nor its references define")
+                    : DecodingException.of(e);
+        }
     }
 
     @Override

@@ -32,13 +32,53 @@ final class ProtoText {
 
     private ProtoText() {}
 
-    static FileDescriptorProto parse(String name, String text) {
+    static FileDescriptorProto parse(String name, String text) throws DecodingException {
+        checkNesting(text);
         ProtoFileElement file = ProtoParser.Companion.parse(Location.get(name), text);
         FileDescriptorProto.Builder proto = FileDescriptorProto.newBuilder()
                 .setSyntax(file.getSyntax() == Syntax.PROTO_3 ? "proto3" : "proto2")
                 .setPackage(Objects.requireNonNullElse(file.getPackageName(), ""));
         addTypes(file.getTypes(), proto::addMessageType, proto::addEnumType);
         return proto.build();
+    }
+
+    /** The parser keeps the full name of each type that it is in, which takes memory by the square of the depth. */
+    private static void checkNesting(String text) throws DecodingException {
+        int depth = 0;
+        for (int at = 0, end; at < text.length(); at = end) {
+            end = endOfToken(text, at);
+            char first = text.charAt(at);
+            if (isWordPart(first)) {
+                PayloadDecoder.checkName(text.substring(at, end));
+            }
+            depth = Math.max(0, depth + (first == '{' ? 1 : first == '}' ? -1 : 0));
+            PayloadDecoder.checkDepth(depth);
+        }
+    }
+
+    /** A token is a comment, a string, a word or one other character. */
+    private static int endOfToken(String text, int start) {
+        if (text.startsWith("//", start) || text.startsWith("/*", start)) {
+            String closing = text.charAt(start + 1) == '/' ? "\n" : "*/";
+            int found = text.indexOf(closing, start + 2);
+            return found < 0 ? text.length() : found + closing.length();
+        }
+        char first = text.charAt(start);
+        int end = start + 1;
+        if (first == '"' || first == '\'') {
+            while (end < text.length() && text.charAt(end) != first) {
+                end += text.charAt(end) == '\\' ? 2 : 1;
+            }
+            return end + 1;
+        }
+        while (isWordPart(first) && end < text.length() && isWordPart(text.charAt(end))) {
+            end++;
+        }
+        return end;
+    }
+
+    private static boolean isWordPart(char c) {
+        return Character.isLetterOrDigit(c) || c == '_' || c == '.' || c == '-';
     }
 
     private static void addTypes(

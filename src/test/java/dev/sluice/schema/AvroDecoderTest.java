@@ -87,7 +87,7 @@ class AvroDecoderTest {
 
     @Test
     void aSchemaThatCannotBeUsedIsRefusedWithItsCause() {
-        assertThatThrownBy(() -> decoder("\"Unknown\"")).isInstanceOf(DecodingException.class);
+        assertThatThrownBy(() -> decoder("\"Unknown\"")).hasMessageContaining("nor its references define");
         assertThatThrownBy(() -> decoder(ALL_TYPES.replace("Product", "a.".repeat(200) + "b")))
                 .hasMessageContaining("a name of");
         assertThatThrownBy(() -> decoder("[".repeat(100_000))).isInstanceOf(DecodingException.class);

@@ -134,9 +134,9 @@ class ProtobufDecoderTest {
         assertThatThrownBy(() -> json(SHOP, new byte[] {0}, nested)).hasMessageContaining("100 levels");
         assertThatThrownBy(() -> json(SHOP, new byte[] {0}, manyChildren))
                 .isInstanceOf(DecodingException.TooLarge.class);
-        assertThatThrownBy(() ->
-                        json(new SchemaSource("PROTOBUF", "message A{".repeat(12_000) + "}".repeat(12_000), List.of())))
-                .hasMessageMatching("it is nested too deeply|it has a name of more than 256 characters");
+        assertThatThrownBy(() -> json(
+                        new SchemaSource("PROTOBUF", "message A{/*}*/ option o='\\'}';//}\n".repeat(5_000), List.of())))
+                .hasMessageContaining("100 levels");
     }
 
     @Test
