@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -70,9 +70,9 @@ public final class TopicPatterns {
         return match(topic).settings;
     }
 
-    /** Returns whether the keys of any one pattern pass the test. */
-    public boolean anyMatch(Predicate<TopicSettings> test) {
-        return rules.stream().map(Rule::settings).anyMatch(test);
+    /** Returns each pattern's own settings, as if it were the only one. */
+    public Stream<TopicSettings> stream() {
+        return rules.stream().map(Rule::settings);
     }
 
     private Combination match(String topic) {

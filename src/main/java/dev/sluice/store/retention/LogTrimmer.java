@@ -160,7 +160,7 @@ final class LogTrimmer {
         RangeSweeps.Result ranges = RangeSweeps.Result.NOTHING;
 
         private final TopicState topic;
-        private final TopicSettings topicSettings;
+
         private final long now;
 
         private final long heldFrom;
@@ -169,7 +169,7 @@ final class LogTrimmer {
         TopicRound(TopicState topic, long now) {
             this.topic = topic;
             this.progress = progressByTopic.computeIfAbsent(topic.name(), unused -> new Progress());
-            this.topicSettings = settings.get().topic(topic.name());
+
             this.now = now;
 
             this.heldFrom = Math.min(
@@ -273,6 +273,8 @@ final class LogTrimmer {
         }
 
         private long retentionMillis(Batch batch) {
+            // Looked up only here, so that a round does not match the patterns against idle topics.
+            TopicSettings topicSettings = lastSettings.topic(topic.name());
             boolean hasLocalMessages = batch.chunk().destinations().local() > 0;
             return Math.max(
                     topicSettings.retentionMillis(), hasLocalMessages ? topicSettings.localRetentionMillis() : 0);

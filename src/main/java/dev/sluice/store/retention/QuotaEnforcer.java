@@ -48,9 +48,10 @@ final class QuotaEnforcer {
     /** Shrinks each topic to seven eighths of its limit. Evicting retained batches early avoids refusing a sender. */
     List<DeletedRange> enforceTopicLimits() {
         List<DeletedRange> deleted = new ArrayList<>();
-        topicsWhere(limits -> limits.maxBytes() < Long.MAX_VALUE).forEach(topic -> {
-            TopicSettings limits = settings.get().topic(topic.name());
-            long targetBytes = limits.maxBytes() - limits.maxBytes() / 8;
+        Settings current = settings.get();
+        topicsNearALimit(current).forEach(topic -> {
+            TopicSettings limits = current.topic(topic.name());
+            long targetBytes = targetBytes(limits);
             long requested =
                     Optional.ofNullable(requestedBytes.remove(topic.name())).orElse(0L);
             if (topic.bytes() + requested > targetBytes) {
@@ -60,6 +61,20 @@ final class QuotaEnforcer {
             }
         });
         return deleted;
+    }
+
+    private static long targetBytes(TopicSettings limits) {
+        return limits.maxBytes() - limits.maxBytes() / 8;
+    }
+
+    /** Leaves out the topics that are below every limit, so that a round does not match the patterns against them all. */
+    private Stream<TopicState> topicsNearALimit(Settings current) {
+        long lowestTarget = Stream.concat(current.topicPatterns().stream(), current.topics().values().stream())
+                .mapToLong(QuotaEnforcer::targetBytes)
+                .min()
+                .orElse(Long.MAX_VALUE);
+        return candidates(current, limits -> limits.maxBytes() < Long.MAX_VALUE)
+                .filter(topic -> topic.bytes() > lowestTarget || requestedBytes.containsKey(topic.name()));
     }
 
     /** Returns about how much {@link #dropOldest} could delete from the topics that pass the filter. */
@@ -106,16 +121,17 @@ final class QuotaEnforcer {
     }
 
     private Stream<TopicState> droppableTopics() {
-        return topicsWhere(TopicSettings::dropOldest).filter(topic -> topic.stored() > 0);
+        Settings current = settings.get();
+        return candidates(current, TopicSettings::dropOldest)
+                .filter(topic ->
+                        topic.stored() > 0 && current.topic(topic.name()).dropOldest());
     }
 
-    /** Returns the stored topics that pass a test of one key. It visits all topics only if a pattern sets that key. */
-    private Stream<TopicState> topicsWhere(Predicate<TopicSettings> test) {
-        Settings current = settings.get();
-        Stream<TopicState> candidates = current.topicPatterns().anyMatch(test)
+    /** Returns the stored topics that may have a setting: all of them if a pattern has it, or else those named in full. */
+    private Stream<TopicState> candidates(Settings current, Predicate<TopicSettings> hasSetting) {
+        return current.topicPatterns().stream().anyMatch(hasSetting)
                 ? log.topics().stream()
                 : current.topics().keySet().stream().flatMap(name -> Stream.ofNullable(log.topic(name)));
-        return candidates.filter(topic -> test.test(current.topic(topic.name())));
     }
 
     private Optional<DeletedRange> deleteOldest(
