@@ -24,7 +24,9 @@ final class UnsavedRows implements AutoCloseable {
         quota = store.quota();
     }
 
-    /** Two groups must fit into the part of a small quota that senders leave to the tables. A reload can change that. */
+    /**
+     * Two groups must fit into the part of a small quota that senders leave to the tables. A reload can change that.
+     */
     private long groupBytes() {
         return Math.min(maxBytes / 2, quota.quotaBytes() / 48);
     }

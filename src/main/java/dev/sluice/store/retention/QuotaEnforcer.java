@@ -67,7 +67,9 @@ final class QuotaEnforcer {
         return limits.maxBytes() - limits.maxBytes() / 8;
     }
 
-    /** Leaves out the topics that are below every limit, so that a round does not match the patterns against them all. */
+    /**
+     * Leaves out the topics that are below every limit, so that a round does not match the patterns against them all.
+     */
     private Stream<TopicState> topicsNearALimit(Settings current) {
         long lowestTarget = Stream.concat(current.topicPatterns().stream(), current.topics().values().stream())
                 .mapToLong(QuotaEnforcer::targetBytes)
@@ -127,7 +129,9 @@ final class QuotaEnforcer {
                         topic.stored() > 0 && current.topic(topic.name()).dropOldest());
     }
 
-    /** Returns the stored topics that may have a setting: all of them if a pattern has it, or else those named in full. */
+    /**
+     * Returns the stored topics that may have a setting: all of them if a pattern has it, or else those named in full.
+     */
     private Stream<TopicState> candidates(Settings current, Predicate<TopicSettings> hasSetting) {
         return current.topicPatterns().stream().anyMatch(hasSetting)
                 ? log.topics().stream()
