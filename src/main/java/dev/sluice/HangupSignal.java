@@ -10,17 +10,27 @@ import org.jspecify.annotations.Nullable;
 public final class HangupSignal {
     private static final int SIGHUP = 1;
     private static final long SIG_DFL = 0;
+    private static final long SIG_IGN = 1;
 
     private static @Nullable Runnable action;
     private static boolean missed;
 
     private HangupSignal() {}
 
-    /** Call it before the configuration is read. A signal that arrives while the agent starts is kept for later. */
+    /**
+     * Protects the native binary until {@link #install}. Unlike a handler, this lasts when the process replaces itself.
+     */
+    public static void ignore() {
+        if (ImageMode.current().isNativeImage()) {
+            signal(SIGHUP, SIG_IGN);
+        }
+    }
+
+    /** From now on, a signal that arrives while the agent starts is kept until it can reload. */
     public static void install() {
 
         if (ImageMode.current().isNativeImage()) {
-            // Under nohup the signal is ignored, and the runtime would then install no handler.
+            // The runtime installs no handler for a signal that is ignored, as it also is under nohup.
             signal(SIGHUP, SIG_DFL);
         }
         // By reflection, because javac's warning about these supported classes cannot be suppressed.

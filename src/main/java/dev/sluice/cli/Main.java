@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import dev.sluice.HangupSignal;
 import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.config.ConfigException;
 import dev.sluice.message.InvalidMessageException;
@@ -55,6 +56,10 @@ public final class Main {
     AgentOptions agent = new AgentOptions();
 
     public static void main(String... args) {
+        if (args.length > 0 && args[0].equals("run")) {
+            // Parsing the command line takes long enough for a reload right after a start to arrive.
+            HangupSignal.ignore();
+        }
         if (Arrays.stream(args).anyMatch(arg -> arg.indexOf('\uFFFD') >= 0)) {
             Terminal.error("an argument is not text in this locale; set LANG=C.UTF-8, or use a file or base64");
             System.exit(ExitCode.USAGE);

@@ -34,7 +34,7 @@ final class RunCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        HangupSignal.install();
+        HangupSignal.ignore();
         Path given = AgentOptions.of(spec).config;
         ConfigFile file = ConfigFile.find(given);
         MemoryBudget budget = new MemoryBudget(MemorySettings.read(file).maxBytes());
@@ -43,6 +43,7 @@ final class RunCommand implements Callable<Integer> {
             HeapLimit.apply(budget);
         }
         Heap.enforce(budget);
+        HangupSignal.install();
         ConfigSnapshot snapshot = ConfigSnapshot.of(file);
         Settings settings = Settings.read(file);
         for (String key : file.keys()) {
