@@ -13,6 +13,7 @@ import dev.sluice.testing.OnDebian;
 import dev.sluice.testing.PulsarBroker;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.pulsar.client.api.Producer;
 import org.apache.pulsar.client.api.Schema;
@@ -122,6 +123,17 @@ class SchemasIT {
         pulsar.topicAdmin("PUT", avro, "/schemaCompatibilityStrategy", "\"ALWAYS_COMPATIBLE\"");
         send(pulsar, avro, Schema.AVRO(Product.class), "tea", tea);
         send(pulsar, avro, Schema.AVRO(TaggedProduct.class), "rum", rum);
+        try (Producer<Product> producer = pulsar.client()
+                .newProducer(Schema.AVRO(Product.class))
+                .topic(avro)
+                .blockIfQueueFull(true)
+                .create()) {
+            // So many that the rows of one page are written in several parts.
+            IntStream.range(0, 40_000).forEach(key -> {
+                var unused = producer.newMessage().key("k" + key).value(tea).sendAsync();
+            });
+            producer.flush();
+        }
         send(pulsar, json, Schema.JSON(Product.class), "tea", tea);
         send(
                 pulsar,
@@ -142,6 +154,12 @@ class SchemasIT {
                                 .text("state"))
                         .isEqualTo("live");
             }
+            assertThat(agent.post("/v1/tables/avro/rebuild", "").json().text("state"))
+                    .isEqualTo("live");
+            assertThat(agent.get("/v1/tables/avro/count?where=/cents=250")
+                            .json()
+                            .number("count"))
+                    .isEqualTo(40_001);
             agent.pause("cloud");
             agent.kill().start();
 
