@@ -5,6 +5,7 @@ import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.state.Row;
+import dev.sluice.table.mapping.RowResolver;
 import java.util.ArrayList;
 import java.util.List;
 

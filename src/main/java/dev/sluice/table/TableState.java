@@ -13,6 +13,7 @@ import dev.sluice.table.catalog.TableMetadata.MirrorProgress;
 import dev.sluice.table.decode.Schemas;
 import dev.sluice.table.decode.TableDecoder;
 import dev.sluice.table.decode.WaitingMessages;
+import dev.sluice.table.mapping.RowResolver;
 import dev.sluice.table.query.Filter;
 import dev.sluice.table.query.Query;
 import dev.sluice.table.rows.Generation;

@@ -1,4 +1,4 @@
-package dev.sluice.table;
+package dev.sluice.table.mapping;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

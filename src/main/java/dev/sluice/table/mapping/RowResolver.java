@@ -1,4 +1,4 @@
-package dev.sluice.table;
+package dev.sluice.table.mapping;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Decides how a message changes a table: by its decoding, its key prefix, its compaction order and its value mapping.
  */
-final class RowResolver {
+public final class RowResolver {
     private static final Logger LOG = Logger.getLogger(RowResolver.class);
 
     private final TableSettings settings;
@@ -32,7 +32,8 @@ final class RowResolver {
     private long mappingFailures;
     private long failuresInThisRun;
 
-    RowResolver(TableSettings settings, boolean emptyDeletes, long mappingFailures, @Nullable TableDecoder decoder) {
+    public RowResolver(
+            TableSettings settings, boolean emptyDeletes, long mappingFailures, @Nullable TableDecoder decoder) {
         this.decoder = decoder;
         this.settings = settings;
         this.mappingFailures = mappingFailures;
@@ -41,23 +42,23 @@ final class RowResolver {
         this.emptyDeletes = emptyDeletes;
     }
 
-    long mappingFailures() {
+    public long mappingFailures() {
         return mappingFailures;
     }
 
     /** A rebuild meets the messages again that its topic still has. */
-    void forgetMappingFailures() {
+    public void forgetMappingFailures() {
         mappingFailures = 0;
     }
 
     /** Returns whether the table may keep a message with this key, which is not decoded yet. Needs no lock. */
-    boolean accepts(byte[] key) {
+    public boolean accepts(byte[] key) {
         return settings.decode().key() || keyRange.contains(key);
     }
 
     /** Returns the row as it is, or decoded. Returns null if the table does not keep its plain key. Needs no lock. */
     @Nullable
-    Row decode(Row row) {
+    public Row decode(Row row) {
         return decoder == null ? row : decoder.decode(row, null);
     }
 
@@ -66,22 +67,22 @@ final class RowResolver {
      *
      * @param valueLength -1 for a null value
      */
-    boolean deletes(int valueLength) {
+    public boolean deletes(int valueLength) {
         return deletes(valueLength, emptyDeletes);
     }
 
-    static boolean deletes(int valueLength, boolean emptyDeletes) {
+    public static boolean deletes(int valueLength, boolean emptyDeletes) {
         return valueLength < 0 || (valueLength == 0 && emptyDeletes);
     }
 
     /** Returns whether the row is stored, as opposed to only removing its key. Needs no lock. */
-    boolean takesRoom(Row row) {
+    public boolean takesRoom(Row row) {
         return !row.isTombstone() || settings.byEventTime();
     }
 
     /** Returns the unmapped row of a page's message, or null if the table does not keep it. Needs no lock. */
     @Nullable
-    Row rowOf(InboundPage page, int index, long writtenAt) throws InterruptedException {
+    public Row rowOf(InboundPage page, int index, long writtenAt) throws InterruptedException {
         StoredMessage message = page.messages().get(index);
         byte[] key = message.getKeyBytes();
         if (key == null || !accepts(key)) {
@@ -94,7 +95,7 @@ final class RowResolver {
 
     /** Returns the row or tombstone that an unmapped row puts into these rows, or null if it changes nothing. */
     @Nullable
-    Row resolve(Row unmapped, Generation rows) {
+    public Row resolve(Row unmapped, Generation rows) {
         Row previous = settings.byEventTime() ? rows.get(new RowKey(unmapped.key())) : null;
         if (previous != null
                 && !previous.isLeftOver()
