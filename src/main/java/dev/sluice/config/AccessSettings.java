@@ -63,7 +63,11 @@ public record AccessSettings(
         BiConsumer<Object, String> add = (credential, key) -> {
             String earlier = keyOfCredential.putIfAbsent(credential, key);
             if (earlier != null && !earlier.equals(key)) {
-                throw top.error(key, "must differ from sluice." + earlier);
+                String source = top.file()
+                        .variableOf("sluice." + earlier)
+                        .map(", which is set by "::concat)
+                        .orElse("");
+                throw top.error(key, "must differ from sluice." + earlier + source);
             }
         };
         tokens.forEach(token -> add.accept(token, "token"));

@@ -136,6 +136,23 @@ abstract class MirrorSuite {
     }
 
     @Test
+    void loadingStopsAtTheMonthlyBudgetAndResumesWhenThatIsRaised() throws Exception {
+        String topic = upstream().newTopic(1);
+        produce(topic, noise(6_000));
+        try (Upstream.Tunnel tunnel = upstream().tunnel(0, 0);
+                AgentProcess agent = AgentProcess.with(mirror(tunnel.cluster("cloud", "monthly-budget=300K"), topic))) {
+            eventually(() -> assertThat(table(agent).text("error")).contains("monthly-budget is spent"));
+            assertThat(table(agent).text("state")).isEqualTo("loading");
+            assertThat(tunnel.link.uplinkBytes() + tunnel.link.downlinkBytes()).isBetween(300L << 10, 3L << 20);
+
+            agent.configure(mirror(tunnel.cluster("cloud", "monthly-budget=1G"), topic))
+                    .post("/v1/reload", "");
+            refresh(agent);
+            assertThat(rows(agent)).hasSize(6_000);
+        }
+    }
+
+    @Test
     void loadingObeysRateAndPauseAndResumesAfterAKill() throws Exception {
         String topic = upstream().newTopic(1);
         produce(topic, noise(3_000));

@@ -52,6 +52,8 @@ class RightsIT {
 
     private static final Set<String> ADMINISTRATIVE_READS = Set.of("GET /v1/store/backup");
 
+    private static final String READ_BY_KEY = "GET /v1/tables/secret/keys/small";
+
     private static final KafkaBroker KAFKA = KafkaBroker.shared();
     private static final String SECRET = Harness.unique("topic") + "-secret";
     private static final String ORDERS = KAFKA.newTopic(2);
@@ -77,6 +79,7 @@ class RightsIT {
                 .json()
                 .list("delayedIds")
                 .get(0);
+        AGENT.request("POST", "/v1/topics/" + SECRET + "?key=small", new byte[1], "Authorization", "Bearer ops");
         eventually(() -> assertThat(as("ops", "GET /v1/dead-letters").text()).contains(SECRET));
     }
 
@@ -250,20 +253,28 @@ class RightsIT {
                 Producer producer = till.newProducer().topic(ORDERS).create();
                 Socket kept = open("till", "GET /v1/topics/news/messages?follow&from=latest");
                 Socket read = open("viewer", "GET /v1/topics/" + ORDERS + "/messages?follow");
+                Socket byKey = open("viewer", READ_BY_KEY);
                 Socket watch = open("viewer", "GET /v1/tables/secret/keys?watch")) {
             try (BackgroundSenders senders = new BackgroundSenders(AGENT, Duration.ofMillis(5))) {
                 senders.repeat(count -> orders.send(
                         count,
                         (key, value) ->
                                 producer.newMessage().key(key).value(value).sendAsync()));
-                for (Socket stream : List.of(kept, read, watch)) {
+                for (Socket stream : List.of(kept, read, watch, byKey)) {
                     assertThat(receives(stream, "200 OK")).isTrue();
                 }
                 reload("viewer.read", "news");
                 assertThat(receives(read, "the end of time")).isFalse();
                 as("ops", "POST /v1/topics/" + SECRET + "?key=still-watched");
                 assertThat(receives(watch, "still-watched")).isTrue();
+                // A read that repeats an earlier one of its connection takes a faster path.
+                for (int i = 0; i < 5; i++) {
+                    assertThat(receives(send(byKey, "viewer", READ_BY_KEY), "200 OK"))
+                            .isTrue();
+                }
                 reload("viewer.token", "renewed");
+                assertThat(receives(send(byKey, "viewer", READ_BY_KEY), "401 Unauthorized"))
+                        .isTrue();
                 assertThat(receives(watch, "the end of time")).isFalse();
                 assertThat(as("viewer", "GET /v1/status").status()).isEqualTo(401);
             }
@@ -292,6 +303,10 @@ class RightsIT {
     private static Socket open(String token, String request) throws IOException {
         Socket socket = new Socket(InetAddress.getLoopbackAddress(), AGENT.port);
         socket.setSoTimeout(120_000);
+        return send(socket, token, request);
+    }
+
+    private static Socket send(Socket socket, String token, String request) throws IOException {
         socket.getOutputStream()
                 .write((request + " HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + token
                                 + "\r\nContent-Length: 0\r\n\r\n")
