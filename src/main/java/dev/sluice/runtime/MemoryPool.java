@@ -22,6 +22,8 @@ public final class MemoryPool {
     private volatile long usedBytes;
     private volatile boolean hasWaiters;
 
+    private volatile Runnable onReservation = () -> {};
+
     public MemoryPool(long capacity) {
         this.capacity = capacity;
     }
@@ -119,8 +121,20 @@ public final class MemoryPool {
     }
 
     private synchronized void grant(Reservation reservation) {
-        usedBytes += reservation.bytes;
+        addUsed(reservation.bytes);
         reservation.granted = true;
+    }
+
+    private synchronized void addUsed(long bytes) {
+        usedBytes += bytes;
+        if (bytes > 0) {
+            onReservation.run();
+        }
+    }
+
+    /** Lends the pool to one cache while it is unused. The action must drop that cache, and must not take a lock. */
+    public void onReservation(Runnable dropCache) {
+        onReservation = dropCache;
     }
 
     private void grantWaiting() {
@@ -183,7 +197,7 @@ public final class MemoryPool {
                 if (closed || !granted) {
                     return;
                 }
-                usedBytes += newBytes - bytes;
+                addUsed(newBytes - bytes);
                 bytes = newBytes;
             }
             grantWaiting();

@@ -33,6 +33,7 @@ import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.store.state.ConnectorStateStore;
 import dev.sluice.store.state.ImportLedger;
 import dev.sluice.store.state.ProducerSequenceStore;
+import dev.sluice.store.state.RowCache;
 import dev.sluice.store.state.RowStore;
 import dev.sluice.store.state.SchemaStore;
 import dev.sluice.store.state.WaitingMessageStore;
@@ -54,6 +55,7 @@ public final class Store implements Committer, AutoCloseable {
     private final MemoryBudget memory;
     private final DamageReports damageReports;
     private final Database database;
+    private final RowCache rowCache;
     private final Recovery recovery;
     private final StoreClock clock;
     private final TopicLog log;
@@ -70,6 +72,7 @@ public final class Store implements Committer, AutoCloseable {
         memory = new MemoryBudget(settings.get().memory().maxBytes());
         damageReports = new DamageReports(directory);
         database = new Database(directory.database(), quota.quotaBytes(), memory);
+        rowCache = new RowCache(new RowStore(database), memory.large());
         recovery = new Recovery(directory, database, quota);
         recovery.reopen(List.of(), repaired -> {});
         clock = new StoreClock(time, database);
@@ -224,6 +227,10 @@ public final class Store implements Committer, AutoCloseable {
 
     public RowStore rows() {
         return new RowStore(database);
+    }
+
+    public RowCache rowCache() {
+        return rowCache;
     }
 
     public SchemaStore schemas() {

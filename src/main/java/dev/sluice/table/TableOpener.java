@@ -73,6 +73,8 @@ final class TableOpener implements AutoCloseable {
         // A mirror may have submitted another save, which must not follow what the caller writes next.
         table.state().lastSave().join();
         catalog.put(table.state().saved());
+        // A save that was reported as failed may have reached the disk all the same.
+        store.rowCache().clear();
     }
 
     /** Saves the rows that a local table which is no longer configured had only in the log, before that is trimmed. */

@@ -262,6 +262,7 @@ public final class Tables implements AutoCloseable {
     }
 
     void markAllDamaged() {
+        store.rowCache().clear();
         catalog.markAllDamaged();
         for (Table table : byName.values()) {
             table.state().markDamaged();

@@ -108,7 +108,8 @@ public final class Compare implements Callable<Integer> {
 
         rows.put("trickle", cells(new ByteRows(context)::trickle));
         rows.put("trickle-backlog", cells(new ByteRows(context)::trickleBacklog));
-        rows.put("tables", cells(new TableRow(context)::measure));
+        rows.put("tables", cells(new TableRow(context, 1)::measure));
+        rows.put("small-tables", cells(new TableRow(context, 10)::measure));
         rows.put("mirror", cells(new MirrorRow(context)::firstRead));
         rows.put("mirror-kafka", cells(new MirrorRow(context)::loadFromKafka));
         rows.put("mirror-pulsar", cells(new MirrorRow(context)::loadFromPulsar));

@@ -35,9 +35,10 @@ final class TableRow {
     private final RunContext context;
     private final Workload rows;
 
-    TableRow(RunContext context) {
+    /** @param divisor of the run's number of messages, which gives the number of keys */
+    TableRow(RunContext context, int divisor) {
         this.context = context;
-        this.rows = context.workload(1).with(workload -> {
+        this.rows = context.workload(divisor).with(workload -> {
             workload.keys = workload.messages;
             workload.table = true;
         });

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
@@ -34,6 +35,8 @@ import org.rocksdb.WriteOptions;
  * After a failed write, or a read that finds damage, it has a {@link #failure} and refuses writes until it is reopened.
  */
 public final class Database implements KeyValueView, AutoCloseable {
+    private static final int RANDOM_READS_PER_CACHE_FILL = 16;
+
     private final Path directory;
     private volatile long quotaBytes;
     private final MemoryBudget memory;
@@ -41,6 +44,8 @@ public final class Database implements KeyValueView, AutoCloseable {
     private final WriteOptions syncedWrites =
             new WriteOptions().setSync(true).setDisableWAL(false).setNoSlowdown(true);
     private final ReadOptions checkedReads = new ReadOptions().setVerifyChecksums(true);
+    private final ReadOptions uncachedReads =
+            new ReadOptions().setVerifyChecksums(true).setFillCache(false);
     private final ManualCompactions compactions = new ManualCompactions();
     private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
     private final Map<AutoCloseable, Snapshot> snapshots = new ConcurrentHashMap<>();
@@ -143,8 +148,21 @@ public final class Database implements KeyValueView, AutoCloseable {
 
     @Override
     public byte @Nullable [] get(ColumnFamily family, byte[] key) {
+        return get(family, checkedReads, key);
+    }
+
+    /**
+     * Only some of these reads add their blocks to the cache. Blocks that are read often, such as those of indexes and
+     * filters, soon get there all the same, and are no longer pushed out by blocks that are read once.
+     */
+    public byte @Nullable [] getRandom(ColumnFamily family, byte[] key) {
+        boolean fillsCache = ThreadLocalRandom.current().nextInt(RANDOM_READS_PER_CACHE_FILL) == 0;
+        return get(family, fillsCache ? checkedReads : uncachedReads, key);
+    }
+
+    private byte @Nullable [] get(ColumnFamily family, ReadOptions options, byte[] key) {
         byte[][] value = new byte[1][];
-        read(family, rocks -> value[0] = rocks.get(handle(family), checkedReads, key));
+        read(family, rocks -> value[0] = rocks.get(handle(family), options, key));
         return value[0];
     }
 

@@ -131,6 +131,13 @@ public final class RowStore {
         return database.mayContain(ColumnFamily.ROWS, RowFamily.rowKey(generation, key)) ? get(generation, key) : null;
     }
 
+    /** Like {@link #get}, and faster if the next read is unlikely to be of a neighbouring key. */
+    @Nullable
+    Row getRandom(int generation, byte[] key) {
+        byte[] value = database.getRandom(ColumnFamily.ROWS, RowFamily.rowKey(generation, key));
+        return value == null ? null : new Row(key, value);
+    }
+
     public @Nullable Row get(int generation, byte[] key) {
         byte[] value = database.get(ColumnFamily.ROWS, RowFamily.rowKey(generation, key));
         return value == null ? null : new Row(key, value);

@@ -2,6 +2,7 @@ package dev.sluice.table.rows;
 
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.store.state.Row;
+import dev.sluice.store.state.RowCache;
 import dev.sluice.store.state.RowKey;
 import dev.sluice.store.state.RowStore;
 import dev.sluice.table.index.IndexSet;
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class Generation {
     private final int number;
     private final RowStore rows;
+    private final RowCache cache;
 
     /**
      * The rows that are not on disk, newest first. The first layer takes the changes. The others are frozen, and stay
@@ -35,8 +37,9 @@ public final class Generation {
     /** The earliest time of writing among the rows put since it was last taken. Guarded by the table's lock. */
     private long oldestWrite = Long.MAX_VALUE;
 
-    Generation(RowStore rows, int number, IndexSet indexes) {
+    Generation(RowStore rows, RowCache cache, int number, IndexSet indexes) {
         this.rows = rows;
+        this.cache = cache;
         this.number = number;
         this.indexes = indexes;
     }
@@ -72,6 +75,14 @@ public final class Generation {
     public @Nullable Row get(RowKey key) {
         Row row = inMemory(key);
         return row != null ? row : rows.get(number, key.bytes);
+    }
+
+    /** Like {@link #get}, for a client that may read the key again. */
+    @Nullable
+    Row getCached(RowKey key) {
+        long version = cache.version();
+        Row row = inMemory(key);
+        return row != null ? row : cache.get(number, key.bytes, version);
     }
 
     private @Nullable Row inMemory(RowKey key) {
@@ -158,6 +169,9 @@ public final class Generation {
 
     /** Forgets a frozen layer and the older ones, since their rows are on disk. */
     void releaseUpTo(Map<RowKey, Row> frozen) {
+        List<Map<RowKey, Row>> before = layers();
+        before.subList(indexOf(before, frozen), before.size())
+                .forEach(saved -> cache.invalidate(number, saved.keySet()));
         layers.updateAndGet(all -> List.copyOf(all.subList(0, indexOf(all, frozen))));
     }
 

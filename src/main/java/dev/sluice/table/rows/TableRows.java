@@ -63,7 +63,7 @@ public final class TableRows {
     }
 
     private Generation open(int number) {
-        return new Generation(store.rows(), number, IndexSet.open(store, number, settings));
+        return new Generation(store.rows(), store.rowCache(), number, IndexSet.open(store, number, settings));
     }
 
     // Reading
@@ -82,7 +82,7 @@ public final class TableRows {
         Row row;
         do {
             rows = served;
-            row = rows.get(key);
+            row = rows.getCached(key);
             // If a rebuild finished during the read, the old generation may already have been deleted.
         } while (rows != served);
         return row == null || row.isTombstone() ? null : row;
@@ -136,7 +136,8 @@ public final class TableRows {
         if (isRebuilding()) {
             discarded.add(filling.number());
         }
-        filling = new Generation(store.rows(), number, IndexSet.create(store, number, settings, false));
+        filling =
+                new Generation(store.rows(), store.rowCache(), number, IndexSet.create(store, number, settings, false));
     }
 
     public void finishRebuild() {
