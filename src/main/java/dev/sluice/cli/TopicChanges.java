@@ -31,7 +31,7 @@ final class TopicChanges {
         @Option(
                 names = "--since",
                 paramLabel = "TIME",
-                description = "From this time on: an age such as 2h, or a time such as 2027-01-31T08:00:00Z.")
+                description = "Only from this time on: an age such as 2h, or ISO 8601 with an offset.")
         @Nullable
         String since;
 

@@ -21,11 +21,13 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -124,14 +126,60 @@ class TopicsIT {
         }
     }
 
+    /** The messages have no keys, so each one's partition depends on the number of those before it. */
+    @ParameterizedTest(autoCloseArguments = false)
+    @MethodSource("brokers")
+    void purgesAmongTheBatchesInFlightCostNoOtherMessage(Upstream broker) throws Exception {
+        History history = new History(broker.newTopic(3), 0);
+        Random random = new Random(1);
+        BitSet excused = new BitSet();
+        try (Upstream.Tunnel tunnel = broker.tunnel(0, 40);
+                AgentProcess agent = AgentProcess.with(
+                        tunnel.cluster("cloud", withoutDuplicates(broker)),
+                        List.of("sluice.cluster.cloud.window=128K"))) {
+            int sent = 0;
+            for (int round = 0; round < Harness.rounds(60, 1_000); round++) {
+                history.send(agent, 400);
+                sent += 400;
+                int from = (int) Math.min(
+                        sent - 1, delivery(agent, history.topic).number("throughPosition") + random.nextInt(1_500));
+                int to = Math.min(sent - 1, from + random.nextInt(100));
+                String query = "/purge?from=" + from + "&to=" + to + (random.nextBoolean() ? "&cluster=cloud" : "");
+                assertThat(agent.post("/v1/topics/" + history.topic + query, "").status())
+                        .isEqualTo(200);
+                excused.set(from, to + 1);
+                if (round % 20 == 15) {
+                    agent.kill().start();
+                }
+                Thread.sleep(random.nextInt(100));
+            }
+            long dropped = agent.awaitDrained("cloud").number("dropped");
+            assertThat(history.countLost(broker)).isPositive().isLessThanOrEqualTo(dropped);
+            List<ConsumedMessage> arrivals = broker.read(history.topic);
+            assertThat(arrivals.stream().map(ConsumedMessage::id).distinct().count())
+                    .isEqualTo(arrivals.size());
+            arrivals.forEach(arrival -> excused.set(positionOf(arrival)));
+            assertThat(excused.nextClearBit(0))
+                    .as("the first message that is neither purged nor delivered")
+                    .isEqualTo(sent);
+            Harness.eventually(() -> assertThat(
+                            agent.get("/v1/topics/" + history.topic).json().number("bytes"))
+                    .isZero());
+        }
+    }
+
+    private static int positionOf(ConsumedMessage arrival) {
+        return Integer.parseInt(arrival.id().replaceFirst(".*-", ""));
+    }
+
     private static void assertRepeatsAreInOrder(List<ConsumedMessage> arrivals) {
         Set<String> seen = new HashSet<>();
-        Map<Integer, List<Long>> positionsByPartition = new HashMap<>();
+        Map<Integer, List<Integer>> positionsByPartition = new HashMap<>();
         for (ConsumedMessage arrival : arrivals) {
             if (!seen.add(arrival.id())) {
                 positionsByPartition
                         .computeIfAbsent(arrival.partition(), unused -> new ArrayList<>())
-                        .add(Long.valueOf(arrival.id().replaceFirst(".*-", "")));
+                        .add(positionOf(arrival));
             }
         }
         positionsByPartition

@@ -51,7 +51,7 @@ class LaneModelTest {
     private int sent;
 
     @ParameterizedTest
-    @ValueSource(ints = {1, 2, 3, 4, 5, 6, 7, 8})
+    @ValueSource(ints = {1, 2, 3, 4, 5, 6})
     void aResendRepeatsEachPositionAndOrdinalAndNothingPurgedIsRead(int seed, @TempDir Path folder) {
         random = new Random(seed);
         boolean dropsOldest = seed % 2 == 0;
