@@ -22,11 +22,11 @@ paths:
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/topics/{topic}:
-    parameters: [$ref: '#/components/parameters/topic']
     post:
       operationId: sendBody
       summary: Store the body as one message, or each of its lines or array elements as a message. The response comes after the sync to disk.
       parameters:
+        - $ref: '#/components/parameters/topic'
         - name: split
           in: query
           description: With lines, each line that is not blank is a message. With array, each element of a JSON array is.
@@ -46,6 +46,7 @@ paths:
     get:
       operationId: describeTopic
       summary: Get a topic's counts.
+      parameters: [$ref: '#/components/parameters/topic']
       responses:
         '200':
           description: The counts. All are 0 for a topic that has never had a message.
@@ -54,7 +55,9 @@ paths:
     delete:
       operationId: deleteTopic
       summary: Remove a topic, with its messages, its dead letters and its producers' marks.
-      parameters: [$ref: '#/components/parameters/dryRun']
+      parameters:
+        - {name: topic, in: path, required: true, schema: {type: string}, example: photos}
+        - $ref: '#/components/parameters/dryRun'
       responses:
         '200': {$ref: '#/components/responses/Purged'}
         default: {$ref: '#/components/responses/Problem'}
