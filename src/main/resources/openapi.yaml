@@ -499,7 +499,7 @@ paths:
       summary: Import lines that `sluice store export` has printed. The request can be repeated, and stores nothing twice.
       parameters:
         - {name: clusters, in: query, description: "This agent's name for clusters of the export, as in old=new. With old= the messages are not sent there.", schema: {type: string}}
-        - {name: source, in: query, description: "The exporting agent's name, for lines that do not state it. By default this agent's.", schema: {type: string}}
+        - {name: source, in: query, description: "The exporting agent's name, which is required for lines that do not state it.", schema: {type: string}}
         - {name: firstLine, in: query, description: "The number of the body's first line in its file.", schema: {type: integer, default: 1}}
       requestBody:
         content:

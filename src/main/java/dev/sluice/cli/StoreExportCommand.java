@@ -71,8 +71,7 @@ final class StoreExportCommand extends OfflineCommand {
         String name = sourceName(store);
         StoreExport.write(store, topics, name, out::json);
         if (name == null && !topics.isEmpty()) {
-            Terminal.note(
-                    "This store does not record its agent's name. To keep the messages' source, give --source here or to the import.");
+            Terminal.note("This store does not record its agent's name. Give it with --source, here or to the import.");
         }
         List<String> localTables = tables(store)
                 .filter(each -> !each.keys().containsKey("cluster"))

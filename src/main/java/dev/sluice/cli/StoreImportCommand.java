@@ -59,7 +59,7 @@ final class StoreImportCommand extends ClientCommand {
     String timeout = "30s";
 
     private final Json totals = new Json();
-    private boolean endsExport = true;
+    private boolean endsExport;
 
     @Override
     int run(AdminClient client) throws IOException {
@@ -77,14 +77,16 @@ final class StoreImportCommand extends ClientCommand {
                 return fail(Terminal.describe(e));
             }
         }
-        if (!endsExport && !partial) {
+        if (!partial && COUNTS.stream().allMatch(name -> totals.number(name) == 0)) {
+            return fail("the input is empty, as it is after a failed export; if that is intended, add --partial");
+        }
+        if (!partial && !endsExport) {
             return fail("the export is cut short, since its last line is missing; if that is intended, add --partial");
         }
         Terminal.progress("");
         print(totals, summary());
         if (totals.number("progressUnknown") > 0) {
-            Terminal.note("This export does not say what was delivered, so all its stored messages count as pending."
-                    + (source == null ? " Without --source, their source is this agent." : ""));
+            Terminal.note("This export does not say what was delivered, so all its stored messages count as pending.");
         }
         return EXIT_OK;
     }

@@ -29,10 +29,12 @@ import org.jspecify.annotations.Nullable;
  * One line of an export.
  *
  * @param id the id that the message has upstream, unless it has a {@code sluice-id} header
+ * @param source the name of the agent that first accepted the message
  * @param localId what tells the line from all others of its topic. Unlike the id, it differs for a replayed copy.
  * @param fields the line's fields that are not part of the message
  */
-record ImportLine(Message message, String topic, State state, String id, Batch.Origin localId, Json fields) {
+record ImportLine(
+        Message message, String topic, State state, String id, String source, Batch.Origin localId, Json fields) {
     static final Set<String> FIELDS = Set.of(
             "topic",
             "state",
@@ -57,8 +59,8 @@ record ImportLine(Message message, String topic, State state, String id, Batch.O
         DEAD_LETTER
     }
 
-    /** @param source the name of the exporting agent, if the line does not state it */
-    static ImportLine of(Message message, Json fields, long lineNumber, String source) {
+    /** @param givenSource the name of the exporting agent, for a line that does not state it */
+    static ImportLine of(Message message, Json fields, long lineNumber, @Nullable String givenSource) {
         State state =
                 switch (fields.text("state")) {
                     case "stored" -> State.STORED;
@@ -70,11 +72,18 @@ record ImportLine(Message message, String topic, State state, String id, Batch.O
                                 "must be stored, delayed or deadLetter, as sluice store export writes it; for other message objects, use sluice send --objects");
                 };
         String topic = Names.check("topic", fields.text("topic"));
+        String source = fields.has("source") ? fields.text("source") : givenSource;
+        if (source == null) {
+            // This agent's own name could attribute the messages to the wrong device, for good.
+            throw new InvalidMessageException(
+                    null,
+                    "the export does not say which agent it is from; give that agent's sluice.name with --source NAME (in HTTP: source=NAME)");
+        }
         String id = state == State.DELAYED && !fields.has("id")
                 ? inventId(message, topic, lineNumber, source)
                 : fields.text("id");
         Batch.Origin localId = fields.has("localId") ? parseId("localId", fields.text("localId")) : parseId("id", id);
-        return new ImportLine(message, topic, state, id, localId, fields);
+        return new ImportLine(message, topic, state, id, source, localId, fields);
     }
 
     /**
@@ -126,9 +135,8 @@ record ImportLine(Message message, String topic, State state, String id, Batch.O
     }
 
     /** Returns the message with all that it needs to arrive upstream as it would have from its first agent. */
-    RawMessageBuilder toBuilder(String defaultSource) {
-        RawMessageBuilder builder =
-                new RawMessageBuilder(message).origin(id, fields.has("source") ? fields.text("source") : defaultSource);
+    RawMessageBuilder toBuilder() {
+        RawMessageBuilder builder = new RawMessageBuilder(message).origin(id, source);
         if (fields.has("partition")) {
             builder.placement(new Placement.Partition((int) number("partition", 0, Integer.MAX_VALUE)));
         } else if (fields.has("keyHash")) {

@@ -7,6 +7,7 @@ import dev.sluice.message.internal.text.Text;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a user says about an export.
@@ -15,7 +16,8 @@ import java.util.Map;
  * @param source the exporting agent's name, for lines that do not state it
  * @param firstLine the number of the request's first line in its file
  */
-public record ImportOptions(Map<String, String> clusters, String source, long firstLine) {
+public record ImportOptions(
+        Map<String, String> clusters, @Nullable String source, long firstLine) {
     /** Parses a list of the form {@code old=new,other=}. */
     public static Map<String, String> parseClusters(String list) {
         Map<String, String> clusters = new HashMap<>();

@@ -106,7 +106,7 @@ public final class ImportRequest {
             return;
         }
         AppendRequestBuilder.checkSize(line.message(), limits.maxMessageBytes());
-        RawMessageBuilder message = line.toBuilder(options.source());
+        RawMessageBuilder message = line.toBuilder();
         List<String> destinations = destinations(line);
         if (destinations.isEmpty() && line.isCopy()) {
             skipped++;

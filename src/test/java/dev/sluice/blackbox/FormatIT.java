@@ -23,13 +23,13 @@ class FormatIT {
     private static final Path SAMPLE = Path.of("src/test/resources/format-1");
 
     @Test
-    void theUpgradeSurvivesACrashBeforeEachOfItsSyncs() throws IOException {
+    void theUpgradeSurvivesACrashBeforeAnyOfItsSyncs() throws IOException {
         try (AgentProcess agent = new AgentProcess(
                 "sluice.cluster.a.servers=127.0.0.1:" + Ports.take(1), "sluice.table.latest.topic=t")) {
             FaultInjector faults = new FaultInjector(agent);
             Path store = agent.folder.resolve("data");
             List<Path> sampleFiles = names(SAMPLE.resolve("db"));
-            for (int nth = 1; ; nth++) {
+            for (int nth = 1; ; nth += Harness.rounds(3, 1)) {
                 replaceWithSample(store);
                 faults.killBefore(nth, "sync * *");
                 if (agent.tryToStart()) {

@@ -197,6 +197,10 @@ class TransferIT {
             agent.wipe();
             agent.start();
 
+            assertThat(importText(agent, ""))
+                    .matches(run -> run.exit() == 1 && run.err().contains("the input is empty"));
+            assertThat(importText(agent, "{\"a\": 1}").err())
+                    .contains("line 1: a: unknown field; expected a line that sluice store export");
             assertThat(importText(agent, export.substring(0, export.indexOf("\"b\""))))
                     .matches(run -> run.exit() == 1
                             && run.err().contains("line 2: not JSON")

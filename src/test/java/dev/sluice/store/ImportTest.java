@@ -281,6 +281,8 @@ class ImportTest {
                 {"value":"same","eventTime":1800000000000,"deliverAfter":"3600000ms","topic":"t","state":"delayed"}
                 """.lines().toList();
         try (StoreFixture fresh = open("new", A_AND_B)) {
+            assertThatThrownBy(() -> importLines(fresh, lines, new ImportOptions(Map.of(), null, 1)))
+                    .hasMessageContaining("--source NAME");
             assertThat(importLines(fresh, lines.subList(0, 3), PLAIN)).isEqualTo(new ImportResult(3, 3, 0, 0, 2, true));
             assertThat(importLines(fresh, lines.subList(2, 4), new ImportOptions(Map.of(), "new", 3))
                             .imported())

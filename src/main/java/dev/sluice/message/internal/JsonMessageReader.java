@@ -21,7 +21,7 @@ public final class JsonMessageReader implements MessageReader {
     private final JsonInput input;
     private final NamedFields defaults;
     private final JsonParser parser;
-    private final NamedFields fields = new NamedFields();
+    private final NamedFields fields;
     private final ReadBackFields readBack;
     private final boolean verbatim;
     private long line;
@@ -36,10 +36,13 @@ public final class JsonMessageReader implements MessageReader {
         this.parser = this.input.parser;
         this.defaults = defaults;
         this.verbatim = verbatim;
+        this.fields = new NamedFields(verbatim ? "a line that sluice store export has printed" : null);
         this.readBack = new ReadBackFields(parser, fields, moreFields);
     }
 
-    /** Reads stored messages exactly as they were stored. The objects may also have the fields that are named. */
+    /**
+     * Reads the messages of an export exactly as they were stored. The objects may also have the fields that are named.
+     */
     public static JsonMessageReader verbatim(TextInput input, Set<String> moreFields) {
         return new JsonMessageReader(input, new NamedFields(), true, moreFields);
     }

@@ -34,7 +34,16 @@ public final class NamedFields {
     private boolean fromObject;
     private Message inherited = NO_DEFAULTS;
 
-    public NamedFields() {}
+    /** What the error for an unknown field says in place of the list of fields. */
+    private final @Nullable String expectedInput;
+
+    public NamedFields() {
+        this(null);
+    }
+
+    NamedFields(@Nullable String expectedInput) {
+        this.expectedInput = expectedInput;
+    }
 
     /** Starts again, with the fields of {@code defaults}. Each may then be overridden. */
     void resetTo(NamedFields defaults) {
@@ -214,6 +223,9 @@ public final class NamedFields {
     }
 
     private InvalidMessageException unknownField(String name) {
+        if (expectedInput != null) {
+            return new InvalidMessageException(Text.printable(name), "unknown field; expected " + expectedInput);
+        }
         // An object whose very first field is unknown is probably a plain record, and not a message object.
         return unknownField(name, fromObject && given.stream().allMatch(name::equals));
     }

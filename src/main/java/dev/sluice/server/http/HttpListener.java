@@ -65,7 +65,7 @@ public final class HttpListener implements Handler<RoutingContext> {
         BodyReader messageBodies =
                 new BodyReader(settings.get().memory(), budget, budget.smallRequests(), budget.requests());
         SendRequests send = new SendRequests(intake, policy, messageBodies);
-        StoreRequests transfer = new StoreRequests(settings, store, intake, messageBodies);
+        StoreRequests transfer = new StoreRequests(store, intake, messageBodies);
         TopicAdmin topicAdmin = new TopicAdmin(store, settings);
         ReadRequests read = new ReadRequests(store, topicAdmin);
         TopicRequests topic = new TopicRequests(settings, store, tables, forwarder, topicAdmin);

@@ -1,6 +1,5 @@
 package dev.sluice.server.http;
 
-import dev.sluice.config.LiveSettings;
 import dev.sluice.intake.ImportOptions;
 import dev.sluice.intake.ImportRequest;
 import dev.sluice.intake.ImportResult;
@@ -21,13 +20,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Handles the requests that import an export, and that download a backup. */
 final class StoreRequests {
-    private final LiveSettings settings;
+
     private final Store store;
     private final Intake intake;
     private final BodyReader bodyReader;
 
-    StoreRequests(LiveSettings settings, Store store, Intake intake, BodyReader bodyReader) {
-        this.settings = settings;
+    StoreRequests(Store store, Intake intake, BodyReader bodyReader) {
+
         this.store = store;
         this.intake = intake;
         this.bodyReader = bodyReader;
@@ -37,9 +36,7 @@ final class StoreRequests {
         QueryParameters query = exchange.query();
         ImportOptions options = new ImportOptions(
                 ImportOptions.parseClusters(query.text("clusters").orElse("")),
-                query.text("source")
-                        .map(name -> Names.check("source", name))
-                        .orElse(settings.get().name()),
+                query.text("source").map(name -> Names.check("source", name)).orElse(null),
                 Math.max(1, Math.min(query.number("firstLine").orElse(1L), Long.MAX_VALUE / 16)));
         query.rejectUnknown();
         exchange.replyWhen(
