@@ -186,6 +186,8 @@ public final class AppendRequestBuilder {
      * Intake#append}.
      */
     public AppendRequest build() {
+        // A finished chunk of delayed messages takes more than an open one.
+        RequestSize.requireRoom(delayed.memoryBytes() / 2);
         Chunk last = size.addLast(immediateBuilder.finish());
         if (last.count() > 0) {
             immediateChunks.add(last);

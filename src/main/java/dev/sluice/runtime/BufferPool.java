@@ -2,6 +2,7 @@ package dev.sluice.runtime;
 
 import java.util.Queue;
 import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A small pool of byte arrays. Zeroing and collecting a new array costs more than filling it. Thread-safe. */
 public final class BufferPool {
@@ -9,6 +10,8 @@ public final class BufferPool {
 
     private final Queue<byte[]> pool = new ArrayBlockingQueue<>(MAX_POOLED);
     private final int maxBytes;
+    /** Set at the first use, because a static pool is created while the native binary is built. */
+    private final AtomicBoolean registered = new AtomicBoolean();
 
     public BufferPool(int maxBytes) {
         this.maxBytes = maxBytes;
@@ -29,6 +32,9 @@ public final class BufferPool {
     /** Returns an array to the pool. Calling this is optional. */
     public void release(byte[] array) {
         if (isPoolable(array.length)) {
+            if (!registered.get() && !registered.getAndSet(true)) {
+                Heap.onShortage(pool::clear);
+            }
             pool.offer(array);
         }
     }

@@ -23,6 +23,7 @@ final class CollectionWatcher {
     private static final int SENTINEL_BYTES = 512 << 10;
 
     private final MemoryLimit limit;
+    private final NativeProcess process;
     private final ReferenceQueue<byte[]> collected = new ReferenceQueue<>();
 
     /** Is queued by the next collection, for which it must be reachable itself. */
@@ -34,7 +35,8 @@ final class CollectionWatcher {
 
     private long trimmedAtNanos = System.nanoTime();
 
-    CollectionWatcher(MemoryLimit limit) {
+    CollectionWatcher(MemoryLimit limit, NativeProcess process) {
+        this.process = process;
         this.limit = limit;
     }
 
@@ -49,7 +51,7 @@ final class CollectionWatcher {
                 } else if (cleared == null) {
                     afterQuietPeriod();
                 }
-                lastUsed = Heap.usedBytes();
+                lastUsed = process.heapBytes();
                 health.succeeded();
             } catch (OutOfMemoryError e) {
                 health.failed(e);
@@ -69,13 +71,14 @@ final class CollectionWatcher {
     }
 
     private void afterQuietPeriod() {
-        long used = Heap.usedBytes();
+        long used = process.heapBytes();
         if (Math.abs(used - lastUsed) >= NOTABLE_BYTES) {
             // The sentinel has survived, if a collection began while it was being created.
             sentinel = newSentinel();
         } else if (Math.abs(used - usedAfterRelease) >= NOTABLE_BYTES) {
+            process.dropBuffers();
             limit.collect();
-            usedAfterRelease = Heap.usedBytes();
+            usedAfterRelease = process.heapBytes();
         }
     }
 

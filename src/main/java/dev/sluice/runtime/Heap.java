@@ -1,9 +1,9 @@
 package dev.sluice.runtime;
 
-import dev.sluice.runtime.MemoryLimit.NextCollection;
 import io.quarkus.runtime.ImageMode;
 import java.io.IOException;
-import org.graalvm.nativeimage.RuntimeOptions;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +14,8 @@ public final class Heap {
     /** Smaller allocations are not worth a system call. The young generation bounds them. */
     private static final long MIN_MEASURED_BYTES = 1 << 20;
 
+    private static final List<Runnable> BUFFER_DROPPERS = new CopyOnWriteArrayList<>();
+
     private static volatile @Nullable MemoryLimit limit;
 
     private Heap() {}
@@ -23,15 +25,17 @@ public final class Heap {
         if (!ImageMode.current().isNativeImage()) {
             return;
         }
-        PrivateMemory memory = new PrivateMemory();
         Malloc.configure();
-        MemoryLimit enforced = new MemoryLimit(
-                budget.maxBytes(), budget.youngBytes(), memory::bytes, Heap::usedBytes, Heap::setNextCollection, () -> {
-                    System.gc();
-                    Malloc.trim();
-                });
+        NativeProcess process = new NativeProcess(BUFFER_DROPPERS);
+        MemoryLimit enforced = new MemoryLimit(budget, process);
         limit = enforced;
-        Threads.vital("sluice-memory", new CollectionWatcher(enforced)::run).start();
+        Threads.vital("sluice-memory", new CollectionWatcher(enforced, process)::run)
+                .start();
+    }
+
+    /** Registers, for good, an action that lets go of buffers which are kept for reuse. It must not block. */
+    public static void onShortage(Runnable dropBuffers) {
+        BUFFER_DROPPERS.add(dropBuffers);
     }
 
     /**
@@ -55,18 +59,5 @@ public final class Heap {
         }
         enforced.makeRoomFor(bytes);
         return enforced.expect(bytes);
-    }
-
-    /** These are options of the policy BySpaceAndTime, which the binary is built with. */
-    private static void setNextCollection(NextCollection next) {
-        RuntimeOptions.set("PercentTimeInIncrementalCollection", next == NextCollection.YOUNG ? 100 : 0);
-        // With 0, the collector keeps free chunks for the young generation.
-        RuntimeOptions.set("MaxHeapFree", next == NextCollection.RELEASING ? 1L : 0L);
-    }
-
-    /** Returns the size of all objects in the heap, including those that are garbage. */
-    static long usedBytes() {
-        Runtime runtime = Runtime.getRuntime();
-        return runtime.totalMemory() - runtime.freeMemory();
     }
 }

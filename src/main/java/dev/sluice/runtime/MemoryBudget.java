@@ -101,7 +101,7 @@ public final class MemoryBudget {
 
     /** Returns the limit for the heap. It is a last resort, since {@link Heap} acts on the whole process's memory. */
     public long heapBytes() {
-        return maxBytes - cacheBytes - memtableBytes() - RUNTIME_BYTES;
+        return maxBytes - cacheBytes - RUNTIME_BYTES;
     }
 
     public long youngBytes() {

@@ -1,8 +1,7 @@
 package dev.sluice.runtime;
 
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
-import java.util.function.LongSupplier;
 
 /**
  * Decides when garbage must be collected, so that the private memory of the process stays within its limit. The
@@ -20,12 +19,31 @@ final class MemoryLimit {
         RELEASING
     }
 
+    /** The process whose memory is limited. Tests have a model of it. */
+    interface LimitedProcess {
+        long privateBytes();
+
+        /** Returns the size of all objects in the heap, including those that are garbage. */
+        long heapBytes();
+
+        void setNextCollection(NextCollection next);
+
+        /** Lets go of the buffers that are kept for reuse. */
+        void dropBuffers();
+
+        /** Runs a full collection. */
+        void collect();
+
+        long nanoTime();
+    }
+
+    /** RocksDB flushes and compacts what a large step has written within about this time. */
+    private static final long LARGE_WORK_NANOS = TimeUnit.SECONDS.toNanos(10);
+
     private final long maxBytes;
     private final long youngBytes;
-    private final LongSupplier privateBytes;
-    private final LongSupplier heapBytes;
-    private final Consumer<NextCollection> collector;
-    private final Runnable collectNow;
+    private final long largeWorkBytes;
+    private final LimitedProcess process;
 
     /** What will soon be allocated outside the heap, and so is not measured yet. */
     private final AtomicLong expectedBytes = new AtomicLong();
@@ -35,42 +53,43 @@ final class MemoryLimit {
     /** The size of the heap after the last full collection. */
     private long liveBytes;
 
-    /**
-     * @param heapBytes measures the objects in the heap, including those that are garbage
-     * @param collector is told whenever the kind of the next collection changes
-     * @param collectNow runs a full collection
-     */
-    MemoryLimit(
-            long maxBytes,
-            long youngBytes,
-            LongSupplier privateBytes,
-            LongSupplier heapBytes,
-            Consumer<NextCollection> collector,
-            Runnable collectNow) {
-        this.maxBytes = maxBytes;
-        this.youngBytes = youngBytes;
-        this.privateBytes = privateBytes;
-        this.heapBytes = heapBytes;
-        this.collector = collector;
-        this.collectNow = collectNow;
-        collector.accept(next);
+    private long largeWorkEndsAtNanos;
+
+    MemoryLimit(MemoryBudget budget, LimitedProcess process) {
+        this.maxBytes = budget.maxBytes();
+        this.youngBytes = budget.youngBytes();
+        this.largeWorkBytes = budget.large().capacity();
+        this.process = process;
+        this.largeWorkEndsAtNanos = process.nanoTime();
+        process.setNextCollection(next);
     }
 
-    /** Collects garbage if these bytes would leave little room. Returns whether they fit beside a young generation. */
+    /**
+     * Collects garbage if these bytes would leave little room. Returns whether they leave room for a young generation,
+     * and for a little that other work adds meanwhile.
+     */
     synchronized boolean makeRoomFor(long bytes) {
+        boolean isLarge = bytes >= MemoryBudget.LARGE_BYTES;
+        if (isLarge) {
+            largeWorkEndsAtNanos = process.nanoTime() + LARGE_WORK_NANOS;
+        }
         long room = roomBytes() - bytes;
-        if (room >= 2 * youngBytes) {
+        if (room >= wantedRoomBytes()) {
             return true;
         }
-        // A smaller step is too frequent to collect for each time. It leaves that to the next collection if it can.
-        if (bytes >= MemoryBudget.LARGE_BYTES || room < youngBytes) {
+        long neededRoom = youngBytes + youngBytes / 4;
+        if (room < neededRoom) {
+            process.dropBuffers();
+        }
+        // Otherwise the garbage is left to the next collection.
+        if (room < neededRoom || (isLarge && (room < 2 * youngBytes || process.heapBytes() - liveBytes > youngBytes))) {
             collect();
             room = roomBytes() - bytes;
         }
-        if (room < 2 * youngBytes) {
+        if (room < wantedRoomBytes()) {
             setNext(NextCollection.RELEASING);
         }
-        return room >= youngBytes;
+        return room >= neededRoom;
     }
 
     /** Counts these bytes as used until the result is closed, which must happen exactly once. */
@@ -82,15 +101,15 @@ final class MemoryLimit {
     /** Collects all garbage, and returns the free memory to the system. */
     synchronized void collect() {
         setNext(NextCollection.RELEASING);
-        collectNow.run();
+        process.collect();
         afterCollection();
     }
 
     /** Chooses the kind of the next collection, and returns it. */
     synchronized NextCollection afterCollection() {
-        long heap = heapBytes.getAsLong();
+        long heap = process.heapBytes();
         liveBytes = next == NextCollection.YOUNG ? Math.min(liveBytes, heap) : heap;
-        if (roomBytes() < 2 * youngBytes) {
+        if (roomBytes() < wantedRoomBytes()) {
             setNext(NextCollection.RELEASING);
         } else {
             // A full collection takes time in proportion to the live objects, so it waits for garbage in proportion.
@@ -102,12 +121,20 @@ final class MemoryLimit {
 
     private void setNext(NextCollection kind) {
         if (kind != next) {
-            collector.accept(kind);
+            process.setNextCollection(kind);
             next = kind;
         }
     }
 
+    /**
+     * Returns the room that garbage must leave. RocksDB copies a large value several times whenever it reads, flushes
+     * or compacts it, without notice and faster than a collection could make room.
+     */
+    private long wantedRoomBytes() {
+        return 2 * youngBytes + (process.nanoTime() - largeWorkEndsAtNanos < 0 ? largeWorkBytes : 0);
+    }
+
     private long roomBytes() {
-        return maxBytes - privateBytes.getAsLong() - expectedBytes.get();
+        return maxBytes - process.privateBytes() - expectedBytes.get();
     }
 }

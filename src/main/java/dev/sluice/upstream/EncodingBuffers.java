@@ -3,6 +3,7 @@ package dev.sluice.upstream;
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.runtime.Heap;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.MemoryPool;
 import java.util.ArrayDeque;
@@ -42,7 +43,9 @@ public final class EncodingBuffers implements AutoCloseable {
 
     private MemoryPool.@Nullable Reservation reservation;
 
-    private EncodingBuffers() {}
+    private EncodingBuffers() {
+        Heap.onShortage(this::dropArraysIfIdle);
+    }
 
     /** Like {@link #acquire()}, but also sizes the buffers. The reservation is closed together with them. */
     static EncodingBuffers acquire(long expectedBytes, long maxKeptBytes, MemoryPool.Reservation reservation)
@@ -83,6 +86,14 @@ public final class EncodingBuffers implements AutoCloseable {
         }
     }
 
+    private void dropArraysIfIdle() {
+        synchronized (IDLE) {
+            if (IDLE.contains(this)) {
+                dropArraysBeyond(0);
+            }
+        }
+    }
+
     public OutboundCursor cursor() {
         return cursor;
     }
@@ -114,9 +125,7 @@ public final class EncodingBuffers implements AutoCloseable {
     @Override
     public void close() {
         try {
-            records = emptied(records);
-            batch = emptied(batch);
-            compressed = compressed.length > maxKeptBytes ? new byte[0] : compressed;
+            dropArraysBeyond(maxKeptBytes);
         } finally {
             if (reservation != null) {
                 reservation.close();
@@ -130,8 +139,14 @@ public final class EncodingBuffers implements AutoCloseable {
         }
     }
 
-    private ByteWriter emptied(ByteWriter buffer) {
+    private void dropArraysBeyond(long maxBytes) {
+        records = emptied(records, maxBytes);
+        batch = emptied(batch, maxBytes);
+        compressed = compressed.length > maxBytes ? new byte[0] : compressed;
+    }
+
+    private static ByteWriter emptied(ByteWriter buffer, long maxBytes) {
         buffer.truncate(0);
-        return buffer.array().length > maxKeptBytes ? new ByteWriter() : buffer;
+        return buffer.array().length > maxBytes ? new ByteWriter() : buffer;
     }
 }

@@ -7,7 +7,7 @@ import java.util.Random;
 import org.junit.jupiter.api.Test;
 
 /** Drives the limit with a model of the collector, in which a young collection copies all that survives it. */
-class MemoryLimitTest {
+class MemoryLimitTest implements MemoryLimit.LimitedProcess {
     private static final long MIB = 1 << 20;
     private static final long MAX = 192 * MIB;
     private static final long YOUNG = 16 * MIB;
@@ -19,14 +19,17 @@ class MemoryLimitTest {
     private int fullCollections;
     private NextCollection next;
 
-    private final MemoryLimit limit = new MemoryLimit(
-            MAX, YOUNG, this::privateBytes, () -> live + garbage, kind -> next = kind, this::collectFully);
+    private long nanos;
+    private long buffers;
+
+    private final MemoryLimit limit = new MemoryLimit(new MemoryBudget(MAX), this);
 
     @Test
     void thePeakStaysWithinTheLimitWhileTheLiveObjectsLeaveRoomForAYoungGeneration() {
         Random random = new Random(1);
         for (int step = 0; step < 20_000; step++) {
             long bytes = random.nextLong(32 * MIB);
+            nanos += random.nextLong(20_000_000_000L);
             switch (random.nextInt(5)) {
                 case 0 -> live += limit.makeRoomFor(bytes) ? bytes : 0;
                 case 1 -> outsideHeap += limit.makeRoomFor(bytes) ? bytes : 0;
@@ -38,7 +41,7 @@ class MemoryLimitTest {
                 default -> fillYoungGeneration(bytes / 2);
             }
         }
-        assertThat(peak).isBetween(MAX - MIB, MAX);
+        assertThat(peak).isBetween(MAX - YOUNG / 2, MAX);
     }
 
     @Test
@@ -48,8 +51,24 @@ class MemoryLimitTest {
         assertThat(garbage).isZero();
 
         live = 130 * MIB;
-        assertThat(limit.makeRoomFor(26 * MIB)).isTrue();
-        assertThat(limit.makeRoomFor(27 * MIB)).isFalse();
+        buffers = 10 * MIB;
+        assertThat(limit.makeRoomFor(22 * MIB)).isTrue();
+        assertThat(limit.makeRoomFor(23 * MIB)).isFalse();
+    }
+
+    @Test
+    void forSomeTimeAfterALargeStepGarbageLeavesRoomForRocksDb() {
+        live = 70 * MIB;
+        limit.collect();
+        garbage = 30 * MIB;
+        assertThat(limit.afterCollection()).isEqualTo(NextCollection.YOUNG);
+
+        assertThat(limit.makeRoomFor(8 * MIB)).isTrue();
+        assertThat(garbage).isZero();
+        garbage = 30 * MIB;
+        assertThat(limit.afterCollection()).isEqualTo(NextCollection.RELEASING);
+        nanos += 10_000_000_000L;
+        assertThat(limit.afterCollection()).isEqualTo(NextCollection.YOUNG);
     }
 
     @Test
@@ -78,17 +97,40 @@ class MemoryLimitTest {
         if (next == NextCollection.YOUNG) {
             garbage += survivors;
         } else {
-            collectFully();
+            collect();
         }
         limit.afterCollection();
     }
 
-    private void collectFully() {
+    @Override
+    public void collect() {
         garbage = 0;
         fullCollections++;
     }
 
-    private long privateBytes() {
-        return outsideHeap + live + garbage;
+    @Override
+    public long privateBytes() {
+        return outsideHeap + heapBytes();
+    }
+
+    @Override
+    public long heapBytes() {
+        return live + buffers + garbage;
+    }
+
+    @Override
+    public void setNextCollection(NextCollection kind) {
+        next = kind;
+    }
+
+    @Override
+    public void dropBuffers() {
+        garbage += buffers;
+        buffers = 0;
+    }
+
+    @Override
+    public long nanoTime() {
+        return nanos;
     }
 }
