@@ -11,6 +11,9 @@ import java.util.function.Predicate;
  */
 final class ConnectionState {
     static final long INITIAL_LIMIT_BYTES = 32 << 10;
+    /** A connector keeps kilobytes for each topic that it is asked about, even while the cluster cannot be reached. */
+    static final int MAX_PROBES = 1_000;
+
     private static final long TARGET_LATENCY_MILLIS = 200;
 
     private final Set<Lane> readyLanes = new HashSet<>();
@@ -65,6 +68,10 @@ final class ConnectionState {
 
     boolean isReady(Lane lane) {
         return readyLanes.contains(lane);
+    }
+
+    boolean hasRoomForProbe() {
+        return probingLanes.size() < MAX_PROBES;
     }
 
     boolean isProbing(Lane lane) {

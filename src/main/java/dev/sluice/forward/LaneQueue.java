@@ -41,7 +41,8 @@ final class LaneQueue {
             update(delayed.first(), connection, now);
         }
         Lane sending = hasRoom && !toSend.isEmpty() ? toSend.first() : null;
-        Lane probing = toProbe.isEmpty() ? null : toProbe.first();
+        boolean mayProbe = connection == null || connection.hasRoomForProbe();
+        Lane probing = !mayProbe || toProbe.isEmpty() ? null : toProbe.first();
         return probing == null || (sending != null && Lane.SEND_ORDER.compare(sending, probing) < 0)
                 ? sending
                 : probing;

@@ -3,7 +3,6 @@ package dev.sluice.monitor;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.forward.Forwarder;
-import dev.sluice.runtime.Heap;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.DiskQuota;
@@ -25,7 +24,6 @@ import java.util.function.Predicate;
 
 /** Samples the agent's counters, and is the one source of its status. Thread-safe. */
 public final class Monitor implements AutoCloseable {
-    private static final long STATUS_BYTES_PER_TOPIC = 600;
 
     private final Vertx vertx;
     private final LiveSettings settings;
@@ -98,7 +96,7 @@ public final class Monitor implements AutoCloseable {
 
     /** Returns a status whose lists and message counts cover only the given topics. May read from the disk. */
     public AgentStatus status(Predicate<String> topics) {
-        Heap.makeRoomFor(STATUS_BYTES_PER_TOPIC * store.topics().size());
+
         CounterSnapshot all = snapshot();
         CounterSnapshot before = history.baseline().only(topics);
         CounterSnapshot now = all.only(topics);

@@ -33,6 +33,20 @@ class DispatcherTest {
         }
     }
 
+    @Test
+    void aSilentClusterIsAskedAboutALimitedNumberOfTopics() {
+        String[] names = IntStream.range(0, 1_500).mapToObj(i -> "t" + i).toArray(String[]::new);
+        Simulation simulation = new Simulation(1, "", names);
+        simulation.link(false);
+        List.of(names).forEach(name -> simulation.accept(name, 1));
+        simulation.run(5_000);
+        assertThat(simulation.probes).isEqualTo(ConnectionState.MAX_PROBES);
+
+        simulation.link(true);
+        simulation.run(60_000);
+        assertThat(simulation.topics.values()).allMatch(topic -> topic.cursor == 1);
+    }
+
     private static void runHistory(int seed) {
         Random random = new Random(seed);
         Simulation simulation = new Simulation(

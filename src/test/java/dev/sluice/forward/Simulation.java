@@ -60,6 +60,7 @@ final class Simulation implements DispatcherIo {
     long probeMillis;
 
     int connections;
+    int probes;
     boolean savesFail;
 
     /** The count of bytes on the wire at which the monthly budget is spent. */
@@ -189,6 +190,7 @@ final class Simulation implements DispatcherIo {
 
     @Override
     public void send(ConnectionState connection, OutboundBatch outbound, Consumer<UpstreamException> outcome) {
+        probes += outbound.isProbe() ? 1 : 0;
         Topic topic = topics.get(outbound.topic());
         long[] positions = outbound.isProbe() ? new long[2] : ranges.remove(outbound);
         long bytes = (positions[1] - positions[0]) * topic.messageBytes;

@@ -13,7 +13,8 @@ import org.rocksdb.WriteBatchWithIndex;
  * the batch is written. Not thread-safe.
  */
 public final class WriteBatch implements KeyValueView, AutoCloseable {
-    private static final long HEAP_CHECK_BYTES = 4 << 20;
+    /** A group of ordinary requests stays below this size. */
+    private static final long HEAP_CHECK_BYTES = 6 << 20;
 
     private final Database database;
     private final WriteBatchWithIndex batch = new WriteBatchWithIndex(true);
@@ -118,7 +119,7 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
     /** Writes the batch to the database, and returns once it is on disk. */
     public void sync() {
         // The batch is copied into a memtable only after the sync, which can take long.
-        Registration room = Heap.keepRoomFor(bytes);
+        Registration room = Heap.keepRoomFor(bytes < HEAP_CHECK_BYTES ? 0 : bytes);
         try (room) {
             database.write(batch);
         }
