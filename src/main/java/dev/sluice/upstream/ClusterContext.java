@@ -10,6 +10,7 @@ import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.upstream.budget.MonthlyBudget;
 import java.security.SecureRandom;
 import java.util.Map;
@@ -107,9 +108,19 @@ public final class ClusterContext {
 
     /** Returns the lane's synced cursor. No message before it will be sent again. */
     public long cursor(String topic) {
-        TopicState state = store.topic(topic);
-        LaneState lane = state == null ? null : state.lanes().get(settings.name());
+        LaneState lane = lane(topic);
         return lane == null ? 0 : lane.cursor();
+    }
+
+    /** Returns false if the lane will send nothing in the range again, because it has passed it or it was purged. */
+    public boolean mayBePending(String topic, PositionRange range) {
+        LaneState lane = lane(topic);
+        return lane == null || !lane.isDoneWith(range);
+    }
+
+    private @Nullable LaneState lane(String topic) {
+        TopicState state = store.topic(topic);
+        return state == null ? null : state.lanes().get(settings.name());
     }
 
     /** Returns the end of the topic's log. No message at or after it has been sent. */

@@ -6,6 +6,7 @@ import dev.sluice.runtime.TaskHealth;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.StoreClock;
+import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.upstream.ClusterContext;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.ResponseTimeout;
@@ -136,8 +137,8 @@ final class KafkaProducerSession implements Flow.Subscriber<Message<OutboundBatc
     }
 
     @Override
-    public long cursor(String localTopic) {
-        return context.cursor(localTopic);
+    public boolean mayBePending(String localTopic, PositionRange range) {
+        return context.mayBePending(localTopic, range);
     }
 
     @Override

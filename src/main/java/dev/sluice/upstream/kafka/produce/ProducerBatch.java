@@ -1,5 +1,6 @@
 package dev.sluice.upstream.kafka.produce;
 
+import dev.sluice.store.log.range.PositionRange;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.List;
@@ -18,8 +19,8 @@ final class ProducerBatch {
     /** Consecutive records that come from one lane, with their positions in its log. */
     @SuppressWarnings("ArrayRecordComponent") // The array's identity is what LaneProgress goes by.
     record Part(LaneProgress lane, long[] positions, int retimed) {
-        long last() {
-            return positions[positions.length - 1];
+        PositionRange range() {
+            return new PositionRange(positions[0], positions[positions.length - 1] + 1);
         }
     }
 

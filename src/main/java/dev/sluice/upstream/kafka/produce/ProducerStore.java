@@ -2,6 +2,7 @@ package dev.sluice.upstream.kafka.produce;
 
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.store.log.StoreClock;
+import dev.sluice.store.log.range.PositionRange;
 import java.util.NavigableMap;
 import java.util.function.Consumer;
 
@@ -11,8 +12,8 @@ interface ProducerStore {
 
     MemoryBudget memory();
 
-    /** Returns the lane's synced cursor. */
-    long cursor(String localTopic);
+    /** Returns false if the lane will send nothing in the range again, because it has passed it or it was purged. */
+    boolean mayBePending(String localTopic, PositionRange range);
 
     /** Marks messages as dead letters, and tells {@code done} whether that was synced. */
     void markDeadLetters(String localTopic, NavigableMap<Long, String> reasons, Consumer<Boolean> done);

@@ -166,7 +166,7 @@ final class TopicBuffer {
             boolean inDoubt = settings.isIdempotent() && batches.stream().anyMatch(batch -> batch.inDoubt);
             boolean wanted = batches.stream()
                     .flatMap(batch -> batch.parts.stream())
-                    .anyMatch(part -> part.last() >= store.cursor(part.lane().localTopic));
+                    .anyMatch(part -> store.mayBePending(part.lane().localTopic, part.range()));
             if (!inDoubt || !wanted || elapsed - batches.iterator().next().encodedAt > maxAgeMillis) {
                 partition.discard();
             }

@@ -10,6 +10,7 @@ import dev.sluice.store.StoreFixture;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.ChunkBuilder;
 import dev.sluice.store.log.StoreClock;
+import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.client.CompressionFallback;
@@ -45,6 +46,7 @@ final class ProducerSimulation implements ProducerStore {
         boolean ready;
         long retryAt;
         String error;
+        PositionRange purged;
     }
 
     final Map<String, Lane> lanes = new TreeMap<>();
@@ -221,7 +223,11 @@ final class ProducerSimulation implements ProducerStore {
     }
 
     @Override
-    public long cursor(String localTopic) {
+    public boolean mayBePending(String localTopic, PositionRange range) {
+        return range.to() > cursor(localTopic) && !range.equals(lanes.get(localTopic).purged);
+    }
+
+    private long cursor(String localTopic) {
         return lanes.get(localTopic).cursor;
     }
 

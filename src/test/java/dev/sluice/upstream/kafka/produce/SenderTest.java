@@ -3,6 +3,7 @@ package dev.sluice.upstream.kafka.produce;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.store.StoreFixture;
+import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.testing.Harness;
 import dev.sluice.upstream.kafka.client.CompressionFallback;
 import dev.sluice.upstream.kafka.produce.ProducerSimulation.Lane;
@@ -169,6 +170,23 @@ class SenderTest {
                 .toList();
         assertThat(failed).hasSizeGreaterThan(20);
         assertThat(failed.stream().mapToLong(simulation::keptBytes).sum()).isLessThan(18 << 10);
+    }
+
+    @Test
+    void aBatchInDoubtIsNotKeptOnceItsMessagesArePurged() throws InterruptedException {
+        ProducerSimulation simulation = new ProducerSimulation(new Random(1), "", "a");
+        Lane lane = simulation.lanes.get("a");
+        lane.values.add("good a 0");
+        simulation.run(60_000);
+        simulation.kafka.replicasError = Errors.NOT_ENOUGH_REPLICAS_AFTER_APPEND;
+        simulation.kafka.shortOfReplicas.add("a");
+        lane.values.add("good a 1");
+        simulation.run(60_000);
+        assertThat(simulation.keptBytes("a")).isPositive();
+
+        lane.purged = new PositionRange(1, 2);
+        simulation.run(60_000);
+        assertThat(simulation.keptBytes("a")).isZero();
     }
 
     @Test

@@ -1,8 +1,9 @@
-package dev.sluice.blackbox;
+package dev.sluice.blackbox.uplink;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.blackbox.Chaos;
 import dev.sluice.client.SluiceClient;
 import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
@@ -244,7 +245,9 @@ class TopicsIT {
             try (BackgroundSenders senders = new BackgroundSenders(agent, Duration.ofMillis(10))) {
                 senders.http(history, "");
                 agent.send(mistyped.topic, "blocks its lane");
-                ConnectorSuite.assertBlocked(agent, "does not exist");
+                Harness.eventually(
+                        () -> assertThat(delivery(agent, mistyped.topic).text("error"))
+                                .contains("does not exist"));
                 assertThat(runRecipe(agent, "topic delete", Map.of("raedings", mistyped.topic)))
                         .contains("with 2 stored messages");
                 Harness.eventually(
