@@ -88,6 +88,8 @@ class TopicAdminTest {
                     .isEqualTo(junk);
 
             agent.reopen(ONLY_A + RETAINED + "sluice.store.max-size=8M");
+            // As a table that has no room would.
+            agent.store.follow(TOPIC, 0);
             Harness.eventually(() -> {
                 agent.advanceTime(10_000);
                 agent.saveTablesAndTrim();
