@@ -131,7 +131,7 @@ class ArchitectureTest {
             picocli..,                    cli..
             de.siegmar.fastcsv..,         cli.csv
             io.vertx.core.http..,         server..
-            io.netty.handler.codec.http.., server..
+            io.netty.handler.codec.http.., server.. upstream.pulsar.client
             com.oracle.svm..,             nativeimage
             dev.sluice.upstream.kafka..,  upstream.kafka.. nativeimage
             dev.sluice.upstream.pulsar.., upstream.pulsar.. nativeimage
