@@ -41,12 +41,17 @@ public final class Tables implements AutoCloseable {
 
     private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
     private volatile Map<String, String> mirrorOfTopic = Map.of();
+
+    /** The settings that the tables follow. A reload that removes a mirror and its local-writes must refuse no sender. */
+    private volatile Settings appliedSettings;
+
     private Registration repairs = () -> {};
     private Consumer<Table> connect = table -> {};
 
     public Tables(Store store, LiveSettings settings) {
         this.store = store;
         this.settings = settings;
+        this.appliedSettings = settings.get();
         this.opener = new TableOpener(store, settings);
         this.catalog = opener.catalog;
 
@@ -115,6 +120,7 @@ public final class Tables implements AutoCloseable {
             holds.forEach(LogFollower::close);
             connectMirrors();
         }
+        appliedSettings = next;
         opener.localTables.awaitTurns();
     }
 
@@ -162,8 +168,12 @@ public final class Tables implements AutoCloseable {
 
     /** Refuses a send to a topic that a table mirrors, unless the configuration allows it. */
     public void checkWritable(String topic) {
+        // Read before the mirrors, which a reload changes first.
+        Settings earlier = appliedSettings;
         String mirror = mirrorOfTopic.get(topic);
-        if (mirror != null && !settings.get().topic(topic).allowLocalWrites()) {
+        if (mirror != null
+                && !earlier.topic(topic).allowLocalWrites()
+                && !settings.get().topic(topic).allowLocalWrites()) {
             throw new TableConflictException("topic " + topic + " is mirrored by table " + mirror
                     + "; to send to it all the same, set sluice.topic." + topic + ".local-writes=allow");
         }
