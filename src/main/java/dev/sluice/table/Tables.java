@@ -42,7 +42,9 @@ public final class Tables implements AutoCloseable {
     private final Map<String, Table> byName = new ConcurrentSkipListMap<>();
     private volatile Map<String, String> mirrorOfTopic = Map.of();
 
-    /** The settings that the tables follow. A reload that removes a mirror and its local-writes must refuse no sender. */
+    /**
+     * The settings that the tables follow. A reload that removes a mirror and its local-writes must refuse no sender.
+     */
     private volatile Settings appliedSettings;
 
     private Registration repairs = () -> {};

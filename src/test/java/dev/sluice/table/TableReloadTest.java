@@ -74,4 +74,20 @@ class TableReloadTest {
             assertThatThrownBy(() -> fixture.tables.checkWritable("up")).hasMessageContaining("mirrored by table m");
         }
     }
+
+    @Test
+    void removingAMirrorTogetherWithLocalWritesRefusesNoSender() {
+        String mirror = CLUSTER + "sluice.table.m.cluster=c\nsluice.table.m.topic=t\n";
+        try (StoreFixture fixture = new StoreFixture(folder, mirror + "sluice.topic.t.local-writes=allow")) {
+            // This listener runs once the settings have changed, and before the tables have.
+            fixture.settings.onChange(next -> fixture.send(message("during the reload")));
+            fixture.tables.start(new ClusterContexts(fixture.store, fixture.settings));
+
+            fixture.reload(CLUSTER);
+            fixture.reload(mirror);
+
+            assertThat(fixture.values()).hasSize(2);
+            assertThatThrownBy(() -> fixture.send(message("later"))).isInstanceOf(TableConflictException.class);
+        }
+    }
 }
