@@ -9,6 +9,7 @@ import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.CommandResult;
 import dev.sluice.testing.Certificates;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Ports;
 import dev.sluice.testing.PulsarBroker;
@@ -23,6 +24,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
+@Expensive
 class CheckIT {
     private static final String AUTHORITY = "tls-ca-file=" + Certificates.TRUSTED.authority;
 

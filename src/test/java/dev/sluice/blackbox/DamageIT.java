@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.Urls;
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.FaultInjector;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
@@ -22,6 +23,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+@Expensive
 class DamageIT {
     /** About the number of messages in one block of an .sst file. */
     private static final long MAX_LOST = 15_000;

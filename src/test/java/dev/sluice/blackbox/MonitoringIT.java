@@ -11,6 +11,7 @@ import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.CommandResult;
 import dev.sluice.testing.Certificates;
 import dev.sluice.testing.ConsumedMessage;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.Ports;
 import dev.sluice.testing.PulsarBroker;
@@ -31,6 +32,7 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
+@Expensive
 class MonitoringIT {
     private final Random random = new Random(1);
 

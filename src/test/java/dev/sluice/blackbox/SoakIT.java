@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.BackgroundSenders;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.MemoryCap;
@@ -26,6 +27,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.DisabledIfSystemProperty;
 
 /** Long runs and long backlogs. */
+@Expensive
 class SoakIT {
     private record Sample(long privateKilobytes, long threads, long handles) {
         static Sample of(AgentProcess agent) {

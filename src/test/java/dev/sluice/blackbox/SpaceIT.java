@@ -11,6 +11,7 @@ import dev.sluice.message.internal.Urls;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.AgentProcess.Response;
 import dev.sluice.testing.BackgroundSenders;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
@@ -31,6 +32,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Expensive
 class SpaceIT {
     private static final long MB = 1 << 20;
 

@@ -4,7 +4,7 @@ import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import org.junit.jupiter.api.condition.EnabledIf;
 
-/** Starts brokers of its own, and so runs only against the native binary, or with -Dfaults=short or -Dfaults=long. */
+/** Takes long, and so runs only against the native binary, or with -Dfaults=short or -Dfaults=long. */
 @Retention(RetentionPolicy.RUNTIME)
 @EnabledIf("dev.sluice.testing.Harness#runsExpensiveTests")
 public @interface Expensive {}

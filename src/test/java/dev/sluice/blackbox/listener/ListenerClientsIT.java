@@ -5,6 +5,7 @@ import static dev.sluice.testing.Harness.unchecked;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import java.io.IOException;
@@ -34,6 +35,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * Checks that stock clients, with their default settings and each codec, get the same records to the upstream through
  * the agent as they do directly.
  */
+@Expensive
 class ListenerClientsIT {
     private static final List<String> CODECS = List.of("none", "gzip", "snappy", "lz4", "zstd");
     private static final List<String> LINES = IntStream.range(0, 300)

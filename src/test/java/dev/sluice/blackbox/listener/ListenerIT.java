@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.ConsumedMessage;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
@@ -45,6 +46,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** The Java client, through the listener, to a real Kafka. */
+@Expensive
 class ListenerIT {
     private static final String CHOSEN = Harness.unique("chosen");
     private static final String HASHED = Harness.unique("crc32");

@@ -20,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Logins with tokens, at real brokers that check each token's expiry. */
+@Expensive
 class TokenLoginIT {
     private static final int LIFETIME_SECONDS = 4;
 
@@ -65,7 +66,6 @@ class TokenLoginIT {
     }
 
     @Test
-    @Expensive
     void kafkasOwnOAuthSettingsWorkAndItsTokensAreRenewed() throws Exception {
         KafkaBroker kafka = KafkaBroker.shared();
         History history = new History(kafka.newTopic(1), 10);
@@ -128,7 +128,6 @@ class TokenLoginIT {
 
     @ParameterizedTest(autoCloseArguments = false)
     @MethodSource("brokers")
-    @Expensive
     void anIssuerThatFailsIsNamedAndDeliveryResumesAfterIt(Upstream broker) throws Exception {
         String topic = broker.newTopic(1);
         try (TokenServer issuer = new TokenServer(broker::tokenWith, 3_600, false);

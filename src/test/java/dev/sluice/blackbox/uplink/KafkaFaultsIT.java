@@ -12,6 +12,7 @@ import dev.sluice.client.SluiceClient;
 import dev.sluice.message.internal.Json;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.ConsumedMessage;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.History;
 import dev.sluice.testing.KafkaBroker;
 import dev.sluice.testing.KafkaProxy;
@@ -38,6 +39,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Forwarding to Kafka over bad links, and to brokers that throttle, refuse or change their topics. */
+@Expensive
 class KafkaFaultsIT {
     /** Azure Event Hubs closes the connection on a larger request. */
     private static final int EVENT_HUBS_MAX_REQUEST_BYTES = 1_046_528;

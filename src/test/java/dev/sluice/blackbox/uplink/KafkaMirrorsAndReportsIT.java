@@ -27,6 +27,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.ResourceLock;
 
 /** Mirrors, status reports and the check, on difficult links and brokers. Most tests mirror the agent's own reports. */
+@Expensive
 class KafkaMirrorsAndReportsIT {
     /** After this many refusals, a retry that nobody has asked for would come later than a test waits. */
     private static final int REFUSALS = 15;
@@ -145,7 +146,6 @@ class KafkaMirrorsAndReportsIT {
     }
 
     @Test
-    @Expensive
     void aMirrorAndReportsFollowLeadersWithoutAFailure() throws Exception {
         try (KafkaCluster cluster = new KafkaCluster()) {
             String topic = cluster.newTopic(2);

@@ -10,6 +10,7 @@ import dev.sluice.message.Message;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RandomMessages;
 import dev.sluice.testing.AgentProcess;
+import dev.sluice.testing.Expensive;
 import dev.sluice.testing.Harness;
 import dev.sluice.testing.KafkaBroker;
 import java.io.IOException;
@@ -32,6 +33,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The agent writes Kafka's record batches itself. A stock consumer must find them equal to the stock producer's. */
+@Expensive
 class KafkaRecordsIT {
     private static final int PARTITIONS = 5;
     private static final long SEED = Long.getLong("seed", 1);
