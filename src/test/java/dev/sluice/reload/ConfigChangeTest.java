@@ -75,9 +75,18 @@ class ConfigChangeTest {
                 sluice.topic.*.ttl=1s
                 sluice.topic.t.clusters=k
                 sluice.table.t.topic=t
+                sluice.table.t.indexes=/a,/b
+                sluice.table.t.row-ttl=1d
+                sluice.cluster.k.monthly-budget=1G
+                sluice.schema-registry.url=https://r
+                sluice.schema-registry.tls-ca-file=ca
+                sluice.client.till.token=u
+                sluice.client.till.write=sales-*
                 """;
 
         assertThat(Settings.read(file(lines))).isEqualTo(Settings.read(file(lines)));
+        assertThat(ConfigChange.between(file(""), file(lines)).needsRestart())
+                .allMatch(key -> key.startsWith("sluice.tls."));
         assertThat(Settings.read(file(lines.replace("AAAA", "BBBB")))).isNotEqualTo(Settings.read(file(lines)));
     }
 }
