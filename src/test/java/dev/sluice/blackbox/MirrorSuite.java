@@ -334,7 +334,10 @@ abstract class MirrorSuite {
                         "all.cluster=cloud",
                         "at.topic=" + topic,
                         "at.cluster=cloud",
-                        "at.value=metadata:position")
+                        "at.value=metadata:position",
+                        "m.subscription-name=" + topic,
+                        "all.subscription-name=" + topic,
+                        "at.subscription-name=" + topic)
                 .map("sluice.table."::concat)
                 .toList();
         try (Upstream.Tunnel tunnel = upstream().tunnel(0, 0);

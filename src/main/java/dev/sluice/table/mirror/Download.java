@@ -196,8 +196,10 @@ final class Download {
         for (Membership member : tables) {
             try {
                 member.target.accept(page);
+                member.isolated &= !page.caughtUp();
             } catch (RuntimeException e) {
                 member.failed = true;
+                member.isolated = true;
                 if (++failures == tables.size()) {
                     throw e;
                 }

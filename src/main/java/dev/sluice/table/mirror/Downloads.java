@@ -97,6 +97,9 @@ public final class Downloads {
         download.members.removeAll(leaving.keySet());
         placeElsewhere(download.origin, leaving);
 
+        if (download.members.stream().anyMatch(member -> member.isolated)) {
+            return position;
+        }
         // Tables that are up to date must not be handed to a download that has no connection.
         Download twin = find(download.origin, position, other -> other.isConnected() || !download.isConnected());
         if (twin != null) {

@@ -20,6 +20,8 @@ public final class Membership implements AutoCloseable {
 
     /** Set if the table has failed to apply the last page. Confined to the download's thread. */
     boolean failed;
+    /** Set from a failure until the table has caught up again. Meanwhile it shares no download, and backs off alone. */
+    boolean isolated;
 
     Membership(Downloads downloads, DownloadTarget target) {
         this.downloads = downloads;

@@ -20,6 +20,8 @@ final class PartitionLog {
     private final MirrorConnection connection;
     private final String name;
     private final PartitionCheckpoint checkpoint;
+    /** The name that the user has chosen, if any. */
+    private final Optional<String> subscriptionName;
 
     /**
      * The extent of the log.
@@ -29,7 +31,12 @@ final class PartitionLog {
      */
     record Bounds(Position start, Position last) {}
 
-    PartitionLog(MirrorConnection connection, String name, PartitionCheckpoint checkpoint) {
+    PartitionLog(
+            MirrorConnection connection,
+            String name,
+            PartitionCheckpoint checkpoint,
+            Optional<String> subscriptionName) {
+        this.subscriptionName = subscriptionName;
         this.connection = connection;
         this.name = name;
         this.checkpoint = checkpoint;
@@ -39,20 +46,20 @@ final class PartitionLog {
         return name;
     }
 
-    /** @param subscription the name that the user has chosen, if any */
-    BrokerConsumer open(
-            Optional<String> subscription, boolean compacted, Position start, BrokerConsumer.Listener listener)
+    /** Only the consumer that follows the log has the user's name, since the others come and go. */
+    BrokerConsumer open(boolean compacted, Position start, BrokerConsumer.Listener listener)
             throws ExecutionException, InterruptedException {
-        try {
-            return connection.await(
-                    subscribe(subscription.orElseGet(() -> unique("reader")), compacted, start, listener));
-        } catch (ExecutionException e) {
-            if (subscription.isEmpty() || !(e.getCause() instanceof PulsarClientException.ConsumerBusyException)) {
-                throw e;
+        if (!compacted && subscriptionName.isPresent()) {
+            try {
+                return connection.await(subscribe(subscriptionName.get(), false, start, listener));
+            } catch (ExecutionException e) {
+                // Another table may be catching up under the name, or the broker has not yet noticed a dead link.
+                if (!(e.getCause() instanceof PulsarClientException.ConsumerBusyException)) {
+                    throw e;
+                }
             }
-            // Another table is catching up under this name, or the broker has not yet noticed that a link is dead.
-            return connection.await(subscribe(unique(subscription.get()), compacted, start, listener));
         }
+        return connection.await(subscribe(uniqueName(), compacted, start, listener));
     }
 
     private CompletableFuture<BrokerConsumer> subscribe(
@@ -61,8 +68,9 @@ final class PartitionLog {
                 new BrokerConsumer.Subscription(name, subscription, compacted, start), checkpoint.migratedTo, listener);
     }
 
-    private static String unique(String prefix) {
-        return prefix + "-"
+    /** A broker may allow a role only the subscriptions that start with a certain prefix. */
+    private String uniqueName() {
+        return subscriptionName.orElse("reader") + "-"
                 + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
     }
 
@@ -77,7 +85,8 @@ final class PartitionLog {
     }
 
     private BrokerConsumer.Progress progressFrom(Position start) throws ExecutionException, InterruptedException {
-        BrokerConsumer consumer = open(Optional.empty(), false, start, (from, position, frame) -> {});
+        BrokerConsumer consumer =
+                connection.await(subscribe(uniqueName(), false, start, (from, position, frame) -> {}));
         BrokerConsumer.Progress progress = connection.await(consumer.fetchProgress());
         var unused = consumer.close();
         return progress;
@@ -99,7 +108,7 @@ final class PartitionLog {
         CompletableFuture<Optional<Sample>> first = new CompletableFuture<>();
         BrokerConsumer.Listener listener = (from, position, frame) ->
                 first.complete(Optional.of(new Sample(position, ByteBufUtil.hashCode(frame))));
-        return subscribe(unique("reader"), compacted, start, listener).thenCompose(consumer -> {
+        return subscribe(uniqueName(), compacted, start, listener).thenCompose(consumer -> {
             consumer.grant(1);
             connection.afterPause(SAMPLE_WAIT_MILLIS, first, () -> first.complete(Optional.empty()));
             return first.whenComplete((sample, error) -> {

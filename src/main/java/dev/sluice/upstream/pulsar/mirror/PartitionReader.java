@@ -35,7 +35,7 @@ final class PartitionReader {
     private final MirrorConnection connection;
     private final PartitionLog log;
     private final LoadHistory load;
-    private final Optional<String> subscriptionName;
+
     /** During a rebuild, the partition as it was when its checkpoint was given up. */
     private final @Nullable PartitionCheckpoint replaced;
 
@@ -58,10 +58,9 @@ final class PartitionReader {
         this.connection = connection;
         this.checkpoint = topic.partitions.get(partition);
         this.decoder = new MessageDecoder(partition);
-        this.log = new PartitionLog(connection, name, checkpoint);
+        this.log = new PartitionLog(connection, name, checkpoint, subscriptionName);
         this.load = topic.load;
         this.replaced = replaced;
-        this.subscriptionName = subscriptionName;
     }
 
     String name() {
@@ -126,8 +125,7 @@ final class PartitionReader {
     private OpenConsumer open(boolean compacted) throws ExecutionException, InterruptedException {
         closeConsumer();
         Position start = checkpoint.chunkedMessages.startFor(checkpoint.lastRead);
-        BrokerConsumer consumer =
-                log.open(compacted ? Optional.empty() : subscriptionName, compacted, start, connection.queueFor(this));
+        BrokerConsumer consumer = log.open(compacted, start, connection.queueFor(this));
         OpenConsumer opened = new OpenConsumer(connection, consumer, compacted, start);
         current = opened;
         verifiedAt = connection.now();

@@ -27,7 +27,7 @@ final class ReadThrottle extends ChannelInboundHandlerAdapter {
 
     private final MemoryPool pool;
     private final boolean isRateLimited;
-    private final Runnable onGranted;
+    private final Runnable wakeMirror;
     private final Set<Channel> pausedChannels = new HashSet<>();
     private long bytes;
     private long allowedBytes = READ_AHEAD_BYTES;
@@ -41,10 +41,10 @@ final class ReadThrottle extends ChannelInboundHandlerAdapter {
 
     private long bytesAtLastAllowance;
 
-    ReadThrottle(MemoryPool pool, boolean isRateLimited, Runnable onGranted) {
+    ReadThrottle(MemoryPool pool, boolean isRateLimited, Runnable wakeMirror) {
         this.pool = pool;
         this.isRateLimited = isRateLimited;
-        this.onGranted = onGranted;
+        this.wakeMirror = wakeMirror;
     }
 
     @Override
@@ -57,6 +57,8 @@ final class ReadThrottle extends ChannelInboundHandlerAdapter {
         bytes += more;
         if (bytes >= allowedBytes && pausedChannels.add(channel)) {
             channel.config().setAutoRead(false);
+            // In the middle of a long frame, no entry arrives that would wake the mirror.
+            wakeMirror.run();
         }
     }
 
@@ -85,7 +87,7 @@ final class ReadThrottle extends ChannelInboundHandlerAdapter {
         }
         if (queuedBytes == 0 && longFrame == null && bytes - bytesAtLastFrame >= readAheadBytes()) {
             endLongReadAhead();
-            longFrame = pool.reserve(Commands.DEFAULT_MAX_MESSAGE_SIZE, onGranted);
+            longFrame = pool.reserve(Commands.DEFAULT_MAX_MESSAGE_SIZE, wakeMirror);
         }
         if (!isWaitingForMemory() && queuedBytes < readAheadBytes()) {
             allowUpTo(bytes + readAheadBytes() - queuedBytes);
