@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,10 +24,24 @@ final class MonthlyUsage {
     /** A wall clock that has disagreed with the calendar for this long is taken to be right. */
     static final long CONFIRMATION_MILLIS = Duration.ofDays(1).toMillis();
 
-    private static final long NEVER = -1;
+    /**
+     * At a start, a clock that is ahead looks like a device that was off. This is time for a wrong clock to be
+     * corrected, and short enough for a device that is seldom on.
+     */
+    private static final long DOWNTIME_CONFIRMATION_MILLIS =
+            Duration.ofMinutes(10).toMillis();
 
     /** @param startBytes the byte count when the month began */
     private record Month(long endsAt, long startBytes) {}
+
+    /**
+     * A difference between the wall clock and the calendar that is not believed yet.
+     *
+     * @param since the elapsed time when it began
+     * @param startBytes the byte count then
+     * @param beganAtStart whether the first reading of the wall clock in a run showed it
+     */
+    private record Disagreement(long since, long startBytes, boolean beganAtStart) {}
 
     private int firstDay;
 
@@ -40,7 +55,7 @@ final class MonthlyUsage {
 
     // In elapsed time.
     private long abandonedAt;
-    private long disagreesSince = NEVER;
+    private @Nullable Disagreement disagreement;
 
     private boolean hasReadWallClock;
     private long changeCount;
@@ -58,7 +73,9 @@ final class MonthlyUsage {
         long time = saved.varint();
         this.offset = time - saved.varint();
         this.month = new Month(endOfMonth(time), saved.varint());
-        this.disagreesSince = saved.varint() - 1;
+        if (saved.varint() != 0) {
+            this.disagreement = new Disagreement(saved.varint(), saved.varint(), saved.varint() != 0);
+        }
         if (saved.hasMore()) {
             this.abandoned = new Month(saved.varint(), saved.varint());
             this.abandonedAt = saved.varint();
@@ -67,7 +84,10 @@ final class MonthlyUsage {
 
     /** Writes the state. The elapsed time must be that of the last {@link #update}. */
     void write(ByteWriter out, long elapsed) {
-        out.varint(elapsed + offset).varint(elapsed).varint(month.startBytes).varint(disagreesSince + 1);
+        out.varint(elapsed + offset).varint(elapsed).varint(month.startBytes).varint(disagreement == null ? 0 : 1);
+        if (disagreement != null) {
+            out.varint(disagreement.since).varint(disagreement.startBytes).varint(disagreement.beganAtStart ? 1 : 0);
+        }
         if (abandoned != null) {
             out.varint(abandoned.endsAt).varint(abandoned.startBytes).varint(abandonedAt);
         }
@@ -104,14 +124,16 @@ final class MonthlyUsage {
         }
         if (isCredible(now, time)) {
             offset = now.wall() - now.elapsed();
-            setDisagreesSince(NEVER);
+            // If the wall clock has been right all along, the traffic since it began to disagree belongs to its month.
+            long startBytes = disagreement == null ? totalBytes : Math.max(disagreement.startBytes, month.startBytes);
+            setDisagreement(null);
             long endsAt = endOfMonth(now.wall());
             if (endsAt != month.endsAt) {
                 boolean isNewMonth = endsAt > month.endsAt && time >= TimeSource.EARLIEST_PLAUSIBLE;
-                enter(endsAt, isNewMonth ? totalBytes : month.startBytes, now.elapsed());
+                enter(endsAt, isNewMonth ? startBytes : month.startBytes, now.elapsed());
             }
-        } else if (disagreesSince == NEVER) {
-            setDisagreesSince(now.elapsed());
+        } else if (disagreement == null) {
+            setDisagreement(new Disagreement(now.elapsed(), totalBytes, !hasReadWallClock));
         }
         hasReadWallClock = true;
     }
@@ -123,11 +145,13 @@ final class MonthlyUsage {
                 || abandonedMonth(endOfMonth(now.wall()), now.elapsed()) != null) {
             return true;
         }
-        if (disagreesSince != NEVER) {
-            return now.elapsed() - disagreesSince >= CONFIRMATION_MILLIS;
+        if (disagreement == null) {
+            return false;
         }
-        // After a start, the wall clock is ahead by the time for which the agent was down.
-        return !hasReadWallClock && step > 0 && step <= StoreClock.MAX_PLAUSIBLE_DOWNTIME_MILLIS;
+        boolean mayBeDowntime =
+                disagreement.beganAtStart && step > 0 && step <= StoreClock.MAX_PLAUSIBLE_DOWNTIME_MILLIS;
+        return now.elapsed() - disagreement.since
+                >= (mayBeDowntime ? DOWNTIME_CONFIRMATION_MILLIS : CONFIRMATION_MILLIS);
     }
 
     private void enter(long endsAt, long startBytes, long elapsed) {
@@ -144,9 +168,9 @@ final class MonthlyUsage {
         return abandoned != null && abandoned.endsAt == endsAt && isRemembered ? abandoned : null;
     }
 
-    private void setDisagreesSince(long elapsed) {
-        if (disagreesSince != elapsed) {
-            disagreesSince = elapsed;
+    private void setDisagreement(@Nullable Disagreement changed) {
+        if (!Objects.equals(disagreement, changed)) {
+            disagreement = changed;
             changeCount++;
         }
     }

@@ -13,6 +13,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class MonthlyUsageTest {
     private static final Duration MINUTE = Duration.ofMinutes(1);
+    private static final Duration TEN_MINUTES = Duration.ofMinutes(10);
     private static final Duration DAY = Duration.ofDays(1);
 
     private long wall;
@@ -30,7 +31,32 @@ class MonthlyUsageTest {
 
         totalBytes += 7;
         assertThat(restartAt("2027-02-28T23:00:00Z")).isEqualTo(7);
-        assertThat(restartAt("2027-03-01T07:00:00Z")).isZero();
+        run(TEN_MINUTES);
+        assertThat(restartAt("2027-03-01T07:00:00Z")).isEqualTo(7);
+        assertThat(run(TEN_MINUTES)).isZero();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"2027-01-31T23:00:00Z", "2027-02-20T00:00:00Z", "2027-06-01T00:00:00Z"})
+    void aClockThatIsAheadAtAStartAndSoonCorrectedChangesNothing(String wrongTime) {
+        startAndUse("2027-01-10T00:00:00Z", 100);
+        assertThat(restartAt(wrongTime)).isEqualTo(100);
+        assertThat(run(TEN_MINUTES.minus(MINUTE))).isEqualTo(100);
+        assertThat(stepTo("2027-01-10T00:10:00Z")).isEqualTo(100);
+        assertThat(run(Duration.ofHours(2))).isEqualTo(100);
+        assertThat(run(Duration.ofDays(21))).isEqualTo(100);
+        assertThat(run(DAY)).isZero();
+    }
+
+    @Test
+    void aDeviceThatRunsForAMinuteADaySeesTheMonthEndAndForgetsNoTrafficOfTheNewMonth() {
+        startAndUse("2027-01-31T00:00:00Z", 100);
+        for (int day = 10; day < 20; day++) {
+            restartAt("2027-02-" + day + "T12:00:00Z");
+            totalBytes += 3;
+            run(MINUTE);
+        }
+        assertThat(run(Duration.ZERO)).isEqualTo(30);
     }
 
     @Test
@@ -38,6 +64,7 @@ class MonthlyUsageTest {
         startAndUse("2027-01-20T00:00:00Z", 100);
         firstDay = 15;
         assertThat(restartAt("2027-02-13T00:00:00Z")).isEqualTo(100);
+        run(TEN_MINUTES);
         usage.setFirstDay(14, elapsed);
         assertThat(run(Duration.ZERO)).isEqualTo(100);
         assertThat(run(DAY)).isZero();
@@ -68,15 +95,17 @@ class MonthlyUsageTest {
     }
 
     @Test
-    void aClockThatIsAheadAtSomeStartsBringsOneEarlyMonthAndTheRealOneStillStartsEmpty() {
+    void aClockThatStaysAheadAfterAStartBringsOneEarlyMonthAndTheRealOneStillStartsEmpty() {
         startAndUse("2027-01-10T00:00:00Z", 100);
-        assertThat(restartAt("2027-02-20T00:00:00Z")).isZero();
+        restartAt("2027-02-20T00:00:00Z");
+        assertThat(run(TEN_MINUTES)).isZero();
         totalBytes += 30;
         assertThat(restartAt("2027-01-10T02:00:00Z")).isEqualTo(130);
         assertThat(restartAt("2027-02-20T03:00:00Z")).isEqualTo(30);
         assertThat(stepTo("2027-01-10T04:00:00Z")).isEqualTo(130);
         assertThat(run(Duration.ofDays(21))).isEqualTo(130);
-        assertThat(restartAt("2027-02-01T07:00:00Z")).isZero();
+        restartAt("2027-02-01T07:00:00Z");
+        assertThat(run(TEN_MINUTES)).isZero();
     }
 
     @Test
@@ -117,7 +146,8 @@ class MonthlyUsageTest {
         startAndUse("2027-01-20T00:00:00Z", 100);
         assertThat(restartAt("1970-01-01T00:00:00Z")).isEqualTo(100);
         run(MINUTE);
-        assertThat(stepTo("2027-02-03T00:00:00Z")).isZero();
+        stepTo("2027-02-03T00:00:00Z");
+        assertThat(run(TEN_MINUTES)).isZero();
     }
 
     private void startAndUse(String time, long bytes) {
