@@ -4,6 +4,7 @@ import dev.sluice.Agent;
 import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.cli.terminal.Terminal.Color;
 import dev.sluice.client.SluiceException;
+import dev.sluice.config.AccessSettings;
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.ConfigFile;
@@ -92,11 +93,20 @@ final class CheckCommand implements Callable<Integer> {
         Logger.getLogger("").setLevel(Level.OFF);
         try {
             ConfigFile file = ConfigFile.find(AgentOptions.of(spec).config);
-            Settings settings = Settings.read(file);
+            Optional<ConfigFile> withoutLogin = AccessSettings.withoutLoginVariable(file);
+            Settings settings = Settings.read(withoutLogin.orElse(file));
             Agent.check(settings);
             String valid =
                     file.path().map(path -> path + " is valid").orElse("there is no file, so the defaults apply");
             print(null, Finding.ok("config", valid));
+            if (withoutLogin.isPresent()) {
+                print(
+                        null,
+                        Finding.warning(
+                                "config",
+                                "SLUICE_TOKEN holds a client's token, so it was not taken for sluice.token",
+                                "Unset it before you start the agent from this shell."));
+            }
             FileCheck.ofListeners(settings.access()).forEach(finding -> print(null, finding));
             return settings;
         } catch (ConfigException e) {

@@ -97,6 +97,22 @@ public record AccessSettings(
                         .findFirst());
     }
 
+    /**
+     * {@code SLUICE_TOKEN} sets {@code sluice.token}, but is also how a command logs in. If it holds the token of a
+     * client or of the administrator, this returns the configuration without it. An agent must not do the same: a
+     * reload that revoked that token would turn it into {@code sluice.token}.
+     */
+    public static Optional<ConfigFile> withoutLoginVariable(ConfigFile file) {
+        if (file.variableOf("sluice.token").isEmpty()) {
+            return Optional.empty();
+        }
+        ConfigSection top = new ConfigSection(file, "sluice.");
+        List<String> others = new ArrayList<>(tokens(top, "admin-token"));
+        ConfigKeys.declaredNames(file, "client")
+                .forEach(name -> others.addAll(tokens(ClientSettings.section(file, name), "token")));
+        return top.text("token").filter(others::contains).map(login -> file.withoutVariableOf("sluice.token"));
+    }
+
     private static Optional<String> firstToken(ConfigSection section, String key) {
         return section.text(key).map(text -> split(section, key, text)).orElseGet(() -> tokens(section, key)).stream()
                 .findFirst();

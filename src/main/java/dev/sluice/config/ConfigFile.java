@@ -7,6 +7,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -83,6 +84,13 @@ public final class ConfigFile {
             copy.entries.compute(key, (unused, edited) -> other.entries.get(key));
             copy.pinned.put(key, other.get(key));
         }
+        return copy;
+    }
+
+    /** Returns a copy in which no variable overrides the key. */
+    ConfigFile withoutVariableOf(String key) {
+        ConfigFile copy = withKeysOf(this, List.of());
+        copy.variables.remove(variableName(key));
         return copy;
     }
 

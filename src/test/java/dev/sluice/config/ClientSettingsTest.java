@@ -84,6 +84,20 @@ class ClientSettingsTest {
         assertThat(AccessSettings.anyToken(file("client.a.token=a", Map.of()))).isEmpty();
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"of-a", "of-admin"})
+    void aCheckTellsACommandsLoginFromTheAgentsOwnToken(String login) {
+        String keys = "token=shared;admin-token=of-admin;client.a.token=of-a";
+        ConfigFile loggedIn = file(keys, Map.of("SLUICE_TOKEN", login));
+        assertThat(Settings.read(AccessSettings.withoutLoginVariable(loggedIn).orElseThrow())
+                        .access()
+                        .tokens())
+                .containsExactly("shared");
+        assertThatThrownBy(() -> Settings.read(loggedIn)).hasMessageContaining("SLUICE_TOKEN");
+        assertThat(AccessSettings.withoutLoginVariable(file(keys, Map.of("SLUICE_TOKEN", "other"))))
+                .isEmpty();
+    }
+
     private static ConfigFile file(String keys, Map<String, String> environment) {
         return new ConfigFile(null, "sluice." + keys.replace(";", "\nsluice."), environment);
     }

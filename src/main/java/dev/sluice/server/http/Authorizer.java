@@ -80,13 +80,12 @@ final class Authorizer {
         if (client == null) {
             session.checkCertificate();
             request.response().putHeader("www-authenticate", "Bearer");
-            if (token.isEmpty()) {
-                throw new ProblemException(
-                        401, "this agent needs its token, as the header Authorization: Bearer TOKEN");
-            }
-            String reason = "the token is wrong: it is not one of this agent's tokens";
-            session.logRefusal(reason);
-            throw new ProblemException(401, reason);
+            throw refusal(
+                    request,
+                    401,
+                    token.isEmpty()
+                            ? "this agent needs its token, as the header Authorization: Bearer TOKEN"
+                            : "the token is wrong: it is not one of this agent's tokens");
         }
         if (!session.hasValidToken()) {
             // With client certificates, the browser has verified the host name, but presents the user's certificate on
@@ -94,6 +93,12 @@ final class Authorizer {
             rejectCrossOrigin(request, !access.settings().needsCertificate());
         }
         return client;
+    }
+
+    /** Logs a refusal, and returns its answer. */
+    private ProblemException refusal(HttpServerRequest request, int status, String reason) {
+        openSession(request.connection()).logRefusal(reason);
+        return new ProblemException(status, reason);
     }
 
     private Session openSession(HttpConnection connection) {
@@ -138,11 +143,10 @@ final class Authorizer {
         String site = request.getHeader(FETCH_SITE);
         if ((origin != null && !origin.equalsIgnoreCase(request.scheme() + "://" + request.getHeader(HttpHeaders.HOST)))
                 || (site != null && !site.equals("same-origin") && !site.equals("none"))) {
-            throw new ProblemException(403, "web pages other than its own console may not use this agent");
+            throw refusal(request, 403, "web pages other than its own console may not use this agent");
         }
         if (loopbackNamesOnly && !hasLoopbackHost(request)) {
-            throw new ProblemException(
-                    403, "without a token, this agent answers only to localhost or a loopback address");
+            throw refusal(request, 403, "without a token, this agent answers only to localhost or a loopback address");
         }
     }
 

@@ -66,6 +66,8 @@ final class DelayedRequests {
                                 404, "message " + id + " is not waiting: it has fallen due, or was cancelled before")
                         .with("cancelled", false);
             }
+            // Only now, so that the requests of a client without the right cannot flood the log.
+            Authorizer.logRequest(exchange.request(), exchange.client());
             return new Json().put("cancelled", true);
         });
     }

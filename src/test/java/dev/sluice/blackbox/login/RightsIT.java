@@ -234,6 +234,20 @@ class RightsIT {
                         10 * (2 + Duration.ofNanos(System.nanoTime() - start).toMinutes()));
     }
 
+    @Test
+    void aCancellationAndARequestWithoutATokenAreLogged() {
+        String cancel = "DELETE /v1/delayed/"
+                + as("ops", "POST /v1/topics/" + SECRET + "?deliverAfter=1d")
+                        .json()
+                        .list("delayedIds")
+                        .get(0);
+        assertThat(as("", cancel).status()).isEqualTo(401);
+        assertThat(as("all", cancel).status()).isEqualTo(200);
+        assertThat(AGENT.log().lines())
+                .anyMatch(line -> line.contains("refused 127.0.0.1") && line.contains("needs its token"))
+                .anyMatch(line -> line.contains("client all at") && line.endsWith(cancel));
+    }
+
     private static long linesAbout(String client) {
         return AGENT.log()
                 .lines()
