@@ -30,6 +30,9 @@ public final class ClusterContext {
     /** A quota throttles in many short pauses, and the status should not flicker between them. */
     private static final long THROTTLING_SHOWN_MILLIS = 2_000;
 
+    /** Several mirrors may load at once, so each asks for one part in this many of what is left of the budget. */
+    private static final int BUDGET_PARTS_FOR_MIRRORS = 8;
+
     private final Set<String> topicsWithDeadLetters = ConcurrentHashMap.newKeySet();
     private final Store store;
     private final String agentName;
@@ -211,6 +214,13 @@ public final class ClusterContext {
         }
         trafficRecorder.saveIfDue();
         return trafficRecorder.budget().bytesLeft();
+    }
+
+    /**
+     * Returns how many bytes a mirror may have asked for, so that the responses on their way do not overrun the budget.
+     */
+    public long maxRequestedBytes() {
+        return budgetBytesLeft() / BUDGET_PARTS_FOR_MIRRORS;
     }
 
     /** Returns why mirrors must not connect to the cluster, or null if they may. */

@@ -1,5 +1,7 @@
 package dev.sluice.upstream;
 
+import java.io.IOException;
+import java.nio.channels.SocketChannel;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +33,15 @@ public final class Traffic {
         received.addAndGet(bytes);
         if (total != null) {
             total.addReceived(bytes);
+        }
+    }
+
+    /** Counts what has arrived on a socket that is about to be closed, and will never be read. */
+    public void addUnread(SocketChannel socket) {
+        try {
+            addReceived(socket.socket().getInputStream().available());
+        } catch (IOException notConnected) {
+            // Nothing is waiting on such a socket.
         }
     }
 

@@ -143,7 +143,13 @@ abstract class MirrorSuite {
                 AgentProcess agent = AgentProcess.with(mirror(tunnel.cluster("cloud", "monthly-budget=300K"), topic))) {
             eventually(() -> assertThat(table(agent).text("error")).contains("monthly-budget is spent"));
             assertThat(table(agent).text("state")).isEqualTo("loading");
-            assertThat(tunnel.link.uplinkBytes() + tunnel.link.downlinkBytes()).isBetween(300L << 10, 3L << 20);
+            eventually(() -> {
+                long crossed = tunnel.link.uplinkBytes() + tunnel.link.downlinkBytes();
+                assertThat(crossed).isBetween(300L << 10, 600L << 10);
+                // What is still on the link when the mirror disconnects cannot be counted.
+                assertThat(agent.cluster("cloud").object("budget").number("usedBytes"))
+                        .isBetween(crossed - (64 << 10), crossed + 2_000);
+            });
 
             agent.configure(mirror(tunnel.cluster("cloud", "monthly-budget=1G"), topic))
                     .post("/v1/reload", "");

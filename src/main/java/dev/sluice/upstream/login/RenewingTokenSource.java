@@ -4,6 +4,7 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.runtime.Threads;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.runtime.TimeSource;
+import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -29,6 +30,10 @@ public final class RenewingTokenSource implements TokenSource {
     /** A failed renewal is repeated after this part of the lifetime. */
     private static final double RETRY_AFTER_AGE = 0.05;
 
+    // The HTTP clients hide their sockets, so a request is counted as a typical TLS handshake with its headers.
+    private static final int REQUEST_BYTES = 2 << 10;
+    private static final int RESPONSE_BYTES_WITHOUT_TOKEN = 6 << 10;
+
     /** Forwarding, mirrors and reports share a token, also across connections, because issuers limit and bill them. */
     private static final Map<ClusterSettings, TokenSource> SHARED = new ConcurrentHashMap<>();
 
@@ -43,6 +48,7 @@ public final class RenewingTokenSource implements TokenSource {
     private final LongSupplier clock;
     private final Executor executor;
     private volatile long renewAt = Long.MAX_VALUE;
+    private volatile Traffic traffic = new Traffic();
     private @Nullable Issued current;
     private @Nullable CompletableFuture<String> renewal;
     private boolean renewalHasFailed;
@@ -74,6 +80,12 @@ public final class RenewingTokenSource implements TokenSource {
     @Override
     public String setting() {
         return setting;
+    }
+
+    @Override
+    public TokenSource countingIn(Traffic counters) {
+        traffic = counters;
+        return this;
     }
 
     @Override
@@ -122,7 +134,13 @@ public final class RenewingTokenSource implements TokenSource {
         return renewal;
     }
 
+    private void countRequest(int tokenBytes) {
+        traffic.addSent(REQUEST_BYTES);
+        traffic.addReceived(RESPONSE_BYTES_WITHOUT_TOKEN + tokenBytes);
+    }
+
     private synchronized String onIssued(AccessToken token, long requestedAt) {
+        countRequest(token.value().length());
         current = new Issued(token, requestedAt);
         renewAt = current.timeAt(RENEW_AT_AGE);
         renewalHasFailed = false;
@@ -130,6 +148,10 @@ public final class RenewingTokenSource implements TokenSource {
     }
 
     private synchronized String onFailure(Throwable error) {
+        // A refusal has crossed the link. An attempt during an outage mostly has not.
+        if (UpstreamException.scopeOf(error) != UpstreamException.Scope.LINK) {
+            countRequest(0);
+        }
         renewalHasFailed = true;
         Issued unexpired = youngerThan(1);
         if (unexpired == null) {

@@ -4,6 +4,7 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.Credentials;
 import dev.sluice.config.SchemaRegistrySettings;
 import dev.sluice.config.Secret;
+import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -48,6 +49,11 @@ public interface TokenSource {
 
     /** Returns the setting that the tokens come from. */
     String setting();
+
+    /** Adds the requests to the issuer to these counters from now on, and returns this source. */
+    default TokenSource countingIn(Traffic traffic) {
+        return this;
+    }
 
     /** Completes with the token for a login now, or fails with an {@link UpstreamException}. */
     CompletableFuture<String> token();

@@ -3,6 +3,7 @@ package dev.sluice.upstream.login;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -45,6 +46,22 @@ class RenewingTokenSourceTest {
             }
         }
         assertThat(issued).isEqualTo(1 + 1_000 / 60);
+    }
+
+    @Test
+    void aRequestCountsAsTrafficUnlessTheIssuerIsOutOfReach() {
+        Traffic traffic = new Traffic();
+        seconds = 99;
+        var unused = source.countingIn(traffic).token();
+        answer();
+        assertThat(traffic.sent() + traffic.received()).isEqualTo((8 << 10) + "t2".length());
+
+        issuerIsDown = true;
+        seconds = 300;
+        CompletableFuture<String> login = source.token();
+        answer();
+        assertThat(login).isCompletedExceptionally();
+        assertThat(traffic.sent() + traffic.received()).isEqualTo((8 << 10) + "t2".length());
     }
 
     @Test

@@ -33,6 +33,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class BrokerFetcher implements AutoCloseable {
     private static final int MAX_FETCH_BYTES = 1 << 20;
+
+    /** Smaller fetches would waste the last of a budget on headers. */
+    private static final int MIN_BUDGETED_FETCH_BYTES = 16 << 10;
+
     private static final short LAST_VERSION_WITH_TOPIC_NAMES = 12;
 
     final ResponseMemory memory;
@@ -82,16 +86,19 @@ final class BrokerFetcher implements AutoCloseable {
         return !unread.isEmpty();
     }
 
-    void fetchIfIdle(BlockingClient client) {
-        if (inFlight == null && unread.isEmpty()) {
-            memory.close();
-            buffers.close();
-            int maxWaitMillis = working ? (int) TopicReader.heartbeatMillis(cluster) : 0;
-            inFlight = client.submitFetch(broker, request(maxWaitMillis), maxWaitMillis);
-        }
+    boolean isIdle() {
+        return inFlight == null && unread.isEmpty();
     }
 
-    private FetchRequest.Builder request(int maxWaitMillis) {
+    /** @param allowedBytes what the cluster's monthly budget leaves for the response */
+    void fetch(BlockingClient client, long allowedBytes) {
+        memory.close();
+        buffers.close();
+        int maxWaitMillis = working ? (int) TopicReader.heartbeatMillis(cluster) : 0;
+        inFlight = client.submitFetch(broker, request(maxWaitMillis, allowedBytes), maxWaitMillis);
+    }
+
+    private FetchRequest.Builder request(int maxWaitMillis, long allowedBytes) {
         // Under a rate limit, small fetches keep the flow even.
         int maxBytes = cluster.maxBytesPerSecond() == 0
                 ? MAX_FETCH_BYTES
@@ -111,7 +118,7 @@ final class BrokerFetcher implements AutoCloseable {
         return FetchRequest.Builder.forConsumer(
                         version(changes.canUseTopicIds()), maxWaitMillis, /* minBytes= */ 1, changes.toSend())
                 .isolationLevel(IsolationLevel.READ_COMMITTED)
-                .setMaxBytes(maxBytes)
+                .setMaxBytes((int) Math.min(maxBytes, Math.max(MIN_BUDGETED_FETCH_BYTES, allowedBytes)))
                 .metadata(changes.metadata());
     }
 

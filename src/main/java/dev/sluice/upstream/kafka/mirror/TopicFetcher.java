@@ -21,6 +21,7 @@ final class TopicFetcher implements AutoCloseable {
     /** While one response waits for memory, the other connections are served at this interval. */
     private static final long MEMORY_POLL_MILLIS = 20;
 
+    private final ClusterContext context;
     private final TopicLeaders leaders;
     private final Map<BrokerAddress, BrokerFetcher> brokers = new HashMap<>();
     private final BlockingClient client;
@@ -36,6 +37,7 @@ final class TopicFetcher implements AutoCloseable {
             TopicLeaders leaders,
             TopicCheckpoint checkpoint,
             int maxResponseBytes) {
+        this.context = context;
         this.leaders = leaders;
         leaders.partitionsByBroker().forEach((broker, partitions) -> {
             ResponseMemory memory = new ResponseMemory(context.memory().mirrors(), memoryGrants::release);
@@ -67,7 +69,7 @@ final class TopicFetcher implements AutoCloseable {
         if (brokers.values().stream().anyMatch(BrokerFetcher::hasUnreadRecords)) {
             return true;
         }
-        brokers.values().forEach(broker -> broker.fetchIfIdle(client));
+        brokers.values().forEach(this::fetchIfIdle);
         memoryGrants.drainPermits();
         client.poll(timeoutMillis, () -> isReady() || isWaitingForMemory());
         if (!isReady() && isWaitingForMemory()) {
@@ -100,9 +102,15 @@ final class TopicFetcher implements AutoCloseable {
                 broker.readInto(page);
                 unfinished = broker.hasUnreadRecords() ? broker : null;
             }
-            broker.fetchIfIdle(client);
+            fetchIfIdle(broker);
         }
         client.pollNow();
+    }
+
+    private void fetchIfIdle(BrokerFetcher broker) {
+        if (broker.isIdle() && context.budgetBytesLeft() > 0) {
+            broker.fetch(client, context.maxRequestedBytes() / brokers.size());
+        }
     }
 
     /** Makes a waiting {@link #await} return. Thread-safe. */

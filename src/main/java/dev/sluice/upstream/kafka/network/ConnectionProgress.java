@@ -6,6 +6,7 @@ import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import java.io.IOException;
+import java.nio.channels.SocketChannel;
 import java.util.OptionalInt;
 import java.util.function.LongSupplier;
 import org.apache.kafka.common.network.InvalidReceiveException;
@@ -95,6 +96,10 @@ final class ConnectionProgress {
             traffic.addReceived(bytes);
             progress();
         }
+    }
+
+    void closing(SocketChannel socket) {
+        traffic.addUnread(socket);
     }
 
     /** The kernel takes bytes even for a dead link. Only room that has become free in a full buffer shows progress. */

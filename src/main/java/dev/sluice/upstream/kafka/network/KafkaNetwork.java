@@ -92,7 +92,9 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
         try {
             config = KafkaClientConfig.withCredentials(cluster, agentName);
             protocol = SecurityProtocol.forName(config.getString(CommonClientConfigs.SECURITY_PROTOCOL_CONFIG));
-            tokens = KafkaSecurity.tokenSource(cluster).orElse(null);
+            tokens = KafkaSecurity.tokenSource(cluster)
+                    .map(source -> source.countingIn(traffic))
+                    .orElse(null);
             saslExtensions = KafkaSecurity.saslExtensions(cluster);
             channels = new ObservedChannelBuilder(
                     config,

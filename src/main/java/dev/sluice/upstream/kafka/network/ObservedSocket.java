@@ -179,9 +179,9 @@ final class ObservedSocket extends SocketChannel {
     /** Equal to the real key, because Kafka's selector keeps real keys in sets and removes them by this one. */
     private static final class ObservedKey extends SelectionKey {
         private final SelectionKey key;
-        private final SocketChannel channel;
+        private final ObservedSocket channel;
 
-        ObservedKey(SelectionKey key, SocketChannel channel) {
+        ObservedKey(SelectionKey key, ObservedSocket channel) {
             this.key = key;
             this.channel = channel;
         }
@@ -201,8 +201,12 @@ final class ObservedSocket extends SocketChannel {
             return key.isValid();
         }
 
+        /** Kafka's selector cancels the key before it closes the socket. */
         @Override
         public void cancel() {
+            if (key.isValid()) {
+                channel.progress.closing(channel.socket);
+            }
             key.cancel();
         }
 

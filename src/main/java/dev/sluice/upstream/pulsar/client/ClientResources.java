@@ -63,7 +63,7 @@ final class ClientResources implements AutoCloseable {
     }
 
     private PulsarClientImpl newStockClient() throws IOException {
-        ClusterAuthentication login = new ClusterAuthentication(cluster);
+        ClusterAuthentication login = new ClusterAuthentication(cluster, traffic);
         ClientConfigurationData config = PulsarClientConfig.withCredentials(cluster, login);
         config.setOpenTelemetry(OpenTelemetry.noop());
         InstrumentProvider metrics = new InstrumentProvider(config.getOpenTelemetry());
@@ -86,7 +86,7 @@ final class ClientResources implements AutoCloseable {
     public synchronized void close() {
         if (!group.isShuttingDown()) {
             supervision.close();
-            loop.execute(monitor::discardUnsent);
+            loop.execute(monitor::prepareToClose);
             var unused = group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(stopped -> releaseStock());
         }
     }

@@ -6,6 +6,7 @@ import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
 import dev.sluice.config.TlsIdentity;
 import dev.sluice.config.tls.PemTls;
+import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import dev.sluice.upstream.login.TokenSource;
@@ -33,9 +34,11 @@ final class ClusterAuthentication implements Authentication, AuthenticationDataP
     private volatile String token = "";
 
     /** Reads the certificates and the key, and throws a {@link ConfigException} if one cannot be used. */
-    ClusterAuthentication(ClusterSettings cluster) {
+    ClusterAuthentication(ClusterSettings cluster, Traffic traffic) {
         this.cluster = cluster;
-        this.tokens = TokenSource.of(cluster).orElse(null);
+        this.tokens = TokenSource.of(cluster)
+                .map(source -> source.countingIn(traffic))
+                .orElse(null);
         this.trustedPem = cluster.credentials()
                 .caFile()
                 .map(file -> PemTls.encode(file.certificates()))

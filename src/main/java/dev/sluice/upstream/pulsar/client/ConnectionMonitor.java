@@ -122,8 +122,9 @@ final class ConnectionMonitor {
     }
 
     /** Prepares for the end of all connections. */
-    void discardUnsent() {
+    void prepareToClose() {
         connections.forEach((connection, tracked) -> {
+            connection.progress.stopReading(connection.ctx().channel());
             if (tracked.outstandingBytes > 0) {
                 connection.discardUnsentOnClose();
             }

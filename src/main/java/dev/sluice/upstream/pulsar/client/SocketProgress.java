@@ -2,11 +2,14 @@ package dev.sluice.upstream.pulsar.client;
 
 import dev.sluice.upstream.Traffic;
 import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelProgressiveFuture;
 import io.netty.channel.ChannelProgressiveFutureListener;
 import io.netty.channel.ChannelPromise;
+import io.netty.channel.nio.AbstractNioChannel;
+import java.nio.channels.SocketChannel;
 import java.util.function.LongSupplier;
 
 /**
@@ -74,6 +77,14 @@ final class SocketProgress extends ChannelDuplexHandler {
 
     boolean peerSpeaksTls() {
         return peerSpeaksTls;
+    }
+
+    /** Counts the bytes that wait in the socket, which is about to be closed. */
+    void stopReading(Channel channel) {
+        channel.config().setAutoRead(false);
+        if (channel.unsafe() instanceof AbstractNioChannel.NioUnsafe nio && nio.ch() instanceof SocketChannel socket) {
+            traffic.addUnread(socket);
+        }
     }
 
     @Override

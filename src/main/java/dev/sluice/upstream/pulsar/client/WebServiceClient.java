@@ -53,7 +53,7 @@ final class WebServiceClient {
     record Response(HttpResponseStatus status, @Nullable String location, ByteBuffer body) {}
 
     private final ClusterSettings cluster;
-    private final Traffic traffic;
+    final Traffic traffic;
     private final EventLoop loop;
 
     WebServiceClient(ClusterSettings cluster, Traffic traffic, EventLoop loop) {

@@ -72,7 +72,7 @@ final class WebServiceLookup implements ServerSelector.Connector {
         String target = "/lookup/v2/topic/" + topic.getLookupName()
                 + (listener == null ? "" : "?listenerName=" + URLEncoder.encode(listener, UTF_8));
         return CompletableFuture.completedFuture(cluster)
-                .thenApply(ClusterAuthentication::new)
+                .thenApply(settings -> new ClusterAuthentication(settings, http.traffic))
                 .thenCompose(login ->
                         login.prepare().thenComposeAsync(prepared -> ask(server, target, login, MAX_REDIRECTS), loop));
     }

@@ -99,10 +99,8 @@ final class MirrorConnection implements AutoCloseable {
     /** Returns how many messages each partition may have asked for. The broker may answer each with a whole entry. */
     int permitsPerPartition(int partitions) {
         int most = isRateLimited() ? 10 : Math.max(50, 5_000 / partitions);
-        long fitting = context.memory().mirrors().capacity()
-                / PARTS_OF_POOL
-                / partitions
-                / Math.max(1, throttle.recentEntryBytes());
+        long bytes = Math.min(context.memory().mirrors().capacity() / PARTS_OF_POOL, context.maxRequestedBytes());
+        long fitting = bytes / partitions / Math.max(1, throttle.recentEntryBytes());
         return (int) Math.max(1, Math.min(most, fitting));
     }
 
