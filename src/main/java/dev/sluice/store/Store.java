@@ -250,7 +250,7 @@ public final class Store implements Committer, AutoCloseable {
     }
 
     public ImportLedger importLedger() {
-        return new ImportLedger(database, repairStamp());
+        return new ImportLedger(database);
     }
 
     public Backups backups() {

@@ -12,9 +12,12 @@ import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,16 +64,22 @@ public final class TopicReconciler {
     private final TreeMap<Integer, TopicScan> byId = new TreeMap<>();
     private final Map<String, TopicScan> byName = new TreeMap<>();
     private final List<String> losses = new ArrayList<>();
+    private final Set<String> topicsWithLosses = new HashSet<>();
     private long elapsed;
     private long nextDelayNumber;
 
     private TopicReconciler() {}
 
-    /** Corrects the records, and returns a sentence for each loss. */
-    public static List<String> reconcile(Database database, Collection<TopicState> known) {
+    /**
+     * Corrects the records, and returns a sentence for each loss.
+     *
+     * @param onLoss is given each topic that has lost messages, before the corrected records hide that loss
+     */
+    public static List<String> reconcile(Database database, Collection<TopicState> known, Consumer<String> onLoss) {
         TopicReconciler reconciler = new TopicReconciler();
         try (WriteBatch writes = new WriteBatch(database)) {
             reconciler.count(database, known).forEach(topic -> TopicRecord.write(topic, writes));
+            reconciler.topicsWithLosses.forEach(onLoss);
             ClockRecord.read(database)
                     .atLeast(reconciler.elapsed, reconciler.nextDelayNumber)
                     .writeTo(writes);
@@ -200,6 +209,7 @@ public final class TopicReconciler {
 
     private void reportLoss(TopicState topic, long lost, String what) {
         if (lost > 0) {
+            topicsWithLosses.add(topic.name());
             losses.add("Topic " + topic.name() + " lost " + lost + " " + what + ".");
         }
     }

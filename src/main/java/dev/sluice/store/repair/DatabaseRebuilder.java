@@ -9,6 +9,7 @@ import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.Keys;
 import dev.sluice.store.rocks.RocksOptions;
 import dev.sluice.store.rocks.WriteBatch;
+import dev.sluice.store.state.ImportLedger;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -90,11 +91,17 @@ final class DatabaseRebuilder {
                 incomplete.addAll(file.family == null ? EnumSet.allOf(ColumnFamily.class) : EnumSet.of(file.family));
             }
         }
+        // A topic whose record is lost cannot tell whether it has lost messages too.
+        boolean mayMissLosses = incomplete.contains(ColumnFamily.DEFAULT);
         replayWriteAheadLogs(merger);
         for (Path file : DiskFiles.list(directory.salvage(), "")) {
             preserveIf(false, file);
         }
-        damageReports.report(cause, consequences(TopicReconciler.reconcile(target, known)));
+        ImportLedger imports = new ImportLedger(target);
+        if (mayMissLosses) {
+            imports.forgetAll();
+        }
+        damageReports.report(cause, consequences(TopicReconciler.reconcile(target, known, imports::forget)));
     }
 
     /**

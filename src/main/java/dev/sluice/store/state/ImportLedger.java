@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Records which messages have been imported, so that none is imported twice. Consecutive messages share one record, so
  * a whole backlog needs only a few.
  *
- * <p>A repair starts a new ledger, because it may have lost messages that another import would bring back.
+ * <p>A repair deletes the records of each topic that may have lost messages, so that another import brings those back.
  */
 public final class ImportLedger {
     /**
@@ -27,11 +27,9 @@ public final class ImportLedger {
     public record Range(long first, long end) {}
 
     private final Database database;
-    private final long repairStamp;
 
-    public ImportLedger(Database database, long repairStamp) {
+    public ImportLedger(Database database) {
         this.database = database;
-        this.repairStamp = repairStamp;
     }
 
     /** Returns the first imported range that ends after the position, or null if there is none. */
@@ -62,10 +60,15 @@ public final class ImportLedger {
                         new ByteWriter().varint(first).toArray());
     }
 
-    /** Deletes the records of a topic that is being deleted, so that it can be imported again. It blocks. */
+    /** Deletes the records of a topic, so that its messages can be imported again. It blocks. */
     public void forget(String topic) {
         byte[] prefix = Keys.of(Keys.IMPORTED, topic);
         database.deleteRange(ColumnFamily.DEFAULT, prefix, Keys.endOf(prefix));
+    }
+
+    /** Like {@link #forget}, for all topics. */
+    public void forgetAll() {
+        database.deleteRange(ColumnFamily.DEFAULT, Keys.IMPORTED, Keys.endOf(Keys.IMPORTED));
     }
 
     private @Nullable Range next(KeyValueView view, Series series, long position) {
@@ -79,7 +82,7 @@ public final class ImportLedger {
 
     private byte[] key(Series series, long end) {
         return Keys.named(Keys.IMPORTED, series.topic, series.cluster)
-                .fixed(series.runId ^ repairStamp, Long.BYTES)
+                .fixed(series.runId, Long.BYTES)
                 .fixed(end, Long.BYTES)
                 .toArray();
     }
