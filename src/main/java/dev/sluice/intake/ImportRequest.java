@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * with the record that they were imported, so a request can always be repeated.
  *
  * <p>An imported message carries its first agent's id and name as headers, like a message that another agent has
- * relayed. Apart from that it is an ordinary new message of this agent, so brokers do not take it for a duplicate.
+ * relayed. It gets a new position in this agent's log, so brokers do not take it for a duplicate.
  */
 public final class ImportRequest {
     /** The name under which an export lists the clusters of a message that was accepted while none was configured. */

@@ -112,7 +112,7 @@ final class TopicImport {
             if (target.due != null) {
                 store.schedule().add(commit, name, target.due.onWallClock(), target.due.due(), part.chunk);
             } else if (target.copyOf == null) {
-                commit.append(name, part.chunk);
+                commit.appendImported(name, part.chunk);
             } else {
                 long position = commit.appendCopy(name, part.chunk, target.copyOf);
                 if (target.refusal != null) {

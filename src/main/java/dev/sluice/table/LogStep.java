@@ -91,7 +91,7 @@ final class LogStep {
                             resolver.deletes(message.value().length())))
                     : null;
             if (row != null) {
-                rows.add(row);
+                rows.add(batch.imported() ? row.asImported() : row);
                 bytes += row.heapBytes();
             } else {
                 bytes += message.length();

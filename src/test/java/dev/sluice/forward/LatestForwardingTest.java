@@ -2,10 +2,13 @@ package dev.sluice.forward;
 
 import static dev.sluice.store.StoreFixture.TOPIC;
 import static dev.sluice.store.StoreFixture.message;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
 import dev.sluice.forward.latest.SupersededMessages;
+import dev.sluice.intake.ImportOptions;
+import dev.sluice.intake.ImportRequest;
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
 import dev.sluice.runtime.MemoryPool;
@@ -150,6 +153,23 @@ class LatestForwardingTest {
         assertThat(drain()).containsExactly(1L);
         fixture.send(message("one").key("k"), message("two").key("k"));
         assertThat(drain()).containsExactly(2L, 3L);
+    }
+
+    @Test
+    void anImportedMessageSupersedesOnlyImportedOnes() {
+        open(LATEST);
+        fixture.send(message("newest").key("k"));
+        byte[] export = """
+{"id":"00000000000000aa-1","key":"k","value":"oldest","publishTime":1,"topic":"t","state":"stored"}
+{"id":"00000000000000aa-2","key":"k","value":"older","publishTime":2,"topic":"t","state":"stored"}
+{"id":"00000000000000aa-3","key":"other","value":"old","publishTime":3,"topic":"t","state":"stored"}
+""".getBytes(UTF_8);
+        ImportRequest request = fixture.intake.beginImport(new ImportOptions(Map.of(), "old", 1));
+        request.read(export, export.length, bytes -> {});
+        request.commit().join();
+        fixture.send(message("new").key("other"));
+
+        assertThat(drain()).containsExactly(0L, 2L, 4L);
     }
 
     @Test

@@ -11,6 +11,7 @@ import dev.sluice.intake.ImportOptions;
 import dev.sluice.intake.ImportRequest;
 import dev.sluice.intake.ImportResult;
 import dev.sluice.message.Message;
+import dev.sluice.message.MessageBuilder;
 import dev.sluice.message.Placement;
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RandomMessages;
@@ -18,8 +19,12 @@ import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.store.disk.StoreFullException;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.state.AgentName;
+import dev.sluice.store.state.KeyRange;
+import dev.sluice.testing.Harness;
 import dev.sluice.topic.Selection;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -36,6 +41,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Exports one store, and imports the lines into another. */
 class ImportTest {
@@ -226,6 +232,69 @@ class ImportTest {
 
             fresh.topics().delete(TOPIC, false).join();
             assertThat(importLines(fresh, lines, PLAIN).imported()).isEqualTo(3);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "sluice.table.latest.value=/v"})
+    void anImportedMessageDoesNotReplaceANewerRowFromAnotherSource(String mapping) {
+        List<String> lines = export("old", old -> {
+            old.send(keyed("kept", "old", 10), keyed("replaced", "old", 30), keyed("unordered", "first", 30));
+            old.send(keyed("not deleted", "", 10).nullValue(), keyed("unordered", "second", 10));
+            old.send(keyed("written later", "old", 30));
+        });
+        String configuration = A_AND_B + "sluice.table.latest.topic=t\n" + mapping;
+        try (StoreFixture fresh = open("new", configuration)) {
+            fresh.send(keyed("kept", "own", 20), keyed("replaced", "own", 20), keyed("not deleted", "own", 20));
+            importLines(fresh, lines, PLAIN);
+            fresh.send(keyed("written later", "own", 20));
+
+            Map<String, String> rows = StoreFixture.rows(fresh.table("latest"), KeyRange.ALL);
+            assertThat(rows).hasSize(5);
+            Map.of(
+                            "kept",
+                            "own",
+                            "replaced",
+                            "old",
+                            "unordered",
+                            "second",
+                            "not deleted",
+                            "own",
+                            "written later",
+                            "own")
+                    .forEach((key, value) -> assertThat(rows.get(key)).as(key).contains(value));
+            fresh.crash(configuration);
+            assertThat(StoreFixture.rows(fresh.table("latest"), KeyRange.ALL)).isEqualTo(rows);
+        }
+    }
+
+    private static MessageBuilder keyed(String key, String value, long second) {
+        return message("{\"v\": \"" + value + "\"}").key(key).eventTime(1_800_000_000_000L + second * 1_000);
+    }
+
+    @Test
+    void aRepairForgetsOnlyTheImportsOfTopicsThatHaveLostMessages() throws IOException {
+        byte[] noise = new byte[10_000];
+        new Random(4).nextBytes(noise);
+        List<String> lines = export("old", old -> {
+            old.send(message("small"));
+            old.send("large", List.of(Message.builder().value(noise).build()));
+        });
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            importLines(fresh, lines, PLAIN);
+            fresh.reopen(A_AND_B);
+        }
+        Files.delete(Harness.files(folder.resolve("new"), "CURRENT").get(0));
+        try (StoreFixture repaired = open("new", A_AND_B)) {
+            assertThat(repaired.store.damageReports()).isNotEmpty();
+            assertThat(importLines(repaired, lines, PLAIN).imported()).isZero();
+        }
+        for (Path file : Harness.files(folder.resolve("new"), "CURRENT|.*blob")) {
+            Files.delete(file);
+        }
+        try (StoreFixture repaired = open("new", A_AND_B)) {
+            assertThat(importLines(repaired, lines, PLAIN).imported()).isOne();
+            assertThat(repaired.values()).containsExactly("small");
         }
     }
 

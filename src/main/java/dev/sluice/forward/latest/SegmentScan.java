@@ -27,6 +27,9 @@ final class SegmentScan {
     private final Store store;
     private final String cluster;
     private final KeyOffsets offsets;
+    /** The offsets of the segment's imported messages. */
+    private final BitSet imported = new BitSet();
+
     private final MessageView message = new MessageView();
     private byte[] buffer = {};
 
@@ -50,7 +53,7 @@ final class SegmentScan {
     }
 
     long bytes() {
-        return offsets.bytes() + segment.bytes() + buffer.length;
+        return offsets.bytes() + segment.bytes() + imported.size() / Byte.SIZE + buffer.length;
     }
 
     /** Reads a bounded part of the log, and returns whether the segment is complete. */
@@ -89,7 +92,7 @@ final class SegmentScan {
                 if (batch.first() + index >= position
                         && inLane.get(index)
                         && message.key().isPresent()) {
-                    judge(batch.first() + index);
+                    judge(batch.first() + index, batch.imported());
                 }
             }
             message.reset(buffer, 0);
@@ -98,16 +101,20 @@ final class SegmentScan {
         return stepBytes < STEP_BYTES && hasWork();
     }
 
-    private void judge(long at) {
+    private void judge(long at, boolean isImported) {
         int earlier = offsets.find(message);
         if (earlier != KeyOffsets.NO_OFFSET) {
-            segment.superseded.set(earlier);
+            // An imported message may be older than one that this agent has accepted itself.
+            if (!isImported || imported.get(earlier)) {
+                segment.superseded.set(earlier);
+            }
             offsets.set(KeyOffsets.NO_OFFSET);
             candidates--;
         }
         // A delete is always sent. In Pulsar and in tables, an empty value is one too.
         if (at < segment.to && message.value().length() > 0) {
             if (offsets.set((int) (at - segment.from))) {
+                imported.set((int) (at - segment.from), isImported);
                 candidates++;
             } else {
                 segment.to = at;

@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param appendedAt the store's elapsed time when the batch joined the log
  * @param replayOf for messages that are sent again, the original id of the first. Tables and readers skip such a batch.
  *     In the log it is a replayed dead letter, or a vacant chunk that takes up the positions of a {@link Replay}.
+ * @param imported whether the messages are from an import, and so may be older than those before them in the log
  */
 public record Batch(
         long runId,
@@ -33,8 +34,10 @@ public record Batch(
         long acceptedAt,
         long appendedAt,
         @Nullable Origin replayOf,
+        boolean imported,
         Chunk chunk) {
     private static final int REPLAY = 1;
+    private static final int IMPORTED = 2;
 
     /** A long scan starts anew after this many batches, because an open iterator keeps deleted files on the disk. */
     private static final int BATCHES_PER_ITERATOR = 1_024;
@@ -109,6 +112,7 @@ public record Batch(
                 acceptedAt,
                 replay.appendedAt(),
                 new Origin(runId, first),
+                imported,
                 replayOf == null
                         ? chunk.boundFor(replay.cluster(), replay.includesUntagged())
                         : Chunk.vacant(chunk.count()));
@@ -129,13 +133,19 @@ public record Batch(
         int from = (int) (part.from() - first);
         Origin origin = replayOf == null ? null : new Origin(replayOf.runId, replayOf.position + from);
         return new Batch(
-                runId, part.from(), acceptedAt, appendedAt, origin, chunk.slice(from, from + (int) part.length()));
+                runId,
+                part.from(),
+                acceptedAt,
+                appendedAt,
+                origin,
+                imported,
+                chunk.slice(from, from + (int) part.length()));
     }
 
     /** The value includes the topic's name, so that the log can be delivered even if all other records are lost. */
     byte[] encode(String topic) {
         ByteWriter out = new ByteWriter(topic.length() + 96);
-        out.varint(replayOf == null ? 0 : REPLAY)
+        out.varint((replayOf == null ? 0 : REPLAY) | (imported ? IMPORTED : 0))
                 .text(topic)
                 .fixed(runId, Long.BYTES)
                 .varint(acceptedAt)
@@ -203,6 +213,7 @@ public record Batch(
         long appendedAt = in.varint();
         Origin origin = (flags & REPLAY) != 0 ? new Origin(in.fixed(Long.BYTES), in.varint()) : null;
         Chunk chunk = topic.resolvePlaceholder(Chunk.read(in));
-        return new Batch(runId, Keys.lastNumber(key) + 1 - chunk.count(), acceptedAt, appendedAt, origin, chunk);
+        long first = Keys.lastNumber(key) + 1 - chunk.count();
+        return new Batch(runId, first, acceptedAt, appendedAt, origin, (flags & IMPORTED) != 0, chunk);
     }
 }

@@ -112,6 +112,12 @@ public final class Commit {
         return appendAccepted(topic, chunk, now.wall(), original);
     }
 
+    /** Like {@link #append}, for messages that another store has accepted earlier. */
+    public void appendImported(String topic, Chunk chunk) {
+        countAccepted(topic, chunk);
+        appendToLog(topic, chunk, now.wall(), null, true);
+    }
+
     private void countAccepted(String topic, Chunk chunk) {
         TopicState state = topic(topic);
         chunk.destinations()
@@ -121,10 +127,15 @@ public final class Commit {
 
     /** Appends messages that are already counted as accepted: released delayed messages, or a replayed dead letter. */
     long appendAccepted(String name, Chunk chunk, long acceptedAt, Batch.@Nullable Origin replayOf) {
+        return appendToLog(name, chunk, acceptedAt, replayOf, false);
+    }
+
+    private long appendToLog(
+            String name, Chunk chunk, long acceptedAt, Batch.@Nullable Origin replayOf, boolean imported) {
         PendingTopic topic = pending(name);
         savePoint.appendedTo.add(name);
         unwrittenBytes -= topic.unwrittenBytes();
-        long first = topic.append(chunk, acceptedAt, replayOf);
+        long first = topic.append(chunk, acceptedAt, replayOf, imported);
         unwrittenBytes += topic.unwrittenBytes();
         return first;
     }

@@ -66,9 +66,10 @@ final class PendingTopic {
      * Appends a chunk, and returns the position of its first message.
      *
      * @param replayOf the original id of a replayed dead letter, which always gets a batch of its own
+     * @param imported see {@link Batch#imported}. Such a chunk gets a batch of its own too.
      */
-    long append(Chunk chunk, long acceptedAt, Batch.@Nullable Origin replayOf) {
-        boolean canShareBatch = chunk.isSmall() && replayOf == null;
+    long append(Chunk chunk, long acceptedAt, Batch.@Nullable Origin replayOf, boolean imported) {
+        boolean canShareBatch = chunk.isSmall() && replayOf == null && !imported;
         if (open != null && !(canShareBatch && open.accepts(chunk, acceptedAt))) {
             writeOpenBatch();
         }
@@ -80,7 +81,7 @@ final class PendingTopic {
             open = new OpenBatch(
                     open == null ? first : open.first, acceptedAt, unwrittenBytes() + chunk.rawBytes(), chunk, open);
         } else {
-            write(first, acceptedAt, replayOf, chunk);
+            write(first, acceptedAt, replayOf, imported, chunk);
         }
         return first;
     }
@@ -93,13 +94,13 @@ final class PendingTopic {
 
     void writeOpenBatch() {
         if (open != null) {
-            write(open.first, open.acceptedAt, null, open.concat());
+            write(open.first, open.acceptedAt, null, false, open.concat());
             open = null;
         }
     }
 
-    private void write(long first, long acceptedAt, Batch.@Nullable Origin replayOf, Chunk chunk) {
-        Batch batch = new Batch(runId + state.id, first, acceptedAt, appendedAt, replayOf, chunk);
+    private void write(long first, long acceptedAt, Batch.@Nullable Origin replayOf, boolean imported, Chunk chunk) {
+        Batch batch = new Batch(runId + state.id, first, acceptedAt, appendedAt, replayOf, imported, chunk);
         writes.put(ColumnFamily.LOG, Keys.batch(state.id, batch.end() - 1), batch.encode(state.name()));
         state.logBytes += chunk.storedBytes();
     }

@@ -6,6 +6,7 @@ import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.MessageView;
 import dev.sluice.message.internal.RawMessageBuilder;
+import dev.sluice.message.internal.text.SluiceHeaders;
 import dev.sluice.store.log.Batch;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -31,6 +32,9 @@ public final class Row {
 
     /** Marks a message that waits for its schema. It is never among a table's rows. */
     private static final int WAITING = 8;
+
+    /** The message is from an imported batch. */
+    private static final int IMPORTED = 16;
 
     // Which parts of the original message follow a decoded one.
     private static final int ORIGINAL_KEY = 1;
@@ -167,6 +171,30 @@ public final class Row {
         byte[] copy = encoded.clone();
         copy[0] = (byte) ((copy[0] & ~KIND_MASK) | WAITING);
         return new Row(knownKey, copy);
+    }
+
+    public boolean isImported() {
+        return (encoded[0] & IMPORTED) != 0;
+    }
+
+    public Row asImported() {
+        byte[] copy = encoded.clone();
+        copy[0] |= IMPORTED;
+        return new Row(key, copy);
+    }
+
+    /**
+     * Returns whether this is an imported message that must not replace a row which was there before it. The messages
+     * of one source keep their order whatever their times, as they did at that source.
+     */
+    public boolean isImportOlderThan(Row earlier) {
+        if (!isImported() || earlier.isTombstone()) {
+            return false;
+        }
+        StoredMessage imported = message();
+        StoredMessage other = earlier.message();
+        return imported.getEventTime() < other.getEventTime()
+                && !Objects.equals(imported.getProperty(SluiceHeaders.SOURCE), other.getProperty(SluiceHeaders.SOURCE));
     }
 
     public boolean hasSameBytes(Row other) {

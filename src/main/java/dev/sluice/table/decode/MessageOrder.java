@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 record MessageOrder(TableSettings table) {
     /** Returns whether a message that arrives now replaces an earlier one. */
     boolean replaces(Row arriving, Row earlier) {
-        return compareEventTimes(arriving, earlier) >= 0;
+        return compareEventTimes(arriving, earlier) >= 0 && !arriving.isImportOlderThan(earlier);
     }
 
     /**
@@ -21,8 +21,9 @@ record MessageOrder(TableSettings table) {
         if (other == null || other.isLeftOver() || other.isExpired()) {
             return true;
         }
-        int order = compareEventTimes(waited, other);
-        return (order != 0 ? order : compareArrivals(waited.message(), other.message())) >= 0;
+        return compareArrivals(waited.message(), other.message()) >= 0
+                ? replaces(waited, other)
+                : !replaces(other, waited);
     }
 
     private int compareEventTimes(Row a, Row b) {

@@ -96,11 +96,8 @@ public final class RowResolver {
     /** Returns the row or tombstone that an unmapped row puts into these rows, or null if it changes nothing. */
     @Nullable
     public Row resolve(Row unmapped, Generation rows) {
-        Row previous = settings.byEventTime() ? rows.get(new RowKey(unmapped.key())) : null;
-        if (previous != null
-                && !previous.isLeftOver()
-                && !previous.isExpired()
-                && previous.message().getEventTime() > unmapped.message().getEventTime()) {
+        Row previous = settings.byEventTime() || unmapped.isImported() ? rows.get(new RowKey(unmapped.key())) : null;
+        if (previous != null && (isLate(unmapped, previous) || unmapped.isImportOlderThan(previous))) {
             return null;
         }
         if (decoder != null && unmapped.isWaiting()) {
@@ -114,6 +111,13 @@ public final class RowResolver {
         return row;
     }
 
+    private boolean isLate(Row arriving, Row previous) {
+        return settings.byEventTime()
+                && !previous.isLeftOver()
+                && !previous.isExpired()
+                && previous.message().getEventTime() > arriving.message().getEventTime();
+    }
+
     private @Nullable Row map(Row unmapped, ValueMapper mapper) {
         StoredMessage message = unmapped.message();
         try {
@@ -122,9 +126,10 @@ public final class RowResolver {
                     .encrypted(false)
                     .replaceValue(value)
                     .buildStored(message.getRunId(), message.getPosition(), message.getPublishTime());
-            return decoder == null
+            Row row = decoder == null
                     ? Row.of(mapped, value == null, unmapped.writtenAt())
                     : Row.ofDecoded(mapped, value == null, unmapped.original(), unmapped.writtenAt());
+            return unmapped.isImported() ? row.asImported() : row;
         } catch (IOException e) {
             mappingFailures++;
             // Logs only the 1st, 2nd, 4th, 8th failure and so on, so that a topic full of them cannot flood the log.
