@@ -17,6 +17,7 @@ import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.LogReader;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.testing.Harness;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -178,7 +179,12 @@ class StoreTest {
             for (int i = 0; i < 100; i++) {
                 sendNoise(fixture, TOPIC);
                 fixture.advanceTime(1_000);
-                fixture.saveTablesAndTrim();
+                // A round that measures the store during one of RocksDB's flushes counts some bytes twice.
+                // In the agent, a sender then waits for the next round.
+                Harness.eventually(() -> {
+                    fixture.saveTablesAndTrim();
+                    assertThat(fixture.store.quota().freeBytes()).isGreaterThan(110_000);
+                });
             }
             TopicState topic = fixture.store.topic(TOPIC);
             assertThat(topic.evicted() + topic.stored()).isEqualTo(100);
