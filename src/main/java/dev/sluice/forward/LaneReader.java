@@ -82,8 +82,7 @@ final class LaneReader {
                     dropped == null ? reader.topic.end() : dropped.positions().from();
             store.lane(reader.topic, cluster).read(start, end, reader::addBatch);
         }
-        // Check the lane's state after the read, because a purge or drop-oldest may have deleted batches during the
-        // read.
+        // Check the lane's state again, because a purge or drop-oldest may have deleted batches during the read.
         LaneState now = Objects.requireNonNull(
                 Objects.requireNonNull(store.topic(lane.topic)).lanes().get(cluster));
         if (now.count(LaneCounter.SETTLED) > lane.sent()) {

@@ -2,6 +2,8 @@ package dev.sluice.table;
 
 import dev.sluice.config.TableSettings;
 import dev.sluice.store.Store;
+import dev.sluice.store.log.TopicState;
+import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.table.Freshness.Activity;
 import dev.sluice.table.Freshness.State;
 import dev.sluice.table.catalog.TableMetadata;
@@ -9,6 +11,7 @@ import dev.sluice.table.catalog.TableMetadata.MirrorProgress;
 import dev.sluice.table.decode.Schemas;
 import dev.sluice.table.decode.TableDecoder;
 import dev.sluice.table.rows.RowSaver;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -59,8 +62,16 @@ final class LocalTableState extends TableState {
 
     synchronized void applyLog(LogStep step) {
         apply(step.rows);
+        if (built && step.missedMessages > 0 && hasPurgedBefore(step.end)) {
+            staleReason = "messages were purged before it had saved their rows; to start anew, drop the table";
+        }
         missedMessages += step.missedMessages;
         position = step.end;
+    }
+
+    private boolean hasPurgedBefore(long end) {
+        TopicState topic = Objects.requireNonNull(store.topic(settings().topic()));
+        return topic.discardedPositions().countIn(new PositionRange(position, end)) > 0;
     }
 
     /** Moves a local table past messages that it has no room for, which makes it stale. */

@@ -39,6 +39,10 @@ public record Outcome(
         return new Outcome(range, firstTime, stored, counts, delayed, deadLetters);
     }
 
+    Outcome withEnd(long end) {
+        return new Outcome(new PositionRange(range.from(), end), firstTime, stored, byCluster, delayed, deadLetters);
+    }
+
     Outcome withOthers(long delayedMessages, long removedDeadLetters) {
         return new Outcome(range, firstTime, stored, byCluster, delayedMessages, removedDeadLetters);
     }

@@ -3,17 +3,27 @@ package dev.sluice.topic;
 import dev.sluice.runtime.MemoryPool;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
+import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.TopicEdits;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.log.range.PositionRange;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
-/** Finds and counts the stored messages of a range whose tags allow them to be sent to a cluster. */
+/**
+ * Finds and counts the stored messages of a range whose tags allow them to be sent to a cluster.
+ *
+ * <p>A range without an end includes all that arrives until the replay is committed. Otherwise a key's old value would
+ * be sent after its newest one, and would replace it in a compacted topic.
+ */
 final class ReplayPlanner {
     /** A replay takes a new position for each one in its source, so a longer stretch without messages is left out. */
     private static final long MAX_GAP = 1 << 16;
+
+    /** Each pass reads what has arrived during the one before, so that little is left for the writer's thread. */
+    private static final int PASSES = 4;
 
     private final Store store;
     private final TopicState topic;
@@ -23,6 +33,9 @@ final class ReplayPlanner {
     private final List<PositionRange> sources = new ArrayList<>();
     private long messages;
 
+    /** The position after the last batch that has been counted. */
+    private long next;
+
     private ReplayPlanner(
             Store store, TopicState topic, PositionRange range, String cluster, boolean includesUntagged) {
         this.store = store;
@@ -30,19 +43,52 @@ final class ReplayPlanner {
         this.range = range;
         this.cluster = cluster;
         this.includesUntagged = includesUntagged;
+        this.next = range.from();
     }
 
-    /** @param includesUntagged whether the topic's untagged messages go to the cluster under today's settings */
+    /**
+     * Counts a replay.
+     *
+     * @param range may reach beyond the end of the log
+     * @param includesUntagged whether the topic's untagged messages go to the cluster under today's settings
+     */
     static Edit plan(Store store, TopicState topic, PositionRange range, String cluster, boolean includesUntagged) {
         ReplayPlanner planner = new ReplayPlanner(store, topic, range, cluster, includesUntagged);
-        store.read(topic, range.from(), planner::add);
-        Outcome outcome = Outcome.of(store, topic, range, 0, Map.of(cluster, planner.messages));
-        return new Edit(outcome, commit -> {
-            if (planner.messages > 0) {
-                TopicEdits.replay(commit, topic.name(), cluster, planner.sources, includesUntagged, planner.messages);
+        for (int pass = 0; pass < PASSES && planner.next < range.to(); pass++) {
+            store.read(Objects.requireNonNull(store.topic(topic.name())), planner.next, planner::addWithMemory);
+        }
+        Outcome counted = Outcome.of(store, topic, planner.countedRange(), 0, Map.of(cluster, planner.messages));
+        return new Edit(counted, commit -> planner.commit(commit, counted));
+    }
+
+    private Outcome commit(Commit commit, Outcome counted) {
+        if (messages == 0) {
+            return counted;
+        }
+        if (next < range.to()) {
+            // The writer must not wait for memory, because those who hold it may be waiting for the writer.
+            TopicEdits.read(commit, topic.name(), next, this::add);
+        }
+        TopicEdits.replay(commit, topic.name(), cluster, sources, includesUntagged, messages);
+        return counted.withPending(Map.of(cluster, messages))
+                .withEnd(countedRange().to());
+    }
+
+    private PositionRange countedRange() {
+        return new PositionRange(range.from(), Math.min(next, range.to()));
+    }
+
+    private boolean addWithMemory(Batch batch) {
+        try {
+            MemoryPool.Reservation decompressed =
+                    store.memory().reserveForStep(batch.chunk().rawBytes());
+            try (decompressed) {
+                return add(batch);
             }
-            return outcome;
-        });
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IllegalStateException(e);
+        }
     }
 
     private boolean add(Batch batch) {
@@ -57,7 +103,8 @@ final class ReplayPlanner {
                 sources.add(positions);
             }
         }
-        return batch.end() < range.to();
+        next = batch.end();
+        return next < range.to();
     }
 
     private boolean canBridge(PositionRange gap) {
@@ -65,19 +112,10 @@ final class ReplayPlanner {
     }
 
     private long countAllowed(Batch batch, PositionRange positions) {
-        try {
-            MemoryPool.Reservation decompressed =
-                    store.memory().reserveForStep(batch.chunk().rawBytes());
-            try (decompressed) {
-                return batch.chunk()
-                        .boundFor(cluster, includesUntagged)
-                        .indexesFor(cluster)
-                        .get((int) (positions.from() - batch.first()), (int) (positions.to() - batch.first()))
-                        .cardinality();
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new IllegalStateException(e);
-        }
+        return batch.chunk()
+                .boundFor(cluster, includesUntagged)
+                .indexesFor(cluster)
+                .get((int) (positions.from() - batch.first()), (int) (positions.to() - batch.first()))
+                .cardinality();
     }
 }

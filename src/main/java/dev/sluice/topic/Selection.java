@@ -32,6 +32,10 @@ public record Selection(
         }
     }
 
+    boolean hasEnd() {
+        return to != null || until != null;
+    }
+
     /** Returns the positions that are chosen now. It reads the log to find a time. */
     PositionRange resolve(Store store, TopicState topic) {
         long now = store.clock().now().wall();

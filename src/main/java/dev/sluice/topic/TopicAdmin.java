@@ -65,7 +65,8 @@ public final class TopicAdmin {
     /** Queues stored messages of an existing topic for a configured cluster again. */
     public CompletableFuture<Outcome> replay(String name, String cluster, Selection selection, boolean dryRun) {
         return edit(() -> {
-            PositionRange range = selection.resolve(store, Objects.requireNonNull(store.topic(name)));
+            PositionRange chosen = selection.resolve(store, Objects.requireNonNull(store.topic(name)));
+            PositionRange range = selection.hasEnd() ? chosen : new PositionRange(chosen.from(), Long.MAX_VALUE);
             boolean includesUntagged = settings.get().clustersOf(name).contains(cluster);
             return Edit.run(
                     store, name, dryRun, topic -> ReplayPlanner.plan(store, topic, range, cluster, includesUntagged));

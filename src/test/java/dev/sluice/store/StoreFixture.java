@@ -21,6 +21,7 @@ import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.Lanes;
 import dev.sluice.store.log.LogReader;
 import dev.sluice.store.log.TopicReconciler;
+import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.store.state.KeyRange;
 import dev.sluice.table.Table;
@@ -197,6 +198,11 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         Harness.eventually(
                 () -> assertThat(DiskFiles.size(directory.resolve("db"))).isLessThan(bytes));
         store.quota().measure();
+    }
+
+    public void compactLog() {
+        store.database().flush();
+        store.database().compact(ColumnFamily.LOG, null, null);
     }
 
     public AppendResult send(MessageBuilder... messages) {

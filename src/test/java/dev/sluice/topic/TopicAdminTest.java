@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.message.Message;
 import dev.sluice.message.MessageBuilder;
+import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.Page;
 import dev.sluice.store.StoreFixture;
 import dev.sluice.store.disk.StoreFullException;
@@ -14,7 +15,9 @@ import dev.sluice.store.log.DeadLetterStore;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.LogReader;
+import dev.sluice.store.log.TopicEdits;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.testing.Harness;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -27,6 +30,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -63,9 +67,13 @@ class TopicAdminTest {
     }
 
     private static void sendNoise(StoreFixture agent, Random random) {
+        sendNoise(agent, TOPIC, random);
+    }
+
+    private static void sendNoise(StoreFixture agent, String topic, Random random) {
         byte[] noise = new byte[50_000];
         random.nextBytes(noise);
-        agent.send(Message.builder().value(noise));
+        agent.send(topic, List.of(Message.builder().value(noise).build()));
     }
 
     @Test
@@ -98,7 +106,95 @@ class TopicAdminTest {
             sendNoise(agent, random);
             agent.saveTablesAndTrim();
             assertThat(pendingValues(agent, "a")).hasSize(3).startsWith("good");
-            assertThat(agent.store.topic(TOPIC).purgedPositions().ranges()).isEmpty();
+        }
+    }
+
+    @Test
+    void aRepairBringsNoPurgedMessageBackFromAFileThatOtherMessagesKeep() throws IOException {
+        String configuration = ONLY_A + RETAINED;
+        try (StoreFixture agent = new StoreFixture(folder, configuration)) {
+            Random random = new Random(1);
+            sendNoise(agent, "damaged", random);
+            agent.reopen(configuration);
+            Path damaged = Harness.files(folder, ".*\\.blob").get(0);
+            sendNoise(agent, "deleted", random);
+            IntStream.range(0, 4).forEach(i -> sendNoise(agent, random));
+            agent.reopen(configuration);
+
+            agent.topics().delete("deleted", false).join();
+            agent.topics().purge(TOPIC, null, range(0, 0), false).join();
+            agent.topics().purge(TOPIC, null, range(2, 2), false).join();
+            // A compaction removes the tombstones, and leaves the purged batches in their blob file.
+            for (int round = 0; round < 3; round++) {
+                agent.saveTablesAndTrim();
+            }
+            agent.compactLog();
+            assertThat(agent.store.topic(TOPIC).purgedPositions().ranges()).containsExactly(new PositionRange(2, 3));
+            agent.close();
+            Files.delete(damaged);
+            agent.open(configuration);
+
+            agent.store.retryAfterRepair(() -> agent.store.firstBatchFrom(agent.store.topic("damaged"), 0));
+            assertThat(agent.store.damageReports()).isNotEmpty();
+            assertThat(agent.stored()).extracting(StoredMessage::getPosition).containsExactly(1L, 3L);
+            assertThat(agent.store.topic(TOPIC).stored()).isEqualTo(2);
+            assertThat(agent.store.topic("deleted").isDeleted()).isTrue();
+            agent.saveTablesAndTrim();
+            assertThat(agent.store.topic("deleted").bytes()).isZero();
+        }
+    }
+
+    @Test
+    void aTableThatAPurgeHasOvertakenIsStale() {
+        String configuration = ONLY_A + "sluice.table.latest.topic=t";
+        try (StoreFixture agent = new StoreFixture(folder, configuration)) {
+            agent.send(StoreFixture.message("old").key("k"));
+            assertThat(agent.table("latest").freshness().error()).isNull();
+            // A closed table stands still like one without room, but the purge does not wait ten seconds for it.
+            agent.tables.close();
+            agent.send(StoreFixture.message("new").key("k"));
+            agent.topics().purge(TOPIC, null, Selection.ALL, false).join();
+
+            for (int start = 0; start < 2; start++) {
+                agent.reopen(configuration);
+                agent.table("latest").refresh().join();
+                assertThat(agent.table("latest").freshness().error()).contains("purged");
+            }
+        }
+    }
+
+    @Test
+    void aReplayWithoutAnEndPutsNoOldValueBehindOneThatArrivesWhileItIsCounted() {
+        try (StoreFixture agent = new StoreFixture(folder, ONLY_A + RETAINED)) {
+            send(agent, "old");
+            agent.deliver("a");
+            Edit counted = ReplayPlanner.plan(
+                    agent.store, agent.store.topic(TOPIC), new PositionRange(0, Long.MAX_VALUE), "a", true);
+            send(agent, "new");
+
+            Outcome outcome = agent.store
+                    .commit(commit -> {
+                        commit.append(TOPIC, StoreFixture.chunk("local"));
+                        return counted.change().apply(commit);
+                    })
+                    .join();
+            assertThat(pendingValues(agent, "a")).containsExactly("new", "old", "new", "local");
+            assertThat(outcome.byCluster()).containsEntry("a", 3L);
+            assertThat(outcome.range()).isEqualTo(new PositionRange(0, 3));
+        }
+    }
+
+    @Test
+    void theRecordsOfDeletedTopicsAreLimitedAndTheirNamesStayUsable() {
+        try (StoreFixture agent = new StoreFixture(folder, "sluice.max-memory=96M")) {
+            agent.store
+                    .update(commit -> IntStream.range(0, 6_249).forEach(i -> TopicEdits.delete(commit, "gone" + i, 0)))
+                    .join();
+            List<Message> message = List.of(StoreFixture.message("m").build());
+
+            agent.send("last", message);
+            assertThatThrownBy(() -> agent.send("another", message)).hasMessageContaining("6250 topics");
+            assertThat(agent.send("gone0", message).firstPosition()).isZero();
         }
     }
 

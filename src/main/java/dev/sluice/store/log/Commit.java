@@ -95,7 +95,12 @@ public final class Commit {
         long revived = topics.values().stream()
                 .filter(topic -> !topic.state.deleted && log.isDeleted(topic.state.name()))
                 .count();
-        return nextTopicId - log.deletedCount() + (int) revived;
+        return recordCount() - log.deletedCount() + (int) revived;
+    }
+
+    /** Like {@link #topicCount}, but includes the deleted topics. */
+    public int recordCount() {
+        return nextTopicId;
     }
 
     /** Appends newly accepted messages, and returns the position of the first. */
@@ -170,10 +175,13 @@ public final class Commit {
         topic.evicted += batch.evicted() ? batch.storedMessages(topic) : 0;
     }
 
-    /** Forgets purged ranges in which the log has no batch any more, and replays whose sources have been swept. */
+    /** Forgets purged ranges that lie before all stored batches, and replays whose sources have been swept. */
     public void forgetSwept(String name, List<PositionRange> purged, List<Replay> replays) {
         TopicState topic = topic(name);
-        purged.forEach(range -> topic.purgedPositions = topic.purgedPositions.minus(range));
+        for (PositionRange range : purged) {
+            topic.purgedPositions = topic.purgedPositions.minus(range);
+            topic.purgedBefore = Math.max(topic.purgedBefore, range.to());
+        }
         topic.replays = topic.replays.stream()
                 .filter(replay -> !replays.contains(replay))
                 .toList();

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -103,8 +104,7 @@ public final class TopicEdits {
         lane.add(LaneCounter.REPLAYED, messages);
         lane.enqueue((int) messages, topic.end, next);
         // Without a batch at the new positions, tables and readers would report them as trimmed. It names the lanes
-        // that
-        // keep older messages in the log, so that it stays as long as those do.
+        // that keep older messages in the log, so that it stays as long as those do.
         Map<String, Integer> keptBy = new HashMap<>();
         topic.lanes().forEach((each, state) -> {
             if (state.pending() > 0 && !TopicState.isPlaceholder(each)) {
@@ -124,5 +124,10 @@ public final class TopicEdits {
         topic.start = position;
         topic.vacantPositions = topic.purged = topic.evicted = 0;
         topic.deleted = topic.end == position && topic.delayed == 0 && topic.transactionBytes == 0;
+    }
+
+    /** Visits the batches from the one that contains the position, including those that this commit appends. */
+    public static void read(Commit commit, String name, long position, Predicate<Batch> visitor) {
+        Batch.scan(commit.writes(), commit.topicWithWrittenLog(name), position, visitor);
     }
 }

@@ -45,6 +45,8 @@ public final class TopicReconciler {
         TopicScan(TopicState recorded) {
             topic = recorded.copy();
             storedBefore = topic.stored;
+            // The rebuilt log may have deleted batches again. Those that were purged must stay hidden.
+            topic.purgedPositions = topic.discardedPositions();
             topic.stored = topic.delayed = topic.logBytes = topic.delayedBytes = topic.retentionSwept = 0;
         }
 

@@ -36,6 +36,7 @@ public final class TopicRecord {
         out.list(topic.purgedPositions.ranges(), range -> range.write(out));
         out.list(topic.replays, replay -> replay.write(out));
         topic.lanes.values().forEach(lane -> out.list(lane.dropped, range -> range.write(out)));
+        out.varint(topic.purgedBefore);
         writes.put(ColumnFamily.DEFAULT, Keys.of(Keys.TOPICS, topic.name()), out.toArray());
     }
 
@@ -74,6 +75,7 @@ public final class TopicRecord {
             topic.purgedPositions = new PositionSet(in.list(() -> PositionRange.read(in)));
             topic.replays = in.list(() -> Replay.read(in));
             topic.lanes.values().forEach(lane -> lane.dropped = in.list(() -> DroppedRange.read(in)));
+            topic.purgedBefore = in.varint();
         }
         return topic;
     }

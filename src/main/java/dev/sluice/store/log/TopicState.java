@@ -38,8 +38,11 @@ public final class TopicState {
     /** The number of messages that the user has removed, be they stored or delayed. */
     long purged;
 
-    /** The positions that were purged for all clusters and readers, as long as the log has a batch with one of them. */
+    /** The positions that were purged for all clusters and readers, as long as a stored batch precedes or has one. */
     PositionSet purgedPositions = PositionSet.EMPTY;
+
+    /** The end of the last range that has left {@link #purgedPositions}. The log has no batch before it. */
+    long purgedBefore;
 
     /** In ascending order. A replay stays until the trimmer has swept its source behind it. */
     List<Replay> replays = List.of();
@@ -105,6 +108,11 @@ public final class TopicState {
 
     public PositionSet purgedPositions() {
         return purgedPositions;
+    }
+
+    /** Returns the purged positions together with all before {@link #purgedBefore}, be they purged or only trimmed. */
+    public PositionSet discardedPositions() {
+        return purgedPositions.plus(new PositionRange(0, Math.max(start, purgedBefore)));
     }
 
     /** Returns the position of the first message since the topic was created, or last deleted. */
@@ -262,6 +270,7 @@ public final class TopicState {
         copy.bindings = bindings;
         copy.purged = purged;
         copy.purgedPositions = purgedPositions;
+        copy.purgedBefore = purgedBefore;
         copy.replays = replays;
         copy.vacantPositions = vacantPositions;
         copy.start = start;

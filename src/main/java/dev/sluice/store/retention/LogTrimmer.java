@@ -305,7 +305,7 @@ final class LogTrimmer {
             Map<String, Long> byCluster = new HashMap<>(progress.positions);
             byCluster.remove(RETENTION);
             commit.saveSweeps(topic.name(), retentionSwept(), byCluster);
-            commit.forgetSwept(topic.name(), ranges.emptyPurged(), ranges.sweptReplays());
+            commit.forgetSwept(topic.name(), ranges.leadingPurged(), ranges.sweptReplays());
         }
     }
 }

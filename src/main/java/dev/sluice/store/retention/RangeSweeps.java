@@ -5,13 +5,12 @@ import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.store.log.range.Replay;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sweeps the parts of one topic's log that are released out of order, where the sweeps behind the cursors and the
@@ -22,11 +21,11 @@ final class RangeSweeps {
     private static final int MAX_BATCHES_PER_ROUND = 10_000;
 
     /** What one round has found. */
-    record Result(List<PositionRange> emptyPurged, List<Replay> sweptReplays, boolean unfinished) {
+    record Result(List<PositionRange> leadingPurged, List<Replay> sweptReplays, boolean unfinished) {
         static final Result NOTHING = new Result(List.of(), List.of(), false);
 
         boolean changesTopic() {
-            return !emptyPurged.isEmpty() || !sweptReplays.isEmpty();
+            return !leadingPurged.isEmpty() || !sweptReplays.isEmpty();
         }
     }
 
@@ -35,8 +34,10 @@ final class RangeSweeps {
     /** How far each sweep has got. The key is the value that describes the sweep's range. */
     private Map<Object, Long> positions = Map.of();
 
-    /** For each swept purged range, the topic's count of removed messages when the range still had a batch. */
-    private Map<PositionRange, Long> occupiedAt = Map.of();
+    /** The position of the oldest stored batch, as it was found for the state {@link #examined}. */
+    private long logStart;
+
+    private @Nullable TopicState examined;
 
     private int batchesLeft;
 
@@ -51,10 +52,9 @@ final class RangeSweeps {
 
     /** Passes each released batch to {@code deleteIfUnneeded}. A follower's hold delays all but the purged ones. */
     Result sweep(TopicState topic, long heldFrom, Consumer<Batch> deleteIfUnneeded) {
-        List<PositionRange> emptyPurged = findEmptyPurged(topic);
-        List<Replay> sweptReplays = topic.replays().stream()
-                .filter(replay -> isSwept(replay, replay.source()))
-                .toList();
+        List<PositionRange> leadingPurged = findLeadingPurged(topic);
+        List<Replay> sweptReplays =
+                topic.replays().stream().filter(replay -> isSwept(replay)).toList();
         Map<Object, Long> reached = new HashMap<>();
         batchesLeft = MAX_BATCHES_PER_ROUND;
         for (PositionRange range : topic.purgedPositions().ranges()) {
@@ -90,7 +90,7 @@ final class RangeSweeps {
                             batch -> (unsent.isEmpty() || batch.end() <= sent.to()) && unlessHeld.test(batch)));
         }
         positions = reached;
-        return new Result(emptyPurged, sweptReplays, batchesLeft == 0);
+        return new Result(leadingPurged, sweptReplays, batchesLeft == 0);
     }
 
     /** Continues a sweep until the visitor returns false, and returns the position that the sweep has reached. */
@@ -111,31 +111,30 @@ final class RangeSweeps {
         return reached[0];
     }
 
-    private boolean isSwept(Object key, PositionRange range) {
-        return positions.getOrDefault(key, range.from()) >= range.to();
+    private boolean isSwept(Replay replay) {
+        return positions.getOrDefault(replay, replay.source().from())
+                >= replay.source().to();
     }
 
-    /** A batch that is only partly purged stays until the rest of it is trimmed, and the range must stay as long. */
-    private List<PositionRange> findEmptyPurged(TopicState topic) {
-        List<PositionRange> empty = new ArrayList<>();
-        Map<PositionRange, Long> occupied = new HashMap<>();
-        for (PositionRange range : topic.purgedPositions().ranges()) {
-            if (isSwept(range, range)) {
-                boolean[] hasBatch = {Objects.equals(occupiedAt.get(range), topic.removed())};
-                if (!hasBatch[0]) {
-                    log.readStored(topic, range, batch -> {
-                        hasBatch[0] = true;
-                        return false;
-                    });
-                }
-                if (hasBatch[0]) {
-                    occupied.put(range, topic.removed());
-                } else {
-                    empty.add(range);
-                }
-            }
+    /**
+     * Returns the purged ranges that no stored batch precedes or overlaps. The topic's record must list all others even
+     * when their batches are deleted, because a repair may find those batches again in a file.
+     */
+    private List<PositionRange> findLeadingPurged(TopicState topic) {
+        if (topic.purgedPositions().isEmpty()) {
+            return List.of();
         }
-        occupiedAt = occupied;
-        return empty;
+        if (!topic.equals(examined)) {
+            examined = topic;
+            PositionRange rest = new PositionRange(logStart, topic.end());
+            logStart = topic.end();
+            log.readStored(topic, rest, batch -> {
+                logStart = batch.first();
+                return false;
+            });
+        }
+        return topic.purgedPositions().ranges().stream()
+                .filter(range -> range.to() <= logStart)
+                .toList();
     }
 }
