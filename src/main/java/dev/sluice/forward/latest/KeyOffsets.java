@@ -1,12 +1,14 @@
 package dev.sluice.forward.latest;
 
+import com.google.common.hash.HashFunction;
+import com.google.common.hash.Hashing;
 import dev.sluice.message.internal.MessageView;
 import java.util.concurrent.ThreadLocalRandom;
-import org.apache.commons.codec.digest.MurmurHash3;
 
 /**
  * A hash table of bounded size from a message's key to an offset in a segment of the log. As in Kafka's log cleaner, a
- * hash stands for the key. With 96 bits, a false match among a billion messages has a chance of less than 1 in 10^14.
+ * hash stands for the key. It has 96 bits of SipHash with a random secret, so nobody can construct keys that collide,
+ * and a false match among a billion messages has a chance of less than 1 in 10^14.
  */
 final class KeyOffsets {
     static final int NO_OFFSET = -1;
@@ -16,7 +18,8 @@ final class KeyOffsets {
     private static final long HASH_BITS = -1L << Integer.SIZE;
 
     private final long maxBytes;
-    private final int seed = ThreadLocalRandom.current().nextInt();
+    private final HashFunction highFunction = newSecretFunction();
+    private final HashFunction lowFunction = newSecretFunction();
 
     /**
      * For each slot: 64 bits of the hash, and then 32 more with the offset plus 2. The second number is 0 if it is
@@ -35,17 +38,28 @@ final class KeyOffsets {
         this.maxBytes = maxBytes;
     }
 
+    private static HashFunction newSecretFunction() {
+        return Hashing.sipHash24(
+                ThreadLocalRandom.current().nextLong(),
+                ThreadLocalRandom.current().nextLong());
+    }
+
+    private static long hash(HashFunction function, MessageView message) {
+        return function.hashBytes(
+                        message.array(), message.key().offset(), message.key().length())
+                .asLong();
+    }
+
     long bytes() {
         return (long) slots.length * Long.BYTES;
     }
 
     /** Looks up the message's key, and returns its offset or {@link #NO_OFFSET}. */
     int find(MessageView message) {
-        long[] hash = MurmurHash3.hash128x64(
-                message.array(), message.key().offset(), message.key().length(), seed);
+
         // A Kafka producer may send one key to several partitions, each of which has a latest value of its own.
-        hashHigh = hash[0] + message.partition();
-        hashLow = hash[1] & HASH_BITS;
+        hashHigh = hash(highFunction, message) + message.partition();
+        hashLow = hash(lowFunction, message) & HASH_BITS;
         slot = probe(hashHigh, hashLow);
         return slots[slot + 1] == 0 ? NO_OFFSET : (int) slots[slot + 1] - 2;
     }
