@@ -32,6 +32,7 @@ import java.util.concurrent.Flow;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.reactive.messaging.Message;
@@ -47,6 +48,7 @@ final class ClusterForwarder implements DispatcherIo {
     private final LiveSettings settings;
     private final ClusterContext context;
     private final String cluster;
+    private final IntSupplier clusterCount;
     private final Supplier<Flow.Subscriber<Message<OutboundBatch>>> newSubscriber;
     private final ClusterHealth health;
     private final ForwardingMemory.Share memory;
@@ -59,6 +61,7 @@ final class ClusterForwarder implements DispatcherIo {
     // Owned by the thread.
     private Dispatcher dispatcher;
     private SupersededMessages superseded;
+    private BacklogCompactor compactor;
     private boolean paused;
     private long repairs;
     private final Map<String, Lane> lanes = new HashMap<>();
@@ -83,14 +86,11 @@ final class ClusterForwarder implements DispatcherIo {
                 () -> context.trafficRecorder().budget().bytesLeft() == 0);
         this.memory = memory;
         this.repairs = store.repairCount();
-        this.superseded = newSupersededMessages(store, settings, cluster);
+        this.clusterCount = () -> settings.get().clusters().size();
+        this.superseded = new SupersededMessages(store, cluster, clusterCount);
+        this.compactor = new BacklogCompactor(store, cluster, clusterCount);
         this.thread = Threads.vital("sluice-forward", this::run);
         this.dispatcher = new Dispatcher(this, context.settings(), health, memory, new Random());
-    }
-
-    private static SupersededMessages newSupersededMessages(Store store, LiveSettings settings, String cluster) {
-        return new SupersededMessages(
-                store, cluster, () -> settings.get().clusters().size());
     }
 
     void start() {
@@ -175,7 +175,9 @@ final class ClusterForwarder implements DispatcherIo {
             lanes.keySet().forEach(topic -> health.topicDrained(topic, false));
             lanes.clear();
             superseded.close();
-            superseded = newSupersededMessages(store, settings, cluster);
+            superseded = new SupersededMessages(store, cluster, clusterCount);
+            compactor.close();
+            compactor = new BacklogCompactor(store, cluster, clusterCount);
             store.topics().forEach(topic -> refresh(topic.name()));
             dispatcher.sendNow();
         }
@@ -210,7 +212,7 @@ final class ClusterForwarder implements DispatcherIo {
                     }
                     task.working();
                     restartIfRepaired();
-                    wakeAt = dispatcher.step();
+                    wakeAt = Math.min(dispatcher.step(), compactor.step(lanes.values()));
                     superseded.retainOnly(this::hasUnsent);
                     task.succeeded();
                 } catch (RuntimeException | OutOfMemoryError e) {
@@ -227,6 +229,7 @@ final class ClusterForwarder implements DispatcherIo {
         }
         dispatcher.disconnect();
         superseded.close();
+        compactor.close();
     }
 
     private boolean hasUnsent(String topic) {

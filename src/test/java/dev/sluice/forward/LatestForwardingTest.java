@@ -23,6 +23,7 @@ import dev.sluice.upstream.OutboundCursor;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -47,6 +48,7 @@ class LatestForwardingTest {
 
     private StoreFixture fixture;
     private SupersededMessages superseded;
+    private BacklogCompactor compactor;
     private Lane lane;
 
     @AfterEach
@@ -54,7 +56,7 @@ class LatestForwardingTest {
         fixture.close();
     }
 
-    /** Each range must be what a list says, through tags, deletes, small windows, rewinds and restarts. */
+    /** Each range must be what a list says, through tags, deletes, small windows, compactions, rewinds and restarts. */
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3})
     void aLaneSendsExactlyTheMessagesWithoutAWaitingSuccessor(int seed) {
@@ -62,7 +64,8 @@ class LatestForwardingTest {
         List<Message> log = new ArrayList<>();
         open(LATEST);
         for (int step = 0; step < 250; step++) {
-            switch (random.nextInt(12)) {
+            switch (random.nextInt(14)) {
+                case 12, 13 -> compact();
                 case 0 -> lane.rewind();
                 case 1 -> ackAndSave();
                 case 2 -> {
@@ -88,7 +91,9 @@ class LatestForwardingTest {
                 }
             }
         }
+        assertThat(fixture.recount()).isEmpty();
         drain();
+
         LaneState counts = fixture.lane("a");
         assertThat(counts.count(LaneCounter.SUPERSEDED)).isPositive();
         assertThat(counts.count(LaneCounter.DELIVERED) + counts.count(LaneCounter.SUPERSEDED))
@@ -120,25 +125,80 @@ class LatestForwardingTest {
     }
 
     @Test
-    void moreKeysThanFitInMemoryGiveTheSameResult() {
+    void aSilentSensorKeepsNoSupersededMessagesOnTheDisk() {
+        String configuration = LATEST.replace("sluice.cluster.b.servers=b:1", "");
+        open(configuration);
+        for (int silent = 0; silent < 3; silent++) {
+            fixture.send(message("last words").key("silent" + silent));
+            for (int round = 0; round < 10; round++) {
+                fixture.send(TOPIC, readings(200, "v"));
+            }
+            compact();
+            assertThat(fixture.lane("a").pending()).isEqualTo(201 + silent);
+        }
+        fixture.saveTablesAndTrim();
+        assertThat(fixture.store.topic(TOPIC).stored()).isEqualTo(203);
+        assertThat(fixture.recount()).isEmpty();
+
+        open(configuration);
+        assertThat(drain()).hasSize(203).startsWith(0L, 2_001L, 4_002L, 5_803L);
+        assertThat(fixture.lane("a").count(LaneCounter.DELIVERED)).isEqualTo(203);
+        assertThat(fixture.lane("a").count(LaneCounter.SUPERSEDED)).isEqualTo(29 * 200);
+    }
+
+    @Test
+    void messagesThatMustAllBeSentKeepTheListOfDroppedRangesShort() {
+        open(LATEST);
+        fixture.send(
+                TOPIC,
+                IntStream.range(0, 2_000)
+                        .mapToObj(i ->
+                                (i % 2 == 0 ? message("keyless") : message("v").key("k")).build())
+                        .toList());
+        compact();
+
+        assertThat(fixture.lane("a").droppedPositions().ranges()).hasSize(32);
+        assertThat(drain()).hasSize(1_001);
+        assertThat(fixture.lane("a").count(LaneCounter.SUPERSEDED)).isEqualTo(999);
+    }
+
+    private static List<Message> readings(int keys, String value) {
+        return IntStream.range(0, keys)
+                .mapToObj(key -> message(value).key("k" + key).build())
+                .toList();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void moreKeysThanFitInMemoryGiveTheSameResult(boolean compacts) {
         int keys = 70_000;
         open(LATEST + "sluice.max-memory=128M\n");
-        String padding = "x".repeat(40);
         for (int round = 0; round < 3; round++) {
-            fixture.send(
-                    TOPIC,
-                    IntStream.range(0, keys)
-                            .mapToObj(key -> message(padding).key("k" + key).build())
-                            .toList());
+            fixture.send(TOPIC, readings(keys, "x".repeat(40)));
         }
         MemoryPool pool = fixture.store.memory().forwarding();
 
         assertThat(next(1 << 18)).as("the first step only scans").isEmpty();
         assertThat(pool.usedBytes()).isBetween(1L, pool.capacity() / 4);
+        if (compacts) {
+            compact();
+            assertThat(fixture.lane("a").pending()).isEqualTo(keys);
+        }
         assertThat(drain())
                 .isEqualTo(LongStream.range(2L * keys, 3L * keys).boxed().toList());
         assertThat(fixture.lane("a").count(LaneCounter.SUPERSEDED)).isEqualTo(2L * keys);
         assertThat(pool.usedBytes()).isZero();
+    }
+
+    @Test
+    void aKeyThatWasMadeToCollideSupersedesNoOther() {
+        // MurmurHash3 gives these two the same 128 bits, whatever its seed is.
+        String key = "ship-7/engine-room/temperature-1";
+        byte[] twin = HexFormat.of().parseHex("13c86b4e89c3d99c6e67696e652d726fcf0d2d96862e94b07261743592f0a4a7");
+        open(LATEST);
+        fixture.send(message("one").key(key), message("two").keyBytes(twin));
+
+        assertThat(drain()).containsExactly(0L, 1L);
     }
 
     @Test
@@ -269,6 +329,7 @@ class LatestForwardingTest {
             fixture.reopen(configuration);
         }
         superseded = new SupersededMessages(fixture.store, "a", () -> 2);
+        compactor = new BacklogCompactor(fixture.store, "a", () -> 2);
         LaneState state = fixture.store.topic(TOPIC) == null ? null : fixture.lane("a");
         lane = new Lane(
                 TOPIC,
@@ -300,6 +361,14 @@ class LatestForwardingTest {
             }
         }
         return positions;
+    }
+
+    /** Lets the lane stand still until its backlog has been compacted. */
+    private void compact() {
+        for (int step = 0; step < 40 && hasUnsent(); step++) {
+            fixture.advanceTime(10_000);
+            compactor.step(List.of(lane));
+        }
     }
 
     private void ackAndSave() {

@@ -1,15 +1,15 @@
 package dev.sluice.forward.latest;
 
+import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
-import dev.sluice.store.log.range.PositionSet;
 import java.util.BitSet;
 
 /** The result of a scan: which of a lane's messages between two positions are superseded. */
 public final class Segment {
     final long from;
     final BitSet superseded = new BitSet();
-    /** What had been purged from the lane, and so has superseded nothing. */
-    final PositionSet dropped;
+    /** The lane when the scan began. */
+    final LaneState lane;
 
     long to;
 
@@ -19,15 +19,19 @@ public final class Segment {
     long scanMillis;
     long scannedAt;
 
-    Segment(long from, long to, long horizon, PositionSet dropped) {
-        this.dropped = dropped;
+    Segment(long from, long to, long horizon, LaneState lane) {
+        this.lane = lane;
         this.from = from;
         this.to = to;
         this.horizon = horizon;
     }
 
-    boolean appliesTo(long position, LaneState lane) {
-        return from <= position && position < to && dropped.equals(lane.droppedPositions());
+    boolean appliesTo(long position, LaneState now) {
+        // A purge may have removed the message that superseded another. It changes both of these, whereas drop-oldest
+        // changes only the count, and a compaction only the positions.
+        boolean wasPurged = now.count(LaneCounter.DROPPED) != lane.count(LaneCounter.DROPPED)
+                && !now.droppedPositions().equals(lane.droppedPositions());
+        return from <= position && position < to && !wasPurged;
     }
 
     /** Returns the position after the segment. */

@@ -4,8 +4,8 @@ import dev.sluice.message.internal.MessageView;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.Chunk;
+import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.TopicState;
-import dev.sluice.store.log.range.PositionSet;
 import java.util.BitSet;
 import java.util.Objects;
 
@@ -14,6 +14,9 @@ import java.util.Objects;
  * reads on, until each of them has come again or the log ends.
  */
 final class SegmentScan {
+    static final int MAX_POSITIONS = 1 << 22;
+
+    private static final long MIN_TABLE_BYTES = 256 << 10;
     private static final long STEP_BYTES = 4 << 20;
 
     /** Reading a batch takes about as long as going through this many bytes of messages. */
@@ -23,6 +26,9 @@ final class SegmentScan {
 
     final String topic;
     final Segment segment;
+
+    /** The offsets in the segment at which the lane has a message. */
+    final BitSet laneOffsets = new BitSet();
 
     private final Store store;
     private final String cluster;
@@ -42,18 +48,19 @@ final class SegmentScan {
     private long stepBytes;
     private boolean horizonMoved;
 
-    SegmentScan(Store store, String cluster, TopicState log, long from, int maxPositions, long maxTableBytes) {
-        PositionSet dropped = Objects.requireNonNull(log.lanes().get(cluster)).droppedPositions();
+    SegmentScan(Store store, String cluster, TopicState log, long from, int maxPositions, int clusterCount) {
+        LaneState lane = Objects.requireNonNull(log.lanes().get(cluster));
+        long tableBytes = store.memory().forwarding().capacity() / 4 / Math.max(1, clusterCount);
         this.store = store;
         this.cluster = cluster;
         this.topic = log.name();
-        this.segment = new Segment(from, Math.min(log.end(), from + maxPositions), log.end(), dropped);
-        this.offsets = new KeyOffsets(maxTableBytes);
+        this.segment = new Segment(from, Math.min(log.end(), from + maxPositions), log.end(), lane);
+        this.offsets = new KeyOffsets(Math.max(MIN_TABLE_BYTES, tableBytes));
         this.position = from;
     }
 
     long bytes() {
-        return offsets.bytes() + segment.bytes() + imported.size() / Byte.SIZE + buffer.length;
+        return offsets.bytes() + segment.bytes() + (imported.size() + laneOffsets.size()) / Byte.SIZE + buffer.length;
     }
 
     /** Reads a bounded part of the log, and returns whether the segment is complete. */
@@ -79,19 +86,23 @@ final class SegmentScan {
     private boolean read(Batch batch) {
         Chunk chunk = batch.chunk();
         stepBytes += BATCH_COST_BYTES;
+        BitSet inLane = chunk.indexesFor(cluster);
+        inLane.clear(0, (int) Math.max(0, position - batch.first()));
+        for (int index = inLane.nextSetBit(0);
+                index >= 0 && batch.first() + index < segment.to;
+                index = inLane.nextSetBit(index + 1)) {
+            laneOffsets.set((int) (batch.first() + index - segment.from));
+        }
         // A replayed message is older than its position says, and the user has asked for it to be sent.
-        if (batch.replayOf() == null && chunk.destinations().countFor(cluster) > 0) {
+        if (batch.replayOf() == null && !inLane.isEmpty()) {
             stepBytes += chunk.rawBytes();
-            BitSet inLane = chunk.indexesFor(cluster);
             if (buffer.length < Math.min(chunk.rawBytes(), BUFFER_BYTES)) {
                 buffer = new byte[Math.min(2 * chunk.rawBytes(), BUFFER_BYTES)];
             }
             chunk.open(message, buffer);
             for (int index = 0; index < chunk.count(); index++) {
                 message.next();
-                if (batch.first() + index >= position
-                        && inLane.get(index)
-                        && message.key().isPresent()) {
+                if (inLane.get(index) && message.key().isPresent()) {
                     judge(batch.first() + index, batch.imported());
                 }
             }

@@ -19,9 +19,8 @@ import org.jspecify.annotations.Nullable;
  * to the cluster's forwarding thread.
  */
 public final class SupersededMessages implements AutoCloseable {
-    private static final int MAX_SEGMENT_POSITIONS = 1 << 22;
+
     private static final int MIN_SEGMENT_POSITIONS = 1 << 14;
-    private static final long MIN_TABLE_BYTES = 256 << 10;
 
     /** Repeating a scan for the sake of new messages may take one part in this many of the time. */
     private static final int SENDING_TIME_PARTS = 10;
@@ -75,9 +74,8 @@ public final class SupersededMessages implements AutoCloseable {
     }
 
     private SegmentScan newScan(TopicState log, long position) {
-        int positions = Math.max(MIN_SEGMENT_POSITIONS, MAX_SEGMENT_POSITIONS / (1 + segments.size()));
-        long tableBytes = memory.pool().capacity() / 4 / Math.max(1, clusterCount.getAsInt());
-        return new SegmentScan(store, cluster, log, position, positions, Math.max(MIN_TABLE_BYTES, tableBytes));
+        int positions = Math.max(MIN_SEGMENT_POSITIONS, SegmentScan.MAX_POSITIONS / (1 + segments.size()));
+        return new SegmentScan(store, cluster, log, position, positions, clusterCount.getAsInt());
     }
 
     private void advance(SegmentScan scan) {

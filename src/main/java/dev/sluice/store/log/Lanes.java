@@ -126,6 +126,12 @@ public final class Lanes {
         return dropped;
     }
 
+    /** Drops pending messages that later ones have superseded, and counts them as such. */
+    public static void supersede(Commit commit, TopicState seen, String cluster, List<DroppedRange> ranges) {
+        long dropped = drop(commit, seen, Map.of(cluster, ranges)).getOrDefault(cluster, 0L);
+        commit.topic(seen.name()).lane(cluster).move(dropped, LaneCounter.DROPPED, LaneCounter.SUPERSEDED);
+    }
+
     /** A marked message that is dropped does not become a dead letter. */
     private static void unmarkDeadLetters(Commit commit, String cluster, TopicState topic, PositionRange range) {
         LaneState lane = topic.lane(cluster);
