@@ -38,6 +38,7 @@ final class SchemaRetrier implements AutoCloseable {
     private final MessageDecoder decoder;
     private final MemoryBudget memory;
     private final Supplier<WaitingMessages> waiting;
+    private final RefusalLimiter refusals = new RefusalLimiter();
 
     /** What the last pass could not get past, or null if it left no message waiting. */
     private volatile @Nullable String failure;
@@ -83,11 +84,14 @@ final class SchemaRetrier implements AutoCloseable {
 
     /** @param isFirst whether no message was waiting until now, so that an earlier failure no longer applies */
     synchronized void onWaiting(Row message, boolean isFirst) {
-        if (nextPassIsAwaited && !isFirst) {
-            return;
+        if (isFirst) {
+            refusals.reset();
         }
         String id = decoder.missingSchema(message.message());
         Schemas.Failure recent = id == null ? null : schemas.failureOf(id);
+        if (id != null && !schemas.hasRefused(id)) {
+            refusals.addNew(id);
+        }
         if (isFirst) {
             failure = id == null || recent == null ? null : describe(id, recent);
         }
@@ -117,6 +121,7 @@ final class SchemaRetrier implements AutoCloseable {
     }
 
     private void scheduleNow() {
+        refusals.reset();
         if (waiting.get().count() > 0) {
             schedule(now());
         }
@@ -163,6 +168,8 @@ final class SchemaRetrier implements AutoCloseable {
         private final TableDecoder.Target target;
         private final WaitingMessages messages = waiting.get();
         private final List<TableDecoder.Retried> decoded = new ArrayList<>();
+        private final long pausedUntil = refusals.pausedUntil();
+        private final boolean isPaused = pausedUntil > now();
         private long decodedBytes;
         private boolean hasApplied;
         private long fetchMillis;
@@ -204,6 +211,10 @@ final class SchemaRetrier implements AutoCloseable {
 
         private void retry(Row message) throws InterruptedException {
             String id = decoder.missingSchema(message.message());
+            if (id != null && isPaused && !refusals.isNew(id)) {
+                block(reason(), pausedUntil);
+                return;
+            }
             // Twice at most: for the key and for the value.
             for (int part = 0; part < 2 && id != null && fetch(id); part++) {
                 id = decoder.missingSchema(message.message());
@@ -223,7 +234,11 @@ final class SchemaRetrier implements AutoCloseable {
 
         private boolean fetch(String id) {
             long start = now();
+            boolean isRequested = schemas.failureOf(id) == null;
             Schemas.Failure failed = schemas.fetch(id);
+            if (failed == null || failed.scope().isTopic()) {
+                refusals.onAnswer(id, isRequested && failed != null, start);
+            }
             fetchMillis += now() - start;
             if (failed != null) {
                 block(describe(id, failed), failed.retryAt());

@@ -42,11 +42,11 @@ public final class Schemas implements AutoCloseable {
     private static final int SCHEMA_OVERHEAD_CHARS = 200;
     private static final int MAX_REMEMBERED_IDS = 1_000;
     private static final long FIRST_RETRY_MILLIS = 500;
-    private static final long MAX_REGISTRY_RETRY_MILLIS = 30_000;
-    private static final long MAX_SCHEMA_RETRY_MILLIS = 600_000;
+    private static final long MAX_LINK_RETRY_MILLIS = 30_000;
+    private static final long MAX_REFUSAL_RETRY_MILLIS = 600_000;
 
     /** @param retryAt on the monotonic clock */
-    record Failure(String reason, long retryAt, Backoff backoff) {}
+    record Failure(String reason, UpstreamException.Scope scope, long retryAt, Backoff backoff) {}
 
     /** @param decoder null for a schema from a broker that cannot be used, because of the {@code fault} */
     private record Parsed(int chars, @Nullable PayloadDecoder decoder, String fault) {}
@@ -161,13 +161,23 @@ public final class Schemas implements AutoCloseable {
     Failure failureOf(String id) {
         Registry current = registry;
         if (current == null) {
-            return new Failure(SchemaRegistrySettings.PREFIX + "url is not set", Long.MAX_VALUE, new Backoff(0, 0));
+            return new Failure(
+                    SchemaRegistrySettings.PREFIX + "url is not set",
+                    UpstreamException.Scope.CLUSTER,
+                    Long.MAX_VALUE,
+                    new Backoff(0, 0));
         }
         long now = TimeSource.SYSTEM.monotonic();
         return Stream.of(current.failures.getIfPresent(id), current.outage)
                 .filter(failure -> failure != null && now < failure.retryAt)
                 .findFirst()
                 .orElse(null);
+    }
+
+    /** Returns whether the registry is known to have refused this one schema. */
+    boolean hasRefused(String id) {
+        Registry current = registry;
+        return current != null && current.failures.getIfPresent(id) != null;
     }
 
     /** Fetches a schema, unless that has failed recently. Returns null if {@link #find} now has it. It blocks. */
@@ -184,23 +194,30 @@ public final class Schemas implements AutoCloseable {
             current.failures.invalidate(id);
             return null;
         } catch (UpstreamException | CompletionException e) {
-            String reason = UpstreamException.findIn(e).orElseThrow(() -> e).reason();
-            if (!UpstreamException.scopeOf(e).isTopic()) {
-                Failure outage = after(current.outage, reason, MAX_REGISTRY_RETRY_MILLIS);
+            UpstreamException cause = UpstreamException.findIn(e).orElseThrow(() -> e);
+            if (!cause.scope().isTopic()) {
+                Failure outage = after(current.outage, cause);
                 current.outage = outage;
                 return outage;
             }
-            Failure failure = after(current.failures.getIfPresent(id), reason, MAX_SCHEMA_RETRY_MILLIS);
+            Failure failure = after(current.failures.getIfPresent(id), cause);
             current.failures.put(id, failure);
             current.outage = null;
             return failure;
         }
     }
 
-    private static Failure after(@Nullable Failure earlier, String reason, long maxMillis) {
-        Backoff backoff = earlier != null ? earlier.backoff : new Backoff(FIRST_RETRY_MILLIS, maxMillis);
+    private static Failure after(@Nullable Failure earlier, UpstreamException cause) {
+        long maxMillis =
+                cause.scope() == UpstreamException.Scope.LINK ? MAX_LINK_RETRY_MILLIS : MAX_REFUSAL_RETRY_MILLIS;
+        Backoff backoff = earlier != null && earlier.scope == cause.scope()
+                ? earlier.backoff
+                : new Backoff(FIRST_RETRY_MILLIS, maxMillis);
         return new Failure(
-                reason, TimeSource.SYSTEM.monotonic() + backoff.nextDelayMillis(ThreadLocalRandom.current()), backoff);
+                cause.reason(),
+                cause.scope(),
+                TimeSource.SYSTEM.monotonic() + backoff.nextDelayMillis(ThreadLocalRandom.current()),
+                backoff);
     }
 
     private void download(Registry current, String id) {

@@ -31,6 +31,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -174,6 +175,30 @@ class DecodingTest {
 
         assertThat(table().catchUp().join().state()).isEqualTo(State.LIVE);
         assertThat(value("tea")).isEqualTo("{\"plain\":true}");
+    }
+
+    /** Any binary value that begins with a zero byte looks as if it had a schema id. */
+    @Test
+    void manyUnknownIdsAreNotRequestedOverAndOverWhileANewSchemaIsStillFetched() throws InterruptedException {
+        fixture = new StoreFixture(folder, configuration("decode=value"));
+        fixture.send(
+                "t",
+                IntStream.range(1_000, 1_040)
+                        .mapToObj(id -> Message.builder()
+                                .key("k" + id)
+                                .value(price(id, 1))
+                                .build())
+                        .toList());
+        assertThat(table().catchUp().join().state()).isEqualTo(State.STALE);
+        // Longer than the first back-off of each id.
+        Thread.sleep(600);
+
+        send("tea", price(registry.registerAvro(PRICE.formatted(1)), 2));
+        eventually(() -> assertThat(value("tea")).isNotNull());
+        assertThat(registry.reads).hasSize(41);
+
+        table().refresh().join();
+        assertThat(registry.reads).hasSizeGreaterThan(41);
     }
 
     @Test
