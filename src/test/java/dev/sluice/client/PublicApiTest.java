@@ -24,6 +24,7 @@ class PublicApiTest {
         String api = """
                 SluiceClient SluiceException Producer ProducerBuilder TypedMessageBuilder MessageId Reader ReaderBuilder
                 TableView TableViewBuilder TableViewMessageMapper TableReader TableMessage TopicCompactionStrategy Schema
+                TableQuery Where
                 CryptoKeyReader ConsumerCryptoFailureAction Decryptor
                 Message StoredMessage MessageBuilder MessageFields Header KeyValue KeyValueEncodingType Placement
                 InvalidMessageException""";

@@ -128,8 +128,9 @@ class DiskQuotaTest {
             assertThatThrownBy(
                             () -> IntStream.range(0, 20).forEach(i -> fixture.send("sales", List.of(noise().build()))))
                     .isInstanceOf(StoreFullException.class);
-            // The last messages stay if dropping them would not make room for the request.
-            assertThat(fixture.lane("a").count(LaneCounter.DROPPED)).isBetween(58L, 60L);
+            // The last messages stay if dropping them would not make room for the request and the small topics' share.
+            // That takes up to seven of them, depending on how much a flush occupies at that moment.
+            assertThat(fixture.lane("a").count(LaneCounter.DROPPED)).isBetween(54L, 60L);
             assertThat(fixture.store.topic("sales").lanes().get("a").count(LaneCounter.DROPPED))
                     .isZero();
         }
