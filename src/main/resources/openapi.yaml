@@ -217,7 +217,7 @@ paths:
           description: Continue with changes after the snapshot. Each object then has an event, and limit applies only to the snapshot.
           schema: {type: boolean}
       responses:
-        '200': {$ref: '#/components/responses/Rows'}
+        '200': {$ref: '#/components/responses/ScannedRows'}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/tables/{table}/lookup:
@@ -613,16 +613,18 @@ components:
       content: {application/json: {schema: {$ref: '#/components/schemas/Table'}}}
     Rows:
       description: One row per line, or server-sent events if the request accepts text/event-stream.
+      headers: {sluice-table-state: {$ref: '#/components/headers/TableState'}}
+      content:
+        application/x-ndjson: {schema: {$ref: '#/components/schemas/Row'}}
+        text/event-stream: {}
+        application/vnd.sluice.batch: {}
+    ScannedRows:
+      description: One row per line, or server-sent events if the request accepts text/event-stream. A watch has no sluice-table-index.
       headers:
         sluice-table-state: {$ref: '#/components/headers/TableState'}
         sluice-table-index: {$ref: '#/components/headers/TableIndex'}
       content:
-        application/x-ndjson:
-          schema:
-            $ref: '#/components/schemas/StoredMessage'
-            properties:
-              event: {type: string, enum: [row, ready, put, delete, state, dropped]}
-              cursor: {type: string, description: 'With order, what to pass in order to get the rows after this one.'}
+        application/x-ndjson: {schema: {$ref: '#/components/schemas/Row'}}
         text/event-stream: {}
         application/vnd.sluice.batch: {}
     Purged:
@@ -680,6 +682,11 @@ components:
         pending: {type: array, items: {type: string}, description: 'The clusters that have yet to get the message, if there are any.'}
         encrypted: {type: boolean}
         gap: {type: object, properties: {firstPosition: {type: integer}, lastPosition: {type: integer}}}
+    Row:
+      $ref: '#/components/schemas/StoredMessage'
+      properties:
+        event: {type: string, enum: [row, ready, put, delete, state, dropped]}
+        cursor: {type: string, description: 'With order, what to pass in order to get the rows after this one.'}
     Receipt:
       type: object
       required: [accepted, duplicates, time]

@@ -4,7 +4,6 @@ import dev.sluice.store.log.Commit;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.WriteBatch.Write;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -75,7 +74,7 @@ public final class RowBatch {
 
     /** Returns the change that writes the batch. Nothing may be added afterwards. */
     public Consumer<Commit> seal() {
-        entries.sort((a, b) -> Arrays.compareUnsigned(a.key(), b.key()));
+        KeySort.sort(entries, Write::key);
         return commit -> {
             if (!rows.isEmpty()) {
                 commit.writes().addUnindexed(ColumnFamily.ROWS, rows, garbageBytes);

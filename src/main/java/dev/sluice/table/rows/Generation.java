@@ -1,6 +1,7 @@
 package dev.sluice.table.rows;
 
 import dev.sluice.store.state.KeyRange;
+import dev.sluice.store.state.KeySort;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowCache;
 import dev.sluice.store.state.RowKey;
@@ -163,7 +164,7 @@ public final class Generation {
             older.forEach(merged::putIfAbsent);
         }
         List<Row> sorted = new ArrayList<>(merged.values());
-        sorted.sort(RowIterator.BY_KEY);
+        KeySort.sort(sorted, Row::key);
         return sorted;
     }
 

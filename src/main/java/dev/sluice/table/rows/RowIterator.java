@@ -1,5 +1,6 @@
 package dev.sluice.table.rows;
 
+import dev.sluice.store.state.KeySort;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowScan;
 import dev.sluice.table.query.Filter;
@@ -97,7 +98,7 @@ public final class RowIterator implements AutoCloseable {
 
     private @Nullable Row first() {
         if (!sorted) {
-            newer.sort(BY_KEY);
+            KeySort.sort(newer, Row::key);
             sorted = true;
         }
         Row old = stored.peek();
