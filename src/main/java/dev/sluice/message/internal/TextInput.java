@@ -49,6 +49,9 @@ public final class TextInput {
         if (startsWith((byte) 0xFF, (byte) 0xFE) || startsWith((byte) 0xFE, (byte) 0xFF)) {
             throw new InvalidMessageException(null, "the input is UTF-16; save it as UTF-8");
         }
+        if (startsWith((byte) 0x1F, (byte) 0x8B)) {
+            throw new InvalidMessageException(null, "the input is compressed with gzip; pipe it through gunzip");
+        }
         return startsWith(UTF8_BOM) ? UTF8_BOM.length : 0;
     }
 

@@ -49,6 +49,8 @@ class TextInputTest {
         assertThatThrownBy(() -> lines(whole("a\rb\r"))).hasMessageContaining("CR alone");
         byte[] wide = "a\nb".getBytes(UTF_16);
         assertThatThrownBy(() -> lines(TextInput.of(wide, wide.length))).hasMessageContaining("UTF-16");
+        byte[] gzip = {0x1F, (byte) 0x8B, 8, '\n'};
+        assertThatThrownBy(() -> lines(TextInput.of(gzip, gzip.length))).hasMessageContaining("gunzip");
         assertThatThrownBy(() -> lines(TextInput.of(new ByteArrayInputStream(new byte[1 << 20]), 100_000)))
                 .hasMessageContaining("over the limit");
     }
