@@ -93,6 +93,8 @@ final class TableRequests {
         }
         if (existing != null) {
             exchange.client().checkAdmin("change table " + name + ", which is defined otherwise");
+        } else if (tables.statuses().containsKey(name)) {
+            exchange.client().checkAdmin("replace the removed table " + name + ", whose rows are kept");
         }
         policy.checkDeclaration(exchange.client(), keys);
         Authorizer.logRequest(exchange.request(), exchange.client());

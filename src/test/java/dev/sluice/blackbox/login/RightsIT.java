@@ -214,6 +214,19 @@ class RightsIT {
     }
 
     @Test
+    void aClientCannotDestroyARemovedTablesRowsByTakingItsName() {
+        List<String> withTable = settings();
+        withTable.add("sluice.table.view.kept.topic=stock");
+        AGENT.configure(withTable);
+        assertThat(as("ops", "POST /v1/reload").status()).isEqualTo(200);
+        reload();
+        Response response = as("all", "PUT /v1/tables/view.kept?topic=other");
+        assertThat(response.status()).isEqualTo(403);
+        assertThat(response.text()).contains("whose rows are kept");
+        assertThat(as("ops", "DELETE /v1/tables/view.kept").status()).isEqualTo(200);
+    }
+
+    @Test
     void aProducerNameBelongsToTheClientThatUsedItFirst() {
         String send = "POST /v1/topics/news?producer=p&sequenceId=";
         assertThat(as("ops", send + 1).status()).isEqualTo(200);
