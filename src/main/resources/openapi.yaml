@@ -545,7 +545,7 @@ paths:
       security: []
       responses:
         '200': {description: The agent can store messages., content: {application/json: {}}}
-        '503': {description: The store is full or has failed., content: {application/json: {}}}
+        '503': {description: The store is full even for small topics or has failed., content: {application/json: {}}}
 
 components:
   securitySchemes:
