@@ -129,7 +129,7 @@ class DiskQuotaTest {
                             () -> IntStream.range(0, 20).forEach(i -> fixture.send("sales", List.of(noise().build()))))
                     .isInstanceOf(StoreFullException.class);
             // The last messages stay if dropping them would not make room for the request and the small topics' share.
-            // That takes up to seven of them, depending on how much a flush occupies at that moment.
+            // Up to six may stay, depending on how much a flush occupies at that moment.
             assertThat(fixture.lane("a").count(LaneCounter.DROPPED)).isBetween(54L, 60L);
             assertThat(fixture.store.topic("sales").lanes().get("a").count(LaneCounter.DROPPED))
                     .isZero();
