@@ -82,7 +82,7 @@ public final class TopicPoller {
                     reader.checkpoint(),
                     true,
                     reader.continuity(),
-                    reader.missedDeleteReason());
+                    reader.staleReason());
             return Message.of(end, () -> {
                 satisfied.forEach(refresh -> refresh.complete(true));
                 return CompletableFuture.completedFuture(null);

@@ -33,8 +33,8 @@ public interface TopicReader {
         return null;
     }
 
-    /** Returns why the messages that have been read may lack a delete. It is called only at the end. */
-    default @Nullable String missedDeleteReason() {
+    /** Returns why the messages that have been read may lack a delete or a value. It is called only at the end. */
+    default @Nullable String staleReason() {
         return null;
     }
 

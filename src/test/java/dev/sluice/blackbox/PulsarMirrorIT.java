@@ -186,6 +186,30 @@ class PulsarMirrorIT extends MirrorSuite {
         }
     }
 
+    @Test
+    void aMirrorIsStaleWhileAKeyHasOnlyTheLastChunkOfItsValue() throws Exception {
+        String topic = pulsar.newTopic(1);
+        try (Producer<byte[]> producer = pulsar.client()
+                        .newProducer()
+                        .topic(topic)
+                        .enableBatching(false)
+                        .create();
+                AgentProcess agent = new AgentProcess().configure(mirror(pulsar.cluster("cloud"), topic))) {
+            // This is what remains of a message after compaction and retention.
+            sendChunk(producer, 2, "c");
+            for (int start = 0; start < 2; start++) {
+                agent.start();
+                eventually(() -> assertThat(table(agent).text("state")).isEqualTo("stale"));
+                assertThat(table(agent).text("error")).contains("only the last chunk");
+                agent.stop();
+            }
+
+            producer.newMessage().key("chunked").value("short".getBytes(UTF_8)).send();
+            refresh(agent.start());
+            assertThat(rows(agent)).isEqualTo(Map.of("chunked", "short"));
+        }
+    }
+
     private static void sendChunk(Producer<byte[]> producer, int index, String oneByte) throws Exception {
         var message = (TypedMessageBuilderImpl<byte[]>)
                 producer.newMessage().key("chunked").value(oneByte.getBytes(UTF_8));

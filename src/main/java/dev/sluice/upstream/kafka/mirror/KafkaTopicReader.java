@@ -177,7 +177,7 @@ public final class KafkaTopicReader implements TopicReader {
     }
 
     @Override
-    public @Nullable String missedDeleteReason() {
+    public @Nullable String staleReason() {
         return checkpoint.load.missedDeleteReason(SLOW_LOAD);
     }
 

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class MirrorCheckpoint {
     final List<PartitionCheckpoint> partitions = new ArrayList<>();
     final LoadHistory load = new LoadHistory();
+    final UnreadableKeys unreadableKeys = new UnreadableKeys();
 
     /** The fingerprint of the keys that failed to decrypt a withheld message, or 0 if none was withheld. */
     long failedKeysFingerprint;
@@ -28,6 +29,7 @@ final class MirrorCheckpoint {
         partitions.addAll(in.list(() -> PartitionCheckpoint.readPosition(in)));
         if (in.hasMore()) {
             partitions.forEach(partition -> partition.readHistory(in));
+            unreadableKeys.read(in);
             servers = in.text();
             load.complete = in.varint() != 0;
             load.mayHaveMissedDelete = in.varint() != 0;
@@ -56,6 +58,7 @@ final class MirrorCheckpoint {
     boolean isSamePositionAs(MirrorCheckpoint other) {
         return failedKeysFingerprint == other.failedKeysFingerprint
                 && load.agreesWith(other.load)
+                && unreadableKeys.agreesWith(other.unreadableKeys)
                 && partitions.size() == other.partitions.size()
                 && IntStream.range(0, partitions.size())
                         .allMatch(i -> partitions.get(i).isSamePositionAs(other.partitions.get(i)));
@@ -65,7 +68,9 @@ final class MirrorCheckpoint {
         ByteWriter out = new ByteWriter().varint(failedKeysFingerprint);
         out.list(partitions, partition -> partition.writePosition(out));
         partitions.forEach(partition -> partition.writeHistory(out));
-        return out.text(servers)
+        return unreadableKeys
+                .write(out)
+                .text(servers)
                 .varint(load.complete ? 1 : 0)
                 .varint(load.mayHaveMissedDelete ? 1 : 0)
                 .varint(load.doubtfulLoads)

@@ -67,6 +67,7 @@ final class PageDecoder implements AutoCloseable {
             page.subList(first, page.size()).clear();
             throw unreadable(received, e);
         }
+        checkpoint.unreadableKeys.removeKeysOf(page.subList(first, page.size()));
         schemas.onEntry(first, entry.metadata, received.reader().checkpoint.migratedTo);
         for (int i = first; i < page.size(); i++) {
             memory.add(page.get(i));
@@ -87,7 +88,7 @@ final class PageDecoder implements AutoCloseable {
                 page.add(reader.decoder.asOneMessage(entry, entry.payload));
             }
         } else {
-            ByteBuffer whole = isChunk ? addChunk(partition, payload, isNew) : payload;
+            ByteBuffer whole = isChunk ? addChunk(reader, payload, isNew) : payload;
             if (isNew && whole != null) {
                 reader.decoder.decode(entry, whole, page);
             }
@@ -100,15 +101,17 @@ final class PageDecoder implements AutoCloseable {
     }
 
     /** A load may begin in the middle of a message, and compaction keeps only a message's last chunk. */
-    private @Nullable ByteBuffer addChunk(PartitionCheckpoint partition, ByteBuffer chunk, boolean isNew)
-            throws IOException {
+    private @Nullable ByteBuffer addChunk(PartitionReader reader, ByteBuffer chunk, boolean isNew) throws IOException {
+        PartitionCheckpoint partition = reader.checkpoint;
         ChunkedMessages messages = partition.chunkedMessages;
         boolean hasRoom = chunks.tryResize(chunks.bytes() + chunk.remaining());
         ByteBuffer whole = messages.add(entry.position, entry.metadata, chunk, hasRoom ? chunk.remaining() : 0);
         releaseUnusedChunks();
-        boolean isFollowing = checkpoint.load.complete && partition.compactedEnd == null;
-        if (whole == null && isNew && isFollowing && messages.endsLostMessage(entry.metadata)) {
-            throw new CheckpointOutdatedException("it has missed the first chunks of a message");
+        if (whole == null && isNew && messages.endsLostMessage(entry.metadata)) {
+            if (checkpoint.load.complete && partition.compactedEnd == null) {
+                throw new CheckpointOutdatedException("it has missed the first chunks of a message");
+            }
+            checkpoint.unreadableKeys.add(reader.decoder.asOneMessage(entry, chunk));
         }
         return whole;
     }

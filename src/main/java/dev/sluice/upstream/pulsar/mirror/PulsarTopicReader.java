@@ -149,8 +149,9 @@ public final class PulsarTopicReader implements TopicReader {
     }
 
     @Override
-    public @Nullable String missedDeleteReason() {
-        return checkpoint.load.missedDeleteReason(DOUBTFUL_LOAD);
+    public @Nullable String staleReason() {
+        String missedDelete = checkpoint.load.missedDeleteReason(DOUBTFUL_LOAD);
+        return missedDelete != null ? missedDelete : checkpoint.unreadableKeys.problem();
     }
 
     @Override
