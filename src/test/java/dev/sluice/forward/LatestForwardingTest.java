@@ -82,7 +82,7 @@ class LatestForwardingTest {
                 }
                 default -> {
                     long from = lane.sentPosition();
-                    List<Long> sent = next(random.nextInt(4) * 400);
+                    List<Long> sent = next(random.nextInt(4) * 400L);
                     assertThat(sent)
                             .isEqualTo(LongStream.range(from, lane.sentPosition())
                                     .filter(position -> isSent(log, (int) position))

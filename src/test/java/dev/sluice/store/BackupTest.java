@@ -89,7 +89,7 @@ class BackupTest {
     private void fill() {
         Random random = new Random(1);
         byte[] noise = new byte[50_000];
-        while (fixture.store.quota().freeBytes() > 2 * noise.length) {
+        while (fixture.store.quota().freeBytes() > 2L * noise.length) {
             random.nextBytes(noise);
             fixture.send(Message.builder().value(noise));
         }

@@ -131,7 +131,8 @@ final class QueryModel {
         if (json instanceof String text) {
             boolean escapesAll = random.nextInt(8) == 0;
             StringBuilder quoted = new StringBuilder("\"");
-            for (char c : text.toCharArray()) {
+            for (int i = 0; i < text.length(); i++) {
+                char c = text.charAt(i);
                 quoted.append(
                         escapesAll || c < ' '
                                 ? "\\u" + HexFormat.of().toHexDigits(c)

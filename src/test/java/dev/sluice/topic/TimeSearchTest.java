@@ -40,7 +40,8 @@ class TimeSearchTest {
 
     private void switchOffFor(long millis) {
         agent.close();
-        agent.wall += millis;
+        long wall = agent.wall;
+        agent.wall = wall + millis;
         agent.open(CONFIGURATION);
     }
 
