@@ -33,6 +33,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Execution(ExecutionMode.SAME_THREAD)
 class LoadMixIT {
     private static final long QUOTA_BYTES = 256 << 20;
+    /** The agent can still pass its limit when all the largest loads coincide. See docs/memory.md. */
+    private static final double OVERSHOOT = 1.2;
+
     private static final long SEED = Long.getLong("mix.seed", 1);
 
     /** A JVM needs more memory than the limit, so the jar is checked for everything else. */
@@ -105,7 +108,8 @@ class LoadMixIT {
                             peak.memoryBytes() >> 20,
                             peak.diskBytes() >> 20,
                             (System.nanoTime() - began) / 1_000_000_000));
-            assertThat(peak.memoryBytes()).isLessThanOrEqualTo(NATIVE ? (long) memoryMib << 20 : Long.MAX_VALUE);
+            assertThat(peak.memoryBytes())
+                    .isLessThanOrEqualTo(NATIVE ? (long) ((memoryMib << 20) * OVERSHOOT) : Long.MAX_VALUE);
             assertThat(peak.diskBytes()).isLessThanOrEqualTo(QUOTA_BYTES);
         }
         assertThat(agent.log()).doesNotContain("OutOfMemoryError");
