@@ -77,7 +77,7 @@ final class CommitWriter implements AutoCloseable {
 
     void start() {
         // An empty job wakes the thread, which then reopens the database.
-        database.onFailure(() -> {
+        database.lifecycle().onFailure(() -> {
             var unused = queue.update(commit -> {});
         });
         thread.start();
@@ -170,7 +170,7 @@ final class CommitWriter implements AutoCloseable {
         linger.onCommitted(senders, senders + queue.size(), syncStartNanos, nowNanos);
         syncNanos = writtenBytes == 0 ? syncNanos : (7 * syncNanos + nowNanos - syncStartNanos) / 8;
         jobs.forEach(job -> job.reply(delays));
-        if (writtenBytes >= FLUSH_AFTER_BYTES && !database.isIn(RocksOptions.Mode.NO_FLUSH)) {
+        if (writtenBytes >= FLUSH_AFTER_BYTES && !database.lifecycle().isIn(RocksOptions.Mode.NO_FLUSH)) {
             flush(health);
         }
     }

@@ -1,13 +1,11 @@
 package dev.sluice.store;
 
 import dev.sluice.config.LiveSettings;
-import dev.sluice.runtime.Listeners;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.store.backup.Backups;
 import dev.sluice.store.disk.DiskQuota;
-import dev.sluice.store.disk.StoreDirectory;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.Commit;
@@ -22,12 +20,8 @@ import dev.sluice.store.log.StoreClock;
 import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.log.range.Removal;
-import dev.sluice.store.repair.DamageReports;
-import dev.sluice.store.repair.DatabaseReopener;
-import dev.sluice.store.repair.Recovery;
 import dev.sluice.store.retention.LogCleaner;
 import dev.sluice.store.rocks.Database;
-import dev.sluice.store.rocks.NativeLibraries;
 import dev.sluice.store.state.ConnectorStateStore;
 import dev.sluice.store.state.ImportLedger;
 import dev.sluice.store.state.MessageIds;
@@ -42,7 +36,6 @@ import dev.sluice.store.state.WaitingMessageStore;
 import dev.sluice.store.state.fetch.LeaderEpochStore;
 import dev.sluice.store.state.fetch.PartitionCountStore;
 import dev.sluice.store.state.fetch.PendingResetStore;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -55,81 +48,24 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Opens the store, connects its parts, and is the entry point to all of them. Thread-safe. */
+/** The entry point to all parts of the store. Thread-safe. */
 public final class Store implements Committer, AutoCloseable {
-    private final StoreDirectory directory;
-    private final DiskQuota quota;
-    private final MemoryBudget memory;
-    private final DamageReports damageReports;
-    private final Database database;
+    private final StoreParts parts;
     private final List<BiConsumer<Commit, Schedule.Entry>> releaseListeners = new CopyOnWriteArrayList<>();
-    private final RowCache rowCache;
-    private final Recovery recovery;
-    private final StoreClock clock;
-    private final TopicLog log;
-    private final CommitQueue queue;
-    private final LogCleaner cleaner;
-    private final AdmissionControl admission;
-    private final CommitWriter writer;
-    private final Backups backups;
-    private final Listeners<Boolean> reopenListeners = new Listeners<>();
 
-    private Store(StoreDirectory directory, LiveSettings settings, TimeSource time) {
-        this.directory = directory;
-        quota = new DiskQuota(directory, settings.get().maxStoreBytes());
-        memory = new MemoryBudget(settings.get().memory().maxBytes());
-        damageReports = new DamageReports(directory);
-        database = new Database(directory.database(), quota.quotaBytes(), memory);
-        rowCache = new RowCache(new RowStore(database), memory.large());
-        recovery = new Recovery(directory, database, quota);
-        recovery.reopen(List.of(), repaired -> {});
-        clock = new StoreClock(time, database);
-        log = new TopicLog(database, clock);
-        queue = new CommitQueue(database);
-        cleaner = new LogCleaner(database, log, clock, queue, settings, quota, damageReports);
-        admission = new AdmissionControl(settings, database, log, quota, cleaner);
-        DatabaseReopener reopener = new DatabaseReopener(database, log, recovery, reopenListeners::fire);
-        writer = new CommitWriter(queue, database, log, clock, quota, cleaner, reopener);
-        backups = new Backups(directory, database, quota);
-        if (!quota.isDiskFull()) {
-            quota.reserveFile().restore();
-        }
-        settings.onChange(next -> resize(next.maxStoreBytes()));
-    }
-
-    private void resize(long maxBytes) {
-        if (maxBytes != quota.maxBytes()) {
-            quota.resize(maxBytes);
-        }
-        cleaner.wake();
-        database.resize(quota.quotaBytes());
+    private Store(StoreParts parts) {
+        this.parts = parts;
     }
 
     /** Opens the store, and repairs it if necessary. */
     public static Store open(LiveSettings settings, TimeSource time) {
-        StoreDirectory directory = StoreDirectory.open(settings.get().storePath());
-        try {
-            directory.prepare();
-            NativeLibraries.loadForAgent(directory);
-            Store store = new Store(directory, settings, time);
-            store.writer.start();
-            if (store.log.isArchivingDue()) {
-                // A full disk must not keep the agent from starting.
-                store.update(Commit::archiveDeletedTopics)
-                        .exceptionally(diskFull -> null)
-                        .join();
-            }
-            return store;
-        } catch (RuntimeException e) {
-            directory.close();
-            throw e;
-        }
+        return new Store(StoreParts.open(settings, time));
     }
 
     /** Starts deleting data. Until this call the log stays as it was found, so that followers can place their holds. */
     public void startTrimming() {
-        recovery.stopBlockingReads();
-        cleaner.start(writer::retryWaiting);
+        parts.recovery.stopBlockingReads();
+        parts.cleaner.start(parts.writer::retryWaiting);
     }
 
     // Writing
@@ -137,7 +73,7 @@ public final class Store implements Committer, AutoCloseable {
     /** Submits a change of the agent's own. */
     @Override
     public <T> CompletableFuture<T> commit(Function<Commit, T> change) {
-        return queue.commit(change);
+        return parts.queue.commit(change);
     }
 
     /**
@@ -145,86 +81,84 @@ public final class Store implements Committer, AutoCloseable {
      * them waits for space. Changes with other keys do not wait for it.
      */
     public <T> CompletableFuture<T> accept(String orderingKey, Function<Commit, T> change) {
-        return queue.accept(orderingKey, change);
+        return parts.queue.accept(orderingKey, change);
     }
 
     /** Each change whose size a client or the data determines must ask this for room. */
     public AdmissionControl admission() {
-        return admission;
+        return parts.admission;
     }
 
     // Reading and following the logs
 
     public @Nullable TopicState topic(String name) {
-        return log.topic(name);
+        return parts.log.topic(name);
     }
 
     /** See {@link TopicLog#onArchived}. */
     public Registration onArchived(Consumer<List<TopicState>> listener) {
-        return log.onArchived(listener);
+        return parts.log.onArchived(listener);
     }
 
     /** Returns whether the topic is among {@link #topics}, which it is not if it is unknown or archived. */
     public boolean hasTopicInMemory(String name) {
-        return log.hasRecord(name);
+        return parts.log.hasRecord(name);
     }
 
     public Collection<TopicState> topics() {
-        return log.topics();
+        return parts.log.topics();
     }
 
     /** Returns the position that the topic's next message gets. */
     public long end(String topic) {
-        return log.end(topic);
+        return parts.log.end(topic);
     }
 
     /** Visits the batches from the one that contains {@code position}, until the visitor returns false. */
     public void read(TopicState topic, long position, Predicate<Batch> visitor) {
-        log.read(topic, position, visitor);
+        parts.log.read(topic, position, visitor);
     }
 
-    /** Returns the batch that has the first stored message at or after the position. */
+    /** See {@link TopicLog#firstBatchFrom}. */
     public @Nullable Batch firstBatchFrom(TopicState topic, long position) {
-        List<Batch> found = new ArrayList<>(1);
-        log.read(topic, position, batch -> batch.chunk().isVacant() || !found.add(batch));
-        return found.isEmpty() ? null : found.get(0);
+        return parts.log.firstBatchFrom(topic, position);
     }
 
     /** Returns the log as the topic's lane to the cluster sees it. */
     public LaneLog lane(TopicState topic, String cluster) {
-        return log.lane(topic, cluster);
+        return parts.log.lane(topic, cluster);
     }
 
     public LogFollowers followers() {
-        return log.followers();
+        return parts.log.followers();
     }
 
     /** Opens a reader at the position, or at the oldest stored message if the position is null. */
     public LogReader newReader(String topic, @Nullable Long position) {
-        return new LogReader(log, topic, position);
+        return new LogReader(parts.log, topic, position);
     }
 
     /** Opens a follower that keeps the topic's messages from the position on, until it advances or closes. */
     public LogFollower follow(String topic, long position) {
-        return log.followers().open(topic, LogFollower.Hold.FIRM, position);
+        return parts.log.followers().open(topic, LogFollower.Hold.FIRM, position);
     }
 
     /**
      * The listener runs on the writer thread after each commit that changed a topic or its lanes. It must not block.
      */
     public Registration onTopicChange(Consumer<TopicState> listener) {
-        return log.onTopicChange(listener);
+        return parts.log.onTopicChange(listener);
     }
 
     /** The listener runs within each job that removes messages, so that it can record a loss in the same commit. */
     public void onRemoval(BiConsumer<Commit, Removal> listener) {
-        writer.onRemoval(listener);
+        parts.writer.onRemoval(listener);
     }
 
     // The parts
 
     public Schedule schedule() {
-        return new Schedule(database, log, releaseListeners);
+        return new Schedule(parts.database, parts.log, releaseListeners);
     }
 
     /** The listener runs on the writer thread, within the job that has appended delayed messages to their log. */
@@ -234,134 +168,134 @@ public final class Store implements Committer, AutoCloseable {
     }
 
     public DeadLetterStore deadLetters() {
-        return new DeadLetterStore(database, admission::admitDeadLetter);
+        return new DeadLetterStore(parts.database, parts.admission::admitDeadLetter);
     }
 
     public RowStore rows() {
-        return new RowStore(database);
+        return new RowStore(parts.database);
     }
 
     public MqttOutboundStore mqttOutbound() {
-        return new MqttOutboundStore(database);
+        return new MqttOutboundStore(parts.database);
     }
 
     public RowCache rowCache() {
-        return rowCache;
+        return parts.rowCache;
     }
 
     public PartitionCountStore partitionCounts() {
-        return new PartitionCountStore(database);
+        return new PartitionCountStore(parts.database);
     }
 
     public LeaderEpochStore leaderEpochs() {
-        return new LeaderEpochStore(database);
+        return new LeaderEpochStore(parts.database);
     }
 
     public PendingResetStore pendingResets() {
-        return new PendingResetStore(database);
+        return new PendingResetStore(parts.database);
     }
 
     public MqttInboundStore mqttInbound() {
-        return new MqttInboundStore(database, admission::admitWill);
+        return new MqttInboundStore(parts.database, parts.admission::admitWill);
     }
 
     public SchemaStore schemas() {
-        return new SchemaStore(database);
+        return new SchemaStore(parts.database);
     }
 
     public WaitingMessageStore waitingMessages() {
-        return new WaitingMessageStore(database);
+        return new WaitingMessageStore(parts.database);
     }
 
     public ProducerSequenceStore producerSequences() {
-        return new ProducerSequenceStore(database);
+        return new ProducerSequenceStore(parts.database);
     }
 
     public ConnectorStateStore connectorStates() {
-        return new ConnectorStateStore(database);
+        return new ConnectorStateStore(parts.database);
     }
 
     public SubscriptionStore subscriptions() {
-        return new SubscriptionStore(database);
+        return new SubscriptionStore(parts.database);
     }
 
     public MessageIds messageIds() {
-        return new MessageIds(database, log, this);
+        return new MessageIds(parts.database, parts.log, this);
     }
 
     public ImportLedger importLedger() {
-        return new ImportLedger(database);
+        return new ImportLedger(parts.database);
     }
 
     public Backups backups() {
-        return backups;
+        return parts.backups;
     }
 
     public StoreClock clock() {
-        return clock;
+        return parts.clock;
     }
 
     /** Returns the agent's memory budget, which the store shares with all other parts. */
     public MemoryBudget memory() {
-        return memory;
+        return parts.memory;
     }
 
     public DiskQuota quota() {
-        return quota;
+        return parts.quota;
     }
 
     Database database() {
-        return database;
+        return parts.database;
     }
 
     LogCleaner cleaner() {
-        return cleaner;
+        return parts.cleaner;
     }
 
     /** Returns the random id of this start of the agent. */
     public long runId() {
-        return log.runId();
+        return parts.log.runId();
     }
 
     public long syncCount() {
-        return writer.syncCount();
+        return parts.writer.syncCount();
     }
 
     /** Returns about how long it has lately taken to write and sync a commit. */
     public long syncNanos() {
-        return writer.syncNanos();
+        return parts.writer.syncNanos();
     }
 
     // Failures and repairs
 
     /** Returns why nothing can be stored until the database has been reopened, or null if the store is healthy. */
     public @Nullable StoreException failure() {
-        return database.failure();
+        return parts.database.failure();
     }
 
     /** Returns whether a thread is reading, writing or repairing the store, and so may be waiting for a slow disk. */
     public boolean isUsingDisk() {
-        return database.isInUse() || writer.isReopening() || cleaner.isMeasuring();
+        return parts.database.lifecycle().isInUse() || parts.writer.isReopening() || parts.cleaner.isMeasuring();
     }
 
     /** Returns what past repairs found and lost, as sentences. They stay until a person deletes the reports. */
     public List<String> damageReports() {
-        return damageReports.readReports();
+        return parts.damageReports.readReports();
     }
 
     /** See {@link TopicLog#repairCount}. */
     public long repairCount() {
-        return log.repairCount();
+        return parts.log.repairCount();
     }
 
     /** See {@link TopicLog#repairStamp}. */
     public long repairStamp() {
-        return log.repairStamp();
+        return parts.log.repairStamp();
     }
 
     /** The listener runs on the writer thread after each repair, before the next commit. It must not block. */
     public Registration onRepair(Runnable listener) {
-        return reopenListeners.add(repaired -> {
+        return parts.reopenListeners.add(repaired -> {
             if (repaired) {
                 listener.run();
             }
@@ -370,7 +304,7 @@ public final class Store implements Committer, AutoCloseable {
 
     /** Like {@link #onRepair}, for a reopening without a repair. A commit that failed may have reached the disk. */
     public Registration onReopenIntact(Runnable listener) {
-        return reopenListeners.add(repaired -> {
+        return parts.reopenListeners.add(repaired -> {
             if (!repaired) {
                 listener.run();
             }
@@ -395,9 +329,6 @@ public final class Store implements Committer, AutoCloseable {
 
     @Override
     public void close() {
-        cleaner.close();
-        writer.close();
-        database.close();
-        directory.close();
+        parts.close();
     }
 }

@@ -30,7 +30,7 @@ public final class Backups {
 
     /** Fixes the content of a backup, and returns it, unless another one is running. It blocks for a flush. */
     public Optional<BackupArchive> start() {
-        if (database.failure() != null || !database.isIn(RocksOptions.Mode.NORMAL)) {
+        if (database.failure() != null || !database.lifecycle().isIn(RocksOptions.Mode.NORMAL)) {
             throw new StoreException(
                     "the store's disk is full or failing, so stop the agent, and then take the backup");
         }

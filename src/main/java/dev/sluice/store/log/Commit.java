@@ -4,9 +4,6 @@ import dev.sluice.runtime.Listeners;
 import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.store.log.range.PositionSet;
 import dev.sluice.store.log.range.Removal;
-import dev.sluice.store.log.range.Replay;
-import dev.sluice.store.rocks.ColumnFamily;
-import dev.sluice.store.rocks.Keys;
 import dev.sluice.store.rocks.WriteBatch;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -18,7 +15,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +28,7 @@ public final class Commit {
     private final BiConsumer<Commit, Removal> onRemoval;
     private final Map<String, PendingTopic> topics = new HashMap<>();
     private final List<Runnable> afterSync = new ArrayList<>();
+    private final ArchiveUpdate archive;
     private ScheduleHeads scheduleHeads;
     private long nextDelayNumber;
     private int nextTopicId;
@@ -40,9 +37,6 @@ public final class Commit {
     private long unwrittenBytes;
 
     private SavePoint savePoint;
-
-    private boolean archives;
-    private List<TopicState> archived = List.of();
 
     /** The commit as it was before the current job. */
     private final class SavePoint {
@@ -63,6 +57,7 @@ public final class Commit {
         this.onRemoval = onRemoval;
         this.writes = writes;
         this.now = now;
+        this.archive = new ArchiveUpdate(log);
         this.scheduleHeads = log.scheduleHeads();
         this.nextDelayNumber = log.nextDelayNumber();
         this.nextTopicId = log.nextTopicId();
@@ -189,52 +184,10 @@ public final class Commit {
         }
     }
 
-    /**
-     * Deletes batches, given in ascending order, except those that a replay has come to need since the caller's
-     * decision.
-     */
-    public void deleteBatches(String name, Collection<BatchDeletion> batches) {
-        TopicState topic = topic(name);
-        List<PositionRange> visible = new ArrayList<>();
-        for (BatchDeletion batch : batches) {
-            if (topic.isNeededByReplay(batch.positions())) {
-                continue;
-            }
-            writes.deleteAndReclaim(ColumnFamily.LOG, Keys.batch(topic.id, batch.end() - 1), batch.storedBytes());
-            topic.stored -= batch.storedMessages(topic);
-            topic.logBytes = Math.max(0, topic.logBytes - batch.storedBytes());
-            topic.evicted += batch.evicted() ? batch.storedMessages(topic) : 0;
-            if (batch.isForReaders()) {
-                visible.addAll(topic.purgedPositions.gapsIn(batch.positions()));
-            }
-        }
-        reportRemoval(
-                name, visible, visible.stream().mapToLong(PositionRange::length).sum());
-    }
-
     void reportRemoval(String name, List<PositionRange> ascending, long messages) {
         if (!ascending.isEmpty()) {
             onRemoval.accept(this, new Removal(name, PositionSet.ofAscending(ascending), messages));
         }
-    }
-
-    /** Forgets purged ranges that lie before all stored batches, and replays whose sources have been swept. */
-    public void forgetSwept(String name, List<PositionRange> purged, List<Replay> replays) {
-        TopicState topic = topic(name);
-        for (PositionRange range : purged) {
-            topic.purgedPositions = topic.purgedPositions.minus(range);
-            topic.purgedBefore = Math.max(topic.purgedBefore, range.to());
-        }
-        topic.replays = topic.replays.stream()
-                .filter(replay -> !replays.contains(replay))
-                .toList();
-    }
-
-    /** Records how far the trimmer has swept a topic: behind its retention, and behind each cluster's cursor. */
-    public void saveSweeps(String name, long retentionSwept, Map<String, Long> sweptByCluster) {
-        TopicState topic = topic(name);
-        topic.retentionSwept = retentionSwept;
-        sweptByCluster.forEach((cluster, position) -> topic.lane(cluster).swept = position);
     }
 
     /** Records the time, even if the commit changes nothing else. */
@@ -314,7 +267,7 @@ public final class Commit {
 
     /** Has the commit archive the deleted topics that none of its jobs changes. */
     public void archiveDeletedTopics() {
-        archives = true;
+        archive.includeDeletedTopics();
     }
 
     long repairCount() {
@@ -345,30 +298,14 @@ public final class Commit {
 
     /** Completes the writes, after the last job. */
     public void seal() {
-        if (archives || log.hasRecord(ArchivedTopics.TOTALS)) {
-            updateArchive();
+        TopicState totals = archive.write(this, topics.keySet(), nextTopicId);
+        if (totals != null) {
+            topics.put(totals.name(), new PendingTopic(totals, writes, log.runId(), now.elapsed()));
         }
         topics.values().forEach(PendingTopic::seal);
         unwrittenBytes = 0;
         if (writes.bytes() > 0) {
             saveClock();
-        }
-    }
-
-    private void updateArchive() {
-        if (archives) {
-            archived = ArchivedTopics.candidates(log.topics()).stream()
-                    .filter(topic -> !topics.containsKey(topic.name()))
-                    .toList();
-        }
-        List<TopicState> revived = topics.keySet().stream()
-                .filter(name -> !log.hasRecord(name))
-                .flatMap(name -> Stream.ofNullable(log.topic(name)))
-                .toList();
-        if (!archived.isEmpty() || !revived.isEmpty()) {
-            TopicState totals =
-                    ArchivedTopics.move(writes, archived, revived, findTopic(ArchivedTopics.TOTALS), nextTopicId++);
-            topics.put(totals.name(), new PendingTopic(totals, writes, log.runId(), now.elapsed()));
         }
     }
 
@@ -384,7 +321,7 @@ public final class Commit {
             states.add(topic.state);
         }
         log.publish(states, scheduleHeads, nextDelayNumber);
-        log.forget(archived);
+        archive.publish();
         afterSync.forEach(Listeners::runIsolated);
         Map<String, CompletableFuture<?>> delays = new HashMap<>();
         topics.forEach((name, topic) -> {

@@ -9,6 +9,7 @@ import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Database;
 import dev.sluice.store.rocks.Keys;
 import java.security.SecureRandom;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -161,6 +162,13 @@ public final class TopicLog {
     /** Visits the batches from the one that contains {@code position}, until the visitor returns false. */
     public void read(TopicState topic, long position, Predicate<Batch> visitor) {
         Batch.scan(database, topic, position, visitor);
+    }
+
+    /** Returns the batch that has the first stored message at or after the position. */
+    public @Nullable Batch firstBatchFrom(TopicState topic, long position) {
+        List<Batch> found = new ArrayList<>(1);
+        read(topic, position, batch -> batch.chunk().isVacant() || !found.add(batch));
+        return found.isEmpty() ? null : found.get(0);
     }
 
     /**

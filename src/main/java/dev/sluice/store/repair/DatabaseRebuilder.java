@@ -55,7 +55,7 @@ final class DatabaseRebuilder {
         DiskFiles.createPrivate(directory.database());
         DiskFiles.sync(directory.path());
         try (Database target = new Database(directory.database(), quotaBytes)) {
-            target.open(RocksOptions.Mode.TOLERATE_DAMAGED_WAL);
+            target.lifecycle().open(RocksOptions.Mode.TOLERATE_DAMAGED_WAL);
             new DatabaseRebuilder(directory, target, cause).copyAll(known);
         }
         directory.discard(directory.salvage());

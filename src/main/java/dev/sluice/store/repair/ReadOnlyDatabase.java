@@ -34,7 +34,7 @@ public final class ReadOnlyDatabase implements KeyValueView, AutoCloseable {
             Recovery.findDamage(directory).ifPresent(damage::add);
             checkWriteAheadLogs(directory);
             if (damage.isEmpty() && Files.exists(directory.database().resolve("CURRENT"))) {
-                database.open(RocksOptions.Mode.READ_ONLY);
+                database.lifecycle().open(RocksOptions.Mode.READ_ONLY);
             }
         } catch (IOException | StoreException e) {
             damage.add(String.valueOf(e.getMessage()));
@@ -82,7 +82,7 @@ public final class ReadOnlyDatabase implements KeyValueView, AutoCloseable {
 
     /** Returns whether RocksDB has done the read. */
     private boolean readUnlessDamaged(Runnable read) {
-        if (!damage.isEmpty() || !database.isIn(RocksOptions.Mode.READ_ONLY)) {
+        if (!damage.isEmpty() || !database.lifecycle().isIn(RocksOptions.Mode.READ_ONLY)) {
             return false;
         }
         try {

@@ -55,14 +55,14 @@ public final class Recovery {
     public void reopen(Collection<TopicState> known, Consumer<Boolean> onWritable) {
         try {
             if (readsWait) {
-                database.exclusively(() -> {
+                database.lifecycle().exclusively(() -> {
                     openOrRepair(known);
                     return true;
                 });
             } else {
                 openOrRepair(known);
             }
-            if (database.isWritable()) {
+            if (database.lifecycle().isWritable()) {
                 onWritable.accept(rebuilt);
                 rebuilt = false;
             }
@@ -85,7 +85,7 @@ public final class Recovery {
         StoreException failure = database.failure();
         String damage = failure != null && failure.isDamage() && !rebuilt
                 ? failure.getMessage()
-                : database.exclusively(this::openUnlessDamaged).orElse(null);
+                : database.lifecycle().exclusively(this::openUnlessDamaged).orElse(null);
         if (damage != null) {
             repair(damage, known);
         }
@@ -131,7 +131,7 @@ public final class Recovery {
     }
 
     private void closeDatabase() {
-        if (database.isWritable()) {
+        if (database.lifecycle().isWritable()) {
             syncedSequence = database.latestSequence();
         }
         database.close();
@@ -159,7 +159,7 @@ public final class Recovery {
             if (mode != Mode.READ_ONLY) {
                 directory.format().upgrade();
             }
-            database.open(mode);
+            database.lifecycle().open(mode);
             return null;
         } catch (StoreException e) {
             return e;

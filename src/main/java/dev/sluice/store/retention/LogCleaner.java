@@ -173,7 +173,7 @@ public final class LogCleaner implements AutoCloseable {
         }
         deferredCompaction.adjust(now, quota.roomBytes());
         // When the disk is too full for a flush, trimming must first shrink the memtables.
-        boolean canFlush = !database.isIn(RocksOptions.Mode.NO_FLUSH);
+        boolean canFlush = !database.lifecycle().isIn(RocksOptions.Mode.NO_FLUSH);
         // Compact first, so that nothing is evicted for space that a compaction would free.
         if (canFlush && quota.isLow()) {
             compactor.compactNow(now);
@@ -241,7 +241,7 @@ public final class LogCleaner implements AutoCloseable {
         }
         if (!quota.isDiskFull()) {
             quota.reserveFile().restore();
-            if (database.isIn(RocksOptions.Mode.NO_FLUSH)) {
+            if (database.lifecycle().isIn(RocksOptions.Mode.NO_FLUSH)) {
                 // Makes the writer reopen the database in its normal mode.
                 database.fail(new StoreException("the disk has room again"));
             }
@@ -252,7 +252,7 @@ public final class LogCleaner implements AutoCloseable {
     public void close() {
         running = false;
         wake();
-        database.cancelCompaction();
+        database.lifecycle().cancelCompaction();
         Threads.join(thread);
     }
 }

@@ -8,6 +8,7 @@ import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.LogFollowers;
+import dev.sluice.store.log.RetentionEdits;
 import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.log.range.PositionRange;
@@ -230,10 +231,10 @@ final class TopicSweeps {
     }
 
     void save(Commit commit) {
-        commit.deleteBatches(topic.name(), deletions.values());
+        RetentionEdits.deleteBatches(commit, topic.name(), deletions.values());
         Map<String, Long> byCluster = new HashMap<>(progress.positions);
         byCluster.remove(RETENTION);
-        commit.saveSweeps(topic.name(), retentionSwept(), byCluster);
-        commit.forgetSwept(topic.name(), ranges.leadingPurged(), ranges.sweptReplays());
+        RetentionEdits.saveSweeps(commit, topic.name(), retentionSwept(), byCluster);
+        RetentionEdits.forgetSwept(commit, topic.name(), ranges.leadingPurged(), ranges.sweptReplays());
     }
 }

@@ -19,7 +19,7 @@ public final class Compactions {
 
     public Compactions(Database database) {
         this.database = database;
-        this.options = database.compactionOptions();
+        this.options = database.lifecycle().compactionOptions();
     }
 
     /** Compacts a range, which frees the space of its deleted keys. Null bounds mean the whole family. */

@@ -2,16 +2,9 @@ package dev.sluice.store.rocks;
 
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.store.disk.StoreException;
-import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -21,42 +14,23 @@ import org.rocksdb.FlushOptions;
 import org.rocksdb.PerfLevel;
 import org.rocksdb.ReadOptions;
 import org.rocksdb.RocksDB;
-import org.rocksdb.RocksDBException;
 import org.rocksdb.RocksIterator;
-import org.rocksdb.Snapshot;
 import org.rocksdb.WriteBatchWithIndex;
 import org.rocksdb.WriteOptions;
 
-/**
- * One RocksDB database. Thread-safe. It can be closed and reopened, and a call in between throws instead of crashing.
- * After a failed write, or a read that finds damage, it has a {@link #failure} and refuses writes until it is reopened.
- */
+/** The reads and writes of one RocksDB database. Thread-safe. */
 public final class Database implements KeyValueView, AutoCloseable {
     private static final int RANDOM_READS_PER_CACHE_FILL = 16;
 
-    private final Path directory;
-    private volatile long quotaBytes;
-    private final MemoryBudget memory;
-
+    private final DatabaseLifecycle lifecycle;
     private final WriteOptions syncedWrites =
             new WriteOptions().setSync(true).setDisableWAL(false).setNoSlowdown(true);
     private final ReadOptions checkedReads = new ReadOptions().setVerifyChecksums(true);
     private final ReadOptions uncachedReads =
             new ReadOptions().setVerifyChecksums(true).setFillCache(false);
-    private final CompactionOptions compactionOptions = new CompactionOptions();
-    private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
-    private final Map<AutoCloseable, Snapshot> snapshots = new ConcurrentHashMap<>();
-    private final AtomicReference<@Nullable StoreException> failure = new AtomicReference<>();
     private final Garbage garbage = new Garbage();
     private final RowTraffic rowTraffic = new RowTraffic();
     private final AtomicLong rangeDeleteCount = new AtomicLong();
-    private volatile Runnable onFailure = () -> {};
-    private volatile @Nullable RocksInstance instance;
-
-    /** An operation that needs exclusive access to the database. */
-    public interface Step<T> {
-        T run() throws IOException;
-    }
 
     /** Creates the database in the closed state. The native libraries must be loaded. */
     public Database(Path directory, long quotaBytes) {
@@ -64,60 +38,21 @@ public final class Database implements KeyValueView, AutoCloseable {
     }
 
     public Database(Path directory, long quotaBytes, MemoryBudget memory) {
-        this.memory = memory;
-        this.directory = directory;
-        this.quotaBytes = quotaBytes;
+        lifecycle = new DatabaseLifecycle(directory, quotaBytes, memory);
     }
 
-    public void open(RocksOptions.Mode mode) {
-        instance = RocksInstance.open(directory, quotaBytes, memory, mode);
-        compactionOptions.setCancelled(false);
-        if (mode != RocksOptions.Mode.READ_ONLY) {
-            failure.set(null);
-        }
+    public DatabaseLifecycle lifecycle() {
+        return lifecycle;
     }
 
-    /**
-     * Runs a step that must close the database, and may reopen it. Other threads' calls wait for the step instead of
-     * failing.
-     */
-    public <T> T exclusively(Step<T> step) throws IOException {
-        stopBackgroundWork();
-        lock.writeLock().lock();
-        try {
-            return step.run();
-        } finally {
-            lock.writeLock().unlock();
-        }
+    /** See {@link DatabaseLifecycle#failure}. */
+    public @Nullable StoreException failure() {
+        return lifecycle.failure();
     }
 
-    /** Sizes the files and buffers that are made from now on for another quota. */
-    public void resize(long newQuotaBytes) {
-        if (newQuotaBytes == quotaBytes) {
-            return;
-        }
-        withDatabase("resize", rocks -> {
-            RocksInstance current = Objects.requireNonNull(instance);
-            // In any other mode, the database is reopened before long.
-            if (current.mode() == RocksOptions.Mode.NORMAL) {
-                current.resize(newQuotaBytes);
-            }
-            quotaBytes = newQuotaBytes;
-        });
-    }
-
-    public boolean isIn(RocksOptions.Mode mode) {
-        RocksInstance current = instance;
-        return current != null && current.mode() == mode;
-    }
-
-    /** Returns whether any thread is inside RocksDB at this moment. */
-    public boolean isInUse() {
-        return lock.getReadLockCount() > 0 || lock.isWriteLocked();
-    }
-
-    public boolean isWritable() {
-        return instance != null && !isIn(RocksOptions.Mode.READ_ONLY);
+    /** See {@link DatabaseLifecycle#fail}. */
+    public void fail(StoreException cause) {
+        lifecycle.fail(cause);
     }
 
     /** Returns RocksDB's sequence number of the last successful write. */
@@ -125,23 +60,6 @@ public final class Database implements KeyValueView, AutoCloseable {
         long[] sequence = new long[1];
         withDatabase("read", rocks -> sequence[0] = rocks.getLatestSequenceNumber());
         return sequence[0];
-    }
-
-    public @Nullable StoreException failure() {
-        return failure.get();
-    }
-
-    public void onFailure(Runnable action) {
-        onFailure = action;
-    }
-
-    /**
-     * Refuses all writes until the database is reopened. Damage overrides any other cause, because it needs a repair.
-     */
-    public void fail(StoreException cause) {
-        if (failure.getAndUpdate(earlier -> earlier != null && earlier.isDamage() ? earlier : cause) == null) {
-            onFailure.run();
-        }
     }
 
     @Override
@@ -197,7 +115,7 @@ public final class Database implements KeyValueView, AutoCloseable {
     /** Deletes a range of keys outside any commit. Nothing may refer to those keys any more. */
     public void deleteRange(ColumnFamily family, byte[] from, byte[] to) {
         rangeDeleteCount.incrementAndGet();
-        write(rocks -> rocks.deleteRange(handle(family), syncedWrites, from, to));
+        lifecycle.write(rocks -> rocks.deleteRange(handle(family), syncedWrites, from, to));
     }
 
     /** Returns how many calls of {@link #deleteRange} have begun. */
@@ -213,14 +131,14 @@ public final class Database implements KeyValueView, AutoCloseable {
     /** Flushes the memtables to .sst files, so that the write-ahead logs can be deleted. */
     public void flush() {
         try (FlushOptions options = new FlushOptions().setWaitForFlush(true)) {
-            write(rocks -> rocks.flush(options, handles()));
+            lifecycle.write(rocks -> rocks.flush(options, lifecycle.instance().handles()));
         }
     }
 
     /** Returns about how much space the keys in this range take, on disk and in the memtables. */
     public long approximateBytes(ColumnFamily family, byte[] from, byte[] to) {
         long[] bytes = new long[1];
-        read(family, rocks -> bytes[0] = Objects.requireNonNull(instance).approximateBytes(family, from, to));
+        read(family, rocks -> bytes[0] = lifecycle.instance().approximateBytes(family, from, to));
         return bytes[0];
     }
 
@@ -228,83 +146,20 @@ public final class Database implements KeyValueView, AutoCloseable {
         return rowTraffic;
     }
 
-    long quotaBytes() {
-        return quotaBytes;
-    }
-
-    MemoryBudget memory() {
-        return memory;
-    }
-
-    CompactionOptions compactionOptions() {
-        return compactionOptions;
-    }
-
     public Garbage garbage() {
         return garbage;
     }
 
-    /** Cancels a running manual compaction, and any later one until the database is reopened. */
-    public void cancelCompaction() {
-        compactionOptions.setCancelled(true);
-    }
-
-    /** Ends the calls that wait for a flush or a compaction. On a full disk they could hold the lock for ever. */
-    private void stopBackgroundWork() {
-        cancelCompaction();
-        ifOpen(rocks -> rocks.cancelAllBackgroundWork(false));
-    }
-
-    void ifOpen(Consumer<RocksDB> call) {
-        lock.readLock().lock();
-        try {
-            RocksInstance current = instance;
-            if (current != null) {
-                call.accept(current.rocks());
-            }
-        } finally {
-            lock.readLock().unlock();
-        }
-    }
-
-    /** Closes the database. It may be opened again. */
-    @Override
-    public void close() {
-        stopBackgroundWork();
-        lock.writeLock().lock();
-        try {
-            RocksInstance closing = instance;
-            if (closing != null) {
-                instance = null;
-                snapshots.values().forEach(closing.rocks()::releaseSnapshot);
-                snapshots.clear();
-                closing.close();
-            }
-        } finally {
-            lock.writeLock().unlock();
-        }
-    }
-
-    /** Returns the open snapshots by their owners. Closing the database releases them. */
-    Map<AutoCloseable, Snapshot> snapshots() {
-        return snapshots;
-    }
-
     ColumnFamilyHandle handle(ColumnFamily family) {
-        if (!Objects.requireNonNull(instance).has(family)) {
+        if (!lifecycle.instance().has(family)) {
             throw new StoreException("the store is read-only, and so still has its old format");
         }
-        return handles().get(family.ordinal());
-    }
-
-    /** May only be called inside {@link #withDatabase}. */
-    private List<ColumnFamilyHandle> handles() {
-        return Objects.requireNonNull(instance).handles();
+        return lifecycle.instance().handles().get(family.ordinal());
     }
 
     /** Writes a batch atomically, and syncs it. */
     void write(WriteBatchWithIndex batch) {
-        write(rocks -> rocks.write(syncedWrites, batch));
+        lifecycle.write(rocks -> rocks.write(syncedWrites, batch));
     }
 
     /** Reads a key as it will be once the batch is written. */
@@ -317,7 +172,7 @@ public final class Database implements KeyValueView, AutoCloseable {
     /** Skips the read if the family does not exist yet. */
     void read(ColumnFamily family, RocksCall call) {
         withDatabase("read", rocks -> {
-            if (Objects.requireNonNull(instance).has(family)) {
+            if (lifecycle.instance().has(family)) {
                 // By default RocksDB counts each of this thread's comparisons of keys.
                 rocks.setPerfLevel(PerfLevel.DISABLE);
                 ReadTurns.run(rocks, call);
@@ -325,35 +180,12 @@ public final class Database implements KeyValueView, AutoCloseable {
         });
     }
 
-    private void write(RocksCall call) {
-        StoreException earlier = failure.get();
-        if (earlier != null) {
-            throw earlier;
-        }
-        try {
-            withDatabase("write", rocks -> WriteStalls.retry(rocks, call));
-        } catch (StoreException e) {
-            fail(e);
-            throw e;
-        }
+    void withDatabase(String verb, RocksCall call) {
+        lifecycle.withDatabase(verb, call);
     }
 
-    void withDatabase(String verb, RocksCall call) {
-        lock.readLock().lock();
-        try {
-            RocksInstance current = instance;
-            if (current == null) {
-                throw new StoreException(failure.get() == null ? "the store is closed" : "the store is being repaired");
-            }
-            call.run(current.rocks());
-        } catch (RocksDBException e) {
-            StoreException error = RocksErrors.translate(verb, e);
-            if (error.isDamage() && isWritable()) {
-                fail(error);
-            }
-            throw error;
-        } finally {
-            lock.readLock().unlock();
-        }
+    @Override
+    public void close() {
+        lifecycle.close();
     }
 }

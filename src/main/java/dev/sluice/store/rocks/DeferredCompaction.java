@@ -40,7 +40,7 @@ public final class DeferredCompaction {
     /** Applies what the writes and reads since the last call suggest. Must be called regularly, and by one thread. */
     public void adjust(long nowMillis, long roomBytes) {
         database.withDatabase("compact", rocks -> {
-            if (database.isIn(RocksOptions.Mode.NORMAL)) {
+            if (database.lifecycle().isIn(RocksOptions.Mode.NORMAL)) {
                 adjust(rocks, nowMillis, roomBytes);
             }
         });
@@ -54,7 +54,7 @@ public final class DeferredCompaction {
         }
         adjustedAt = nowMillis;
         boolean defers = nowMillis < burstEndsAt && roomBytes >= MIN_ROOM_BYTES;
-        Limits wanted = limits(defers, database.quotaBytes());
+        Limits wanted = limits(defers, database.lifecycle().quotaBytes());
         if (applied == null ? defers : !wanted.equals(applied)) {
             rocks.setOptions(
                     database.handle(ColumnFamily.ROWS),
@@ -75,7 +75,7 @@ public final class DeferredCompaction {
             return new Limits(USUAL_FILES, memtableBytes, baseLevelBytes);
         }
         // One memtable fills while another is flushed, and the log needs the third part.
-        boolean hasMemory = 2 * memtableBytes <= database.memory().memtableBytes() / 3 && !Heap.isTight();
+        boolean hasMemory = 2 * memtableBytes <= database.lifecycle().memory().memtableBytes() / 3 && !Heap.isTight();
         return new Limits(DEFERRED_FILES, hasMemory ? 2 * memtableBytes : memtableBytes, 2 * baseLevelBytes);
     }
 }

@@ -10,14 +10,14 @@ public final class ReadSnapshot implements AutoCloseable {
 
     public ReadSnapshot(Database database) {
         this.database = database;
-        database.withDatabase("read", rocks -> database.snapshots().put(this, rocks.getSnapshot()));
+        database.withDatabase("read", rocks -> database.lifecycle().snapshots().put(this, rocks.getSnapshot()));
     }
 
     /** See {@link Database#read}. */
     public void read(
             ColumnFamily family, byte[] from, byte[] to, RangeCursor.Access access, Consumer<RangeCursor> reader) {
         database.read(family, rocks -> {
-            Snapshot snapshot = database.snapshots().get(this);
+            Snapshot snapshot = database.lifecycle().snapshots().get(this);
             if (snapshot == null) {
                 throw new StoreException("the store was closed during the read");
             }
@@ -28,8 +28,8 @@ public final class ReadSnapshot implements AutoCloseable {
     /** Must not be called during a read. */
     @Override
     public void close() {
-        database.ifOpen(rocks -> {
-            Snapshot snapshot = database.snapshots().remove(this);
+        database.lifecycle().ifOpen(rocks -> {
+            Snapshot snapshot = database.lifecycle().snapshots().remove(this);
             if (snapshot != null) {
                 rocks.releaseSnapshot(snapshot);
             }

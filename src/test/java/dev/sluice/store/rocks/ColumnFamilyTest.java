@@ -23,7 +23,7 @@ class ColumnFamilyTest {
             old.put(KEY, "kept".getBytes(US_ASCII));
         }
         try (Database database = new Database(folder, Long.MAX_VALUE)) {
-            database.open(RocksOptions.Mode.READ_ONLY);
+            database.lifecycle().open(RocksOptions.Mode.READ_ONLY);
             assertThat(database.get(ColumnFamily.DEFAULT, KEY))
                     .asString(US_ASCII)
                     .isEqualTo("kept");
@@ -32,7 +32,7 @@ class ColumnFamilyTest {
                     .isZero();
             database.close();
 
-            database.open(RocksOptions.Mode.NO_FLUSH);
+            database.lifecycle().open(RocksOptions.Mode.NO_FLUSH);
             assertThat(ColumnFamily.values())
                     .allSatisfy(family ->
                             assertThat(database.handle(family).getID()).isEqualTo(family.ordinal()));

@@ -20,7 +20,7 @@ class CompactionsTest {
     void aValueWhoseFileOnlyTouchesThatOfItsDeleteIsFreed(ColumnFamily family) {
         StoreFixture.loadNativeLibraries();
         try (Database database = new Database(folder, 1L << 30)) {
-            database.open(RocksOptions.Mode.NORMAL);
+            database.lifecycle().open(RocksOptions.Mode.NORMAL);
             byte[] key = {1};
             writeAndFlush(database, batch -> batch.put(family, key, new byte[LargeValues.MIN_BYTES]));
             writeAndFlush(database, batch -> batch.delete(family, key));

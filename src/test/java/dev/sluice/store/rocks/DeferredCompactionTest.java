@@ -22,7 +22,7 @@ class DeferredCompactionTest {
     void compactionWaitsOnlyDuringABurstOfWritesWithFewReadsAndAmpleRoom() {
         StoreFixture.loadNativeLibraries();
         try (Database database = new Database(folder, AMPLE_ROOM)) {
-            database.open(RocksOptions.Mode.NORMAL);
+            database.lifecycle().open(RocksOptions.Mode.NORMAL);
             compaction = new DeferredCompaction(database);
 
             assertThat(filesAfterASecond(database, 5_000, 0, AMPLE_ROOM)).isEqualTo(DeferredCompaction.USUAL_FILES);
