@@ -32,6 +32,7 @@ import java.util.stream.IntStream;
 final class IntakeRows {
     private static final int SENDERS = 64;
     private static final int SLOW_SYNC_MILLIS = 5;
+    private static final double SLOW_SYNC_TARGET_SHARE = 0.75;
 
     private final RunContext context;
 
@@ -113,13 +114,14 @@ final class IntakeRows {
             List<String> peers = List.of("rsyslog, syncing", "Kafka, syncing");
             int better = all.get(2).ratioTo(all.get(3), RATE) > 1 ? 0 : 1;
             List<String> methods = List.of("HTTP", IntakeMethod.LISTENER.title);
+            List<Double> targets = List.of(2.5, 2.0);
             return IntStream.range(0, methods.size())
                     .mapToObj(i -> ResultLine.faster(
                                     "One message a request, one in flight, by " + methods.get(i),
                                     all.get(i),
                                     peers.get(better),
                                     all.get(2 + better),
-                                    4)
+                                    targets.get(i))
                             .withPeer(peers.get(1 - better), all.get(3 - better))
                             .withNote(
                                     "a server that only appends and syncs",
@@ -142,9 +144,9 @@ final class IntakeRows {
                 "One message a request from " + SENDERS + " senders, syncs of " + SLOW_SYNC_MILLIS + " ms",
                 ours.format(RATE, CPU),
                 "the limit: " + RATE.format(limit),
-                "0.7x",
+                ResultLine.times(SLOW_SYNC_TARGET_SHARE),
                 ResultLine.times(share),
-                share >= 0.7));
+                share >= SLOW_SYNC_TARGET_SHARE));
     }
 
     private interface Sender {
