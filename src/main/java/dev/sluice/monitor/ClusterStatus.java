@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param sentBytes the bytes written to the cluster's connections, across restarts
  * @param receivedBytes the bytes read from them
  * @param lanes by topic
+ * @param worstLanes at least the lanes that are blocked, and the few with the largest backlogs. Going through these is
+ *     cheap, however many lanes there are.
  * @param reportError why the last status report could not be published to the cluster
  * @param budget null unless the cluster has a monthly budget
  */
@@ -23,5 +25,20 @@ public record ClusterStatus(
         long sentBytes,
         long receivedBytes,
         Map<String, LaneStatus> lanes,
+        Map<String, LaneStatus> worstLanes,
         @Nullable String reportError,
-        @Nullable BudgetStatus budget) {}
+        @Nullable BudgetStatus budget) {
+
+    /** For lanes that are all in memory. */
+    public ClusterStatus(
+            ClusterState state,
+            @Nullable String error,
+            Backlog backlog,
+            long sentBytes,
+            long receivedBytes,
+            Map<String, LaneStatus> lanes,
+            @Nullable String reportError,
+            @Nullable BudgetStatus budget) {
+        this(state, error, backlog, sentBytes, receivedBytes, lanes, lanes, reportError, budget);
+    }
+}

@@ -50,12 +50,11 @@ final class ClusterStatusBuilder {
         return !forwarder.isConfigured(cluster) && lanes.values().stream().allMatch(LaneState::isForgotten);
     }
 
-    ClusterStatus build(@Nullable String reportError, boolean forSummary) {
+    ClusterStatus build(@Nullable String reportError) {
         Map<String, LaneState> listed =
                 Maps.filterKeys(lanes, topic -> !topicState(topic).isDeleted());
         // A view, because the statuses of 20,000 lanes would take 8 MiB.
-        Map<String, LaneStatus> byTopic =
-                Maps.asMap(forSummary ? blockedOrLargest(listed) : listed.keySet(), this::laneStatus);
+        Map<String, LaneStatus> byTopic = Maps.asMap(listed.keySet(), this::laneStatus);
         Long oldestMillis = listed.entrySet().stream()
                 .flatMap(lane ->
                         Stream.ofNullable(ages.oldestMillis(cluster, topicState(lane.getKey()), lane.getValue())))
@@ -73,6 +72,7 @@ final class ClusterStatusBuilder {
                 context != null ? context.traffic().sent() : 0,
                 context != null ? context.traffic().received() : 0,
                 byTopic,
+                Maps.asMap(blockedOrLargest(listed), this::laneStatus),
                 reportError,
                 context != null ? context.trafficRecorder().budget().status() : null);
     }

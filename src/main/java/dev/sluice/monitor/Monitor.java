@@ -103,7 +103,7 @@ public final class Monitor implements AutoCloseable {
                 StatusReporter reporter = new StatusReporter(
                         context,
                         () -> StatusJson.AGENT
-                                .toJson(StatusSummary.of(status(topic -> true, subscription -> true, true)))
+                                .toJson(StatusSummary.of(status(topic -> true, subscription -> true)))
                                 .toLine());
                 reporters.put(cluster.name(), reporter);
                 reporter.start();
@@ -111,13 +111,8 @@ public final class Monitor implements AutoCloseable {
         }
     }
 
-    /**
-     * Returns a status whose lists and message counts cover only what is given. May read from the disk.
-     *
-     * @param forSummary lists only the lanes that are blocked or that a {@link StatusSummary} may keep
-     */
-    public AgentStatus status(Predicate<String> topics, Predicate<Subscription> isVisible, boolean forSummary) {
-
+    /** Returns a status whose lists and message counts cover only what is given. May read from the disk. */
+    public AgentStatus status(Predicate<String> topics, Predicate<Subscription> isVisible) {
         CounterSnapshot all = snapshot();
         CounterSnapshot before = history.baseline().only(topics);
         CounterSnapshot now = all.only(topics);
@@ -127,7 +122,7 @@ public final class Monitor implements AutoCloseable {
                 Version.NUMBER,
                 store.clock().now().wall(),
                 now.elapsedMillis() - startedAt,
-                clusters(before, now, forSummary),
+                clusters(before, now),
                 topics(before, now),
                 tables.statuses(),
                 overview,
@@ -147,10 +142,7 @@ public final class Monitor implements AutoCloseable {
 
     public TopicStatus topic(String name) {
         TopicState topic = store.topic(name);
-        return topic == null
-                ? TopicStatus.EMPTY
-                : TopicStatus.of(
-                        topic, history.baseline(), elapsed(), store.admission().isFull(topic));
+        return topic == null ? TopicStatus.EMPTY : topicStatus(topic, history.baseline(), elapsed());
     }
 
     public long countTopics(Predicate<String> names) {
@@ -196,10 +188,11 @@ public final class Monitor implements AutoCloseable {
     }
 
     private TopicSummary summary(TopicState topic) {
-        return TopicSummary.of(
-                topic,
-                TopicStatus.of(
-                        topic, history.baseline(), elapsed(), store.admission().isFull(topic)));
+        return TopicSummary.of(topic, topicStatus(topic, history.baseline(), elapsed()));
+    }
+
+    private TopicStatus topicStatus(TopicState topic, CounterSnapshot before, long elapsedMillis) {
+        return TopicStatus.of(topic, before, elapsedMillis, store.admission().isFull(topic));
     }
 
     public StatusHistory history() {
@@ -211,7 +204,7 @@ public final class Monitor implements AutoCloseable {
         return Metrics.of(status, store.memory(), settings.get().topics().keySet());
     }
 
-    private Map<String, ClusterStatus> clusters(CounterSnapshot before, CounterSnapshot now, boolean forSummary) {
+    private Map<String, ClusterStatus> clusters(CounterSnapshot before, CounterSnapshot now) {
         Set<String> names = new HashSet<>(settings.get().clusters().keySet());
         names.addAll(now.clusters().keySet());
         names.removeIf(TopicState::isPlaceholder);
@@ -220,7 +213,7 @@ public final class Monitor implements AutoCloseable {
             ClusterStatusBuilder cluster = new ClusterStatusBuilder(name, forwarder, ages, before, now);
             StatusReporter reporter = reporters.get(name);
             if (!cluster.isForgotten()) {
-                clusters.put(name, cluster.build(reporter == null ? null : reporter.error(), forSummary));
+                clusters.put(name, cluster.build(reporter == null ? null : reporter.error()));
             }
         }
         return clusters;
@@ -229,8 +222,7 @@ public final class Monitor implements AutoCloseable {
     private Map<String, TopicStatus> topics(CounterSnapshot before, CounterSnapshot now) {
         return Maps.transformValues(
                 Maps.filterValues(now.topics(), topic -> !topic.isDeleted()),
-                topic -> TopicStatus.of(
-                        topic, before, now.elapsedMillis(), store.admission().isFull(topic)));
+                topic -> topicStatus(topic, before, now.elapsedMillis()));
     }
 
     private StoreStatus storeStatus(CounterSnapshot now, SubscriptionOverview overview) {

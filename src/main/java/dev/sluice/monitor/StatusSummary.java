@@ -49,7 +49,7 @@ public final class StatusSummary {
                 cluster.backlog(),
                 cluster.sentBytes(),
                 cluster.receivedBytes(),
-                top(cluster.lanes(), WORST_FIRST),
+                top(cluster.worstLanes(), WORST_FIRST),
                 cluster.reportError(),
                 cluster.budget());
     }

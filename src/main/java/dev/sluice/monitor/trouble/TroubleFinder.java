@@ -93,7 +93,7 @@ public final class TroubleFinder {
     private void checkCluster(String name, ClusterStatus cluster) {
         Consumer<String> add = text -> found.add(new Trouble("cluster", name, name + ": " + text));
         Map<String, String> blocked = Maps.transformValues(
-                Maps.filterValues(cluster.lanes(), lane -> lane.error() != null),
+                Maps.filterValues(cluster.worstLanes(), lane -> lane.error() != null),
                 lane -> Objects.requireNonNull(lane.error()));
         String error = cluster.error();
         // The cluster's error may only repeat that of a topic, or the budget's warning.

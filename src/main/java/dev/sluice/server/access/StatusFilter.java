@@ -20,8 +20,8 @@ public final class StatusFilter {
     private StatusFilter() {}
 
     /** See {@link Monitor#status}. */
-    public static AgentStatus status(Monitor monitor, Client client, boolean forSummary) {
-        AgentStatus status = monitor.status(client::mayRead, client::maySee, forSummary);
+    public static AgentStatus status(Monitor monitor, Client client) {
+        AgentStatus status = monitor.status(client::mayRead, client::maySee);
         if (!client.isRestricted()) {
             return status;
         }
@@ -65,6 +65,7 @@ public final class StatusFilter {
                 cluster.sentBytes(),
                 cluster.receivedBytes(),
                 cluster.lanes(),
+                cluster.worstLanes(),
                 null,
                 cluster.budget());
     }

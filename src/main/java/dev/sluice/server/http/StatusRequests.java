@@ -103,7 +103,7 @@ final class StatusRequests {
     void status(Exchange exchange) {
         boolean summary = exchange.query().flag("summary");
         reply(exchange, Exchange.JSON, () -> {
-            AgentStatus status = StatusFilter.status(monitor, exchange.client(), summary);
+            AgentStatus status = StatusFilter.status(monitor, exchange.client());
             Json json = summary ? summarize(status, exchange.client()) : StatusJson.AGENT.toJson(status);
             return ResponseBuffer.partOf(json.put(
                     "trouble",
@@ -135,9 +135,8 @@ final class StatusRequests {
         reply(
                 exchange,
                 PROMETHEUS_TEXT,
-                () -> ResponsePart.of(
-                        ByteBuffer.wrap(monitor.metrics(StatusFilter.status(monitor, exchange.client(), false))
-                                .getBytes(UTF_8))));
+                () -> ResponsePart.of(ByteBuffer.wrap(monitor.metrics(StatusFilter.status(monitor, exchange.client()))
+                        .getBytes(UTF_8))));
     }
 
     /** These responses grow with the number of topics and may read the disk, so they must not block the event loop. */
