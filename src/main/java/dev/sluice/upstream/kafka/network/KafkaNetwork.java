@@ -2,7 +2,6 @@ package dev.sluice.upstream.kafka.network;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.config.ConfigException;
-import dev.sluice.runtime.HostLookup;
 import dev.sluice.runtime.Throwables;
 import dev.sluice.topic.Outcome;
 import dev.sluice.upstream.ResponseTimeout;
@@ -12,11 +11,7 @@ import dev.sluice.upstream.UpstreamException.Scope;
 import dev.sluice.upstream.kafka.client.KafkaClientConfig;
 import dev.sluice.upstream.kafka.client.KafkaErrors;
 import dev.sluice.upstream.kafka.client.KafkaSecurity;
-import dev.sluice.upstream.login.PlainTextProbe;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -50,15 +45,12 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     private final Traffic traffic;
     private final ResponseTimeout responseTimeout;
     private final Time time = new MonotonicTime();
-    private final SecurityProtocol protocol;
+    private final FailureDiagnosis diagnosis;
     private final Metrics metrics;
     private final NetworkClient client;
     private final Map<BrokerAddress, Node> nodes = new HashMap<>();
     private final @Nullable TokenLogin tokens;
-
-    /** For each broker, the last address that took a connection and gave no answer. It is tried last. */
-    private final Map<BrokerAddress, InetAddress> silentAddresses = new HashMap<>();
-
+    private final BrokerResolver resolver = new BrokerResolver();
     private final Map<BrokerAddress, Connection> connections = new LinkedHashMap<>();
     private BiConsumer<BrokerAddress, UpstreamException> failureListener = (broker, cause) -> {};
     private LongConsumer throttleListener = millis -> {};
@@ -66,7 +58,6 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
     private InetAddress[] addressToConnect = {};
     private long outstandingBytes;
     private long lastPollEndedAt;
-    private @Nullable AuthenticationException lastAuthenticationError;
 
     /**
      * Reads the credentials, but does not connect.
@@ -87,11 +78,13 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
         ObservedChannelBuilder channels;
         try {
             config = KafkaClientConfig.withCredentials(cluster, agentName);
-            protocol = SecurityProtocol.forName(config.getString(CommonClientConfigs.SECURITY_PROTOCOL_CONFIG));
+            SecurityProtocol protocol =
+                    SecurityProtocol.forName(config.getString(CommonClientConfigs.SECURITY_PROTOCOL_CONFIG));
             tokens = KafkaSecurity.tokenSource(cluster)
                     .map(source -> new TokenLogin(
                             source.countingIn(traffic), KafkaSecurity.saslExtensions(cluster), this::discountSilence))
                     .orElse(null);
+            diagnosis = new FailureDiagnosis(cluster, protocol, traffic, tokens);
             channels = new ObservedChannelBuilder(
                     config,
                     protocol,
@@ -128,16 +121,12 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
             return;
         }
         Connection connection = newConnection(broker);
-        CompletableFuture<List<InetAddress>> addresses = HostLookup.resolve(broker.host())
-                .exceptionally(error -> {
-                    throw new UpstreamException(Scope.LINK, "the name " + broker.host() + " cannot be resolved");
-                })
+        CompletableFuture<List<InetAddress>> addresses = resolver.resolve(broker)
                 .thenCompose(found -> tokens == null
                         ? CompletableFuture.completedFuture(found)
                         : tokens.prepare().thenApply(prepared -> found));
         await(connection, addresses, found -> {
-            connection.addresses = new ArrayList<>(found);
-            Collections.rotate(connection.addresses, -1 - found.indexOf(silentAddresses.get(broker)));
+            connection.addresses = found;
             open(connection);
         });
     }
@@ -309,10 +298,11 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
         }
         connection.established |= client.isReady(connection.node, now()) || !connection.requests.isEmpty();
         if (client.connectionFailed(connection.node)) {
-            if (KafkaSecurity.usesTls(cluster) && connection.progress.wasClosedSilently()) {
-                closeAfterProbe(connection);
+            UpstreamException cause = diagnosis.explain(connection, client.authenticationException(connection.node));
+            if (diagnosis.needsProbe(connection)) {
+                await(connection, diagnosis.probe(connection, cause), probed -> close(connection, probed));
             } else {
-                close(connection, explain(connection));
+                close(connection, cause);
             }
         } else if (now() >= deadline(connection)) {
             UpstreamException cause =
@@ -325,37 +315,10 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
         }
     }
 
-    private void closeAfterProbe(Connection connection) {
-        UpstreamException otherwise = explain(connection);
-        CompletableFuture<Boolean> plain = PlainTextProbe.answers(
-                new InetSocketAddress(connection.addresses.get(0), connection.broker.port()),
-                NetworkClients.apiVersionsFrame(),
-                cluster.requestTimeoutMillis(),
-                traffic);
-        UpstreamException withoutTls = new UpstreamException(
-                Scope.CLUSTER,
-                connection.broker + " does not use TLS; use the broker's port for TLS, or turn off "
-                        + cluster.key("tls"));
-        await(connection, plain, answers -> close(connection, answers ? withoutTls : otherwise));
-    }
-
-    private UpstreamException explain(Connection connection) {
-        AuthenticationException refused = client.authenticationException(connection.node);
-        if (refused == null) {
-            return connection.progress.explain(
-                    connection.broker, cluster, protocol, connection.answered, connection.awaitsMetadata());
-        }
-        if (UpstreamException.findIn(refused).isEmpty() && tokens != null && connection.token != null) {
-            return tokens.refused(connection.token, refused);
-        }
-        lastAuthenticationError = refused;
-        return KafkaErrors.translate(refused, Scope.CLUSTER);
-    }
-
     /** Returns the error of the last TLS handshake or login that failed, with its causes. */
     @Nullable
     AuthenticationException lastAuthenticationError() {
-        return lastAuthenticationError;
+        return diagnosis.lastAuthenticationError();
     }
 
     private void close(Connection connection, UpstreamException failure) {
@@ -370,7 +333,7 @@ public final class KafkaNetwork implements Transport, AutoCloseable {
             return;
         }
         if (connected && !connection.answered) {
-            silentAddresses.put(connection.broker, connection.addresses.get(0));
+            resolver.markSilent(connection.broker, connection.addresses.get(0));
         }
         for (Connection.Request request : connection.requests.values()) {
             outstandingBytes -= request.messageBytes();
