@@ -23,13 +23,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
-import java.util.Set;
-import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
@@ -43,8 +38,6 @@ final class ClusterForwarder implements DispatcherIo {
     /** How long a stop waits for outstanding acks, so that a restart does not have to resend those batches. */
     private static final long STOP_GRACE_MILLIS = 3_000;
 
-    private static final long MAX_DEFERRAL_MILLIS = 50;
-
     private final Store store;
     private final LiveSettings settings;
     private final ClusterContext context;
@@ -53,17 +46,12 @@ final class ClusterForwarder implements DispatcherIo {
     private final Supplier<Flow.Subscriber<Message<OutboundBatch>>> newSubscriber;
     private final ClusterHealth health;
     private final ForwardingMemory.Share memory;
-    private final BlockingQueue<Runnable> events = new LinkedBlockingQueue<>();
-    private final Set<String> changedTopics = ConcurrentHashMap.newKeySet();
+    private final ForwarderEvents events = new ForwarderEvents(this::refresh);
     private final Thread thread;
     private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
     private volatile List<Registration> storeListeners = List.of();
 
-    /** Set while nothing can be sent, so that a busy sender's commits do not each wake the thread. */
-    private volatile boolean defersChanges;
-
     // Owned by the thread.
-    private boolean hasRefreshed;
     private Dispatcher dispatcher;
     private LatestLanes latest;
     private boolean paused;
@@ -165,8 +153,8 @@ final class ClusterForwarder implements DispatcherIo {
     }
 
     private void changed(TopicState topic) {
-        if (topic.lanes().containsKey(cluster) && changedTopics.add(topic.name()) && !defersChanges) {
-            events.add(() -> refresh(topic.name()));
+        if (topic.lanes().containsKey(cluster)) {
+            events.addTopicChange(topic.name());
         }
     }
 
@@ -195,8 +183,6 @@ final class ClusterForwarder implements DispatcherIo {
     }
 
     private void refresh(String name) {
-        changedTopics.remove(name);
-        hasRefreshed = true;
         TopicState topic = store.topic(name);
         LaneState state =
                 topic == null || topic.isArchiveTotals() ? null : topic.lanes().get(cluster);
@@ -210,30 +196,6 @@ final class ClusterForwarder implements DispatcherIo {
         }
     }
 
-    /** Returns a task that applies the deferred changes, and then runs the event, which must not be lost. */
-    private @Nullable Runnable afterDeferredChanges(@Nullable Runnable event) {
-        hasRefreshed = false;
-        if (!defersChanges) {
-            return event;
-        }
-        return () -> {
-            defersChanges = false;
-            try {
-                List.copyOf(changedTopics).forEach(this::refresh);
-            } finally {
-                if (event != null) {
-                    event.run();
-                }
-            }
-        };
-    }
-
-    /** Returns when to wake up. Changes are deferred only while they keep coming, so that an idle agent sleeps. */
-    private long deferChangesIfOffline(long wakeAt) {
-        defersChanges = hasRefreshed && dispatcher.isOffline();
-        return defersChanges ? Math.min(wakeAt, now() + MAX_DEFERRAL_MILLIS) : wakeAt;
-    }
-
     private void run(TaskHealth task) {
         long wakeAt = now();
         try {
@@ -241,14 +203,14 @@ final class ClusterForwarder implements DispatcherIo {
                 try {
                     long wait = Math.min(wakeAt, stopDeadline) - now();
                     task.waiting();
-                    Runnable first = events.poll(wait, TimeUnit.MILLISECONDS);
-                    for (Runnable event = afterDeferredChanges(first); event != null; event = events.poll()) {
+                    events.await(wait, dispatcher.isOffline());
+                    for (Runnable event = events.poll(); event != null; event = events.poll()) {
                         task.working();
                         event.run();
                     }
                     task.working();
                     restartIfRepaired();
-                    wakeAt = deferChangesIfOffline(Math.min(dispatcher.step(), latest.step()));
+                    wakeAt = Math.min(dispatcher.step(), latest.step());
                     task.succeeded();
                 } catch (RuntimeException | OutOfMemoryError e) {
                     // The device may be unattended, so keep the thread alive and resume from the last acks.
@@ -256,8 +218,6 @@ final class ClusterForwarder implements DispatcherIo {
                     dispatcher.disconnect();
                     Thread.sleep(1_000);
                     store.topics().forEach(this::changed);
-                    // The failure may have interrupted the deferred changes, for which there are no events.
-                    defersChanges = true;
                     wakeAt = now();
                 }
             }

@@ -3,6 +3,7 @@ package dev.sluice.forward;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 
 /**
@@ -15,6 +16,8 @@ final class ConnectionState {
     static final int MAX_PROBES = 1_000;
 
     private static final long TARGET_LATENCY_MILLIS = 200;
+    private static final long IDLE_TIMEOUT_MILLIS = TimeUnit.MINUTES.toMillis(5);
+    private static final long WATCHDOG_MILLIS = TimeUnit.HOURS.toMillis(2);
 
     private final Set<Lane> readyLanes = new HashSet<>();
     private final Set<Lane> probingLanes = new HashSet<>();
@@ -55,6 +58,19 @@ final class ConnectionState {
     /** Returns when the connector last answered, or was given work while it had none. */
     long lastActiveAt() {
         return lastActiveAt;
+    }
+
+    /** Returns when to end the subscription if it is still idle. */
+    long idleTimeoutAt() {
+        return lastActiveAt + IDLE_TIMEOUT_MILLIS;
+    }
+
+    /**
+     * Returns when a silent connector is assumed to be stuck. Connectors enforce the real timeouts, so this is late: it
+     * allows a millisecond for each byte in flight.
+     */
+    long stuckAt() {
+        return lastActiveAt + WATCHDOG_MILLIS + bytesInFlight;
     }
 
     boolean isIdle() {

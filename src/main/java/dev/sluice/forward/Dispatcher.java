@@ -6,7 +6,6 @@ import dev.sluice.upstream.OutboundBatch;
 import dev.sluice.upstream.RateLimiter;
 import dev.sluice.upstream.RetryTimer;
 import dev.sluice.upstream.UpstreamException;
-import java.util.concurrent.TimeUnit;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -21,14 +20,6 @@ final class Dispatcher {
     private static final long MAX_BATCH_BYTES = 320 << 10;
     private static final long MAX_BACKOFF_MILLIS = 3_000;
 
-    private static final long IDLE_TIMEOUT_MILLIS = TimeUnit.MINUTES.toMillis(5);
-
-    /**
-     * Connectors enforce the real timeouts. One that stays silent for this long, plus a millisecond for each byte in
-     * flight, is assumed to be stuck.
-     */
-    private static final long WATCHDOG_MILLIS = TimeUnit.HOURS.toMillis(2);
-
     private final DispatcherIo io;
     private final ClusterSettings settings;
     private final ClusterHealth health;
@@ -42,14 +33,10 @@ final class Dispatcher {
     private final LaneQueue queue = new LaneQueue();
 
     private final ActiveLanes active = new ActiveLanes();
+    private final StepTimer timer = new StepTimer();
     private @Nullable ConnectionState connection;
     private boolean paused;
     private boolean stopping;
-
-    private long wakeAt;
-
-    /** When the current step began. Cached to avoid reading the clock for each lane. */
-    private long steppedAt;
 
     Dispatcher(
             DispatcherIo io,
@@ -103,7 +90,7 @@ final class Dispatcher {
                 lane.retry.skipDelay();
             }
         }
-        queue.update(lane, connection, steppedAt);
+        queue.update(lane, connection, timer.startedAt());
     }
 
     private void retireIfDone(Lane lane) {
@@ -140,7 +127,7 @@ final class Dispatcher {
 
     /** Returns whether new messages cannot be sent now, because of a pause or the wait after a failed connection. */
     boolean isOffline() {
-        return paused || (connection == null && retry.retryAt() > steppedAt);
+        return paused || (connection == null && retry.retryAt() > timer.startedAt());
     }
 
     boolean isQuiescent() {
@@ -161,26 +148,25 @@ final class Dispatcher {
 
     /** Does all work that is due, and returns when to call again if no event arrives earlier. */
     long step() {
-        wakeAt = Long.MAX_VALUE;
-        steppedAt = io.now();
+        timer.startStep(io.now());
         rateLimiter.update(io.now(), io.wireBytes(), bytesInFlight());
         updateBudget();
         if (!stopping) {
             active.skipping().forEach(this::skipUnwanted);
         }
-        if (!stopping && !paused && !active.isEmpty() && isDue(retry.retryAt())) {
+        if (!stopping && !paused && !active.isEmpty() && timer.isDue(retry.retryAt())) {
             fill();
         }
         closeIfIdleOrStuck();
-        wakeAt = Math.min(wakeAt, window.saveIfDue(stopping));
+        timer.wakeBy(window.saveIfDue(stopping));
         health.activity(activity());
-        return wakeAt;
+        return timer.wakeAt();
     }
 
     private void updateBudget() {
         budget.update(io.budgetBytesLeft());
         if (budget.isSpent() && !active.isEmpty()) {
-            wakeAt = steppedAt + BudgetLimiter.POLL_MILLIS;
+            timer.wakeBy(timer.startedAt() + BudgetLimiter.POLL_MILLIS);
             if (health.hasClusterFailure()
                     && connection == null
                     && active.all().stream().noneMatch(budget::allows)) {
@@ -201,10 +187,10 @@ final class Dispatcher {
 
     /** Skips expired and superseded messages, so that their disk space is freed even while nothing can be sent. */
     private void skipUnwanted(Lane lane) {
-        if (lane.unsent() > 0 && !lane.hasInFlight() && isDue(lane.nextExpiryAt)) {
+        if (lane.unsent() > 0 && !lane.hasInFlight() && timer.isDue(lane.nextExpiryAt)) {
             LaneRange range = read(lane, 0);
             lane.nextExpiryAt = io.now() + range.expiresInMillis();
-            wakeAt = Math.min(wakeAt, lane.nextExpiryAt);
+            timer.wakeBy(lane.nextExpiryAt);
             skip(lane, range);
             requeue(lane);
         }
@@ -215,7 +201,7 @@ final class Dispatcher {
             ConnectionState open = connection;
             Lane lane = nextLane(open);
             if (lane == null) {
-                wakeAt = Math.min(wakeAt, queue.nextDueAt());
+                timer.wakeBy(queue.nextDueAt());
                 return;
             }
             if (open == null) {
@@ -236,8 +222,8 @@ final class Dispatcher {
                 && open.hasRoom()
                 && window.hasRoom()
                 && budget.hasRoom(bytesInFlight())
-                && isDue(steppedAt + rateLimiter.waitMillis(bytesInFlight()));
-        Lane next = queue.next(open, hasRoom, steppedAt);
+                && timer.isDue(timer.startedAt() + rateLimiter.waitMillis(bytesInFlight()));
+        Lane next = queue.next(open, hasRoom, timer.startedAt());
         // The queue is sorted by priority, so if the budget stops this lane, it stops all behind it too.
         return next != null && budget.allows(next) ? next : null;
     }
@@ -259,9 +245,9 @@ final class Dispatcher {
 
     private void send(ConnectionState open, Lane lane) {
         queue.takeTurn(lane);
-        if (!memory.fits(lane.awaitedMemoryBytes, steppedAt)) {
+        if (!memory.fits(lane.awaitedMemoryBytes, timer.startedAt())) {
             // The memory may be another cluster's, whose acks do not wake this thread.
-            lane.nextReadAt = steppedAt + ForwardingMemory.POLL_MILLIS;
+            lane.nextReadAt = timer.startedAt() + ForwardingMemory.POLL_MILLIS;
             return;
         }
         long maxBytes = lane.retry.isFailing()
@@ -272,11 +258,11 @@ final class Dispatcher {
         OutboundBatch outbound = range.outbound();
         if (outbound == null) {
             // Finding and passing superseded messages can take long, and must not hold up acks and other lanes.
-            lane.nextReadAt = lane.forwardsLatest() ? steppedAt + 1 : lane.nextReadAt;
+            lane.nextReadAt = lane.forwardsLatest() ? timer.startedAt() + 1 : lane.nextReadAt;
             skip(lane, range);
             return;
         }
-        if (!memory.tryAdd(range.memoryBytes(), steppedAt)) {
+        if (!memory.tryAdd(range.memoryBytes(), timer.startedAt())) {
             lane.awaitedMemoryBytes = range.memoryBytes();
             return;
         }
@@ -335,7 +321,7 @@ final class Dispatcher {
 
     private void block(Lane lane, UpstreamException failure) {
         lane.retry.failed(failure.scope(), io.now(), random);
-        wakeAt = Math.min(wakeAt, lane.retry.retryAt());
+        timer.wakeBy(lane.retry.retryAt());
         // A probe can fail after the lane's messages have expired. Nothing would ever clear that error.
         if (!lane.isDone()) {
             health.topicFailed(lane.topic, failure.reason());
@@ -345,7 +331,7 @@ final class Dispatcher {
     private void clusterFailed(UpstreamException failure) {
         disconnect();
         retry.failed(failure.scope(), io.now(), random);
-        wakeAt = Math.min(wakeAt, retry.retryAt());
+        timer.wakeBy(retry.retryAt());
         if (!active.isEmpty()) {
             health.clusterFailed(failure);
         }
@@ -359,23 +345,15 @@ final class Dispatcher {
         if (open.isIdle()) {
             // Even an idle producer exchanges keep-alives and metadata.
             boolean isOverBudget = budget.isSpent() && open.hasReadyLane(lane -> !budget.allows(lane));
-            if (paused || isOverBudget || isDue(open.lastActiveAt() + IDLE_TIMEOUT_MILLIS)) {
+            if (paused || isOverBudget || timer.isDue(open.idleTimeoutAt())) {
                 disconnect();
             }
-        } else if (isDue(open.lastActiveAt() + WATCHDOG_MILLIS + open.bytesInFlight())) {
-            clusterFailed(UpstreamException.noResponse(settings.servers(), steppedAt - open.lastActiveAt()));
+        } else if (timer.isDue(open.stuckAt())) {
+            clusterFailed(UpstreamException.noResponse(settings.servers(), timer.startedAt() - open.lastActiveAt()));
         }
     }
 
     private long bytesInFlight() {
         return connection == null ? 0 : connection.bytesInFlight();
-    }
-
-    /** Returns whether {@code time} has been reached. If not, schedules a wake-up for that time. */
-    private boolean isDue(long time) {
-        if (time > steppedAt) {
-            wakeAt = Math.min(wakeAt, time);
-        }
-        return time <= steppedAt;
     }
 }
