@@ -82,8 +82,18 @@ public final class Json {
         return text != null ? put(name, text) : put(name + "Base64", bytes);
     }
 
-    /** As {@link #putBytes}, for bytes that are encoded only when the object is written. They are not copied. */
-    Json putStreamed(String name, ByteBuffer bytes) {
+    /** As {@link #putBytes}. Large bytes are not copied. */
+    Json putBuffer(String name, ByteBuffer bytes) {
+        if (bytes.remaining() > MAX_INLINE_BYTES) {
+            return putStreamed(name, bytes);
+        }
+        byte[] copy = new byte[bytes.remaining()];
+        bytes.get(bytes.position(), copy);
+        return putBytes(name, copy);
+    }
+
+    /** The bytes are encoded only when the object is written. */
+    private Json putStreamed(String name, ByteBuffer bytes) {
         return Text.isUtf8(bytes)
                 ? put(name, StreamedJson.text(bytes))
                 : put(name + "Base64", StreamedJson.base64(bytes));
@@ -201,6 +211,13 @@ public final class Json {
         };
     }
 
+    void writeFields(JsonGenerator out) throws IOException {
+        for (Map.Entry<String, Object> field : fields.entrySet()) {
+            out.writeFieldName(field.getKey());
+            write(field.getValue(), out);
+        }
+    }
+
     static void write(Object value, JsonGenerator out) throws IOException {
         if (value instanceof String text) {
             // In a native image, the generator is faster on an array than on a string.
@@ -209,10 +226,7 @@ public final class Json {
             out.writeNumber(number.longValue());
         } else if (value instanceof Json object) {
             out.writeStartObject();
-            for (Map.Entry<String, Object> field : object.fields.entrySet()) {
-                out.writeFieldName(field.getKey());
-                write(field.getValue(), out);
-            }
+            object.writeFields(out);
             out.writeEndObject();
         } else if (value instanceof List<?> items) {
             out.writeStartArray();

@@ -87,6 +87,11 @@ public final class MessageCodec extends MessageFields<MessageCodec> {
         return eventTimeOf(message) != Message.UNSET;
     }
 
+    /** Returns whether the message names a time or a delay for its delivery, even one that has passed. */
+    public static boolean hasDelay(Message message) {
+        return message.getDeliverAt() != Message.UNSET || message.getDeliverAfterMillis() != Message.UNSET;
+    }
+
     /** Returns the size of the fields that can be large: the value, the keys and the headers. */
     public static long variableBytes(Message message) {
         long bytes = message.size() + lengthOf(keyOf(message)) + lengthOf(orderingKeyOf(message));

@@ -32,14 +32,36 @@ public final class Text {
 
     /** Returns whether the bytes are UTF-8, without keeping their text. */
     public static boolean isUtf8(ByteBuffer bytes) {
+        int ascii = asciiPrefix(bytes);
+        if (ascii == bytes.remaining()) {
+            return true;
+        }
         CharsetDecoder decoder = UTF_8.newDecoder();
-        ByteBuffer rest = bytes.duplicate();
-        CharBuffer scratch = CharBuffer.allocate(8 << 10);
+        ByteBuffer rest = bytes.duplicate().position(bytes.position() + ascii);
+        CharBuffer scratch = CharBuffer.allocate(Math.min(rest.remaining(), 8 << 10) + 1);
         CoderResult result;
         do {
             result = decoder.decode(rest, scratch.clear(), true);
         } while (result.isOverflow());
         return !result.isError();
+    }
+
+    /** Returns how many bytes at the start are known to be ASCII. */
+    private static int asciiPrefix(ByteBuffer bytes) {
+        if (!bytes.hasArray()) {
+            return 0;
+        }
+        byte[] array = bytes.array();
+        int start = bytes.arrayOffset() + bytes.position();
+        int end = start + bytes.remaining();
+        int next = start;
+        while (next + 4 <= end && (array[next] | array[next + 1] | array[next + 2] | array[next + 3]) >= 0) {
+            next += 4;
+        }
+        while (next < end && array[next] >= 0) {
+            next++;
+        }
+        return next - start;
     }
 
     /** Escapes the characters that could control a terminal or forge a log line. */

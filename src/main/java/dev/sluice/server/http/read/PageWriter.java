@@ -4,7 +4,7 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.LocalId;
-import dev.sluice.message.internal.MessageJson;
+import dev.sluice.message.internal.MessageLineWriter;
 import dev.sluice.message.internal.Page;
 import dev.sluice.message.internal.WireFormat;
 import dev.sluice.server.http.format.MessageForm;
@@ -102,20 +102,26 @@ final class PageWriter {
                     .put("lastId", ids.idAt(topic, page.gapEnd() - 1).toString());
             out.add(new Json().put("gap", gap));
         }
-        for (int i = 0; i < page.messages().size(); i++) {
-            Json message = toJson(page.messages().get(i));
-            List<String> clusters = pending.get(i);
-            clusters.replaceAll(TopicState::displayName);
-            out.add(clusters.isEmpty() ? message : message.put("pending", clusters));
-        }
+        out.addLines(json -> {
+            MessageLineWriter lines = new MessageLineWriter(json);
+            for (int i = 0; i < page.messages().size(); i++) {
+                List<String> clusters = pending.get(i);
+                clusters.replaceAll(TopicState::displayName);
+                if (preview) {
+                    toPreview(page.messages().get(i), clusters).writeLine(json);
+                } else {
+                    lines.write(page.messages().get(i), clusters);
+                }
+            }
+        });
     }
 
-    private Json toJson(StoredMessage message) {
-        if (!preview) {
-            return MessageJson.ofLogEntry(message);
-        }
+    private static Json toPreview(StoredMessage message, List<String> pending) {
         Json object = new Json().put("position", message.getPosition()).put("id", message.getId());
-        return MessageForm.PREVIEW.addFields(message, object).put("publishTime", message.getPublishTime());
+        return MessageForm.PREVIEW
+                .addFields(message, object)
+                .put("publishTime", message.getPublishTime())
+                .put("pending", pending.isEmpty() ? null : pending);
     }
 
     private void addBinary(Page page, @Nullable LocalId unknownId) {

@@ -40,11 +40,20 @@ public final class ResponseBuffer {
 
     /** Adds the object on a line of its own. */
     public void add(Json object) {
+        addLines(object::writeLine);
+    }
+
+    /** Writes whole lines of JSON. */
+    public interface Lines {
+        void writeTo(JsonGenerator out) throws IOException;
+    }
+
+    public void addLines(Lines lines) {
         try {
             if (json == null) {
                 json = Json.FACTORY.createGenerator(new Sink());
             }
-            object.writeLine(json);
+            lines.writeTo(json);
             json.flush();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
