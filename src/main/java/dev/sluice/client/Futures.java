@@ -2,6 +2,8 @@ package dev.sluice.client;
 
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
@@ -22,16 +24,37 @@ final class Futures {
         return thread;
     }
 
+    /** Starts a task. Returns null, or the failure if the process is at its limit of threads or memory. */
+    static @Nullable SluiceException tryStart(Executor threads, Runnable task) {
+        try {
+            threads.execute(task);
+            return null;
+        } catch (OutOfMemoryError | RejectedExecutionException e) {
+            return new SluiceException("cannot start a thread: " + e, e);
+        }
+    }
+
+    /** Starts the task that completes the future, or else fails the future. */
+    static void startOrFail(Executor threads, CompletableFuture<?> result, Runnable task) {
+        SluiceException failure = tryStart(threads, task);
+        if (failure != null) {
+            result.completeExceptionally(failure);
+        }
+    }
+
+    static Executor newThread(String name) {
+        return task -> daemon(name, task).start();
+    }
+
     static <T> CompletableFuture<T> runAsync(AgentCall<T> call) {
         CompletableFuture<T> result = new CompletableFuture<>();
-        daemon("sluice-call", () -> {
-                    try {
-                        result.complete(call.run());
-                    } catch (SluiceException | RuntimeException e) {
-                        result.completeExceptionally(e);
-                    }
-                })
-                .start();
+        startOrFail(newThread("sluice-call"), result, () -> {
+            try {
+                result.complete(call.run());
+            } catch (SluiceException | RuntimeException | OutOfMemoryError e) {
+                result.completeExceptionally(e);
+            }
+        });
         return result;
     }
 

@@ -30,16 +30,23 @@ final class PageFetcher {
     /** Starts with a read that is open. */
     void start(PageStream stream) throws SluiceException {
         putFirst(stream);
-        start(() -> stream);
+        if (!tryStart(() -> stream)) {
+            stream.close();
+        }
     }
 
     /** Starts as after a lost connection. */
     void startByReconnecting() {
-        start(() -> connectAfter(new Page(0, 0, 0, List.of())));
+        var unused = tryStart(() -> connectAfter(new Page(0, 0, 0, List.of())));
     }
 
-    private void start(AgentCall<PageStream> first) {
-        Futures.daemon("sluice-reader", () -> run(first)).start();
+    /** Makes the reads fail if the thread does not start. */
+    private boolean tryStart(AgentCall<PageStream> first) {
+        SluiceException failure = Futures.tryStart(Futures.newThread("sluice-reader"), () -> run(first));
+        if (failure != null) {
+            queue.fail(generation, failure);
+        }
+        return failure == null;
     }
 
     private void run(AgentCall<PageStream> first) {

@@ -54,8 +54,7 @@ final class PendingBatch {
         Entry entry = new Entry(encoded.size(), message.getSequenceId(), synchronous, new CompletableFuture<>());
         MessageCodec.write(message, encoded);
         entries.add(entry);
-        hasDelayedMessages |=
-                message.getDeliverAt() != Message.UNSET || message.getDeliverAfterMillis() != Message.UNSET;
+        hasDelayedMessages |= MessageCodec.hasDelay(message);
         lastAddedNanos = System.nanoTime();
         return entry.result;
     }

@@ -141,7 +141,7 @@ final class ReceiverQueue {
      */
     <M> CompletableFuture<M> takeAsync(Function<StoredMessage, M> convert) {
         CompletableFuture<M> result = new CompletableFuture<>();
-        asyncReads.execute(() -> complete(result, convert));
+        Futures.startOrFail(asyncReads, result, () -> complete(result, convert));
         return result;
     }
 

@@ -43,13 +43,7 @@ final class RequestScheduler {
     }
 
     private final AgentHttp http;
-    private final Executor threads = new ThreadPoolExecutor(
-            0,
-            Integer.MAX_VALUE,
-            IDLE_THREAD_SECONDS,
-            TimeUnit.SECONDS,
-            new SynchronousQueue<>(),
-            task -> Futures.daemon("sluice-request", task));
+    private final Executor threads;
 
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition requestEnded = lock.newCondition();
@@ -58,19 +52,47 @@ final class RequestScheduler {
     private long lastStartNanos;
 
     RequestScheduler(AgentHttp http) {
-        this.http = http;
+        this(
+                http,
+                new ThreadPoolExecutor(
+                        0,
+                        Integer.MAX_VALUE,
+                        IDLE_THREAD_SECONDS,
+                        TimeUnit.SECONDS,
+                        new SynchronousQueue<>(),
+                        task -> Futures.daemon("sluice-request", task)));
     }
 
-    /** Arranges one call of {@link Source#takeRequest}, on another thread. */
+    RequestScheduler(AgentHttp http, Executor threads) {
+        this.http = http;
+        this.threads = threads;
+    }
+
+    /** Arranges one call of {@link Source#takeRequest}, on another thread. If none starts, the first attempt fails. */
     void offer(Source source) {
+        SluiceException failure = enqueue(source);
+        if (failure != null) {
+            group(List.of(source)).forEach(group -> fail(group, failure));
+        }
+    }
+
+    private @Nullable SluiceException enqueue(Source source) {
         lock.lock();
         try {
-            if (ready.isEmpty()) {
-                threads.execute(this::sendReady);
+            SluiceException failure = ready.isEmpty() ? Futures.tryStart(threads, this::sendReady) : null;
+            if (failure == null) {
+                ready.add(source);
             }
-            ready.add(source);
+            return failure;
         } finally {
             lock.unlock();
+        }
+    }
+
+    private void sendOnOtherThread(List<BatchRequest> group) {
+        SluiceException failure = Futures.tryStart(threads, () -> send(group));
+        if (failure != null) {
+            fail(group, failure);
         }
     }
 
@@ -78,7 +100,7 @@ final class RequestScheduler {
         List<Source> sources = awaitTurn();
         try {
             List<List<BatchRequest>> groups = group(sources);
-            groups.stream().skip(1).forEach(group -> threads.execute(() -> send(group)));
+            groups.stream().skip(1).forEach(this::sendOnOtherThread);
             groups.stream().limit(1).forEach(this::send);
         } finally {
             lock.lock();

@@ -25,7 +25,12 @@ final class HardwareCrc32c {
     /** For fewer bytes, the call costs more than it saves. */
     private static final int MIN_BYTES = 64;
 
+    private static final int CALLS_PER_LOOKUP = 1_024;
+
     private static volatile long extendAddress;
+
+    /** Not synchronized, because a lost update only shifts a lookup. */
+    private static int callsWithoutLibrary;
 
     private HardwareCrc32c() {}
 
@@ -71,9 +76,11 @@ final class HardwareCrc32c {
         }
     }
 
-    /** The library is loaded with the store, which some commands never open. */
+    /** The library is loaded with the store, which some commands never open. So a failed lookup is rarely repeated. */
     private static boolean isAvailable() {
-        if (extendAddress == 0 && Platform.includedIn(Platform.AARCH64.class)) {
+        if (extendAddress == 0
+                && Platform.includedIn(Platform.AARCH64.class)
+                && callsWithoutLibrary++ % CALLS_PER_LOOKUP == 0) {
             extendAddress = LoadedLibraries.singleton().findSymbol(SYMBOL).rawValue();
         }
         return extendAddress != 0;

@@ -30,7 +30,7 @@ public final class MessageLineWriter implements MessageJson.Output {
         this.out = out;
     }
 
-    /** @param pending the clusters that have yet to get the message */
+    /** Writes the line of a message, with the clusters that have yet to get it. */
     public void write(StoredMessage message, List<String> pending) throws IOException {
         out.writeStartObject();
         MessageJson.writeLogEntry(message, this);

@@ -3,7 +3,6 @@ package dev.sluice.server.http;
 import dev.sluice.intake.AppendRequestBuilder;
 import dev.sluice.intake.AppendResult;
 import dev.sluice.message.InvalidMessageException;
-import dev.sluice.message.Message;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.MessageCodec;
@@ -113,11 +112,9 @@ final class BatchRequests {
         builder.expectOwnBatch();
         builder.inSession(batch.session(), batch.request());
         builder.after(batch.previous());
-        ByteReader in = new ByteReader(body.array(), body.position(), body.remaining());
-        WireFormat.checkVersion(in.fixed(1));
-        MessageCodec.readAll(in, message -> {
+        SendRequests.readBatch(new ByteReader(body.array(), body.position(), body.remaining()), message -> {
             // The ids of delayed messages would make the response large.
-            if (message.getDeliverAt() != Message.UNSET || message.getDeliverAfterMillis() != Message.UNSET) {
+            if (MessageCodec.hasDelay(message)) {
                 throw new InvalidMessageException(null, "a batch with delayed messages needs a request of its own");
             }
             builder.add(message);

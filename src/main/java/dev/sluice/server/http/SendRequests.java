@@ -30,6 +30,7 @@ import java.util.Iterator;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -81,7 +82,7 @@ final class SendRequests {
 
     void sendMessages(Exchange exchange) {
         boolean binary = exchange.headerStartsWith(HttpHeaders.CONTENT_TYPE, WireFormat.MEDIA_TYPE);
-        send(exchange, binary ? SendRequests::readBatch : SendRequests::readObjects);
+        send(exchange, binary ? SendRequests::readBinary : SendRequests::readObjects);
     }
 
     private void send(Exchange exchange, BodyFormat format) {
@@ -154,17 +155,21 @@ final class SendRequests {
         }
     }
 
-    private static void readBatch(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
+    private static void readBinary(byte[] body, int length, NamedFields fields, AppendRequestBuilder into) {
         if (!fields.isEmpty()) {
             throw new InvalidMessageException(
                     null, "a binary batch holds all of its fields, and takes none from the query");
         }
-        ByteReader in = new ByteReader(body, 0, length);
+        readBatch(new ByteReader(body, 0, length), into::add);
+    }
+
+    /** Reads and checks the messages of a batch from the library. */
+    static void readBatch(ByteReader in, Consumer<Message> visitor) {
         WireFormat.checkVersion(in.fixed(1));
         MessageCodec.readAll(in, message -> {
             // The library checks this too, but only the agent's clock decides when a message is due.
             Times.checkUnit("deliverAt", message.getDeliverAt());
-            into.add(message);
+            visitor.accept(message);
         });
     }
 
