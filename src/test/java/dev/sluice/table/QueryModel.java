@@ -23,7 +23,13 @@ final class QueryModel {
 
     private static final Object NULL = Optional.empty();
     private static final String LONG = "L".repeat(255);
+    private static final String LONGER = "L".repeat(1_023);
+    private static final String DIGITS = "7".repeat(300);
     private static final List<String> NUMBERS = List.of(
+            DIGITS + "1",
+            DIGITS + "2",
+            "-" + DIGITS + "1",
+            "-" + DIGITS + "2",
             "0",
             "-0.0",
             "1",
@@ -61,7 +67,14 @@ final class QueryModel {
             LONG + "a",
             LONG + "ab",
             LONG + "ac",
-            LONG + "b");
+            LONG + "b",
+            LONG + "bz",
+            LONG + "ba",
+            LONGER,
+            LONGER + "a",
+            LONGER + "ab",
+            LONGER + "ac",
+            LONGER + "acd");
 
     /** @param json the value as maps, lists, strings, decimals, booleans and NULL, or null if the text is not JSON */
     record Value(String text, Object json) {}
@@ -182,7 +195,7 @@ final class QueryModel {
         if (rank(value) != rank(where.literal)) {
             return where.operator.matches("!?=") && where.literal instanceof BigDecimal && value.equals(where.text);
         }
-        int order = compare(value, where.literal, Integer.MAX_VALUE);
+        int order = compare(value, where.literal);
         return switch (where.operator) {
             case "<" -> order < 0;
             case "<=" -> order <= 0;
@@ -195,7 +208,7 @@ final class QueryModel {
 
     static Comparator<Map.Entry<String, Value>> order(String field, boolean descending) {
         int sign = descending ? -1 : 1;
-        Comparator<Object> byValue = (a, b) -> sign * compare(a, b, 256);
+        Comparator<Object> byValue = (a, b) -> sign * compare(a, b);
         Map<String, Object> sortValues = new HashMap<>();
         return Comparator.<Map.Entry<String, Value>, Object>comparing(
                         row -> sortValues.computeIfAbsent(
@@ -221,19 +234,14 @@ final class QueryModel {
         return field instanceof List<?> array ? array.stream().map(Object.class::cast) : Stream.ofNullable(field);
     }
 
-    private static int compare(Object a, Object b, int maxTextBytes) {
+    private static int compare(Object a, Object b) {
         if (a instanceof BigDecimal x && b instanceof BigDecimal y) {
             return x.compareTo(y);
         }
         if (a instanceof String x && b instanceof String y) {
-            return Arrays.compareUnsigned(start(x, maxTextBytes), start(y, maxTextBytes));
+            return Arrays.compareUnsigned(x.getBytes(UTF_8), y.getBytes(UTF_8));
         }
         return rank(a) - rank(b);
-    }
-
-    private static byte[] start(String text, int maxBytes) {
-        byte[] bytes = text.getBytes(UTF_8);
-        return Arrays.copyOf(bytes, Math.min(maxBytes, bytes.length));
     }
 
     private static int rank(Object value) {

@@ -86,7 +86,7 @@ class QueryModelTest {
                     .extracting(Index::id)
                     .containsAll(fixture.store.rows().indexes().storedIndexes(rows.number()));
         }
-        assertThat(plans).containsExactlyInAnyOrder("TableScan", "IndexScan", "SortedListScan");
+        assertThat(plans).containsExactlyInAnyOrder("TableScan", "IndexScan", "SortedListScan", "OrderedScan");
     }
 
     private String configuration() {

@@ -78,11 +78,10 @@ public final class WriteBatch implements KeyValueView, AutoCloseable {
      * Adds many writes that reads through this batch need not see. They bypass the batch's own index, which would cost
      * as much as the memtable.
      *
-     * @param size the sum of the writes' {@linkplain Write#bytes bytes}
      * @param garbageBytes how much of the store these writes are known to make garbage
      */
-    public void addUnindexed(ColumnFamily family, List<Write> writes, long size, long garbageBytes) {
-        beforeWrite(size);
+    public void addUnindexed(ColumnFamily family, List<Write> writes, long garbageBytes) {
+        beforeWrite(writes.stream().mapToLong(Write::bytes).sum());
         database.withDatabase("write", rocks -> {
             ColumnFamilyHandle handle = database.handle(family);
             org.rocksdb.WriteBatch plain = batch.getWriteBatch();

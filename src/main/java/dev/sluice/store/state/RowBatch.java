@@ -19,7 +19,7 @@ public final class RowBatch {
     private final List<Write> entries = new ArrayList<>();
     private byte[] rowPrefix = EMPTY;
     private int prefixGeneration = -1;
-    private long rowWriteBytes;
+
     private long entryBytes;
     private long garbageBytes;
     private int rowCount;
@@ -31,7 +31,7 @@ public final class RowBatch {
             prefixGeneration = generation;
             rowPrefix = RowFamily.rowKey(generation, EMPTY);
         }
-        add(new Write(rowPrefix, row.key(), row.encoded));
+        rows.add(new Write(rowPrefix, row.key(), row.encoded));
         // RocksDB does not weigh the file of a large row that this one may replace, so a full store must compact.
         garbageBytes += row.encoded.length >= LargeValues.MIN_BYTES ? Integer.BYTES + row.key().length : 0;
         rowCount++;
@@ -39,12 +39,12 @@ public final class RowBatch {
     }
 
     public void deleteRow(int generation, byte[] key) {
-        add(new Write(RowFamily.rowKey(generation, key), null));
+        rows.add(new Write(RowFamily.rowKey(generation, key), null));
         garbageBytes += Integer.BYTES + key.length;
     }
 
     void put(byte[] key, byte[] value) {
-        add(new Write(key, value));
+        rows.add(new Write(key, value));
     }
 
     public void putEntry(int generation, int index, byte[] value, byte[] rowKey) {
@@ -55,11 +55,6 @@ public final class RowBatch {
         addEntry(new Write(RowFamily.entryKey(generation, index, value, rowKey), null));
     }
 
-    private void add(Write write) {
-        rows.add(write);
-        rowWriteBytes += write.bytes();
-    }
-
     private void addEntry(Write write) {
         entries.add(write);
         entryBytes += write.bytes() + OVERHEAD_BYTES;
@@ -67,7 +62,7 @@ public final class RowBatch {
 
     /** Replaces the record that describes a generation's indexes. */
     public void putIndexRecord(int generation, byte[] record) {
-        add(new Write(RowFamily.indexRecordKey(generation), record));
+        rows.add(new Write(RowFamily.indexRecordKey(generation), record));
     }
 
     /** Returns the memory of the writes to indexes. */
@@ -94,13 +89,13 @@ public final class RowBatch {
     /** Returns the change that writes the batch. Nothing may be added afterwards. */
     public Consumer<Commit> seal() {
         KeySort.sort(entries, Write::key);
-        long entryWriteBytes = entryBytes - (long) OVERHEAD_BYTES * entries.size();
+
         return commit -> {
             if (!rows.isEmpty()) {
-                commit.writes().addUnindexed(ColumnFamily.ROWS, rows, rowWriteBytes, garbageBytes);
+                commit.writes().addUnindexed(ColumnFamily.ROWS, rows, garbageBytes);
             }
             if (!entries.isEmpty()) {
-                commit.writes().addUnindexed(ColumnFamily.ROWS, entries, entryWriteBytes, 0);
+                commit.writes().addUnindexed(ColumnFamily.ROWS, entries, 0);
             }
         };
     }

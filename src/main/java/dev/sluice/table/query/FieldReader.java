@@ -52,7 +52,11 @@ public final class FieldReader {
 
     /** Returns the field's next value as an index keeps it, or null after the last. */
     public byte @Nullable [] nextIndexed() {
-        return advance(ValueEncoding.MAX_INDEXED_BYTES) ? value.toArray() : null;
+        return nextEncoded(ValueEncoding.MAX_INDEXED_BYTES);
+    }
+
+    byte @Nullable [] nextEncoded(int maxBytes) {
+        return advance(maxBytes) ? value.toArray() : null;
     }
 
     /** Encodes the field's next value into {@link #value}, and returns whether there was one. */

@@ -12,11 +12,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * Which rows of a table are wanted, and in which order.
  *
- * <p>A row's <i>position</i> is its key, preceded by its encoded value of the sort field if there is one. Results are
- * in the byte order of their positions, or in the reverse.
+ * <p>A row's <i>sort key</i> is its key, preceded by its encoded value of the sort field if there is one. Results are
+ * in the byte order of their sort keys, or in the reverse. A row's <i>position</i> is the same with the value truncated
+ * as in an index.
  *
  * @param order the field to sort by, or null to sort by key
- * @param after the position after which the results start, or null
+ * @param after the key or, with an order, the {@linkplain Cursors cursor} after which the results start, or null
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared with equals, and never changed.
 public record Query(
@@ -25,7 +26,7 @@ public record Query(
         if (descending && order == null) {
             throw new InvalidMessageException("descending", "needs order, with an indexed field");
         }
-        if (order != null && after != null && ValueEncoding.lengthIn(after) < 0) {
+        if (order != null && after != null && !Cursors.isValid(after)) {
             throw badCursor();
         }
         this.keys = keys;
@@ -72,14 +73,21 @@ public record Query(
 
     /** Returns the row's key in an index entry, or in a position that has a value. */
     public static byte[] keyOfEntry(byte[] entry) {
-        return Arrays.copyOfRange(entry, ValueEncoding.lengthIn(entry), entry.length);
+        return Arrays.copyOfRange(entry, ValueEncoding.lengthIn(entry, ValueEncoding.MAX_INDEXED_BYTES), entry.length);
     }
 
-    /**
-     * Returns the position of a row that matches the filter. An array sorts by whichever of its elements comes first in
-     * the query's direction.
-     */
+    /** Returns the position of a row that matches the filter. */
     public byte[] positionOf(Row row) {
+        return valueAndKey(row, ValueEncoding.MAX_INDEXED_BYTES);
+    }
+
+    /** Returns the sort key of a row that matches the filter. */
+    public byte[] sortKeyOf(Row row) {
+        return valueAndKey(row, Integer.MAX_VALUE);
+    }
+
+    /** An array sorts by whichever of its elements comes first in the query's direction. */
+    private byte[] valueAndKey(Row row, int maxValueBytes) {
         if (order == null) {
             return row.key();
         }
@@ -87,7 +95,9 @@ public record Query(
         reader.open(row);
         byte[] first = null;
         if ((!filter.isEmpty() || reader.isJson()) && reader.seek(order)) {
-            for (byte[] value = reader.nextIndexed(); value != null; value = reader.nextIndexed()) {
+            for (byte[] value = reader.nextEncoded(maxValueBytes);
+                    value != null;
+                    value = reader.nextEncoded(maxValueBytes)) {
                 first = first == null || positionOrder().compare(value, first) < 0 ? value : first;
             }
         }

@@ -37,15 +37,26 @@ public final class ValueEncoding {
     private byte[] bytes = new byte[32];
     private int length;
 
-    /** Returns the length of the value with which an index entry begins, or -1 if it begins with none. */
-    public static int lengthIn(byte[] entry) {
+    /** Returns whether the bytes begin with a value that is longer than {@code maxBytes}, or with the start of one. */
+    public static boolean exceeds(byte[] entry, int maxBytes) {
+        return entry.length >= maxBytes
+                && lengthIn(entry, maxBytes) == maxBytes
+                && entry[maxBytes - 1] != terminatorOf(entry[0]);
+    }
+
+    private static byte terminatorOf(int type) {
+        return (byte) (type == NEGATIVE ? -1 : 0);
+    }
+
+    /** Returns the length, up to a maximum, of the value with which the bytes begin, or -1 if they begin with none. */
+    static int lengthIn(byte[] entry, int maxBytes) {
         int type = entry.length == 0 ? 0 : entry[0];
         if (type != TEXT && type != POSITIVE && type != NEGATIVE) {
             return type >= MISSING && type <= UNLISTED ? 1 : -1;
         }
-        byte terminator = (byte) (type == NEGATIVE ? -1 : 0);
+        byte terminator = terminatorOf(type);
         for (int at = type == TEXT ? 1 : DIGITS_AT; at < entry.length; at++) {
-            if (entry[at] == terminator || at == MAX_INDEXED_BYTES - 1) {
+            if (entry[at] == terminator || at == maxBytes - 1) {
                 return at + 1;
             }
         }

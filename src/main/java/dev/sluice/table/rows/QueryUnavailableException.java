@@ -11,6 +11,10 @@ public final class QueryUnavailableException extends RuntimeException {
         super(message);
     }
 
+    public static QueryUnavailableException noMemory() {
+        return new QueryUnavailableException("other queries have taken the memory for sorting values of this length");
+    }
+
     public static QueryUnavailableException building(FieldPath index) {
         return new QueryUnavailableException(
                 "the index on " + Text.printable(index.toString()) + " is still being built");

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 abstract sealed class CandidateScan implements QueryScan permits IndexScan, SortedListScan {
     /** Bounds the time of a step if the rows are large. */
-    private static final long STEP_BYTES = 4 << 20;
+    static final long STEP_BYTES = 4 << 20;
 
     final TableRows rows;
     final Query query;

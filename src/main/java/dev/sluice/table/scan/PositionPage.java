@@ -31,13 +31,24 @@ final class PositionPage {
     boolean add(byte[] position) {
         if (isBeforeCut(position) && positions.add(position)) {
             bytes += position.length + OVERHEAD_BYTES;
-            while (positions.size() > maxPositions || (bytes > MAX_BYTES && positions.size() > 1)) {
-                byte[] last = Objects.requireNonNull(positions.pollLast());
-                bytes -= last.length + OVERHEAD_BYTES;
-                cut = last;
-            }
+            trimTo(MAX_BYTES);
         }
         return isBeforeCut(position);
+    }
+
+    /** Leaves out the last positions, but never the first one. */
+    void trimTo(long maxBytes) {
+        while (positions.size() > maxPositions || (bytes > maxBytes && positions.size() > 1)) {
+            byte[] last = Objects.requireNonNull(positions.pollLast());
+            bytes -= last.length + OVERHEAD_BYTES;
+            cut = last;
+        }
+    }
+
+    byte[] removeFirst() {
+        byte[] first = Objects.requireNonNull(positions.pollFirst());
+        bytes -= first.length + OVERHEAD_BYTES;
+        return first;
     }
 
     private boolean isBeforeCut(byte[] position) {
@@ -53,6 +64,6 @@ final class PositionPage {
     }
 
     long bytes() {
-        return bytes;
+        return bytes + (cut == null ? 0 : cut.length);
     }
 }

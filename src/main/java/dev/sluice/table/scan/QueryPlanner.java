@@ -64,8 +64,9 @@ public final class QueryPlanner {
     private QueryScan sortedBy(FieldPath order, long limit) {
         checkSortable(order);
         IndexLookup best = mostSelective(MAX_SORTED_ROWS);
-        QueryScan sorted = best == null || best.isSortField() ? null : trySortingRows(best);
-        return sorted != null ? sorted : new IndexScan(rows, query, lookup(order), limit);
+        CandidateScan sorted = best == null || best.isSortField() ? null : trySortingRows(best);
+        CandidateScan byPosition = sorted != null ? sorted : new IndexScan(rows, query, lookup(order), limit);
+        return new OrderedScan(byPosition, store.memory().queries(), limit);
     }
 
     private void checkSortable(FieldPath order) {
@@ -122,7 +123,7 @@ public final class QueryPlanner {
         return best;
     }
 
-    private @Nullable QueryScan trySortingRows(IndexLookup lookup) {
+    private @Nullable CandidateScan trySortingRows(IndexLookup lookup) {
         PositionPage keys = lookup.collectKeys(MAX_SORTED_ROWS);
         if (!keys.isComplete()) {
             return null;
@@ -143,7 +144,7 @@ public final class QueryPlanner {
     }
 
     /** Returns null if there are too many positions, or no memory to keep them for as long as the client takes. */
-    private @Nullable QueryScan tryList(IndexLookup lookup, PositionPage page) {
+    private @Nullable CandidateScan tryList(IndexLookup lookup, PositionPage page) {
         MemoryPool.Reservation memory =
                 page.isComplete() ? store.memory().queries().tryReserve(page.bytes()) : null;
         return memory == null
