@@ -58,8 +58,7 @@ final class Broker implements AutoCloseable {
         MetadataHandler metadata = new MetadataHandler(settings, store, logs.epochs);
         GroupCoordinator groups =
                 new GroupCoordinator(context.owner(), eventLoop, settings, store, subscriptions, logs);
-        FetchHandler fetch =
-                new FetchHandler(logs, settings.get().name(), groups::resumePosition, metadata::forgetRequest);
+        FetchHandler fetch = new FetchHandler(logs, settings.get().name(), groups, metadata::forgetRequest);
         this.handlers = new KafkaApis.Handlers(
                 metadata,
                 new ProduceHandler(context.owner(), eventLoop, settings, intake, appender),

@@ -192,6 +192,38 @@ class GroupTest {
     }
 
     @Test
+    void aRunningMemberGetsNoStoredMessageThatIsCountedAsMissed() throws IOException {
+        rig.reload(SETTINGS + "sluice.topic.wide.ttl=1m\n");
+        GroupRequests member = group.joinAlone(rig.wire, "wide");
+        send("wide", 0, 2);
+        send("wide", 1, 2);
+        rig.advanceClock(Duration.ofMinutes(2));
+        rig.subscriptions.start();
+        eventually(() ->
+                assertThat(rig.subscriptions.find("g").cursor("wide").missed()).isEqualTo(4));
+        assertThat(fetched("wide", 0, 0)).isEmpty();
+        send("wide", 0, 1);
+        send("wide", 1, 1);
+
+        assertThat(fetched("wide", 0, 0)).containsExactly(4L, 5L);
+        assertThat(rig.wire.error(member.commit("wide", 0, 5))).isEqualTo(Errors.NONE);
+        assertThat(rig.wire.error(member.commit("wide", 1, 0))).isEqualTo(Errors.NONE);
+        assertThat(fetched("wide", 5, 0)).as("after another partition's commit").containsExactly(5L);
+
+        rig.wire.call(member.leave(0), 0);
+        assertThat(fetched("wide", 0, 0)).as("without a group").containsExactlyInAnyOrder(0L, 1L, 2L, 3L, 4L, 5L);
+    }
+
+    private List<Long> fetched(String topic, long... offsets) throws IOException {
+        return KafkaFetches.partitions(
+                        rig.wire.call(KafkaFetches.fetch(topic, offsets).setMaxWaitMs(0), KafkaFetches.VERSION))
+                .stream()
+                .flatMap(partition -> KafkaFetches.records(partition).stream())
+                .map(record -> record.offset())
+                .toList();
+    }
+
+    @Test
     void aGroupSkipsNoRecordWhenThePartitionsAreLoweredAndRaisedAgain() throws IOException {
         Set<Long> read = new HashSet<>();
         rig.reload(SETTINGS.replace("partitions=3", "partitions=4"));

@@ -101,7 +101,13 @@ public final class ConsumerConnection {
             for (FetchPartition partition : topic.partitions()) {
                 error = PartitionChecks.checkPartition(name, partition.partition(), count, session);
                 if (error == Errors.NONE) {
-                    add(partition, topics.computeIfAbsent(name, ConsumerConnection::newTopic), mayBeInTrimmedGap);
+                    long unexpired = shared.groups.skipExpired(
+                            name, partition.fetchOffset(), request.clientId(), session, client);
+                    add(
+                            partition,
+                            unexpired,
+                            topics.computeIfAbsent(name, ConsumerConnection::newTopic),
+                            mayBeInTrimmedGap);
                 } else {
                     refusals.add(TopicFetch.refusal(name, List.of(partition.partition()), error));
                 }
@@ -114,14 +120,15 @@ public final class ConsumerConnection {
         return new FetchSpec.Topic(name, new HashMap<>(2), new HashMap<>());
     }
 
-    private void add(FetchPartition partition, FetchSpec.Topic topic, boolean mayBeInTrimmedGap) {
+    private void add(FetchPartition partition, long unexpired, FetchSpec.Topic topic, boolean mayBeInTrimmedGap) {
         int index = partition.partition();
         long offset = partition.fetchOffset();
         topic.partitions()
                 .put(
                         index,
-                        new FetchSpec.Partition(offset, partition.partitionMaxBytes(), partition.currentLeaderEpoch()));
-        long resumeAt = mayBeInTrimmedGap ? shared.committedGaps.resumePosition(topic.name(), index, offset) : offset;
+                        new FetchSpec.Partition(
+                                offset, unexpired, partition.partitionMaxBytes(), partition.currentLeaderEpoch()));
+        long resumeAt = mayBeInTrimmedGap ? shared.groups.resumePosition(topic.name(), index, offset) : offset;
         if (resumeAt > offset) {
             topic.knownGaps().put(index, new PositionRange(offset, resumeAt));
         }

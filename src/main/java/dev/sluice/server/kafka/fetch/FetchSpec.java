@@ -17,10 +17,15 @@ record FetchSpec(List<Topic> topics, int maxBytes, short version) {
      */
     record Topic(String name, Map<Integer, Partition> partitions, Map<Integer, PositionRange> knownGaps) {}
 
-    /** @param leaderEpoch the one that the client takes for current, or -1 */
-    record Partition(long offset, int maxBytes, int leaderEpoch) {
+    /**
+     * One partition of the request.
+     *
+     * @param unexpired the messages from the offset up to here have expired for the consumer's group
+     * @param leaderEpoch the one that the client takes for current, or -1
+     */
+    record Partition(long offset, long unexpired, int maxBytes, int leaderEpoch) {
         Partition at(long nextOffset) {
-            return new Partition(nextOffset, maxBytes, leaderEpoch);
+            return new Partition(nextOffset, Math.max(unexpired, nextOffset), maxBytes, leaderEpoch);
         }
     }
 

@@ -76,7 +76,8 @@ final class TopicFetch implements LogScanner.Visitor {
         } else if (offset < 0 || offset > topic.end()) {
             refuse(partition, "the topic's offsets are from 0 to " + topic.end());
         } else {
-            partition.start = Math.min(topic.end(), topic.gaps().skipForward(partition.index, offset));
+            partition.start =
+                    Math.min(topic.end(), topic.gaps().skipForward(partition.index, partition.wanted.unexpired()));
             position = Math.min(position, partition.start);
             byIndex[partition.index] = partition;
         }
@@ -189,7 +190,12 @@ final class TopicFetch implements LogScanner.Visitor {
             RecordBatchBuilder records = partition.records;
             long nextOffset = records == null ? partition.wanted.offset() : records.nextOffset();
             long reached = Math.max(position, partition.start);
-            topic.gaps().add(partition.index, new PositionRange(nextOffset, reached));
+            long unexpired = partition.wanted.unexpired();
+            topic.gaps().add(partition.index, new PositionRange(Math.max(nextOffset, unexpired), reached));
+            if (records != null && unexpired > partition.wanted.offset()) {
+                logs.warn("A Kafka consumer skips the offsets " + partition.wanted.offset() + " to " + (unexpired - 1)
+                        + " of topic " + Text.quote(topic.name()) + ", which have expired for its group");
+            }
             // A consumer knows that it is at the end when its offset is the high watermark.
             long highWatermark = reached == topic.end() ? nextOffset : topic.end();
             response.partitions()

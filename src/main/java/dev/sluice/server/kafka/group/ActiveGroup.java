@@ -19,6 +19,7 @@ final class ActiveGroup {
     final Subscription subscription;
     final ClassicGroup rebalances;
     final OffsetWriter offsets;
+    final MissedRanges missed;
 
     private final GroupContext context;
     private final Consumer<ActiveGroup> onUnused;
@@ -36,6 +37,7 @@ final class ActiveGroup {
         this.subscription = subscription;
         this.context = context;
         this.onUnused = onUnused;
+        this.missed = new MissedRanges(subscription);
         this.settings = context.settings().get();
         this.rebalances = new ClassicGroup(UUID::randomUUID, context.memory().new Share());
         this.offsets = new OffsetWriter(subscription, context, this::review);
@@ -72,6 +74,12 @@ final class ActiveGroup {
 
     boolean hasMembers() {
         return rebalances.state() != ClassicGroup.State.EMPTY;
+    }
+
+    boolean hasMember(String topic, String clientId, String host) {
+        return rebalances.members().stream()
+                .anyMatch(member -> member.joined.isFrom(clientId, host)
+                        && member.joined.topics().contains(topic));
     }
 
     private void review() {

@@ -3,6 +3,7 @@ package dev.sluice.server.kafka.group;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.server.access.Client;
 import dev.sluice.server.access.Session;
+import dev.sluice.server.kafka.fetch.FetchHandler;
 import dev.sluice.server.kafka.fetch.PartitionLogs;
 import dev.sluice.server.kafka.protocol.Request;
 import dev.sluice.server.kafka.protocol.Response;
@@ -18,7 +19,7 @@ import java.util.stream.Collectors;
 import org.apache.kafka.common.protocol.ApiMessage;
 
 /** The entry point for all requests about consumer groups. */
-public final class GroupCoordinator {
+public final class GroupCoordinator implements FetchHandler.GroupProgress {
     private final Executor eventLoop;
     private final OffsetStore offsetStore;
     private final EmptyRanges emptyRanges;
@@ -73,7 +74,12 @@ public final class GroupCoordinator {
                 : response.thenApplyAsync(request::respond, eventLoop);
     }
 
-    /** Returns where a fetch may go on, if the partition is known to have had no record from the offset up to there. */
+    @Override
+    public long skipExpired(String topic, long offset, String clientId, Session session, Client client) {
+        return groups.skipExpired(topic, offset, clientId, new Caller(session, client));
+    }
+
+    @Override
     public long resumePosition(String topic, int partition, long offset) {
         return emptyRanges.resumePosition(topic, partition, offset);
     }

@@ -49,6 +49,14 @@ record JoinRequest(
 
     private static final int ENTRY_BYTES = 96;
 
+    boolean isFrom(String otherClientId, String host) {
+        return clientHost.equals(host) && clientId.equals(shorten(otherClientId));
+    }
+
+    private static String shorten(String clientId) {
+        return clientId.substring(0, Math.min(clientId.length(), MAX_CLIENT_ID_CHARS));
+    }
+
     /** Throws an {@link ApiErrorException} if no group could take this request. */
     static JoinRequest of(JoinGroupRequestData data, short version, String clientId, String clientHost) {
         int sessionMillis = data.sessionTimeoutMs();
@@ -74,7 +82,7 @@ record JoinRequest(
                 version,
                 data.memberId(),
                 data.groupInstanceId(),
-                clientId.substring(0, Math.min(clientId.length(), MAX_CLIENT_ID_CHARS)),
+                shorten(clientId),
                 clientHost,
                 sessionMillis,
                 // Version 0 has no rebalance timeout.

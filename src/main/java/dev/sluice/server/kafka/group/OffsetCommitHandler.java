@@ -62,14 +62,18 @@ final class OffsetCommitHandler {
                                     (topic, partition) -> caller.errorOf(data.groupId(), () -> {
                                         checkPartition(caller, topic, partition.partitionIndex());
                                         changes.requirePartitions(topic, partitions.getOrDefault(topic, 0));
-                                        commit(data, topic, partition, changes);
+                                        commit(data, groups.activeGroup(subscription), topic, partition, changes);
                                         return Errors.NONE;
                                     }))));
         });
     }
 
     private void commit(
-            OffsetCommitRequestData data, String topic, OffsetCommitRequestPartition partition, OffsetChanges changes) {
+            OffsetCommitRequestData data,
+            @Nullable ActiveGroup group,
+            String topic,
+            OffsetCommitRequestPartition partition,
+            OffsetChanges changes) {
         int index = partition.partitionIndex();
         long offset = partition.committedOffset();
         int leaderEpoch = partition.committedLeaderEpoch();
@@ -84,7 +88,12 @@ final class OffsetCommitHandler {
         // A tool that resets offsets is no member, and has read no record whose epoch it could give.
         boolean isReset =
                 leaderEpoch < 0 && ClassicGroup.isStandalone(data.memberId(), data.generationIdOrMemberEpoch());
-        changes.commit(topic, index, offset, Objects.requireNonNullElse(partition.committedMetadata(), ""), isReset);
+        changes.commit(
+                topic,
+                index,
+                group != null && group.hasMembers() ? group.missed.adjustCommit(topic, offset) : offset,
+                Objects.requireNonNullElse(partition.committedMetadata(), ""),
+                isReset);
     }
 
     private Errors checkMember(@Nullable Subscription subscription, OffsetCommitRequestData data) {
