@@ -8,12 +8,11 @@ import dev.sluice.store.log.range.PositionSet;
 import dev.sluice.store.state.SubscriptionStore;
 import java.util.Comparator;
 import java.util.List;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * The positions ahead of a topic's cursors whose messages are gone, and have been counted as missed. A repair finds them
- * as holes in the log, and must not count them again.
+ * The positions ahead of a topic's cursors whose messages are gone, and have been counted as missed or were gone
+ * before a cursor was moved back. A repair finds them as holes in the log, and must not count them.
  */
 final class CountedHoles {
     /** No subscription has this name. */
@@ -35,15 +34,12 @@ final class CountedHoles {
 
     /** Adds removed positions. Those that no cursor has yet to pass are left out. */
     static void add(Commit commit, TopicHolds holds, PositionSet removed) {
-        Predicate<PositionRange> isAhead = range -> range.from() > holds.lowest();
-        if (removed.ranges().stream().anyMatch(isAhead)) {
-            PositionSet known = read(SubscriptionStore.of(commit), holds.topic);
-            List<PositionRange> ranges = Stream.concat(known.ranges().stream(), removed.ranges().stream())
-                    .filter(isAhead)
-                    .sorted(Comparator.comparingLong(PositionRange::from))
-                    .toList();
-            write(commit, holds.topic, PositionSet.ofAscending(ranges));
-        }
+        PositionSet known = read(SubscriptionStore.of(commit), holds.topic);
+        List<PositionRange> ranges = Stream.concat(known.ranges().stream(), removed.ranges().stream())
+                .filter(range -> range.to() > holds.lowest())
+                .sorted(Comparator.comparingLong(PositionRange::from))
+                .toList();
+        write(commit, holds.topic, PositionSet.ofAscending(ranges));
     }
 
     static void write(Commit commit, String topic, PositionSet holes) {

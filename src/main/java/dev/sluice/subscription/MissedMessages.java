@@ -25,7 +25,9 @@ final class MissedMessages {
                 count(service, commit, subscription, removal);
             }
         }
-        CountedHoles.add(commit, holds, removal.positions());
+        if (removal.positions().ranges().stream().anyMatch(range -> range.from() > holds.lowest())) {
+            CountedHoles.add(commit, holds, removal.positions());
+        }
     }
 
     /** Counts the removed messages that are ahead of the subscription, and moves it past those that are next. */
@@ -35,8 +37,7 @@ final class MissedMessages {
         if (edit == null || cursor == null) {
             return;
         }
-        long messages = Math.min(
-                removal.messages(), removal.positions().countIn(new PositionRange(cursor.next(), Long.MAX_VALUE)));
+        long messages = removal.countFrom(cursor.next());
         if (messages > 0) {
             long resumeAt = removal.positions().ranges().stream()
                     .filter(range -> range.contains(cursor.next()))

@@ -1,5 +1,6 @@
 package dev.sluice.subscription;
 
+import dev.sluice.store.LogHoles;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.TopicState;
@@ -78,7 +79,8 @@ final class RepairRecovery {
         }
         for (TopicHolds holds : service.index().topics()) {
             TopicState topic = store.topic(holds.topic);
-            PositionSet holes = topic == null ? PositionSet.EMPTY : findHoles(topic, holds.lowest());
+            PositionSet holes =
+                    topic == null ? PositionSet.EMPTY : LogHoles.withoutBatches(store, topic, holds.lowest());
             PositionSet counted = CountedHoles.read(store.subscriptions(), holds.topic);
             PositionSet lost = PositionSet.ofAscending(holes.ranges().stream()
                     .flatMap(hole -> counted.gapsIn(hole).stream())
@@ -87,7 +89,10 @@ final class RepairRecovery {
                 service.inShortCommits(
                         List.copyOf(holds.subscriptions),
                         (commit, subscription) -> MissedMessages.count(
-                                service, commit, subscription, new Removal(holds.topic, lost, Long.MAX_VALUE)));
+                                service,
+                                commit,
+                                subscription,
+                                new Removal(holds.topic, lost, PositionSet.EMPTY, Long.MAX_VALUE)));
             }
             if (!holes.equals(counted)) {
                 store.update(commit -> CountedHoles.write(commit, holds.topic, holes))
@@ -96,17 +101,22 @@ final class RepairRecovery {
         }
     }
 
-    private PositionSet findHoles(TopicState topic, long from) {
-        PositionSet empty = topic.emptyPositions();
-        List<PositionRange> holes = new ArrayList<>();
-        long[] next = {from};
-        store.read(topic, from, batch -> {
-            holes.addAll(empty.gapsIn(new PositionRange(next[0], batch.first())));
-            next[0] = batch.end();
-
-            return true;
-        });
-        holes.addAll(empty.gapsIn(new PositionRange(next[0], topic.end())));
-        return PositionSet.ofAscending(holes);
+    /** Records the holes before which a cursor has been placed, so that no later repair counts them. It blocks meanwhile. */
+    void recordOldHoles() {
+        for (TopicHolds holds : service.index().topics()) {
+            TopicState topic = holds.hasMovedBack.getAndSet(false) ? store.topic(holds.topic) : null;
+            PositionSet holes = topic == null
+                    ? PositionSet.EMPTY
+                    : LogHoles.forReaders(store, topic, new PositionRange(holds.lowest(), topic.end()));
+            if (!holes.isEmpty()) {
+                store.update(commit -> {
+                            // Otherwise some of the holes may be from a repair.
+                            if (!needsCount.get()) {
+                                CountedHoles.add(commit, holds, holes);
+                            }
+                        })
+                        .join();
+            }
+        }
     }
 }

@@ -61,6 +61,7 @@ final class SubscriptionMaintenance implements AutoCloseable {
         declarations.apply();
         if (!service.all().isEmpty()) {
             repairs.countLosses();
+            repairs.recordOldHoles();
             messageExpiry.run();
             SubscriptionExpiry.run(service);
             if (hasArchivedTopics.getAndSet(false)) {

@@ -6,6 +6,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,6 +44,9 @@ final class TopicHolds {
     final String topic;
     final Set<Subscription> subscriptions = ConcurrentHashMap.newKeySet(2);
 
+    /** Set when a cursor is placed before all others, and so may have holes ahead of it that nothing has recorded. */
+    final AtomicBoolean hasMovedBack = new AtomicBoolean();
+
     private final LogFollowers followers;
     private final Hold backlog = new Hold(LogFollower.Hold.BACKLOG);
     private final Hold evictable = new Hold(LogFollower.Hold.EVICTABLE);
@@ -54,7 +58,11 @@ final class TopicHolds {
     }
 
     void hold(long position, boolean declared) {
+        boolean isLowest = position < lowest;
         count(position, declared, 1);
+        if (isLowest) {
+            hasMovedBack.set(true);
+        }
     }
 
     void release(long position, boolean declared) {

@@ -1,14 +1,17 @@
 package dev.sluice.topic;
 
 import dev.sluice.forward.DeadLetterRange;
+import dev.sluice.store.LogHoles;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.Lanes;
+import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.Schedule;
 import dev.sluice.store.log.TopicEdits;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.log.range.DroppedRange;
 import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.PositionSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -81,15 +84,23 @@ final class Purge {
             }
         }
         long stored = cluster == null ? storedIn(topic, range) : 0;
+        PositionSet holes = stored == 0 || dryRun ? PositionSet.EMPTY : holesAheadOfSubscriptions(topic, range);
         Outcome expected = Outcome.of(store, topic, range, stored, TopicEdits.countPending(topic, toDrop));
         return new Edit(expected, commit -> {
             Map<String, Long> dropped = Lanes.drop(commit, topic, toDrop);
             if (stored > 0) {
                 store.followers().beforeTrim(name, range.to());
-                TopicEdits.purge(commit, name, range, stored);
+                TopicEdits.purge(commit, name, range, holes, stored);
             }
             return expected.withPending(dropped);
         });
+    }
+
+    private PositionSet holesAheadOfSubscriptions(TopicState topic, PositionRange range) {
+        long from = Math.min(
+                store.followers().heldFrom(name, LogFollower.Hold.BACKLOG),
+                store.followers().heldFrom(name, LogFollower.Hold.EVICTABLE));
+        return LogHoles.forReaders(store, topic, range.intersect(new PositionRange(from, topic.end())));
     }
 
     /** Reads the range or the rest of the log, whichever is shorter. */

@@ -30,6 +30,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** What becomes of a subscription's backlog in a full store, and in a replay, a repair and an import. */
 class BacklogTest {
     private static final String LOCAL = "sluice.topic.t.clusters=none\nsluice.topic.t.local-retention=0\n";
+    private static final String LOCAL_AND_A = "sluice.cluster.a.servers=a:1\nsluice.topic.t.local-retention=0\n";
     private static final String BILLING = "sluice.subscription.billing.topics=t\n";
     private static final String SMALL = "sluice.store.max-size=16M\n";
     private static final int BYTES = 100_000;
@@ -141,6 +142,47 @@ class BacklogTest {
         fixture.update("billing", new Update().acknowledge("t", 11));
         fixture.runRound();
         assertThat(fixture.base.store.topic("t").replays()).isEmpty();
+    }
+
+    @Test
+    void holesThatItIsResetBeforeAreNeitherLagNorMissed() {
+        resetIntoHoles();
+        assertThat(fixture.lag("billing").messages()).isEqualTo(3);
+
+        fixture.update("billing", new Update().acknowledge("t", 1));
+        assertThat(fixture.lag("billing").messages()).isEqualTo(2);
+
+        await(fixture.base.topics().purge("t", null, Selection.ALL, false));
+        assertThat(fixture.lag("billing")).isEqualTo(new Lag(0, null, 2));
+    }
+
+    @Test
+    void norDoesARepairCountThem() throws IOException {
+        resetIntoHoles();
+        fixture.runRound();
+        fixture.close();
+        Files.delete(Harness.files(folder, "CURRENT").get(0));
+
+        fixture.open(LOCAL_AND_A + BILLING);
+        fixture.runRound();
+
+        assertThat(fixture.lag("billing").missed()).isZero();
+    }
+
+    /** An offline cluster keeps every third message, and the local ones between are trimmed. */
+    private void resetIntoHoles() {
+        open(LOCAL_AND_A + BILLING);
+        for (int i = 0; i < 3; i++) {
+            fixture.send("t", 1, 1);
+            fixture.base.send(
+                    StoreFixture.message("local").disableReplication(),
+                    StoreFixture.message("local").disableReplication());
+        }
+        fixture.update("billing", new Update().acknowledge("t", 9));
+        fixture.runRound();
+        fixture.reopen(LOCAL_AND_A + BILLING);
+        assertThat(fixture.stored("t")).containsExactly(0L, 3L, 6L);
+        fixture.update("billing", new Update().reset("t", 0));
     }
 
     @Test

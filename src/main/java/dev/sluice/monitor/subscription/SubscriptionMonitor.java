@@ -3,6 +3,8 @@ package dev.sluice.monitor.subscription;
 import dev.sluice.store.Store;
 import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.PositionSet;
 import dev.sluice.subscription.Cursor;
 import dev.sluice.subscription.Subscription;
 import dev.sluice.subscription.Subscriptions;
@@ -33,12 +35,14 @@ public final class SubscriptionMonitor {
 
     private final Store store;
     private final Subscriptions subscriptions;
+    private final BacklogCounter backlogs;
 
     /** For each declared subscription and topic, since a pattern can match thousands of topics. */
     private final Map<Subscription, Map<String, Oldest>> known = Collections.synchronizedMap(new WeakHashMap<>());
 
     public SubscriptionMonitor(Store store, Subscriptions subscriptions) {
         this.store = store;
+        this.backlogs = new BacklogCounter(store);
         this.subscriptions = subscriptions;
     }
 
@@ -133,13 +137,16 @@ public final class SubscriptionMonitor {
             return oldest == null
                     ? new Lag(0, null, cursor.missed())
                     : new Lag(
-                            topic.countFrom(oldest.position),
+                            backlogs.countFrom(oldest.position, subscription, topic, cursor),
                             store.clock().ageMillis(oldest.appendedAt, oldest.acceptedAt),
                             cursor.missed());
         } catch (StoreException e) {
             // The status must work on a damaged store, and the store reports its damage itself.
             LOG.debugf(e, "The oldest message of topic %s cannot be read", topic.name());
-            return new Lag(topic.countFrom(cursor.next()), null, cursor.missed());
+            return new Lag(
+                    topic.countIn(new PositionRange(cursor.next(), topic.end()), PositionSet.EMPTY),
+                    null,
+                    cursor.missed());
         }
     }
 

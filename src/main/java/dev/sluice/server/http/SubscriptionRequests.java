@@ -10,8 +10,10 @@ import dev.sluice.monitor.subscription.SubscriptionMonitor;
 import dev.sluice.server.access.Client;
 import dev.sluice.server.http.transport.JsonLinesStream;
 import dev.sluice.server.http.transport.ResponseBuffer;
+import dev.sluice.store.LogHoles;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.subscription.Cursor;
 import dev.sluice.subscription.Subscription;
 import dev.sluice.subscription.SubscriptionException;
@@ -88,15 +90,19 @@ final class SubscriptionRequests {
         Map<String, CompletableFuture<Long>> positions = new TreeMap<>();
         names.forEach(name -> positions.put(name, target.apply(name)));
         exchange.onLongResult(
-                CompletableFuture.allOf(positions.values().toArray(CompletableFuture<?>[]::new)),
-                resolved -> reset(
-                        exchange, subscription, Maps.transformValues(positions, CompletableFuture::join), dryRun));
+                CompletableFuture.allOf(positions.values().toArray(CompletableFuture<?>[]::new)), resolved -> {
+                    Map<String, Long> targets = Maps.transformValues(positions, CompletableFuture::join);
+                    exchange.onLongResult(
+                            exchange.onReader(() -> countSkipped(subscription, targets)),
+                            skipped -> reset(exchange, subscription, targets, skipped, dryRun));
+                });
     }
 
-    private void reset(Exchange exchange, Subscription subscription, Map<String, Long> positions, boolean dryRun) {
+    private void reset(
+            Exchange exchange, Subscription subscription, Map<String, Long> positions, long skipped, boolean dryRun) {
         Update update = new Update().ifResettable();
         positions.forEach(update::reset);
-        long skipped = countSkipped(subscription, positions);
+
         Runnable reply = () -> exchange.replyFromReader(
                 Exchange.JSON,
                 () -> ResponseBuffer.partOf(
@@ -137,7 +143,7 @@ final class SubscriptionRequests {
         return topic -> topics.positionAt(topic, moment);
     }
 
-    /** Returns how many unacknowledged messages lie before these positions. */
+    /** Returns how many unacknowledged messages lie before these positions. It may read the logs. */
     private long countSkipped(Subscription subscription, Map<String, Long> positions) {
         long skipped = 0;
         for (Map.Entry<String, Long> target : positions.entrySet()) {
@@ -148,10 +154,9 @@ final class SubscriptionRequests {
                 if (position > topic.end()) {
                     throw SubscriptionException.beyondEnd(topic.name(), position, topic.end());
                 }
-                skipped += Math.max(
-                        0,
-                        topic.countFrom(cursor.next())
-                                - topic.countFrom(position == Update.LATEST ? topic.end() : position));
+                PositionRange passed =
+                        new PositionRange(cursor.next(), position == Update.LATEST ? topic.end() : position);
+                skipped += topic.countIn(passed, LogHoles.forReaders(store, topic, passed));
             }
         }
         return skipped;

@@ -184,9 +184,9 @@ public final class Commit {
         }
     }
 
-    void reportRemoval(String name, List<PositionRange> ascending, long messages) {
+    void reportRemoval(String name, List<PositionRange> ascending, PositionSet holes, long messages) {
         if (!ascending.isEmpty()) {
-            onRemoval.accept(this, new Removal(name, PositionSet.ofAscending(ascending), messages));
+            onRemoval.accept(this, new Removal(name, PositionSet.ofAscending(ascending), holes, messages));
         }
     }
 

@@ -75,6 +75,9 @@ final class PendingTopic {
             writeOpenBatch();
         }
         long first = state.append(chunk);
+        if (replayOf != null && !chunk.isVacant()) {
+            state.markHolesBefore(state.end);
+        }
         if (first < state.runStart) {
             state.runStart = first;
             RunHistory.read(writes, state.name())

@@ -1,6 +1,7 @@
 package dev.sluice.store.log;
 
 import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.PositionSet;
 import dev.sluice.store.log.range.Replay;
 import dev.sluice.store.rocks.ColumnFamily;
 import dev.sluice.store.rocks.Keys;
@@ -29,12 +30,18 @@ public final class RetentionEdits {
             topic.stored -= batch.storedMessages(topic);
             topic.logBytes = Math.max(0, topic.logBytes - batch.storedBytes());
             topic.evicted += batch.evicted() ? batch.storedMessages(topic) : 0;
+            if (!topic.purgedPositions.covers(batch.positions())) {
+                topic.markHolesBefore(batch.end());
+            }
             if (batch.isForReaders()) {
                 visible.addAll(topic.purgedPositions.gapsIn(batch.positions()));
             }
         }
         commit.reportRemoval(
-                name, visible, visible.stream().mapToLong(PositionRange::length).sum());
+                name,
+                visible,
+                PositionSet.EMPTY,
+                visible.stream().mapToLong(PositionRange::length).sum());
     }
 
     /** Forgets purged ranges that lie before all stored batches, and replays whose sources have been swept. */
@@ -44,6 +51,7 @@ public final class RetentionEdits {
             topic.purgedPositions = topic.purgedPositions.minus(range);
             topic.purgedBefore = Math.max(topic.purgedBefore, range.to());
         }
+        replays.forEach(replay -> topic.markHolesBefore(replay.positions().to()));
         topic.replays = topic.replays.stream()
                 .filter(replay -> !replays.contains(replay))
                 .toList();

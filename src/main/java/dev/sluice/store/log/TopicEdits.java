@@ -3,6 +3,7 @@ package dev.sluice.store.log;
 import dev.sluice.store.disk.RefusedException;
 import dev.sluice.store.log.range.DroppedRange;
 import dev.sluice.store.log.range.PositionRange;
+import dev.sluice.store.log.range.PositionSet;
 import dev.sluice.store.log.range.Replay;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -58,11 +59,12 @@ public final class TopicEdits {
     /**
      * Hides a range from all readers. It must have been dropped for all lanes.
      *
+     * @param holes see {@link Removal#holes}
      * @param stored the number of stored messages in the range
      */
-    public static void purge(Commit commit, String name, PositionRange range, long stored) {
+    public static void purge(Commit commit, String name, PositionRange range, PositionSet holes, long stored) {
         TopicState topic = commit.topic(name);
-        commit.reportRemoval(name, topic.emptyPositions().gapsIn(range), stored);
+        commit.reportRemoval(name, topic.emptyPositions().gapsIn(range), holes, stored);
         topic.purgedPositions = topic.purgedPositions.plus(range);
         topic.stored -= stored;
         topic.purged += stored;

@@ -214,6 +214,7 @@ public final class TopicReconciler {
     private void correct(KeyValueView view, TopicScan scan) {
         TopicState topic = scan.topic;
         scan.advanceTo(topic.end);
+        topic.holesBefore = topic.end;
         long lostPending = 0;
         for (Map.Entry<String, LaneState> each : topic.lanes().entrySet()) {
             LaneState lane = each.getValue();

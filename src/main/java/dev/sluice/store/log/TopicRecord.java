@@ -40,7 +40,7 @@ public final class TopicRecord {
         out.list(topic.purgedPositions.ranges(), range -> range.write(out));
         out.list(topic.replays, replay -> replay.write(out));
         topic.lanes.values().forEach(lane -> out.list(lane.dropped, range -> range.write(out)));
-        out.varint(topic.purgedBefore);
+        out.varint(topic.purgedBefore).varint(topic.holesBefore);
         return out.toArray();
     }
 
@@ -81,6 +81,7 @@ public final class TopicRecord {
             topic.lanes.values().forEach(lane -> lane.dropped = in.list(() -> DroppedRange.read(in)));
             topic.purgedBefore = in.varint();
         }
+        topic.holesBefore = in.hasMore() ? in.varint() : topic.end;
         return topic;
     }
 }

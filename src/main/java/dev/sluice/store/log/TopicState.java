@@ -44,6 +44,9 @@ public final class TopicState {
     /** The end of the last range that has left {@link #purgedPositions}. The log has no batch before it. */
     long purgedBefore;
 
+    /** See {@link #holesBefore()}. */
+    long holesBefore;
+
     /** In ascending order. A replay stays until the trimmer has swept its source behind it. */
     List<Replay> replays = List.of();
 
@@ -131,12 +134,20 @@ public final class TopicState {
     }
 
     /**
-     * Returns how many messages a reader finds from the position on. It counts too many if the log has holes that are
-     * not listed.
+     * Returns a position from which on each position either has a message for readers or is among the {@link #emptyPositions}.
+     * Trimming stays behind the subscriptions, so theirs are usually all beyond it.
      */
-    public long countFrom(long position) {
-        PositionRange rest = new PositionRange(position, end);
-        return Math.min(stored, rest.length() - emptyPositions().countIn(rest));
+    public long holesBefore() {
+        return holesBefore;
+    }
+
+    void markHolesBefore(long position) {
+        holesBefore = Math.max(holesBefore, position);
+    }
+
+    /** Returns how many messages a reader finds in the range, given the holes that are not among the {@link #emptyPositions}. */
+    public long countIn(PositionRange range, PositionSet holes) {
+        return Math.min(stored, range.length() - emptyPositions().countIn(range) - holes.countIn(range));
     }
 
     /** Returns the position of the first message since the topic was created, or last deleted. */
@@ -318,6 +329,7 @@ public final class TopicState {
         copy.purged = purged;
         copy.purgedPositions = purgedPositions;
         copy.purgedBefore = purgedBefore;
+        copy.holesBefore = holesBefore;
         copy.replays = replays;
         copy.vacantPositions = vacantPositions;
         copy.start = start;
