@@ -5,7 +5,7 @@ import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.LineReader;
 import dev.sluice.message.internal.TextInput;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

@@ -2,7 +2,7 @@ package dev.sluice.cli;
 
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import dev.sluice.monitor.format.Units;
 import java.io.IOException;
 import picocli.CommandLine.Command;

@@ -5,7 +5,7 @@ import dev.sluice.cli.terminal.Terminal;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import dev.sluice.monitor.format.Units;
 import java.io.IOException;
 import java.time.Instant;

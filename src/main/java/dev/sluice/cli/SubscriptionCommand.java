@@ -5,7 +5,7 @@ import dev.sluice.cli.terminal.LimitOption;
 import dev.sluice.cli.terminal.SubscriptionView;
 import dev.sluice.client.internal.AdminClient;
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import dev.sluice.monitor.format.Units;
 import dev.sluice.monitor.subscription.CursorStatus;
 import dev.sluice.monitor.subscription.SubscriptionJson;

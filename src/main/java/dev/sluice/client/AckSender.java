@@ -1,6 +1,6 @@
 package dev.sluice.client;
 
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import java.util.concurrent.Semaphore;
 
 /**

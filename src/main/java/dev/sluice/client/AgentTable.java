@@ -1,7 +1,7 @@
 package dev.sluice.client;
 
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;

@@ -2,7 +2,7 @@ package dev.sluice.client;
 
 import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.LocalId;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.UUID;

@@ -1,7 +1,7 @@
 package dev.sluice.client;
 
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.Comparator;

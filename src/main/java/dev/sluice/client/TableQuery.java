@@ -1,7 +1,7 @@
 package dev.sluice.client;
 
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

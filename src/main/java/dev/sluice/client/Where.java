@@ -1,7 +1,7 @@
 package dev.sluice.client;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import java.math.BigDecimal;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.message.internal.Json;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import dev.sluice.testing.AgentProcess;
 import dev.sluice.testing.Expensive;
 import dev.sluice.testing.FaultInjector;

@@ -2,6 +2,7 @@ package dev.sluice.message.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.core.io.SerializedString;
 import dev.sluice.message.Header;
 import dev.sluice.message.KeyValue;
 import dev.sluice.message.KeyValueEncodingType;
@@ -21,37 +22,72 @@ import org.jspecify.annotations.Nullable;
 public final class MessageJson {
     private MessageJson() {}
 
+    /** The fields of a message in JSON, with their names encoded once. */
+    enum Field {
+        POSITION("position"),
+        ID("id"),
+        KEY("key"),
+        VALUE("value"),
+        KEY_VALUE("keyValue"),
+        KEY_VALUE_KEY("keyValueKey"),
+        ORDERING_KEY("orderingKey"),
+        PROPERTIES("properties"),
+        HEADERS("headers"),
+        EVENT_TIME("eventTime"),
+        DELIVER_AT("deliverAt"),
+        DELIVER_AFTER("deliverAfter"),
+        PRODUCER("producer"),
+        SEQUENCE_ID("sequenceId"),
+        CLUSTERS("clusters"),
+        ENCRYPTED("encrypted"),
+        DISABLE_REPLICATION("disableReplication"),
+        PUBLISH_TIME("publishTime"),
+        LOCAL_ID("localId"),
+        PENDING("pending");
+
+        @SuppressWarnings("ImmutableEnumChecker") // It only caches its encodings.
+        final SerializedString encoded;
+
+        Field(String name) {
+            encoded = new SerializedString(name);
+        }
+
+        String jsonName() {
+            return encoded.getValue();
+        }
+    }
+
     /** Takes the fields of a message, in their order. */
     interface Output {
         /** Takes what {@link Json#put} does. */
-        void put(MessageField field, @Nullable Object value);
+        void put(Field field, @Nullable Object value);
 
-        void putNumber(MessageField field, long number);
+        void putNumber(Field field, long number);
 
-        void putId(MessageField field, long runId, long position);
+        void putId(Field field, long runId, long position);
 
         /** Does as {@link Json#putBytes}. */
-        void putBytes(MessageField field, ByteBuffer bytes);
+        void putBytes(Field field, ByteBuffer bytes);
     }
 
     private record ObjectOutput(Json object) implements Output {
         @Override
-        public void put(MessageField field, @Nullable Object value) {
+        public void put(Field field, @Nullable Object value) {
             object.put(field.jsonName(), value);
         }
 
         @Override
-        public void putNumber(MessageField field, long number) {
+        public void putNumber(Field field, long number) {
             put(field, number);
         }
 
         @Override
-        public void putId(MessageField field, long runId, long position) {
+        public void putId(Field field, long runId, long position) {
             put(field, new LocalId(runId, position).toString());
         }
 
         @Override
-        public void putBytes(MessageField field, ByteBuffer bytes) {
+        public void putBytes(Field field, ByteBuffer bytes) {
             object.putBuffer(field.jsonName(), bytes);
         }
     }
@@ -78,7 +114,7 @@ public final class MessageJson {
         String foreignId = foreignId(message);
         writeStored(message, foreignId, out);
         if (foreignId != null) {
-            out.putId(MessageField.LOCAL_ID, message.getRunId(), message.getPosition());
+            out.putId(Field.LOCAL_ID, message.getRunId(), message.getPosition());
         }
     }
 
@@ -94,47 +130,45 @@ public final class MessageJson {
     }
 
     private static void writeStored(StoredMessage message, @Nullable String foreignId, Output out) {
-        out.putNumber(MessageField.POSITION, message.getPosition());
+        out.putNumber(Field.POSITION, message.getPosition());
         if (foreignId == null) {
-            out.putId(MessageField.ID, message.getRunId(), message.getPosition());
+            out.putId(Field.ID, message.getRunId(), message.getPosition());
         } else {
-            out.put(MessageField.ID, foreignId);
+            out.put(Field.ID, foreignId);
         }
         writeFields(message, out);
-        out.putNumber(MessageField.PUBLISH_TIME, message.getPublishTime());
+        out.putNumber(Field.PUBLISH_TIME, message.getPublishTime());
     }
 
     private static void writeFields(Message message, Output out) {
-        putIfSet(out, MessageField.KEY, message.getKeyBytes());
+        putIfSet(out, Field.KEY, message.getKeyBytes());
         KeyValue pair = message.getKeyValue();
         if (pair == null && message.size() > 0) {
-            out.putBytes(MessageField.VALUE, MessageCodec.valueView(message));
+            out.putBytes(Field.VALUE, MessageCodec.valueView(message));
         } else {
             byte[] value = pair == null ? message.getData() : pair.getValue();
-            out.put(MessageField.VALUE, value == null ? Json.NULL : null);
-            putIfSet(out, MessageField.VALUE, value);
+            out.put(Field.VALUE, value == null ? Json.NULL : null);
+            putIfSet(out, Field.VALUE, value);
         }
         KeyValueEncodingType encoding = message.getKeyValueEncodingType();
         if (pair != null && encoding != null) {
-            out.put(MessageField.KEY_VALUE, encoding.name().toLowerCase(Locale.ROOT));
-            putIfSet(out, MessageField.KEY_VALUE_KEY, pair.getKey());
+            out.put(Field.KEY_VALUE, encoding.name().toLowerCase(Locale.ROOT));
+            putIfSet(out, Field.KEY_VALUE_KEY, pair.getKey());
         }
-        putIfSet(out, MessageField.ORDERING_KEY, message.getOrderingKey());
+        putIfSet(out, Field.ORDERING_KEY, message.getOrderingKey());
         if (!message.getHeaders().isEmpty()) {
             addHeaders(message.getHeaders(), out);
         }
-        putIfSet(out, MessageField.EVENT_TIME, message.getEventTime());
-        putIfSet(out, MessageField.DELIVER_AT, message.getDeliverAt());
+        putIfSet(out, Field.EVENT_TIME, message.getEventTime());
+        putIfSet(out, Field.DELIVER_AT, message.getDeliverAt());
         out.put(
-                MessageField.DELIVER_AFTER,
+                Field.DELIVER_AFTER,
                 message.getDeliverAfterMillis() == Message.UNSET ? null : message.getDeliverAfterMillis() + "ms");
-        out.put(MessageField.PRODUCER, message.getProducerName());
-        putIfSet(out, MessageField.SEQUENCE_ID, message.getSequenceId());
-        out.put(
-                MessageField.CLUSTERS,
-                message.getReplicationClusters().isEmpty() ? null : message.getReplicationClusters());
-        out.put(MessageField.ENCRYPTED, message.isEncrypted() ? true : null);
-        out.put(MessageField.DISABLE_REPLICATION, message.isReplicationDisabled() ? true : null);
+        out.put(Field.PRODUCER, message.getProducerName());
+        putIfSet(out, Field.SEQUENCE_ID, message.getSequenceId());
+        out.put(Field.CLUSTERS, message.getReplicationClusters().isEmpty() ? null : message.getReplicationClusters());
+        out.put(Field.ENCRYPTED, message.isEncrypted() ? true : null);
+        out.put(Field.DISABLE_REPLICATION, message.isReplicationDisabled() ? true : null);
     }
 
     /** Adds the headers as properties and, if a name repeats or a value is not text, also as an exact list. */
@@ -148,23 +182,23 @@ public final class MessageJson {
             allText &=
                     text == null || text.indexOf('\uFFFD') < 0 || Arrays.equals(text.getBytes(UTF_8), header.bytes());
         }
-        out.put(MessageField.PROPERTIES, properties);
+        out.put(Field.PROPERTIES, properties);
         if (!allText || properties.names().size() < headers.size()) {
             out.put(
-                    MessageField.HEADERS,
+                    Field.HEADERS,
                     headers.stream()
                             .map(header -> new Json().put("name", header.name()).putBytes("value", header.bytes()))
                             .toList());
         }
     }
 
-    private static void putIfSet(Output out, MessageField field, byte @Nullable [] bytes) {
+    private static void putIfSet(Output out, Field field, byte @Nullable [] bytes) {
         if (bytes != null) {
             out.putBytes(field, ByteBuffer.wrap(bytes));
         }
     }
 
-    private static void putIfSet(Output out, MessageField field, long number) {
+    private static void putIfSet(Output out, Field field, long number) {
         if (number != Message.UNSET) {
             out.putNumber(field, number);
         }

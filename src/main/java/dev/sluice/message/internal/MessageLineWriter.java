@@ -34,13 +34,13 @@ public final class MessageLineWriter implements MessageJson.Output {
     public void write(StoredMessage message, List<String> pending) throws IOException {
         out.writeStartObject();
         MessageJson.writeLogEntry(message, this);
-        put(MessageField.PENDING, pending.isEmpty() ? null : pending);
+        put(MessageJson.Field.PENDING, pending.isEmpty() ? null : pending);
         out.writeEndObject();
         out.writeRaw('\n');
     }
 
     @Override
-    public void put(MessageField field, @Nullable Object value) {
+    public void put(MessageJson.Field field, @Nullable Object value) {
         if (value != null) {
             try {
                 out.writeFieldName(field.encoded);
@@ -52,7 +52,7 @@ public final class MessageLineWriter implements MessageJson.Output {
     }
 
     @Override
-    public void putNumber(MessageField field, long number) {
+    public void putNumber(MessageJson.Field field, long number) {
         try {
             out.writeFieldName(field.encoded);
             out.writeNumber(number);
@@ -62,7 +62,7 @@ public final class MessageLineWriter implements MessageJson.Output {
     }
 
     @Override
-    public void putId(MessageField field, long run, long position) {
+    public void putId(MessageJson.Field field, long run, long position) {
         if (run != runId) {
             runId = run;
             id = idPrefix(run);
@@ -80,7 +80,7 @@ public final class MessageLineWriter implements MessageJson.Output {
     }
 
     @Override
-    public void putBytes(MessageField field, ByteBuffer bytes) {
+    public void putBytes(MessageJson.Field field, ByteBuffer bytes) {
         try {
             if (isShortText(bytes)) {
                 out.writeFieldName(field.encoded);

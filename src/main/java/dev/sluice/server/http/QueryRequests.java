@@ -4,7 +4,7 @@ import dev.sluice.message.InvalidMessageException;
 import dev.sluice.message.internal.Json;
 import dev.sluice.message.internal.TableEvent;
 import dev.sluice.message.internal.TableEvent.Kind;
-import dev.sluice.message.internal.Urls;
+import dev.sluice.message.internal.text.Urls;
 import dev.sluice.monitor.StatusJson;
 import dev.sluice.server.http.format.MessageForm;
 import dev.sluice.server.http.transport.ResponsePart;

@@ -45,6 +45,7 @@ final class KafkaApis {
     private final SaslAuthenticator authenticator;
     private final ConsumerConnection consumer;
     private String clientSoftwareName = "";
+    private boolean isDisconnected;
 
     KafkaApis(Handlers handlers, LiveSettings settings, Session session, SocketAddress localAddress) {
         this.handlers = handlers;
@@ -62,7 +63,9 @@ final class KafkaApis {
     }
 
     void onDisconnect() {
+        isDisconnected = true;
         consumer.close();
+        handlers.groups.onDisconnect(session);
     }
 
     boolean isAuthenticated() {
@@ -88,6 +91,15 @@ final class KafkaApis {
             case SASL_AUTHENTICATE -> authenticator.handleAuthenticate(request).asFuture();
             default -> handleAuthenticated(request);
         };
+    }
+
+    /** A request may be handled after its client has left, and must then leave nothing behind for the connection. */
+    private CompletableFuture<Response> handleGroupRequest(Request request, Client client) {
+        return handlers.groups.handle(request, session, client).whenComplete((response, failure) -> {
+            if (isDisconnected) {
+                handlers.groups.onDisconnect(session);
+            }
+        });
     }
 
     private CompletableFuture<Response> handleAuthenticated(Request request) {
@@ -123,7 +135,7 @@ final class KafkaApis {
                     OFFSET_DELETE,
                     LIST_GROUPS,
                     DESCRIBE_GROUPS,
-                    DELETE_GROUPS -> handlers.groups.handle(request, session, client);
+                    DELETE_GROUPS -> handleGroupRequest(request, client);
             default -> refuse(request);
         };
     }

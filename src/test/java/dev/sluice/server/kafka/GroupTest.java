@@ -214,6 +214,25 @@ class GroupTest {
         assertThat(fetched("wide", 0, 0)).as("without a group").containsExactlyInAnyOrder(0L, 1L, 2L, 3L, 4L, 5L);
     }
 
+    @Test
+    void norDoesAConsumerThatUsesAssignWhileItIsConnected() throws IOException {
+        rig.reload(SETTINGS + "sluice.topic.t.ttl=1m\n");
+        send("t", 0, 2);
+        try (KafkaWire coordinator = new KafkaWire(rig.port)) {
+            assertThat(GroupRequests.of("office").committed(coordinator, "t", 0).committedOffset())
+                    .isZero();
+            rig.advanceClock(Duration.ofMinutes(2));
+            rig.subscriptions.start();
+            eventually(() -> assertThat(
+                            rig.subscriptions.find("office").cursor("t").missed())
+                    .isEqualTo(2));
+            send("t", 0, 1);
+
+            assertThat(fetched("t", 0)).containsExactly(2L);
+        }
+        eventually(() -> assertThat(fetched("t", 0)).containsExactly(0L, 1L, 2L));
+    }
+
     private List<Long> fetched(String topic, long... offsets) throws IOException {
         return KafkaFetches.partitions(
                         rig.wire.call(KafkaFetches.fetch(topic, offsets).setMaxWaitMs(0), KafkaFetches.VERSION))

@@ -24,6 +24,7 @@ public final class GroupCoordinator implements FetchHandler.GroupProgress {
     private final OffsetStore offsetStore;
     private final EmptyRanges emptyRanges;
     private final Groups groups;
+    private final ExpiryFilter expiry;
     private final MembershipHandler membership;
     private final OffsetCommitHandler commits;
     private final OffsetFetchHandler offsets;
@@ -43,11 +44,13 @@ public final class GroupCoordinator implements FetchHandler.GroupProgress {
         Set<Subscription> unscanned = subscriptions.all().stream()
                 .filter(subscription -> !subscription.isSession() && subscription.stateBytes() > 0)
                 .collect(Collectors.toCollection(HashSet::new));
-        groups = new Groups(new GroupContext(
-                vertx, eventLoop, settings, subscriptions, offsetStore, emptyRanges, logs, memory, unscanned));
+        GroupContext context = new GroupContext(
+                vertx, eventLoop, settings, subscriptions, offsetStore, emptyRanges, logs, memory, unscanned);
+        groups = new Groups(context);
+        expiry = new ExpiryFilter(context, groups);
         membership = new MembershipHandler(groups);
-        commits = new OffsetCommitHandler(groups, offsetStore, logs);
-        offsets = new OffsetFetchHandler(groups, offsetStore);
+        commits = new OffsetCommitHandler(groups, expiry, offsetStore, logs);
+        offsets = new OffsetFetchHandler(groups, expiry, offsetStore);
         admin = new GroupAdminHandler(groups, eventLoop);
     }
 
@@ -76,12 +79,16 @@ public final class GroupCoordinator implements FetchHandler.GroupProgress {
 
     @Override
     public long skipExpired(String topic, long offset, String clientId, Session session, Client client) {
-        return groups.skipExpired(topic, offset, clientId, new Caller(session, client));
+        return expiry.skipExpired(topic, offset, clientId, new Caller(session, client));
     }
 
     @Override
     public long resumePosition(String topic, int partition, long offset) {
         return emptyRanges.resumePosition(topic, partition, offset);
+    }
+
+    public void onDisconnect(Session session) {
+        expiry.onDisconnect(session);
     }
 
     /** Must be called at the start, and then every few seconds. */

@@ -81,29 +81,8 @@ final class Groups {
                 unused -> new ActiveGroup(subscription, context, group -> active.remove(subscription, group)));
     }
 
-    /**
-     * Returns where a fetch must go on to pass the stored messages that have expired for the consumer's group, or else the offset.
-     * A fetch names no group, so a member is recognized by its client id and host. If members of several groups share those,
-     * a message is passed only if none of the groups has yet to read it.
-     */
-    long skipExpired(String topic, long offset, String clientId, Caller caller) {
-        if (context.settings().get().topic(topic).ttlMillis() <= 0) {
-            return offset;
-        }
-        long resumeAt = Long.MAX_VALUE;
-        for (ActiveGroup group : active.values()) {
-            long skipped = group.missed.skip(topic, offset);
-            if ((skipped > offset || group.missed.isUnread(topic, offset))
-                    && group.hasMember(topic, clientId, caller.host())) {
-                resumeAt = Math.min(resumeAt, skipped);
-            }
-        }
-        // A fetch of messages that are gone must fail, which tells the consumer that it has missed them.
-        return resumeAt == Long.MAX_VALUE
-                        || resumeAt == offset
-                        || offset < context.offsets().logStart(topic)
-                ? offset
-                : resumeAt;
+    Stream<ActiveGroup> activeGroups() {
+        return active.values().stream();
     }
 
     /**

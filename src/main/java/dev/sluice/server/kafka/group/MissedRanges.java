@@ -7,12 +7,12 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * The last range of each topic that a group with members has missed. Expired messages may still be stored, and the
- * members must not get them. A range is remembered after one partition's commit has closed the cursor's gap, because the
+ * The last range of each topic that a group has missed. Expired messages may still be stored, and its
+ * consumers must not get them. A range is remembered after one partition's commit has closed the cursor's gap, because the
  * consumers of the others may still be in it. Confined to the listener's event loop.
  */
 final class MissedRanges {
-    private final Subscription subscription;
+    final Subscription subscription;
     private final Map<String, PositionRange> byTopic = new HashMap<>();
 
     MissedRanges(Subscription subscription) {
@@ -40,7 +40,7 @@ final class MissedRanges {
         return missed != null && missed.contains(offset) ? missed.to() : offset;
     }
 
-    /** Returns the offset to commit in place of a member's. One that lags in a missed range must not move the group back into it. */
+    /** Returns the offset to commit in place of a consumer's. One that lags in a missed range must not move the group back into it. */
     long adjustCommit(String topic, long offset) {
         long skipped = skip(topic, offset);
         Cursor cursor = subscription.cursor(topic);

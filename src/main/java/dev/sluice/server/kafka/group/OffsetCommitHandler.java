@@ -26,11 +26,13 @@ import org.jspecify.annotations.Nullable;
 /** Handles the requests that change a group's offsets. Each is answered once its change is synced. */
 final class OffsetCommitHandler {
     private final Groups groups;
+    private final ExpiryFilter expiry;
     private final OffsetStore store;
 
     private final PartitionLogs logs;
 
-    OffsetCommitHandler(Groups groups, OffsetStore store, PartitionLogs logs) {
+    OffsetCommitHandler(Groups groups, ExpiryFilter expiry, OffsetStore store, PartitionLogs logs) {
+        this.expiry = expiry;
         this.logs = logs;
         this.groups = groups;
         this.store = store;
@@ -52,25 +54,25 @@ final class OffsetCommitHandler {
                 data.topics().forEach(topic -> caller.client().checkRead(topic.name()));
                 return CompletableFuture.completedFuture(refusal.apply(Errors.NONE));
             }
-            return groups.open(
-                    data.groupId(),
-                    caller.client(),
-                    subscription -> groups.activate(subscription)
-                            .offsets
-                            .write(changes -> respond(
-                                    data,
-                                    (topic, partition) -> caller.errorOf(data.groupId(), () -> {
-                                        checkPartition(caller, topic, partition.partitionIndex());
-                                        changes.requirePartitions(topic, partitions.getOrDefault(topic, 0));
-                                        commit(data, groups.activeGroup(subscription), topic, partition, changes);
-                                        return Errors.NONE;
-                                    }))));
+            return groups.open(data.groupId(), caller.client(), subscription -> {
+                MissedRanges missed = expiry.onUse(subscription, request.clientId(), caller);
+                return groups.activate(subscription)
+                        .offsets
+                        .write(changes -> respond(
+                                data,
+                                (topic, partition) -> caller.errorOf(data.groupId(), () -> {
+                                    checkPartition(caller, topic, partition.partitionIndex());
+                                    changes.requirePartitions(topic, partitions.getOrDefault(topic, 0));
+                                    commit(data, missed, topic, partition, changes);
+                                    return Errors.NONE;
+                                })));
+            });
         });
     }
 
     private void commit(
             OffsetCommitRequestData data,
-            @Nullable ActiveGroup group,
+            MissedRanges missed,
             String topic,
             OffsetCommitRequestPartition partition,
             OffsetChanges changes) {
@@ -88,10 +90,11 @@ final class OffsetCommitHandler {
         // A tool that resets offsets is no member, and has read no record whose epoch it could give.
         boolean isReset =
                 leaderEpoch < 0 && ClassicGroup.isStandalone(data.memberId(), data.generationIdOrMemberEpoch());
+        long adjusted = missed.adjustCommit(topic, offset);
         changes.commit(
                 topic,
                 index,
-                group != null && group.hasMembers() ? group.missed.adjustCommit(topic, offset) : offset,
+                isReset ? offset : adjusted,
                 Objects.requireNonNullElse(partition.committedMetadata(), ""),
                 isReset);
     }

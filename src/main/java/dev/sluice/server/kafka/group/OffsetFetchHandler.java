@@ -21,9 +21,11 @@ final class OffsetFetchHandler {
     private static final int PARTITION_BYTES = 96;
 
     private final Groups groups;
+    private final ExpiryFilter expiry;
     private final OffsetStore store;
 
-    OffsetFetchHandler(Groups groups, OffsetStore store) {
+    OffsetFetchHandler(Groups groups, ExpiryFilter expiry, OffsetStore store) {
+        this.expiry = expiry;
         this.groups = groups;
         this.store = store;
     }
@@ -36,6 +38,7 @@ final class OffsetFetchHandler {
             if (subscription != null && data.topics() != null) {
                 // A monitor asks for all topics, and must not keep an abandoned group from expiring.
                 subscription.touch();
+                expiry.onUse(subscription, request.clientId(), caller);
             }
             long bytes = request.size();
             for (OffsetFetchRequestTopic asked :

@@ -1,4 +1,4 @@
-package dev.sluice.message.internal;
+package dev.sluice.message.internal.text;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
