@@ -144,10 +144,9 @@ final class BatchSender {
         }
     }
 
-    /** Version 0.1.0 of the agent does not report its syncs, and takes only one request at a time. */
     private void adaptToSyncs(Json response) {
         long perSync = Math.max(MIN_PIPELINED_BYTES, BYTES_PER_MICRO * response.number("syncMicros"));
-        minPipelinedBytes = response.has("syncMicros") ? Math.min(PendingBatch.MAX_BYTES, perSync) : Long.MAX_VALUE;
+        minPipelinedBytes = Math.min(PendingBatch.MAX_BYTES, perSync);
     }
 
     private Json post(PendingBatch batch, int from, int to, @Nullable BatchRequest begun) throws SluiceException {

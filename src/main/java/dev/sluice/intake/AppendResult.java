@@ -36,7 +36,7 @@ public record AppendResult(
 
     /** Returns the ids of the delayed messages, in the order of the request. */
     public Stream<DelayId> delayIds() {
-        if (!isInterleaved()) {
+        if (!rangeIndexes.hasRemaining()) {
             return delayRanges.stream()
                     .flatMap(range -> LongStream.range(0, range.count).mapToObj(range.first::plus));
         }
@@ -46,10 +46,6 @@ public record AppendResult(
             int range = indexes.count();
             return delayRanges.get(range).first.plus(taken[range]++);
         });
-    }
-
-    boolean isInterleaved() {
-        return rangeIndexes.hasRemaining();
     }
 
     void write(ByteWriter out) {

@@ -118,7 +118,7 @@ final class Deduplicator {
         if (producer == null) {
             return null;
         }
-        boolean isEarly = sequences.lastSequenceId(commit, producer).orElse(Message.UNSET) < predecessor;
+        boolean isEarly = sequences.stateBeforeSend(commit, producer).sequenceId() < predecessor;
         return isEarly ? waits.whenAdvanced(producer) : null;
     }
 
@@ -127,11 +127,12 @@ final class Deduplicator {
         if (producer == null) {
             return append.get();
         }
+        ProducerSequenceStore.SequenceState state = sequences.stateBeforeSend(commit, producer);
         String owner = producer.isSession() ? null : client;
-        if (owner != null) {
-            sequences.owner(commit, producer).ifPresent(checkOwner);
+        if (owner != null && state.owner() != null) {
+            checkOwner.accept(state.owner());
         }
-        long lastStored = sequences.lastSequenceId(commit, producer).orElse(Message.UNSET);
+        long lastStored = state.sequenceId();
         if (first <= lastStored) {
             AppendResult original = sequences.findRecentRequest(commit, producer, this::resultIfRetryOf);
             if (original != null) {
@@ -151,16 +152,13 @@ final class Deduplicator {
                     lastStored);
         }
         AppendResult result = append.get();
-        // The inverted hash marks a record that has range indexes. An agent that is downgraded cannot read those, and
-        // so refuses the retry instead of answering it with the wrong ids.
-        ByteWriter record = new ByteWriter()
-                .varint(first)
-                .varint(last)
-                .fixed(result.isInterleaved() ? ~fingerprint : fingerprint, Long.BYTES);
+
+        ByteWriter record = new ByteWriter().varint(first).varint(last).fixed(fingerprint, Long.BYTES);
         result.write(record);
         sequences.advance(
                 commit,
                 producer,
+                state,
                 owner,
                 last,
                 record.fixed(sessionHash, Long.BYTES).toArray());
@@ -170,13 +168,11 @@ final class Deduplicator {
 
     private @Nullable AppendResult resultIfRetryOf(byte[] record) {
         ByteReader in = new ByteReader(record);
-        if (in.varint() != first || in.varint() != last) {
+        if (in.varint() != first || in.varint() != last || in.fixed(Long.BYTES) != fingerprint) {
             return null;
         }
-        long storedFingerprint = in.fixed(Long.BYTES);
         AppendResult result = AppendResult.readAsDuplicate(in);
-        boolean sameContent = storedFingerprint == (result.isInterleaved() ? ~fingerprint : fingerprint);
         boolean sameSender = sessionHash == NO_SESSION || !in.hasMore() || in.fixed(Long.BYTES) == sessionHash;
-        return sameContent && sameSender ? result : null;
+        return sameSender ? result : null;
     }
 }

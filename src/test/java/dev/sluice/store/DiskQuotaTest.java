@@ -142,15 +142,16 @@ class DiskQuotaTest {
             fixture.store
                     .update(commit -> {
                         IntStream.range(1, 20_000).forEach(i -> commit.append("topic-" + i, StoreFixture.chunk("m")));
+                        ProducerSequenceStore sequences = fixture.store.producerSequences();
                         for (int i = 1; i < ProducerSequenceStore.MAX_NAMED_PRODUCERS; i++) {
-                            fixture.store
-                                    .producerSequences()
-                                    .advance(
-                                            commit,
-                                            new ProducerSequenceStore.Producer(TOPIC, "p" + i, false),
-                                            null,
-                                            0,
-                                            new byte[0]);
+                            var producer = new ProducerSequenceStore.Producer(TOPIC, "p" + i, false);
+                            sequences.advance(
+                                    commit,
+                                    producer,
+                                    sequences.stateBeforeSend(commit, producer),
+                                    null,
+                                    0,
+                                    new byte[0]);
                         }
                     })
                     .join();

@@ -1,5 +1,6 @@
 package dev.sluice.store.state;
 
+import dev.sluice.message.Message;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.disk.RefusedException;
@@ -12,7 +13,6 @@ import dev.sluice.store.rocks.Keys;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -39,12 +39,18 @@ public final class ProducerSequenceStore {
         }
     }
 
-    /** @param owner the client whose producer this is, if a named client has used it */
-    private record SequenceState(
+    /**
+     * What is stored of a producer, besides its recent requests.
+     *
+     * @param owner the client whose producer this is, if a named client has used it
+     */
+    public record SequenceState(
             long sequenceId,
             long requests,
             long usedAt,
             @Nullable String owner) {
+        private static final SequenceState NEW = new SequenceState(Message.UNSET, 0, 0, null);
+
         static @Nullable SequenceState decode(byte @Nullable [] value) {
             if (value == null) {
                 return null;
@@ -64,14 +70,14 @@ public final class ProducerSequenceStore {
         return lastSequenceId(database, producer);
     }
 
-    /** Returns the last sequence id of a producer that is about to send. Refuses a new producer beyond the limit. */
-    public OptionalLong lastSequenceId(Commit commit, Producer producer) {
-        OptionalLong state = lastSequenceId(commit.writes(), producer);
-        if (state.isEmpty() && !producer.isSession && namedProducerCount(commit) >= MAX_NAMED_PRODUCERS) {
+    /** Returns the state of a producer that is about to send. Refuses a new producer beyond the limit. */
+    public SequenceState stateBeforeSend(Commit commit, Producer producer) {
+        SequenceState state = SequenceState.decode(commit.writes().get(ColumnFamily.DEFAULT, producer.key()));
+        if (state == null && !producer.isSession && namedProducerCount(commit) >= MAX_NAMED_PRODUCERS) {
             throw new RefusedException("the store already has the marks of " + MAX_NAMED_PRODUCERS
                     + " named producers, which is the limit; reset those that are no longer used");
         }
-        return state;
+        return state == null ? SequenceState.NEW : state;
     }
 
     private static long namedProducerCount(Commit commit) {
@@ -107,24 +113,24 @@ public final class ProducerSequenceStore {
         return found.isEmpty() ? null : found.get(0);
     }
 
-    public Optional<String> owner(Commit commit, Producer producer) {
-        return Optional.ofNullable(SequenceState.decode(commit.writes().get(ColumnFamily.DEFAULT, producer.key())))
-                .map(SequenceState::owner);
-    }
-
     /** Records a stored request. A null {@code newOwner} keeps the present owner. */
-    public void advance(Commit commit, Producer producer, @Nullable String newOwner, long sequenceId, byte[] request) {
+    public void advance(
+            Commit commit,
+            Producer producer,
+            SequenceState earlier,
+            @Nullable String newOwner,
+            long sequenceId,
+            byte[] request) {
         byte[] key = producer.key();
-        SequenceState earlier = SequenceState.decode(commit.writes().get(ColumnFamily.DEFAULT, key));
-        if (earlier == null) {
+        long requests = earlier.requests;
+        if (requests == 0) {
             adjustProducerCount(commit, producer, 1);
         }
-        long requests = earlier == null ? 0 : earlier.requests;
         ByteWriter state = new ByteWriter()
                 .varint(sequenceId)
                 .varint(requests + 1)
                 .varint(commit.now().elapsed());
-        String owner = newOwner != null || earlier == null ? newOwner : earlier.owner;
+        String owner = newOwner != null ? newOwner : earlier.owner;
         if (owner != null) {
             state.text(owner);
         }

@@ -40,9 +40,6 @@ public record TableMetadata(
 
     private static final int DAMAGED = 1;
 
-    /** Version 0.1.0 knows no stale tables. It takes this flag for damage, and so does not trust the rows either. */
-    private static final int STALE = 2;
-
     /**
      * What a mirror must remember of its last rebuild.
      *
@@ -114,9 +111,7 @@ public record TableMetadata(
         ByteWriter out =
                 new ByteWriter().text(name).text(identity).varint(generation).varint(position);
         out.list(keys.entrySet(), key -> out.text(key.getKey()).text(key.getValue()));
-        out.varint(declared ? 1 : 0)
-                .varint(built ? 1 : 0)
-                .varint((damaged ? DAMAGED : 0) | (staleReason.isEmpty() ? 0 : STALE));
+        out.varint(declared ? 1 : 0).varint(built ? 1 : 0).varint(damaged ? DAMAGED : 0);
         out.varint(missedMessages).varint(mappingFailures);
         out.text(mirror.upstreamType).sized(mirror.checkpoint);
         out.varint(mirror.undecryptable).varint(mirror.liveAt).varint(nextGeneration);
