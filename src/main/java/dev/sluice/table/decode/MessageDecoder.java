@@ -20,10 +20,10 @@ import dev.sluice.store.state.Row;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +33,7 @@ final class MessageDecoder {
     private static final Logger LOG = Logger.getLogger(MessageDecoder.class);
     private static final String KEY_HEADER = "__key_schema_id";
     private static final String VALUE_HEADER = "__value_schema_id";
-    private static final int MAX_USED_IDS = 1_000;
+
     private static final int MAX_KEY_BYTES = 64 << 10;
     private static final int MAX_JSON_BYTES = MemoryBudget.LARGE_BYTES;
 
@@ -49,9 +49,10 @@ final class MessageDecoder {
     private final Schemas schemas;
     private final MemoryBudget memory;
     private final IntPredicate deletes;
-    private final Runnable onUndecodable;
-    private final Set<String> usedIds = ConcurrentHashMap.newKeySet();
+    private final Supplier<WaitingMessages> generation;
     private final AtomicLong failuresInThisRun = new AtomicLong();
+    private volatile CompletableFuture<?> urgentChecks = SchemaChecker.DONE;
+    private CompletableFuture<?> lastUrgentCheck = SchemaChecker.DONE;
 
     /** @param deletes tells from a value's length, which is -1 for null, whether the message deletes its key */
     MessageDecoder(
@@ -59,12 +60,12 @@ final class MessageDecoder {
             Schemas schemas,
             MemoryBudget memory,
             IntPredicate deletes,
-            Runnable onUndecodable) {
+            Supplier<WaitingMessages> generation) {
         this.settings = settings;
         this.schemas = schemas;
         this.memory = memory;
         this.deletes = deletes;
-        this.onUndecodable = onUndecodable;
+        this.generation = generation;
     }
 
     /**
@@ -110,29 +111,37 @@ final class MessageDecoder {
         return Stream.of(framedKey(message), deletes(message) ? null : framedValue(message))
                 .filter(Objects::nonNull)
                 .map(payload -> Objects.requireNonNull(payload.schemaId()))
-                .filter(id -> schemas.find(id, settings) == null)
+                .filter(id -> schemas.find(id) == null)
                 .findFirst()
                 .orElse(null);
     }
 
-    /** Returns whether a message may have been decoded with this schema of the registry since the start. */
-    boolean mayHaveUsed(String id) {
-        return usedIds.contains(id) || usedIds.size() >= MAX_USED_IDS;
+    /** Completes once the urgent checks of schemas that this table's messages have caused are over. */
+    CompletableFuture<?> urgentChecks() {
+        return urgentChecks;
     }
 
-    void forgetUsedSchemas() {
-        usedIds.clear();
+    private synchronized void addUrgentCheck(CompletableFuture<?> check) {
+        if (!check.isDone() && check != lastUrgentCheck) {
+            lastUrgentCheck = check;
+            urgentChecks = CompletableFuture.allOf(urgentChecks, check);
+        }
     }
 
-    /** The use is recorded first, because finding the schema may lead to the news that it has changed. */
     private @Nullable PayloadDecoder decoderOf(Payload payload) {
         String id = Objects.requireNonNull(payload.schemaId());
-        boolean isNew = !mayHaveUsed(id) && usedIds.add(id);
-        PayloadDecoder decoder = schemas.find(id, settings);
-        if (decoder == null && isNew) {
-            usedIds.remove(id);
+        Schemas.Parsed schema = schemas.find(id);
+        if (schema == null) {
+            return null;
         }
-        return decoder;
+        if (generation.get().schemaUses().add(id, schema.fingerprint(), schemas.fetchCount())) {
+            addUrgentCheck(schemas.checker().onUse(id, settings));
+        }
+        return schema.decoder();
+    }
+
+    private void onMismatch(Payload payload) {
+        addUrgentCheck(schemas.checker().onMismatch(Objects.requireNonNull(payload.schemaId())));
     }
 
     private boolean deletes(StoredMessage message) {
@@ -164,6 +173,7 @@ final class MessageDecoder {
         try {
             return decoder == null ? null : decoder.toPlainKey(payload, MAX_KEY_BYTES);
         } catch (DecodingException e) {
+            onMismatch(payload);
             countFailure(message, "key", e);
             return message.getKeyBytes();
         }
@@ -178,6 +188,7 @@ final class MessageDecoder {
         try {
             return decoder == null ? null : toJson(decoder, payload);
         } catch (DecodingException e) {
+            onMismatch(payload);
             countFailure(message, "value", e);
             return MessageCodec.valueView(message);
         }
@@ -239,7 +250,7 @@ final class MessageDecoder {
     }
 
     private void countFailure(StoredMessage message, String part, DecodingException cause) {
-        onUndecodable.run();
+        generation.get().countUndecodable();
         // Logs only the 1st, 2nd, 4th, 8th failure and so on, so that a topic full of them cannot flood the log.
         if (Long.bitCount(failuresInThisRun.incrementAndGet()) == 1) {
             LOG.warnf(

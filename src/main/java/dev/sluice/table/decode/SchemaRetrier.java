@@ -115,10 +115,14 @@ final class SchemaRetrier implements AutoCloseable {
     private synchronized void awaitNextPass() {
         if (!nextPassIsAwaited && table != null) {
             nextPassIsAwaited = true;
-            firstAttempt = new CompletableFuture<Boolean>()
-                    .completeOnTimeout(false, MAX_READ_DELAY_MILLIS, TimeUnit.MILLISECONDS);
+            firstAttempt = newAwaitedAttempt();
             schedule(now());
         }
+    }
+
+    /** Returns a future for reads to wait on, which ends by itself if the registry takes too long. */
+    static CompletableFuture<Boolean> newAwaitedAttempt() {
+        return new CompletableFuture<Boolean>().completeOnTimeout(false, MAX_READ_DELAY_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     private void scheduleNow() {

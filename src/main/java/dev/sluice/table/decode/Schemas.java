@@ -2,6 +2,7 @@ package dev.sluice.table.decode;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import com.google.common.hash.Hashing;
 import dev.sluice.config.SchemaRegistrySettings;
 import dev.sluice.config.Settings;
 import dev.sluice.config.TableSettings;
@@ -20,12 +21,12 @@ import dev.sluice.upstream.registry.RegistryClient;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -46,23 +47,25 @@ public final class Schemas implements AutoCloseable {
     private static final long MAX_LINK_RETRY_MILLIS = 30_000;
     private static final long MAX_REFUSAL_RETRY_MILLIS = 600_000;
 
-    /** A registry that has lost its data gives out the same ids again, so a schema in use is compared this often. */
-    private static final long COMPARISON_INTERVAL_MILLIS = TimeUnit.DAYS.toMillis(1);
-
     /** @param retryAt on the monotonic clock */
     record Failure(String reason, UpstreamException.Scope scope, long retryAt, Backoff backoff) {}
 
     /** @param decoder null for a schema from a broker that cannot be used, because of the {@code fault} */
-    private record Parsed(int chars, @Nullable PayloadDecoder decoder, String fault) {}
+    record Parsed(int chars, long fingerprint, @Nullable PayloadDecoder decoder, String fault) {}
+
+    /**
+     * What the registry has answered.
+     *
+     * @param number the {@link #fetchCount} including this fetch
+     * @param hasChanged whether the store had another schema with this id
+     */
+    record Fetched(String id, long fingerprint, long number, boolean hasChanged) {}
 
     /** All that depends on the registry's settings, so that a reload can replace it as a whole. */
     private static final class Registry {
         final RegistryClient client;
         final Cache<String, Failure> failures =
                 CacheBuilder.newBuilder().maximumSize(MAX_REMEMBERED_IDS).build();
-
-        /** By id, until when a stored schema is used without comparing it with the registry's. */
-        final Map<String, Long> trustedUntil = new ConcurrentHashMap<>();
 
         volatile @Nullable Failure outage;
 
@@ -73,21 +76,14 @@ public final class Schemas implements AutoCloseable {
         String url() {
             return client.settings().url();
         }
-
-        /** Returns false if too many ids are remembered. */
-        boolean trust(String id, long millis) {
-            boolean fits = trustedUntil.size() < MAX_REMEMBERED_IDS || trustedUntil.containsKey(id);
-            if (fits) {
-                trustedUntil.put(id, TimeSource.SYSTEM.monotonic() + millis);
-            }
-            return fits;
-        }
     }
 
     private final Store store;
     private final Function<TableSettings, Traffic> trafficOf;
     private final Listeners<Schemas> retryListeners = new Listeners<>();
-    private final Listeners<String> changeListeners = new Listeners<>();
+    private final Listeners<Fetched> fetchListeners = new Listeners<>();
+    private final AtomicLong fetchCount = new AtomicLong();
+    private final SchemaChecker checker;
 
     /** A registry's schema is found by its URL and id, and a broker's by its source. */
     private final Cache<Object, Parsed> parsed = CacheBuilder.newBuilder()
@@ -107,12 +103,14 @@ public final class Schemas implements AutoCloseable {
         this.trafficOf = trafficOf;
         this.store = store;
         this.registry = settings.schemaRegistry().map(Registry::new).orElse(null);
+        this.checker = new SchemaChecker(this, () -> store.clock().now().elapsed(), trafficOf);
         executor.setRemoveOnCancelPolicy(true);
     }
 
     /** Takes the settings after a reload, which may also have renewed a file, and tries all missing schemas again. */
     public void reconfigure(Settings settings) {
         registry = settings.schemaRegistry().map(Registry::new).orElse(null);
+        checker.onReload();
         retryListeners.fire(this);
     }
 
@@ -130,9 +128,24 @@ public final class Schemas implements AutoCloseable {
         return retryListeners.add(unused -> listener.run());
     }
 
-    /** The listener gets each id that the registry has given to another schema. It may block. */
-    Registration onChange(Consumer<String> listener) {
-        return changeListeners.add(listener);
+    /** The listener may block. */
+    Registration onFetched(Consumer<Fetched> listener) {
+        return fetchListeners.add(listener);
+    }
+
+    /** Returns how many fetches have begun. A fetch confirms a schema only for the uses before its beginning. */
+    long fetchCount() {
+        return fetchCount.get();
+    }
+
+    SchemaChecker checker() {
+        return checker;
+    }
+
+    /** Returns whether the last request has failed for a reason that concerns all schemas. */
+    boolean isUnreachable() {
+        Registry current = registry;
+        return current == null || current.outage != null;
     }
 
     ScheduledFuture<?> schedule(long delayMillis, Runnable task) {
@@ -152,34 +165,26 @@ public final class Schemas implements AutoCloseable {
         return schema.decoder;
     }
 
-    /** Returns the decoder for a registry's schema, or null if that has yet to be fetched. Uses no network. */
+    /** Returns a registry's schema, which has a decoder, or null if it has yet to be fetched. Uses no network. */
     @Nullable
-    PayloadDecoder find(String id, TableSettings table) {
+    Parsed find(String id) {
         Registry current = registry;
         if (current == null) {
             return null;
         }
         Parsed schema = parsed.getIfPresent(Map.entry(current.url(), id));
-        PayloadDecoder decoder = schema != null ? schema.decoder : load(current, id);
-        // A comparison that succeeds extends this time.
-        if (decoder != null
-                && TimeSource.SYSTEM.monotonic() >= current.trustedUntil.getOrDefault(id, Long.MIN_VALUE)
-                && current.trust(id, MAX_REFUSAL_RETRY_MILLIS)) {
-            var unused = schedule(0, () -> fetch(id, table));
-        }
-        return decoder;
+        return schema != null ? schema : load(current, id);
     }
 
     /** Synchronized with {@link #keep}, so that an outdated schema cannot replace a new one in memory. */
-    private synchronized @Nullable PayloadDecoder load(Registry current, String id) {
+    private synchronized @Nullable Parsed load(Registry current, String id) {
         byte[] stored = store.schemas().get(current.url(), id);
         Parsed schema = stored == null ? null : parse(SchemaSource.decode(stored));
         if (schema == null || schema.decoder == null) {
             return null;
         }
         Parsed newer = parsed.asMap().putIfAbsent(Map.entry(current.url(), id), schema);
-
-        return (newer != null ? newer : schema).decoder;
+        return newer != null ? newer : schema;
     }
 
     /** Returns why the schema is not to be fetched yet, or null if it may be. */
@@ -209,13 +214,19 @@ public final class Schemas implements AutoCloseable {
     /** Fetches a schema, unless that has failed recently. Returns null if {@link #find} now has it. It blocks. */
     @Nullable
     Failure fetch(String id, TableSettings table) {
+        return fetch(id, trafficOf.apply(table));
+    }
+
+    @Nullable
+    Failure fetch(String id, Traffic traffic) {
+        long number = fetchCount.incrementAndGet();
         Registry current = registry;
         Failure recent = failureOf(id);
         if (recent != null || current == null) {
             return recent;
         }
         try {
-            download(current, id, trafficOf.apply(table));
+            download(current, id, number, traffic);
             current.outage = null;
             current.failures.invalidate(id);
             return null;
@@ -228,7 +239,7 @@ public final class Schemas implements AutoCloseable {
             }
             Failure failure = after(current.failures.getIfPresent(id), cause);
             current.failures.put(id, failure);
-            current.trustedUntil.computeIfPresent(id, (unused, until) -> until + COMPARISON_INTERVAL_MILLIS);
+
             current.outage = null;
             return failure;
         }
@@ -247,7 +258,7 @@ public final class Schemas implements AutoCloseable {
                 backoff);
     }
 
-    private void download(Registry current, String id, Traffic traffic) {
+    private void download(Registry current, String id, long number, Traffic traffic) {
         SchemaSource source = current.client.fetch(id, false, traffic);
         Parsed schema = parse(source);
         String fault = schema.fault;
@@ -261,17 +272,10 @@ public final class Schemas implements AutoCloseable {
         }
         byte[] encoded = source.encode();
         byte[] stored = store.schemas().get(current.url(), id);
-        boolean hasChanged = stored != null && !Arrays.equals(stored, encoded);
-        if (hasChanged) {
-            // The tables record the change first, since after a crash only the old schema would show it.
-            changeListeners.fire(id);
-        }
-        current.trust(id, COMPARISON_INTERVAL_MILLIS);
-        keep(current, id, Arrays.equals(stored, encoded) ? null : encoded, schema);
-        if (hasChanged) {
-            // A table may have begun to use the old schema meanwhile.
-            changeListeners.fire(id);
-        }
+        boolean isNew = !Arrays.equals(stored, encoded);
+        keep(current, id, isNew ? encoded : null, schema);
+        checker.onFetched(id, isNew);
+        fetchListeners.fire(new Fetched(id, schema.fingerprint, number, isNew && stored != null));
     }
 
     /**
@@ -287,10 +291,11 @@ public final class Schemas implements AutoCloseable {
     }
 
     private static Parsed parse(SchemaSource source) {
+        long fingerprint = Hashing.murmur3_128().hashBytes(source.encode()).asLong();
         try {
-            return new Parsed(source.chars(), PayloadDecoder.of(source), "");
+            return new Parsed(source.chars(), fingerprint, PayloadDecoder.of(source), "");
         } catch (DecodingException e) {
-            return new Parsed(source.chars(), null, String.valueOf(e.getMessage()));
+            return new Parsed(source.chars(), fingerprint, null, String.valueOf(e.getMessage()));
         }
     }
 

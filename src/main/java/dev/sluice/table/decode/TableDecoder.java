@@ -42,8 +42,7 @@ public final class TableDecoder implements AutoCloseable {
         this.settings = settings;
         this.waiting = new WaitingMessages(store.waitingMessages(), generation);
         this.order = new MessageOrder(settings);
-        this.rows = new MessageDecoder(
-                settings, schemas, store.memory(), deletes, () -> waiting().countUndecodable());
+        this.rows = new MessageDecoder(settings, schemas, store.memory(), deletes, this::waiting);
         this.retrier = new SchemaRetrier(settings, schemas, rows, store.memory(), this::waiting);
     }
 
@@ -56,15 +55,22 @@ public final class TableDecoder implements AutoCloseable {
     }
 
     public void start(Target table) {
-        schemaChanges = schemas.onChange(id -> onSchemaChanged(id, table));
+        schemaChanges = schemas.onFetched(schema -> onFetched(schema, table));
+        for (String id : waiting.schemaUses().unconfirmedIds()) {
+            // No read waits for these checks, since a start must not depend on the network.
+            var unused = schemas.checker().onUse(id, settings);
+        }
         retrier.start(table);
     }
 
-    private void onSchemaChanged(String id, Target table) {
+    private void onFetched(Schemas.Fetched schema, Target table) {
         WaitingMessages current = waiting;
-        if (current.changedSchema().isEmpty() && rows.mayHaveUsed(id)) {
-            current.setChangedSchema(id);
-            LOG.warnf("Table %s is stale: %s", settings.name(), staleReason());
+        SchemaUses uses = current.schemaUses();
+        boolean wasRight = uses.changedId().isEmpty();
+        if (uses.onFetched(schema)) {
+            if (wasRight && !uses.changedId().isEmpty()) {
+                LOG.warnf("Table %s is stale: %s", settings.name(), staleReason());
+            }
             try {
                 // This reports the table's new freshness.
                 var unused = table.apply(current, List.of());
@@ -86,7 +92,7 @@ public final class TableDecoder implements AutoCloseable {
 
     /** Starts again for a rebuild. The old generation's messages are deleted with its rows. */
     public void beginGeneration(int number) {
-        rows.forgetUsedSchemas();
+
         waiting = new WaitingMessages(store.waitingMessages(), number);
     }
 
@@ -137,18 +143,21 @@ public final class TableDecoder implements AutoCloseable {
         if (current.count() > 0) {
             return retrier.reason();
         }
-        return current.changedSchema().isEmpty()
+        String changedId = current.schemaUses().changedId();
+        return changedId.isEmpty()
                 ? null
-                : "the registry has given the id " + Schemas.nameOf(current.changedSchema())
+                : "the registry has given the id " + Schemas.nameOf(changedId)
                         + " to another schema, so rows may have been decoded with the wrong one; to start anew, "
                         + (settings.cluster().isPresent() ? "rebuild" : "drop") + " the table";
     }
 
     /**
-     * Completes once new schemas have been fetched and their messages applied, or that has failed or takes too long.
+     * Completes once new schemas have been fetched and their messages applied, and urgent checks have ended, or that has
+     * failed or takes too long.
      */
     public CompletableFuture<?> firstAttempt() {
-        return retrier.firstAttempt();
+        CompletableFuture<?> checks = rows.urgentChecks();
+        return checks.isDone() ? retrier.firstAttempt() : CompletableFuture.allOf(checks, retrier.firstAttempt());
     }
 
     /** Tries the missing schemas again at once. Completes like {@link #firstAttempt}. */

@@ -32,8 +32,8 @@ public final class WaitingMessages {
     private final WaitingMessageStore store;
     private final Map<RowKey, Change> unsaved = new ConcurrentHashMap<>();
     private final AtomicLong undecodable = new AtomicLong();
+    private final SchemaUses schemaUses = new SchemaUses();
     private volatile long count;
-    private volatile String changedSchema = "";
 
     WaitingMessages(WaitingMessageStore store, int generation) {
         this.store = store;
@@ -43,7 +43,7 @@ public final class WaitingMessages {
             ByteReader in = new ByteReader(counters);
             count = in.varint();
             undecodable.set(in.varint());
-            changedSchema = in.text();
+            schemaUses.readFrom(in);
         }
         correctCount();
     }
@@ -61,13 +61,8 @@ public final class WaitingMessages {
         undecodable.incrementAndGet();
     }
 
-    /** Returns the id of a schema that has changed after it has decoded rows, or an empty text. */
-    String changedSchema() {
-        return changedSchema;
-    }
-
-    void setChangedSchema(String id) {
-        changedSchema = id;
+    SchemaUses schemaUses() {
+        return schemaUses;
     }
 
     public @Nullable Row get(byte[] key) {
@@ -112,10 +107,8 @@ public final class WaitingMessages {
     /** Returns the change that writes all that is unsaved. It needs no lock. */
     public synchronized Consumer<Commit> beginSave() {
         Map<RowKey, Change> changes = new HashMap<>(unsaved);
-        byte[] counters = new ByteWriter()
-                .varint(count)
-                .varint(undecodable.get())
-                .text(changedSchema)
+        byte[] counters = schemaUses
+                .writeTo(new ByteWriter().varint(count).varint(undecodable.get()))
                 .toArray();
         return commit -> {
             changes.forEach((key, change) -> {
