@@ -1072,9 +1072,9 @@ components:
       type: object
       required: [lag, oldestMillis, missed]
       properties:
-        lag: {type: integer, description: The stored messages that are not acknowledged.}
+        lag: {type: integer, description: The stored messages that are not acknowledged. An upper bound for an MQTT session.}
         oldestMillis: {type: [integer, 'null'], description: How long the oldest of them has waited.}
-        missed: {type: integer, description: 'The messages that were evicted, dropped, purged, lost or expired before their ack.'}
+        missed: {type: integer, description: 'The messages that were evicted, dropped, purged, lost or expired before their ack. An upper bound for an MQTT session.'}
     Cursor:
       $ref: '#/components/schemas/Lag'
       required: [position, declared]

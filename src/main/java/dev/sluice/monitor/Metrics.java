@@ -129,9 +129,15 @@ final class Metrics {
                         subscription.name(),
                         "kind",
                         subscription.kind().toString())
-                .add("lag_messages", "Stored messages that are not acknowledged.", lag.messages())
+                .add(
+                        "lag_messages",
+                        "Stored messages that are not acknowledged. An upper bound for an MQTT session.",
+                        lag.messages())
                 .add("oldest_unacknowledged_seconds", "How long the oldest of them has waited.", oldestSeconds)
-                .add("missed_messages_total", "Messages removed or expired before their ack.", lag.missed())
+                .add(
+                        "missed_messages_total",
+                        "Messages removed or expired before their ack. An upper bound for an MQTT session.",
+                        lag.missed())
                 .add("consumers", "Consumers that are connected.", subscription.consumers());
     }
 

@@ -42,6 +42,7 @@ public final class Subscription {
     volatile SubscriptionRecord record;
     volatile boolean deleted;
     volatile boolean declaredSession;
+    volatile boolean activeSession;
 
     Subscription(Subscriptions service, String name, SubscriptionRecord record, long usedAt) {
         this.service = service;
@@ -73,6 +74,16 @@ public final class Subscription {
     /** Returns whether the configuration lists this MQTT session, so that its queue is never evicted. */
     public boolean isDeclaredSession() {
         return declaredSession;
+    }
+
+    /** Returns whether this is an MQTT session whose queue is not evicted at present. */
+    public boolean isProtectedSession() {
+        return declaredSession || activeSession;
+    }
+
+    /** Protects a session's queue while its client acknowledges. It is not stored. Runs on the writer thread. */
+    public void setActiveSession(boolean isActive) {
+        service.index().protectSession(this, declaredSession, isActive);
     }
 
     /** A handle stays deleted, even if its name is used again. */

@@ -148,12 +148,18 @@ final class SubscriptionIndex {
                 && service.settings().subscriptions().declaredSessions().stream()
                         .anyMatch(ids ->
                                 ids.matches(subscription.name().substring(Subscriptions.SESSION_PREFIX.length())));
-        if (isDeclared != subscription.declaredSession) {
-            subscription.declaredSession = isDeclared;
+        protectSession(subscription, isDeclared, subscription.activeSession);
+    }
+
+    void protectSession(Subscription subscription, boolean isDeclared, boolean isActive) {
+        boolean wasProtected = subscription.isProtectedSession();
+        subscription.declaredSession = isDeclared;
+        subscription.activeSession = isActive;
+        if (subscription.isProtectedSession() != wasProtected) {
             subscription.cursors.forEach((topic, cursor) -> {
                 TopicHolds holds = Objects.requireNonNull(byTopic.get(topic));
-                holds.hold(cursor.next(), isDeclared);
-                holds.release(cursor.next(), !isDeclared);
+                holds.hold(cursor.next(), !wasProtected);
+                holds.release(cursor.next(), wasProtected);
             });
         }
     }
@@ -229,12 +235,12 @@ final class SubscriptionIndex {
     }
 
     private void hold(TopicHolds holds, Subscription subscription, Cursor cursor, boolean declared) {
-        holds.hold(cursor.next(), declared || subscription.declaredSession);
+        holds.hold(cursor.next(), declared || subscription.isProtectedSession());
         limitsOf(subscription.name()).countCursors(declared ? 0 : 1);
     }
 
     private void release(TopicHolds holds, Subscription subscription, Cursor cursor, boolean declared) {
-        holds.release(cursor.next(), declared || subscription.declaredSession);
+        holds.release(cursor.next(), declared || subscription.isProtectedSession());
         limitsOf(subscription.name()).countCursors(declared ? 0 : -1);
     }
 }

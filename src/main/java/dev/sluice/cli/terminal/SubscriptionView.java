@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 
 /** Lays out subscriptions for people. Each table's first row has the headings. */
 public final class SubscriptionView {
-    /** A declared subscription whose oldest message has waited this long probably has no working consumer. */
+
     private SubscriptionView() {}
 
     /** Returns a row for each subscription. */
@@ -20,7 +20,12 @@ public final class SubscriptionView {
         List<List<String>> rows = new ArrayList<>();
         rows.add(withLagHeadings("SUBSCRIPTION", "KIND", "CONSUMERS"));
         for (SubscriptionStatus status : overview.listed()) {
-            rows.add(withLag(status.lag(), status.name(), status.kind().toString(), Units.number(status.consumers())));
+            rows.add(withLag(
+                    status.lag(),
+                    status.isSession(),
+                    status.name(),
+                    status.kind().toString(),
+                    Units.number(status.consumers())));
         }
         return rows;
     }
@@ -44,14 +49,15 @@ public final class SubscriptionView {
     public static List<List<String>> ofTopic(Map<String, CursorStatus> byName) {
         List<List<String>> rows = new ArrayList<>();
         rows.add(withLagHeadings("SUBSCRIPTION", "POSITION"));
-        byName.forEach((name, cursor) -> rows.add(withLag(cursor.lag(), name, String.valueOf(cursor.position()))));
+        byName.forEach(
+                (name, cursor) -> rows.add(withLag(cursor.lag(), false, name, String.valueOf(cursor.position()))));
         return rows;
     }
 
-    /** Returns a sentence for each subscription that has missed messages, or that keeps the store from draining. */
     private static List<String> row(SubscriptionStatus status, String topic, String position, Lag lag) {
         return withLag(
                 lag,
+                status.isSession(),
                 status.name(),
                 status.kind().toString(),
                 Units.number(status.consumers()),
@@ -65,13 +71,17 @@ public final class SubscriptionView {
                 .toList();
     }
 
-    private static List<String> withLag(Lag lag, String... cells) {
+    private static List<String> withLag(Lag lag, boolean isUpperBound, String... cells) {
         return Stream.concat(
                         Stream.of(cells),
                         Stream.of(
-                                Units.number(lag.messages()),
+                                number(lag.messages(), isUpperBound),
                                 Units.durationOrDash(lag.oldestMillis()),
-                                Units.number(lag.missed())))
+                                number(lag.missed(), isUpperBound)))
                 .toList();
+    }
+
+    private static String number(long count, boolean isUpperBound) {
+        return (isUpperBound && count > 0 ? "up to " : "") + Units.number(count);
     }
 }

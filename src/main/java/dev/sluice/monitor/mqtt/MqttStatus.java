@@ -49,6 +49,9 @@ public record MqttStatus(
                 .add("refused_connections_total", "Connections that were refused.", refusedConnections)
                 .add("protocol_errors_total", "Connections that were closed for a bad packet.", protocolErrors);
         dropped.forEach((reason, count) -> out.scope("sluice_mqtt_", "reason", reason)
-                .add("dropped_messages_total", "MQTT messages that were dropped.", count));
+                .add(
+                        "dropped_messages_total",
+                        "MQTT messages that were dropped. An upper bound for evicted and session-ended.",
+                        count));
     }
 }

@@ -3,7 +3,8 @@ package dev.sluice.monitor.subscription;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far a subscription is behind, in one topic or in all.
+ * How far a subscription is behind, in one topic or in all. For an MQTT session the counts are upper bounds, because they
+ * include messages that its filters do not match.
  *
  * @param messages the stored messages that it has not acknowledged
  * @param oldestMillis how long the oldest of them has waited, or null if there is none or it cannot be read

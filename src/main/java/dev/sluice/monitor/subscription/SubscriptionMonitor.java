@@ -52,7 +52,7 @@ public final class SubscriptionMonitor {
                 subscriptions.all().stream().filter(isVisible).toList();
         Stream<Subscription> furthestBehind = visible.stream()
                 .filter(subscription ->
-                        !subscription.isDeclared() && (!subscription.isSession() || subscription.isDeclaredSession()))
+                        !subscription.isDeclared() && (!subscription.isSession() || subscription.isProtectedSession()))
                 .map(subscription -> Map.entry(subscription, positionsBehind(subscription, topics)))
                 .sorted(Map.Entry.comparingByValue(Comparator.reverseOrder()))
                 .limit(MAX_LISTED)

@@ -86,8 +86,8 @@ public final class TroubleFinder {
                         mqtt.dropped(),
                         count -> count.getValue() > 0
                                 && !Set.of("expired", "session-ended").contains(count.getKey()))
-                .forEach((reason, messages) ->
-                        add.accept(Units.count(messages, "MQTT message") + " dropped so far as " + reason));
+                .forEach((reason, messages) -> add.accept((reason.equals("evicted") ? "up to " : "")
+                        + Units.count(messages, "MQTT message") + " dropped so far as " + reason));
     }
 
     private void checkCluster(String name, ClusterStatus cluster) {
@@ -155,14 +155,15 @@ public final class TroubleFinder {
         Consumer<String> add =
                 text -> found.add(new Trouble("subscription", name, "subscription " + name + ": " + text));
         Lag lag = subscription.lag();
+        String bound = subscription.isSession() ? "up to " : "";
         if (subscription.holdsBacklogFor(status.store().nearlyFull() ? 0 : STALLED_MILLIS)) {
-            add.accept("it holds " + Units.count(lag.messages(), "message") + ", the oldest for "
+            add.accept("it holds " + bound + Units.count(lag.messages(), "message") + ", the oldest for "
                     + Units.durationOrDash(lag.oldestMillis())
                     + "; check its program, or run: sluice subscription "
                     + (subscription.isSession() ? "delete " + name : "reset " + name + " --to latest"));
         }
         if (lag.missed() > 0) {
-            add.accept(Units.count(lag.missed(), "message") + " missed so far");
+            add.accept(bound + Units.count(lag.missed(), "message") + " missed so far");
         }
     }
 

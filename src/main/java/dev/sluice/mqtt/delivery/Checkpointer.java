@@ -49,6 +49,7 @@ final class Checkpointer implements Outputs.Deferrer {
     private final DeleteMarks marks;
     private final SupervisedExecutor thread;
     private final Runnable onTick;
+    private final ActiveSessions active;
     private final TaskHealth health = Supervisor.global().nonVital("Saving MQTT sessions");
     private final List<Subscriber> changed = new ArrayList<>();
 
@@ -66,7 +67,7 @@ final class Checkpointer implements Outputs.Deferrer {
     private boolean isEarlyTickScheduled;
     private boolean isSaveScheduled;
 
-    private record Change(ClientSession session, Subscription stored, Update update) {}
+    private record Change(ClientSession session, Subscription stored, Update update, boolean isActive) {}
 
     /** @param onTick runs once a second while anything changes, and once more afterwards */
     Checkpointer(
@@ -84,6 +85,7 @@ final class Checkpointer implements Outputs.Deferrer {
         this.marks = marks;
         this.thread = thread;
         this.onTick = onTick;
+        this.active = new ActiveSessions(() -> store.clock().now().elapsed());
     }
 
     void countStoredSessions(int added) {
@@ -160,6 +162,7 @@ final class Checkpointer implements Outputs.Deferrer {
     private void tick() {
         isTickScheduled = false;
         onTick.run();
+        active.lapsed().forEach(this::markChanged);
         saveAndRelease();
     }
 
@@ -194,6 +197,7 @@ final class Checkpointer implements Outputs.Deferrer {
         return store.update(commit -> {
             for (Change change : changes) {
                 try {
+                    change.stored.setActiveSession(change.isActive);
                     change.stored.update(commit, change.update);
                 } catch (SubscriptionException refused) {
                     if (refused.reason() != SubscriptionException.Reason.NOT_FOUND) {
@@ -253,12 +257,13 @@ final class Checkpointer implements Outputs.Deferrer {
 
         Map<SourceLog, Long> needed = new HashMap<>();
         session.addNeededPositions(needed);
+        boolean isActive = active.update(session, !needed.isEmpty());
         boolean isIdle = needed.isEmpty() && !session.hasRowsToSend();
         if (!session.isEnded && !(isIdle && session.isSavedAsIdle)) {
             Update update = StoredCursors.update(stored, needed)
                     .state(SessionWriter.encode(session))
                     .expireAfter(TimeUnit.SECONDS.toMillis(session.expirySeconds));
-            changes.add(new Change(session, stored, update));
+            changes.add(new Change(session, stored, update, isActive));
             session.isSavedAsIdle = isIdle;
         }
     }
@@ -272,7 +277,7 @@ final class Checkpointer implements Outputs.Deferrer {
             own.forEach((log, position) -> needed.merge(log, position, Math::min));
             return own.isEmpty();
         });
-        if (logs.moveHolds(needed)) {
+        if (logs.moveHolds(needed) || !active.isEmpty()) {
             scheduleTick();
         }
     }

@@ -65,8 +65,7 @@ final class FanOut {
         }
         Map<Subscriber, BitSet> candidates = match(page, page.indexOf(from));
         // All cursors exist before the first send, so that a failure in one loses nothing for the others.
-        long start = Math.max(from, page.first());
-        candidates.entrySet().removeIf(entry -> !enqueue(entry.getKey(), log, start, entry.getValue()));
+        candidates.entrySet().removeIf(entry -> !enqueue(entry.getKey(), page, entry.getValue()));
         logs.advance(log, page.end());
         candidates.forEach((subscriber, indexes) -> {
             if (subscriber.isOnline() && !deliverAtOnce(subscriber, page, indexes)) {
@@ -75,12 +74,12 @@ final class FanOut {
         });
     }
 
-    private boolean enqueue(Subscriber subscriber, SourceLog log, long start, BitSet indexes) {
+    private boolean enqueue(Subscriber subscriber, LogPage page, BitSet indexes) {
         if (!subscriber.hasRoomForCursor()) {
             losses.report(subscriber, indexes.cardinality());
             return false;
         }
-        subscriber.addCursor(log, start);
+        subscriber.addCursor(page.log(), page.first() + indexes.nextSetBit(0));
         checkpointer.markChanged(subscriber);
         return true;
     }

@@ -253,10 +253,7 @@ final class Sessions {
         }
         session.isEnded = true;
         if (session.isDurable()) {
-            session.cursors()
-                    .forEach(cursor -> counters.dropped(
-                            MqttCounters.Reason.SESSION_ENDED,
-                            Math.max(0, cursor.log().dispatched() - cursor.next)));
+            counters.dropped(MqttCounters.Reason.SESSION_ENDED, session.maxUndelivered());
         }
         byClientId.remove(session.clientId(), session);
         checkpointer.countStoredSessions(session.isDurable() ? -1 : 0);

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** The session of one client id: its subscriptions, its queue, and its messages in flight. */
@@ -47,6 +48,12 @@ public final class ClientSession extends Subscriber {
 
     /** The value of {@code TableFeeds.drains()} when the session last got a row that was read from its table. */
     public long readTablesAt = -1;
+
+    /** The oldest message in flight when the session was last found to be behind, or -1 if it has caught up since. */
+    public long awaitedSequence = -1;
+
+    /** The store's elapsed time since which {@link #awaitedSequence} has been the oldest. */
+    public long awaitedSince;
 
     /** @param stored null for a session that ends with its connection */
     public ClientSession(String clientId, @Nullable Subscription stored, SessionMemory sessionMemory) {
@@ -190,6 +197,17 @@ public final class ClientSession extends Subscriber {
             }
         }
         memberships.forEach(member -> Objects.requireNonNull(member.group()).addNeededPositions(needed));
+    }
+
+    /** Returns an upper bound on the logs' messages that the client has not confirmed, without the shared ones. */
+    public long maxUndelivered() {
+        long queued = cursors().stream()
+                .mapToLong(cursor -> Math.max(0, cursor.log().dispatched() - cursor.next))
+                .sum();
+        return queued
+                + LongStream.range(inFlight.first(), inFlight.end())
+                        .filter(sequence -> inFlight.origin(sequence) instanceof Origin.Log log && log.group() == null)
+                        .count();
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.sluice.mqtt.session;
 
 import dev.sluice.table.rows.DeleteMark;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The deletes of one table that a session has yet to get. They are read from the table's own record of them. */
@@ -19,6 +20,11 @@ public final class PendingDeletes {
 
     public DeleteMark since() {
         return since;
+    }
+
+    /** Returns the mark of each pass that is left. */
+    Stream<DeleteMark> marks() {
+        return Stream.concat(Stream.of(since), Stream.ofNullable(laterSince));
     }
 
     /** Further deletes may have keys that the present pass has left behind, so they get a pass of their own. */

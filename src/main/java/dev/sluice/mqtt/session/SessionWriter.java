@@ -51,8 +51,10 @@ public final class SessionWriter {
             out.text(Objects.requireNonNullElse(scan.table, "")).sized(scan.from);
         });
         out.list(
-                session.changedRows().deletes(),
-                deletes -> DeleteMarks.write(deletes.since(), out.text(deletes.table)));
+                session.changedRows().deletes().stream()
+                        .flatMap(deletes -> deletes.marks().map(mark -> Map.entry(deletes.table, mark)))
+                        .toList(),
+                pass -> DeleteMarks.write(pass.getValue(), out.text(pass.getKey())));
         return out.list(session.changedRows().topics(), out::text).toArray();
     }
 

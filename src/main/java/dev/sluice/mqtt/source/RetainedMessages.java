@@ -101,7 +101,7 @@ public final class RetainedMessages {
                 && routing.mayRoute(new String(name, UTF_8), topic);
     }
 
-    private static byte[] mqttTopic(Message message) {
+    public static byte[] mqttTopic(Message message) {
         return Objects.requireNonNull(findMqttTopic(message));
     }
 

@@ -29,6 +29,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 
 /** Admits clients, and holds what all connections share. Confined to one event loop. */
 final class Broker {
@@ -49,6 +50,7 @@ final class Broker {
     final MqttCounters counters;
     final Outbound outbound;
     final Publishing publishing;
+    final WaitingCount waitingAtQos0;
     final PacketDecoder decoder = new PacketDecoder();
     final SharedBuffers buffers = new SharedBuffers();
     final int maxPacketBytes;
@@ -80,6 +82,7 @@ final class Broker {
         this.counters = counters;
         this.outbound = outbound;
         this.publishing = new Publishing(eventLoop, settings, store, intake, outbound, counters);
+        this.waitingAtQos0 = new WaitingCount(eventLoop, store, this::countWaitingAtQos0);
         this.maxPacketBytes = settings.get().maxMessageBytes() + MAX_HEADER_BYTES;
         this.access = new AccessControl(settings, refusals);
         settings.onChange(next -> eventLoop.execute(this::closeRevoked));
@@ -210,13 +213,17 @@ final class Broker {
         publishing.flush();
     }
 
-    /** Returns how many messages at QoS 0 are still waiting, which nobody will send again. */
-    long closeConnections() {
+    /** The future completes when the messages that this drops are counted on disk. */
+    CompletableFuture<?> closeConnections() {
         publishing.close();
         for (Connection connection : List.copyOf(connections)) {
             connection.close(stopping());
             connection.advance();
         }
+        return waitingAtQos0.close();
+    }
+
+    private long countWaitingAtQos0() {
         return publishing.countWaitingAtQos0()
                 + connections.stream()
                         .mapToLong(Connection::countUnhandledAtQos0)

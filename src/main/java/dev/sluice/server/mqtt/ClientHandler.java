@@ -132,6 +132,12 @@ final class ClientHandler {
         return session;
     }
 
+    void onRead() {
+        if (publisher != null) {
+            publisher.onRead();
+        }
+    }
+
     /** Handles the connection's first unhandled packet. Returns false if it must wait. */
     boolean handle(Packet packet, @Nullable RequestMemory memory) {
         if (publisher == null) {
@@ -227,6 +233,9 @@ final class ClientHandler {
     void afterPackets(boolean isWaitingForStore) {
         if (status != null && publisher != null) {
             status.update(publisher.published(), isWaitingForStore || publisher.waitsForRoom());
+            if (status.isWaiting()) {
+                broker.waitingAtQos0.saveSoon();
+            }
         }
         if (outbound != null) {
             outbound.readComplete();

@@ -55,6 +55,9 @@ final class Connection {
     private void receive(ByteBuf bytes) {
         try {
             timer.onBytes();
+            if (client != null) {
+                client.onRead();
+            }
             flow.onBytes(bytes.readableBytes());
             if (!isEnding && !transport.isClosed()) {
                 reader.add(bytes);

@@ -4,14 +4,12 @@ import dev.sluice.config.LiveSettings;
 import dev.sluice.config.MqttSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.intake.Intake;
-import dev.sluice.monitor.format.Units;
 import dev.sluice.mqtt.MqttCounters;
 import dev.sluice.mqtt.delivery.MqttDelivery;
 import dev.sluice.server.ListeningPort;
 import dev.sluice.server.ServerTls;
 import dev.sluice.server.mqtt.outbound.Outbound;
 import dev.sluice.store.Store;
-import dev.sluice.store.log.Commit;
 import dev.sluice.store.state.MqttInboundStore;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
@@ -20,7 +18,6 @@ import io.vertx.core.impl.VertxInternal;
 import io.vertx.core.net.NetServer;
 import io.vertx.core.net.NetServerOptions;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 import org.jboss.logging.Logger;
 
 /** The MQTT listener's server socket and TLS. {@link Broker} serves the connections. */
@@ -76,7 +73,7 @@ public final class MqttListener implements AutoCloseable {
 
     public void start() {
         var unusedWrite = store.update(commit ->
-                broker.counters.dropped(MqttCounters.Reason.NOT_STORED, MqttInboundStore.takeLostAtStop(commit)));
+                broker.counters.dropped(MqttCounters.Reason.NOT_STORED, MqttInboundStore.takeWaitingAtQos0(commit)));
         // A server's connections share the event loop on which it starts to listen.
         Promise<NetServer> listening = Promise.promise();
         context.runOnContext(unused -> {
@@ -91,11 +88,6 @@ public final class MqttListener implements AutoCloseable {
         CompletableFuture.runAsync(action, broker.eventLoop).join();
     }
 
-    /** Waits for the write, and goes on if the store has failed. */
-    private void write(Consumer<Commit> change) {
-        store.update(change).handle((done, error) -> true).join();
-    }
-
     /** Acknowledges what has been read before it closes the connections, so that a restart repeats no message. */
     @Override
     public void close() {
@@ -104,15 +96,13 @@ public final class MqttListener implements AutoCloseable {
         long stored;
         do {
             stored = broker.counters.storedCount();
-            write(commit -> {});
+            // This waits for the earlier writes, and goes on if the store has failed.
+            store.update(commit -> {}).handle((done, error) -> true).join();
             onEventLoop(broker.publishing::flush);
         } while (broker.counters.storedCount() > stored);
-        long lost = CompletableFuture.supplyAsync(broker::closeConnections, broker.eventLoop)
+        CompletableFuture.completedFuture(broker)
+                .thenComposeAsync(Broker::closeConnections, broker.eventLoop)
                 .join();
-        if (lost > 0) {
-            LOG.warnf("The stop drops %s at QoS 0, for which the store had no room", Units.count(lost, "MQTT message"));
-            write(commit -> MqttInboundStore.putLostAtStop(commit, lost));
-        }
         server.close().toCompletionStage().toCompletableFuture().join();
     }
 }

@@ -22,7 +22,7 @@ public final class MqttInboundStore {
     private static final byte[] PACKET_IDS = Keys.of(Keys.MQTT_INBOUND, "ids");
     private static final byte[] WILLS = Keys.of(Keys.MQTT_INBOUND, "will");
 
-    private static final byte[] LOST_AT_STOP = Keys.of(Keys.MQTT_INBOUND, "lost");
+    private static final byte[] WAITING_AT_QOS_0 = Keys.of(Keys.MQTT_INBOUND, "lost");
 
     /** A will, with the topic that it goes to. Wills are numbered in the order of their connections. */
     public record StoredWill(
@@ -107,22 +107,22 @@ public final class MqttInboundStore {
         return wills;
     }
 
-    /** Records how many messages at QoS 0 a stop has dropped, so that the next run can count them. */
-    public static void putLostAtStop(Commit commit, long messages) {
+    /** Records how many messages at QoS 0 are only in memory, so that the next run can count them as dropped. */
+    public static void putWaitingAtQos0(Commit commit, long messages) {
         commit.writes()
                 .put(
                         ColumnFamily.DEFAULT,
-                        LOST_AT_STOP,
+                        WAITING_AT_QOS_0,
                         new ByteWriter().varint(messages).toArray());
     }
 
     /** Returns that number, and forgets it. */
-    public static long takeLostAtStop(Commit commit) {
-        byte[] value = commit.writes().get(ColumnFamily.DEFAULT, LOST_AT_STOP);
+    public static long takeWaitingAtQos0(Commit commit) {
+        byte[] value = commit.writes().get(ColumnFamily.DEFAULT, WAITING_AT_QOS_0);
         if (value == null) {
             return 0;
         }
-        commit.writes().delete(ColumnFamily.DEFAULT, LOST_AT_STOP);
+        commit.writes().delete(ColumnFamily.DEFAULT, WAITING_AT_QOS_0);
         return new ByteReader(value).varint();
     }
 

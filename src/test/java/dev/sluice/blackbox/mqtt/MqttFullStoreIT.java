@@ -6,6 +6,7 @@ import static dev.sluice.testing.mqtt.MqttPackets.PINGRESP;
 import static dev.sluice.testing.mqtt.MqttPackets.PUBACK;
 import static dev.sluice.testing.mqtt.MqttPackets.PUBLISH;
 import static dev.sluice.testing.mqtt.MqttPackets.PUBREC;
+import static dev.sluice.testing.mqtt.MqttPackets.RETAIN;
 import static dev.sluice.testing.mqtt.MqttPackets.publish;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -16,6 +17,7 @@ import dev.sluice.testing.mqtt.MqttPackets.Connect;
 import dev.sluice.testing.mqtt.RawMqttClient;
 import java.io.IOException;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -167,6 +169,51 @@ class MqttFullStoreIT {
         assertThat(agent.stop().log()).contains("The stop drops 3 MQTT messages at QoS 0");
         agent.start();
         eventually(() -> assertThat(Subscribers.dropped(agent, "not-stored")).isEqualTo(3));
+    }
+
+    @Test
+    void theMessagesAtQos0ThatACrashDropsAreCounted() {
+        RawMqttClient sensor = RawMqttClient.connect(agent.mqttPort, 4, "sensor");
+        sensor.send(
+                message(0, 0, 1, "full/a"),
+                message(1, 0, 2, "full/a"),
+                message(0, 0, 3, "full/a"),
+                message(0, 0, 4, "full/a"));
+        eventually(() -> assertThat(agent.log()).contains("3 MQTT messages at QoS 0"));
+
+        agent.kill().start();
+        eventually(() -> assertThat(Subscribers.dropped(agent, "not-stored")).isEqualTo(3));
+    }
+
+    @Test
+    void aRetainedMessageThatADeleteHasPassedIsStoredButNotRetained() {
+        limitTopicTo("64K");
+        assertThat(agent.post("/v1/reload", "").status()).isEqualTo(200);
+        byte[] noise = new byte[40_000];
+        new Random(1).nextBytes(noise);
+        RawMqttClient first = RawMqttClient.connect(agent.mqttPort, 4, "first");
+        first.send(publish(4, 1, 0, 1, "full/filler", noise)).expect(PUBACK);
+        // The first message waits in a batch, and the others in their connection's buffer.
+        first.send(publish(4, 0, RETAIN, 0, "full/a", noise)).subscribe("nothing", 0);
+        first.close();
+        RawMqttClient second = RawMqttClient.connect(agent.mqttPort, 4, "second");
+        second.send(message(0, RETAIN, 1, "full/b"), message(0, RETAIN, 2, "full/c"), message(0, RETAIN, 3, "full/d"))
+                .ping();
+        second.close();
+
+        RawMqttClient operator = RawMqttClient.connect(agent.mqttPort, 4, "operator");
+        for (String topic : List.of("full/a", "full/b", "full/c")) {
+            assertThat(operator.publish(1, RETAIN, topic, "")).isZero();
+        }
+        operator.send(message(1, RETAIN, 4, "full/c"));
+        makeRoom();
+        operator.expect(PUBACK);
+        eventually(() -> assertThat(stored("full/d")).containsExactly("3"));
+
+        assertThat(stored("full/b")).contains("1");
+        operator.subscribe("full/#", 0);
+        assertThat(Subscribers.receiveText(operator, 2))
+                .containsExactly("full/c=4" + PADDING + "!", "full/d=3" + PADDING + "!");
     }
 
     @Test

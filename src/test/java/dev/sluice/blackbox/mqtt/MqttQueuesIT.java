@@ -224,6 +224,29 @@ class MqttQueuesIT {
     }
 
     @Test
+    void aSlowSubscriberThatIsConnectedHoldsSendersBackAndLosesNothing() throws Exception {
+        try (AgentProcess agent = AgentProcess.with(List.of(NOTHING_KEPT), List.of("sluice.topic.mqtt.max-size=64K"));
+                RawMqttClient slow = RawMqttClient.connect(
+                        agent.mqttPort, new Connect(5, "slow").persistent().properties(RECEIVE_MAXIMUM, int16(1)));
+                RawMqttClient publisher = RawMqttClient.connect(agent.mqttPort, 4, "publisher")) {
+            slow.subscribe("noise", 1);
+            Random random = new Random(1);
+            List<String> values = Stream.generate(() -> new BigInteger(80_000, random).toString(16))
+                    .limit(12)
+                    .toList();
+            CompletableFuture<?> sent =
+                    inBackground(publisher, () -> values.forEach(value -> publisher.publish(1, 0, "noise", value)));
+            Harness.eventually(() -> assertThat(agent.cli("status").out()).contains("mqtt:slow", "waiting for room"));
+
+            assertThat(receive(slow, values.size()))
+                    .map(ReceivedPacket::payload)
+                    .isEqualTo(values);
+            sent.get();
+            assertThat(dropped(agent, "evicted")).isZero();
+        }
+    }
+
+    @Test
     void retainedMessagesThatFillTheStoreCanBeDeletedWhileOthersWait() throws Exception {
         try (AgentProcess agent = AgentProcess.with(List.of(NOTHING_KEPT), List.of("sluice.store.max-size=8M"));
                 RawMqttClient filler = RawMqttClient.connect(agent.mqttPort, 4, "filler")) {

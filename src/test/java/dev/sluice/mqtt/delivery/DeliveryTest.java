@@ -8,6 +8,7 @@ import dev.sluice.mqtt.MqttCounters;
 import dev.sluice.mqtt.source.MissedNotice;
 import dev.sluice.runtime.MemoryPool;
 import dev.sluice.store.StoreFixture;
+import dev.sluice.store.log.LogFollower;
 import dev.sluice.testing.Harness;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -45,6 +46,33 @@ class DeliveryTest {
             assertThat(slow.await(2)).containsExactly("1", "2");
             away.connect(fixture.delivery);
             assertThat(away.await(1)).containsExactly("queued");
+        }
+    }
+
+    private static void awaitBacklogFrom(DeliveryFixture fixture, long position) {
+        Harness.eventually(
+                () -> assertThat(fixture.store.base.store.followers().heldFrom("mqtt", LogFollower.Hold.BACKLOG))
+                        .isEqualTo(position));
+    }
+
+    @Test
+    void aQueueHoldsSendersBackOnlyWhileItsClientIsConnectedAndAcknowledges() {
+        try (DeliveryFixture fixture = new DeliveryFixture(directory, "")) {
+            SimulatedClient client = new SimulatedClient("c");
+            client.receiveMaximum = 1;
+            client.connect(fixture.delivery);
+            client.subscribe("a", 1);
+            fixture.store.base.advanceTime(60_000);
+            fixture.publish("a", 1, false, List.of("1", "2", "3"));
+            awaitBacklogFrom(fixture, 0);
+
+            fixture.store.base.advanceTime(60_000);
+            awaitBacklogFrom(fixture, Long.MAX_VALUE);
+            client.read(1, false);
+            awaitBacklogFrom(fixture, 1);
+
+            client.drop();
+            awaitBacklogFrom(fixture, Long.MAX_VALUE);
         }
     }
 
@@ -182,6 +210,46 @@ class DeliveryTest {
 
             assertThat(client.await(1)).containsExactly("1");
             assertThat(client.delivered.get(0).topic()).isEqualTo(MissedNotice.TOPIC);
+        }
+    }
+
+    @Test
+    void theDeletesThatFollowAGapOutlastARestart() {
+        try (DeliveryFixture fixture = new DeliveryFixture(directory, TABLE.replace("topic=t", "topic=old"))) {
+            SimulatedClient client = fixture.subscriber("c", "p/#", 1);
+            client.drop();
+            fixture.configuration = DeliveryFixture.CONFIGURATION + TABLE;
+            fixture.restart(() -> {});
+            changeRows(fixture, List.of("tea"), "1");
+            fixture.delivery.close();
+            changeRows(fixture, List.of("milk"), "1");
+            changeRows(fixture, List.of("milk"), "");
+            fixture.store.base.saveTablesAndTrim();
+            fixture.start();
+            fixture.restart(() -> {});
+
+            client.connect(fixture.delivery);
+            // The deletes precede the rows.
+            assertThat(client.await(1)).startsWith("");
+            awaitDeletes(client, List.of("milk"));
+        }
+    }
+
+    @Test
+    void anEndedSessionCountsItsMessagesInFlight() {
+        try (DeliveryFixture fixture = new DeliveryFixture(directory, "")) {
+            SimulatedClient client = new SimulatedClient("c");
+            client.receiveMaximum = 2;
+            client.connect(fixture.delivery);
+            client.subscribe("a", 1);
+
+            fixture.publish("a", 1, false, List.of("1", "2", "3"));
+            Harness.eventually(() -> assertThat(fixture.counters.sentCount()).isEqualTo(2));
+
+            client.expirySeconds = 0;
+            client.drop();
+            Harness.eventually(() -> assertThat(fixture.counters.droppedCount(MqttCounters.Reason.SESSION_ENDED))
+                    .isEqualTo(3));
         }
     }
 

@@ -46,6 +46,7 @@ final class Appender {
     private boolean isWakingWaiters;
     private int unflushedMessages;
     private long bytes;
+    private long arrivals;
 
     Appender(TopicQueue.Parts parts) {
         this.parts = parts;
@@ -54,9 +55,15 @@ final class Appender {
         this.maxBytes = pool.capacity() / 2;
     }
 
+    /** Returns a number for what arrives now, which is higher than that of everything before it. */
+    long nextArrival() {
+        return ++arrivals;
+    }
+
     /**
      * Adds a message to the next request of its topic.
      *
+     * @param arrival from {@link #nextArrival}
      * @param passesOthers whether it is a delete that need not wait for the topic's earlier messages
      * @param reservation the message's memory, if it has reserved any
      * @param onRoom runs when the message is worth offering again
@@ -67,10 +74,13 @@ final class Appender {
     @Nullable
     PendingWrite offer(
             MessageConverter.Routed routed,
+            long arrival,
             boolean passesOthers,
             @Nullable RequestMemory reservation,
             Runnable onRoom) {
-        TopicQueue.Key key = new TopicQueue.Key(routed.topic(), passesOthers);
+        // A retained message waits for the deletes that the store has refused, which would otherwise remove it later.
+        TopicQueue.Key key =
+                new TopicQueue.Key(routed.topic(), passesOthers || (routed.retain() && isFull(routed.topic(), true)));
         TopicQueue queue = queues.get(key);
         if (queue == null) {
             queue = new TopicQueue(key, parts, this::onBytesFreed);
@@ -88,7 +98,7 @@ final class Appender {
         }
         long before = queue.bytes();
         try {
-            PendingWrite write = queue.add(routed, reservation);
+            PendingWrite write = queue.add(routed, arrival, reservation);
             bytes += queue.bytes() - before;
             unflushedMessages++;
             return write;
@@ -109,8 +119,12 @@ final class Appender {
 
     /** Returns whether the topic's messages wait for room in the store, or soon may. */
     boolean isShortOfRoom(String topic) {
-        TopicQueue queue = queues.get(new TopicQueue.Key(topic, false));
-        return parts.store().quota().isLow() || (queue != null && queue.isFull());
+        return parts.store().quota().isLow() || isFull(topic, false);
+    }
+
+    private boolean isFull(String topic, boolean isForDeletes) {
+        TopicQueue queue = queues.get(new TopicQueue.Key(topic, isForDeletes));
+        return queue != null && queue.isFull();
     }
 
     private void retryLater(Runnable onRoom) {

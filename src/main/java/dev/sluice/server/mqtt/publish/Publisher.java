@@ -47,6 +47,12 @@ public final class Publisher {
     private boolean hasFailed;
     private long published;
 
+    /** When the socket was last read. All packets in its buffer had arrived by then. */
+    private long lastArrival;
+
+    /** When the message that must wait had arrived, or 0 if there is none. */
+    private long waitingArrival;
+
     /** @param onProgress runs when a write has finished, or a message that had to wait is worth offering again */
     public Publisher(Publishing shared, Peer peer, OutboundSession session, Runnable onProgress) {
         this.shared = shared;
@@ -55,6 +61,12 @@ public final class Publisher {
         this.acks = new AckQueue(onProgress);
         this.session = session;
         this.sender = new MessageConverter.Sender(peer.clientId());
+        this.lastArrival = shared.appender.nextArrival();
+    }
+
+    /** Call this when bytes have been read, before their packets are handled. */
+    public void onRead() {
+        lastArrival = shared.appender.nextArrival();
     }
 
     /**
@@ -81,6 +93,7 @@ public final class Publisher {
         Publication publication = publicationOf(packet, decoded);
         int id = decoded.variableHeader().packetId();
         if (isDuplicate(publication.qos(), id, decoded.fixedHeader().isDup())) {
+            waitingArrival = 0;
             return true;
         }
         try {
@@ -139,7 +152,9 @@ public final class Publisher {
         } else if (isPassing && !isDelete) {
             return false;
         }
-        PendingWrite write = shared.appender.offer(routed, isPassing, memory, onProgress);
+        long arrival = waitingArrival != 0 ? waitingArrival : lastArrival;
+        PendingWrite write = shared.appender.offer(routed, arrival, isPassing, memory, onProgress);
+        waitingArrival = write == null ? arrival : 0;
         if (write == null) {
             return false;
         }
@@ -158,6 +173,7 @@ public final class Publisher {
     /** Before MQTT 5 the answer cannot say so, but without one the client would send the message again for ever. */
     private void refuse(int qos, int id, Refusal refusal) {
         published++;
+        waitingArrival = 0;
         report(refusal, 1);
         if (qos > 0) {
             acks.add(null, ackOf(qos), refusal.code().byteValue(), id);

@@ -28,7 +28,14 @@ public final class Publishing {
             Outbound outbound,
             MqttCounters counters) {
         TopicQueue.Parts parts = new TopicQueue.Parts(
-                eventLoop, new StoreAnswers(eventLoop), settings, store, intake, outbound, counters);
+                eventLoop,
+                new StoreAnswers(eventLoop),
+                settings,
+                store,
+                intake,
+                outbound,
+                new PassedDeletes(),
+                counters);
         this.store = store;
         this.counters = counters;
         this.converter = new MessageConverter(settings, outbound);

@@ -16,8 +16,11 @@ final class TopicBatch {
     /** About what the objects of a request take, which matters when each message goes to another topic. */
     private static final int OVERHEAD_BYTES = 2 << 10;
 
+    /** @param arrival see {@link Appender#nextArrival} */
+    record Retained(Message message, long arrival) {}
+
     final PendingWrite write = new PendingWrite();
-    final List<Message> retained = new ArrayList<>(0);
+    final List<Retained> retained = new ArrayList<>(0);
 
     /** The batch's place among those of its topic. */
     final long sequence;
@@ -40,7 +43,7 @@ final class TopicBatch {
     }
 
     /** @param memory the reservation of a large message, which the batch takes over */
-    void add(MessageConverter.Routed routed, long bytes, @Nullable RequestMemory memory) {
+    void add(MessageConverter.Routed routed, long arrival, long bytes, @Nullable RequestMemory memory) {
         Message message = routed.message();
         Objects.requireNonNull(builder).add(message);
         count++;
@@ -48,7 +51,8 @@ final class TopicBatch {
         boolean isDelayed = message.getDeliverAt() != Message.UNSET || message.getDeliverAfterMillis() != Message.UNSET;
         if (routed.retain() && !isDelayed) {
             // The payload is a part of the connection's buffer, which may be overwritten.
-            retained.add(new RawMessageBuilder(message).value(message.getData()).build());
+            retained.add(new Retained(
+                    new RawMessageBuilder(message).value(message.getData()).build(), arrival));
         }
         if (memory != null) {
             reservation = memory;

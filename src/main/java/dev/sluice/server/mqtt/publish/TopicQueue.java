@@ -2,6 +2,7 @@ package dev.sluice.server.mqtt.publish;
 
 import dev.sluice.config.LiveSettings;
 import dev.sluice.intake.Intake;
+import dev.sluice.message.Message;
 import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.mqtt.MqttCounters;
 import dev.sluice.server.RequestMemory;
@@ -42,6 +43,7 @@ final class TopicQueue {
             Store store,
             Intake intake,
             Outbound outbound,
+            PassedDeletes passedDeletes,
             MqttCounters counters) {}
 
     /** @param isForDeletes whether the queue has only deletes of retained messages, which may pass the topic's others */
@@ -106,7 +108,7 @@ final class TopicQueue {
     }
 
     /** Adds a message, or throws if it is refused. The returned write may be added to until the next call. */
-    PendingWrite add(MessageConverter.Routed routed, @Nullable RequestMemory memory) {
+    PendingWrite add(MessageConverter.Routed routed, long arrival, @Nullable RequestMemory memory) {
         long messageBytes = MessageCodec.variableBytes(routed.message()) + MESSAGE_OVERHEAD_BYTES;
         if (open != null && open.rawBytes() + messageBytes > openLimitBytes) {
             submitOpenBatch();
@@ -122,7 +124,7 @@ final class TopicQueue {
                     nextSequence, parts.intake.begin(topic, (int) Math.min(expectedBytes, openLimitBytes)));
         }
         long before = open == null ? 0 : batch.unreservedBytes();
-        batch.add(routed, messageBytes, messageBytes > MAX_BATCH_BYTES ? memory : null);
+        batch.add(routed, arrival, messageBytes, messageBytes > MAX_BATCH_BYTES ? memory : null);
         open = batch;
         bytes += batch.unreservedBytes() - before;
         return batch.write;
@@ -176,10 +178,11 @@ final class TopicQueue {
             followsFailedWrite = true;
             throw new RefusedException("an earlier batch has failed");
         }
+        List<Message> retained = batch.retained.isEmpty() ? List.of() : parts.passedDeletes.notDeleted(batch.retained);
         try {
             parts.intake.admit(commit, batch.request(), 0);
-            if (!batch.retained.isEmpty()) {
-                parts.outbound.admitRetained(commit, topic, batch.retained);
+            if (!retained.isEmpty()) {
+                parts.outbound.admitRetained(commit, topic, retained);
             }
         } catch (RefusedException refusal) {
             nextToAppend = refusal instanceof StoreFullException ? batch.sequence : batch.sequence + 1;
@@ -189,8 +192,11 @@ final class TopicQueue {
         unsynced = commit;
         commit.afterSync(() -> unsynced = null);
         parts.intake.append(commit, batch.request());
-        if (!batch.retained.isEmpty()) {
-            parts.outbound.retain(commit, topic, batch.retained);
+        if (!retained.isEmpty()) {
+            parts.outbound.retain(commit, topic, retained);
+        }
+        if (key.isForDeletes) {
+            parts.passedDeletes.addAll(batch.retained);
         }
         batch.write.applyChanges(commit);
         return true;

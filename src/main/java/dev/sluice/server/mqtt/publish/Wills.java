@@ -188,6 +188,9 @@ public final class Wills {
         @Nullable
         Future<?> delay;
 
+        /** 0 until the delay has ended. */
+        long arrival;
+
         DueWill(MqttInboundStore.StoredWill stored, StateMemory memory) {
             this.stored = stored;
             this.memory = memory;
@@ -205,9 +208,11 @@ public final class Wills {
             if (done.isDone()) {
                 return;
             }
+            arrival = arrival != 0 ? arrival : appender.nextArrival();
             try {
                 PendingWrite write = appender.offer(
                         new MessageConverter.Routed(stored.topic(), stored.message(), stored.retain()),
+                        arrival,
                         false,
                         null,
                         retry);
