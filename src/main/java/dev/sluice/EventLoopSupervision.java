@@ -2,6 +2,7 @@ package dev.sluice;
 
 import dev.sluice.runtime.Registration;
 import dev.sluice.runtime.Supervisor;
+import dev.sluice.server.CloseOnShutdown;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.channel.SingleThreadEventLoop;
@@ -39,8 +40,9 @@ final class EventLoopSupervision implements AutoCloseable {
                 ((SingleThreadEventLoop) acceptor).registeredChannelsIterator().forEachRemaining(action));
     }
 
-    /** Netty closes a listening socket if an accept fails for lack of memory. */
+    /** Lets the socket close at a shutdown, and exits if it closes earlier. Netty closes a listening socket if an accept fails for lack of memory. */
     void watchPort(Channel port) {
+        port.pipeline().addFirst(new CloseOnShutdown(ApplicationLifecycleManager::isVmShuttingDown));
         String reason = "the listener on " + port.localAddress() + " has closed";
         var unused = port.closeFuture().addListener(closed -> {
             if (!ApplicationLifecycleManager.isVmShuttingDown()) {
