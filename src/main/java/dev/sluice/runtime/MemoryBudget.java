@@ -84,7 +84,7 @@ public final class MemoryBudget {
     }
 
     private MemoryPool addPool(String name, long bytes) {
-        MemoryPool pool = new MemoryPool(bytes, Heap.PROCESS, false);
+        MemoryPool pool = new MemoryPool(bytes);
         pools.put(name, pool);
         return pool;
     }

@@ -259,7 +259,7 @@ public final class StoreFixture implements TimeSource, AutoCloseable {
         List<StoredMessage> all = new ArrayList<>();
         try (LogReader reader = store.newReader(TOPIC, null)) {
             while (reader.position() < store.end(TOPIC)) {
-                all.addAll(reader.next(Long.MAX_VALUE, Long.MAX_VALUE).messages());
+                all.addAll(reader.next(Long.MAX_VALUE, Long.MAX_VALUE, null).messages());
             }
         }
         return all;

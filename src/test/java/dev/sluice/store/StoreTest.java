@@ -123,7 +123,7 @@ class StoreTest {
             fixture.advanceTime(LogFollower.TEMPORARY_HOLD_MILLIS);
             fixture.saveTablesAndTrim();
             fixture.send(message("2"));
-            Page page = reader.next(10, Long.MAX_VALUE);
+            Page page = reader.next(10, Long.MAX_VALUE, null);
             assertThat(List.of(page.gapStart(), page.gapEnd())).containsExactly(0L, 2L);
             assertThat(page.messages()).extracting(Message::getText).containsExactly("2");
         }

@@ -411,7 +411,7 @@ class TopicAdminTest {
             agent.deliver("a");
             agent.saveTablesAndTrim();
             try (LogReader reader = agent.store.newReader(TOPIC, 0L)) {
-                Page page = reader.next(Long.MAX_VALUE, Long.MAX_VALUE);
+                Page page = reader.next(Long.MAX_VALUE, Long.MAX_VALUE, null);
                 assertThat(page.messages()).extracting(Message::getText).containsExactly("before", "after");
                 assertThat(page.hasGap()).isFalse();
             }

@@ -46,12 +46,11 @@ public final class LogReader implements AutoCloseable {
         });
     }
 
-    /** Reads the next page: at most {@code maxMessages}, and only messages before the position {@code until}. */
-    public Page next(long maxMessages, long until) {
-        return next(maxMessages, until, null);
-    }
-
-    /** Reads the next page. If given, {@code pending} gets the clusters for which each of its messages is pending. */
+    /**
+     * Reads the next page: at most {@code maxMessages}, and only messages before the position {@code until}.
+     *
+     * @param pending if given, gets the clusters for which each of the page's messages is pending
+     */
     public Page next(long maxMessages, long until, @Nullable List<List<String>> pending) {
         TopicState state = log.topic(topic);
         long start = position();

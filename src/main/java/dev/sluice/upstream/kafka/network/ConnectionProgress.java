@@ -2,6 +2,7 @@ package dev.sluice.upstream.kafka.network;
 
 import dev.sluice.config.ClusterSettings;
 import dev.sluice.runtime.Throwables;
+import dev.sluice.upstream.TlsRecords;
 import dev.sluice.upstream.Traffic;
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
@@ -15,11 +16,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What has happened on one connection's socket: when it last made progress, and why it failed. */
 final class ConnectionProgress {
-    /** A TLS record begins with its type, which is 20 to 23, and the major version 3. */
-    private static final int FIRST_TLS_RECORD_TYPE = 20;
-
-    private static final int LAST_TLS_RECORD_TYPE = 23;
-    private static final int TLS_MAJOR_VERSION = 3;
 
     private final Traffic traffic;
     private final LongSupplier clock;
@@ -147,7 +143,7 @@ final class ConnectionProgress {
         boolean tls = protocol == SecurityProtocol.SSL || protocol == SecurityProtocol.SASL_SSL;
         if (refusedFrameSize.isPresent()) {
             int size = refusedFrameSize.getAsInt();
-            if (!tls && isTlsRecord(size)) {
+            if (!tls && TlsRecords.isRecordStart(size >>> 16)) {
                 return new UpstreamException(
                         Scope.CLUSTER, broker + " expects TLS; set " + cluster.key("tls") + "=true");
             }
@@ -174,12 +170,5 @@ final class ConnectionProgress {
         // A proxy whose broker is down closes connections in just the same way, so this cause is only a hint.
         String hint = tls && bytesReceived == 0 ? " before the TLS handshake; check that this port uses TLS" : "";
         return new UpstreamException(Scope.LINK, broker + " closed the connection" + hint);
-    }
-
-    private static boolean isTlsRecord(int firstBytes) {
-        int type = firstBytes >>> 24;
-        return type >= FIRST_TLS_RECORD_TYPE
-                && type <= LAST_TLS_RECORD_TYPE
-                && (firstBytes >>> 16 & 0xFF) == TLS_MAJOR_VERSION;
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.upstream.pulsar.client;
 
+import dev.sluice.upstream.TlsRecords;
 import dev.sluice.upstream.Traffic;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -16,11 +17,6 @@ import java.util.function.LongSupplier;
  * Observes one socket below TLS: counts its bytes, and records when it last made progress. Confined to the I/O thread.
  */
 final class SocketProgress extends ChannelDuplexHandler {
-    /** A TLS record begins with its type, which is 20 to 23, and the major version 3. */
-    private static final int FIRST_TLS_RECORD_TYPE = 20;
-
-    private static final int LAST_TLS_RECORD_TYPE = 23;
-    private static final int TLS_MAJOR_VERSION = 3;
 
     private final Traffic traffic;
     private final LongSupplier clock;
@@ -97,10 +93,7 @@ final class SocketProgress extends ChannelDuplexHandler {
     public void channelRead(ChannelHandlerContext context, Object message) {
         ByteBuf bytes = (ByteBuf) message;
         if (!hasRead && bytes.readableBytes() >= 2) {
-            int type = bytes.getByte(bytes.readerIndex());
-            peerSpeaksTls = type >= FIRST_TLS_RECORD_TYPE
-                    && type <= LAST_TLS_RECORD_TYPE
-                    && bytes.getByte(bytes.readerIndex() + 1) == TLS_MAJOR_VERSION;
+            peerSpeaksTls = TlsRecords.isRecordStart(bytes.getUnsignedShort(bytes.readerIndex()));
         }
         hasRead = true;
         bytesReadSinceWrite += bytes.readableBytes();
