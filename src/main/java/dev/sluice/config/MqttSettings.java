@@ -9,16 +9,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /**
- * The MQTT listener's settings. {@code docs/configuration.md} explains each key.
- *
- * @param topic where the messages go that no rule matches
- * @param rules in the order in which they are tried
- */
-public record MqttSettings(
-        boolean enabled, String host, int port, int maxConnections, String topic, List<MqttRule> rules) {
+ * The MQTT listener's settings. {@code docs/configuration.md} explains each key. */
+public record MqttSettings(boolean enabled, String host, int port, int maxConnections, Routes routes) {
     static final String KEYS = "mqtt.enabled mqtt.host mqtt.port mqtt.max-connections mqtt.topic";
     static final String RULE_KEYS = "filter topic key";
 
@@ -36,8 +30,7 @@ public record MqttSettings(
                 section.plainText("host").orElse("127.0.0.1"),
                 (int) section.number("port", 1883, 0, 65_535),
                 (int) section.number("max-connections", connections, 1, 1_000_000),
-                section.checkName("topic", section.plainText("topic").orElse("mqtt")),
-                readRules(file));
+                new Routes(section.checkName("topic", section.plainText("topic").orElse("mqtt")), readRules(file)));
         if (listener.enabled) {
             access.checkHost("sluice.mqtt.host", listener.host);
         }
@@ -72,25 +65,5 @@ public record MqttSettings(
 
     private static ConfigSection ruleSection(ConfigFile file, String name) {
         return new ConfigSection(file, "sluice.mqtt.rule." + name + ".");
-    }
-
-    /** Returns the rule that routes the messages of an MQTT topic, if any does. */
-    public @Nullable MqttRule ruleOf(String mqttTopic) {
-        for (int i = 0; i < rules.size(); i++) {
-            if (rules.get(i).matches(mqttTopic)) {
-                return rules.get(i);
-            }
-        }
-        return null;
-    }
-
-    /** Returns the topic that the messages of an MQTT topic go to. */
-    public String topicOf(String mqttTopic) {
-        MqttRule rule = ruleOf(mqttTopic);
-        return rule == null ? topic : rule.topicOf(mqttTopic);
-    }
-
-    public Routes routes() {
-        return new Routes(topic, rules);
     }
 }

@@ -3,6 +3,7 @@ package dev.sluice.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.config.mqtt.Routes;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -19,7 +20,7 @@ class MqttSettingsTest {
 
     @Test
     void theListenerIsOffByDefaultAndHasRoomForFiveThousandClients() {
-        assertThat(read()).isEqualTo(new MqttSettings(false, "127.0.0.1", 1883, 6_144, "mqtt", List.of()));
+        assertThat(read()).isEqualTo(new MqttSettings(false, "127.0.0.1", 1883, 6_144, new Routes("mqtt", List.of())));
     }
 
     @ParameterizedTest
@@ -56,8 +57,8 @@ class MqttSettingsTest {
                 "rule.f.filter=raw/#all",
                 "rule.f.topic={all}");
 
-        assertThat(settings.topicOf(mqttTopic)).isEqualTo(topic);
-        assertThat(settings.ruleOf(mqttTopic).keyOf(mqttTopic)).isEqualTo(key);
+        assertThat(settings.routes().topicOf(mqttTopic)).isEqualTo(topic);
+        assertThat(settings.routes().ruleOf(mqttTopic).keyOf(mqttTopic)).isEqualTo(key);
         assertThat(settings.routes().topicPatterns())
                 .anyMatch(pattern -> NamePattern.of(pattern).orElseThrow().matches(topic));
     }
@@ -69,8 +70,8 @@ class MqttSettingsTest {
         MqttSettings settings =
                 Settings.read(new ConfigFile(null, "", variables)).mqtt();
 
-        assertThat(settings.topicOf("log/a")).isEqualTo("logs");
-        assertThat(settings.topicOf("other")).isEqualTo("mqtt");
+        assertThat(settings.routes().topicOf("log/a")).isEqualTo("logs");
+        assertThat(settings.routes().topicOf("other")).isEqualTo("mqtt");
     }
 
     @ParameterizedTest

@@ -54,7 +54,7 @@ public final class MqttDelivery implements AutoCloseable {
             Store store, LiveSettings settings, Subscriptions subscriptions, Tables tables, MqttCounters counters) {
         Routing routing = new Routing(store, settings);
         MessageAges ages = new MessageAges(store.clock());
-        SourceLogs logs = new SourceLogs(store, settings, routing, thread::execute);
+        SourceLogs logs = new SourceLogs(store, routing, thread::execute);
         PageCache pages = new PageCache(store, routing);
         retained = new RetainedMessages(store, ages, routing, () -> counters.dropped(MqttCounters.Reason.EXPIRED));
         DeliveryLoop.Sources sources = new DeliveryLoop.Sources(logs, pages, ages, retained, tables);

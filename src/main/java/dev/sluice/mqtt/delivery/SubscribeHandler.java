@@ -3,9 +3,9 @@ package dev.sluice.mqtt.delivery;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.config.LiveSettings;
-import dev.sluice.config.MqttSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.config.TableSettings;
+import dev.sluice.config.mqtt.Routes;
 import dev.sluice.mqtt.client.ReasonCode;
 import dev.sluice.mqtt.client.Rights;
 import dev.sluice.mqtt.client.SubscribeRequest;
@@ -140,9 +140,9 @@ final class SubscribeHandler {
                     && filter.overlaps(prefix.getBytes(UTF_8))
                     && rights.tables().test(table.name());
         }
-        MqttSettings rules = current.mqtt();
-        if (!filter.hasWildcard() || rules.rules().isEmpty()) {
-            return mayUseTable || rights.topics().test(rules.topicOf(text));
+        Routes routes = current.mqtt().routes();
+        if (!filter.hasWildcard() || routes.rules().isEmpty()) {
+            return mayUseTable || rights.topics().test(routes.topicOf(text));
         }
         return mayUseTable || rights.readsAnyTopic();
     }

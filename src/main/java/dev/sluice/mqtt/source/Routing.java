@@ -35,11 +35,16 @@ public final class Routing {
     boolean reconfigure(Settings next) {
         readOnlyPrefixes = readOnlyPrefixes(next);
         Routes routes = next.mqtt().routes();
-        if (routes.equals(history.present)) {
-            return false;
-        }
-        history = history.change(store, routes);
-        return true;
+        boolean hasChanged = !routes.hasSameTopics(history.present);
+        history = hasChanged ? history.change(store, routes) : history.followedBy(routes);
+        return hasChanged;
+    }
+
+    /** The listener follows a reload's rules before {@link #reconfigure} is called. Thread-safe. */
+    private RuleHistory current() {
+        RuleHistory known = history;
+        Routes routes = settings.get().mqtt().routes();
+        return routes.equals(known.present) ? known : known.followedBy(routes);
     }
 
     private static List<byte[]> readOnlyPrefixes(Settings settings) {
@@ -57,13 +62,12 @@ public final class Routing {
 
     /** Thread-safe. */
     boolean mayHoldMqttMessages(String topic) {
-        return history.mayRouteTo(topic);
+        return current().mayRouteTo(topic);
     }
 
     /** Returns whether the present rules, or earlier ones that still count, route so. Thread-safe. */
     boolean mayRoute(String mqttTopic, String topic) {
-        return topic.equals(settings.get().mqtt().topicOf(mqttTopic))
-                || history.all().stream().anyMatch(routes -> topic.equals(routes.topicOf(mqttTopic)));
+        return current().mayRoute(mqttTopic, topic);
     }
 
     boolean isVisible(OutboundMessage message, SourceLog log, long position) {
@@ -72,16 +76,13 @@ public final class Routing {
             return false;
         }
 
-        // The listener follows a reload's rules before this thread has been told of them.
-        return (position < log.trustedBefore && message.isFromMqtt())
-                || routes(history.present, message, log)
-                || (message.isFromMqtt()
-                        ? mayRoute(message.topic(), log.name())
-                        : log.name().equals(settings.get().mqtt().topicOf(message.topic())));
-    }
-
-    private static boolean routes(Routes routes, OutboundMessage message, SourceLog log) {
-        return log.name().equals(routes.rules().isEmpty() ? routes.defaultTopic() : routes.topicOf(message.topic()));
+        if (position < log.trustedBefore && message.isFromMqtt()) {
+            return true;
+        }
+        Routes routes = settings.get().mqtt().routes();
+        // Without rules, the MQTT topic need not be decoded.
+        return log.name().equals(routes.rules().isEmpty() ? routes.defaultTopic() : routes.topicOf(message.topic()))
+                || (message.isFromMqtt() && mayRoute(message.topic(), log.name()));
     }
 
     /** Returns whether the topic is under a table's prefix, or under the agent's own. */

@@ -53,9 +53,15 @@ final class RuleHistory {
         return history;
     }
 
+    /** Returns the history as it will be after a {@link #change}, or with more of the earlier routes. It is not saved. */
+    RuleHistory followedBy(Routes next) {
+        return new RuleHistory(next, next.hasSameTopics(present) ? earlier : all());
+    }
+
     private static List<Routes> stillInUse(Store store, List<Routes> candidates, Routes present) {
-        List<Routes> others =
-                candidates.stream().filter(routes -> !routes.equals(present)).toList();
+        List<Routes> others = candidates.stream()
+                .filter(routes -> !routes.hasSameTopics(present))
+                .toList();
         if (others.isEmpty()) {
             return others;
         }
@@ -74,7 +80,7 @@ final class RuleHistory {
                 .toList();
     }
 
-    static List<NamePattern> patternsOf(List<Routes> routes) {
+    private static List<NamePattern> patternsOf(List<Routes> routes) {
         return routes.stream()
                 .flatMap(Routes::topicPatterns)
                 .distinct()
@@ -82,8 +88,12 @@ final class RuleHistory {
                 .toList();
     }
 
-    List<Routes> all() {
+    private List<Routes> all() {
         return Stream.concat(Stream.of(present), earlier.stream()).toList();
+    }
+
+    boolean mayRoute(String mqttTopic, String topic) {
+        return all().stream().anyMatch(routes -> topic.equals(routes.topicOf(mqttTopic)));
     }
 
     boolean mayRouteTo(String topic) {

@@ -1,8 +1,5 @@
 package dev.sluice.mqtt.source;
 
-import dev.sluice.config.LiveSettings;
-import dev.sluice.config.MqttSettings;
-import dev.sluice.config.NamePattern;
 import dev.sluice.config.Settings;
 import dev.sluice.runtime.Registration;
 import dev.sluice.store.Store;
@@ -30,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SourceLogs implements AutoCloseable {
     private final Store store;
-    private final LiveSettings settings;
+
     private final Routing routing;
     private final Executor thread;
     private final Map<String, SourceLog> byName = new ConcurrentHashMap<>();
@@ -40,19 +37,17 @@ public final class SourceLogs implements AutoCloseable {
     /** The logs whose followers are behind what has been dispatched. */
     private final Set<SourceLog> held = new HashSet<>();
 
-    // Confined to the writer thread, which may meet new rules before the delivery thread does.
+    // Confined to the writer thread.
     private final Map<String, Long> announcedEnds = new HashMap<>();
-    private @Nullable MqttSettings writerRules;
-    private List<NamePattern> writerPatterns = List.of();
 
     private List<LogFollower> sessionHolds = List.of();
     private List<Registration> changes = List.of();
     private Runnable onAppend = () -> {};
     private Consumer<SourceLog> onTruncated = log -> {};
 
-    public SourceLogs(Store store, LiveSettings settings, Routing routing, Executor thread) {
+    public SourceLogs(Store store, Routing routing, Executor thread) {
         this.store = store;
-        this.settings = settings;
+
         this.routing = routing;
         this.thread = thread;
     }
@@ -108,7 +103,7 @@ public final class SourceLogs implements AutoCloseable {
             return;
         }
         SourceLog known = byName.get(topic.name());
-        if (known != null || mayHoldMqttMessages(topic.name())) {
+        if (known != null || routing.mayHoldMqttMessages(topic.name())) {
             SourceLog log = known != null ? known : follow(topic.name(), before == null ? 0 : before);
             long end = topic.end();
             thread.execute(before != null && end < before ? () -> truncate(log, end) : () -> setEnd(log, end));
@@ -126,16 +121,6 @@ public final class SourceLogs implements AutoCloseable {
             byName.remove(topic.name());
             log.follower.close();
         }
-    }
-
-    private boolean mayHoldMqttMessages(String topic) {
-        Settings current = settings.get();
-        if (!current.mqtt().equals(writerRules)) {
-            writerRules = current.mqtt();
-            writerPatterns = RuleHistory.patternsOf(List.of(writerRules.routes()));
-        }
-        return routing.mayHoldMqttMessages(topic)
-                || writerPatterns.stream().anyMatch(pattern -> pattern.matches(topic));
     }
 
     private void setEnd(SourceLog log, long end) {

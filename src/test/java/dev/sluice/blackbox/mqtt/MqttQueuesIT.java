@@ -292,7 +292,7 @@ class MqttQueuesIT {
                 random.nextBytes(noise);
                 publisher.publish(1, 0, "noise", i + " " + Base64.getEncoder().encodeToString(noise));
             }
-            assertThat(agent.cli("subscription", "list").out()).contains("mqtt:device");
+            assertThat(agent.cli("subscription", "list").out()).contains("mqtt:device", "up to ");
 
             RawMqttClient back = RawMqttClient.connect(agent.mqttPort, device);
             ReceivedPacket notice = receive(back, 1).get(0);

@@ -57,7 +57,7 @@ final class DeliveryFixture implements AutoCloseable {
 
     /** Stores the messages in one request, as the listener does. */
     void publish(String mqttTopic, int qos, boolean retain, List<String> payloads) {
-        String topic = store.base.settings.get().mqtt().topicOf(mqttTopic);
+        String topic = store.base.settings.get().mqtt().routes().topicOf(mqttTopic);
         AppendRequestBuilder builder = store.base.intake.begin(topic, 100);
         List<Message> messages = new ArrayList<>();
         for (String payload : payloads) {

@@ -3,8 +3,8 @@ package dev.sluice.server.mqtt.publish;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.config.LiveSettings;
-import dev.sluice.config.MqttSettings;
 import dev.sluice.config.mqtt.MqttRule;
+import dev.sluice.config.mqtt.Routes;
 import dev.sluice.message.Header;
 import dev.sluice.message.Message;
 import dev.sluice.message.internal.RawMessageBuilder;
@@ -54,9 +54,9 @@ final class MessageConverter {
      */
     Routed convert(Publication publication, Sender sender, Client client) {
         String mqttTopic = publication.mqttTopic();
-        MqttSettings mqtt = settings.get().mqtt();
-        MqttRule rule = mqtt.ruleOf(mqttTopic);
-        String topic = rule == null ? mqtt.topic() : rule.topicOf(mqttTopic);
+        Routes routes = settings.get().mqtt().routes();
+        MqttRule rule = routes.ruleOf(mqttTopic);
+        String topic = rule == null ? routes.defaultTopic() : rule.topicOf(mqttTopic);
         client.checkWrite(topic);
         outbound.checkPublish(mqttTopic);
 
