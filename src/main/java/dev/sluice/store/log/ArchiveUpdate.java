@@ -1,7 +1,8 @@
 package dev.sluice.store.log;
 
+import dev.sluice.store.rocks.WriteBatch;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,23 +26,24 @@ final class ArchiveUpdate {
      * @return the archive's new totals, or null if no topic moves
      */
     @Nullable
-    TopicState write(Commit commit, Set<String> changedTopics, int unusedTopicId) {
+    TopicState write(WriteBatch writes, Map<String, PendingTopic> changedTopics, int unusedTopicId) {
         if (includesDeletedTopics) {
             archived = ArchivedTopics.candidates(log.topics()).stream()
-                    .filter(topic -> !changedTopics.contains(topic.name()))
+                    .filter(topic -> !changedTopics.containsKey(topic.name()))
                     .toList();
         } else if (!log.hasRecord(ArchivedTopics.TOTALS)) {
             return null;
         }
-        List<TopicState> revived = changedTopics.stream()
+        List<TopicState> revived = changedTopics.keySet().stream()
                 .filter(name -> !log.hasRecord(name))
                 .flatMap(name -> Stream.ofNullable(log.topic(name)))
                 .toList();
         if (archived.isEmpty() && revived.isEmpty()) {
             return null;
         }
-        return ArchivedTopics.move(
-                commit.writes(), archived, revived, commit.findTopic(ArchivedTopics.TOTALS), unusedTopicId);
+        PendingTopic changedTotals = changedTopics.get(ArchivedTopics.TOTALS);
+        TopicState totals = changedTotals != null ? changedTotals.state : log.topic(ArchivedTopics.TOTALS);
+        return ArchivedTopics.move(writes, archived, revived, totals, unusedTopicId);
     }
 
     /** Takes the archived topics out of memory, once the commit is synced. */

@@ -1,6 +1,7 @@
 package dev.sluice.store.log;
 
 import dev.sluice.runtime.Listeners;
+import dev.sluice.store.log.StoreClock.ClockRecord;
 import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.store.log.range.PositionSet;
 import dev.sluice.store.log.range.Removal;
@@ -298,7 +299,7 @@ public final class Commit {
 
     /** Completes the writes, after the last job. */
     public void seal() {
-        TopicState totals = archive.write(this, topics.keySet(), nextTopicId);
+        TopicState totals = archive.write(writes, topics, nextTopicId);
         if (totals != null) {
             topics.put(totals.name(), new PendingTopic(totals, writes, log.runId(), now.elapsed()));
         }

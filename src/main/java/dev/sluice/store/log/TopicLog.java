@@ -3,6 +3,7 @@ package dev.sluice.store.log;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.runtime.Listeners;
 import dev.sluice.runtime.Registration;
+import dev.sluice.store.log.StoreClock.ClockRecord;
 import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.store.rocks.BufferedView;
 import dev.sluice.store.rocks.ColumnFamily;

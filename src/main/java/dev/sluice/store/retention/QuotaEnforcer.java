@@ -9,7 +9,7 @@ import dev.sluice.store.log.LaneCounter;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.Lanes;
 import dev.sluice.store.log.LogFollower;
-import dev.sluice.store.log.RetentionEdits;
+import dev.sluice.store.log.TopicEdits;
 import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.log.range.DroppedRange;
@@ -198,8 +198,7 @@ final class QuotaEnforcer {
                 .join();
         log.followers().beforeTrim(topic.name(), end);
         committer
-                .updateUnlessRepaired(
-                        repairCount, commit -> RetentionEdits.deleteBatches(commit, topic.name(), batches))
+                .updateUnlessRepaired(repairCount, commit -> TopicEdits.deleteBatches(commit, topic.name(), batches))
                 .join();
         return Optional.of(new DeletedRange(topic.id(), 0, end, freedBytes[0]));
     }

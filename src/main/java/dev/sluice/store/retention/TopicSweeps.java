@@ -8,7 +8,7 @@ import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.LaneState;
 import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.LogFollowers;
-import dev.sluice.store.log.RetentionEdits;
+import dev.sluice.store.log.TopicEdits;
 import dev.sluice.store.log.TopicLog;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.log.range.PositionRange;
@@ -231,10 +231,10 @@ final class TopicSweeps {
     }
 
     void save(Commit commit) {
-        RetentionEdits.deleteBatches(commit, topic.name(), deletions.values());
+        TopicEdits.deleteBatches(commit, topic.name(), deletions.values());
         Map<String, Long> byCluster = new HashMap<>(progress.positions);
         byCluster.remove(RETENTION);
-        RetentionEdits.saveSweeps(commit, topic.name(), retentionSwept(), byCluster);
-        RetentionEdits.forgetSwept(commit, topic.name(), ranges.leadingPurged(), ranges.sweptReplays());
+        TopicEdits.saveSweeps(commit, topic.name(), retentionSwept(), byCluster);
+        TopicEdits.forgetSwept(commit, topic.name(), ranges.leadingPurged(), ranges.sweptReplays());
     }
 }
