@@ -229,7 +229,7 @@ class KafkaIT extends ConnectorSuite {
         String topic = user + "-topic";
         kafka.createTopic(topic, 1);
         kafka.configure(topic, "cleanup.policy", "compact");
-        kafka.configure(topic, "message.timestamp.before.max.ms", "3600000");
+        kafka.configure(topic, "message.timestamp.before.max.ms", "600000");
         kafka.limitMessageSize(topic, 20_000);
         List<String> values =
                 IntStream.range(0, 100).mapToObj(i -> noise(1_000, i)).toList();
@@ -241,7 +241,7 @@ class KafkaIT extends ConnectorSuite {
             kafka.allow(user, AclOperation.WRITE, ResourceType.TOPIC, user);
             assertThat(agent.awaitDrained("cloud").number("deadLetters")).isEqualTo(1);
             agent.send(
-                    topic + "?key=k&split=lines&eventTime=" + (System.currentTimeMillis() - 7_200_000), "old\nolder");
+                    topic + "?key=k&split=lines&eventTime=" + (System.currentTimeMillis() - 1_200_000), "old\nolder");
             agent.awaitDrained("cloud");
             agent.send(topic + "?key=k&split=lines", String.join("\n", values));
             assertThat(agent.awaitDrained("cloud").number("deadLetters")).isEqualTo(1);

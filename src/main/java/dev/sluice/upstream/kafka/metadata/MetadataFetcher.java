@@ -112,7 +112,7 @@ public final class MetadataFetcher {
         };
     }
 
-    /** Reading a configuration is optional, so every error means that Kafka's defaults are assumed. */
+    /** Reading a configuration is optional, so every error means that the rules are assumed. */
     private static Function<String, TopicRules> readRules(Transport.Outcome outcome) {
         Map<String, Map<String, String>> byTopic = outcome instanceof Transport.Response response
                         && response.body() instanceof DescribeConfigsResponse configs

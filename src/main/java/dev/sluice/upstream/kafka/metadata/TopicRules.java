@@ -8,7 +8,7 @@ import org.apache.kafka.common.config.TopicConfig;
 /**
  * The parts of a topic's configuration that decide which records it accepts and keeps.
  *
- * @param known false if the agent may not read the topic's configuration, so that Kafka's defaults are assumed
+ * @param known false if the agent may not read the topic's configuration, so that its rules are assumed
  * @param logAppendTime whether the broker replaces each timestamp with its own time
  * @param maxAgeMillis the greatest age of a timestamp that is neither refused nor deleted soon
  */
@@ -37,6 +37,9 @@ public record TopicRules(
     /** Allows for clock skew and for time in transit. */
     private static final long CLOCK_MARGIN_MILLIS = TimeUnit.MINUTES.toMillis(5);
 
+    /** Short, because a replaced timestamp survives in a header, while a record that the retention deletes is lost. */
+    private static final long ASSUMED_RETENTION_MILLIS = TimeUnit.HOURS.toMillis(1);
+
     private static final long DEFAULT_RETENTION_MILLIS = TimeUnit.DAYS.toMillis(7);
     private static final long DEFAULT_AHEAD_MILLIS = TimeUnit.HOURS.toMillis(1);
     private static final int DEFAULT_BATCH_BYTES = 1 << 20;
@@ -45,7 +48,7 @@ public record TopicRules(
             false,
             false,
             false,
-            DEFAULT_RETENTION_MILLIS / 2,
+            ASSUMED_RETENTION_MILLIS / 2,
             withMargin(DEFAULT_AHEAD_MILLIS),
             DEFAULT_BATCH_BYTES,
             1);
