@@ -109,7 +109,6 @@ record ConnectRequest(
                         properties, MqttPropertyType.SESSION_EXPIRY_INTERVAL, neverExpires ? NEVER_EXPIRES : 0),
                 (int) PropertyValues.number(properties, MqttPropertyType.RECEIVE_MAXIMUM, DEFAULT_RECEIVE_MAXIMUM),
                 PropertyValues.number(properties, MqttPropertyType.MAXIMUM_PACKET_SIZE, Integer.MAX_VALUE),
-                (int) PropertyValues.number(properties, MqttPropertyType.TOPIC_ALIAS_MAXIMUM, 0),
                 access,
                 channel,
                 disconnect);

@@ -29,6 +29,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.StreamSupport;
+import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.quota.ClientQuotaAlteration;
 import org.apache.kafka.common.quota.ClientQuotaEntity;
@@ -173,6 +174,25 @@ class KafkaFaultsIT {
             agent.awaitDrained("cloud");
             assertThat(history.check(kafka)).as("duplicates").isZero();
             assertThat(agent.log()).doesNotContain("blocked");
+        }
+    }
+
+    @Test
+    void aBrokerThatLearnsOfATopicLateCostsNoTimestamps() throws Exception {
+        String topic = kafka.newTopic(1);
+        AtomicInteger refusals = new AtomicInteger(2);
+        KafkaProxy.Handler learnsLate =
+                request -> request.api() == ApiKeys.DESCRIBE_CONFIGS && refusals.getAndDecrement() > 0
+                        ? request.refuse(Errors.UNKNOWN_TOPIC_OR_PARTITION)
+                        : request.forward();
+        try (KafkaProxy proxy = new KafkaProxy(kafka, learnsLate);
+                AgentProcess agent = AgentProcess.with(proxy.cluster("cloud"))) {
+            agent.send(
+                    topic + "?eventTime="
+                            + (System.currentTimeMillis() - Duration.ofDays(1).toMillis()),
+                    "old");
+            assertThat(agent.awaitDrained("cloud").number("retimed")).isZero();
+            assertThat(refusals).hasNegativeValue();
         }
     }
 

@@ -20,7 +20,7 @@ public record Peer(
         long sessionExpirySeconds,
         int receiveMaximum,
         long maxPacketBytes,
-        int topicAliasMaximum,
+
         Session access,
         Channel channel,
         Disconnect disconnect) {

@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.kafka.common.IsolationLevel;
@@ -20,6 +21,7 @@ import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsTopic;
 import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseBroker;
 import org.apache.kafka.common.message.MetadataResponseData.MetadataResponseTopic;
+import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.DescribeConfigsResponse;
 import org.apache.kafka.common.requests.ListOffsetsRequest;
@@ -40,7 +42,7 @@ public final class MetadataFetcher {
     private final String ownRack;
     private final BatchedLookup<TopicMetadata> metadata =
             new BatchedLookup<>(null, topics -> new MetadataRequest.Builder(topics, true), this::readMetadata);
-    private final BatchedLookup<TopicRules> rules = new BatchedLookup<>(
+    private final BatchedLookup<Optional<TopicRules>> rules = new BatchedLookup<>(
             null,
             topics -> Lookups.describeConfigs(ConfigResource.Type.TOPIC, topics, TopicRules.CONFIG_KEYS),
             MetadataFetcher::readRules);
@@ -57,7 +59,8 @@ public final class MetadataFetcher {
         metadata.add(topic, callback);
     }
 
-    public void fetchRules(String topic, Consumer<TopicRules> callback) {
+    /** The result is empty if the broker that has answered does not know the topic. */
+    public void fetchRules(String topic, Consumer<Optional<TopicRules>> callback) {
         rules.add(topic, callback);
     }
 
@@ -112,13 +115,18 @@ public final class MetadataFetcher {
         };
     }
 
-    /** Reading a configuration is optional, so every error means that the rules are assumed. */
-    private static Function<String, TopicRules> readRules(Transport.Outcome outcome) {
-        Map<String, Map<String, String>> byTopic = outcome instanceof Transport.Response response
-                        && response.body() instanceof DescribeConfigsResponse configs
-                ? Lookups.settingsByResource(configs)
-                : Map.of();
-        return topic -> byTopic.containsKey(topic) ? TopicRules.of(byTopic.get(topic)) : TopicRules.ASSUMED;
+    /** Reading a configuration is optional, so every other error means that the rules are assumed. */
+    private static Function<String, Optional<TopicRules>> readRules(Transport.Outcome outcome) {
+        Map<String, Optional<TopicRules>> byTopic = new HashMap<>();
+        if (outcome instanceof Transport.Response response
+                && response.body() instanceof DescribeConfigsResponse configs) {
+            Lookups.settingsByResource(configs)
+                    .forEach((topic, settings) -> byTopic.put(topic, Optional.of(TopicRules.of(settings))));
+            configs.data().results().stream()
+                    .filter(result -> result.errorCode() == Errors.UNKNOWN_TOPIC_OR_PARTITION.code())
+                    .forEach(result -> byTopic.put(result.resourceName(), Optional.empty()));
+        }
+        return topic -> byTopic.getOrDefault(topic, Optional.of(TopicRules.ASSUMED));
     }
 
     /** The waiting lookups of one kind. Those that any broker can answer are repeated if a connection ends. */

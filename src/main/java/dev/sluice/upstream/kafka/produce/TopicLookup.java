@@ -5,6 +5,7 @@ import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.kafka.metadata.TopicMetadata;
 import dev.sluice.upstream.kafka.metadata.TopicRules;
 import dev.sluice.upstream.kafka.network.BrokerAddress;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.protocol.Errors;
 
@@ -43,6 +44,7 @@ final class TopicLookup {
     private long notBefore = NEVER;
     private long missingSince = NEVER;
     private long createdAt = NEVER;
+    private long rulesMissingSince = NEVER;
 
     /** The rules are fetched together with the first metadata, so they must be fetched again if the topic was new. */
     private boolean rulesPredateTopic;
@@ -109,11 +111,20 @@ final class TopicLookup {
         return !fetchingClock;
     }
 
-    private void onRules(TopicRules rules) {
+    private void onRules(Optional<TopicRules> rules) {
         fetchingRules = false;
-        if (!rulesPredateTopic) {
-            topic.setRules(rules);
-            rulesAt = context.now();
+        long now = context.now();
+        if (rules.isPresent() || rulesPredateTopic) {
+            rulesMissingSince = NEVER;
+        } else if (rulesMissingSince == NEVER) {
+            rulesMissingSince = now;
+        }
+        if (now - rulesMissingSince < CREATION_MILLIS) {
+            // One broker can know a new topic before another does. Assumed rules would replace a backlog's timestamps.
+            notBefore = now + creationBackoff.nextDelayMillis();
+        } else if (!rulesPredateTopic) {
+            topic.setRules(rules.orElse(TopicRules.ASSUMED));
+            rulesAt = now;
         }
         listener.onUpdate();
     }
