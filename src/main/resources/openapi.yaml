@@ -339,7 +339,7 @@ paths:
     parameters: [{name: table, in: path, required: true, schema: {type: string}, example: prices}]
     post:
       operationId: rebuildTable
-      summary: Load a mirror again, and delete the rows that its topic no longer has. This goes on after the timeout.
+      summary: Load a mirror again, and delete the rows that its topic no longer has. This goes on after the timeout. For a local table that an import has made stale, accept its rows.
       parameters: [{name: timeout, in: query, description: Answer with 408 after this long., schema: {type: string}, example: 1m}]
       responses:
         '200':
@@ -664,13 +664,14 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [imported, pending, duplicates, skipped, progressUnknown, endsExport]
+                required: [imported, pending, duplicates, skipped, progressUnknown, outOfOrder, endsExport]
                 properties:
                   imported: {type: integer, description: The messages and dead letters that were stored.}
                   pending: {type: integer, description: The imported messages that will be forwarded.}
                   duplicates: {type: integer, description: The messages that the agent had already.}
                   skipped: {type: integer, description: The dead letters and replayed copies of clusters that were left out.}
                   progressUnknown: {type: integer, description: The imported messages whose lines do not say where they are pending.}
+                  outOfOrder: {type: integer, description: The pending messages with keys that a broker may get after newer ones.}
                   endsExport: {type: boolean, description: False if the body's last line is not the last one of its export.}
         default: {$ref: '#/components/responses/Problem'}
 

@@ -30,7 +30,7 @@ import picocli.CommandLine.Parameters;
         })
 final class StoreImportCommand extends ClientCommand {
     private static final List<String> COUNTS =
-            List.of("imported", "pending", "duplicates", "skipped", "progressUnknown");
+            List.of("imported", "pending", "duplicates", "skipped", "progressUnknown", "outOfOrder");
     private static final String MEDIA_TYPE = "application/x-ndjson";
 
     @Parameters(paramLabel = "FILE", arity = "0..1", description = "By default standard input.")
@@ -85,10 +85,19 @@ final class StoreImportCommand extends ClientCommand {
         }
         Terminal.progress("");
         print(totals, summary());
+        printNotes();
+        return EXIT_OK;
+    }
+
+    private void printNotes() {
         if (totals.number("progressUnknown") > 0) {
             Terminal.note("This export does not say what was delivered, so all its stored messages count as pending.");
         }
-        return EXIT_OK;
+        if (totals.number("outOfOrder") > 0) {
+            Terminal.note(
+                    Units.count(totals.number("outOfOrder"), "message")
+                            + " with a key may reach a broker after newer ones. If the topic is compacted there, send the present values again.");
+        }
     }
 
     /**
@@ -129,6 +138,7 @@ final class StoreImportCommand extends ClientCommand {
         Terminal.progress("");
         Terminal.error(problem);
         Terminal.note(summary() + "; to import the rest, run this again on the whole export");
+        printNotes();
         return EXIT_FAILURE;
     }
 

@@ -191,7 +191,7 @@ final class TableCommand {
     @Command(
             name = "rebuild",
             description =
-                    "Load a mirror again, and delete the rows that its upstream no longer has. It goes on after the timeout.",
+                    "Load a mirror again, and delete the rows that its upstream no longer has. It goes on after the timeout. For a local table that an import has made stale, accept its rows.",
             footer = "%nExample:%n  sluice table rebuild prices --timeout 10m")
     static final class Rebuild extends Refresh {
         @Override

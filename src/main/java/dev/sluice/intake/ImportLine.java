@@ -40,6 +40,7 @@ record ImportLine(
             "localId",
             "replay",
             "acknowledgedBy",
+            "followsEventTime",
             "keyHash",
             "cluster",
             "reason",
@@ -166,6 +167,14 @@ record ImportLine(
             }
         }
         return new DelayId(false, now.delay() + Math.max(0, left), 0);
+    }
+
+    /** See {@link Batch.Import#follows}. */
+    long follows() {
+        if (state == State.DELAYED) {
+            return Batch.Import.FOLLOWS_ALL;
+        }
+        return fields.has("followsEventTime") ? number("followsEventTime", 0, Long.MAX_VALUE) : 0;
     }
 
     long refusedAt(StoreClock.Reading now) {

@@ -12,6 +12,7 @@ import dev.sluice.store.disk.StoreException;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.store.log.TopicState;
+import dev.sluice.store.state.ImportRecord;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -110,15 +111,30 @@ public final class ImportRequest {
         }
         AppendRequestBuilder.checkSize(line.message(), limits.maxMessageBytes());
         RawMessageBuilder message = line.toBuilder();
-        List<String> destinations = topic.withoutDelivered(line, destinations(line));
+        ImportRecord loss = topic.lossOf(line);
+        List<String> destinations = withoutDelivered(destinations(line), loss);
         if (destinations.isEmpty() && line.isCopy()) {
             skipped++;
             return;
         }
-        topic.add(line, withTagsFor(destinations, line.message().getReplicationClusters(), message), destinations, now);
+        topic.add(
+                line,
+                withTagsFor(destinations, line.message().getReplicationClusters(), message),
+                destinations,
+                loss,
+                now);
         imported++;
         pending += destinations.isEmpty() || line.state() == ImportLine.State.DEAD_LETTER ? 0 : 1;
         progressUnknown += line.statesProgress() || line.state() != ImportLine.State.STORED ? 0 : 1;
+    }
+
+    /** Leaves out the clusters that had got the message before a repair lost it. */
+    private static List<String> withoutDelivered(List<String> destinations, @Nullable ImportRecord loss) {
+        return loss == null
+                ? destinations
+                : destinations.stream()
+                        .filter(cluster -> !loss.clusters().contains(cluster))
+                        .toList();
     }
 
     /** Only one topic at a time keeps a buffer for further messages. */
@@ -174,7 +190,10 @@ public final class ImportRequest {
 
     /** Stores the lines that were read. Call it once. The future completes after the sync. */
     public CompletableFuture<ImportResult> commit() {
-        ImportResult result = new ImportResult(imported, pending, duplicates, skipped, progressUnknown, endsExport);
+        long outOfOrder =
+                topics.values().stream().mapToLong(TopicImport::outOfOrder).sum();
+        ImportResult result =
+                new ImportResult(imported, pending, duplicates, skipped, progressUnknown, outOfOrder, endsExport);
         return forEachTopic((topic, commit) -> {
                     if (router.resolverFor(commit) != resolver) {
                         throw new StoreException("the settings were reloaded during the request; send it again");

@@ -45,12 +45,14 @@ final class TopicImport {
             Batch.@Nullable Origin copyOf,
             DeadLetterStore.@Nullable Refusal refusal,
             List<String> acknowledgedBy,
-            long lostPosition) {
+            long lostPosition,
+            long follows) {
         boolean takes(Target next, Message message, int index) {
             boolean usesDefaults = message.getReplicationClusters().isEmpty() && !message.isReplicationDisabled();
             return refusal == null
                     && next.refusal == null
                     && next.lostPosition == (lostPosition == NOT_LOST ? NOT_LOST : lostPosition + index)
+                    && follows == next.follows
                     && Objects.equals(due, next.due)
                     && acknowledgedBy.equals(next.acknowledgedBy)
                     && (copyOf == null) == (next.copyOf == null)
@@ -70,6 +72,11 @@ final class TopicImport {
             this.first = first;
             this.index = index;
         }
+
+        boolean isContinuedBy(ImportLine line) {
+            return series.equals(line.series())
+                    && first + count == line.localId().position();
+        }
     }
 
     private record Part(Target target, Chunk chunk, List<Span> spans) {}
@@ -77,6 +84,13 @@ final class TopicImport {
     private record OpenChunk(Target target, ChunkBuilder builder, ArrayDeque<Span> spans) {
         int count() {
             return spans.isEmpty() ? 0 : spans.getLast().index + spans.getLast().count;
+        }
+
+        /** A delayed chunk has one span, so that its entry in the schedule can name its record in the ledger. */
+        boolean takes(ImportLine line, Target next, Message message) {
+            return !builder.isFull()
+                    && target.takes(next, message, count())
+                    && (target.due == null || spans.getLast().isContinuedBy(line));
         }
     }
 
@@ -86,7 +100,11 @@ final class TopicImport {
     private final RequestSize size;
     private final ImportDeduplicator deduplicator;
     private final List<Part> parts = new ArrayList<>();
+    /** Whether the topic has had messages from this agent's senders, or has lost imported ones. */
+    private final boolean mayHaveNewerMessages;
+
     private @Nullable OpenChunk open;
+    private long outOfOrder;
 
     TopicImport(Store store, String name, TagResolver resolver, RequestSize size) {
         this.store = store;
@@ -94,6 +112,12 @@ final class TopicImport {
         this.resolver = resolver;
         this.size = size;
         this.deduplicator = new ImportDeduplicator(store, name, size);
+        this.mayHaveNewerMessages = store.end(name) > store.importLedger().countInLog(name);
+    }
+
+    /** See {@link ImportResult#outOfOrder}. */
+    long outOfOrder() {
+        return outOfOrder;
     }
 
     String name() {
@@ -108,29 +132,31 @@ final class TopicImport {
         return deduplicator.contains(line);
     }
 
-    /** Leaves out the clusters that had got the message before a repair lost it. */
-    List<String> withoutDelivered(ImportLine line, List<String> destinations) {
-        ImportRecord loss = deduplicator.lossOf(line);
-        return loss == null
-                ? destinations
-                : destinations.stream()
-                        .filter(cluster -> !loss.clusters().contains(cluster))
-                        .toList();
+    /** See {@link ImportDeduplicator#lossOf}. */
+    @Nullable
+    ImportRecord lossOf(ImportLine line) {
+        return deduplicator.lossOf(line);
     }
 
-    void add(ImportLine line, Message message, List<String> destinations, StoreClock.Reading now) {
-        ImportRecord loss = deduplicator.lossOf(line);
+    void add(
+            ImportLine line,
+            Message message,
+            List<String> destinations,
+            @Nullable ImportRecord loss,
+            StoreClock.Reading now) {
         Target target = new Target(
                 destinations,
-                line.state() == ImportLine.State.DELAYED ? line.due(now) : null,
+                // A delayed message has a lost place in the log only if it had become due.
+                line.state() == ImportLine.State.DELAYED && loss == null ? line.due(now) : null,
                 line.isCopy() ? line.localId() : null,
                 line.state() == ImportLine.State.DEAD_LETTER
                         ? new DeadLetterStore.Refusal(
                                 destinations.get(0), line.fields().text("reason"), line.refusedAt(now))
                         : null,
                 line.acknowledgedBy(),
-                loss == null ? NOT_LOST : loss.placeOf(line.localId().position()));
-        if (open != null && (open.builder.isFull() || !open.target.takes(target, message, open.count()))) {
+                loss == null ? NOT_LOST : loss.placeOf(line.localId().position()),
+                line.follows());
+        if (open != null && !open.takes(line, target, message)) {
             closeChunk();
         }
         if (open == null) {
@@ -138,13 +164,15 @@ final class TopicImport {
         }
         AppendRequestBuilder.checkFields(message, open.builder.add(message), MAX_FIELD_BYTES);
         deduplicator.add(line);
-        addToSpan(open, line.series(), line.localId().position());
+        addToSpan(open, line);
+        boolean isSentNow = !destinations.isEmpty() && target.due == null && target.refusal == null;
+        outOfOrder += mayHaveNewerMessages && isSentNow && message.hasKey() ? 1 : 0;
     }
 
-    private void addToSpan(OpenChunk chunk, Series series, long position) {
+    private void addToSpan(OpenChunk chunk, ImportLine line) {
         Span last = chunk.spans.peekLast();
-        if (last == null || !last.series.equals(series) || last.first + last.count != position) {
-            last = new Span(series, position, chunk.count());
+        if (last == null || !last.isContinuedBy(line)) {
+            last = new Span(line.series(), line.localId().position(), chunk.count());
             chunk.spans.add(last);
             size.addMemory(SPAN_MEMORY_BYTES);
         }
@@ -174,12 +202,14 @@ final class TopicImport {
     private long place(Commit commit, Part part, BiConsumer<Commit, AcknowledgedImport> onAcknowledged) {
         Target target = part.target;
         if (target.due != null) {
+            Span span = part.spans.get(0);
+            Batch.Origin importedAs = new Batch.Origin(span.series.runId(), span.first);
             return store.schedule()
-                    .add(commit, name, target.due.onWallClock(), target.due.due(), part.chunk)
+                    .add(commit, name, target.due.onWallClock(), target.due.due(), part.chunk, importedAs)
                     .number();
         }
         if (target.copyOf == null) {
-            long first = commit.appendImported(name, part.chunk, target.lostPosition);
+            long first = commit.appendImported(name, part.chunk, target.lostPosition, target.follows);
             onAcknowledged.accept(
                     commit,
                     new AcknowledgedImport(

@@ -158,7 +158,7 @@ public final class Store implements Committer, AutoCloseable {
     // The parts
 
     public Schedule schedule() {
-        return new Schedule(parts.database, parts.log, releaseListeners);
+        return new Schedule(parts.database, parts.log, releaseListeners, importLedger()::endDelay);
     }
 
     /** The listener runs on the writer thread, within the job that has appended delayed messages to their log. */

@@ -19,6 +19,7 @@ import dev.sluice.store.log.Schedule;
 import dev.sluice.store.log.StoreClock;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.store.rocks.KeyValueView;
+import dev.sluice.store.state.LatestEventTime;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -93,6 +94,7 @@ public final class StoreExport {
 
     private void addStored(OriginalOrder log, Map<String, Long> subscribed) {
         TopicState topic = log.topic();
+        LatestEventTime[] latest = {LatestEventTime.NONE};
         log.forEach(batch -> {
             List<StoredMessage> messages = batch.messages();
             for (int i = 0; i < messages.size(); i++) {
@@ -101,6 +103,10 @@ public final class StoreExport {
                 List<String> pending = batch.pendingClusters(topic, i, message).stream()
                         .map(TopicState::displayName)
                         .toList();
+                long follows = batch.imported() ? batch.follows() : latest[0].ofOtherSources(message);
+                if (batch.replayOf() == null) {
+                    latest[0] = latest[0].plus(LatestEventTime.of(message));
+                }
                 // A replayed copy that has been delivered is of no further use.
                 if (batch.replayOf() == null || !pending.isEmpty()) {
                     add(
@@ -111,6 +117,7 @@ public final class StoreExport {
                             MessageJson.of(message)
                                     .put("pending", pending)
                                     .put("acknowledgedBy", acknowledgedBy(subscribed, position))
+                                    .put("followsEventTime", follows > message.getEventTime() ? follows : null)
                                     .put("replay", batch.replayOf() == null ? null : true));
                 }
             }

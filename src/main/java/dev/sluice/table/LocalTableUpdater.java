@@ -93,8 +93,12 @@ final class LocalTableUpdater implements TableUpdater {
     public CompletableFuture<Freshness> catchUp() {
         long end = store.end(topic);
         Freshness freshness = state.freshness();
-        if (!freshness.isFollowing() || state.position() >= end || reachOnThisThread(end)) {
+        if (!freshness.isFollowing()) {
             return CompletableFuture.completedFuture(freshness);
+        }
+        if (state.position() >= end || reachOnThisThread(end)) {
+            // The last step may have made the table stale.
+            return CompletableFuture.completedFuture(state.freshness());
         }
         return await(acksAndReads, end)
                 .completeOnTimeout(false, MAX_READ_DELAY_SECONDS, TimeUnit.SECONDS)
@@ -119,6 +123,16 @@ final class LocalTableUpdater implements TableUpdater {
     @Override
     public CompletableFuture<?> refresh() {
         return await(refreshes, store.end(topic));
+    }
+
+    @Override
+    public CompletableFuture<?> rebuild() {
+        CompletableFuture<?> accepted = state.acceptImport();
+        if (accepted == null) {
+            throw new TableConflictException(
+                    "only a mirror can be rebuilt, because a local topic does not keep its messages");
+        }
+        return accepted;
     }
 
     private CompletableFuture<Boolean> await(PositionWaiters waiters, long position) {

@@ -91,7 +91,7 @@ final class LogStep {
                             resolver.deletes(message.value().length())))
                     : null;
             if (row != null) {
-                rows.add(batch.imported() ? row.asImported(batch.isRestored()) : row);
+                rows.add(batch.imported() ? row.asImported(batch.isRestored(), batch.follows()) : row);
                 bytes += row.heapBytes();
             } else {
                 bytes += message.length();

@@ -28,6 +28,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,8 +36,13 @@ import org.jspecify.annotations.Nullable;
  * Each method changes them together, under this object's lock. Thread-safe.
  */
 abstract sealed class TableState permits LocalTableState, MirrorState {
+    private static final Logger LOG = Logger.getLogger(TableState.class);
+
     /** How far the table has read its topic. {@link TableMetadata} explains each part. */
     record Progress(long position, long missedMessages, MirrorProgress mirror, TableMetadata.Rebuild rebuild) {}
+
+    private static final String DOUBTFUL_IMPORT =
+            "an import may have brought back keys whose deletes the table no longer remembers; to accept its rows, run sluice table rebuild";
 
     final Store store;
     final ChangeLog changeLog;
@@ -192,8 +198,27 @@ abstract sealed class TableState permits LocalTableState, MirrorState {
 
     /** Needs the lock. */
     final void apply(List<Row> unmapped) {
-        change(rows.filling(), unmapped, row -> resolver.resolve(row, rows));
+        Runnable onDoubt = this::doubtImport;
+        change(rows.filling(), unmapped, row -> resolver.resolve(row, rows, onDoubt));
         report(reported);
+    }
+
+    private void doubtImport() {
+        if (staleReason.isEmpty()) {
+            LOG.warnf("Table %s is stale: %s", settings.name(), DOUBTFUL_IMPORT);
+            staleReason = DOUBTFUL_IMPORT;
+            reported = reported.isFollowing() ? freshnessAtEnd() : reported;
+        }
+    }
+
+    /** Ends the staleness that an import has caused, and saves that. Returns null if there is none. */
+    synchronized @Nullable CompletableFuture<?> acceptImport() {
+        if (!staleReason.equals(DOUBTFUL_IMPORT)) {
+            return null;
+        }
+        staleReason = "";
+        report(reported.isFollowing() ? freshnessAtEnd() : reported);
+        return save();
     }
 
     /** Applies messages whose schemas have arrived, unless a rebuild has begun since they were read. */
@@ -203,7 +228,7 @@ abstract sealed class TableState permits LocalTableState, MirrorState {
             Generation filling = rows.filling();
             change(filling, messages, message -> {
                 Row row = decoder.endWait(message, key -> filling.get(new RowKey(key)));
-                return row == null ? null : resolver.resolve(row, rows);
+                return row == null ? null : resolver.resolve(row, rows, this::doubtImport);
             });
             report(reported);
         }

@@ -11,10 +11,7 @@ sealed interface TableUpdater permits LocalTableUpdater, Mirror {
     CompletableFuture<?> refresh();
 
     /** See {@link Table#rebuild}. */
-    default CompletableFuture<?> rebuild() {
-        throw new TableConflictException(
-                "only a mirror can be rebuilt, because a local topic does not keep its messages");
-    }
+    CompletableFuture<?> rebuild();
 
     /** Called after a repair of the store has lost rows. It must not block. */
     default void onRowsLost() {}

@@ -17,9 +17,13 @@ import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.RandomMessages;
 import dev.sluice.message.internal.RawMessageBuilder;
 import dev.sluice.store.disk.StoreFullException;
+import dev.sluice.store.log.DelayId;
 import dev.sluice.store.log.LaneCounter;
+import dev.sluice.store.log.ScheduleHeads;
 import dev.sluice.store.state.AgentName;
 import dev.sluice.store.state.KeyRange;
+import dev.sluice.table.Freshness;
+import dev.sluice.table.rows.DeleteMark;
 import dev.sluice.testing.Harness;
 import dev.sluice.topic.Selection;
 import java.io.IOException;
@@ -47,6 +51,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Exports one store, and imports the lines into another. */
 class ImportTest {
     private static final ImportOptions PLAIN = new ImportOptions(Map.of(), "new", 1);
+    private static final String SMALL_WITH_TABLE = A_AND_B + "sluice.table.latest.topic=t\nsluice.store.max-size=32M";
     private static final long HOUR = 3_600_000;
 
     @TempDir
@@ -132,11 +137,11 @@ class ImportTest {
             }
             fresh.reopen(A_AND_B);
             assertThat(importLines(fresh, lines, PLAIN))
-                    .isEqualTo(new ImportResult(200 - imported, 200 - imported, imported, 0, 0, true));
+                    .isEqualTo(new ImportResult(200 - imported, 200 - imported, imported, 0, 0, 0, true));
             fresh.advanceTime(2 * HOUR);
             assertThat(pendingIds(fresh, "a")).hasSize(200).doesNotHaveDuplicates();
             assertThat(importLines(fresh, lines.subList(0, 199), PLAIN))
-                    .isEqualTo(new ImportResult(0, 0, 199, 0, 0, false));
+                    .isEqualTo(new ImportResult(0, 0, 199, 0, 0, 0, false));
         }
     }
 
@@ -291,6 +296,160 @@ class ImportTest {
         }
     }
 
+    @Test
+    void aTableSaysSoIfAnImportMayBringBackAKeyWhoseDeleteItHasForgotten() {
+        List<String> lines = export("old", old -> old.send(keyed("newer", "old", 30), keyed("deleted", "old", 10)));
+        try (StoreFixture fresh = open("new", SMALL_WITH_TABLE)) {
+            fresh.send(keyed("deleted", "", 20).nullValue());
+            fresh.tables.save();
+            deleteManyKeys(fresh);
+            fresh.reopen(SMALL_WITH_TABLE);
+            importLines(fresh, lines.subList(0, 1), PLAIN);
+            assertThat(freshness(fresh).state()).isEqualTo(Freshness.State.LIVE);
+
+            importLines(fresh, lines, PLAIN);
+            assertThat(freshness(fresh).state()).isEqualTo(Freshness.State.STALE);
+            fresh.reopen(SMALL_WITH_TABLE);
+            assertThat(freshness(fresh).error()).contains("an import may have brought back keys");
+
+            fresh.table("latest").rebuild().join();
+            assertThat(freshness(fresh).state()).isEqualTo(Freshness.State.LIVE);
+            fresh.crash(SMALL_WITH_TABLE);
+            assertThat(freshness(fresh).state()).isEqualTo(Freshness.State.LIVE);
+            assertThat(StoreFixture.rows(fresh.table("latest"), KeyRange.ALL)).containsOnlyKeys("newer", "deleted");
+        }
+    }
+
+    @Test
+    void forgottenDeletesOfTheSameSourceLeaveATableLive() {
+        List<String> lines = export("old", old -> {
+            deleteManyKeys(old);
+            old.send(keyed("earlier time", "old", 10));
+        });
+        try (StoreFixture fresh = open("new", SMALL_WITH_TABLE)) {
+            DeleteMark before = fresh.table("latest").deleteMark();
+            importLines(fresh, lines.subList(0, lines.size() - 1), PLAIN);
+            fresh.tables.save();
+            assertThat(fresh.table("latest").deletedSince(before, KeyRange.ALL, 1))
+                    .isNull();
+            importLines(fresh, lines, PLAIN);
+            assertThat(freshness(fresh).state()).isEqualTo(Freshness.State.LIVE);
+        }
+    }
+
+    @Test
+    void anImportCountsTheKeyedMessagesThatABrokerMayGetAfterNewerOnes() throws IOException {
+        List<String> lines = export("old", old -> old.send(large("k"), keyed("k", "later", 40), message("no key")));
+        try (StoreFixture used = open("used", A_AND_B)) {
+            used.send(keyed("k", "own", 50));
+            assertThat(importLines(used, lines, PLAIN).outOfOrder()).isEqualTo(2);
+        }
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            assertThat(importLines(fresh, lines.subList(0, 1), PLAIN).outOfOrder())
+                    .isZero();
+            assertThat(importLines(fresh, lines, PLAIN).outOfOrder()).isZero();
+            fresh.reopen(A_AND_B);
+        }
+        loseLargeBatches();
+        try (StoreFixture repaired = open("new", A_AND_B)) {
+            assertThat(importLines(repaired, lines, PLAIN).outOfOrder()).isOne();
+        }
+    }
+
+    /** Deletes more keys than a table in a small store remembers. */
+    private static void deleteManyKeys(StoreFixture fixture) {
+        fixture.send(
+                TOPIC,
+                IntStream.range(0, 300)
+                        .mapToObj(i ->
+                                keyed(i + "x".repeat(4_000), "", 20).nullValue().build())
+                        .toList());
+        fixture.tables.save();
+    }
+
+    private static Freshness freshness(StoreFixture fixture) {
+        return fixture.table("latest").catchUp().join();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "sluice.table.latest.value=/v"})
+    void anExportOfSeveralSourcesYieldsTheRowsOfItsOwnStore(String mapping) {
+        String withTable = A_AND_B + "sluice.table.latest.topic=t\n" + mapping;
+        List<String> first = export(
+                "old",
+                old -> old.send(
+                        keyed("own later", "old", 30), keyed("own earlier", "old", 10), keyed("deleted", "old", 30)));
+        List<String> second = export("new", fresh -> {
+            fresh.send(keyed("own earlier", "own", 20));
+            importLines(fresh, first, PLAIN);
+            fresh.send(keyed("own later", "own", 20), keyed("deleted", "", 20).nullValue(), keyed("third", "own", 20));
+        });
+        List<String> third = export("third", fresh -> {
+            fresh.send(keyed("third", "third", 25));
+            importLines(fresh, second, PLAIN);
+        });
+        try (StoreFixture last = open("last", withTable)) {
+            last.send(keyed("third", "last", 26));
+            importLines(last, third, PLAIN);
+            Map<String, String> rows = StoreFixture.rows(last.table("latest"), KeyRange.ALL);
+            assertThat(rows).containsOnlyKeys("own later", "own earlier", "third");
+            assertThat(List.of(rows.get("own later"), rows.get("own earlier")))
+                    .allMatch(value -> value.contains("own"));
+            assertThat(rows.get("third")).contains("last");
+        }
+    }
+
+    @Test
+    void aRestoredMessageReplacesAnOlderOneThatWasImportedAfterIt() throws IOException {
+        List<String> newer = export("one", old -> old.send(large("k")));
+        List<String> older = export("two", old -> old.send(keyed("k", "older", 10)));
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            importLines(fresh, newer, PLAIN);
+            importLines(fresh, older, PLAIN);
+            fresh.reopen(A_AND_B);
+        }
+        loseLargeBatches();
+        try (StoreFixture repaired = open("new", A_AND_B + "sluice.table.latest.topic=t")) {
+            importLines(repaired, newer, PLAIN);
+            assertThat(StoreFixture.rows(repaired.table("latest"), KeyRange.ALL).get("k"))
+                    .hasSizeGreaterThan(10_000);
+        }
+    }
+
+    @Test
+    void aSecondImportRestoresADelayedMessageThatWasLostAfterItBecameDue() throws IOException {
+        List<String> lines = export(
+                "old",
+                old -> Stream.of(large("delivered"), large("lost"), large("replaced"))
+                        .forEach(message -> {
+                            old.send(message.deliverAfter(Duration.ofHours(2)));
+                            old.advanceTime(HOUR / 2);
+                        }));
+        try (StoreFixture fresh = open("new", A_AND_B)) {
+            fresh.stepWallClock(7 * HOUR / 4);
+            importLines(fresh, lines, PLAIN);
+            fresh.advanceTime(HOUR / 2);
+            fresh.deliver("a");
+            fresh.deliver("b");
+            fresh.saveTablesAndTrim();
+            fresh.send(keyed("lost", "earlier", 50));
+            fresh.advanceTime(HOUR);
+            fresh.send(keyed("replaced", "later", 10));
+            fresh.reopen(A_AND_B);
+        }
+        loseLargeBatches();
+        try (StoreFixture repaired = open("new", A_AND_B + "sluice.table.latest.topic=t")) {
+            assertThat(importLines(repaired, lines, PLAIN).imported()).isEqualTo(2);
+            assertThat(importLines(repaired, lines, PLAIN).imported()).isZero();
+            assertThat(repaired.stored())
+                    .extracting(Message::getKey)
+                    .containsExactly("lost", "replaced", "lost", "replaced");
+            Map<String, String> rows = StoreFixture.rows(repaired.table("latest"), KeyRange.ALL);
+            assertThat(rows.get("lost")).hasSizeGreaterThan(10_000);
+            assertThat(rows.get("replaced")).contains("later");
+        }
+    }
+
     /** The event times run backwards, so only the order of the first import tells which value is the later one. */
     @Test
     void aSecondImportRestoresOnlyWhatARepairHasLostAndReplacesNoLaterValue() throws IOException {
@@ -379,17 +538,28 @@ class ImportTest {
         byte[] noise = new byte[600 << 10];
         new Random(4).nextBytes(noise);
         List<String> lines = export("old", old -> {
-            old.send(message("kept").deliverAfter(Duration.ofHours(1)));
+            old.send(Stream.of("kept", "cancelled", "kept too")
+                    .map(value -> message(value).deliverAfter(Duration.ofHours(1)))
+                    .toArray(MessageBuilder[]::new));
+            old.send(message("cancelled alone").deliverAfter(Duration.ofMinutes(90)));
             old.send(Message.builder().value(noise).deliverAfter(Duration.ofHours(2)));
         });
         try (StoreFixture fresh = open("new", A_AND_B)) {
             importLines(fresh, lines, PLAIN);
+            List<DelayId> ids = new ArrayList<>();
+            fresh.store
+                    .schedule()
+                    .walk(new ScheduleHeads(), fresh.store.clock().now(), entry -> ids.add(entry.first()));
+            Stream.of(ids.get(0).plus(1), ids.get(1))
+                    .forEach(id -> assertThat(
+                                    fresh.intake.cancel(id, topic -> {}).join())
+                            .isTrue());
             fresh.reopen(A_AND_B);
         }
         loseLargeBatches();
         try (StoreFixture repaired = open("new", A_AND_B)) {
             assertThat(importLines(repaired, lines, PLAIN).imported()).isOne();
-            assertThat(repaired.store.topic(TOPIC).delayed()).isEqualTo(2);
+            assertThat(repaired.store.topic(TOPIC).delayed()).isEqualTo(3);
         }
     }
 
@@ -441,7 +611,7 @@ class ImportTest {
             refuse(old, 0);
         });
         try (StoreFixture same = open("old", A_AND_B)) {
-            assertThat(importLines(same, lines, PLAIN)).isEqualTo(new ImportResult(0, 0, 4, 0, 0, true));
+            assertThat(importLines(same, lines, PLAIN)).isEqualTo(new ImportResult(0, 0, 4, 0, 0, 0, true));
         }
     }
 
@@ -488,7 +658,8 @@ class ImportTest {
         try (StoreFixture fresh = open("new", A_AND_B)) {
             assertThatThrownBy(() -> importLines(fresh, lines, new ImportOptions(Map.of(), null, 1)))
                     .hasMessageContaining("--source NAME");
-            assertThat(importLines(fresh, lines.subList(0, 3), PLAIN)).isEqualTo(new ImportResult(3, 3, 0, 0, 2, true));
+            assertThat(importLines(fresh, lines.subList(0, 3), PLAIN))
+                    .isEqualTo(new ImportResult(3, 3, 0, 0, 2, 0, true));
             assertThat(importLines(fresh, lines.subList(2, 4), new ImportOptions(Map.of(), "new", 3))
                             .imported())
                     .isOne();

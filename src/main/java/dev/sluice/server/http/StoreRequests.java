@@ -57,6 +57,7 @@ final class StoreRequests {
                 .put("duplicates", result.duplicates())
                 .put("skipped", result.skipped())
                 .put("progressUnknown", result.progressUnknown())
+                .put("outOfOrder", result.outOfOrder())
                 .put("endsExport", result.endsExport());
     }
 

@@ -39,6 +39,7 @@ public record Batch(
     private static final int REPLAY = 1;
     private static final int IMPORTED = 2;
     private static final int RESTORED = 4;
+    private static final int HAS_FOLLOWS = 8;
 
     /** A long scan starts anew after this many batches, because an open iterator keeps deleted files on the disk. */
     private static final int BATCHES_PER_ITERATOR = 1_024;
@@ -55,8 +56,18 @@ public record Batch(
      *
      * @param movedBy if a repair has lost the messages and an import has restored them, how much further on they are
      *     now. Otherwise 0.
+     * @param follows in the exported store, the messages came after those of other sources up to this event time. They
+     *     therefore replace such imported rows in a table, even if their own times are earlier. Otherwise 0.
      */
-    public record Import(long movedBy) {}
+    public record Import(long movedBy, long follows) {
+        /** For a restored delayed message, which replaced any row when it became due. */
+        public static final long FOLLOWS_ALL = Long.MAX_VALUE;
+    }
+
+    /** See {@link Import#follows}. */
+    public long follows() {
+        return importInfo == null ? 0 : importInfo.follows;
+    }
 
     public boolean imported() {
         return importInfo != null;
@@ -160,7 +171,10 @@ public record Batch(
     /** The value includes the topic's name, so that the log can be delivered even if all other records are lost. */
     byte[] encode(String topic) {
         ByteWriter out = new ByteWriter(topic.length() + 96);
-        out.varint((replayOf == null ? 0 : REPLAY) | (imported() ? IMPORTED : 0) | (isRestored() ? RESTORED : 0))
+        out.varint((replayOf == null ? 0 : REPLAY)
+                        | (imported() ? IMPORTED : 0)
+                        | (isRestored() ? RESTORED : 0)
+                        | (follows() > 0 ? HAS_FOLLOWS : 0))
                 .text(topic)
                 .fixed(runId, Long.BYTES)
                 .varint(acceptedAt)
@@ -170,6 +184,9 @@ public record Batch(
         }
         if (isRestored()) {
             out.varint(first - originalPosition(first));
+        }
+        if (follows() > 0) {
+            out.varint(follows());
         }
         return chunk.encodeAfter(out);
     }
@@ -230,7 +247,9 @@ public record Batch(
         long acceptedAt = in.varint();
         long appendedAt = in.varint();
         Origin origin = (flags & REPLAY) != 0 ? new Origin(in.fixed(Long.BYTES), in.varint()) : null;
-        Import imported = (flags & IMPORTED) == 0 ? null : new Import((flags & RESTORED) == 0 ? 0 : in.varint());
+        Import imported = (flags & IMPORTED) == 0
+                ? null
+                : new Import((flags & RESTORED) == 0 ? 0 : in.varint(), (flags & HAS_FOLLOWS) == 0 ? 0 : in.varint());
         Chunk chunk = topic.resolvePlaceholder(Chunk.read(in));
         long first = Keys.lastNumber(key) + 1 - chunk.count();
         return new Batch(runId, first, acceptedAt, appendedAt, origin, imported, chunk);

@@ -135,9 +135,9 @@ public final class Commit {
      *
      * @param lostPosition the position that the first one had before a repair lost it, or else the largest number
      */
-    public long appendImported(String topic, Chunk chunk, long lostPosition) {
+    public long appendImported(String topic, Chunk chunk, long lostPosition, long follows) {
         countAccepted(topic, chunk);
-        Batch.Import imported = new Batch.Import(Math.max(0, topic(topic).end - lostPosition));
+        Batch.Import imported = new Batch.Import(Math.max(0, topic(topic).end - lostPosition), follows);
         return appendToLog(topic, chunk, now.wall(), null, imported);
     }
 

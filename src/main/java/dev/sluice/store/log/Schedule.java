@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -20,8 +21,22 @@ public final class Schedule {
     private static final long RELEASE_BYTES = 512 << 10;
     private static final int ENTRY_WEIGHT = 256;
 
-    /** Messages of one request that have the same due time. The id of the last one is the entry's key. */
-    public record Entry(DelayId last, String topic, long acceptedAt, Chunk chunk) {
+    /** Is told when imported messages leave the schedule, within that commit. */
+    public interface ImportListener {
+        /** The position is that of the first one in the log, or empty if they were cancelled or purged. */
+        void onLeave(Commit commit, String topic, Batch.Origin first, int count, OptionalLong position);
+    }
+
+    /**
+     * Messages of one request that have the same due time. The id of the last one is the entry's key.
+     *
+     * @param importedAs if the messages were imported, the id of the first in the export. The others' are consecutive.
+     */
+    public record Entry(DelayId last, String topic, long acceptedAt, Chunk chunk, Batch.@Nullable Origin importedAs) {
+        private Batch.@Nullable Origin importedAs(int index) {
+            return importedAs == null ? null : new Batch.Origin(importedAs.runId(), importedAs.position() + index);
+        }
+
         public DelayId first() {
             return last.plus(1L - chunk.count());
         }
@@ -34,21 +49,35 @@ public final class Schedule {
             ByteWriter out =
                     new ByteWriter(chunk.storedBytes() + 64).text(topic).varint(acceptedAt);
             chunk.write(out);
+            if (importedAs != null) {
+                out.fixed(importedAs.runId(), Long.BYTES).varint(importedAs.position());
+            }
             return out.toArray();
         }
 
         static Entry decode(byte[] key, byte[] value) {
             ByteReader in = new ByteReader(value);
-            return new Entry(DelayId.read(new ByteReader(key)), in.text(), in.varint(), Chunk.read(in));
+            return new Entry(
+                    DelayId.read(new ByteReader(key)),
+                    in.text(),
+                    in.varint(),
+                    Chunk.read(in),
+                    in.hasMore() ? new Batch.Origin(in.fixed(Long.BYTES), in.varint()) : null);
         }
     }
 
     private final Database database;
     private final TopicLog log;
+    private final ImportListener importListener;
 
     private final List<BiConsumer<Commit, Entry>> releaseListeners;
 
-    public Schedule(Database database, TopicLog log, List<BiConsumer<Commit, Entry>> releaseListeners) {
+    public Schedule(
+            Database database,
+            TopicLog log,
+            List<BiConsumer<Commit, Entry>> releaseListeners,
+            ImportListener importListener) {
+        this.importListener = importListener;
         this.releaseListeners = releaseListeners;
         this.database = database;
         this.log = log;
@@ -61,10 +90,21 @@ public final class Schedule {
 
     /** Stores newly accepted messages until they are due, and returns the id of the first. */
     public DelayId add(Commit commit, String topic, boolean onWallClock, long due, Chunk chunk) {
+        return add(commit, topic, onWallClock, due, chunk, null);
+    }
+
+    /** The same for messages that may be imported. See {@link Entry#importedAs}. */
+    public DelayId add(
+            Commit commit,
+            String topic,
+            boolean onWallClock,
+            long due,
+            Chunk chunk,
+            Batch.@Nullable Origin importedAs) {
         DelayId first = new DelayId(onWallClock, due, commit.takeDelayNumbers(chunk.count()));
         put(
                 commit,
-                new Entry(first.plus(chunk.count() - 1L), topic, commit.now().wall(), chunk));
+                new Entry(first.plus(chunk.count() - 1L), topic, commit.now().wall(), chunk, importedAs));
         TopicState state = commit.topic(topic);
         state.delayed += chunk.count();
         state.deleted = false;
@@ -102,7 +142,8 @@ public final class Schedule {
             chunk.destinations()
                     .counts()
                     .forEach((cluster, count) -> topic.lane(cluster).add(LaneCounter.DELAYED, -count));
-            commit.appendAccepted(entry.topic, chunk, entry.acceptedAt, null);
+            long position = commit.appendAccepted(entry.topic, chunk, entry.acceptedAt, null);
+            reportLeft(commit, entry, 0, chunk.count(), OptionalLong.of(position));
             releaseListeners.forEach(listener -> listener.accept(commit, entry));
         }
         return oversize[0];
@@ -123,8 +164,9 @@ public final class Schedule {
         List<StoredMessage> messages = entry.messages();
         int index = (int) (id.number() - entry.first().number());
         remove(commit, entry);
-        putRemainder(commit, entry, destinations, messages.subList(0, index), id.plus(-1));
-        putRemainder(commit, entry, destinations, messages.subList(index + 1, messages.size()), entry.last);
+        putRemainder(commit, entry, destinations, messages.subList(0, index), 0);
+        putRemainder(commit, entry, destinations, messages.subList(index + 1, messages.size()), index + 1);
+        reportLeft(commit, entry, index, 1, OptionalLong.empty());
         topic.delayed--;
         destinations.counts().keySet().stream()
                 .filter(cluster -> destinations.includes(messages.get(index), cluster))
@@ -163,6 +205,7 @@ public final class Schedule {
         for (Entry entry : found) {
             TopicState topic = commit.topic(name);
             remove(commit, entry);
+            reportLeft(commit, entry, 0, entry.chunk.count(), OptionalLong.empty());
             topic.delayed -= entry.chunk.count();
             topic.purged += entry.chunk.count();
             topic.resolvePlaceholder(entry.chunk)
@@ -187,12 +230,20 @@ public final class Schedule {
     }
 
     private void putRemainder(
-            Commit commit, Entry entry, Destinations destinations, List<StoredMessage> part, DelayId last) {
+            Commit commit, Entry entry, Destinations destinations, List<StoredMessage> part, int index) {
         if (!part.isEmpty()) {
             ChunkBuilder chunk = new ChunkBuilder(
                     destinations.defaults(), destinations.counts()::containsKey, entry.chunk.rawBytes());
             part.forEach(chunk::add);
-            put(commit, new Entry(last, entry.topic, entry.acceptedAt, chunk.take()));
+            DelayId last = entry.first().plus(index + part.size() - 1L);
+            put(commit, new Entry(last, entry.topic, entry.acceptedAt, chunk.take(), entry.importedAs(index)));
+        }
+    }
+
+    private void reportLeft(Commit commit, Entry entry, int index, int count, OptionalLong position) {
+        Batch.Origin first = entry.importedAs(index);
+        if (first != null) {
+            importListener.onLeave(commit, entry.topic, first, count, position);
         }
     }
 

@@ -95,12 +95,9 @@ public final class TopicLoss {
                 && database.get(ColumnFamily.DEAD_LETTERS, DeadLetterStore.key(cluster, corrected, position)) == null;
     }
 
-    /**
-     * Returns whether all these consecutive delayed messages are lost. A message that was due at the last write may
-     * have been released, and does not count.
-     */
+    /** Returns whether all these consecutive delayed messages, which had not left the schedule, are lost. */
     public boolean hasLostDelayed(DelayId first, long count) {
-        if (!kinds.contains(Kind.DELAYED) || first.millisLeft(StoreClock.lastSaved(database)) <= 0) {
+        if (!kinds.contains(Kind.DELAYED)) {
             return false;
         }
         boolean[] isLost = {true};

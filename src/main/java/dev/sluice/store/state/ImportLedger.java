@@ -1,6 +1,7 @@
 package dev.sluice.store.state;
 
 import dev.sluice.message.internal.ByteReader;
+import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.Commit;
 import dev.sluice.store.log.DelayId;
 import dev.sluice.store.log.TopicLoss;
@@ -15,6 +16,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +30,8 @@ import org.jspecify.annotations.Nullable;
 public final class ImportLedger {
     /** Stands for the cluster in the keys of the records of lost messages. No cluster can have this name. */
     private static final String LOST = "*";
+
+    private static final int MAX_COUNTED_RECORDS = 1_000;
 
     /**
      * Messages of one topic that are numbered in the same way.
@@ -60,6 +64,19 @@ public final class ImportLedger {
         return series.cluster.isEmpty() ? next(database, series.lost(), position) : null;
     }
 
+    /** Returns a lower bound on the positions of the topic's log that imports have filled, and no repair has lost. */
+    public long countInLog(String topic) {
+        long[] count = {0};
+        int[] recordsLeft = {MAX_COUNTED_RECORDS};
+        database.scanPrefix(ColumnFamily.DEFAULT, Keys.of(Keys.IMPORTED, topic), (key, value) -> {
+            ImportRecord record = ImportRecord.decode(key, value);
+            boolean isInLog = record.due() == null && !seriesOf(key).cluster.equals(LOST);
+            count[0] += isInLog ? record.places().length() : 0;
+            return --recordsLeft[0] > 0;
+        });
+        return count[0];
+    }
+
     /** Returns whether any of the range is imported, by this commit or an earlier one. */
     public boolean overlaps(Commit commit, Series series, Range range) {
         ImportRecord next = next(commit.writes(), series, range.first);
@@ -77,6 +94,20 @@ public final class ImportLedger {
                     new ImportRecord(before.first(), record.end(), before.place(), null, before.clusters()));
         } else {
             put(commit.writes(), series, record);
+        }
+    }
+
+    /** Records where delayed messages have gone, so that a repair can tell whether it has lost them. */
+    public void endDelay(Commit commit, String topic, Batch.Origin first, int count, OptionalLong position) {
+        Series series = new Series(topic, "", first.runId());
+        long from = first.position();
+        ImportRecord record = next(commit.writes(), series, from);
+        // A repair may have lost the record.
+        if (record != null && record.first() <= from && from + count <= record.end()) {
+            long place = record.placeOf(from);
+            cutOut(commit.writes(), series, record, List.of(new PositionRange(place, place + count)));
+            DelayId due = position.isPresent() ? null : ImportRecord.REMOVED;
+            add(commit, series, new ImportRecord(from, from + count, position.orElse(place), due, record.clusters()));
         }
     }
 
@@ -112,7 +143,8 @@ public final class ImportLedger {
         DelayId due = record.due();
         List<PositionRange> lost = new ArrayList<>();
         if (due != null) {
-            if (loss.hasLostDelayed(new DelayId(due.onWallClock(), due.due(), places.from()), places.length())) {
+            if (!due.equals(ImportRecord.REMOVED)
+                    && loss.hasLostDelayed(new DelayId(due.onWallClock(), due.due(), places.from()), places.length())) {
                 lost.add(places);
             }
         } else if (!series.cluster.isEmpty()) {
@@ -126,11 +158,15 @@ public final class ImportLedger {
             }
         }
         if (!lost.isEmpty()) {
-            writes.delete(ColumnFamily.DEFAULT, key(series, record.end()));
-            PositionSet.ofAscending(lost)
-                    .gapsIn(places)
-                    .forEach(kept -> put(writes, series, record.slice(kept, record.clusters())));
+            cutOut(writes, series, record, lost);
         }
+    }
+
+    private static void cutOut(WriteBatch writes, Series series, ImportRecord record, List<PositionRange> places) {
+        writes.delete(ColumnFamily.DEFAULT, key(series, record.end()));
+        PositionSet.ofAscending(places)
+                .gapsIn(record.places())
+                .forEach(kept -> put(writes, series, record.slice(kept, record.clusters())));
     }
 
     /** A message that is lost for the second time keeps the note of its first place. */

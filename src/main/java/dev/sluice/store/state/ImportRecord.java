@@ -13,11 +13,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param first the position of the first one in the exported store
  * @param place the position of the first one in this store's log, or its number in the schedule
- * @param due the time at which they are due, if they went into the schedule
+ * @param due the time at which they are due while they are in the schedule, or {@link #REMOVED}
  * @param clusters their destinations. In a record of lost messages, the clusters that already had them.
  */
 public record ImportRecord(
         long first, long end, long place, @Nullable DelayId due, List<String> clusters) {
+
+    /** Marks delayed messages that were cancelled or purged, and so cannot be lost. */
+    static final DelayId REMOVED = new DelayId(false, 0, -1);
 
     /** Returns the messages that are at these places. */
     ImportRecord slice(PositionRange places, List<String> newClusters) {

@@ -6,7 +6,6 @@ import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.message.internal.MessageCodec;
 import dev.sluice.message.internal.MessageView;
 import dev.sluice.message.internal.RawMessageBuilder;
-import dev.sluice.message.internal.text.SluiceHeaders;
 import dev.sluice.store.log.Batch;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -38,6 +37,9 @@ public final class Row {
 
     /** The message was imported again after a repair had lost it. The row has the position that it had before. */
     private static final int RESTORED = 32;
+
+    /** The {@link Batch.Import#follows} of the message comes after the time of the write. */
+    private static final int HAS_FOLLOWS = 64;
 
     // Which parts of the original message follow a decoded one.
     private static final int ORIGINAL_KEY = 1;
@@ -176,6 +178,11 @@ public final class Row {
 
     /** Returns where the message begins, with its run id, in an encoded row. */
     static int messageStart(byte[] encoded) {
+        int start = writeTimeEnd(encoded);
+        return (encoded[0] & HAS_FOLLOWS) == 0 ? start : skipVarint(encoded, start);
+    }
+
+    private static int writeTimeEnd(byte[] encoded) {
         return (encoded[0] & HAS_WRITE_TIME) == 0 ? 1 : skipVarint(encoded, 1);
     }
 
@@ -203,36 +210,63 @@ public final class Row {
         return (encoded[0] & IMPORTED) != 0;
     }
 
-    public Row asImported(boolean isRestored) {
-        return withFlags(IMPORTED | (isRestored ? RESTORED : 0));
+    private boolean isRestored() {
+        return (encoded[0] & RESTORED) != 0;
+    }
+
+    private long follows() {
+        int start = writeTimeEnd(encoded);
+        return (encoded[0] & HAS_FOLLOWS) == 0 ? 0 : new ByteReader(encoded, start, encoded.length - start).varint();
+    }
+
+    /** Returns this row, marked as imported, with its batch's {@link Batch.Import#follows}. */
+    public Row asImported(boolean isRestored, long follows) {
+        int start = messageStart(encoded);
+        ByteWriter out = new ByteWriter(encoded.length + Long.BYTES).raw(encoded, 0, writeTimeEnd(encoded));
+        if (follows > 0) {
+            out.varint(follows);
+        }
+        byte[] copy = out.raw(encoded, start, encoded.length - start).toArray();
+        copy[0] = (byte) (copy[0] | IMPORTED | (isRestored ? RESTORED : 0) | (follows > 0 ? HAS_FOLLOWS : 0));
+        return new Row(key, copy);
     }
 
     /** Returns this row, marked as imported if the row that it was made from is. */
     public Row importedLike(Row source) {
-        return source.isImported() ? withFlags(source.encoded[0] & (IMPORTED | RESTORED)) : this;
-    }
-
-    private Row withFlags(int flags) {
-        byte[] copy = encoded.clone();
-        copy[0] = (byte) (copy[0] | flags);
-        return new Row(key, copy);
+        return source.isImported() ? asImported(source.isRestored(), source.follows()) : this;
     }
 
     /**
-     * Returns whether this is an imported message that must not replace a row or a delete which was there before it.
-     * The messages of one source keep their order whatever their times, as they did at that source.
+     * Returns whether this is an imported message that must not replace a row or a delete which was there before it. A
+     * restored message is judged as it would have been in its old place.
      */
     public boolean isImportOlderThan(Row earlier) {
-        if (!isImported()) {
+        boolean cameFirst =
+                isRestored() && message().getPosition() <= earlier.message().getPosition();
+        return cameFirst ? !earlier.losesByEventTimeTo(this) : losesByEventTimeTo(earlier);
+    }
+
+    /** The messages of one source, and those of one exported store, keep their order whatever their times. */
+    private boolean losesByEventTimeTo(Row earlier) {
+        if (!isImported() || follows() == Batch.Import.FOLLOWS_ALL) {
             return false;
         }
         StoredMessage imported = message();
         StoredMessage other = earlier.message();
-        if ((encoded[0] & RESTORED) != 0 && imported.getPosition() <= other.getPosition()) {
-            return true;
-        }
         return imported.getEventTime() < other.getEventTime()
-                && !Objects.equals(imported.getProperty(SluiceHeaders.SOURCE), other.getProperty(SluiceHeaders.SOURCE));
+                && !LatestEventTime.sourceOf(imported).equals(LatestEventTime.sourceOf(other))
+                && !(earlier.isImported() && other.getEventTime() <= follows());
+    }
+
+    /**
+     * Returns whether {@link #isImportOlderThan} may hold for one of some messages, of which only these bounds are known.
+     *
+     * @param end the position after the last of them
+     */
+    public boolean mayBeImportOlderThan(long end, LatestEventTime latest) {
+        StoredMessage imported = message();
+        return (isRestored() && imported.getPosition() < end)
+                || (follows() != Batch.Import.FOLLOWS_ALL && imported.getEventTime() < latest.ofOtherSources(imported));
     }
 
     public boolean hasSameBytes(Row other) {

@@ -91,19 +91,28 @@ public final class RowResolver {
         return decoder == null ? row : decoder.decode(row, page.schemas().of(index));
     }
 
-    /** Returns the row or tombstone that an unmapped row puts into these rows, or null if it changes nothing. */
+    /**
+     * Returns the row or tombstone that an unmapped row puts into these rows, or null if it changes nothing.
+     *
+     * @param onDoubt runs if an imported message may be bringing back a key whose delete the table has forgotten
+     */
     @Nullable
-    public Row resolve(Row unmapped, TableRows rows) {
+    public Row resolve(Row unmapped, TableRows rows, Runnable onDoubt) {
         Row previous =
                 settings.byEventTime() || unmapped.isImported() ? rows.filling().get(new RowKey(unmapped.key())) : null;
-        if (previous == null && unmapped.isImported()) {
-            Row deleted = rows.deletedKeys().tombstone(unmapped.key());
-            if (deleted != null && unmapped.isImportOlderThan(deleted)) {
+        if (previous != null && isLate(unmapped, previous)) {
+            return null;
+        }
+        if (unmapped.isImported()) {
+            Row last = previous != null ? previous : rows.deletedKeys().tombstone(unmapped.key());
+            if (last != null && unmapped.isImportOlderThan(last)) {
                 return null;
             }
-        }
-        if (previous != null && (isLate(unmapped, previous) || unmapped.isImportOlderThan(previous))) {
-            return null;
+            // An imported delete may itself be older than a forgotten one. By event time, all deletes are kept as rows.
+            boolean isUnknown = !settings.byEventTime() && (last == null || (last.isTombstone() && last.isImported()));
+            if (isUnknown && !unmapped.isTombstone() && rows.deletedKeys().mayHaveForgottenLaterDelete(unmapped)) {
+                onDoubt.run();
+            }
         }
         if (decoder != null && unmapped.isWaiting()) {
             decoder.addWaiting(unmapped);

@@ -1,11 +1,13 @@
 package dev.sluice.table.rows;
 
 import dev.sluice.config.TableSettings;
+import dev.sluice.message.StoredMessage;
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
 import dev.sluice.store.Store;
 import dev.sluice.store.state.DeletedKeyStore;
 import dev.sluice.store.state.KeyRange;
+import dev.sluice.store.state.LatestEventTime;
 import dev.sluice.store.state.Row;
 import dev.sluice.store.state.RowBatch;
 import java.security.SecureRandom;
@@ -39,20 +41,46 @@ public final class DeletedKeys {
     public record Page(List<byte[]> keys, byte @Nullable [] next) {}
 
     /**
+     * What is known of some deletes without reading them.
+     *
+     * @param lastSave the number of the last save that wrote one of them
+     * @param end the position after the last of their messages
+     */
+    private record Summary(long lastSave, long end, LatestEventTime latest) {
+        static final Summary NONE = new Summary(0, 0, LatestEventTime.NONE);
+
+        static Summary of(long save, StoredMessage delete) {
+            return new Summary(save, delete.getPosition() + 1, LatestEventTime.of(delete));
+        }
+
+        Summary plus(Summary later) {
+            return new Summary(later.lastSave, Math.max(end, later.end), latest.plus(later.latest));
+        }
+
+        void write(ByteWriter out) {
+            latest.write(out.varint(lastSave).varint(end));
+        }
+
+        static Summary read(ByteReader in) {
+            return new Summary(in.varint(), in.varint(), LatestEventTime.read(in));
+        }
+    }
+
+    /**
      * The stored record.
      *
-     * @param forgottenThrough the number of the last save whose deletes are not all known any more
-     * @param lastSaves for each segment from the first one on, the number of the last save that wrote to it
+     * @param kept one summary for each segment from the first one on
      * @param lastBytes the size of the last segment
      */
-    private record Segments(long epoch, long forgottenThrough, int first, List<Long> lastSaves, long lastBytes) {
+    private record Segments(long epoch, Summary forgotten, int first, List<Summary> kept, long lastBytes) {
         long lastSave() {
-            return lastSaves.isEmpty() ? 0 : lastSaves.get(lastSaves.size() - 1);
+            return kept.isEmpty() ? 0 : kept.get(kept.size() - 1).lastSave;
         }
 
         byte[] encode(long repairStamp) {
             ByteWriter out = new ByteWriter().fixed(repairStamp, Long.BYTES).fixed(epoch, Long.BYTES);
-            out.varint(forgottenThrough).varint(first).list(lastSaves, out::varint);
+            forgotten.write(out);
+            out.varint(first).list(kept, segment -> segment.write(out));
             return out.varint(lastBytes).toArray();
         }
     }
@@ -61,7 +89,7 @@ public final class DeletedKeys {
     private final RowSaver saver;
     private final DeletedKeyStore stored;
     private volatile long epoch = new SecureRandom().nextLong();
-    private volatile Segments saved = new Segments(0, 0, 1, List.of(), 0);
+    private volatile Segments saved = new Segments(0, Summary.NONE, 1, List.of(), 0);
 
     // Confined to the saving thread.
     private Segments prepared;
@@ -75,7 +103,8 @@ public final class DeletedKeys {
         if (record != null) {
             ByteReader in = new ByteReader(record);
             boolean isIntact = in.fixed(Long.BYTES) == store.repairStamp();
-            saved = new Segments(in.fixed(Long.BYTES), in.varint(), in.count(), in.list(in::varint), in.varint());
+            saved = new Segments(
+                    in.fixed(Long.BYTES), Summary.read(in), in.count(), in.list(() -> Summary.read(in)), in.varint());
             epoch = isIntact ? saved.epoch : epoch;
         }
         prepared = saved;
@@ -99,10 +128,16 @@ public final class DeletedKeys {
     public @Nullable Row tombstone(byte[] key) {
         Segments segments = saved;
         Row found = null;
-        for (int i = segments.lastSaves.size() - 1; found == null && i >= 0; i--) {
+        for (int i = segments.kept.size() - 1; found == null && i >= 0; i--) {
             found = stored.tombstone(segments.first + i, key);
         }
         return found;
+    }
+
+    /** Returns whether a delete that outranks this imported message may have been forgotten. */
+    public boolean mayHaveForgottenLaterDelete(Row imported) {
+        Summary forgotten = saved.forgotten;
+        return forgotten.lastSave > 0 && imported.mayBeImportOlderThan(forgotten.end, forgotten.latest);
     }
 
     /** Returns the first keys in the range that were deleted after the mark, or null if they are not all known. */
@@ -116,13 +151,13 @@ public final class DeletedKeys {
             }
         });
         Segments segments = saved;
-        for (int i = 0; i < segments.lastSaves.size(); i++) {
-            if (segments.lastSaves.get(i) > mark.number()) {
+        for (int i = 0; i < segments.kept.size(); i++) {
+            if (segments.kept.get(i).lastSave > mark.number()) {
                 stored.scan(segments.first + i, range, (key, save) -> page.add(key, save > mark.number()));
             }
         }
         boolean isKnown = mark.epoch() == epoch
-                && saved.forgottenThrough <= mark.number()
+                && saved.forgotten.lastSave <= mark.number()
                 && mark.number() <= segments.lastSave();
         return isKnown ? page.build() : null;
     }
@@ -170,22 +205,23 @@ public final class DeletedKeys {
     private Segments append(List<Row> tombstones, RowBatch batch) {
         long save = prepared.lastSave() + 1;
         long maxBytes = tombstones.isEmpty() ? 0 : segmentBytes();
-        List<Long> lastSaves = new ArrayList<>(prepared.lastSaves);
+        List<Summary> kept = new ArrayList<>(prepared.kept);
         long lastBytes = prepared.lastBytes;
         for (Row tombstone : tombstones) {
-            if (lastSaves.isEmpty() || lastBytes >= maxBytes) {
-                lastSaves.add(save);
+            if (kept.isEmpty() || lastBytes >= maxBytes) {
+                kept.add(Summary.NONE);
                 lastBytes = 0;
             }
-            lastSaves.set(lastSaves.size() - 1, save);
-            lastBytes += stored.put(batch, prepared.first + lastSaves.size() - 1, save, tombstone);
+            int last = kept.size() - 1;
+            kept.set(last, kept.get(last).plus(Summary.of(save, tombstone.message())));
+            lastBytes += stored.put(batch, prepared.first + last, save, tombstone);
         }
-        int forgotten = Math.max(0, lastSaves.size() - MAX_SEGMENTS);
+        int excess = Math.max(0, kept.size() - MAX_SEGMENTS);
         return new Segments(
                 epoch,
-                forgotten == 0 ? prepared.forgottenThrough : lastSaves.get(forgotten - 1),
-                prepared.first + forgotten,
-                List.copyOf(lastSaves.subList(forgotten, lastSaves.size())),
+                kept.subList(0, excess).stream().reduce(prepared.forgotten, Summary::plus),
+                prepared.first + excess,
+                List.copyOf(kept.subList(excess, kept.size())),
                 lastBytes);
     }
 
