@@ -81,7 +81,14 @@ final class Broker {
         this.memory = store.memory();
         this.counters = counters;
         this.outbound = outbound;
-        this.publishing = new Publishing(eventLoop, settings, store, intake, outbound, counters);
+        this.publishing = new Publishing(
+                eventLoop,
+                settings,
+                store,
+                intake,
+                outbound,
+                counters,
+                () -> connections.stream().mapToLong(Connection::firstUnhandledArrival));
         this.waitingAtQos0 = new WaitingCount(eventLoop, store, this::countWaitingAtQos0);
         this.maxPacketBytes = settings.get().maxMessageBytes() + MAX_HEADER_BYTES;
         this.access = new AccessControl(settings, refusals);

@@ -7,6 +7,7 @@ import dev.sluice.server.mqtt.outbound.OutboundSession;
 import dev.sluice.server.mqtt.outbound.Peer;
 import dev.sluice.server.mqtt.protocol.DisconnectException;
 import dev.sluice.server.mqtt.protocol.Packet;
+import dev.sluice.server.mqtt.protocol.PacketReader;
 import dev.sluice.server.mqtt.protocol.PropertyValues;
 import dev.sluice.server.mqtt.publish.Publisher;
 import dev.sluice.server.mqtt.publish.Wills;
@@ -132,10 +133,14 @@ final class ClientHandler {
         return session;
     }
 
-    void onRead() {
+    void onRead(PacketReader reader) {
         if (publisher != null) {
-            publisher.onRead();
+            publisher.onRead(() -> reader.countMessages(packet -> true));
         }
+    }
+
+    long firstArrival() {
+        return publisher == null ? Long.MAX_VALUE : publisher.firstArrival();
     }
 
     /** Handles the connection's first unhandled packet. Returns false if it must wait. */

@@ -56,7 +56,7 @@ final class Connection {
         try {
             timer.onBytes();
             if (client != null) {
-                client.onRead();
+                client.onRead(reader);
             }
             flow.onBytes(bytes.readableBytes());
             if (!isEnding && !transport.isClosed()) {
@@ -255,7 +255,14 @@ final class Connection {
     }
 
     int countUnhandledAtQos0() {
-        return transport.isAccepted() ? reader.countUnacknowledgedMessages() : 0;
+        return transport.isAccepted() ? reader.countMessages(packet -> packet.qos() == 0) : 0;
+    }
+
+    /** Returns {@link Long#MAX_VALUE} if no packet waits. */
+    long firstUnhandledArrival() {
+        return client != null && (isBlocked || transport.hasTooManyUnreadReplies())
+                ? client.firstArrival()
+                : Long.MAX_VALUE;
     }
 
     /** Closes the socket for a reason that is logged. */

@@ -216,6 +216,54 @@ class MqttFullStoreIT {
                 .containsExactly("full/c=4" + PADDING + "!", "full/d=3" + PADDING + "!");
     }
 
+    /** Leaves room for small messages, but makes a retained message for full/a wait, and so all others behind it. */
+    private void blockTheTopicWithALargeMessage() {
+        limitTopicTo("1500K");
+        assertThat(agent.post("/v1/reload", "").status()).isEqualTo(200);
+        byte[] noise = new byte[800_000];
+        new Random(1).nextBytes(noise);
+        RawMqttClient first = RawMqttClient.connect(agent.mqttPort, 4, "first");
+        first.send(publish(4, 1, 0, 1, "full/filler", noise)).expect(PUBACK);
+        first.send(publish(4, 0, RETAIN, 0, "full/a", noise)).subscribe("nothing", 0);
+        first.close();
+    }
+
+    @Test
+    void aLaterPingDoesNotMakeAPassedMessageNewerThanItsDelete() {
+        blockTheTopicWithALargeMessage();
+        RawMqttClient sensor = RawMqttClient.connect(agent.mqttPort, 4, "sensor");
+        sensor.send(message(0, RETAIN, 1, "full/b"), message(0, RETAIN, 2, "full/c"))
+                .ping();
+        RawMqttClient operator = RawMqttClient.connect(agent.mqttPort, 4, "operator");
+        for (String topic : List.of("full/a", "full/b", "full/c", "full/d")) {
+            assertThat(operator.publish(1, RETAIN, topic, "")).isZero();
+        }
+        sensor.ping();
+        sensor.send(message(1, RETAIN, 3, "full/d"));
+        makeRoom();
+        sensor.expect(PUBACK);
+
+        operator.subscribe("full/#", 0);
+        assertThat(Subscribers.receiveText(operator, 1)).containsExactly("full/d=3" + PADDING + "!");
+    }
+
+    @Test
+    void aPassedMessageIsNotRetainedHoweverManyDeletesFollow() {
+        blockTheTopicWithALargeMessage();
+        RawMqttClient operator = RawMqttClient.connect(agent.mqttPort, 4, "operator");
+        assertThat(operator.publish(1, RETAIN, "full/a", "")).isZero();
+        operator.send(IntStream.range(1, 9_999)
+                .mapToObj(n -> publish(4, 0, RETAIN, 0, "full/" + n, new byte[0]))
+                .toArray(byte[][]::new));
+        assertThat(operator.publish(1, RETAIN, "full/ten-thousandth", "")).isZero();
+        operator.send(publish(4, 0, RETAIN, 0, "full/one-more", new byte[0])).ping();
+        makeRoom();
+        operator.send(message(1, RETAIN, 7, "full/z")).expect(PUBACK);
+
+        operator.subscribe("full/#", 0);
+        assertThat(Subscribers.receiveText(operator, 1)).containsExactly("full/z=7" + PADDING + "!");
+    }
+
     @Test
     void theMessagesOfAClientThatHasLeftAreKeptWithItsWillBehindThem() {
         try (RawMqttClient sensor =

@@ -19,7 +19,7 @@ final class MissedRanges {
         this.subscription = subscription;
     }
 
-    /** Returns the end of the missed range that contains the offset, or else the offset. It must precede each commit. */
+    /** Returns the end of the missed range that contains the offset, or else the offset. It records the cursor's gap. */
     long skip(String topic, long offset) {
         Cursor cursor = subscription.cursor(topic);
         if (cursor == null) {

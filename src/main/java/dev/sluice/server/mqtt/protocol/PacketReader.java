@@ -167,14 +167,14 @@ public final class PacketReader {
         end = start + scannedBytes + end - from;
     }
 
-    /** Counts the messages at QoS 0 that have not been removed. Nobody would send those again. */
-    public int countUnacknowledgedMessages() {
-        int count = 0;
+    /** Counts the complete PUBLISH packets that have not been removed, and that match. */
+    public int countMessages(Predicate<Packet> filter) {
+        int count = truncated != null && bytesToSkip == 0 && filter.test(truncated) ? 1 : 0;
         try {
             for (Packet packet = packetAt(start);
                     packet != null && packet.end() <= end;
                     packet = packetAt(packet.end())) {
-                count += packet.type() == MqttMessageType.PUBLISH && packet.qos() == 0 ? 1 : 0;
+                count += packet.type() == MqttMessageType.PUBLISH && filter.test(packet) ? 1 : 0;
             }
         } catch (DisconnectException malformed) {
             // What follows are no packets.

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +48,7 @@ final class Appender {
     private int unflushedMessages;
     private long bytes;
     private long arrivals;
+    private long lastPassingDelete;
 
     Appender(TopicQueue.Parts parts) {
         this.parts = parts;
@@ -58,6 +60,15 @@ final class Appender {
     /** Returns a number for what arrives now, which is higher than that of everything before it. */
     long nextArrival() {
         return ++arrivals;
+    }
+
+    boolean hasDeletePassedSince(long arrival) {
+        return lastPassingDelete >= arrival;
+    }
+
+    /** Returns the arrivals of the retained messages that have been taken, and are not yet stored. */
+    LongStream retainedArrivals() {
+        return queues.values().stream().flatMapToLong(TopicQueue::retainedArrivals);
     }
 
     /**
@@ -78,6 +89,9 @@ final class Appender {
             boolean passesOthers,
             @Nullable RequestMemory reservation,
             Runnable onRoom) {
+        if (passesOthers) {
+            lastPassingDelete = arrivals;
+        }
         // A retained message waits for the deletes that the store has refused, which would otherwise remove it later.
         TopicQueue.Key key =
                 new TopicQueue.Key(routed.topic(), passesOthers || (routed.retain() && isFull(routed.topic(), true)));

@@ -21,6 +21,7 @@ import io.netty.handler.codec.mqtt.MqttReasonCodes;
 import io.netty.handler.codec.mqtt.MqttVersion;
 import java.util.BitSet;
 import java.util.function.Function;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Handles the PUBLISH and PUBREL packets of one connection, and answers them in their order. */
@@ -35,6 +36,7 @@ public final class Publisher {
     private final Peer peer;
     private final Runnable onProgress;
     private final AckQueue acks;
+    private final Arrivals arrivals;
     private final OutboundSession session;
     private final MessageConverter.Sender sender;
     private @Nullable TopicAliases aliases;
@@ -47,12 +49,6 @@ public final class Publisher {
     private boolean hasFailed;
     private long published;
 
-    /** When the socket was last read. All packets in its buffer had arrived by then. */
-    private long lastArrival;
-
-    /** When the message that must wait had arrived, or 0 if there is none. */
-    private long waitingArrival;
-
     /** @param onProgress runs when a write has finished, or a message that had to wait is worth offering again */
     public Publisher(Publishing shared, Peer peer, OutboundSession session, Runnable onProgress) {
         this.shared = shared;
@@ -61,12 +57,17 @@ public final class Publisher {
         this.acks = new AckQueue(onProgress);
         this.session = session;
         this.sender = new MessageConverter.Sender(peer.clientId());
-        this.lastArrival = shared.appender.nextArrival();
+        this.arrivals = new Arrivals(shared.appender);
     }
 
-    /** Call this when bytes have been read, before their packets are handled. */
-    public void onRead() {
-        lastArrival = shared.appender.nextArrival();
+    /** Call this when bytes have been read, before they are added to the connection's buffer. */
+    public void onRead(IntSupplier unhandledMessages) {
+        arrivals.beforeRead(unhandledMessages);
+    }
+
+    /** Returns when the connection's first unhandled message has arrived. */
+    public long firstArrival() {
+        return arrivals.first();
     }
 
     /**
@@ -75,6 +76,14 @@ public final class Publisher {
      * @param memory the packet's reservation, if it has one
      */
     public boolean publish(Packet packet, Function<Packet, MqttMessage> decoder, @Nullable RequestMemory memory) {
+        boolean isHandled = handle(packet, decoder, memory);
+        if (isHandled) {
+            arrivals.removeFirst();
+        }
+        return isHandled;
+    }
+
+    private boolean handle(Packet packet, Function<Packet, MqttMessage> decoder, @Nullable RequestMemory memory) {
         if (acks.weight() >= MAX_QUEUE_WEIGHT || (packet.qos() == 2 && !arePacketIdsKnown())) {
             return false;
         }
@@ -93,7 +102,6 @@ public final class Publisher {
         Publication publication = publicationOf(packet, decoded);
         int id = decoded.variableHeader().packetId();
         if (isDuplicate(publication.qos(), id, decoded.fixedHeader().isDup())) {
-            waitingArrival = 0;
             return true;
         }
         try {
@@ -148,13 +156,11 @@ public final class Publisher {
         // messages.
         boolean isDelete = routed.retain() && routed.message().size() == 0;
         if (acks.isEmpty()) {
-            isPassing = isDelete && shared.appender.isShortOfRoom(routed.topic());
-        } else if (isPassing && !isDelete) {
+            isPassing = isDelete && shared.appender.isShortOfRoom(routed.topic()) && shared.canRecordPassingDelete();
+        } else if (isPassing && !(isDelete && shared.canRecordPassingDelete())) {
             return false;
         }
-        long arrival = waitingArrival != 0 ? waitingArrival : lastArrival;
-        PendingWrite write = shared.appender.offer(routed, arrival, isPassing, memory, onProgress);
-        waitingArrival = write == null ? arrival : 0;
+        PendingWrite write = shared.appender.offer(routed, arrivals.first(), isPassing, memory, onProgress);
         if (write == null) {
             return false;
         }
@@ -173,7 +179,6 @@ public final class Publisher {
     /** Before MQTT 5 the answer cannot say so, but without one the client would send the message again for ever. */
     private void refuse(int qos, int id, Refusal refusal) {
         published++;
-        waitingArrival = 0;
         report(refusal, 1);
         if (qos > 0) {
             acks.add(null, ackOf(qos), refusal.code().byteValue(), id);

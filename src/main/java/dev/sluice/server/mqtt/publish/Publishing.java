@@ -2,12 +2,15 @@ package dev.sluice.server.mqtt.publish;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
+import com.google.common.collect.Streams;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.intake.Intake;
 import dev.sluice.mqtt.MqttCounters;
 import dev.sluice.server.mqtt.outbound.Outbound;
 import dev.sluice.store.Store;
 import io.netty.channel.EventLoop;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
 
 /** What the publishers of all connections share. */
 public final class Publishing {
@@ -19,28 +22,42 @@ public final class Publishing {
     final Multiset<String> changingPacketIds = HashMultiset.create();
 
     private final Wills wills;
+    private final EventLoop eventLoop;
+    private final PassedDeletes passedDeletes = new PassedDeletes();
+    private final Supplier<LongStream> unhandledArrivals;
+    private boolean hasForgottenInThisTurn;
 
+    /** @param unhandledArrivals returns {@link Publisher#firstArrival} of each connection whose packets wait */
     public Publishing(
             EventLoop eventLoop,
             LiveSettings settings,
             Store store,
             Intake intake,
             Outbound outbound,
-            MqttCounters counters) {
+            MqttCounters counters,
+            Supplier<LongStream> unhandledArrivals) {
         TopicQueue.Parts parts = new TopicQueue.Parts(
-                eventLoop,
-                new StoreAnswers(eventLoop),
-                settings,
-                store,
-                intake,
-                outbound,
-                new PassedDeletes(),
-                counters);
+                eventLoop, new StoreAnswers(eventLoop), settings, store, intake, outbound, passedDeletes, counters);
+        this.eventLoop = eventLoop;
+        this.unhandledArrivals = unhandledArrivals;
         this.store = store;
         this.counters = counters;
         this.converter = new MessageConverter(settings, outbound);
         this.appender = new Appender(parts);
         this.wills = new Wills(parts, converter, appender);
+    }
+
+    /** Making room in the record takes a look at all connections, so it is tried once in a turn of the event loop. */
+    boolean canRecordPassingDelete() {
+        if (passedDeletes.isFull() && !hasForgottenInThisTurn) {
+            hasForgottenInThisTurn = true;
+            eventLoop.execute(() -> hasForgottenInThisTurn = false);
+            passedDeletes.forgetUpTo(
+                    Streams.concat(unhandledArrivals.get(), appender.retainedArrivals(), wills.arrivals())
+                            .min()
+                            .orElse(Long.MAX_VALUE));
+        }
+        return !passedDeletes.isFull();
     }
 
     public Wills wills() {

@@ -20,6 +20,8 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.ObjLongConsumer;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -98,6 +100,12 @@ final class TopicQueue {
 
     void close() {
         isClosed = true;
+    }
+
+    LongStream retainedArrivals() {
+        return Stream.concat(sealed.stream(), Stream.ofNullable(open))
+                .flatMap(batch -> batch.retained.stream())
+                .mapToLong(TopicBatch.Retained::arrival);
     }
 
     long countWaitingAtQos0() {

@@ -20,6 +20,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -172,6 +173,11 @@ public final class Wills {
             will.endDelay();
         }
         return will.done;
+    }
+
+    /** Returns the arrivals of the wills whose delay has ended, and that are not yet stored. */
+    LongStream arrivals() {
+        return due.values().stream().mapToLong(will -> will.arrival).filter(arrival -> arrival != 0);
     }
 
     private void delete(long number) {
