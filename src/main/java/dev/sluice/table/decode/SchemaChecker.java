@@ -208,17 +208,24 @@ final class SchemaChecker {
             // If the registry lacks the schema, only a later message can have been written with a new one.
             isAnswered = failure == null || (failure.scope().isTopic() && traffic.sent() > 0);
         } finally {
+            CompletableFuture<Boolean> ended;
             synchronized (this) {
                 allowance.spend(traffic.sent() + traffic.received(), clock.getAsLong());
-                finish(schema, isUrgent, isAnswered ? null : user);
+                ended = finish(schema, isUrgent, isAnswered ? null : user);
+            }
+            // The waiting reads go on in this call, and must not hold the lock that decoding needs.
+            if (ended != null) {
+                ended.complete(true);
             }
         }
     }
 
-    private void finish(UsedSchema schema, boolean wasUrgent, @Nullable TableSettings retryFor) {
+    /** Returns the end of the urgent check that is now over, if any. */
+    private @Nullable CompletableFuture<Boolean> finish(
+            UsedSchema schema, boolean wasUrgent, @Nullable TableSettings retryFor) {
         schema.isBeingChecked = false;
-        if (schema.urgent != null && (wasUrgent || schema.user == null)) {
-            schema.urgent.complete(true);
+        CompletableFuture<Boolean> ended = wasUrgent || schema.user == null ? schema.urgent : null;
+        if (ended != null) {
             schema.urgent = null;
         }
         if (retryFor != null) {
@@ -226,5 +233,6 @@ final class SchemaChecker {
             schema.retryAt = clock.getAsLong() + INTERVAL_MILLIS;
         }
         plan();
+        return ended;
     }
 }

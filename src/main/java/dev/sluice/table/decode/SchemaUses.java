@@ -25,7 +25,7 @@ final class SchemaUses {
         return changedId;
     }
 
-    /** Records a use, and returns whether it needs a check that earlier uses may not have caused. */
+    /** Records a use. Returns false if it needs no check of its own, because no fetch has begun since the last use. */
     boolean add(String id, long fingerprint, long fetches) {
         Use last = byId.get(id);
         if (last != null && last.fetches == fetches && last.fingerprint == fingerprint) {

@@ -92,7 +92,6 @@ public final class TableDecoder implements AutoCloseable {
 
     /** Starts again for a rebuild. The old generation's messages are deleted with its rows. */
     public void beginGeneration(int number) {
-
         waiting = new WaitingMessages(store.waitingMessages(), number);
     }
 
