@@ -10,8 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * The MQTT listener's settings. {@code docs/configuration.md} explains each key. */
+/** The MQTT listener's settings. {@code docs/configuration.md} explains each key. */
 public record MqttSettings(boolean enabled, String host, int port, int maxConnections, Routes routes) {
     static final String KEYS = "mqtt.enabled mqtt.host mqtt.port mqtt.max-connections mqtt.topic";
     static final String RULE_KEYS = "filter topic key";

@@ -53,7 +53,7 @@ final class RuleHistory {
         return history;
     }
 
-    /** Returns the history as it will be after a {@link #change}, or with more of the earlier routes. It is not saved. */
+    /** As {@link #change}, but it saves nothing and drops none of the earlier routes. */
     RuleHistory followedBy(Routes next) {
         return new RuleHistory(next, next.hasSameTopics(present) ? earlier : all());
     }

@@ -27,7 +27,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SourceLogs implements AutoCloseable {
     private final Store store;
-
     private final Routing routing;
     private final Executor thread;
     private final Map<String, SourceLog> byName = new ConcurrentHashMap<>();
@@ -47,7 +46,6 @@ public final class SourceLogs implements AutoCloseable {
 
     public SourceLogs(Store store, Routing routing, Executor thread) {
         this.store = store;
-
         this.routing = routing;
         this.thread = thread;
     }

@@ -40,7 +40,7 @@ final class MissedRanges {
         return missed != null && missed.contains(offset) ? missed.to() : offset;
     }
 
-    /** Returns the offset to commit in place of a consumer's. One that lags in a missed range must not move the group back into it. */
+    /** Returns the offset to commit. A consumer that is still in a missed range must not move the group back into it. */
     long adjustCommit(String topic, long offset) {
         long skipped = skip(topic, offset);
         Cursor cursor = subscription.cursor(topic);
