@@ -82,6 +82,14 @@ public final class Heap {
         return enforced == null || enforced.makeRoomFor(bytes);
     }
 
+    /** Call this before a read of unknown size while the process {@linkplain #isTight is tight}. It may collect garbage. */
+    public static void makeRoomForRead() {
+        MemoryLimit enforced = limit;
+        if (enforced != null) {
+            enforced.makeRoomForRead();
+        }
+    }
+
     /** Like {@link #makeRoomFor}, for work that asks again and again. It adds no collection during a shortage. */
     public static boolean pollRoomFor(long bytes) {
         MemoryLimit enforced = bytes < MIN_MEASURED_BYTES ? null : limit;

@@ -102,6 +102,18 @@ final class MemoryLimit {
         return room >= 0;
     }
 
+    /**
+     * Call this before a read whose size is unknown. Memory that cannot be refused, such as that of topics and connections, may have
+     * taken a part of the headroom. The garbage must then give way, because a full young generation and the largest read no longer fit together.
+     */
+    synchronized void makeRoomForRead() {
+        long toleratedGarbageBytes = youngBytes / 4;
+        if (roomBytes() + youngBytes < toleratedGarbageBytes
+                && process.heapBytes() - liveBytes > toleratedGarbageBytes) {
+            collect();
+        }
+    }
+
     /** Counts these bytes as used until the result is closed, which must happen exactly once. */
     Registration expect(long bytes) {
         expectedBytes.addAndGet(bytes);

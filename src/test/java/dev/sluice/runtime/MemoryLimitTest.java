@@ -60,6 +60,27 @@ class MemoryLimitTest implements MemoryLimit.LimitedProcess {
     }
 
     @Test
+    void theLargestReadFitsEvenIfLastingMemoryHasTakenAPartOfTheHeadroom() {
+        live = 146 * MIB;
+        limit.collect();
+        for (int read = 0; read < 16; read++) {
+            garbage += MIB;
+            limit.makeRoomForRead();
+            assertThat(privateBytes() + 16 * MIB).isLessThanOrEqualTo(MAX - 6 * MIB);
+        }
+        assertThat(fullCollections).isEqualTo(4);
+    }
+
+    @Test
+    void aReadCollectsNothingWhileTheHeadroomHasRoomForIt() {
+        live = 128 * MIB;
+        limit.collect();
+        garbage = YOUNG;
+        limit.makeRoomForRead();
+        assertThat(garbage).isEqualTo(YOUNG);
+    }
+
+    @Test
     void aShortageOutlastsARefusal() {
         assertThat(limit.makeRoomFor(MAX)).isFalse();
         limit.measure();

@@ -61,7 +61,12 @@ record Exchange(
 
     /** Replies with a body that may be large. If memory is short, {@code body} is called again when there is enough. */
     void reply(String mediaType, Supplier<ResponsePart> body) {
-        send(mediaType, body.get(), body);
+        if (answers.largeParts().contains(request.path())) {
+            // Many clients would otherwise each read the large body before they wait for its memory.
+            replyFromReader(mediaType, body);
+        } else {
+            send(mediaType, body.get(), body);
+        }
     }
 
     /** Replies with a body that may be large, and that must not be produced on the event loop. */

@@ -11,8 +11,11 @@ import org.rocksdb.RocksDBException;
  * twice, and the memory's headroom covers that for one value of the largest size.
  */
 final class ReadTurns {
-    /** A visitor may wait for another thread, so no thread waits for its turn for longer than this. */
-    private static final long MAX_WAIT_MILLIS = 500;
+    /**
+     * A visitor may wait for another thread, so no thread waits for its turn for longer than this. It allows for a full collection in
+     * each of the turns ahead.
+     */
+    private static final long MAX_WAIT_MILLIS = 1_500;
 
     private static final ReentrantLock TURN = new ReentrantLock(true);
 
@@ -21,6 +24,9 @@ final class ReadTurns {
     static void run(RocksDB rocks, RocksCall read) throws RocksDBException {
         boolean hasTurn = Heap.isTight() && awaitTurn();
         try {
+            if (hasTurn) {
+                Heap.makeRoomForRead();
+            }
             read.run(rocks);
         } finally {
             if (hasTurn) {

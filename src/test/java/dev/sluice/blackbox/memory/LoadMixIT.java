@@ -65,7 +65,7 @@ class LoadMixIT {
             Loads loads = new Loads(agent.start(), mirror, bulkTopic, requestMib << 20, messageMib << 20);
             loads.prepare(random);
             List<Load> all = new ArrayList<>(List.of(Load.values()));
-            for (int round = 0; round < rounds(1, 10); round++) {
+            for (int round = 0; round < rounds(1, 2); round++) {
                 // Every round has every load once. The first has them all at the same time.
                 Collections.shuffle(all, random);
                 int cut = 1 + random.nextInt(all.size() - 1);

@@ -33,6 +33,10 @@ public final class AnswerMemory implements AutoCloseable {
         /** By the path's hash code, since a path may be long. A collision only reserves too much. */
         private final Map<Integer, Seen> byPath = new ConcurrentHashMap<>();
 
+        public boolean contains(String path) {
+            return expectedBytes(path) > 0;
+        }
+
         private long expectedBytes(String path) {
             Seen seen = byPath.isEmpty() ? null : byPath.get(path.hashCode());
             return seen != null && System.nanoTime() - seen.atNanos < REMEMBERED_NANOS ? seen.bytes : 0;
@@ -99,8 +103,7 @@ public final class AnswerMemory implements AutoCloseable {
 
     /** Accounts for a part that has been read, if there is room. Otherwise the caller must drop the part. */
     public synchronized boolean tryHold(ResponsePart part) {
-        lastPartBytes = part.memoryBytes();
-        MemoryPool pool = poolFor(lastPartBytes);
+        MemoryPool pool = record(part);
         // The part was read into the memory's headroom, and must not stay there.
         reservation = pool == budget.large() && Heap.isTight() ? null : pool.tryReserve(lastPartBytes);
         return reservation != null;
@@ -111,11 +114,7 @@ public final class AnswerMemory implements AutoCloseable {
         if (closed) {
             return;
         }
-        lastPartBytes = part.memoryBytes();
-        MemoryPool pool = poolFor(lastPartBytes);
-        if (pool == budget.large()) {
-            largeParts.record(path, lastPartBytes);
-        }
+        MemoryPool pool = record(part);
         if (reservation != null && reservation.pool() == pool) {
             reservation.resize(lastPartBytes);
             return;
@@ -124,6 +123,16 @@ public final class AnswerMemory implements AutoCloseable {
         MemoryPool.Reservation held = moved != null ? moved : budget.answers().charge(lastPartBytes);
         release();
         reservation = held;
+    }
+
+    /** Remembers the part's size for later reservations, and returns its pool. */
+    private MemoryPool record(ResponsePart part) {
+        lastPartBytes = part.memoryBytes();
+        MemoryPool pool = poolFor(lastPartBytes);
+        if (pool == budget.large()) {
+            largeParts.record(path, lastPartBytes);
+        }
+        return pool;
     }
 
     private MemoryPool poolFor(long partBytes) {
