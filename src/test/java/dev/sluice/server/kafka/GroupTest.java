@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
@@ -315,6 +316,30 @@ class GroupTest {
             consumer.seek(new TopicPartition("wide", 1), 2);
             assertThat(firstOffset(consumer)).isEqualTo(10);
         }
+    }
+
+    /** The first fetch after a start waits for a sync of the leader epoch, which here also has the first trim. */
+    @Test
+    void aQuietPartitionKeepsItsPlaceIfTheLogIsTrimmedDuringItsFetch() throws Exception {
+        GroupRequests member = group.joinAlone(rig.wire, "wide");
+        send("wide", 1, 2);
+        send("wide", 0, 8);
+        assertThat(rig.wire.error(member.commit("wide", 0, 10))).isEqualTo(Errors.NONE);
+        assertThat(rig.wire.error(member.commit("wide", 1, 2))).isEqualTo(Errors.NONE);
+        eventually(() -> assertThat(position("g", "wide")).isEqualTo(10));
+        rig.reopen(SETTINGS);
+        rig.advanceClock(Duration.ofMinutes(2));
+
+        CompletableFuture<Boolean> release = new CompletableFuture<>();
+        var unused = rig.store.update(commit -> release.join());
+        rig.store.startTrimming();
+        int fetch = rig.wire.send(KafkaFetches.fetch("wide", 10, 2), KafkaFetches.VERSION);
+        release.completeOnTimeout(true, 1_500, TimeUnit.MILLISECONDS);
+
+        assertThat(KafkaFetches.partitions(rig.wire.receive(ApiKeys.FETCH, KafkaFetches.VERSION, fetch)))
+                .extracting(partition -> Errors.forCode(partition.errorCode()))
+                .containsExactly(Errors.NONE, Errors.NONE);
+        eventually(() -> assertThat(rig.store.topic("wide").stored()).isZero());
     }
 
     @Test

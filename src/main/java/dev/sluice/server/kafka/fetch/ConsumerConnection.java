@@ -6,7 +6,6 @@ import dev.sluice.server.kafka.protocol.Request;
 import dev.sluice.server.kafka.protocol.Response;
 import dev.sluice.store.log.LogFollower;
 import dev.sluice.store.log.TopicState;
-import dev.sluice.store.log.range.PositionRange;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -97,17 +96,13 @@ public final class ConsumerConnection {
                 shared.onMissingTopic.accept(name, request.clientId());
             }
             int count = logs.partitions(name);
-            boolean mayBeInTrimmedGap = count > 1 && state != null && state.removed() > 0;
+
             for (FetchPartition partition : topic.partitions()) {
                 error = PartitionChecks.checkPartition(name, partition.partition(), count, session);
                 if (error == Errors.NONE) {
                     long unexpired = shared.groups.skipExpired(
                             name, partition.fetchOffset(), request.clientId(), session, client);
-                    add(
-                            partition,
-                            unexpired,
-                            topics.computeIfAbsent(name, ConsumerConnection::newTopic),
-                            mayBeInTrimmedGap);
+                    add(partition, unexpired, topics.computeIfAbsent(name, ConsumerConnection::newTopic));
                 } else {
                     refusals.add(TopicFetch.refusal(name, List.of(partition.partition()), error));
                 }
@@ -117,21 +112,18 @@ public final class ConsumerConnection {
     }
 
     private static FetchSpec.Topic newTopic(String name) {
-        return new FetchSpec.Topic(name, new HashMap<>(2), new HashMap<>());
+        return new FetchSpec.Topic(name, new HashMap<>(2));
     }
 
-    private void add(FetchPartition partition, long unexpired, FetchSpec.Topic topic, boolean mayBeInTrimmedGap) {
-        int index = partition.partition();
-        long offset = partition.fetchOffset();
+    private static void add(FetchPartition partition, long unexpired, FetchSpec.Topic topic) {
         topic.partitions()
                 .put(
-                        index,
+                        partition.partition(),
                         new FetchSpec.Partition(
-                                offset, unexpired, partition.partitionMaxBytes(), partition.currentLeaderEpoch()));
-        long resumeAt = mayBeInTrimmedGap ? shared.groups.resumePosition(topic.name(), index, offset) : offset;
-        if (resumeAt > offset) {
-            topic.knownGaps().put(index, new PositionRange(offset, resumeAt));
-        }
+                                partition.fetchOffset(),
+                                unexpired,
+                                partition.partitionMaxBytes(),
+                                partition.currentLeaderEpoch()));
     }
 
     /** A reload may have taken a right away while the fetch waited. The client learns that when it asks again. */

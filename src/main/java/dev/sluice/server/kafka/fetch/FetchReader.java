@@ -4,14 +4,17 @@ import dev.sluice.kafka.RecordEncoder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import org.apache.kafka.common.protocol.Errors;
 
 /** Fills the responses to fetches. Confined to the thread of {@link PartitionLogs}. */
 final class FetchReader {
     private final PartitionLogs logs;
     private final RecordEncoder encoder;
+    private final Function<String, FetchHandler.EmptyRanges> emptyRanges;
 
-    FetchReader(PartitionLogs logs, String agentName) {
+    FetchReader(PartitionLogs logs, String agentName, Function<String, FetchHandler.EmptyRanges> emptyRanges) {
+        this.emptyRanges = emptyRanges;
         this.logs = logs;
         this.encoder = new RecordEncoder(agentName);
     }
@@ -40,7 +43,7 @@ final class FetchReader {
             return false;
         }
         for (TopicFetch fetch : fetches) {
-            fetch.read();
+            fetch.read(emptyRanges);
             fetch.finish();
         }
         return true;

@@ -1,6 +1,5 @@
 package dev.sluice.server.kafka.fetch;
 
-import dev.sluice.store.log.range.PositionRange;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -11,11 +10,8 @@ import java.util.stream.Collectors;
  * @param maxBytes the limit for all records together
  */
 record FetchSpec(List<Topic> topics, int maxBytes, short version) {
-    /**
-     * @param partitions by their numbers
-     * @param knownGaps for some partitions, a range from their offset on in which they have no record
-     */
-    record Topic(String name, Map<Integer, Partition> partitions, Map<Integer, PositionRange> knownGaps) {}
+    /** @param partitions by their numbers */
+    record Topic(String name, Map<Integer, Partition> partitions) {}
 
     /**
      * One partition of the request.

@@ -11,6 +11,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
 import org.apache.kafka.common.message.FetchResponseData.PartitionData;
@@ -62,7 +63,7 @@ final class TopicFetch implements LogScanner.Visitor {
         this.topic = topic;
         this.result = result;
         this.byIndex = new Partition[topic.layout().partitions()];
-        spec.knownGaps().forEach(topic.gaps()::add);
+
         spec.partitions().forEach((index, wanted) -> add(new Partition(index, wanted)));
     }
 
@@ -89,11 +90,11 @@ final class TopicFetch implements LogScanner.Visitor {
     }
 
     /** Adds as many records to the result as fit. */
-    void read() {
+    void read(Function<String, FetchHandler.EmptyRanges> emptyRanges) {
         for (int skips = 0; isBehind() && result.takesMore() && skips < MAX_SKIPS; skips++) {
             removedAhead = null;
             position = logs.scanner().scan(topic, position, topic.end(), this);
-            if (removedAhead == null || !skip(removedAhead)) {
+            if (removedAhead == null || !skip(removedAhead, emptyRanges)) {
                 break;
             }
         }
@@ -104,7 +105,7 @@ final class TopicFetch implements LogScanner.Visitor {
      * Only a removed range at the start of the log is an error. Elsewhere a consumer that resets to the earliest offset
      * would come back to the range for ever, so it is skipped, as in a compacted topic.
      */
-    private boolean skip(PositionRange removed) {
+    private boolean skip(PositionRange removed, Function<String, FetchHandler.EmptyRanges> emptyRanges) {
         long earliest = logs.scanner().earliest(topic);
         if (earliest < removed.to()) {
             logs.warn("A Kafka consumer skips the offsets " + removed.from() + " to " + (removed.to() - 1)
@@ -112,12 +113,25 @@ final class TopicFetch implements LogScanner.Visitor {
             position = removed.to();
             return true;
         }
+        // The groups are asked only now, because the log may have been trimmed since the request arrived.
+        FetchHandler.EmptyRanges empty = emptyRanges.apply(topic.name());
+        boolean goesOn = true;
         for (Partition partition : partitions) {
-            if (partition.error == Errors.NONE && partition.records == null && partition.start < removed.to()) {
+            if (partition.error != Errors.NONE || partition.start >= removed.to()) {
+                continue;
+            }
+            if (partition.records != null) {
+                goesOn = false;
+            } else if (empty.contains(
+                    partition.index, new PositionRange(Math.max(partition.start, position), removed.to()))) {
+                partition.start = removed.to();
+            } else {
                 refuse(partition, "the messages before " + earliest + " are no longer stored");
+                goesOn = false;
             }
         }
-        return false;
+        position = goesOn ? removed.to() : position;
+        return goesOn;
     }
 
     private void refuse(Partition partition, String reason) {
@@ -208,7 +222,7 @@ final class TopicFetch implements LogScanner.Visitor {
             needed.put(partition.index, records == null ? reached : partition.start);
         }
         result.data.responses().add(response);
-        result.topics.add(new FetchResult.Topic(topic, needed, new FetchSpec.Topic(topic.name(), next, Map.of())));
+        result.topics.add(new FetchResult.Topic(topic, needed, new FetchSpec.Topic(topic.name(), next)));
     }
 
     /** Returns a response for a topic that is not read. */

@@ -2,6 +2,7 @@ package dev.sluice.server.kafka.group;
 
 import dev.sluice.message.internal.ByteReader;
 import dev.sluice.message.internal.ByteWriter;
+import dev.sluice.store.log.range.PositionRange;
 import dev.sluice.subscription.Cursor;
 import java.util.Arrays;
 import java.util.List;
@@ -104,6 +105,11 @@ final class CommittedOffsets {
 
     long[] offsets() {
         return Arrays.stream(entries).mapToLong(Entry::offset).toArray();
+    }
+
+    /** Returns whether the range lies between a quiet partition's offset and the position. */
+    boolean hasNoRecordIn(int partition, PositionRange range) {
+        return partition < entries.length && entries[partition].offset <= range.from() && range.to() <= position;
     }
 
     boolean hasCommits() {

@@ -19,7 +19,7 @@ record GroupContext(
         LiveSettings settings,
         Subscriptions subscriptions,
         OffsetStore offsets,
-        EmptyRanges emptyRanges,
+
         PartitionLogs logs,
         GroupMemory memory,
         Set<Subscription> unscanned) {}

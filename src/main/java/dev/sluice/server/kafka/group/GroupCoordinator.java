@@ -22,7 +22,7 @@ import org.apache.kafka.common.protocol.ApiMessage;
 public final class GroupCoordinator implements FetchHandler.GroupProgress {
     private final Executor eventLoop;
     private final OffsetStore offsetStore;
-    private final EmptyRanges emptyRanges;
+    private final Subscriptions subscriptions;
     private final Groups groups;
     private final ExpiryFilter expiry;
     private final MembershipHandler membership;
@@ -39,13 +39,13 @@ public final class GroupCoordinator implements FetchHandler.GroupProgress {
             PartitionLogs logs) {
         this.eventLoop = eventLoop;
         offsetStore = new OffsetStore(store, settings);
-        emptyRanges = new EmptyRanges(subscriptions, offsetStore);
+        this.subscriptions = subscriptions;
         GroupMemory memory = new GroupMemory(store.memory().connections());
         Set<Subscription> unscanned = subscriptions.all().stream()
                 .filter(subscription -> !subscription.isSession() && subscription.stateBytes() > 0)
                 .collect(Collectors.toCollection(HashSet::new));
-        GroupContext context = new GroupContext(
-                vertx, eventLoop, settings, subscriptions, offsetStore, emptyRanges, logs, memory, unscanned);
+        GroupContext context =
+                new GroupContext(vertx, eventLoop, settings, subscriptions, offsetStore, logs, memory, unscanned);
         groups = new Groups(context);
         expiry = new ExpiryFilter(context, groups);
         membership = new MembershipHandler(groups);
@@ -83,8 +83,8 @@ public final class GroupCoordinator implements FetchHandler.GroupProgress {
     }
 
     @Override
-    public long resumePosition(String topic, int partition, long offset) {
-        return emptyRanges.resumePosition(topic, partition, offset);
+    public FetchHandler.EmptyRanges emptyRanges(String topic) {
+        return offsetStore.emptyRanges(topic, subscriptions.of(topic));
     }
 
     public void onDisconnect(Session session) {
@@ -93,7 +93,7 @@ public final class GroupCoordinator implements FetchHandler.GroupProgress {
 
     /** Must be called at the start, and then every few seconds. */
     public void tick() {
-        emptyRanges.clear();
+
         offsetStore.clearCache();
         groups.resumeScans();
     }

@@ -2,13 +2,17 @@ package dev.sluice.server.kafka.group;
 
 import dev.sluice.config.LiveSettings;
 import dev.sluice.message.internal.text.NameSyntax;
+import dev.sluice.server.kafka.fetch.FetchHandler;
 import dev.sluice.store.Store;
 import dev.sluice.store.log.Batch;
 import dev.sluice.store.log.TopicState;
 import dev.sluice.subscription.Cursor;
 import dev.sluice.subscription.Subscription;
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Reads groups' offsets from their subscriptions, and what they must be compared with from the logs. */
@@ -32,6 +36,16 @@ final class OffsetStore {
         return cursor == null
                 ? null
                 : CommittedOffsets.decode(partitions(topic), cursor, subscription.state(topic), logEnd(topic));
+    }
+
+    /** See {@link FetchHandler.GroupProgress#emptyRanges}. Unlike the cached methods, any thread may call it. */
+    FetchHandler.EmptyRanges emptyRanges(String topic, Collection<Subscription> subscriptions) {
+        List<CommittedOffsets> groups = subscriptions.stream()
+                .filter(subscription -> partitions(topic) > 1 && !subscription.isSession())
+                .map(subscription -> read(subscription, topic))
+                .filter(Objects::nonNull)
+                .toList();
+        return (partition, range) -> groups.stream().anyMatch(offsets -> offsets.hasNoRecordIn(partition, range));
     }
 
     int partitions(String topic) {

@@ -88,7 +88,7 @@ final class OffsetWriter {
     }
 
     private void onSaved(String topic, CommittedOffsets offsets) {
-        context.emptyRanges().update(subscription, topic, offsets);
+
         if (offsets.needsScan()) {
             scan(topic, offsets);
         }
