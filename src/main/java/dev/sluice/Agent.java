@@ -11,8 +11,8 @@ import dev.sluice.reload.ConfigSnapshot;
 import dev.sluice.reload.Reloader;
 import dev.sluice.runtime.Supervisor;
 import dev.sluice.runtime.TimeSource;
+import dev.sluice.server.AcceptLimit;
 import dev.sluice.server.ServerTls;
-import dev.sluice.server.TlsConnectionLimit;
 import dev.sluice.server.http.HttpListener;
 import dev.sluice.server.kafka.KafkaListener;
 import dev.sluice.server.mqtt.MqttListener;
@@ -171,7 +171,7 @@ public class Agent {
 
     void onListening(@ObservesAsync HttpServerStart event) {
         eventLoops.forEachPort(eventLoops::watchPort);
-        eventLoops.forEachPort(port -> TlsConnectionLimit.install(port, settings));
+        eventLoops.forEachPort(port -> AcceptLimit.install(port, settings));
     }
 
     void start(@Observes StartupEvent event, Vertx vertx, Router router) {

@@ -27,7 +27,8 @@ public record KafkaListenerSettings(
                 (int) section.number("port", 7471, 0, 65_535),
                 section.plainText("advertised-host"),
                 (int) section.number("advertised-port", 0, 0, 65_535),
-                (int) section.number("max-connections", 512, 1, 65_536),
+                (int) section.number(
+                        "max-connections", MemorySettings.read(file).scaleDown(512), 1, 65_536),
                 section.bytes("max-transaction-size", 32 << 20, 1 << 10, 256 << 20));
         if (listener.advertisedHost
                 .filter(host -> host.matches("[^:]*:[^:]*|.*[/\\s].*"))

@@ -20,9 +20,21 @@ public record MemorySettings(long maxBytes, int maxRequestBytes, int maxMessageB
     /** Storing, forwarding and tables may each be copying a message of the largest size. */
     private static final int BYTES_PER_MESSAGE_BYTE = 16;
 
-    /** Each topic takes more than a kilobyte for good, so their limit shrinks with that of a request. */
+    /**
+     * Shrinks a default agent's limit on things that stay in memory, such as topics and connections. The runtime takes
+     * the same memory under any budget, so such limits shrink faster than the budget, as that of a request does.
+     */
+    public int scaleDown(long defaultLimit) {
+        return (int) (defaultLimit * maxRequestBytes / MAX_REQUEST_BYTES);
+    }
+
+    /** Returns a limit on connections that also grows with the budget, by one for each {@code budgetBytesEach}. */
+    public int maxConnections(int budgetBytesEach) {
+        return scaleDown(Math.max(maxBytes, DEFAULT_BYTES) / budgetBytesEach);
+    }
+
     public int maxTopics() {
-        return (int) (MAX_TOPICS * maxRequestBytes / MAX_REQUEST_BYTES);
+        return scaleDown(MAX_TOPICS);
     }
 
     /** Returns how many subscriptions clients may make. Each stays in memory, as a topic does. */

@@ -22,8 +22,9 @@ public record MqttSettings(boolean enabled, String host, int port, int maxConnec
 
     static MqttSettings read(ConfigFile file, AccessSettings access) {
         ConfigSection section = new ConfigSection(file, "sluice.mqtt.");
-        long connections = MemorySettings.read(file).maxBytes()
-                / (access.tls().isPresent() ? BUDGET_BYTES_PER_TLS_CONNECTION : BUDGET_BYTES_PER_CONNECTION);
+        long connections = MemorySettings.read(file)
+                .maxConnections(
+                        access.tls().isPresent() ? BUDGET_BYTES_PER_TLS_CONNECTION : BUDGET_BYTES_PER_CONNECTION);
         MqttSettings listener = new MqttSettings(
                 section.choice("enabled", "false", "true").equals("true"),
                 section.plainText("host").orElse("127.0.0.1"),

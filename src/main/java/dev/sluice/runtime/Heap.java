@@ -66,6 +66,12 @@ public final class Heap {
         return enforced != null && enforced.isTight();
     }
 
+    /** Returns false while the memory that is in use has reached the headroom. It may collect garbage. */
+    public static boolean hasRoomForConnection() {
+        MemoryLimit enforced = limit;
+        return enforced == null || enforced.hasRoomForConnection();
+    }
+
     /** Registers, for good, an action that lets go of buffers which are kept for reuse. It must not block. */
     public static void onShortage(Runnable dropBuffers) {
         BUFFER_DROPPERS.add(dropBuffers);

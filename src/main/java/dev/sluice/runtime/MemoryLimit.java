@@ -44,6 +44,9 @@ final class MemoryLimit {
     /** After a collection that did not make the room, ordinary work is refused for this long without another one. */
     static final long COLLECTION_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
+    /** Refused clients keep retrying, so they cause a collection only this often. */
+    static final long RECHECK_NANOS = TimeUnit.SECONDS.toNanos(5);
+
     private final long usableBytes;
     private final long youngBytes;
     private final LimitedProcess process;
@@ -55,11 +58,15 @@ final class MemoryLimit {
     private volatile boolean isTight;
     private volatile boolean isShort;
 
+    /** Whether the last collection has left a part of the headroom in use. */
+    private volatile boolean isExhausted;
+
     // Guarded by this.
     /** The size of the heap after the last full collection. */
     private long liveBytes;
 
     private boolean isNextCollectionFull;
+    private long collectedAtNanos;
     private long refusedAtNanos;
     private long collectedInVainAtNanos;
 
@@ -114,6 +121,21 @@ final class MemoryLimit {
         }
     }
 
+    /** A connection's memory lasts and is in no pool, so none may be added once the headroom is in use. */
+    boolean hasRoomForConnection() {
+        if (isExhausted) {
+            recheck();
+        }
+        return !isExhausted;
+    }
+
+    /** Only a collection shows that connections have closed. */
+    private synchronized void recheck() {
+        if (process.nanoTime() - collectedAtNanos >= RECHECK_NANOS) {
+            collect();
+        }
+    }
+
     /** Counts these bytes as used until the result is closed, which must happen exactly once. */
     Registration expect(long bytes) {
         expectedBytes.addAndGet(bytes);
@@ -127,6 +149,7 @@ final class MemoryLimit {
         process.collect();
         liveBytes = process.heapBytes();
         isNextCollectionFull = false;
+        recordCollection();
         measure();
     }
 
@@ -135,7 +158,13 @@ final class MemoryLimit {
         liveBytes = isNextCollectionFull ? heap : Math.min(liveBytes, heap);
         long room = roomBytes();
         isNextCollectionFull = heap + youngBytes > fullAboveBytes(room);
+        recordCollection();
         steer(room);
+    }
+
+    private void recordCollection() {
+        collectedAtNanos = process.nanoTime();
+        isExhausted = process.privateBytes() > usableBytes;
     }
 
     synchronized void measure() {

@@ -27,6 +27,14 @@ class MemorySettingsTest {
     }
 
     @ParameterizedTest
+    @CsvSource({"96M, 128, 1536", "128M, 256, 3072", "192M, 512, 6144", "384M, 512, 12288"})
+    void theDefaultLimitsOnConnectionsFollowTheMemory(String memory, int kafka, int mqtt) {
+        Settings settings = Settings.read(new ConfigFile(null, "sluice.max-memory=" + memory, Map.of()));
+        assertThat(settings.kafka().maxConnections()).isEqualTo(kafka);
+        assertThat(settings.mqtt().maxConnections()).isEqualTo(mqtt);
+    }
+
+    @ParameterizedTest
     @CsvSource(textBlock = """
             sluice.max-memory=64M,                             sluice.max-memory: must be at least 100663296 bytes
             sluice.max-memory=96M sluice.max-message-size=4M,  at least 128M for this sluice.max-message-size

@@ -81,6 +81,22 @@ class MemoryLimitTest implements MemoryLimit.LimitedProcess {
     }
 
     @Test
+    void connectionsAreRefusedOnlyWhileLiveObjectsUseTheHeadroom() {
+        garbage = 150 * MIB;
+        limit.measure();
+        assertThat(limit.hasRoomForConnection()).isTrue();
+
+        live = 133 * MIB;
+        limit.collect();
+        live = 10 * MIB;
+        assertThat(limit.hasRoomForConnection()).isFalse();
+        assertThat(fullCollections).isOne();
+
+        nanos += MemoryLimit.RECHECK_NANOS;
+        assertThat(limit.hasRoomForConnection()).isTrue();
+    }
+
+    @Test
     void aShortageOutlastsARefusal() {
         assertThat(limit.makeRoomFor(MAX)).isFalse();
         limit.measure();

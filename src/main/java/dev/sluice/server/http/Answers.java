@@ -1,5 +1,6 @@
 package dev.sluice.server.http;
 
+import dev.sluice.config.MemorySettings;
 import dev.sluice.runtime.MemoryBudget;
 import dev.sluice.runtime.SerialExecutor;
 import dev.sluice.runtime.SupervisedPool;
@@ -19,19 +20,29 @@ record Answers(
         AnswerMemory.LargeParts largeParts,
         Executor readers,
         Executor searcher,
+        int maxStreams,
         Semaphore streams) {
     /** Below the limit of connections, so that readers cannot lock senders out. */
-    static final int MAX_STREAMS = 1_500;
+    private static final int MAX_STREAMS = 1_500;
 
     /** Each of these threads may come upon a message of the largest size before any memory is reserved for it. */
     private static final int READER_THREADS = 2;
 
-    Answers(MemoryBudget budget) {
-        this(budget, new SupervisedPool(Supervisor.global(), "sluice-reader", READER_THREADS));
+    Answers(MemoryBudget budget, MemorySettings limits) {
+        this(
+                budget,
+                new SupervisedPool(Supervisor.global(), "sluice-reader", READER_THREADS),
+                limits.scaleDown(MAX_STREAMS));
     }
 
-    private Answers(MemoryBudget budget, Executor readers) {
-        this(budget, new AnswerMemory.LargeParts(), readers, new SerialExecutor(readers), new Semaphore(MAX_STREAMS));
+    private Answers(MemoryBudget budget, Executor readers, int maxStreams) {
+        this(
+                budget,
+                new AnswerMemory.LargeParts(),
+                readers,
+                new SerialExecutor(readers),
+                maxStreams,
+                new Semaphore(maxStreams));
     }
 
     AnswerMemory newMemory(String path) {

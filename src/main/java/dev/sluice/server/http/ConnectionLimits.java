@@ -1,6 +1,7 @@
 package dev.sluice.server.http;
 
 import dev.sluice.config.LiveSettings;
+import dev.sluice.config.MemorySettings;
 import dev.sluice.server.ServerTls;
 import dev.sluice.server.http.transport.Channels;
 import io.netty.channel.Channel;
@@ -18,7 +19,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** Limits the number of connections, and how long each may be idle. Thread-safe. */
 public final class ConnectionLimits {
-    static final int MAX_CONNECTIONS = 2_000;
+    private static final int MAX_CONNECTIONS = 2_000;
 
     /** The time allowed for a connection's first request. A header that arrives slowly does not extend it. */
     private static final int FIRST_REQUEST_SECONDS = 10;
@@ -31,8 +32,11 @@ public final class ConnectionLimits {
     private static final int LINGER_SECONDS = 2;
 
     private final AtomicInteger open = new AtomicInteger();
+    private final int maxConnections;
 
-    ConnectionLimits() {}
+    ConnectionLimits(MemorySettings memory) {
+        maxConnections = memory.scaleDown(MAX_CONNECTIONS);
+    }
 
     static void configure(HttpServerOptions options, LiveSettings settings) {
         options.setIdleTimeout(FIRST_REQUEST_SECONDS).setIdleTimeoutUnit(TimeUnit.SECONDS);
@@ -51,9 +55,9 @@ public final class ConnectionLimits {
         if (isAdmitted(connection)) {
             return;
         }
-        if (open.incrementAndGet() > MAX_CONNECTIONS) {
+        if (open.incrementAndGet() > maxConnections) {
             open.decrementAndGet();
-            throw new ProblemException(503, "the agent has " + MAX_CONNECTIONS + " connections, which is the limit");
+            throw new ProblemException(503, "the agent has " + maxConnections + " connections, which is the limit");
         }
         Channel channel = Channels.of(connection);
         channel.attr(ADMITTED).set(true);

@@ -47,7 +47,7 @@ public final class HttpListener implements Handler<RoutingContext> {
     private final Authorizer authorizer;
     private final Reloader reloader;
     private final Answers answers;
-    private final ConnectionLimits connections = new ConnectionLimits();
+    private final ConnectionLimits connections;
 
     public HttpListener(
             LiveSettings settings,
@@ -63,7 +63,8 @@ public final class HttpListener implements Handler<RoutingContext> {
         ClientPolicy policy = new ClientPolicy(settings, store);
         this.reloader = reloader;
         MemoryBudget budget = store.memory();
-        answers = new Answers(budget);
+        answers = new Answers(budget, settings.get().memory());
+        connections = new ConnectionLimits(settings.get().memory());
         BodyReader messageBodies =
                 new BodyReader(settings.get().memory(), budget, budget.smallRequests(), budget.requests());
         SendRequests send = new SendRequests(intake, store.messageIds(), policy, messageBodies);

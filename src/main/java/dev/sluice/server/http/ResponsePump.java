@@ -60,7 +60,9 @@ final class ResponsePump {
         if (!exchange.answers().streams().tryAcquire()) {
             stream.close();
             throw new ProblemException(
-                    503, "the agent is serving " + Answers.MAX_STREAMS + " readers and watchers, which is the limit");
+                    503,
+                    "the agent is serving " + exchange.answers().maxStreams()
+                            + " readers and watchers, which is the limit");
         }
         ConnectionLimits.setStreaming(exchange.request().connection(), true);
         ResponsePump pump = new ResponsePump(exchange, stream, false);

@@ -25,6 +25,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -33,6 +34,7 @@ import org.junit.jupiter.params.provider.CsvSource;
  */
 @Expensive
 @Execution(ExecutionMode.SAME_THREAD)
+@ResourceLock(StalledClients.FILE_DESCRIPTORS)
 class LoadMixIT {
     private static final long QUOTA_BYTES = 256 << 20;
 

@@ -159,7 +159,7 @@ final class Loads {
             case FULL_KAFKA_REQUEST -> produceLargeRecords(random);
             case MANY_SENDERS -> {
                 byte[] body = Payloads.lines(requestBytes / 128, 1_000, random);
-                repeat(rounds(100, 400), i -> post(bulk + "?split=lines", body));
+                repeat(scaled(rounds(100, 400)), i -> post(bulk + "?split=lines", body));
             }
             case MANY_KEYS -> sendKeys(Math.min(requestBytes / 34, rounds(250_000, 1_000_000)));
             case MANY_DUE_TIMES ->
@@ -181,35 +181,35 @@ final class Loads {
                                 .isGreaterThanOrEqualTo(20_000));
             }
             case QUERIES -> {
-                stalled.http(rounds(20, 100), StalledClients.get("/v1/tables/keys/keys?where=/n%3E=0"));
+                stalled.http(scaled(rounds(20, 100)), StalledClients.get("/v1/tables/keys/keys?where=/n%3E=0"));
                 repeat(rounds(4, 12), this::query);
             }
             case MIRROR -> mirror.run(agent, random);
             case MANY_MQTT_CLIENTS -> mqtt.connectMany();
             case LARGE_MQTT_MESSAGES -> mqtt.publishToStalledSubscribers(stalled, random);
             case STALLED_CONSUMERS -> {
-                stalled.kafka(rounds(50, 300), KafkaFetches.fetch("log", 0), KafkaFetches.VERSION, 50);
+                stalled.kafka(scaled(rounds(50, 300)), KafkaFetches.fetch("log", 0), KafkaFetches.VERSION, 50);
                 // Sent only now, because a full store evicts a retained message.
                 long position = post("topics/large", rowValues.get(1)).json().number("firstPosition");
                 stalled.kafka(rounds(2, 10), KafkaFetches.fetch("large", position), KafkaFetches.VERSION, 2);
-                for (int i = 0; i < rounds(10, 100); i++) {
+                for (int i = 0; i < scaled(rounds(10, 100)); i++) {
                     stalled.http(1, StalledClients.get("/v1/topics/log/messages?follow&subscription=stalled-" + i));
                 }
             }
             case STALLED_READERS -> {
-                stalled.http(rounds(10, 40), StalledClients.get("/v1/tables/rows/keys"));
-                stalled.http(rounds(100, 400), StalledClients.get("/v1/topics/log/messages"));
+                stalled.http(scaled(rounds(10, 40)), StalledClients.get("/v1/tables/rows/keys"));
+                stalled.http(scaled(rounds(100, 400)), StalledClients.get("/v1/topics/log/messages"));
                 stalled.http(20, StalledClients.get("/q/openapi").repeat(2_000));
             }
             case STALLED_WATCHERS -> {
-                stalled.http(rounds(200, 900), StalledClients.get("/v1/tables/keys/keys?watch"));
-                stalled.http(rounds(5, 20), StalledClients.get("/v1/tables/rows/keys?watch"));
+                stalled.http(scaled(rounds(200, 900)), StalledClients.get("/v1/tables/keys/keys?watch"));
+                stalled.http(scaled(rounds(5, 20)), StalledClients.get("/v1/tables/rows/keys?watch"));
             }
             case STALLED_SENDERS -> {
                 stalled.http(rounds(1, 5), StalledClients.post("/v1/" + bulk, requestBytes, 100_000));
-                stalled.http(rounds(8, 40), StalledClients.post("/v1/" + bulk, 1 << 20, 100_000));
-                stalled.http(200, StalledClients.post("/v1/" + bulk, 64 << 10, 60_000));
-                stalled.http(200, "GET /v1/topics/" + "x".repeat(60_000));
+                stalled.http(scaled(rounds(8, 40)), StalledClients.post("/v1/" + bulk, 1 << 20, 100_000));
+                stalled.http(scaled(200), StalledClients.post("/v1/" + bulk, 64 << 10, 60_000));
+                stalled.http(scaled(200), "GET /v1/topics/" + "x".repeat(60_000));
                 stalled.kafka(
                         rounds(8, 40),
                         ByteBuffer.allocate(100_000).putInt(1 << 20).array());
@@ -272,8 +272,8 @@ final class Loads {
             produce(request);
         }
         stalled.kafka(rounds(4, 20), new MetadataRequestData().setTopics(null), 12, 1);
-        stalled.http(rounds(4, 20), StalledClients.get("/v1/status"));
-        stalled.http(rounds(20, 200), StalledClients.post("/v1/flush", 0, 0));
+        stalled.http(scaled(rounds(4, 20)), StalledClients.get("/v1/status"));
+        stalled.http(scaled(rounds(20, 200)), StalledClients.post("/v1/flush", 0, 0));
         repeat(
                 rounds(2, 8),
                 i -> assertThat(get("status").json().object("topics").names()).hasSizeGreaterThan(topics));

@@ -91,7 +91,7 @@ final class MqttLoads {
         }
     }
 
-    private static MqttPackets.Connect connect(String clientId) {
+    static MqttPackets.Connect connect(String clientId) {
         return new MqttPackets.Connect(VERSION, clientId).keepAlive(0);
     }
 }

@@ -17,6 +17,9 @@ import org.apache.kafka.common.protocol.ApiMessage;
 
 /** Clients that send some bytes, and then neither read nor send. Thread-safe. */
 final class StalledClients implements AutoCloseable {
+    /** The lock of tests that open so many sockets that two of them would run out of descriptors. */
+    static final String FILE_DESCRIPTORS = "file descriptors";
+
     private final AgentProcess agent;
     private final Queue<SocketChannel> sockets = new ConcurrentLinkedQueue<>();
 
