@@ -49,6 +49,7 @@ final class MemoryLimit {
 
     private final long usableBytes;
     private final long youngBytes;
+    private final long outsideHeapBytes;
     private final LimitedProcess process;
 
     /** What will soon be allocated outside the heap, and so is not measured yet. */
@@ -73,6 +74,7 @@ final class MemoryLimit {
     MemoryLimit(MemoryBudget budget, LimitedProcess process) {
         this.usableBytes = budget.maxBytes() - budget.headroomBytes();
         this.youngBytes = budget.youngBytes();
+        this.outsideHeapBytes = budget.maxBytes() - budget.heapBytes();
         this.process = process;
         refusedAtNanos = collectedInVainAtNanos = process.nanoTime() - SHORTAGE_NANOS;
         measure();
@@ -164,7 +166,7 @@ final class MemoryLimit {
 
     private void recordCollection() {
         collectedAtNanos = process.nanoTime();
-        isExhausted = process.privateBytes() > usableBytes;
+        isExhausted = usedBytes() > usableBytes;
     }
 
     synchronized void measure() {
@@ -190,6 +192,14 @@ final class MemoryLimit {
     }
 
     private long roomBytes() {
-        return usableBytes - process.privateBytes() - expectedBytes.get();
+        return usableBytes - usedBytes() - expectedBytes.get();
+    }
+
+    /**
+     * The heap cannot take the part of the limit that is meant for memory outside it. So that part counts in full, or
+     * the heap could run out while the process seems to have room.
+     */
+    private long usedBytes() {
+        return Math.max(process.privateBytes(), process.heapBytes() + outsideHeapBytes);
     }
 }

@@ -7,8 +7,11 @@ import dev.sluice.server.access.RefusalLog;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongSupplier;
 
 /** Closes a port's new connections as they are accepted, if there is no memory for them. */
 public final class AcceptLimit extends ChannelInboundHandlerAdapter {
@@ -23,28 +26,41 @@ public final class AcceptLimit extends ChannelInboundHandlerAdapter {
     /** A port takes these even if the memory is used up, so that another port's clients cannot lock everyone out. */
     private static final int GUARANTEED_CONNECTIONS = 64;
 
-    private final int port;
-    private final LiveSettings settings;
     private final RefusalLog refusals;
+
+    /** A TLS connection takes 15 to 30 KiB, and the listeners count it only once its handshake is complete. */
+    private final LongSupplier maxTlsConnections;
+
+    private final boolean hasTls;
     private final AtomicInteger open = new AtomicInteger();
 
-    private AcceptLimit(int port, LiveSettings settings) {
-        this.port = port;
-        this.settings = settings;
-        this.refusals = new RefusalLog("port " + port);
+    private AcceptLimit(String protocol, Settings initial, LongSupplier maxTlsConnections) {
+        this.refusals = new RefusalLog(protocol);
+        this.hasTls = initial.access().tls().isPresent();
+        this.maxTlsConnections = maxTlsConnections;
     }
 
     public static void install(Channel listening, LiveSettings settings) {
-        int port = ((InetSocketAddress) listening.localAddress()).getPort();
-        listening.pipeline().addFirst(new AcceptLimit(port, settings));
+        listening.pipeline().addFirst(forPort(((InetSocketAddress) listening.localAddress()).getPort(), settings));
+    }
+
+    private static AcceptLimit forPort(int port, LiveSettings settings) {
+        Settings initial = settings.get();
+        if (port == initial.kafka().port()) {
+            return new AcceptLimit(
+                    "Kafka", initial, () -> settings.get().kafka().maxConnections() + SPARE_CONNECTIONS);
+        }
+        if (initial.mqtt().enabled() && port == initial.mqtt().port()) {
+            return new AcceptLimit("MQTT", initial, () -> settings.get().mqtt().maxConnections() + SPARE_CONNECTIONS);
+        }
+        return new AcceptLimit("HTTP", initial, () -> initial.memory().maxConnections(BUDGET_BYTES_PER_TLS_CONNECTION));
     }
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
-        Channel accepted = (Channel) message;
-        Settings current = settings.get();
-        if (current.access().tls().isPresent() && open.get() >= maxTlsConnections(current)) {
-            refuse(accepted, "it has " + maxTlsConnections(current) + " TLS connections, which is the limit");
+        SocketChannel accepted = (SocketChannel) message;
+        if (hasTls && open.get() >= maxTlsConnections.getAsLong()) {
+            refuse(accepted, "it has " + maxTlsConnections.getAsLong() + " TLS connections, which is the limit");
         } else if (open.get() >= GUARANTEED_CONNECTIONS && !Heap.hasRoomForConnection()) {
             refuse(accepted, "sluice.max-memory has no room for another connection");
         } else {
@@ -54,18 +70,8 @@ public final class AcceptLimit extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** A TLS connection takes 15 to 30 KiB, and the listeners count it only once its handshake is complete. */
-    private long maxTlsConnections(Settings current) {
-        if (port == current.kafka().port()) {
-            return current.kafka().maxConnections() + SPARE_CONNECTIONS;
-        }
-        return current.mqtt().enabled() && port == current.mqtt().port()
-                ? current.mqtt().maxConnections() + SPARE_CONNECTIONS
-                : current.memory().maxConnections(BUDGET_BYTES_PER_TLS_CONNECTION);
-    }
-
-    private void refuse(Channel accepted, String reason) {
-        refusals.log(accepted.remoteAddress(), reason);
+    private void refuse(SocketChannel accepted, String reason) {
+        refusals.log(NetUtil.toSocketAddressString(accepted.remoteAddress()), reason);
         // A channel that has no event loop yet cannot be closed in the ordinary way.
         accepted.unsafe().closeForcibly();
     }

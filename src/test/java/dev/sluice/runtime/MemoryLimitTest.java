@@ -11,7 +11,7 @@ class MemoryLimitTest implements MemoryLimit.LimitedProcess {
     private static final long MAX = 192 * MIB;
     private static final long YOUNG = 16 * MIB;
 
-    private long outsideHeap = 20 * MIB;
+    private long outsideHeap = 24 * MIB;
     private long live = 10 * MIB;
     private long garbage;
     private long peak;
@@ -52,7 +52,7 @@ class MemoryLimitTest implements MemoryLimit.LimitedProcess {
         garbage = 150 * MIB;
         assertThat(limit.makeRoomFor(2 * MIB)).isTrue();
         assertThat(garbage).isZero();
-        live = 110 * MIB;
+        live = 106 * MIB;
         buffers = 10 * MIB;
         assertThat(limit.makeRoomFor(22 * MIB)).isTrue();
         assertThat(limit.isShort()).isFalse();
@@ -61,7 +61,7 @@ class MemoryLimitTest implements MemoryLimit.LimitedProcess {
 
     @Test
     void theLargestReadFitsEvenIfLastingMemoryHasTakenAPartOfTheHeadroom() {
-        live = 146 * MIB;
+        live = 142 * MIB;
         limit.collect();
         for (int read = 0; read < 16; read++) {
             garbage += MIB;
@@ -73,7 +73,7 @@ class MemoryLimitTest implements MemoryLimit.LimitedProcess {
 
     @Test
     void aReadCollectsNothingWhileTheHeadroomHasRoomForIt() {
-        live = 128 * MIB;
+        live = 124 * MIB;
         limit.collect();
         garbage = YOUNG;
         limit.makeRoomForRead();
@@ -86,7 +86,7 @@ class MemoryLimitTest implements MemoryLimit.LimitedProcess {
         limit.measure();
         assertThat(limit.hasRoomForConnection()).isTrue();
 
-        live = 133 * MIB;
+        live = 129 * MIB;
         limit.collect();
         live = 10 * MIB;
         assertThat(limit.hasRoomForConnection()).isFalse();
@@ -94,6 +94,14 @@ class MemoryLimitTest implements MemoryLimit.LimitedProcess {
 
         nanos += MemoryLimit.RECHECK_NANOS;
         assertThat(limit.hasRoomForConnection()).isTrue();
+    }
+
+    @Test
+    void theHeapKeepsTheHeadroomEvenIfNothingIsUsedOutsideIt() {
+        outsideHeap = 0;
+        live = 120 * MIB;
+        assertThat(limit.makeRoomFor(8 * MIB)).isTrue();
+        assertThat(limit.makeRoomFor(9 * MIB)).isFalse();
     }
 
     @Test
