@@ -102,6 +102,8 @@ class LoadMixIT {
         List<Load> refused;
         try (PeakUsage peak = new PeakUsage(agent)) {
             refused = run(agent, loads, mix, random);
+            // New connections may be refused for a few seconds more.
+            Clients.untilAccepted(agent, agent::status);
             checkHistories(agent);
             eventually(() -> assertThat(reservedForClients(agent))
                     .as("memory that no client uses any more")

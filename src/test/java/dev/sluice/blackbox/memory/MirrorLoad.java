@@ -60,7 +60,8 @@ final class MirrorLoad {
             sent.add(producer.send(new ProducerRecord<>(topic, "last", last.getBytes(UTF_8))));
         }
         sent.forEach(record -> unchecked(record::get));
-        eventually(() ->
-                assertThat(agent.get("/v1/tables/mirror/keys/last").text()).isEqualTo(last));
+        eventually(() -> assertThat(Clients.untilAccepted(agent, () -> agent.get("/v1/tables/mirror/keys/last"))
+                        .text())
+                .isEqualTo(last));
     }
 }
