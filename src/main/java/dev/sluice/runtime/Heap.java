@@ -72,6 +72,12 @@ public final class Heap {
         return enforced == null || enforced.hasRoomForConnection();
     }
 
+    /** Counts these bytes in {@link #hasRoomForConnection} until the result is closed, which must happen exactly once. */
+    public static Registration expectConnection(long bytes) {
+        MemoryLimit enforced = limit;
+        return enforced == null ? () -> {} : enforced.expectConnection(bytes);
+    }
+
     /** Registers, for good, an action that lets go of buffers which are kept for reuse. It must not block. */
     public static void onShortage(Runnable dropBuffers) {
         BUFFER_DROPPERS.add(dropBuffers);

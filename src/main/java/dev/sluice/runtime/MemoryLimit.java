@@ -55,17 +55,19 @@ final class MemoryLimit {
     /** What will soon be allocated outside the heap, and so is not measured yet. */
     private final AtomicLong expectedBytes = new AtomicLong();
 
+    /** What the connections that are accepted, but not yet served, will allocate. */
+    private final AtomicLong expectedConnectionBytes = new AtomicLong();
+
     // Written under this object's lock.
     private volatile boolean isTight;
     private volatile boolean isShort;
-
-    /** Whether the last collection has left a part of the headroom in use. */
-    private volatile boolean isExhausted;
 
     // Guarded by this.
     /** The size of the heap after the last full collection. */
     private long liveBytes;
 
+    private long heapBytesAfterCollection;
+    private long roomBytesAfterCollection;
     private boolean isNextCollectionFull;
     private long collectedAtNanos;
     private long refusedAtNanos;
@@ -77,6 +79,7 @@ final class MemoryLimit {
         this.outsideHeapBytes = budget.maxBytes() - budget.heapBytes();
         this.process = process;
         refusedAtNanos = collectedInVainAtNanos = process.nanoTime() - SHORTAGE_NANOS;
+        recordCollection();
         measure();
     }
 
@@ -124,18 +127,22 @@ final class MemoryLimit {
     }
 
     /** A connection's memory lasts and is in no pool, so none may be added once the headroom is in use. */
-    boolean hasRoomForConnection() {
-        if (isExhausted) {
-            recheck();
-        }
-        return !isExhausted;
-    }
-
-    /** Only a collection shows that connections have closed. */
-    private synchronized void recheck() {
-        if (process.nanoTime() - collectedAtNanos >= RECHECK_NANOS) {
+    synchronized boolean hasRoomForConnection() {
+        long room = roomBytesAfterCollection - expectedConnectionBytes.get();
+        // Only a collection shows that connections have closed, or whether the heap has grown by garbage alone.
+        boolean isRoomInDoubt = room < 0
+                ? process.nanoTime() - collectedAtNanos >= RECHECK_NANOS
+                : process.heapBytes() - heapBytesAfterCollection > room + youngBytes / 2;
+        if (isRoomInDoubt) {
             collect();
         }
+        return roomBytesAfterCollection >= expectedConnectionBytes.get();
+    }
+
+    /** Counts these bytes against further connections until the result is closed, which must happen exactly once. */
+    Registration expectConnection(long bytes) {
+        expectedConnectionBytes.addAndGet(bytes);
+        return () -> expectedConnectionBytes.addAndGet(-bytes);
     }
 
     /** Counts these bytes as used until the result is closed, which must happen exactly once. */
@@ -166,7 +173,8 @@ final class MemoryLimit {
 
     private void recordCollection() {
         collectedAtNanos = process.nanoTime();
-        isExhausted = usedBytes() > usableBytes;
+        heapBytesAfterCollection = process.heapBytes();
+        roomBytesAfterCollection = usableBytes - usedBytes();
     }
 
     synchronized void measure() {

@@ -3,6 +3,7 @@ package dev.sluice.server;
 import dev.sluice.config.LiveSettings;
 import dev.sluice.config.Settings;
 import dev.sluice.runtime.Heap;
+import dev.sluice.runtime.Registration;
 import dev.sluice.server.access.RefusalLog;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -25,6 +26,9 @@ public final class AcceptLimit extends ChannelInboundHandlerAdapter {
 
     /** A port takes these even if the memory is used up, so that another port's clients cannot lock everyone out. */
     private static final int GUARANTEED_CONNECTIONS = 64;
+
+    private static final int CONNECTION_BYTES = 8 << 10;
+    private static final int TLS_CONNECTION_BYTES = 32 << 10;
 
     private final RefusalLog refusals;
 
@@ -66,6 +70,9 @@ public final class AcceptLimit extends ChannelInboundHandlerAdapter {
         } else {
             open.incrementAndGet();
             var unused = accepted.closeFuture().addListener(closed -> open.decrementAndGet());
+            accepted.pipeline()
+                    .addFirst(new UntilFirstRead(
+                            Heap.expectConnection(hasTls ? TLS_CONNECTION_BYTES : CONNECTION_BYTES)));
             context.fireChannelRead(accepted);
         }
     }
@@ -74,5 +81,30 @@ public final class AcceptLimit extends ChannelInboundHandlerAdapter {
         refusals.log(NetUtil.toSocketAddressString(accepted.remoteAddress()), reason);
         // A channel that has no event loop yet cannot be closed in the ordinary way.
         accepted.unsafe().closeForcibly();
+    }
+
+    /**
+     * Keeps a connection's memory counted until its first bytes have been handled, or it closes. A port accepts faster
+     * than the event loops serve, so a burst of connections could otherwise exhaust the heap before a measurement shows it.
+     */
+    private static final class UntilFirstRead extends ChannelInboundHandlerAdapter {
+        private final Registration expected;
+
+        UntilFirstRead(Registration expected) {
+            this.expected = expected;
+        }
+
+        @Override
+        public void channelRead(ChannelHandlerContext context, Object message) {
+            context.fireChannelRead(message);
+            if (!context.isRemoved()) {
+                context.pipeline().remove(this);
+            }
+        }
+
+        @Override
+        public void handlerRemoved(ChannelHandlerContext context) {
+            expected.close();
+        }
     }
 }

@@ -90,10 +90,34 @@ class MemoryLimitTest implements MemoryLimit.LimitedProcess {
         limit.collect();
         live = 10 * MIB;
         assertThat(limit.hasRoomForConnection()).isFalse();
-        assertThat(fullCollections).isOne();
+        assertThat(fullCollections).isEqualTo(2);
 
         nanos += MemoryLimit.RECHECK_NANOS;
         assertThat(limit.hasRoomForConnection()).isTrue();
+    }
+
+    @Test
+    void connectionsThatAreNotYetServedCountAgainstFurtherOnes() {
+        live = 120 * MIB;
+        limit.collect();
+        Registration first = limit.expectConnection(8 * MIB);
+        assertThat(limit.hasRoomForConnection()).isTrue();
+        Registration second = limit.expectConnection(1);
+        assertThat(limit.hasRoomForConnection()).isFalse();
+
+        first.close();
+        second.close();
+        assertThat(limit.hasRoomForConnection()).isTrue();
+        assertThat(fullCollections).isOne();
+    }
+
+    @Test
+    void connectionsAreRefusedEvenIfNoCollectionIsReported() {
+        while (live < MAX && limit.hasRoomForConnection()) {
+            live += MIB;
+        }
+        assertThat(live).isEqualTo(137 * MIB);
+        assertThat(fullCollections).isOne();
     }
 
     @Test

@@ -38,10 +38,9 @@ class ConnectionLimitsIT {
 
     @Test
     @ResourceLock(StalledClients.FILE_DESCRIPTORS)
-    void connectionsThatTheMemoryHasNoRoomForAreRefused() throws IOException {
+    void aBurstOfConnectionsThatTheMemoryHasNoRoomForIsRefused() throws IOException {
         assumeFalse(System.getProperty("sluice.under.test").endsWith(".jar"), "only the binary limits its memory");
         int clients = 14_000;
-        String refusal = "has no room for another connection";
         try (AgentProcess agent = new AgentProcess(
                                 "sluice.max-memory=96M",
                                 "sluice.mqtt.enabled=true",
@@ -49,10 +48,10 @@ class ConnectionLimitsIT {
                         .start();
                 PeakUsage peak = new PeakUsage(agent)) {
             try (StalledClients idle = new StalledClients(agent)) {
-                for (int i = 0; i < clients && !agent.log().contains(refusal); i++) {
+                for (int i = 0; i < clients; i++) {
                     idle.mqtt(MqttLoads.connect("idle-" + i).bytes());
                 }
-                eventually(() -> assertThat(agent.log()).contains(refusal));
+                eventually(() -> assertThat(agent.log()).contains("has no room for another connection"));
                 agent.send("readings", "another port still takes messages");
             }
             assertThat(peak.memoryBytes()).isLessThanOrEqualTo(96 << 20);
