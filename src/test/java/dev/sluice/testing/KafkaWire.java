@@ -190,7 +190,9 @@ public final class KafkaWire implements AutoCloseable {
 
     public AbstractResponse receive(ApiKeys api, int version, int correlationId) throws IOException {
         ByteBuffer frame = receiveFrame();
-        assertThat(frame).as("the response to %s", api).isNotNull();
+        if (frame == null) {
+            throw new EOFException("the agent closed the connection before its response to " + api);
+        }
         ByteBufferAccessor bytes = new ByteBufferAccessor(frame);
         assertThat(new ResponseHeaderData(bytes, api.responseHeaderVersion((short) version)).correlationId())
                 .isEqualTo(correlationId);
