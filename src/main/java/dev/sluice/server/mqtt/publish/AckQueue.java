@@ -60,6 +60,7 @@ final class AckQueue {
     private @Nullable Run first;
     private @Nullable Run last;
     private int weight;
+    private boolean hasFailedWrite;
 
     AckQueue(Runnable onWriteFinished) {
         this.onWriteFinished = onWriteFinished;
@@ -93,7 +94,10 @@ final class AckQueue {
         last = run;
         weight++;
         if (write != null) {
-            write.addListener(onWriteFinished);
+            write.addListener(() -> {
+                hasFailedWrite |= write.state() == PendingWrite.State.FAILED;
+                onWriteFinished.run();
+            });
         }
         return run;
     }
@@ -127,6 +131,11 @@ final class AckQueue {
     /** Returns the number of acknowledgements and of runs, which together determine the queue's memory. */
     int weight() {
         return weight;
+    }
+
+    /** Returns whether any write has failed, even one whose run still waits for earlier ones. */
+    boolean hasFailedWrite() {
+        return hasFailedWrite;
     }
 
     boolean waitsForRoom() {

@@ -84,7 +84,8 @@ public final class Publisher {
     }
 
     private boolean handle(Packet packet, Function<Packet, MqttMessage> decoder, @Nullable RequestMemory memory) {
-        if (acks.weight() >= MAX_QUEUE_WEIGHT || (packet.qos() == 2 && !arePacketIdsKnown())) {
+        // A message behind a failed write would overtake that write's messages, which the client sends again.
+        if (acks.hasFailedWrite() || acks.weight() >= MAX_QUEUE_WEIGHT || (packet.qos() == 2 && !arePacketIdsKnown())) {
             return false;
         }
         MqttPublishMessage decoded;
@@ -235,7 +236,6 @@ public final class Publisher {
                 shared.counters.dropped(MqttCounters.Reason.NOT_STORED, run.unacknowledged);
             }
             if (run.size() > 0 && !hasFailed) {
-
                 boolean hasReasonCodes = peer.version() == MqttVersion.MQTT_5.protocolLevel();
                 run.writeTo(
                         out,

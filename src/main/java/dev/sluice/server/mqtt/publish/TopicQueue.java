@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The batches of one topic that are not yet stored. Several are submitted at a time. Once the store refuses one for
- * lack of room, it also refuses those behind it, and all are submitted again until it takes them.
+ * lack of room, it also refuses those behind it, and all are submitted again until it takes them. Once a batch has
+ * failed, those behind it fail too, or they would overtake the messages that its clients send again.
  */
 final class TopicQueue {
     private static final long RETRY_MILLIS = 250;
@@ -74,7 +75,7 @@ final class TopicQueue {
     /** The commit that has the latest appended batch, until it is synced. It stays if that commit fails. */
     private volatile @Nullable Commit unsynced;
 
-    /** Set when a batch has found that its predecessor's commit has failed. It must not overtake that one's resend. */
+    /** Set when the batches that are not yet appended must fail, because an earlier one has. */
     private volatile boolean followsFailedWrite;
 
     TopicQueue(Key key, Parts parts, ObjLongConsumer<TopicQueue> onBytesFreed) {
@@ -154,8 +155,8 @@ final class TopicQueue {
         try {
             batch.seal();
         } catch (RuntimeException | OutOfMemoryError e) {
-            parts.eventLoop.execute(() -> finish(batch, PendingWrite.State.FAILED, null));
-            return;
+            // The batch is still submitted, so that it fails in its turn.
+            followsFailedWrite = true;
         }
         nextSequence++;
         sealed.add(batch);
@@ -182,7 +183,7 @@ final class TopicQueue {
         if (batch.sequence != nextToAppend) {
             throw new RefusedException("an earlier batch waits for room");
         }
-        if (unsynced != null && unsynced != commit) {
+        if (followsFailedWrite || (unsynced != null && unsynced != commit)) {
             followsFailedWrite = true;
             throw new RefusedException("an earlier batch has failed");
         }
@@ -193,12 +194,28 @@ final class TopicQueue {
                 parts.outbound.admitRetained(commit, topic, retained);
             }
         } catch (RefusedException refusal) {
-            nextToAppend = refusal instanceof StoreFullException ? batch.sequence : batch.sequence + 1;
+            if (!(refusal instanceof StoreFullException)) {
+                if (!isNeverStorable(batch, refusal)) {
+                    followsFailedWrite = true;
+                }
+                nextToAppend = batch.sequence + 1;
+            }
             throw refusal;
         }
         nextToAppend = batch.sequence + 1;
         unsynced = commit;
         commit.afterSync(() -> unsynced = null);
+        try {
+            write(commit, batch, retained);
+        } catch (RuntimeException | OutOfMemoryError e) {
+            // Only this batch is rolled back, and the commit goes on.
+            followsFailedWrite = true;
+            throw e;
+        }
+        return true;
+    }
+
+    private void write(Commit commit, TopicBatch batch, List<Message> retained) {
         parts.intake.append(commit, batch.request());
         if (!retained.isEmpty()) {
             parts.outbound.retain(commit, topic, retained);
@@ -207,7 +224,6 @@ final class TopicQueue {
             parts.passedDeletes.addAll(batch.retained);
         }
         batch.write.applyChanges(commit);
-        return true;
     }
 
     private void onAnswer(TopicBatch batch, @Nullable Throwable error) {
@@ -219,13 +235,17 @@ final class TopicQueue {
         } else if (error == null) {
             parts.counters.stored(batch.count());
             finish(batch, PendingWrite.State.STORED, null);
-        } else if (error instanceof RefusedException && !(error instanceof TopicLimitException) && batch.count() == 1) {
+        } else if (isNeverStorable(batch, error)) {
             finish(batch, PendingWrite.State.REFUSED, Refusal.tooLarge(String.valueOf(error.getMessage())));
         } else {
             // The write has failed, another topic has just taken the last place, or a reload has lowered a limit below
             // the batch. The clients must send it again.
-            finish(batch, PendingWrite.State.FAILED, null);
+            fail(batch);
         }
+    }
+
+    private static boolean isNeverStorable(TopicBatch batch, Throwable error) {
+        return error instanceof RefusedException && !(error instanceof TopicLimitException) && batch.count() == 1;
     }
 
     private void scheduleRetry() {
@@ -247,10 +267,19 @@ final class TopicQueue {
             waiting.forEach(this::submit);
             return;
         }
-        // A write has failed, or a large message must give way. The batches behind it go too, or they would overtake
-        // it.
+        // A write has failed, or a large message must give way.
         nextToAppend = nextSequence;
-        waiting.forEach(batch -> finish(batch, PendingWrite.State.FAILED, null));
+        waiting.forEach(this::fail);
+    }
+
+    /** The open batch fails here, because the writer thread will not see it before the failure is forgotten. */
+    private void fail(TopicBatch batch) {
+        TopicBatch behind = open;
+        open = null;
+        finish(batch, PendingWrite.State.FAILED, null);
+        if (behind != null) {
+            finish(behind, PendingWrite.State.FAILED, null);
+        }
     }
 
     private void finish(TopicBatch batch, PendingWrite.State outcome, @Nullable Refusal refusal) {
