@@ -66,7 +66,9 @@ final class MemoryLimit {
     /** The size of the heap after the last full collection. */
     private long liveBytes;
 
+    /** The size of the heap after the last collection of any kind, so it may include garbage. */
     private long heapBytesAfterCollection;
+
     private long roomBytesAfterCollection;
     private boolean isNextCollectionFull;
     private long collectedAtNanos;
@@ -141,14 +143,17 @@ final class MemoryLimit {
 
     /** Counts these bytes against further connections until the result is closed, which must happen exactly once. */
     Registration expectConnection(long bytes) {
-        expectedConnectionBytes.addAndGet(bytes);
-        return () -> expectedConnectionBytes.addAndGet(-bytes);
+        return addUntilClosed(expectedConnectionBytes, bytes);
     }
 
     /** Counts these bytes as used until the result is closed, which must happen exactly once. */
     Registration expect(long bytes) {
-        expectedBytes.addAndGet(bytes);
-        return () -> expectedBytes.addAndGet(-bytes);
+        return addUntilClosed(expectedBytes, bytes);
+    }
+
+    private static Registration addUntilClosed(AtomicLong counter, long bytes) {
+        counter.addAndGet(bytes);
+        return () -> counter.addAndGet(-bytes);
     }
 
     /** Collects all garbage and the buffers that are kept for reuse, and returns the free memory to the system. */

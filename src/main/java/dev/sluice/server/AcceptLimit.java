@@ -27,12 +27,13 @@ public final class AcceptLimit extends ChannelInboundHandlerAdapter {
     /** A port takes these even if the memory is used up, so that another port's clients cannot lock everyone out. */
     private static final int GUARANTEED_CONNECTIONS = 64;
 
+    // Rounded up from what an idle connection was measured to take: 4 to 6 KiB, or 15 to 30 KiB with TLS.
     private static final int CONNECTION_BYTES = 8 << 10;
     private static final int TLS_CONNECTION_BYTES = 32 << 10;
 
     private final RefusalLog refusals;
 
-    /** A TLS connection takes 15 to 30 KiB, and the listeners count it only once its handshake is complete. */
+    /** The listeners count a TLS connection only once its handshake is complete. */
     private final LongSupplier maxTlsConnections;
 
     private final boolean hasTls;
