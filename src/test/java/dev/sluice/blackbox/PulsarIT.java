@@ -38,6 +38,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PulsarIT extends ConnectorSuite {
     private final PulsarBroker pulsar = PulsarBroker.shared();
@@ -301,28 +302,60 @@ class PulsarIT extends ConnectorSuite {
         }
     }
 
-    @Test
-    void aLoweredSizeLimitLosesNothingEvenIfTheRefusalNeverArrives() throws Exception {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aLoweredSizeLimitLosesNothingEvenIfTheRefusalNeverArrives(boolean isRaisedAgain) throws Exception {
         String topic = pulsar.newTopic(1);
         String pair = "{\"orderingKey\":1,\"value\":\"%s\"} {\"value\":\"%s\"}";
         try (Upstream.Tunnel tunnel = pulsar.tunnel(0, 1_000);
                 AgentProcess agent = AgentProcess.with(tunnel.cluster("cloud", "compression=none"))) {
-            // The first rounds widen the dispatcher's window, and show that the broker accepts the size.
+            // The first rounds widen the dispatcher's window, and show that the broker accepts the size and
+            // de-duplicates.
             for (int round = 0; round < 3; round++) {
                 agent.send(topic + "/messages", pair.formatted(noise(60_000, round), "before"));
                 agent.awaitDrained("cloud");
             }
+            assertThat(pulsar.storedEntries(topic))
+                    .as("the batches, and no fence")
+                    .isEqualTo(6);
             pulsar.limitMessageSize(topic, 20_000);
             Thread.sleep(1_000);
             long sent = tunnel.link.uplinkBytes();
-            agent.send(topic + "/messages", pair.formatted(noise(50_000, 3), "behind"));
+            String refused = noise(50_000, 3);
+            agent.send(topic + "/messages", pair.formatted(refused, "behind"));
             eventually(() -> assertThat(tunnel.link.uplinkBytes()).isGreaterThan(sent + 50_000));
             // The entries are still on their way to the broker, and the refusal needs a whole round trip.
             agent.kill().configure(pulsar.cluster("cloud", "compression=none"));
             Thread.sleep(1_000);
+            assertThat(pulsar.storedEntries(topic))
+                    .as("the batches, and a fence")
+                    .isEqualTo(7);
+            if (isRaisedAgain) {
+                pulsar.limitMessageSize(topic, 100_000);
+                Thread.sleep(1_000);
+            }
             assertThat(agent.start().awaitDrained("cloud").number("deadLetters"))
-                    .isOne();
-            assertThat(pulsar.values(topic)).endsWith("behind");
+                    .isEqualTo(isRaisedAgain ? 0 : 1);
+            assertThat(pulsar.values(topic).stream().skip(6))
+                    .isEqualTo(isRaisedAgain ? List.of(refused, "behind") : List.of("behind"));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aHealthyTopicStoresNoFence(boolean deduplicates) throws Exception {
+        String topic = pulsar.newTopic(1);
+        pulsar.topicAdmin("POST", topic, "/deduplicationEnabled", Boolean.toString(deduplicates));
+        try (Upstream.Tunnel tunnel = pulsar.tunnel(0, 20);
+                AgentProcess agent = AgentProcess.with(tunnel.cluster("cloud"))) {
+            // Each ordering key starts a batch.
+            agent.send(
+                    topic + "/messages",
+                    IntStream.range(0, 300)
+                            .mapToObj("{\"orderingKey\":%d,\"value\":1}"::formatted)
+                            .collect(Collectors.joining()));
+            agent.awaitDrained("cloud");
+            assertThat(pulsar.storedEntries(topic)).isEqualTo(300);
         }
     }
 

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.bench.SimulatedLink;
+import dev.sluice.message.internal.Json;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -215,6 +216,13 @@ public final class PulsarBroker extends Upstream {
         topicAdmin("POST", topic, "/maxMessageSize", Integer.toString(bytes));
         eventually(() ->
                 assertThat(topicAdmin("GET", topic, "/maxMessageSize", "")).isEqualTo(Integer.toString(bytes)));
+    }
+
+    /** Counts the batches and markers of a topic that is not partitioned. */
+    public long storedEntries(String topic) {
+        return unchecked(() -> Json.parse(
+                        topicAdmin("GET", topic, "/internalStats", "").getBytes(UTF_8)))
+                .number("entriesAddedCounter");
     }
 
     @Override

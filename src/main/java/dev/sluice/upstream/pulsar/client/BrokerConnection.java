@@ -231,7 +231,8 @@ final class BrokerConnection extends ClientCnx {
     @Override
     protected void handleSendReceipt(CommandSendReceipt receipt) {
         boolean stored = receipt.hasMessageId() && receipt.getMessageId().getLedgerId() >= 0;
-        withProducer(receipt.getProducerId(), producer -> producer.onReceipt(receipt.getSequenceId(), stored));
+        long lastSequenceId = Math.max(receipt.getSequenceId(), receipt.getHighestSequenceId());
+        withProducer(receipt.getProducerId(), producer -> producer.onReceipt(lastSequenceId, stored));
     }
 
     @Override

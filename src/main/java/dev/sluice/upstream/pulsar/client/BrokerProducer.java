@@ -4,14 +4,15 @@ import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
-import java.util.NavigableMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Objects;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.function.LongSupplier;
 import org.apache.pulsar.client.impl.ProducerResponse;
+import org.apache.pulsar.common.api.proto.BaseCommand;
 import org.apache.pulsar.common.api.proto.MessageMetadata;
 import org.apache.pulsar.common.api.proto.ServerError;
 import org.apache.pulsar.common.protocol.Commands;
@@ -30,8 +31,8 @@ final class BrokerProducer implements ProducerHandle {
     private final CompletableFuture<UpstreamException> lost = new CompletableFuture<>();
     private final CompletableFuture<?> ended = new CompletableFuture<>();
 
-    /** By last sequence id. A receipt names an entry's first id, and an error its last. */
-    private final NavigableMap<Long, Unanswered> unanswered = new TreeMap<>();
+    /** By last sequence id, which each answer names. */
+    private final Map<Long, Unanswered> unanswered = new LinkedHashMap<>();
 
     private @Nullable BrokerConnection connection;
     private CompletableFuture<?> openRequest = new CompletableFuture<>();
@@ -79,8 +80,17 @@ final class BrokerProducer implements ProducerHandle {
             return CompletableFuture.failedFuture(lost.getNow(closed()));
         }
         BrokerConnection broker = Objects.requireNonNull(connection);
+        Object command = entry.metadata().hasMarkerType() ? newMarkerSend(entry) : newSend(entry);
+        Unanswered sent = new Unanswered(
+                entry.bytes(), monitor.onSent(broker, entry.bytes()), monitor.now(), new CompletableFuture<>());
+        unanswered.put(entry.lastSequenceId(), sent);
+        broker.write(command);
+        return sent.answer;
+    }
+
+    private Object newSend(Entry entry) {
         MessageMetadata metadata = entry.metadata();
-        Object command = Commands.newSend(
+        return Commands.newSend(
                 id,
                 metadata.getSequenceId(),
                 metadata.hasHighestSequenceId() ? metadata.getHighestSequenceId() : -1,
@@ -88,11 +98,19 @@ final class BrokerProducer implements ProducerHandle {
                 Commands.ChecksumType.Crc32c,
                 metadata,
                 Unpooled.wrappedBuffer(entry.payload()));
-        Unanswered sent = new Unanswered(
-                entry.bytes(), monitor.onSent(broker, entry.bytes()), monitor.now(), new CompletableFuture<>());
-        unanswered.put(entry.lastSequenceId(), sent);
-        broker.write(command);
-        return sent.answer;
+    }
+
+    /** The stock command would carry the flag {@code marker}, with which the broker skips its check for duplicates. */
+    private Object newMarkerSend(Entry entry) {
+        BaseCommand command = new BaseCommand().setType(BaseCommand.Type.SEND);
+        command.setSend()
+                .setProducerId(id)
+                .setSequenceId(entry.metadata().getSequenceId())
+                .setHighestSequenceId(entry.lastSequenceId());
+        return Commands.serializeCommandMessageWithSize(
+                command,
+                Commands.serializeMetadataAndPayload(
+                        Commands.ChecksumType.Crc32c, entry.metadata(), Unpooled.wrappedBuffer(entry.payload())));
     }
 
     void onReceipt(long sequenceId, boolean stored) {
@@ -111,11 +129,10 @@ final class BrokerProducer implements ProducerHandle {
     }
 
     private CompletableFuture<Answer> takeAnswered(long sequenceId) {
-        Long key = unanswered.ceilingKey(sequenceId);
-        if (key == null) {
+        Unanswered sent = unanswered.remove(sequenceId);
+        if (sent == null) {
             throw new IllegalStateException("sequence id " + sequenceId + " is not in flight");
         }
-        Unanswered sent = Objects.requireNonNull(unanswered.remove(key));
         monitor.onAnswered(Objects.requireNonNull(connection), sent.bytes, sent.bytesAhead, sent.sentAt);
         return sent.answer;
     }

@@ -2,6 +2,7 @@ package dev.sluice.upstream.pulsar.produce;
 
 import dev.sluice.upstream.UpstreamException;
 import dev.sluice.upstream.UpstreamException.Scope;
+import dev.sluice.upstream.pulsar.client.Entry;
 import dev.sluice.upstream.pulsar.client.ProducerHandle;
 import dev.sluice.upstream.pulsar.client.ProducerHandle.Answer;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
@@ -27,7 +28,7 @@ final class PartitionProducer {
         /** The broker has stored all of the partition's messages up to and including this position. */
         void onConfirmed(int partition, long position);
 
-        /** Called when no more can be sent. The cause is null if a batch was too large. */
+        /** Called when no more can be sent. The cause is null if the next producer need not wait. */
         void onFailure(@Nullable UpstreamException cause);
     }
 
@@ -36,27 +37,49 @@ final class PartitionProducer {
     private final ProducerHandle handle;
     private final TopicIo io;
     private final BatchSizePolicy sizes;
+    private final FencePolicy fences;
     private final Listener listener;
     private final Queue<ProducerBatch> queued = new ArrayDeque<>();
-    private final Queue<ProducerBatch> inFlight = new ArrayDeque<>();
+    private final Deque<ProducerBatch> inFlight = new ArrayDeque<>();
 
     /** The batches in flight that are larger than all behind them. The first is the largest. */
     private final Deque<ProducerBatch> largestInFlight = new ArrayDeque<>();
 
     private ProducerHandle.@Nullable Opened opened;
-    private boolean hasSentProof;
+    private boolean hasStored;
 
-    PartitionProducer(int partition, ProducerHandle handle, TopicIo io, BatchSizePolicy sizes, Listener listener) {
+    /** Whether the broker's last sequence id for this name must not be used again. */
+    private boolean isNameUnusable;
+
+    PartitionProducer(
+            int partition,
+            ProducerHandle handle,
+            TopicIo io,
+            BatchSizePolicy sizes,
+            FencePolicy fences,
+            Listener listener) {
         this.partition = partition;
         this.handle = handle;
         this.io = io;
         this.sizes = sizes;
+        this.fences = fences;
         this.listener = listener;
-        var unusedOpened = handle.opened().thenAccept(result -> {
+        var unusedOpened = handle.opened().thenAccept(this::onOpened);
+        var unusedLost = handle.lost().thenAccept(listener::onFailure);
+    }
+
+    private void onOpened(ProducerHandle.Opened result) {
+        if (fences.onOpened(result.name(), partition, result.lastSequenceId())) {
             opened = result;
             listener.onProgress();
-        });
-        var unusedLost = handle.lost().thenAccept(listener::onFailure);
+        } else {
+            giveUpName();
+        }
+    }
+
+    private void giveUpName() {
+        isNameUnusable = true;
+        listener.onFailure(null);
     }
 
     boolean isOpen() {
@@ -111,20 +134,20 @@ final class PartitionProducer {
     boolean sendQueued() {
         int maxEntryBytes = Objects.requireNonNull(opened).maxEntryBytes();
         for (ProducerBatch next = queued.peek(); next != null; next = queued.peek()) {
-            if (next.isProof && !hasSentProof) {
-                hasSentProof = true;
-                next.padTo(Math.min(sizes.proofBytes(), maxEntryBytes));
-            }
             if (next.bytes() > maxEntryBytes) {
                 refuseLocally(next);
                 return false;
             }
-            if (!sizes.maySend(next.bytes(), largestInFlight())) {
+            if (!inFlight.isEmpty() && !mayPipeline(next)) {
                 return false;
             }
             send(queued.remove());
         }
         return true;
+    }
+
+    private boolean mayPipeline(ProducerBatch next) {
+        return fences.mayPipeline(hasStored) && sizes.maySend(next.bytes(), largestInFlight(), fences.needsFences());
     }
 
     /** The broker would close the connection instead of answering. */
@@ -137,13 +160,17 @@ final class PartitionProducer {
     }
 
     private void send(ProducerBatch batch) {
+        Entry entry = batch.takeEntry();
+        if (!inFlight.isEmpty() && fences.needsFences()) {
+            sendFence(inFlight.getLast(), entry.metadata().getPublishTime());
+        }
         inFlight.add(batch);
         while (!largestInFlight.isEmpty() && largestInFlight.getLast().bytes() <= batch.bytes()) {
             largestInFlight.removeLast();
         }
         largestInFlight.add(batch);
         long sentAt = io.now();
-        var unused = handle.send(batch.takeEntry()).whenComplete((answer, error) -> {
+        var unused = handle.send(entry).whenComplete((answer, error) -> {
             if (error != null) {
                 listener.onFailure(PulsarErrors.translate(error));
             } else {
@@ -152,8 +179,19 @@ final class PartitionProducer {
         });
     }
 
+    /** An error is no failure: while the batch is on its way to the disk, the broker drops the fence with an error. */
+    private void sendFence(ProducerBatch previous, long publishTime) {
+        var unused = handle.send(Fence.after(previous.lastPosition, publishTime))
+                .thenAccept(answer -> {
+                    if (answer == Answer.STORED) {
+                        giveUpName();
+                    }
+                });
+    }
+
     private void onAnswer(ProducerBatch batch, Answer answer, long latencyMillis) {
         batch.answer = answer;
+        hasStored |= answer == Answer.STORED;
         if (batch.hasExpectedAnswer()) {
             sizes.onAccepted(batch.bytes(), latencyMillis);
         } else {
@@ -177,6 +215,10 @@ final class PartitionProducer {
         listener.onProgress();
     }
 
+    boolean hasStored() {
+        return hasStored;
+    }
+
     int largestInFlight() {
         return largestInFlight.isEmpty() ? 0 : largestInFlight.getFirst().bytes();
     }
@@ -192,7 +234,7 @@ final class PartitionProducer {
         boolean refused = false;
         for (ProducerBatch batch : inFlight) {
             boolean answered = batch.answer != null;
-            // A padded proof finds a gap that a size limit has left unseen, but nothing finds one that damage has left.
+            // Whatever has damaged a batch may also have damaged the fence behind it.
             if (batch.answer == Answer.CORRUPT
                     || (batch.isProof && answered && !batch.hasExpectedAnswer())
                     || (refused && batch.answer == Answer.STORED)) {
@@ -201,7 +243,7 @@ final class PartitionProducer {
             // A proof fails without an answer while the storage is behind, which leaves no gap.
             refused |= !batch.isProof && batch.answer != Answer.STORED;
         }
-        return false;
+        return isNameUnusable;
     }
 
     /** Completes once no more answers can arrive. */

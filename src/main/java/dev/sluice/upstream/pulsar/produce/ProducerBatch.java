@@ -20,8 +20,8 @@ final class ProducerBatch {
     /** Set once the broker has stored this batch and all before it. */
     boolean confirmed;
 
+    private final int bytes;
     private @Nullable Entry entry;
-    private int bytes;
 
     ProducerBatch(Entry entry, boolean isProof) {
         this.firstPosition = entry.metadata().getSequenceId();
@@ -35,12 +35,6 @@ final class ProducerBatch {
     /** Returns the size that the broker compares with its limits. */
     int bytes() {
         return bytes;
-    }
-
-    void padTo(int paddedBytes) {
-        Entry unsent = Objects.requireNonNull(entry);
-        unsent.padTo(paddedBytes);
-        bytes = unsent.bytes();
     }
 
     /** A batch is sent only once, so it does not keep its bytes. */

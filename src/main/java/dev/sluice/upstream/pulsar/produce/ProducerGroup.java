@@ -20,6 +20,7 @@ final class ProducerGroup implements PartitionProducer.Listener {
     private final Route route;
     private final TopicIo io;
     private final BatchSizePolicy sizes;
+    private final FencePolicy fences;
     /** The position up to which each partition is known to be stored. Shared with the topic's earlier groups. */
     private final Map<Integer, Long> confirmedByPartition;
 
@@ -35,12 +36,14 @@ final class ProducerGroup implements PartitionProducer.Listener {
             Route route,
             TopicIo io,
             BatchSizePolicy sizes,
+            FencePolicy fences,
             Map<Integer, Long> confirmedByPartition,
             Runnable onProgress) {
         this.name = name;
         this.route = route;
         this.io = io;
         this.sizes = sizes;
+        this.fences = fences;
         this.confirmedByPartition = confirmedByPartition;
         this.onProgress = onProgress;
     }
@@ -81,7 +84,7 @@ final class ProducerGroup implements PartitionProducer.Listener {
         ProducerHandle handle = io.openProducer(route, partition, name);
         opening++;
         var unused = handle.opened().thenRun(() -> opening--);
-        return new PartitionProducer(partition, handle, io, sizes, this);
+        return new PartitionProducer(partition, handle, io, sizes, fences, this);
     }
 
     void sendQueued() {
@@ -90,6 +93,13 @@ final class ProducerGroup implements PartitionProducer.Listener {
 
     Collection<PartitionProducer> producers() {
         return producers.values();
+    }
+
+    List<Integer> partitionsWithStoredBatches() {
+        return producers().stream()
+                .filter(PartitionProducer::hasStored)
+                .map(producer -> producer.partition)
+                .toList();
     }
 
     int largestInFlight() {
@@ -103,7 +113,7 @@ final class ProducerGroup implements PartitionProducer.Listener {
         return failed;
     }
 
-    /** Returns why the group has failed, or null if only for a batch that was too large. */
+    /** Returns why the group has failed, or null if the next group need not wait. */
     @Nullable
     UpstreamException cause() {
         return cause;

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.Consumer;
 import org.eclipse.microprofile.reactive.messaging.Message;
 import org.jspecify.annotations.Nullable;
 
@@ -50,6 +51,7 @@ final class TopicWriter {
     private final String keyHash;
     private final BatchEncoder encoder;
     private final BatchSizePolicy sizes;
+    private final FencePolicy fences;
     private final ProducerRecovery recovery;
     private final StallDetector stalls;
     private final EncodingMemory memory;
@@ -81,8 +83,9 @@ final class TopicWriter {
         this.keyHash = cluster.keyHash();
         this.encoder = encoder;
         this.memory = new EncodingMemory(io.memory());
-        this.sizes = new BatchSizePolicy(io, cluster.batchBytes());
-        this.recovery = new ProducerRecovery(io, sizes, confirmedByPartition);
+        this.sizes = new BatchSizePolicy(cluster.batchBytes());
+        this.fences = new FencePolicy(io);
+        this.recovery = new ProducerRecovery(io, sizes, fences, confirmedByPartition);
         this.stalls =
                 new StallDetector(io, cluster.requestTimeoutMillis() / 2, () -> !queue.isEmpty(), this::onPingAnswered);
     }
@@ -90,7 +93,6 @@ final class TopicWriter {
     void accept(Message<OutboundBatch> outbound) {
         if (queue.isEmpty()) {
             if (io.now() - lastProgressAt > MAX_AGE_MILLIS) {
-                sizes.shrinkTo(largestInFlight());
                 sizes.forgetAccepted();
             }
             onProgress();
@@ -189,9 +191,7 @@ final class TopicWriter {
         lookedUpAt = io.now();
         if (routes == null) {
             adoptRoutes(partitions.join());
-        } else if (partitions.isCompletedExceptionally() || routes.endsWith(partitions.join(), keyHash)) {
-            sizes.shrinkTo(largestInFlight());
-        } else {
+        } else if (!partitions.isCompletedExceptionally() && !routes.endsWith(partitions.join(), keyHash)) {
             restart(null);
         }
     }
@@ -219,8 +219,10 @@ final class TopicWriter {
             // One batch at a time, so that other topics and the sockets get their turn.
             scheduleAdvance();
         }
-        if (sizes.needsSave()) {
-            waitFor(sizes.save(io));
+        if (fences.needsSave()) {
+            waitFor(fences.save());
+        } else if (producers != null && fences.needsReopen()) {
+            closeProducers(old -> fences.onClosedToReopen(old.name, old.partitionsWithStoredBatches()));
         }
     }
 
@@ -263,7 +265,7 @@ final class TopicWriter {
             producers = null;
         }
         if (producers == null) {
-            producers = new ProducerGroup(name, route, io, sizes, confirmedByPartition, this::onProgress);
+            producers = new ProducerGroup(name, route, io, sizes, fences, confirmedByPartition, this::onProgress);
         }
         return producers;
     }
@@ -280,12 +282,9 @@ final class TopicWriter {
         return true;
     }
 
-    private int largestInFlight() {
-        return producers == null ? 0 : producers.largestInFlight();
-    }
-
     private void onPingAnswered(int pings) {
-        boolean awaitingStorage = largestInFlight() > 0 || (awaitingStorageAtClose && !closing.isDone());
+        boolean awaitingStorage =
+                (producers != null && producers.largestInFlight() > 0) || (awaitingStorageAtClose && !closing.isDone());
         if (pings >= (awaitingStorage ? MAX_PINGS_PER_SEND : ClusterClient.MAX_PINGS_PER_REQUEST)) {
             nack(awaitingStorage ? PulsarErrors.storageStalled() : PulsarErrors.requestStalled());
         }
@@ -315,16 +314,21 @@ final class TopicWriter {
     }
 
     private void reset() {
-        queue.rewind();
         routes = null;
         lookup = null;
         schema = null;
+        closeProducers(old -> sizes.forgetAccepted());
+    }
+
+    /** @param onClosed runs once the producers have had their last answer */
+    private void closeProducers(Consumer<ProducerGroup> onClosed) {
+        queue.rewind();
         ProducerGroup old = producers;
         if (old != null) {
             awaitingStorageAtClose = old.largestInFlight() > 0;
             producers = null;
             closing = old.close();
-            waitFor(closing.thenCompose(closed -> recovery.recover(old)));
+            waitFor(closing.thenRun(() -> onClosed.accept(old)).thenCompose(closed -> recovery.recover(old)));
         }
     }
 }

@@ -13,9 +13,9 @@
  *   <li>The broker judges a batch by its first id, so no batch straddles the last sequence id.
  *   <li>The last sequence id says what the broker has received, not what it has stored. Messages that it covers are
  *       skipped only after a <em>proof</em>: the last of them is sent again, and the broker drops it as a duplicate.
- *   <li>A broker can refuse a batch and store the next, which leaves a <em>gap</em> below the last sequence id. {@link
- *       dev.sluice.upstream.pulsar.produce.BatchSizePolicy} avoids gaps, and finds those that an earlier connection may
- *       have left. After a gap, the producers get new names and send again.
+ *   <li>A broker can refuse a batch and store the next, which would leave a <em>gap</em> below the last sequence id. A
+ *       {@link dev.sluice.upstream.pulsar.produce.Fence} between the two prevents that. If a fence has been stored, or
+ *       batches have gone without fences, the producers get new names and send again.
  * </ul>
  *
  * <p>{@link dev.sluice.upstream.pulsar.produce.TopicWriter} makes all decisions for one topic. It reaches the network,

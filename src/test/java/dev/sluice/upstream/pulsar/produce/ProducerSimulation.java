@@ -47,9 +47,6 @@ final class ProducerSimulation {
     long wallClock = TimeSource.EARLIEST_PLAUSIBLE;
     boolean storageStalled;
 
-    /** Whether entries above 64 KiB break the connection, as on a very slow link. */
-    boolean slowLink;
-
     private final Random random;
     private final ClusterSettings cluster = cluster("compression=none", "batch-size=4K");
     private final Queue<Event> events =
@@ -362,9 +359,6 @@ final class ProducerSimulation {
 
         @Override
         public CompletableFuture<Answer> send(Entry entry) {
-            if (slowLink && entry.bytes() > 64 << 10) {
-                disconnect(false);
-            }
             if (lost.isDone()) {
                 return CompletableFuture.failedFuture(lost.join());
             }

@@ -21,12 +21,13 @@ final class SimulatedBroker {
     /** A producer name on one partition. */
     record Source(int partition, String name) {}
 
-    private record Write(Source source, List<Long> sequenceIds, Consumer<Answer> answer) {}
+    private record Write(Source source, List<Long> sequenceIds, long lastSequenceId, Consumer<Answer> answer) {}
 
     final Map<Integer, List<Long>> stored = new TreeMap<>();
     int partitions;
     int sizeLimit = Integer.MAX_VALUE;
     boolean deduplicates = true;
+    int storedMarkers;
 
     private final Map<Source, Long> received = new HashMap<>();
     private final Map<Source, Long> persisted = new HashMap<>();
@@ -45,11 +46,14 @@ final class SimulatedBroker {
             answer.accept(first <= persisted.getOrDefault(source, -1L) ? Answer.DUPLICATE : null);
         } else {
             received.put(source, entry.lastSequenceId());
-            unpersisted.add(new Write(source, sequenceIds(entry), answer));
+            unpersisted.add(new Write(source, sequenceIds(entry), entry.lastSequenceId(), answer));
         }
     }
 
     private static List<Long> sequenceIds(Entry entry) {
+        if (entry.metadata().hasMarkerType()) {
+            return List.of();
+        }
         if (!entry.metadata().hasNumMessagesInBatch()) {
             return List.of(entry.metadata().getSequenceId());
         }
@@ -72,9 +76,17 @@ final class SimulatedBroker {
             Write write = unpersisted.remove();
             stored.computeIfAbsent(write.source.partition, unused -> new ArrayList<>())
                     .addAll(write.sequenceIds);
-            persisted.put(write.source, write.sequenceIds.get(write.sequenceIds.size() - 1));
+            persisted.put(write.source, write.lastSequenceId);
+            storedMarkers += write.sequenceIds.isEmpty() ? 1 : 0;
             write.answer.accept(Answer.STORED);
         }
+    }
+
+    /** A broker keeps no sequence ids while de-duplication is off. */
+    void toggleDeduplication() {
+        deduplicates = !deduplicates;
+        received.clear();
+        persisted.clear();
     }
 
     void restart() {

@@ -4,22 +4,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.runtime.TimeSource;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.IntSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class TopicWriterTest {
     private static final int SEEDS = 150;
+    private static final int MIN_LIMIT = 600;
 
     @Test
     void crashesCutsAndFailedStorageNeitherLoseNorRepeatNorReorder() {
         for (int seed = 0; seed < SEEDS; seed++) {
-            ProducerSimulation simulation = runWithFailures(seed, false);
+            ProducerSimulation simulation = runWithFailures(seed, (broker, random) -> {});
+            assertThat(simulation.broker.storedMarkers).as("seed %d", seed).isZero();
             assertThat(storedPositions(simulation)).as("seed %d", seed).doesNotHaveDuplicates();
             assertThat(simulation.broker.stored.values())
                     .as("seed %d", seed)
@@ -28,25 +30,49 @@ class TopicWriterTest {
     }
 
     @Test
-    void aSizeLimitThatIsLoweredAtAnyMomentLosesNothing() {
+    void aSizeLimitThatIsLoweredAndRaisedAtAnyMomentLosesNothing() {
         for (int seed = 0; seed < SEEDS; seed++) {
-            runWithFailures(seed, true);
+            runWithFailures(seed, TopicWriterTest::changeLimit);
         }
     }
 
-    /** Checks that each message is either stored, or too large and a dead letter. */
-    private static ProducerSimulation runWithFailures(int seed, boolean lowersLimit) {
+    @Test
+    void norDoesItWhileDeduplicationIsTurnedOnAndOff() {
+        for (int seed = 0; seed < SEEDS; seed++) {
+            runWithFailures(seed, (broker, random) -> {
+                changeLimit(broker, random);
+                if (random.nextInt(12) == 0) {
+                    broker.toggleDeduplication();
+                }
+            });
+        }
+    }
+
+    @Test
+    void aBrokerThatDoesNotDeduplicateGetsNoFences() {
+        for (int seed = 0; seed < SEEDS; seed++) {
+            ProducerSimulation simulation = runWithFailures(seed, (broker, random) -> broker.deduplicates = false);
+            assertThat(simulation.broker.storedMarkers).as("seed %d", seed).isZero();
+        }
+    }
+
+    private static void changeLimit(SimulatedBroker broker, Random random) {
+        broker.sizeLimit = random.nextInt(3) == 0 ? MIN_LIMIT + random.nextInt(2_000) : 20_000;
+    }
+
+    /** Checks that each message is either stored, or was too large and is a dead letter. */
+    private static ProducerSimulation runWithFailures(int seed, BiConsumer<SimulatedBroker, Random> reconfigure) {
         Random random = new Random(seed);
         ProducerSimulation simulation = new ProducerSimulation(random);
         simulation.broker.partitions = random.nextInt(4);
-        simulation.broker.sizeLimit = lowersLimit || random.nextBoolean() ? 20_000 : 2_500;
+        simulation.broker.sizeLimit = random.nextBoolean() ? 20_000 : 2_500;
+        int lowestLimit = simulation.broker.sizeLimit;
         for (int round = 0; round < 30; round++) {
             simulation.append(() -> random.nextInt(40) == 0 ? random.nextInt(5_000) : random.nextInt(200));
             simulation.storageStalled = random.nextInt(5) == 0;
-            if (lowersLimit && random.nextInt(6) == 0) {
-                simulation.broker.sizeLimit = Math.max(600, simulation.broker.sizeLimit / 3);
-            }
+            reconfigure.accept(simulation.broker, random);
             simulation.run(random.nextInt(5) == 0 ? 2_000 : random.nextInt(60));
+            lowestLimit = Math.min(lowestLimit, simulation.broker.sizeLimit);
             switch (random.nextInt(10)) {
                 case 0, 1 -> simulation.crash();
                 case 2 -> simulation.cutLink();
@@ -59,15 +85,11 @@ class TopicWriterTest {
         assertThat(simulation.drain())
                 .as("seed %d drains, with %s", seed, simulation.nacks)
                 .isTrue();
-        Set<Long> missing =
-                LongStream.range(0, simulation.valueSizes.size()).boxed().collect(Collectors.toSet());
-        missing.removeAll(Set.copyOf(storedPositions(simulation)));
-        missing.removeAll(simulation.deadLetters);
-        assertThat(missing).as("lost with seed %d", seed).isEmpty();
+        assertThat(missing(simulation)).as("lost with seed %d", seed).isEmpty();
+        int largestThatAlwaysFits = lowestLimit - 250;
         assertThat(simulation.deadLetters)
                 .as("seed %d", seed)
-                .allMatch(
-                        position -> simulation.valueSizes.get(position.intValue()) > simulation.broker.sizeLimit - 250);
+                .allMatch(position -> simulation.valueSizes.get(position.intValue()) > largestThatAlwaysFits);
         return simulation;
     }
 
@@ -118,22 +140,27 @@ class TopicWriterTest {
     }
 
     @Test
-    void aProofThatASlowLinkCannotCarryIsGivenUp() {
-        ProducerSimulation simulation = new ProducerSimulation(new Random(1));
-        Iterator<Integer> sizes = Stream.concat(Stream.of(200_000, 10, 200_000), Stream.generate(() -> 10))
-                .iterator();
-        simulation.append(sizes::next);
-        assertThat(simulation.drain()).isTrue();
-        simulation.run(1_000);
-        simulation.storageStalled = true;
-        simulation.append(sizes::next);
-        simulation.run(1_000);
-        simulation.crash();
+    void aRefusalThatIsLostIsFoundEvenIfTheLimitIsRaisedAgain() {
+        for (int millis = 1; millis < 60; millis++) {
+            for (boolean deduplicatesAtFirst : List.of(true, false)) {
+                ProducerSimulation simulation = new ProducerSimulation(new Random(millis));
+                simulation.broker.deduplicates = deduplicatesAtFirst;
+                IntSupplier oneLarge = () -> simulation.valueSizes.size() % 25 == 0 ? 5_000 : 10;
+                for (int i = 0; i < 4; i++) {
+                    simulation.append(oneLarge);
+                }
+                assertThat(simulation.drain()).isTrue();
 
-        simulation.slowLink = true;
-        simulation.storageStalled = false;
-        assertThat(simulation.drain()).isTrue();
-        assertThat(storedPositions(simulation).stream().distinct()).hasSameSizeAs(simulation.valueSizes);
+                simulation.broker.deduplicates = true;
+                simulation.broker.sizeLimit = 4_000;
+                simulation.append(oneLarge);
+                simulation.run(millis);
+                simulation.crash();
+                simulation.broker.sizeLimit = 20_000;
+                assertThat(simulation.drain()).isTrue();
+                assertThat(missing(simulation)).as("crash after %d ms", millis).isEmpty();
+            }
+        }
     }
 
     @Test
@@ -148,6 +175,14 @@ class TopicWriterTest {
                 .isEqualTo(LongStream.range(0, simulation.valueSizes.size())
                         .boxed()
                         .toList());
+    }
+
+    private static Set<Long> missing(ProducerSimulation simulation) {
+        Set<Long> missing =
+                LongStream.range(0, simulation.valueSizes.size()).boxed().collect(Collectors.toSet());
+        missing.removeAll(Set.copyOf(storedPositions(simulation)));
+        missing.removeAll(simulation.deadLetters);
+        return missing;
     }
 
     private static List<Long> storedPositions(ProducerSimulation simulation) {
