@@ -3,6 +3,7 @@ package dev.sluice.upstream.pulsar.produce;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.runtime.TimeSource;
+import dev.sluice.testing.Harness;
 import dev.sluice.upstream.pulsar.client.PulsarErrors;
 import java.util.List;
 import java.util.Random;
@@ -14,7 +15,7 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
 class TopicWriterTest {
-    private static final int SEEDS = 150;
+    private static final int SEEDS = Harness.rounds(150, 5_000);
     private static final int MIN_LIMIT = 600;
 
     @Test
