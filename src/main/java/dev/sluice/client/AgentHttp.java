@@ -162,6 +162,7 @@ final class AgentHttp {
     }
 
     SluiceException.Unreachable unreachable(IOException cause) {
-        return new SluiceException.Unreachable("no agent answers at " + url + " (" + cause.getMessage() + ")", cause);
+        String reason = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+        return new SluiceException.Unreachable("no agent answers at " + url + " (" + reason + ")", cause);
     }
 }

@@ -99,9 +99,16 @@ final class SubscriptionEdit {
     }
 
     void follow(String topic, long position) {
-        if (cursor(topic) == null) {
+        if (cursor(topic) == null || hasLeftAsDeleted(topic)) {
             place(topic, resolve(topic, position));
         }
+    }
+
+    /** A pattern still implies a cursor in such a topic, but consumers do not see it. See {@link DeletedTopics}. */
+    private boolean hasLeftAsDeleted(String topic) {
+        TopicState state = commit.findTopic(topic);
+        Subscription subscription = service.find(name);
+        return state != null && state.isDeleted() && subscription != null && !subscription.cursors.containsKey(topic);
     }
 
     void acknowledge(String topic, long position) {
@@ -115,7 +122,7 @@ final class SubscriptionEdit {
     void commit(String topic, long position) {
         long target = resolve(topic, Math.min(position, end(topic)));
         Cursor cursor = cursor(topic);
-        if (cursor == null || target < cursor.position()) {
+        if (cursor == null || target < cursor.position() || hasLeftAsDeleted(topic)) {
             place(topic, target);
         } else {
             acknowledge(topic, target);

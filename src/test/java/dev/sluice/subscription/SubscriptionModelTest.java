@@ -16,6 +16,7 @@ import java.util.NavigableSet;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -68,7 +69,9 @@ class SubscriptionModelTest {
     private SubscriptionFixture fixture;
 
     static LongStream seeds() {
-        return LongStream.rangeClosed(1, Harness.rounds(3, 40));
+        // Seed 32 follows a deleted topic that has left a declared subscription.
+        return LongStream.concat(LongStream.rangeClosed(1, Harness.rounds(3, 40)), LongStream.of(32))
+                .distinct();
     }
 
     @ParameterizedTest
@@ -103,7 +106,7 @@ class SubscriptionModelTest {
         } else if (choice < 99) {
             redeclare();
         } else {
-            fixture.crash(configuration());
+            restart(fixture::crash);
         }
     }
 
@@ -113,7 +116,7 @@ class SubscriptionModelTest {
         if (refusal != null) {
             assertThat(refusal).isInstanceOf(StoreFullException.class).hasMessageContaining("a-refuse");
         } else if (declares(topic)) {
-            model.get("declared").putIfAbsent(topic, new ModelCursor());
+            model.get("declared").computeIfAbsent(topic, unused -> place(new ModelCursor(), topic, first));
         }
         for (long position = first; position < end(topic); position++) {
             log.get(topic).add(position);
@@ -199,11 +202,10 @@ class SubscriptionModelTest {
     }
 
     private void purge(String topic) {
-        TopicState state = fixture.base.store.topic(topic);
-        if (state == null || state.isDeleted()) {
+        if (!exists(topic)) {
             return;
         }
-        long from = random.nextLong(state.end());
+        long from = random.nextLong(end(topic));
         long to = from + random.nextInt(6);
         boolean deletes = random.nextInt(4) == 0;
         await(
@@ -231,12 +233,12 @@ class SubscriptionModelTest {
     private void redeclare() {
         declared = pick(DECLARATIONS);
         if (random.nextInt(3) == 0) {
-            fixture.reopen(configuration());
+            restart(fixture::reopen);
         } else {
             fixture.base.reload(configuration());
         }
         for (String topic : TOPICS) {
-            if (declares(topic) && (fixture.base.store.topic(topic) != null || declared.contains(topic))) {
+            if (declares(topic) && (exists(topic) || declared.contains(topic))) {
                 model.computeIfAbsent("declared", unused -> new TreeMap<>())
                         .computeIfAbsent(topic, unused -> place(new ModelCursor(), topic, end(topic)));
             }
@@ -244,6 +246,23 @@ class SubscriptionModelTest {
         if (!declared.isEmpty()) {
             model.putIfAbsent("declared", new TreeMap<>());
         }
+    }
+
+    /** A start removes a deleted topic that only a pattern matches, unless the consumer has yet to hear of a loss. */
+    private void restart(Consumer<String> withConfiguration) {
+        model.getOrDefault("declared", new TreeMap<>())
+                .keySet()
+                .removeIf(topic -> !exists(topic)
+                        && end(topic) > 0
+                        && declares(topic)
+                        && !declared.contains(topic)
+                        && !fixture.get("declared").cursor(topic).hasGap());
+        withConfiguration.accept(configuration());
+    }
+
+    private boolean exists(String topic) {
+        TopicState state = fixture.base.store.topic(topic);
+        return state != null && !state.isDeleted();
     }
 
     private void check(String when) {
