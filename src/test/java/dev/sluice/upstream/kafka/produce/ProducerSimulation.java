@@ -54,6 +54,10 @@ final class ProducerSimulation implements ProducerStore {
     final SimulatedClock clock = new SimulatedClock();
     boolean linkUp = true;
     int topicFailures;
+
+    /** Set once a topic has failed while the batches kept for others filled the window, so that its own were dropped. */
+    boolean hasExceededKeptBytes;
+
     SimulatedTransport transport;
 
     private final MemoryBudget memory = new MemoryBudget(192 << 20);
@@ -166,6 +170,11 @@ final class ProducerSimulation implements ProducerStore {
                 () -> answer(lane, attempt, onAck),
                 failure -> answer(lane, attempt, () -> {
                     topicFailures++;
+                    hasExceededKeptBytes |= !cluster.exactlyOnce()
+                            && lanes.keySet().stream()
+                                    .map(cluster::upstreamTopic)
+                                    .filter(other -> !other.equals(cluster.upstreamTopic(batch.topic())))
+                                    .anyMatch(other -> state.topic(other).batchBytes() >= cluster.windowBytes());
                     lane.error = failure.getMessage();
                     rewind(lane);
                 })));

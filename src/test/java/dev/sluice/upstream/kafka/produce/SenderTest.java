@@ -120,6 +120,9 @@ class SenderTest {
                         .filter(parts -> parts[1].equals(topic))
                         .map(parts -> Long.valueOf(parts[2]))
                         .toList();
+                if (simulation.hasExceededKeptBytes) {
+                    positions = positions.stream().distinct().toList();
+                }
                 assertThat(positions).as("a partition's order").isSorted();
                 arrived.addAll(positions);
             }
